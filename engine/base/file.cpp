@@ -1,0 +1,41 @@
+#include "engine/base/file.h"
+
+#include "engine/base/error.h"
+
+#include <cerrno>
+#include <fstream>
+
+namespace onnxinfer {
+
+std::string readFile(const std::filesystem::path &path, std::string_view role, size_t limit)
+{
+    const auto refusal = [&](std::string_view reason) {
+        return FileError(fmt::format("cannot read the {} '{}': {}", role, path.string(), reason));
+    };
+
+    std::error_code error;
+    const auto status = std::filesystem::status(path, error);
+    if (status.type() == std::filesystem::file_type::not_found) {
+        throw refusal(
+            path.is_absolute()
+                ? "there is no such file; check the path"
+                : fmt::format("there is no such file; check the path, which counts from {}",
+                              std::filesystem::current_path(error).string()));
+    }
+    if (error)
+        throw refusal(error.message());
+    // A pipe or a device could block for ever.
+    if (!is_regular_file(status))
+        throw refusal("it is a folder or a device; name the file itself");
+    const uintmax_t size = file_size(path, error);
+    if (size > limit)
+        throw refusal(fmt::format("it has {} bytes, and the limit is {}", size, limit));
+
+    std::string contents(size, '\0');
+    std::ifstream stream(path, std::ios::binary);
+    if (!stream.read(contents.data(), std::ssize(contents)))
+        throw refusal(std::generic_category().message(errno));
+    return contents;
+}
+
+} // namespace onnxinfer

@@ -1,0 +1,6 @@
+base_lib = static_library('onnxinfer-base', 'error.cpp', 'file.cpp', 'tensor.cpp', 'tensor_type.cpp',
+                          include_directories: project_include,
+                          dependencies: fmt_dep)
+base_dep = declare_dependency(link_with: base_lib,
+                              include_directories: project_include,
+                              dependencies: fmt_dep)

@@ -1,0 +1,90 @@
+#include "engine/base/tensor.h"
+
+#include "engine/base/error.h"
+
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+
+namespace onnxinfer {
+namespace {
+
+template <typename To, typename From>
+To convertValue(From value)
+{
+    if constexpr (std::is_same_v<From, Half>) {
+        return convertValue<To>(static_cast<float>(value));
+    } else if constexpr (std::is_same_v<To, Half>) {
+        return Half(static_cast<float>(value));
+    } else if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To> &&
+                         !std::is_same_v<To, bool>) {
+        using Limits = std::numeric_limits<To>;
+        if (value <= static_cast<From>(Limits::lowest()))
+            return Limits::lowest();
+        if (value >= static_cast<From>(Limits::max()))
+            return Limits::max();
+        return std::isnan(value) ? 0 : static_cast<To>(value);
+    } else {
+        return static_cast<To>(value);
+    }
+}
+
+} // namespace
+
+void requireWithinLimit(const TensorType &type)
+{
+    if (type.byteSize() > kMaxTensorBytes)
+        fail("a tensor of {} takes {} MiB, and the limit is {} MiB", toString(type),
+             type.byteSize() >> 20, kMaxTensorBytes >> 20);
+}
+
+std::shared_ptr<std::byte> allocateBytes(size_t size)
+{
+    // calloc leaves large blocks untouched until they are used, which an aligned new would not.
+    size_t space = size + kTensorSlack + kTensorAlignment;
+    void *start = std::calloc(space, 1);
+    require(start != nullptr, "out of memory: cannot allocate {} MiB for tensors", size >> 20);
+    const std::shared_ptr<void> owner(start, std::free);
+    return {owner, static_cast<std::byte *>(std::align(kTensorAlignment, size, start, space))};
+}
+
+Tensor::Tensor(TensorType type) : type_(std::move(type))
+{
+    requireWithinLimit(type_);
+    data_ = allocateBytes(byteSize());
+}
+
+Tensor::Tensor(TensorType type, void *data)
+    : type_(std::move(type)), data_(std::shared_ptr<void>(), static_cast<std::byte *>(data))
+{
+}
+
+Tensor Tensor::reshaped(Shape shape) const
+{
+    assert(elementCount(shape) == count());
+    Tensor result = *this;
+    result.type_.shape = std::move(shape);
+    return result;
+}
+
+Tensor Tensor::as(DataType element) const
+{
+    if (element == type_.element)
+        return *this;
+    Tensor result({element, shape()});
+    convertElements(*this, result);
+    return result;
+}
+
+void convertElements(const Tensor &from, const Tensor &to)
+{
+    assert(from.count() == to.count());
+    visitType(from.element(), [&]<typename From>(From) {
+        visitType(to.element(), [&]<typename To>(To) {
+            std::ranges::transform(from.values<From>(), to.values<To>().begin(),
+                                   [](From value) { return convertValue<To>(value); });
+        });
+    });
+}
+
+} // namespace onnxinfer

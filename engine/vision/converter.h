@@ -1,0 +1,64 @@
+// Frame -> input tensor: colour conversion, rotation, resizing and normalisation in one pass.
+#pragma once
+
+#include "engine/base/tensor.h"
+#include "engine/vision/frame.h"
+#include "engine/vision/geometry.h"
+
+#include <array>
+#include <memory>
+
+namespace onnxinfer::vision {
+
+enum class ColorOrder : uint8_t { Rgb, Bgr, Gray };
+
+enum class Fit : uint8_t {
+    Letterbox,        ///< Keep the aspect, centre, and pad.
+    LetterboxTopLeft, ///< Keep the aspect, and pad right and below.
+    Stretch,
+    Crop, ///< Keep the aspect, fill the tensor, and cut the overhang evenly.
+};
+
+/// How pixels become a model's numbers: (pixel x scale - mean) / deviation.
+struct Preprocessing {
+    ColorOrder order = ColorOrder::Rgb;
+    Fit fit = Fit::Letterbox;
+    float padValue = 114; ///< A pixel value, normalised like the others.
+    float scale = 1.0f / 255;
+    /// In the tensor's channel order.
+    std::array<float, 3> mean{0, 0, 0};
+    std::array<float, 3> deviation{1, 1, 1};
+
+    bool operator==(const Preprocessing &) const = default;
+};
+
+/// One picture in a tensor's memory.
+struct ImageFormat {
+    DataType element = DataType::Float32;
+    int width = 0;
+    int height = 0;
+    /// 1 or 3. With ColorOrder::Gray all hold luma, and one channel is luma in any order.
+    int channels = 3;
+    bool interleaved = false; ///< [H,W,C] rather than [C,H,W].
+
+    bool operator==(const ImageFormat &) const = default;
+};
+
+/// Keeps its tables and row buffers between frames. One thread at a time.
+class Converter {
+public:
+    Converter();
+    ~Converter();
+
+    /// Fills `destination` from `region` of `frame`, seen upright. The region is in stored pixels,
+    /// not empty and inside the frame. Integer elements are rounded and saturated.
+    Mapping convert(const Frame &frame, const Rect &region, Orientation orientation,
+                    const Preprocessing &preprocessing, const ImageFormat &format,
+                    std::byte *destination);
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+} // namespace onnxinfer::vision

@@ -1,0 +1,62 @@
+// Output tensors -> results.
+#pragma once
+
+#include "engine/base/tensor.h"
+#include "engine/vision/results.h"
+
+#include <memory>
+
+namespace onnxinfer::vision {
+
+/// What a decoder is told about the model, for one input size.
+struct ModelDescription {
+    std::string name;
+    int inputWidth = 0;
+    int inputHeight = 0;
+    /// Concrete shapes, in the model's order.
+    std::vector<TensorInfo> outputs;
+
+    bool operator==(const ModelDescription &) const = default;
+};
+
+/// The properties of tensordecode. What is not set takes the family's default.
+struct DecodeSettings {
+    /// One of decoderFamilies(), or "auto" for the one family that fits the outputs.
+    std::string decoder = "auto";
+    /// Empty when there is no labels file.
+    std::vector<std::string> labels;
+    std::string labelsFile; ///< For messages.
+    /// Empty keeps all.
+    std::vector<std::string> keepLabels;
+    std::optional<float> threshold;
+    std::optional<float> iouThreshold;
+    /// The most objects, or classes, from one item.
+    std::optional<int> maxDetections;
+};
+
+struct DecoderFamily {
+    const char *name;
+    const char *description;
+};
+
+/// In a fixed order that only grows at the end: it numbers the values of a property.
+std::vector<DecoderFamily> decoderFamilies();
+
+/// One thread at a time.
+class Decoder {
+public:
+    /// Throws if the family does not fit the outputs, or the labels do not fit the model.
+    Decoder(const ModelDescription &model, const DecodeSettings &settings);
+    ~Decoder();
+
+    /// Adds one item's findings to `results`: on the object `parentId` or as its children if the
+    /// item is a crop, else on the frame. `outputs` have the types that the constructor was told.
+    void decode(std::span<const Tensor> outputs, const Mapping &mapping,
+                std::optional<int> parentId, Results &results);
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+} // namespace onnxinfer::vision

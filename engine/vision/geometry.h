@@ -1,0 +1,68 @@
+// Points, boxes, and the way back from a tensor's pixels to a frame's.
+#pragma once
+
+#include <cstdint>
+
+namespace onnxinfer::vision {
+
+/// Continuous coordinates: pixel (0, 0) covers 0..1 on both axes.
+struct Point {
+    float x = 0;
+    float y = 0;
+};
+
+struct Box {
+    float x = 0;
+    float y = 0;
+    float w = 0;
+    float h = 0;
+
+    bool operator==(const Box &) const = default;
+};
+
+/// Whole pixels.
+struct Rect {
+    int x = 0;
+    int y = 0;
+    int width = 0;
+    int height = 0;
+
+    bool operator==(const Rect &) const = default;
+};
+
+/// What to do to the stored picture to see it upright; rotations are clockwise.
+/// The values are those of GstVideoOrientationMethod.
+enum class Orientation : uint8_t {
+    Identity,
+    Rotate90,
+    Rotate180,
+    Rotate270,
+    FlipHorizontal,
+    FlipVertical,
+    FlipMainDiagonal, ///< Across the line from upper left to lower right.
+    FlipAntiDiagonal, ///< Across the line from upper right to lower left.
+};
+
+bool swapsAxes(Orientation orientation);
+
+/// (x, y) -> (xx x + xy y + x0, yx x + yy y + y0).
+struct Affine {
+    float xx = 1, xy = 0, x0 = 0;
+    float yx = 0, yy = 1, y0 = 0;
+
+    Point operator()(Point point) const;
+    /// The upright box around the transformed corners.
+    Box operator()(const Box &box) const;
+};
+
+/// Where an input tensor's pixels came from.
+struct Mapping {
+    int inputWidth = 0;
+    int inputHeight = 0;
+    /// Input tensor pixels -> the frame's stored pixels.
+    Affine toFrame;
+    /// The part of the frame that was offered to the model. Results are clipped to it.
+    Rect region;
+};
+
+} // namespace onnxinfer::vision

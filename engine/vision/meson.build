@@ -1,0 +1,1 @@
+vision_dep = declare_dependency(dependencies: base_dep)

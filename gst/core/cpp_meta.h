@@ -1,0 +1,79 @@
+// A GstMeta that holds one C++ value.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <exception>
+#include <memory>
+
+namespace onnxinfer::gst {
+
+/// `Traits` gives `Value`, the type names `kApiName` and `kName`, the null-terminated `kTags`, and
+/// `transform(Value &, GQuark type, void *data)`, which adapts a copy or returns false to drop it.
+template <typename Traits>
+class CppMeta {
+public:
+    using Value = typename Traits::Value;
+
+    static Value *find(GstBuffer *buffer)
+    {
+        GstMeta *meta = gst_buffer_get_meta(buffer, api());
+        return meta ? &valueOf(meta) : nullptr;
+    }
+
+    /// The value on a writable buffer, added if it is not there.
+    static Value &ensure(GstBuffer *buffer)
+    {
+        Value *value = find(buffer);
+        return value ? *value : valueOf(gst_buffer_add_meta(buffer, info(), nullptr));
+    }
+
+    static GType api()
+    {
+        static const GType type =
+            gst_meta_api_type_register(Traits::kApiName, const_cast<const char **>(Traits::kTags));
+        return type;
+    }
+
+private:
+    struct Meta {
+        GstMeta header;
+        Value value;
+    };
+
+    static Value &valueOf(GstMeta *meta) { return reinterpret_cast<Meta *>(meta)->value; }
+
+    static const GstMetaInfo *info()
+    {
+        static const GstMetaInfo *const info =
+            gst_meta_register(api(), Traits::kName, sizeof(Meta), init, release, transform);
+        return info;
+    }
+
+    static gboolean init(GstMeta *meta, void * /*parameters*/, GstBuffer * /*buffer*/) noexcept
+    {
+        std::construct_at(&valueOf(meta));
+        return TRUE;
+    }
+
+    static void release(GstMeta *meta, GstBuffer * /*buffer*/) noexcept
+    {
+        std::destroy_at(&valueOf(meta));
+    }
+
+    static gboolean transform(GstBuffer *destination, GstMeta *meta, GstBuffer * /*source*/,
+                              GQuark type, void *data) noexcept
+    {
+        try {
+            Value copy = valueOf(meta);
+            if (!Traits::transform(copy, type, data))
+                return FALSE;
+            ensure(destination) = std::move(copy);
+            return TRUE;
+        } catch (const std::exception &) {
+            return FALSE;
+        }
+    }
+};
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,94 @@
+// The C++ half of an element with one sink pad and one source pad.
+#pragma once
+
+#include "gst/core/handles.h"
+#include "gst/core/properties.h"
+
+#include <atomic>
+#include <functional>
+#include <vector>
+
+namespace onnxinfer::gst {
+
+class Element;
+
+/// Everything that GObject needs to know about one of our elements. It must outlive the type.
+struct ElementDefinition {
+    const char *name;     ///< In launch lines; also its debug category.
+    const char *typeName; ///< Of the GType.
+    const char *longName;
+    const char *classification;
+    const char *description;
+    CapsPtr (*sinkCaps)();
+    CapsPtr (*srcCaps)();
+    /// May be null.
+    std::vector<GParamSpec *> (*properties)();
+    std::unique_ptr<Element> (*create)(GstElement *element);
+    /// May be null. The element implements the interface through its properties alone.
+    GType (*interface)();
+};
+
+bool registerElement(GstPlugin *plugin, const ElementDefinition &definition);
+
+/// The boundary between C and C++. Any virtual method may throw: the exception becomes the
+/// element's one bus error, after which it takes no more buffers until it is flushed or restarted.
+class Element {
+public:
+    explicit Element(GstElement *element);
+    virtual ~Element() = default;
+    Element(const Element &) = delete;
+    Element &operator=(const Element &) = delete;
+
+protected:
+    /// NULL -> READY.
+    virtual void open() {}
+    /// READY -> NULL.
+    virtual void close() {}
+    /// READY -> PAUSED, before data flows.
+    virtual void start() {}
+    /// PAUSED -> READY, after data has stopped.
+    virtual void stop() {}
+    /// The source pad is being activated or deactivated: the place to start and stop its task.
+    virtual void activateSource(bool /*active*/) {}
+
+    virtual GstFlowReturn chain(BufferPtr buffer) = 0;
+    /// These four default to GStreamer's handling, which forwards most things.
+    virtual bool sinkEvent(EventPtr event);
+    virtual bool srcEvent(EventPtr event);
+    virtual bool sinkQuery(GstQuery *query);
+    virtual bool srcQuery(GstQuery *query);
+
+    GstElement *element() const { return element_; }
+    GstPad *sinkPad() const { return sinkPad_; }
+    GstPad *srcPad() const { return srcPad_; }
+    Properties &properties() { return properties_; }
+    /// For GST_CAT_DEBUG_OBJECT and its kin.
+    GstDebugCategory *category() const { return category_; }
+
+    GstFlowReturn push(BufferPtr buffer) { return gst_pad_push(srcPad_, buffer.release()); }
+    bool push(EventPtr event) { return gst_pad_push_event(srcPad_, event.release()); }
+
+    void warn(const std::string &message);
+    /// Runs `action` and returns true, or turns its exception into the bus error and returns false.
+    bool guard(const std::function<void()> &action) noexcept;
+    bool failed() const { return failed_; }
+
+private:
+    friend struct ElementGlue;
+
+    GstElement *element_; // Owns this object and both pads.
+    GstPad *sinkPad_;
+    GstPad *srcPad_;
+    GstDebugCategory *category_;
+    Properties properties_;
+    std::atomic<bool> failed_ = false;
+};
+
+/// For ElementDefinition::create.
+template <typename T>
+std::unique_ptr<Element> createElement(GstElement *element)
+{
+    return std::make_unique<T>(element);
+}
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,82 @@
+// Scoped ownership of GLib's and GStreamer's C objects.
+#pragma once
+
+#include "engine/base/error.h"
+
+#include <gst/gst.h>
+
+#include <memory>
+#include <span>
+
+namespace onnxinfer::gst {
+
+template <auto Release>
+struct Releaser {
+    template <typename T>
+    void operator()(T *pointer) const
+    {
+        Release(pointer);
+    }
+};
+
+/// Owns one reference, which `Release` drops.
+template <typename T, auto Release>
+using Handle = std::unique_ptr<T, Releaser<Release>>;
+
+template <typename T>
+struct MiniObjectReleaser {
+    void operator()(T *object) const { gst_mini_object_unref(GST_MINI_OBJECT_CAST(object)); }
+};
+
+template <typename T>
+using MiniObjectPtr = std::unique_ptr<T, MiniObjectReleaser<T>>;
+
+using BufferPtr = MiniObjectPtr<GstBuffer>;
+using CapsPtr = MiniObjectPtr<GstCaps>;
+using EventPtr = MiniObjectPtr<GstEvent>;
+using MessagePtr = MiniObjectPtr<GstMessage>;
+using QueryPtr = MiniObjectPtr<GstQuery>;
+using StringPtr = Handle<char, g_free>;
+template <typename T>
+using ObjectPtr = Handle<T, gst_object_unref>;
+
+/// A new reference to a buffer, caps, event or query.
+template <typename T>
+MiniObjectPtr<T> ref(T *object)
+{
+    return MiniObjectPtr<T>(reinterpret_cast<T *>(gst_mini_object_ref(GST_MINI_OBJECT(object))));
+}
+
+inline BufferPtr makeWritable(BufferPtr buffer)
+{
+    return BufferPtr(gst_buffer_make_writable(buffer.release()));
+}
+
+inline std::string toString(const GstCaps *caps)
+{
+    return StringPtr(gst_caps_to_string(caps)).get();
+}
+
+class MappedBuffer {
+public:
+    MappedBuffer(GstBuffer *buffer, GstMapFlags flags) : buffer_(buffer)
+    {
+        require(gst_buffer_map(buffer, &map_, flags), "cannot map a buffer's memory");
+    }
+    ~MappedBuffer() { gst_buffer_unmap(buffer_, &map_); }
+    MappedBuffer(const MappedBuffer &) = delete;
+    MappedBuffer &operator=(const MappedBuffer &) = delete;
+
+    std::span<std::byte> bytes() const
+    {
+        return {reinterpret_cast<std::byte *>(map_.data), map_.size};
+    }
+    /// How many bytes past the end may be read.
+    size_t slack() const { return map_.maxsize - map_.size; }
+
+private:
+    GstBuffer *buffer_;
+    GstMapInfo map_{};
+};
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,70 @@
+#include "gst/core/properties.h"
+
+#include <type_traits>
+
+namespace onnxinfer::gst {
+namespace {
+
+template <typename T>
+std::optional<T> unbox(const GValue *value)
+{
+    if constexpr (std::is_same_v<T, bool>) {
+        return g_value_get_boolean(value) != FALSE;
+    } else if constexpr (std::is_same_v<T, int>) {
+        return G_VALUE_HOLDS_ENUM(value) ? g_value_get_enum(value) : g_value_get_int(value);
+    } else if constexpr (std::is_same_v<T, unsigned>) {
+        return g_value_get_uint(value);
+    } else if constexpr (std::is_same_v<T, double>) {
+        return g_value_get_double(value);
+    } else if constexpr (std::is_same_v<T, Fraction>) {
+        return Fraction{gst_value_get_fraction_numerator(value),
+                        gst_value_get_fraction_denominator(value)};
+    } else {
+        const char *text = g_value_get_string(value);
+        return text && *text ? std::optional<T>(text) : std::nullopt;
+    }
+}
+
+} // namespace
+
+Properties::~Properties()
+{
+    for (auto &[name, value] : values_)
+        g_value_unset(&value);
+}
+
+void Properties::store(const GParamSpec *spec, const GValue *value)
+{
+    const std::scoped_lock lock(mutex_);
+    const auto [entry, added] = values_.try_emplace(spec->name);
+    if (added)
+        g_value_init(&entry->second, spec->value_type);
+    g_value_copy(value, &entry->second);
+    changed_ = true;
+}
+
+void Properties::load(GParamSpec *spec, GValue *value) const
+{
+    const std::scoped_lock lock(mutex_);
+    if (const auto entry = values_.find(spec->name); entry != values_.end())
+        g_value_copy(&entry->second, value);
+    else
+        g_param_value_set_default(spec, value);
+}
+
+template <typename T>
+std::optional<T> Properties::get(std::string_view name) const
+{
+    const std::scoped_lock lock(mutex_);
+    const auto entry = values_.find(name);
+    return entry == values_.end() ? std::nullopt : unbox<T>(&entry->second);
+}
+
+template std::optional<bool> Properties::get(std::string_view) const;
+template std::optional<int> Properties::get(std::string_view) const;
+template std::optional<unsigned> Properties::get(std::string_view) const;
+template std::optional<double> Properties::get(std::string_view) const;
+template std::optional<Fraction> Properties::get(std::string_view) const;
+template std::optional<std::string> Properties::get(std::string_view) const;
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,52 @@
+// An element's GObject properties, which also remember whether the user set them.
+#pragma once
+
+#include <gst/gst.h>
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace onnxinfer::gst {
+
+/// For a property that takes effect at the next start.
+constexpr auto kMutableReady = static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS |
+                                                        static_cast<int>(GST_PARAM_MUTABLE_READY));
+/// For a property that takes effect at the next buffer.
+constexpr auto kMutablePlaying = static_cast<GParamFlags>(
+    G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | static_cast<int>(GST_PARAM_MUTABLE_PLAYING));
+
+struct Fraction {
+    int numerator = 0;
+    int denominator = 1;
+};
+
+/// Safe to use from any thread.
+class Properties {
+public:
+    Properties() = default;
+    ~Properties();
+    Properties(const Properties &) = delete;
+    Properties &operator=(const Properties &) = delete;
+
+    void store(const GParamSpec *spec, const GValue *value);
+    void load(GParamSpec *spec, GValue *value) const;
+
+    /// The value that the user set, if any. T is bool, int (also for an enumeration), unsigned,
+    /// double, Fraction or std::string; a null or empty string counts as not set.
+    template <typename T>
+    std::optional<T> get(std::string_view name) const;
+
+    /// Whether a property was set since the last call.
+    bool takeChanged() { return changed_.exchange(false); }
+
+private:
+    mutable std::mutex mutex_; // Guards values_.
+    std::map<std::string_view, GValue> values_;
+    std::atomic<bool> changed_ = false;
+};
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,50 @@
+// GStreamer's video frames, as the engine sees them.
+#pragma once
+
+#include "engine/vision/frame.h"
+#include "engine/vision/geometry.h"
+#include "gst/core/handles.h"
+
+#include <gst/video/video.h>
+
+#include <optional>
+
+namespace onnxinfer::gst {
+
+/// Raw video in every format that MappedFrame::pixels() can describe.
+CapsPtr readableVideoCaps();
+
+GstVideoInfo parseVideoCaps(const GstCaps *caps);
+
+/// What a tag event says about the stream's rotation, if anything.
+std::optional<vision::Orientation> orientationTag(GstEvent *tagEvent);
+
+/// Where in a buffer's pixels its picture lies.
+///
+/// Results count in the picture that the caps describe. Decoders and videocrop put the cropped size
+/// in the caps, so `picture` is then the crop. When the caps give the uncropped size, `picture` is
+/// the whole buffer and only `visible` shrinks.
+struct FrameWindow {
+    vision::Rect picture;
+    vision::Rect visible;
+};
+
+FrameWindow frameWindow(const GstVideoInfo &info, GstBuffer *frame);
+
+class MappedFrame {
+public:
+    /// Throws if the buffer is too small for the format.
+    MappedFrame(const GstVideoInfo &info, GstBuffer *buffer, GstMapFlags flags);
+    ~MappedFrame() { gst_video_frame_unmap(&frame_); }
+    MappedFrame(const MappedFrame &) = delete;
+    MappedFrame &operator=(const MappedFrame &) = delete;
+
+    GstVideoFrame *get() { return &frame_; }
+    /// All of the buffer's pixels, before any crop.
+    vision::Frame pixels() const;
+
+private:
+    GstVideoFrame frame_{};
+};
+
+} // namespace onnxinfer::gst

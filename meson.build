@@ -1,0 +1,29 @@
+project('gst-onnxinfer', 'cpp',
+        version: '0.1.0',
+        license: 'LGPL-2.1-or-later',
+        meson_version: '>= 1.0',
+        default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'])
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  '-DONNXINFER_VERSION="@0@"'.format(meson.project_version()),
+  # A host program may bring its own XNNPACK or protobuf messages.
+  '-fvisibility=hidden',
+  '-fvisibility-inlines-hidden',
+  # Designated initialisers leave out the fields whose defaults are right.
+  '-Wno-missing-field-initializers',
+  language: 'cpp')
+
+# Every include names its path from here: "engine/graph/tensor.h".
+project_include = include_directories('.')
+
+fmt_dep = dependency('fmt', version: '>= 9', include_type: 'system')
+highway_dep = dependency('libhwy', version: '>= 1.0.3', include_type: 'system')
+json_dep = dependency('nlohmann_json', include_type: 'system')
+threads_dep = dependency('threads')
+
+subdir('engine')
+subdir('accelerators')
+subdir('gst')
+subdir('tools')
+subdir('tests')

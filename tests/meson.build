@@ -1,0 +1,11 @@
+gtest_dep = dependency('gtest', main: true, required: get_option('tests'), include_type: 'system')
+gmock_dep = dependency('gmock', required: get_option('tests'), include_type: 'system')
+if not (gtest_dep.found() and gmock_dep.found())
+  subdir_done()
+endif
+
+subdir('support')
+subdir('vision')
+subdir('engine')
+subdir('elements')
+subdir('tools')

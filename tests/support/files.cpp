@@ -1,0 +1,38 @@
+#include "tests/support/files.h"
+
+#include "engine/base/error.h"
+
+#include <cstdlib>
+#include <fstream>
+
+namespace onnxinfer::test {
+
+ScratchFolder::ScratchFolder()
+{
+    std::string pattern = std::filesystem::temp_directory_path() / "onnxinfer-test-XXXXXX";
+    require(mkdtemp(pattern.data()) != nullptr, "cannot create {}", pattern);
+    path_ = pattern;
+}
+
+ScratchFolder::~ScratchFolder()
+{
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+}
+
+std::filesystem::path ScratchFolder::write(std::string_view name, std::string_view contents) const
+{
+    auto file = path_ / name;
+    std::ofstream(file, std::ios::binary) << contents;
+    return file;
+}
+
+std::optional<std::filesystem::path> testData(std::string_view relative)
+{
+    const char *folder = std::getenv("ONNXINFER_TEST_DATA");
+    if (!folder || !*folder)
+        return std::nullopt;
+    return std::filesystem::path(folder) / relative;
+}
+
+} // namespace onnxinfer::test

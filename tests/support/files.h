@@ -1,0 +1,34 @@
+// Files for tests: scratch folders, and the optional corpus of real models.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string_view>
+
+namespace onnxinfer::test {
+
+/// A fresh folder that is removed with this object.
+class ScratchFolder {
+public:
+    ScratchFolder();
+    ~ScratchFolder();
+    ScratchFolder(const ScratchFolder &) = delete;
+    ScratchFolder &operator=(const ScratchFolder &) = delete;
+
+    const std::filesystem::path &path() const { return path_; }
+    std::filesystem::path write(std::string_view name, std::string_view contents) const;
+
+private:
+    std::filesystem::path path_;
+};
+
+/// `relative` inside the folder that ONNXINFER_TEST_DATA names, if it is set.
+std::optional<std::filesystem::path> testData(std::string_view relative);
+
+} // namespace onnxinfer::test
+
+/// Declares `name` as a path in the test data, or skips the test.
+#define REQUIRE_TEST_DATA(name, relative)                                                          \
+    if (!::onnxinfer::test::testData(relative))                                                    \
+        GTEST_SKIP() << "ONNXINFER_TEST_DATA is not set";                                          \
+    const auto name = ::onnxinfer::test::testData(relative).value_or("")
