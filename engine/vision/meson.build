@@ -1,1 +1,9 @@
-vision_dep = declare_dependency(dependencies: base_dep)
+vision_sources = []
+
+# Frame -> tensor.
+
+# Tensors -> results.
+
+vision_deps = [base_dep, highway_dep, json_dep, dependency('glib-2.0', include_type: 'system')]
+vision_lib = static_library('onnxinfer-vision', vision_sources, dependencies: vision_deps)
+vision_dep = declare_dependency(link_with: vision_lib, dependencies: base_dep)

@@ -76,14 +76,13 @@ CapsPtr readableVideoCaps()
 {
     guint count = 0;
     const GstVideoFormat *all = gst_video_formats_raw(&count);
-    std::vector<GstVideoFormat> formats;
-    std::ranges::copy_if(std::span(all, count), std::back_inserter(formats), [](auto format) {
-        return isReadable(*gst_video_format_get_info(format));
-    });
     // A source that can give anything picks the first, which should be a cheap and common one.
-    std::ranges::stable_partition(formats, [](GstVideoFormat format) {
-        return format == GST_VIDEO_FORMAT_I420 || format == GST_VIDEO_FORMAT_NV12;
-    });
+    std::vector formats{GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_NV12};
+    for (const GstVideoFormat format : std::span(all, count)) {
+        if (isReadable(*gst_video_format_get_info(format)) &&
+            std::ranges::count(formats, format) == 0)
+            formats.push_back(format);
+    }
     return CapsPtr(gst_video_make_raw_caps(formats.data(), formats.size()));
 }
 

@@ -1,0 +1,3 @@
+# Frame -> tensor.
+
+# Tensors -> results.

@@ -1,0 +1,14 @@
+// The plugin's elements.
+#pragma once
+
+#include "gst/core/element.h"
+
+namespace onnxinfer::gst {
+
+extern const ElementDefinition kTensorConvert;
+extern const ElementDefinition kOnnxInfer;
+extern const ElementDefinition kTensorDecode;
+extern const ElementDefinition kTensorJson;
+extern const ElementDefinition kTensorOverlay;
+
+} // namespace onnxinfer::gst
