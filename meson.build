@@ -18,7 +18,13 @@ add_project_arguments(
 project_include = include_directories('.')
 
 fmt_dep = dependency('fmt', version: '>= 9', include_type: 'system')
-highway_dep = dependency('libhwy', version: '>= 1.0.3', include_type: 'system')
+# Kernels are compiled once for each target, so keep only AVX2, AVX-512, NEON and the baseline.
+# The bits below HWY_AVX3 are its variants, whose names differ between versions.
+highway_disabled = ['(HWY_AVX3-1)', 'HWY_SSE4', 'HWY_SSSE3',
+                    'HWY_SVE', 'HWY_SVE2', 'HWY_SVE_256', 'HWY_SVE2_128', 'HWY_RVV']
+highway_dep = declare_dependency(
+  dependencies: dependency('libhwy', version: '>= 1.0.3', include_type: 'system'),
+  compile_args: '-DHWY_DISABLED_TARGETS=(@0@)'.format('|'.join(highway_disabled)))
 json_dep = dependency('nlohmann_json', include_type: 'system')
 threads_dep = dependency('threads')
 

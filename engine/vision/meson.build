@@ -1,6 +1,15 @@
 vision_sources = []
 
 # Frame -> tensor.
+vision_sources += files(
+  'convert/image_writer.cpp',
+  'convert/kernels.cpp',
+  'convert/placement.cpp',
+  'convert/row_reader.cpp',
+  'convert/shuffle_table.cpp',
+  'converter.cpp',
+  'geometry.cpp',
+)
 
 # Tensors -> results.
 

@@ -1,0 +1,50 @@
+// Where a region of a frame lands in a tensor, and which pixels each tensor pixel is made of.
+#pragma once
+
+#include "engine/vision/converter.h"
+
+namespace onnxinfer::vision::convert {
+
+/// Two stored pixels, and the share of the second. They are the same pixel when that is 0.
+struct Taps {
+    int first = 0;
+    int second = 0;
+    float weight = 0;
+};
+
+/// One of the frame's stored axes, laid along one of the tensor's.
+struct Axis {
+    /// The region, in stored pixels.
+    int origin = 0;
+    int length = 0;
+    bool reversed = false;
+    /// The resized region, in tensor pixels. It overhangs the tensor when it is cropped.
+    int64_t offset = 0;
+    int64_t resized = 0;
+    /// The tensor pixels that show picture rather than padding.
+    int start = 0;
+    int count = 0;
+
+    /// The stored coordinate of a tensor coordinate. Both are continuous.
+    double toFrame(double position) const;
+    /// What makes tensor pixel `start + index`.
+    Taps taps(int index) const;
+
+    bool operator==(const Axis &) const = default;
+};
+
+struct Placement {
+    Axis columns; ///< The frame's x.
+    Axis rows;    ///< The frame's y.
+    /// Whether the frame's rows become the tensor's columns.
+    bool transposed = false;
+
+    /// The part of the tensor that is not padding.
+    Rect picture() const;
+    Affine toFrame() const;
+};
+
+Placement place(const Rect &region, double pixelAspect, Orientation orientation, Fit fit,
+                const ImageFormat &format);
+
+} // namespace onnxinfer::vision::convert

@@ -1,0 +1,30 @@
+#include "engine/vision/geometry.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace onnxinfer::vision {
+
+bool swapsAxes(Orientation orientation)
+{
+    return orientation == Orientation::Rotate90 || orientation == Orientation::Rotate270 ||
+           orientation == Orientation::FlipMainDiagonal ||
+           orientation == Orientation::FlipAntiDiagonal;
+}
+
+Point Affine::operator()(Point point) const
+{
+    return {xx * point.x + xy * point.y + x0, yx * point.x + yy * point.y + y0};
+}
+
+Box Affine::operator()(const Box &box) const
+{
+    const Point corner = (*this)(Point{box.x, box.y});
+    const Point across{xx * box.w, yx * box.w};
+    const Point down{xy * box.h, yy * box.h};
+    return {corner.x + std::min(across.x, 0.0f) + std::min(down.x, 0.0f),
+            corner.y + std::min(across.y, 0.0f) + std::min(down.y, 0.0f),
+            std::abs(across.x) + std::abs(down.x), std::abs(across.y) + std::abs(down.y)};
+}
+
+} // namespace onnxinfer::vision
