@@ -1,0 +1,163 @@
+#include "engine/vision/decoder.h"
+
+#include "engine/base/error.h"
+#include "engine/vision/decoders/class_names.h"
+#include "engine/vision/decoders/families.h"
+#include "engine/vision/decoders/nms.h"
+
+namespace onnxinfer::vision {
+namespace {
+
+bool isBetter(const Candidate &a, const Candidate &b)
+{
+    return a.score != b.score ? a.score > b.score : a.row < b.row;
+}
+
+/// A sum is finite only if all its terms are.
+bool hasArea(const Box &box)
+{
+    return box.w > 0 && box.h > 0 && std::isfinite(box.x + box.y + box.w + box.h);
+}
+
+Box clip(const Box &box, const Rect &region)
+{
+    const float left = std::max(box.x, float(region.x));
+    const float top = std::max(box.y, float(region.y));
+    return {left, top, std::min(box.x + box.w, float(region.x + region.width)) - left,
+            std::min(box.y + box.h, float(region.y + region.height)) - top};
+}
+
+int nextId(const Results &results)
+{
+    int id = 0;
+    for (const Object &object : results.objects)
+        id = std::max(id, object.id + 1);
+    return id;
+}
+
+std::vector<Classification> &classesOf(Results &results, std::optional<int> objectId)
+{
+    if (!objectId)
+        return results.classes;
+    const auto object = std::ranges::find(results.objects, *objectId, &Object::id);
+    require(object != results.objects.end(),
+            "a crop was taken from object {}, which is no longer on the frame", *objectId);
+    return object->classes;
+}
+
+} // namespace
+
+struct Decoder::State {
+    State(const ModelDescription &model, const DecodeSettings &settings, FamilyMatch match)
+        : modelName(model.name), task(match.family->task), head(std::move(match.head)),
+          names(classNames(model, *match.family, head->classCount(), settings)),
+          filter{settings.threshold.value_or(match.family->threshold),
+                 keptClasses(names, settings.keepLabels)},
+          limit(std::max(settings.maxDetections.value_or(match.family->maxDetections), 0)),
+          suppressor(head->classCount(), settings.iouThreshold.value_or(match.family->iouThreshold))
+    {
+        for (const auto &[name, type] : model.outputs) {
+            require(isFloat(type.element),
+                    "decoder={} reads floating-point numbers, but the output '{}' of the model "
+                    "'{}' is {}; export the model with its outputs dequantised",
+                    match.family->name, name, model.name, toString(type));
+            scratch.push_back(type.element == DataType::Float32
+                                  ? Tensor()
+                                  : Tensor({DataType::Float32, type.shape}));
+        }
+    }
+
+    void read(std::span<const Tensor> outputs)
+    {
+        assert(outputs.size() == scratch.size());
+        values.clear();
+        for (size_t i = 0; i < outputs.size(); ++i) {
+            const bool convert = outputs[i].element() != DataType::Float32;
+            if (convert)
+                convertElements(outputs[i], scratch[i]);
+            values.push_back((convert ? scratch[i] : outputs[i]).values<const float>());
+        }
+        candidates.clear();
+        head->propose(values, filter, candidates);
+    }
+
+    Classification kindOf(const Candidate &candidate) const
+    {
+        return {modelName, names[candidate.classId], candidate.classId, candidate.score};
+    }
+
+    std::vector<Keypoint> keypointsOf(const Candidate &candidate, const Mapping &mapping) const
+    {
+        std::vector<Keypoint> keypoints = head->keypoints(values, candidate);
+        for (Keypoint &keypoint : keypoints) {
+            keypoint.position = mapping.toFrame(keypoint.position);
+            // A point's index is its meaning, so a broken one keeps its place, with no score.
+            if (!std::isfinite(keypoint.position.x + keypoint.position.y))
+                keypoint = {};
+        }
+        return keypoints;
+    }
+
+    void addClasses(std::vector<Classification> &classes)
+    {
+        const auto best = std::span(candidates).first(std::min(limit, candidates.size()));
+        std::partial_sort(candidates.begin(), candidates.begin() + std::ssize(best),
+                          candidates.end(), isBetter);
+        for (const Candidate &candidate : best)
+            classes.push_back(kindOf(candidate));
+    }
+
+    void addObjects(const Mapping &mapping, std::optional<int> parentId, Results &results)
+    {
+        std::ranges::sort(candidates, isBetter);
+        suppressor.clear();
+        const size_t full = results.objects.size() + limit;
+        int id = nextId(results);
+        for (const Candidate &candidate : candidates) {
+            if (results.objects.size() == full)
+                break;
+            if (!hasArea(candidate.box) || !suppressor.admit(candidate.classId, candidate.box))
+                continue;
+            const Box box = clip(mapping.toFrame(candidate.box), mapping.region);
+            if (!hasArea(box))
+                continue;
+            results.objects.push_back({.id = id++,
+                                       .parentId = parentId,
+                                       .kind = kindOf(candidate),
+                                       .box = box,
+                                       .keypoints = keypointsOf(candidate, mapping)});
+        }
+    }
+
+    std::string modelName;
+    Task task;
+    std::unique_ptr<Head> head;
+    std::vector<std::string> names;
+    Filter filter;
+    size_t limit;
+
+    // Kept between items for their memory only.
+    Suppressor suppressor;
+    std::vector<Tensor> scratch; ///< For the outputs that are not float32.
+    std::vector<std::span<const float>> values;
+    std::vector<Candidate> candidates;
+};
+
+Decoder::Decoder(const ModelDescription &model, const DecodeSettings &settings)
+    : state_(std::make_unique<State>(model, settings, chooseFamily(model, settings.decoder)))
+{
+}
+
+Decoder::~Decoder() = default;
+
+void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,
+                     std::optional<int> parentId, Results &results)
+{
+    state_->read(outputs);
+    switch (state_->task) {
+    case Task::Detect: state_->addObjects(mapping, parentId, results); break;
+    case Task::Classify: state_->addClasses(classesOf(results, parentId)); break;
+    }
+}
+
+} // namespace onnxinfer::vision

@@ -1,0 +1,16 @@
+// Fitting the user's labels to a model's classes.
+#pragma once
+
+#include "engine/vision/decoders/family.h"
+
+namespace onnxinfer::vision {
+
+/// One name for each class, empty where it has none. Throws if the labels file does not fit.
+std::vector<std::string> classNames(const ModelDescription &model, const Family &family,
+                                    int classCount, const DecodeSettings &settings);
+
+/// Which classes `keepLabels` selects; all if it is empty. Throws if it has an unknown name.
+std::vector<bool> keptClasses(const std::vector<std::string> &names,
+                              const std::vector<std::string> &keepLabels);
+
+} // namespace onnxinfer::vision

@@ -1,0 +1,74 @@
+// What a family of models tells the decoder. A new family is one file and one row in families.cpp.
+#pragma once
+
+#include "engine/vision/decoder.h"
+
+#include <cmath>
+
+namespace onnxinfer::vision {
+
+/// One item's output values, in the model's order.
+using Outputs = std::span<const std::span<const float>>;
+
+/// An object or a class that scored well enough.
+struct Candidate {
+    int row = 0; ///< Where the head finds it again. Of equal scores, the lower row wins.
+    int classId = 0;
+    float score = 0;
+    Box box; ///< In input pixels.
+};
+
+/// Which candidates the user wants.
+struct Filter {
+    float threshold = 0;
+    std::vector<bool> keptClasses;
+
+    bool accepts(int classId, float score) const
+    {
+        return score >= threshold && std::isfinite(score) && keptClasses[classId];
+    }
+};
+
+/// Reads the outputs of one model at one input size. Their values may be anything, NaN included.
+class Head {
+public:
+    virtual ~Head() = default;
+
+    virtual int classCount() const = 0;
+    /// Fills the empty `candidates` with those that `filter` accepts, in any order.
+    virtual void propose(Outputs outputs, const Filter &filter,
+                         std::vector<Candidate> &candidates) const = 0;
+    /// In input pixels. Asked only about the candidates that become objects.
+    virtual std::vector<Keypoint> keypoints(Outputs /*outputs*/,
+                                            const Candidate & /*candidate*/) const
+    {
+        return {};
+    }
+};
+
+enum class Task : uint8_t { Detect, Classify };
+
+struct Family {
+    const char *name;
+    const char *description;
+    /// Null if the outputs' shapes are not this family's.
+    std::unique_ptr<Head> (*match)(const ModelDescription &model);
+    /// The outputs that would match at the model's input size, to follow "expects".
+    std::string (*expectation)(const ModelDescription &model);
+
+    Task task = Task::Detect;
+    float threshold = 0;
+    float iouThreshold = 1;
+    int maxDetections = 1000;
+    /// The name of the last class, for a family that always finds one kind of thing.
+    const char *label = nullptr;
+    /// Whether class 0 stands for "nothing", so that a labels file may leave it out.
+    bool hasBackground = false;
+};
+
+extern const Family kYolox;
+extern const Family kUltraFace;
+extern const Family kYuNet;
+extern const Family kClasses;
+
+} // namespace onnxinfer::vision

@@ -1,0 +1,44 @@
+// The pyramid of grids on which dense detectors predict.
+#pragma once
+
+#include "engine/vision/decoder.h"
+
+namespace onnxinfer::vision {
+
+struct Cell {
+    int column = 0;
+    int row = 0;
+    int stride = 0;
+
+    /// The input pixel at `offset`: x and y in cells, from this cell's corner.
+    Point point(const float *offset) const
+    {
+        return {(float(column) + offset[0]) * float(stride),
+                (float(row) + offset[1]) * float(stride)};
+    }
+
+    /// `values` are the centre's offset, then the logarithms of width and height, all in cells.
+    Box box(const float *values) const;
+};
+
+/// Cells are numbered row by row.
+struct Grid {
+    Grid(const ModelDescription &model, int stride);
+
+    int64_t count() const { return int64_t{columns} * rows; }
+    Cell cell(int index) const { return {index % columns, index / columns, stride}; }
+
+    int stride;
+    int columns;
+    int rows;
+};
+
+/// The number of cells at the strides 8, 16, ... up to `coarsestStride`.
+int64_t pyramidCells(const ModelDescription &model, int coarsestStride);
+
+inline Box boxAround(Point centre, float width, float height)
+{
+    return {centre.x - width / 2, centre.y - height / 2, width, height};
+}
+
+} // namespace onnxinfer::vision

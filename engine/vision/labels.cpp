@@ -1,0 +1,89 @@
+#include "engine/vision/labels.h"
+
+#include "engine/base/error.h"
+#include "engine/base/file.h"
+
+#include <glib.h>
+
+#include <algorithm>
+
+namespace onnxinfer::vision {
+namespace {
+
+/// ImageNet-21k's names take a sixth of this.
+constexpr size_t kMaxLabelsBytes = size_t{4} << 20;
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
+std::string_view trim(std::string_view text)
+{
+    constexpr std::string_view blanks = " \t";
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+/// A line ends with LF, CRLF, CR or the text.
+std::vector<std::string_view> splitLines(std::string_view text)
+{
+    std::vector<std::string_view> lines;
+    while (!text.empty()) {
+        lines.push_back(text.substr(0, text.find_first_of("\r\n")));
+        text.remove_prefix(lines.back().size());
+        text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
+    }
+    return lines;
+}
+
+/// Whether this is the alphabet of a text reader, in which a space is a class like any other.
+bool isCharacterList(const std::vector<std::string_view> &lines)
+{
+    int balance = 0;
+    for (const std::string_view line : lines) {
+        if (const std::string_view name = trim(line); !name.empty())
+            balance += g_utf8_strlen(name.data(), std::ssize(name)) == 1 ? 1 : -1;
+    }
+    return balance > 0;
+}
+
+} // namespace
+
+std::vector<std::string> readLabels(const std::filesystem::path &file)
+{
+    const std::string contents = readFile(file, "labels file", kMaxLabelsBytes);
+    std::string_view text = contents;
+    if (text.starts_with(kByteOrderMark))
+        text.remove_prefix(kByteOrderMark.size());
+
+    const std::vector<std::string_view> lines = splitLines(text);
+    for (size_t i = 0; i < lines.size(); ++i) {
+        require(g_utf8_validate_len(lines[i].data(), lines[i].size(), nullptr),
+                "line {} of the labels file '{}' is not UTF-8 text; save the file as UTF-8, with "
+                "one name a line",
+                i + 1, file.string());
+    }
+
+    const bool keepSpace = isCharacterList(lines);
+    std::vector<std::string> labels;
+    labels.reserve(lines.size());
+    for (const std::string_view line : lines)
+        labels.emplace_back(keepSpace && line == " " ? line : trim(line));
+    while (!labels.empty() && labels.back().empty())
+        labels.pop_back();
+    require(!labels.empty(),
+            "the labels file '{}' has no names; write one a line, beginning with class 0",
+            file.string());
+    return labels;
+}
+
+std::vector<std::string> splitList(std::string_view list)
+{
+    std::vector<std::string> items;
+    while (!list.empty()) {
+        const std::string_view item = list.substr(0, list.find(','));
+        if (!trim(item).empty())
+            items.emplace_back(trim(item));
+        list.remove_prefix(std::min(item.size() + 1, list.size()));
+    }
+    return items;
+}
+
+} // namespace onnxinfer::vision
