@@ -8,12 +8,19 @@ namespace onnxinfer::vision::convert {
 namespace {
 
 constexpr int kBandLines = 32;
+constexpr size_t kRowsAhead = 8;
+constexpr size_t kCacheLine = 64;
 
 /// Copies `lines` dense lines of `pixels` each to the columns of `to`.
 template <size_t pixelBytes>
 void transpose(const std::byte *from, size_t pixels, int lines, std::byte *to, size_t rowBytes)
 {
     for (size_t y = 0; y < pixels; ++y, from += pixelBytes, to += rowBytes) {
+        // The CPU does not foresee a walk down the rows.
+        if (y + kRowsAhead < pixels) {
+            for (size_t byte = 0; byte < lines * pixelBytes; byte += kCacheLine)
+                __builtin_prefetch(to + kRowsAhead * rowBytes + byte, 1);
+        }
         for (int x = 0; x < lines; ++x)
             std::memcpy(to + x * pixelBytes, from + x * pixels * pixelBytes, pixelBytes);
     }

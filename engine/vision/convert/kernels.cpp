@@ -26,66 +26,66 @@ constexpr WordTag kWords;
 constexpr int kLanes = hn::MaxLanes(kFloats);
 constexpr int kWindowBytes = ShuffleTable::kWindowBytes;
 
-/// One component of the row being read. Vector stores may alias anything, so a table's fields are
-/// copied here, where they can stay in registers.
-class Samples {
-public:
-    Samples(const ShuffleTable &table, const uint8_t *row)
-        : row_(row), windows_(table.windows.data()), indices_(table.indices.data()),
-          blocks_(table.blocks), entries_(table.windows.size())
-    {
-    }
-
-    /// The lanes of the output pixels from `x` on.
-    HWY_INLINE Words fetch(size_t x) const
-    {
-        const size_t block = x / ShuffleTable::kBlockLanes;
-        Words words = shuffle(block, x);
-        for (size_t entry = block + blocks_; entry < entries_; entry += blocks_)
-            words = hn::Or(words, shuffle(entry, x));
-        return words;
-    }
-
-private:
 #if HWY_TARGET == HWY_SCALAR
-    HWY_INLINE Words shuffle(size_t entry, size_t x) const
-    {
-        const uint8_t *indices =
-            indices_ + entry * kWindowBytes + x % ShuffleTable::kBlockLanes * sizeof(uint32_t);
-        uint32_t word = 0;
-        for (size_t byte = 0; byte < sizeof word; ++byte) {
-            if (indices[byte] != ShuffleTable::kZero)
-                word |= uint32_t{row_[windows_[entry] + indices[byte]]} << 8 * byte;
+
+void shuffleRow(const ShuffleTable &table, const uint8_t *row, uint32_t *lanes)
+{
+    const uint8_t *index = table.indices.data();
+    const int32_t *window = table.windows.data();
+    std::fill_n(lanes, table.blocks * ShuffleTable::kBlockLanes, 0);
+    for (int pass = 0; pass < table.passes; ++pass) {
+        for (int block = 0; block < table.blocks; ++block, ++window) {
+            uint32_t *words = lanes + block * ShuffleTable::kBlockLanes;
+            for (int byte = 0; byte < kWindowBytes; ++byte, ++index) {
+                if (*index != ShuffleTable::kZero)
+                    words[byte / 4] |= uint32_t{row[*window + *index]} << byte % 4 * 8;
+            }
         }
-        return hn::Set(kWords, word);
     }
+}
+
 #else
-    template <typename Tag>
-    HWY_INLINE hn::Vec<Tag> loadWindows(Tag tag, size_t entry) const
-    {
-        constexpr size_t count = hn::MaxLanes(Tag{}) / kWindowBytes;
-        if constexpr (count == 1) {
-            return hn::LoadU(tag, row_ + windows_[entry]);
-        } else {
-            const hn::Half<Tag> half;
-            return hn::Combine(tag, loadWindows(half, entry + count / 2), loadWindows(half, entry));
-        }
-    }
 
-    HWY_INLINE Words shuffle(size_t entry, size_t /*x*/) const
-    {
-        const hn::Repartition<uint8_t, WordTag> bytes;
-        const auto indices = hn::LoadU(bytes, indices_ + entry * kWindowBytes);
-        return hn::BitCast(kWords, hn::TableLookupBytesOr0(loadWindows(bytes, entry), indices));
+/// As many windows as fill a vector.
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> loadWindows(Tag tag, const uint8_t *row, const int32_t *windows)
+{
+    constexpr size_t count = hn::MaxLanes(Tag{}) / kWindowBytes;
+    if constexpr (count == 1) {
+        return hn::LoadU(tag, row + *windows);
+    } else {
+        const hn::Half<Tag> half;
+        return hn::Combine(tag, loadWindows(half, row, windows + count / 2),
+                           loadWindows(half, row, windows));
     }
+}
+
+template <bool first>
+HWY_INLINE void shufflePass(const ShuffleTable &table, size_t pass, const uint8_t *row,
+                            uint32_t *lanes)
+{
+    constexpr size_t step = kLanes / ShuffleTable::kBlockLanes;
+    const hn::Repartition<uint8_t, WordTag> bytes;
+    const int32_t *windows = &table.windows[pass * table.blocks];
+    const int32_t *const end = windows + table.blocks;
+    const uint8_t *indices = &table.indices[pass * table.blocks * kWindowBytes];
+    HWY_UNROLL(2)
+    for (; windows != end; windows += step, indices += step * kWindowBytes, lanes += kLanes) {
+        const Words words =
+            hn::BitCast(kWords, hn::TableLookupBytesOr0(loadWindows(bytes, row, windows),
+                                                        hn::LoadU(bytes, indices)));
+        hn::StoreU(first ? words : hn::Or(words, hn::LoadU(kWords, lanes)), kWords, lanes);
+    }
+}
+
+void shuffleRow(const ShuffleTable &table, const uint8_t *row, uint32_t *lanes)
+{
+    shufflePass<true>(table, 0, row, lanes);
+    for (int pass = 1; pass < table.passes; ++pass)
+        shufflePass<false>(table, pass, row, lanes);
+}
+
 #endif
-
-    const uint8_t *row_;
-    const int32_t *windows_;
-    const uint8_t *indices_;
-    size_t blocks_;
-    size_t entries_;
-};
 
 struct Rgb {
     Floats r, g, b;
@@ -110,7 +110,7 @@ HWY_INLINE Floats clampLevel(Floats level)
     return hn::BitCast(kFloats, hn::Min(positive, hn::BitCast(bits, all(255))));
 }
 
-/// The sample in each lane's low half.
+/// The sample in each word's low bits.
 HWY_INLINE Floats sample(const ColorTransform &color, Words words)
 {
     const Words masked = hn::And(words, hn::Set(kWords, color.mask));
@@ -138,33 +138,40 @@ HWY_INLINE Rgb toRgb(const ColorTransform &color, Words first, Words second, Wor
     }
 }
 
-template <ColorModel model, bool interpolates>
-void resizeRowOf(const RowRecipe &recipe, const std::array<const uint8_t *, 3> &rows,
+/// The colour of the first (0) or second (1) tap of the pixels from `x` on.
+template <ColorModel model, Packing packing, int tap>
+HWY_INLINE Rgb tapColor(const TapRow &taps, const ColorTransform &color, size_t x)
+{
+    if constexpr (packing == Packing::Pixels) {
+        const Words pixel = hn::LoadU(kWords, taps.words[tap] + x);
+        return toRgb<model>(color, pixel, hn::ShiftRight<8>(pixel), hn::ShiftRight<16>(pixel));
+    } else {
+        constexpr int step = model == ColorModel::Gray ? 0 : 1;
+        return toRgb<model>(color, hn::ShiftRight<16 * tap>(hn::LoadU(kWords, taps.words[0] + x)),
+                            hn::ShiftRight<16 * tap>(hn::LoadU(kWords, taps.words[step] + x)),
+                            hn::ShiftRight<16 * tap>(hn::LoadU(kWords, taps.words[2 * step] + x)));
+    }
+}
+
+template <ColorModel model, Packing packing>
+void resizeRowOf(const TapRow &sharedTaps, const ColorTransform &sharedColor,
                  std::array<float *, 3> planes)
 {
-    constexpr bool gray = model == ColorModel::Gray;
-    const Samples first(recipe.tables[0], rows[0]);
-    const Samples second(recipe.tables[1], rows[1]);
-    const Samples third(recipe.tables[2], rows[2]);
-    const ColorTransform color = recipe.color;
-    const std::span weights = recipe.weights;
-    const bool luma = recipe.luma;
+    // Vector stores may alias anything, so only copies can stay in registers.
+    const TapRow taps = sharedTaps;
+    const ColorTransform color = sharedColor;
 
-    for (size_t x = 0; x < weights.size(); x += kLanes) {
-        const Words a = first.fetch(x);
-        const Words b = gray ? a : second.fetch(x);
-        const Words c = gray ? a : third.fetch(x);
-        Rgb pixel = toRgb<model>(color, a, b, c);
-        if constexpr (interpolates) {
-            const Rgb next = toRgb<model>(color, hn::ShiftRight<16>(a), hn::ShiftRight<16>(b),
-                                          hn::ShiftRight<16>(c));
-            const Floats weight = hn::LoadU(kFloats, &weights[x]);
+    for (size_t x = 0; x < taps.weights.size(); x += kLanes) {
+        Rgb pixel = tapColor<model, packing, 0>(taps, color, x);
+        if (taps.interpolates) {
+            const Rgb next = tapColor<model, packing, 1>(taps, color, x);
+            const Floats weight = hn::LoadU(kFloats, &taps.weights[x]);
             pixel = {mix(pixel.r, next.r, weight), mix(pixel.g, next.g, weight),
                      mix(pixel.b, next.b, weight)};
         }
-        if (gray) {
+        if (model == ColorModel::Gray) {
             hn::StoreU(pixel.r, kFloats, planes[0] + x);
-        } else if (luma) {
+        } else if (color.luma) {
             // BT.601, written so that a grey pixel keeps its value exactly.
             const Floats sum = hn::MulAdd(hn::Sub(pixel.b, pixel.g), all(0.114f),
                                           mix(pixel.g, pixel.r, all(0.299f)));
@@ -177,25 +184,20 @@ void resizeRowOf(const RowRecipe &recipe, const std::array<const uint8_t *, 3> &
     }
 }
 
-template <bool interpolates>
-void resizeRowBy(const RowRecipe &recipe, const std::array<const uint8_t *, 3> &rows,
-                 const std::array<float *, 3> &planes)
-{
-    using enum ColorModel;
-    switch (recipe.color.model) {
-    case Gray: return resizeRowOf<Gray, interpolates>(recipe, rows, planes);
-    case Rgb: return resizeRowOf<Rgb, interpolates>(recipe, rows, planes);
-    case Yuv: return resizeRowOf<Yuv, interpolates>(recipe, rows, planes);
-    }
-}
-
-void resizeRow(const RowRecipe &recipe, const std::array<const uint8_t *, 3> &samples,
+void resizeRow(const TapRow &taps, const ColorTransform &color,
                const std::array<float *, 3> &planes)
 {
-    if (recipe.interpolates)
-        resizeRowBy<true>(recipe, samples, planes);
-    else
-        resizeRowBy<false>(recipe, samples, planes);
+    using enum Packing;
+    const bool pairs = taps.packing == Pairs;
+    switch (color.model) {
+    case ColorModel::Gray: return resizeRowOf<ColorModel::Gray, Pairs>(taps, color, planes);
+    case ColorModel::Rgb:
+        return pairs ? resizeRowOf<ColorModel::Rgb, Pairs>(taps, color, planes)
+                     : resizeRowOf<ColorModel::Rgb, Pixels>(taps, color, planes);
+    case ColorModel::Yuv:
+        return pairs ? resizeRowOf<ColorModel::Yuv, Pairs>(taps, color, planes)
+                     : resizeRowOf<ColorModel::Yuv, Pixels>(taps, color, planes);
+    }
 }
 
 /// One channel of a line of the tensor.
@@ -286,14 +288,20 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace onnxinfer::vision::convert {
 
+HWY_EXPORT(shuffleRow);
 HWY_EXPORT(resizeRow);
 HWY_EXPORT(blendRows);
 HWY_EXPORT(storeAs);
 
-void resizeRow(const RowRecipe &recipe, const std::array<const uint8_t *, 3> &samples,
+void shuffleRow(const ShuffleTable &table, const uint8_t *row, uint32_t *lanes)
+{
+    HWY_DYNAMIC_DISPATCH(shuffleRow)(table, row, lanes);
+}
+
+void resizeRow(const TapRow &taps, const ColorTransform &color,
                const std::array<float *, 3> &planes)
 {
-    HWY_DYNAMIC_DISPATCH(resizeRow)(recipe, samples, planes);
+    HWY_DYNAMIC_DISPATCH(resizeRow)(taps, color, planes);
 }
 
 void blendRows(const LineRecipe &recipe, const std::array<const float *, 3> &first,

@@ -1,9 +1,32 @@
 // The converter's inner loops, vectorised for the CPU that runs them.
 #pragma once
 
+#include "engine/base/tensor.h"
 #include "engine/vision/convert/shuffle_table.h"
+#include "engine/vision/frame.h"
 
 namespace onnxinfer::vision::convert {
+
+/// Tables and row buffers are padded to this many pixels: the floats in the widest vector.
+constexpr int kMaxLanes = 16;
+
+/// Fills the table's lanes from `row`, which is at least a window long.
+void shuffleRow(const ShuffleTable &table, const uint8_t *row, uint32_t *lanes);
+
+enum class Packing : uint8_t {
+    Pairs,  ///< An array for each component: the first tap in a word's low half, then the second.
+    Pixels, ///< An array for each tap: a byte for each component, from the least significant.
+};
+
+/// The samples of one row of the frame, with a word in each array for every output pixel.
+struct TapRow {
+    Packing packing = Packing::Pairs;
+    std::array<const uint32_t *, 3> words{};
+    /// The share of each second tap.
+    std::span<const float> weights;
+    /// False when all weights are 0. The second taps may then be missing.
+    bool interpolates = true;
+};
 
 /// Sample words -> red, green and blue in 0..255.
 struct ColorTransform {
@@ -18,23 +41,12 @@ struct ColorTransform {
     float greenFromU = 0;
     float greenFromV = 0;
     float blueFromU = 0;
-};
-
-/// What the rows of a frame have in common.
-struct RowRecipe {
-    std::array<ShuffleTable, 3> tables;
-    /// Each output pixel's share of its second tap, padded to kMaxLanes.
-    std::vector<float> weights;
-    /// False when every weight is 0.
-    bool interpolates = true;
-    ColorTransform color;
-    /// One plane of luma, rather than red, green and blue. Always true for a gray frame.
+    /// Whether to go on to one plane of luma. Always true for a gray frame.
     bool luma = false;
 };
 
-/// Converts the taps in one row of the frame, and interpolates between them. `samples` has each
-/// component's row, at least a window long; `planes` have the length of the recipe's weights.
-void resizeRow(const RowRecipe &recipe, const std::array<const uint8_t *, 3> &samples,
+/// Converts the taps, and only then interpolates between them, since clamping is not linear.
+void resizeRow(const TapRow &taps, const ColorTransform &color,
                const std::array<float *, 3> &planes);
 
 /// Pixel values -> a model's numbers.

@@ -1,7 +1,7 @@
 // A frame's rows as red, green and blue (or luma), resized along their length.
 #pragma once
 
-#include "engine/vision/convert/kernels.h"
+#include "engine/vision/convert/tap_fetcher.h"
 
 namespace onnxinfer::vision::convert {
 
@@ -10,27 +10,19 @@ public:
     /// A plane for each channel of the tensor, padded to kMaxLanes.
     using Row = std::array<const float *, 3>;
 
-    /// `frame` must outlive the reads. The tables are rebuilt only when the geometry has changed.
+    /// `frame` must outlive the reads.
     void start(const Frame &frame, const Axis &columns, ColorOrder order);
 
     /// The two rows, valid until the next call. One that the last call gave is not read again.
     std::pair<Row, Row> read(const Taps &rows);
 
 private:
-    void buildTables();
     /// Brings `row` into a slot without evicting `keep`.
     Row load(int row, int keep);
 
-    const Frame *frame_ = nullptr;
+    TapFetcher fetcher_;
+    ColorTransform color_;
     ColorOrder order_ = ColorOrder::Rgb;
-
-    /// What the tables were built for.
-    Axis columns_;
-    std::array<SampleLayout, 3> layouts_;
-    int components_ = 0;
-
-    std::vector<Taps> taps_;
-    RowRecipe recipe_;
     /// [slot][plane][pixel], and the row that each slot holds.
     std::vector<float> slots_;
     std::array<int, 2> held_{};

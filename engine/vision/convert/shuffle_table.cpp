@@ -1,44 +1,25 @@
 #include "engine/vision/convert/shuffle_table.h"
 
 #include <algorithm>
-#include <limits>
+#include <cstring>
 
 namespace onnxinfer::vision::convert {
-namespace {
 
-constexpr int kNone = std::numeric_limits<int>::max();
-
-/// For each byte of a block, its place in the row.
-using Sources = std::array<int, ShuffleTable::kWindowBytes>;
-
-Sources sourcesOf(std::span<const Taps> block, const SampleLayout &layout)
-{
-    Sources sources{};
-    auto next = sources.begin();
-    for (const Taps &taps : block) {
-        for (const int pixel : {taps.first, taps.second}) {
-            const int sample = (pixel >> layout.subsample) * layout.stride;
-            const bool wide = layout.bytes == 2;
-            *next++ = wide && layout.bigEndian ? sample + 1 : sample;
-            *next++ = !wide ? kNone : layout.bigEndian ? sample : sample + 1;
-        }
-    }
-    return sources;
-}
-
-} // namespace
-
-void ShuffleTable::build(std::span<const Taps> taps, const SampleLayout &layout)
+void ShuffleTable::build(std::span<const Lane> lanes, int rowBytes)
 {
     passes = 0;
-    blocks = int(taps.size()) / kBlockLanes;
+    blocks = int(lanes.size()) / kBlockLanes;
     windows.clear();
     indices.clear();
-    const int lastWindow = std::max(layout.rowBytes() - kWindowBytes, 0);
+    const int lastWindow = std::max(rowBytes - kWindowBytes, 0);
 
     for (int block = 0; block < blocks; ++block) {
-        Sources sources = sourcesOf(taps.subspan(block * kBlockLanes, kBlockLanes), layout);
-        for (int pass = 0, lowest = 0; (lowest = std::ranges::min(sources)) != kNone; ++pass) {
+        std::array<int, kWindowBytes> missing{};
+        std::memcpy(missing.data(), &lanes[block * kBlockLanes], sizeof missing);
+        for (int pass = 0;; ++pass) {
+            const int lowest = std::ranges::min(missing);
+            if (lowest == kNowhere)
+                break;
             if (pass == passes) {
                 ++passes;
                 windows.resize(passes * blocks, 0);
@@ -48,9 +29,9 @@ void ShuffleTable::build(std::span<const Taps> taps, const SampleLayout &layout)
             const int window = std::min(lowest, lastWindow);
             windows[entry] = window;
             for (int byte = 0; byte < kWindowBytes; ++byte) {
-                if (sources[byte] - window < kWindowBytes) {
-                    indices[entry * kWindowBytes + byte] = uint8_t(sources[byte] - window);
-                    sources[byte] = kNone;
+                if (missing[byte] - window < kWindowBytes) {
+                    indices[entry * kWindowBytes + byte] = uint8_t(missing[byte] - window);
+                    missing[byte] = kNowhere;
                 }
             }
         }
