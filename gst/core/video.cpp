@@ -11,11 +11,21 @@ unsigned colorComponents(const GstVideoFormatInfo &format)
     return GST_VIDEO_FORMAT_INFO_IS_GRAY(&format) ? 1 : 3;
 }
 
+/// Bytes from the start of a plane's row to a component's first sample.
+unsigned componentOffset(const GstVideoFormatInfo &format, unsigned c)
+{
+    // GStreamer's table counts in samples for P010, P012 and P016, and in bytes elsewhere.
+    return format.depth[c] > 8 && format.poffset[c] == 1 ? 2 : format.poffset[c];
+}
+
 /// Whether every colour sample is a byte or a 16-bit word of its own, at a regular stride.
 bool isReadable(const GstVideoFormatInfo &format)
 {
     constexpr unsigned irregular =
         GST_VIDEO_FORMAT_FLAG_COMPLEX | GST_VIDEO_FORMAT_FLAG_PALETTE | GST_VIDEO_FORMAT_FLAG_TILED;
+    // GStreamer's table has the wrong byte order for v216, and U and V swapped for VYUY.
+    if (format.format == GST_VIDEO_FORMAT_v216 || format.format == GST_VIDEO_FORMAT_VYUY)
+        return false;
     // IYU1's luma samples come in pairs, which its pixel stride of 0 stands for.
     if ((format.flags & irregular) != 0 || format.n_components == 0 || format.pixel_stride[0] == 0)
         return false;
@@ -60,7 +70,7 @@ void requireFrameFits(const GstVideoInfo &info, GstBuffer *buffer)
         const unsigned plane = format->plane[c];
         const int64_t columns = GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(format, c, int(meta->width));
         const int64_t rows = GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(format, c, int(meta->height));
-        const int64_t firstRow = int64_t(meta->offset[plane]) + format->poffset[c];
+        const int64_t firstRow = int64_t(meta->offset[plane]) + componentOffset(*format, c);
         const int64_t lastRow = firstRow + (rows - 1) * meta->stride[plane];
         const int64_t rowBytes =
             (columns - 1) * format->pixel_stride[c] + (format->depth[c] > 8 ? 2 : 1);
@@ -151,7 +161,8 @@ vision::Frame MappedFrame::pixels() const
     };
     for (unsigned c = 0; c < colorComponents(*format); ++c) {
         frame.components[c] = {
-            .data = static_cast<const uint8_t *>(GST_VIDEO_FRAME_COMP_DATA(&frame_, c)),
+            .data = static_cast<const uint8_t *>(frame_.data[format->plane[c]]) +
+                    componentOffset(*format, c),
             .rowStride = GST_VIDEO_FRAME_COMP_STRIDE(&frame_, c),
             .sampleStride = format->pixel_stride[c],
             .subsampleX = int(format->w_sub[c]),
