@@ -1,0 +1,90 @@
+// tensoroverlay: draws results on the frames that carry them.
+//
+//   ... ! tensordecode ! tensoroverlay ! videoconvert ! autovideosink
+#include "gst/core/results_meta.h"
+#include "gst/core/video.h"
+#include "gst/elements.h"
+#include "gst/output/annotator.h"
+
+namespace onnxinfer::gst {
+namespace {
+
+class TensorOverlay : public Element {
+public:
+    explicit TensorOverlay(GstElement *element) : Element(element)
+    {
+        for (GstPad *pad : {sinkPad(), srcPad()}) {
+            GST_PAD_SET_PROXY_CAPS(pad);
+            GST_PAD_SET_PROXY_ALLOCATION(pad);
+        }
+    }
+
+private:
+    struct Stream {
+        std::optional<GstVideoInfo> info;
+        vision::Orientation orientation = vision::Orientation::Identity;
+        std::unique_ptr<TagRenderer> tags; ///< Fonts load only once there is something to say.
+    };
+
+    void stop() override { stream_ = {}; }
+
+    GstFlowReturn chain(BufferPtr frame) override
+    {
+        const vision::Results *results = findResults(frame.get());
+        if (results && !(results->objects.empty() && results->classes.empty())) {
+            frame = makeWritable(std::move(frame));
+            draw(frame.get());
+        }
+        return push(std::move(frame));
+    }
+
+    bool sinkEvent(EventPtr event) override
+    {
+        switch (GST_EVENT_TYPE(event.get())) {
+        case GST_EVENT_STREAM_START: stream_.orientation = vision::Orientation::Identity; break;
+        case GST_EVENT_CAPS: {
+            GstCaps *caps = nullptr;
+            gst_event_parse_caps(event.get(), &caps);
+            stream_.info = parseVideoCaps(caps);
+            break;
+        }
+        case GST_EVENT_TAG:
+            stream_.orientation = orientationTag(event.get()).value_or(stream_.orientation);
+            break;
+        default: break;
+        }
+        return Element::sinkEvent(std::move(event));
+    }
+
+    void draw(GstBuffer *frame)
+    {
+        if (!stream_.tags)
+            stream_.tags = std::make_unique<TagRenderer>();
+        if (!stream_.info)
+            fail("a frame came before its caps; set the source's caps");
+        const GstVideoInfo &info = *stream_.info;
+
+        const FrameWindow window = frameWindow(info, frame);
+        const MappedFrame mapped(info, frame, GST_MAP_READWRITE);
+        Canvas canvas(mapped.pixels(), window.visible, stream_.orientation);
+        annotate(canvas, *stream_.tags, ensureResults(frame),
+                 {float(window.picture.x), float(window.picture.y)});
+    }
+
+    Stream stream_; // Only for the streaming thread.
+};
+
+} // namespace
+
+constexpr ElementDefinition kTensorOverlay = {
+    .name = "tensoroverlay",
+    .typeName = "OnnxInferTensorOverlay",
+    .longName = "Results overlay",
+    .classification = "Filter/Editor/Video",
+    .description = "Draws what models found on the video: boxes, labels, keypoints and classes",
+    .sinkCaps = readableVideoCaps,
+    .srcCaps = readableVideoCaps,
+    .create = createElement<TensorOverlay>,
+};
+
+} // namespace onnxinfer::gst
