@@ -5,3 +5,8 @@ test('converter',
      protocol: 'gtest', suite: 'vision')
 
 # Tensors -> results.
+test('decoder',
+     executable('decoder-test',
+                'decoder_test.cpp', 'families_test.cpp', 'labels_test.cpp', 'results_test.cpp',
+                dependencies: [vision_dep, test_support_dep]),
+     protocol: 'gtest', suite: 'vision')
