@@ -1,0 +1,5 @@
+test('output',
+     executable('output-test', 'main.cpp', 'tensorjson_test.cpp', 'tensoroverlay_test.cpp',
+                dependencies: [gst_output_dep, json_dep, test_support_dep,
+                               dependency('gstreamer-check-1.0', include_type: 'system')]),
+     protocol: 'gtest', suite: 'elements', timeout: 120)

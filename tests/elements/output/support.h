@@ -1,0 +1,19 @@
+// What the tests of tensorjson and tensoroverlay share.
+#pragma once
+
+#include "gst/core/results_meta.h"
+#include "gst/core/video.h"
+
+#include <gmock/gmock.h>
+#include <gst/check/gstharness.h>
+
+namespace onnxinfer::gst {
+
+using HarnessPtr = Handle<GstHarness, gst_harness_teardown>;
+
+inline EventPtr rotationTag(const char *name)
+{
+    return EventPtr(gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, name, nullptr)));
+}
+
+} // namespace onnxinfer::gst
