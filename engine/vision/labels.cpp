@@ -38,8 +38,8 @@ bool isCharacterList(const std::vector<std::string_view> &lines)
 {
     int balance = 0;
     for (const std::string_view line : lines) {
-        if (const std::string_view name = trim(line); !name.empty())
-            balance += g_utf8_strlen(name.data(), std::ssize(name)) == 1 ? 1 : -1;
+        if (const std::string name(trim(line)); !name.empty())
+            balance += g_utf8_strlen(name.c_str(), -1) == 1 ? 1 : -1;
     }
     return balance > 0;
 }

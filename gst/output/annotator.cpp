@@ -119,8 +119,9 @@ private:
 
     void drawDot(vision::Point centre, Color color)
     {
-        if (!(centre.x >= 0 && centre.x < float(canvas_.width()) && centre.y >= 0 &&
-              centre.y < float(canvas_.height())))
+        const bool visible = centre.x >= 0 && centre.x < float(canvas_.width()) && centre.y >= 0 &&
+                             centre.y < float(canvas_.height());
+        if (!visible)
             return;
         const int radius = lineWidth_ * 3 / 2;
         for (int dy = -radius; dy <= radius; ++dy) {
