@@ -107,4 +107,18 @@ std::string toString(std::span<const TensorInfo> tensors)
     return text;
 }
 
+std::vector<TensorInfo> withTypes(std::vector<TensorInfo> tensors, std::span<const TensorType> types)
+{
+    for (size_t i = 0; i < tensors.size(); ++i)
+        tensors[i].type = types[i];
+    return tensors;
+}
+
+std::vector<TensorType> typesOf(std::span<const TensorInfo> tensors)
+{
+    std::vector<TensorType> types(tensors.size());
+    std::ranges::transform(tensors, types.begin(), &TensorInfo::type);
+    return types;
+}
+
 } // namespace onnxinfer

@@ -70,6 +70,10 @@ struct TensorInfo {
 /// "images float32[1,3,416,416], sizes int64[1,2]".
 std::string toString(std::span<const TensorInfo> tensors);
 
+/// `tensors` with other types, one for each.
+std::vector<TensorInfo> withTypes(std::vector<TensorInfo> tensors, std::span<const TensorType> types);
+std::vector<TensorType> typesOf(std::span<const TensorInfo> tensors);
+
 /// How the elements of a model's input lie in memory. Shapes are always given in the model's order.
 enum class Layout : uint8_t {
     Model,        ///< Dense, in the order of the shape.

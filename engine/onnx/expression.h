@@ -1,0 +1,45 @@
+// Writing a lowering as a formula.
+#pragma once
+
+#include "engine/ops/builder.h"
+#include "engine/ops/reduce.h"
+
+namespace onnxinfer::importer {
+
+/// A value in a graph under construction. Its operators add nodes, and broadcast as NumPy does.
+class Expression {
+public:
+    Expression(GraphBuilder &graph, NodeId id) : graph_(&graph), id_(id) {}
+
+    NodeId id() const { return id_; }
+
+    /// A number of this value's element type.
+    Expression number(double value) const { return with(graph_->scalar(value, id_)); }
+    Expression map(const ops::Unary &op) const { return with(graph_->unary(op, id_)); }
+    Expression map(ops::Unary::Kind kind) const { return map(ops::Unary{kind}); }
+    Expression combine(ops::Binary::Kind kind, Expression other) const
+    {
+        return with(graph_->binary(kind, id_, other.id_));
+    }
+    Expression reduce(ops::Reduce::Kind kind, Axes axes) const
+    {
+        return with(graph_->add(ops::Reduce{kind, std::move(axes)}, {id_}));
+    }
+    Expression reshape(Shape shape) const { return with(graph_->reshape(id_, std::move(shape))); }
+
+    Expression operator+(Expression other) const { return combine(ops::Binary::Kind::Add, other); }
+    Expression operator-(Expression other) const { return combine(ops::Binary::Kind::Sub, other); }
+    Expression operator*(Expression other) const { return combine(ops::Binary::Kind::Mul, other); }
+    Expression operator/(Expression other) const { return combine(ops::Binary::Kind::Div, other); }
+    Expression operator+(double value) const { return value == 0 ? *this : *this + number(value); }
+    Expression operator*(double value) const { return value == 1 ? *this : *this * number(value); }
+    Expression operator-() const { return *this * -1; }
+
+private:
+    Expression with(NodeId id) const { return {*graph_, id}; }
+
+    GraphBuilder *graph_;
+    NodeId id_;
+};
+
+} // namespace onnxinfer::importer

@@ -1,0 +1,48 @@
+// An ONNX model, loaded and checked.
+#pragma once
+
+#include "engine/graph/graph.h"
+
+#include <filesystem>
+
+namespace onnxinfer {
+
+namespace importer {
+struct SourceModel;
+}
+
+/// Immutable, so any number of threads may share one.
+class Model {
+public:
+    /// Throws, with all that is wrong, if the file is no model or uses an unknown operator.
+    explicit Model(const std::filesystem::path &file);
+    ~Model();
+
+    const std::filesystem::path &file() const { return file_; }
+    /// The file's name without its suffix.
+    std::string name() const { return file_.stem(); }
+    int opset() const;
+    /// What the user should hear once, although the model runs.
+    std::vector<std::string> warnings() const;
+
+    /// As the file declares them.
+    const std::vector<TensorInfo> &inputs() const;
+    const std::vector<TensorInfo> &outputs() const;
+    /// The nodes that the outputs depend on, in running order.
+    std::vector<std::string> nodeNames() const;
+
+    /// Whether inputs() admit tensors of these types. A free axis in `types` fits any length.
+    bool accepts(TypeList types) const;
+    /// Throws, naming both sides, unless accepts(types).
+    void requireAccepts(TypeList types) const;
+
+    /// The computation for concrete `inputs` that lie in memory as `layout` says. Throws if they do
+    /// not fit the declaration, or a node cannot work with the shapes that follow.
+    Graph toGraph(TypeList inputs, Layout layout) const;
+
+private:
+    std::filesystem::path file_;
+    std::unique_ptr<importer::SourceModel> source_;
+};
+
+} // namespace onnxinfer

@@ -1,0 +1,100 @@
+// One ONNX node, as its lowering sees it.
+#pragma once
+
+#include "engine/base/error.h"
+#include "engine/onnx/expression.h"
+#include "engine/onnx/source.h"
+
+namespace onnxinfer::importer {
+
+/// Every accessor throws a message for the user if the node does not have what is asked for.
+class NodeContext {
+public:
+    NodeContext(GraphBuilder &graph, const SourceNode &node, int opset,
+                std::vector<std::optional<NodeId>> inputs)
+        : graph(graph), opset(opset), node_(node), inputs_(std::move(inputs))
+    {
+    }
+
+    GraphBuilder &graph;
+    const int opset;
+
+    bool hasInput(size_t index) const { return index < inputs_.size() && inputs_[index]; }
+    NodeId input(size_t index = 0) const;
+    Expression operand(size_t index = 0) const { return {graph, input(index)}; }
+    /// All of them, and at least one.
+    std::vector<NodeId> inputs() const;
+    size_t outputCount() const { return node_.outputs.size(); }
+
+    /// The value of an input that decides a shape or a setting.
+    Tensor knownInput(size_t index) const;
+
+    /// T is one of Attribute's types.
+    template <typename T>
+    std::optional<T> find(std::string_view name) const
+    {
+        const auto entry = node_.attributes.find(name);
+        if (entry == node_.attributes.end())
+            return std::nullopt;
+        const T *value = std::get_if<T>(&entry->second);
+        require(value != nullptr, "its attribute '{}' has the wrong type", name);
+        return *value;
+    }
+
+    template <typename T>
+    T required(std::string_view name) const
+    {
+        if (auto value = find<T>(name))
+            return std::move(*value);
+        fail("it lacks the attribute '{}'", name);
+    }
+
+    int64_t integer(std::string_view name, int64_t fallback) const
+    {
+        return find<int64_t>(name).value_or(fallback);
+    }
+    bool flag(std::string_view name, bool fallback = false) const
+    {
+        return integer(name, fallback ? 1 : 0) != 0;
+    }
+    float real(std::string_view name, float fallback) const
+    {
+        return find<float>(name).value_or(fallback);
+    }
+
+    /// What a text attribute's value stands for. The first choice is the default.
+    template <typename T>
+    T choice(std::string_view name,
+             std::initializer_list<std::pair<std::string_view, T>> choices) const
+    {
+        const auto text = find<std::string>(name);
+        for (const auto &[word, meaning] : choices) {
+            if (!text || *text == word)
+                return meaning;
+        }
+        fail("its {} '{}' is not supported", name, text.value_or(""));
+    }
+
+    /// A list that is an attribute in old opsets and an input in new ones.
+    std::optional<Shape> findList(std::string_view attribute, size_t inputIndex) const;
+    Shape requiredList(std::string_view attribute, size_t inputIndex) const;
+
+private:
+    const SourceNode &node_;
+    std::vector<std::optional<NodeId>> inputs_;
+};
+
+/// An axis number in 0..rank-1; a negative one counts from the end.
+int normaliseAxis(int64_t axis, int rank);
+/// The same for each, which must be distinct.
+Axes normaliseAxes(const Shape &axes, int rank);
+/// first, first + 1, ..., end - 1.
+Axes axisRange(int first, int end);
+
+/// Float16 is computed in float32.
+inline DataType computedAs(DataType type)
+{
+    return type == DataType::Float16 ? DataType::Float32 : type;
+}
+
+} // namespace onnxinfer::importer

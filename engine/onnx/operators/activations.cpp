@@ -1,0 +1,154 @@
+// Functions of one tensor, element by element.
+#include "engine/onnx/operators/operators.h"
+#include "engine/onnx/tensor_proto.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace onnxinfer::importer {
+namespace {
+
+using Kind = ops::Unary::Kind;
+using ops::Binary;
+
+template <Kind Function>
+Outputs plain(NodeContext &node)
+{
+    return node.operand().map(Function);
+}
+
+Outputs identity(NodeContext &node)
+{
+    return node.input();
+}
+
+Outputs dropout(NodeContext &node)
+{
+    require(!node.hasInput(2) || std::ranges::count(node.knownInput(2).toVector<int64_t>(), 1) == 0,
+            "it is in training mode; export the model for inference");
+    const NodeId kept = node.graph.constant(Tensor::of<bool>({}, {true}));
+    return std::vector{node.input(), node.graph.broadcast(kept, node.graph.shape(node.input()))};
+}
+
+Outputs cast(NodeContext &node)
+{
+    const DataType to = dataTypeFromOnnx(node.required<int64_t>("to"));
+    return node.graph.cast(node.graph.cast(node.input(), to), computedAs(to));
+}
+
+Outputs absolute(NodeContext &node)
+{
+    const Expression x = node.operand();
+    const DataType type = node.graph.element(x.id());
+    if (isFloat(type))
+        return x.map(Kind::Abs);
+    const NodeId negative = x.combine(Binary::Kind::Less, x.number(0)).id();
+    return node.graph.elementwise(ops::Select{}, {negative, (-x).id(), x.id()});
+}
+
+Outputs negate(NodeContext &node)
+{
+    return -node.operand();
+}
+
+Outputs reciprocal(NodeContext &node)
+{
+    return node.operand().number(1) / node.operand();
+}
+
+Outputs relu(NodeContext &node)
+{
+    return node.operand().combine(Binary::Kind::Max, node.operand().number(0));
+}
+
+Outputs clip(NodeContext &node)
+{
+    Expression x = node.operand();
+    const auto bound = [&](Binary::Kind kind, std::string_view attribute, size_t index) {
+        if (node.hasInput(index))
+            x = x.combine(kind, node.operand(index));
+        else if (const auto limit = node.find<float>(attribute))
+            x = x.combine(kind, x.number(*limit));
+    };
+    bound(Binary::Kind::Max, "min", 1);
+    bound(Binary::Kind::Min, "max", 2);
+    return x;
+}
+
+Outputs leakyRelu(NodeContext &node)
+{
+    return node.operand().map({Kind::LeakyRelu, node.real("alpha", 0.01f)});
+}
+
+Outputs elu(NodeContext &node)
+{
+    return node.operand().map({Kind::Elu, node.real("alpha", 1)});
+}
+
+Outputs selu(NodeContext &node)
+{
+    return node.operand().map({Kind::Elu, node.real("alpha", 1.6732632f)}) *
+           node.real("gamma", 1.050701f);
+}
+
+Outputs hardSigmoid(NodeContext &node)
+{
+    return node.operand().map({Kind::HardSigmoid, node.real("alpha", 0.2f), node.real("beta", 0.5f)});
+}
+
+Outputs hardSwish(NodeContext &node)
+{
+    return node.operand().map({Kind::HardSwish, 1.0f / 6, 0.5f});
+}
+
+Outputs mish(NodeContext &node)
+{
+    return node.operand() * node.operand().map(Kind::Softplus).map(Kind::Tanh);
+}
+
+Outputs gelu(NodeContext &node)
+{
+    const Expression x = node.operand();
+    if (node.choice<bool>("approximate", {{"none", true}, {"tanh", false}}))
+        return x.map(Kind::Gelu);
+    // (1 + tanh y) / 2 is sigmoid(2y).
+    const Expression y = (x * x * 0.044715 + 1) * x * std::sqrt(2 / std::numbers::pi);
+    return x * (y * 2).map(Kind::Sigmoid);
+}
+
+} // namespace
+
+OperatorTable activationOperators()
+{
+    return {
+        {"Abs", absolute},
+        {"Cast", cast},
+        {"Ceil", plain<Kind::Ceil>},
+        {"Clip", clip},
+        {"Cos", plain<Kind::Cos>},
+        {"Dropout", dropout},
+        {"Elu", elu},
+        {"Erf", plain<Kind::Erf>},
+        {"Exp", plain<Kind::Exp>},
+        {"Floor", plain<Kind::Floor>},
+        {"Gelu", gelu},
+        {"HardSigmoid", hardSigmoid},
+        {"HardSwish", hardSwish},
+        {"Identity", identity},
+        {"LeakyRelu", leakyRelu},
+        {"Log", plain<Kind::Log>},
+        {"Mish", mish},
+        {"Neg", negate},
+        {"Reciprocal", reciprocal},
+        {"Relu", relu},
+        {"Round", plain<Kind::Round>},
+        {"Selu", selu},
+        {"Sigmoid", plain<Kind::Sigmoid>},
+        {"Sin", plain<Kind::Sin>},
+        {"Softplus", plain<Kind::Softplus>},
+        {"Sqrt", plain<Kind::Sqrt>},
+        {"Tanh", plain<Kind::Tanh>},
+    };
+}
+
+} // namespace onnxinfer::importer

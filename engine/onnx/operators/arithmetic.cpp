@@ -1,0 +1,135 @@
+// Arithmetic, comparison and logic on corresponding elements.
+#include "engine/onnx/operators/operators.h"
+
+namespace onnxinfer::importer {
+namespace {
+
+using Kind = ops::Binary::Kind;
+
+/// `y` with axes of length 1 after it, so that its first axis meets `axis` of the first input.
+Expression alignedAt(NodeContext &node, Expression y, int axis)
+{
+    Shape shape = node.graph.shape(y.id());
+    shape.resize(std::max<size_t>(shape.size(), node.graph.rank(node.input()) - axis), 1);
+    return y.reshape(shape);
+}
+
+/// Before opset 7, an attribute could say where the second input's axes begin.
+Expression secondOperand(NodeContext &node)
+{
+    const auto axis = node.opset < 7 && node.flag("broadcast") ? node.find<int64_t>("axis") : std::nullopt;
+    if (!axis)
+        return node.operand(1);
+    return alignedAt(node, node.operand(1), normaliseAxis(*axis, node.graph.rank(node.input())));
+}
+
+template <Kind Function>
+Outputs plain(NodeContext &node)
+{
+    return node.operand().combine(Function, secondOperand(node));
+}
+
+template <Kind Function>
+Outputs swapped(NodeContext &node)
+{
+    return secondOperand(node).combine(Function, node.operand());
+}
+
+Expression fold(NodeContext &node, Kind kind)
+{
+    const std::vector<NodeId> inputs = node.inputs();
+    Expression result = node.operand();
+    for (const NodeId next : std::span(inputs).subspan(1))
+        result = result.combine(kind, {node.graph, next});
+    return result;
+}
+
+template <Kind Function>
+Outputs variadic(NodeContext &node)
+{
+    return fold(node, Function);
+}
+
+Outputs mean(NodeContext &node)
+{
+    const Expression sum = fold(node, Kind::Add);
+    return sum / sum.number(static_cast<double>(node.inputs().size()));
+}
+
+Outputs power(NodeContext &node)
+{
+    GraphBuilder &graph = node.graph;
+    const NodeId exponent = secondOperand(node).id();
+    const DataType type = graph.element(node.input());
+    const DataType working =
+        !isFloat(type) && isFloat(graph.element(exponent)) ? DataType::Float64 : type;
+    return graph.cast(
+        graph.binary(Kind::Pow, graph.cast(node.input(), working), graph.cast(exponent, working)),
+        type);
+}
+
+Outputs modulo(NodeContext &node)
+{
+    return node.operand().combine(node.flag("fmod") ? Kind::Remainder : Kind::Modulo,
+                                  node.operand(1));
+}
+
+Outputs prelu(NodeContext &node)
+{
+    Expression slope = node.operand(1);
+    // Before opset 7, a list of slopes had one for each channel.
+    if (node.opset < 7 && node.graph.rank(slope.id()) == 1 && node.graph.rank(node.input()) > 1)
+        slope = alignedAt(node, slope, 1);
+    return node.operand().combine(Kind::PRelu, slope);
+}
+
+Expression negation(Expression x)
+{
+    return x.combine(Kind::Equal, x.number(0));
+}
+
+Outputs logicalNot(NodeContext &node)
+{
+    return negation(node.operand());
+}
+
+Outputs logicalXor(NodeContext &node)
+{
+    return negation(node.operand().combine(Kind::Equal, secondOperand(node)));
+}
+
+Outputs where(NodeContext &node)
+{
+    return node.graph.elementwise(ops::Select{}, {node.input(0), node.input(1), node.input(2)});
+}
+
+} // namespace
+
+OperatorTable arithmeticOperators()
+{
+    return {
+        {"Add", plain<Kind::Add>},
+        {"And", plain<Kind::Min>},
+        {"Div", plain<Kind::Div>},
+        {"Equal", plain<Kind::Equal>},
+        {"Greater", swapped<Kind::Less>},
+        {"GreaterOrEqual", swapped<Kind::LessOrEqual>},
+        {"Less", plain<Kind::Less>},
+        {"LessOrEqual", plain<Kind::LessOrEqual>},
+        {"Max", variadic<Kind::Max>},
+        {"Mean", mean},
+        {"Min", variadic<Kind::Min>},
+        {"Mod", modulo},
+        {"Mul", plain<Kind::Mul>},
+        {"Not", logicalNot},
+        {"Or", plain<Kind::Max>},
+        {"PRelu", prelu},
+        {"Pow", power},
+        {"Sub", plain<Kind::Sub>},
+        {"Sum", variadic<Kind::Add>},
+        {"Where", where},
+        {"Xor", logicalXor},
+    };
+}
+
+} // namespace onnxinfer::importer

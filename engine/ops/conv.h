@@ -1,0 +1,33 @@
+// Convolution, channels last.
+#pragma once
+
+#include "engine/ops/unary.h"
+#include "engine/ops/window.h"
+
+namespace onnxinfer::ops {
+
+/// finalActivation(activation(input * weights + bias) + residual).
+///
+/// With a window of single taps, or of no axes, this is a fully connected layer.
+struct Conv {
+    enum Operand : uint8_t {
+        Data,     ///< [N, spatial..., C]
+        Weights,  ///< [M, kernel..., C / groups]
+        Bias,     ///< [M]
+        Residual, ///< Optional; the output's shape.
+    };
+
+    Window window;
+    int64_t groups = 1;
+    Unary activation;
+    Unary finalActivation;
+
+    /// Whether each output pixel depends on the input pixel at its own place alone.
+    bool isPointwise() const;
+
+    static std::string_view name() { return "Conv"; }
+    TensorType infer(TypeList inputs) const;
+    void evaluate(TensorList inputs, const Tensor &output) const;
+};
+
+} // namespace onnxinfer::ops

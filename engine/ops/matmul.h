@@ -1,0 +1,15 @@
+// Matrix products.
+#pragma once
+
+#include "engine/graph/op.h"
+
+namespace onnxinfer::ops {
+
+/// [batch..., M, K] x [batch..., K, N]. The inputs have one rank, and batch axes broadcast.
+struct MatMul {
+    static std::string_view name() { return "MatMul"; }
+    static TensorType infer(TypeList inputs);
+    static void evaluate(TensorList inputs, const Tensor &output);
+};
+
+} // namespace onnxinfer::ops

@@ -1,0 +1,21 @@
+// Pooling, channels last.
+#pragma once
+
+#include "engine/graph/op.h"
+#include "engine/ops/window.h"
+
+namespace onnxinfer::ops {
+
+/// The largest or the mean of the input pixels under a window. Padding takes no part.
+struct Pool {
+    enum class Kind : uint8_t { Max, Average };
+
+    Kind kind;
+    Window window;
+
+    std::string_view name() const { return kind == Kind::Max ? "MaxPool" : "AveragePool"; }
+    TensorType infer(TypeList inputs) const;
+    void evaluate(TensorList inputs, const Tensor &output) const;
+};
+
+} // namespace onnxinfer::ops

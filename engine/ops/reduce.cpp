@@ -1,0 +1,92 @@
+#include "engine/ops/reduce.h"
+
+#include "engine/ops/arithmetic.h"
+#include "engine/ops/element_types.h"
+
+namespace onnxinfer::ops {
+namespace {
+
+using Kind = Reduce::Kind;
+
+template <typename T>
+void reduce(Kind kind, const Tensor &input, const Tensor &output)
+{
+    using namespace arithmetic;
+    using Wide = std::conditional_t<std::is_floating_point_v<T>, double,
+                                    std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>;
+    const Wide start = kind == Kind::Min   ? highest<T>()
+                       : kind == Kind::Max ? lowest<T>()
+                                           : T(kind == Kind::Product);
+    Wide (*const combine)(Wide, Wide) = kind == Kind::Min       ? minimum<Wide>
+                                        : kind == Kind::Max     ? maximum<Wide>
+                                        : kind == Kind::Product ? multiply<Wide>
+                                                                : add<Wide>;
+
+    std::vector<Wide> totals(output.count(), start);
+    const T *value = input.values<T>().data();
+    forEachOffset(input.shape(), std::array{repeatingStrides(output.shape())},
+                  [&](const auto &at) { totals[at[0]] = combine(totals[at[0]], *value++); });
+
+    const int64_t divisor = kind == Kind::Mean ? input.count() / output.count() : 1;
+    std::ranges::transform(totals, output.values<T>().begin(), [&](Wide total) {
+        return static_cast<T>(divide(total, static_cast<Wide>(divisor)));
+    });
+}
+
+template <typename T>
+void softmaxAlong(const T *input, T *output, int64_t length, int64_t stride)
+{
+    double largest = arithmetic::lowest<double>();
+    for (int64_t i = 0; i < length; ++i)
+        largest = std::max<double>(largest, input[i * stride]);
+    double sum = 0;
+    for (int64_t i = 0; i < length; ++i)
+        sum += std::exp(input[i * stride] - largest);
+    for (int64_t i = 0; i < length; ++i)
+        output[i * stride] = static_cast<T>(std::exp(input[i * stride] - largest) / sum);
+}
+
+} // namespace
+
+std::string_view Reduce::name() const
+{
+    static constexpr std::array names{"ReduceSum", "ReduceMean", "ReduceProduct", "ReduceMin",
+                                      "ReduceMax"};
+    return names[static_cast<size_t>(kind)];
+}
+
+TensorType Reduce::infer(TypeList inputs) const
+{
+    TensorType type = inputs[0];
+    for (const int axis : axes)
+        type.shape[axis] = 1;
+    return type;
+}
+
+void Reduce::evaluate(TensorList inputs, const Tensor &output) const
+{
+    visitArithmetic(output.element(), [&]<typename T>(T) { reduce<T>(kind, inputs[0], output); });
+}
+
+TensorType Softmax::infer(TypeList inputs)
+{
+    requireFloat(inputs[0]);
+    return inputs[0];
+}
+
+void Softmax::evaluate(TensorList inputs, const Tensor &output) const
+{
+    const AxisSplit split = splitAt(output.shape(), axis);
+    visitFloat(output.element(), [&]<typename T>(T) {
+        const T *from = inputs[0].values<T>().data();
+        T *to = output.values<T>().data();
+        for (int64_t block = 0; block < split.outer; ++block) {
+            for (int64_t i = 0; i < split.inner; ++i) {
+                const int64_t first = block * split.length * split.inner + i;
+                softmaxAlong(from + first, to + first, split.length, split.inner);
+            }
+        }
+    });
+}
+
+} // namespace onnxinfer::ops

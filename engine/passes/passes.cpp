@@ -1,0 +1,13 @@
+#include "engine/passes/passes.h"
+
+namespace onnxinfer::passes {
+
+Graph optimise(Graph graph)
+{
+    // Constants are already folded: GraphBuilder does that for the importer and for each pass.
+    for (const auto pass : {sinkTransposes, recogniseActivations, fuseIntoConvolutions})
+        graph = pass(graph);
+    return graph;
+}
+
+} // namespace onnxinfer::passes

@@ -1,0 +1,22 @@
+// Rewrites that keep a graph's meaning and help every accelerator.
+#pragma once
+
+#include "engine/graph/graph.h"
+
+namespace onnxinfer::passes {
+
+/// All of the passes below, in order.
+Graph optimise(Graph graph);
+
+/// Moves transpositions down the graph until they cancel or must happen. The importer wraps every
+/// convolution and pool in a pair, so this is what makes a network channels-last throughout.
+Graph sinkTransposes(const Graph &graph);
+
+/// Finds the activations that exporters spell out: SiLU, hard swish, GELU, clamps and squares.
+Graph recogniseActivations(const Graph &graph);
+
+/// Folds padding, per-channel scales and shifts (so batch normalisation), activations and residual
+/// additions into convolutions.
+Graph fuseIntoConvolutions(const Graph &graph);
+
+} // namespace onnxinfer::passes

@@ -1,0 +1,63 @@
+// What the engine asks of a back end.
+#pragma once
+
+#include "engine/graph/graph.h"
+
+#include <functional>
+#include <stop_token>
+
+namespace onnxinfer {
+
+class Team;
+
+/// Hears how long a node took.
+using Profiler = std::function<void(const Node &node, std::string_view kernel, double milliseconds)>;
+
+struct RunContext {
+    Team &team;
+    /// Once a stop is requested, a run may return with its outputs unfinished.
+    std::stop_token stop;
+    /// May be empty.
+    const Profiler &profiler;
+};
+
+/// A compiled partition with the working memory for one run at a time.
+class Executable {
+public:
+    virtual ~Executable() = default;
+
+    /// The tensors have the partition's types and do not overlap. Each input is followed by
+    /// kTensorSlack readable bytes. A run allocates no tensor memory.
+    virtual void run(TensorList inputs, TensorList outputs, const RunContext &context) = 0;
+};
+
+/// What all runs of a partition share, such as packed weights. Safe to use from any thread.
+class CompiledPartition {
+public:
+    virtual ~CompiledPartition() = default;
+
+    /// How a computed node is carried out, for reports.
+    virtual std::string_view kernelName(NodeId node) const = 0;
+    /// For teams of at most `threads`. The result must not outlive this object.
+    virtual std::unique_ptr<Executable> instantiate(int threads) const = 0;
+};
+
+/// Safe to use from any thread.
+class Accelerator {
+public:
+    virtual ~Accelerator() = default;
+
+    /// "cpu", "gpu", ...
+    virtual std::string_view device() const = 0;
+    /// Why it does not take a computed node, or nothing if it does.
+    virtual std::optional<std::string> refusal(const Graph &graph, const Node &node) const = 0;
+    /// `partition` has only nodes that it took, and outlives the result.
+    virtual std::unique_ptr<CompiledPartition> compile(const Graph &partition) const = 0;
+    /// Memory for a result that passes from one of its partitions to a later one.
+    virtual Tensor allocate(const TensorType &type) const { return Tensor(type); }
+};
+
+/// In order of preference. The last must take every node.
+using Accelerators = std::vector<std::shared_ptr<const Accelerator>>;
+
+} // namespace onnxinfer

@@ -1,0 +1,97 @@
+#include "engine/runtime/partition.h"
+
+#include "engine/base/error.h"
+
+#include <map>
+#include <unordered_map>
+
+namespace onnxinfer {
+namespace {
+
+struct Placement {
+    /// Accelerators take turns, so turn t belongs to accelerator t modulo their number.
+    size_t turn = 0;
+    std::string reasons;
+    bool leavesPartition = false;
+};
+
+/// Each node runs in its accelerator's first turn at which its inputs are ready.
+std::vector<Placement> place(const Graph &graph, const Accelerators &accelerators)
+{
+    std::vector<Placement> placements(graph.nodes.size());
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        const Node &node = graph[id];
+        if (!node.isComputed())
+            continue;
+        Placement &placement = placements[id];
+        size_t chosen = 0;
+        while (const auto refusal = accelerators[chosen]->refusal(graph, node)) {
+            placement.reasons += fmt::format("{}not on {}: {}", chosen > 0 ? "; " : "",
+                                             accelerators[chosen]->device(), *refusal);
+            if (++chosen == accelerators.size())
+                fail("no device runs {}: {}", describe(node), placement.reasons);
+        }
+        for (const NodeId input : node.inputs)
+            placement.turn = std::max(placement.turn, placements[input].turn);
+        while (placement.turn % accelerators.size() != chosen)
+            ++placement.turn;
+        for (const NodeId input : node.inputs)
+            placements[input].leavesPartition |= placements[input].turn != placement.turn;
+    }
+    for (const NodeId output : graph.outputs)
+        placements[output].leavesPartition = true;
+    return placements;
+}
+
+void extract(const Graph &graph, std::span<const NodeId> members,
+             std::span<const Placement> placements, Partition &partition)
+{
+    Graph &part = partition.graph;
+    std::unordered_map<NodeId, NodeId> local;
+    const auto append = [&](NodeId id, Node node, std::string reasons) {
+        part.nodes.push_back(std::move(node));
+        partition.reasons.push_back(std::move(reasons));
+        return local[id] = part.size() - 1;
+    };
+    const auto bringIn = [&](NodeId id) {
+        if (const auto known = local.find(id); known != local.end())
+            return known->second;
+        if (graph[id].constant())
+            return append(id, graph[id], {});
+        partition.inputs.push_back(id);
+        return part.inputs.emplace_back(
+            append(id, {ops::Input{graph[id].type}, {}, graph[id].type, {}}, {}));
+    };
+
+    for (const NodeId id : members) {
+        Node node = graph[id];
+        for (NodeId &input : node.inputs)
+            input = bringIn(input);
+        const NodeId added = append(id, std::move(node), placements[id].reasons);
+        if (placements[id].leavesPartition) {
+            part.outputs.push_back(added);
+            partition.outputs.push_back(id);
+        }
+    }
+}
+
+} // namespace
+
+std::vector<Partition> partition(const Graph &graph, const Accelerators &accelerators)
+{
+    const std::vector<Placement> placements = place(graph, accelerators);
+    std::map<size_t, std::vector<NodeId>> turns;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        if (graph[id].isComputed())
+            turns[placements[id].turn].push_back(id);
+    }
+
+    std::vector<Partition> partitions;
+    for (const auto &[turn, members] : turns) {
+        partitions.push_back({.accelerator = accelerators[turn % accelerators.size()]});
+        extract(graph, members, placements, partitions.back());
+    }
+    return partitions;
+}
+
+} // namespace onnxinfer

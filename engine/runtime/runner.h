@@ -1,0 +1,37 @@
+// A model on its accelerators, for whatever input shapes come.
+#pragma once
+
+#include "engine/onnx/model.h"
+#include "engine/runtime/session.h"
+
+#include <list>
+
+namespace onnxinfer {
+
+/// Plans for each set of input shapes when it first meets it, and keeps the last few.
+/// One thread at a time.
+class Runner {
+public:
+    /// `threads` is the most that a run uses of the process's pool; 0 means all.
+    Runner(std::shared_ptr<const Model> model, Accelerators accelerators, int threads);
+
+    const Model &model() const { return *model_; }
+
+    /// Throws if the model cannot run on these concrete types. The result lasts until the next call.
+    Session &sessionFor(TypeList inputs, Layout layout = Layout::Model);
+
+private:
+    struct Entry {
+        std::vector<TensorType> inputs;
+        Layout layout;
+        std::unique_ptr<Session> session;
+    };
+
+    std::shared_ptr<const Model> model_;
+    Accelerators accelerators_;
+    std::shared_ptr<ThreadPool> pool_;
+    int threads_;
+    std::list<Entry> entries_; // Most recently used first.
+};
+
+} // namespace onnxinfer

@@ -1,0 +1,66 @@
+#include "engine/runtime/session.h"
+
+#include "engine/runtime/thread_pool.h"
+
+namespace onnxinfer {
+
+Session::Session(std::shared_ptr<const Plan> plan, std::shared_ptr<ThreadPool> pool, int threads)
+    : plan_(std::move(plan)), pool_(std::move(pool)), threads_(pool_->resolve(threads)),
+      outputTypes_(plan_->graph().typesOf(plan_->graph().outputs))
+{
+    const Graph &graph = plan_->graph();
+    std::unordered_map<NodeId, const Accelerator *> producers;
+    for (const Partition &partition : plan_->partitions()) {
+        executables_.push_back(plan_->compiled(executables_.size()).instantiate(threads_));
+        for (const NodeId id : partition.inputs) {
+            if (const auto producer = producers.extract(id))
+                held_[id] = producer.mapped()->allocate(graph[id].type);
+        }
+        for (const NodeId id : partition.outputs)
+            producers[id] = partition.accelerator.get();
+    }
+    for (const NodeId id : graph.outputs) {
+        if (const Tensor *value = graph[id].constant())
+            held_[id] = *value;
+    }
+}
+
+Session::~Session() = default;
+
+bool Session::run(TensorList inputs, TensorList outputs, const std::stop_token &stop,
+                  const Profiler &profiler)
+{
+    const Graph &graph = plan_->graph();
+    assert(inputs.size() == graph.inputs.size() && outputs.size() == graph.outputs.size());
+    std::unordered_map<NodeId, Tensor> values = held_;
+    for (size_t i = 0; i < inputs.size(); ++i)
+        values[graph.inputs[i]] = inputs[i].reshaped(graph[graph.inputs[i]].type.shape);
+    // An output that has no place yet is computed straight into the caller's memory.
+    for (size_t i = 0; i < outputs.size(); ++i)
+        values.try_emplace(graph.outputs[i], outputs[i]);
+    const auto tensorsOf = [&](const std::vector<NodeId> &ids) {
+        std::vector<Tensor> tensors;
+        tensors.reserve(ids.size());
+        for (const NodeId id : ids)
+            tensors.push_back(values.at(id));
+        return tensors;
+    };
+
+    Team team(*pool_, threads_);
+    for (size_t i = 0; i < executables_.size(); ++i) {
+        const Partition &partition = plan_->partitions()[i];
+        executables_[i]->run(tensorsOf(partition.inputs), tensorsOf(partition.outputs),
+                             {team, stop, profiler});
+        if (stop.stop_requested())
+            return false;
+    }
+
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        const Tensor &value = values.at(graph.outputs[i]);
+        if (value.bytes() != outputs[i].bytes())
+            std::copy_n(value.bytes(), value.byteSize(), outputs[i].bytes());
+    }
+    return true;
+}
+
+} // namespace onnxinfer

@@ -1,0 +1,37 @@
+// Running a plan.
+#pragma once
+
+#include "engine/runtime/plan.h"
+
+#include <unordered_map>
+
+namespace onnxinfer {
+
+class ThreadPool;
+
+/// A plan with the working memory for one run at a time.
+class Session {
+public:
+    /// `threads` is the most that a run uses of `pool`, the caller's included; 0 means all.
+    Session(std::shared_ptr<const Plan> plan, std::shared_ptr<ThreadPool> pool, int threads);
+    ~Session();
+
+    const Plan &plan() const { return *plan_; }
+    const std::vector<TensorType> &outputTypes() const { return outputTypes_; }
+
+    /// The inputs are the bytes of the graph's inputs, each followed by kTensorSlack readable bytes,
+    /// and the outputs have outputTypes(). Returns false if `stop` interrupted the run.
+    bool run(TensorList inputs, TensorList outputs, const std::stop_token &stop = {},
+             const Profiler &profiler = {});
+
+private:
+    std::shared_ptr<const Plan> plan_;
+    std::shared_ptr<ThreadPool> pool_;
+    int threads_;
+    std::vector<TensorType> outputTypes_;
+    std::vector<std::unique_ptr<Executable>> executables_;
+    /// Results that a later partition reads, and constants that are outputs.
+    std::unordered_map<NodeId, Tensor> held_;
+};
+
+} // namespace onnxinfer

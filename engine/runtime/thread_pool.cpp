@@ -1,0 +1,186 @@
+#include "engine/runtime/thread_pool.h"
+
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <pthread.h>
+#include <sched.h>
+
+namespace onnxinfer {
+namespace {
+
+int usableCores()
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0
+               ? CPU_COUNT(&cores)
+               : static_cast<int>(std::thread::hardware_concurrency());
+}
+
+template <typename Condition>
+void pollUntil(const Condition &condition)
+{
+    constexpr int spinsPerYield = 64;
+    for (unsigned spins = 1; !condition(); ++spins) {
+        if (spins % spinsPerYield == 0)
+            std::this_thread::yield();
+        else
+            hwy::Pause();
+    }
+}
+
+} // namespace
+
+struct detail::TeamState {
+    /// Each member starts on its own part of a loop, so from step to step it finds its part of the
+    /// picture in its own cache.
+    struct alignas(64) Share {
+        std::atomic<int64_t> next;
+        int64_t end;
+    };
+
+    explicit TeamState(int members) : shares(members) {}
+
+    void work(int slot)
+    {
+        for (int i = 0; i < size; ++i) {
+            Share &share = shares[(slot + i) % size];
+            for (int64_t index = 0; (index = share.next++) < share.end;)
+                call(task, index, slot);
+        }
+    }
+
+    void help(int slot)
+    {
+        for (uint64_t finished = 0; !dismissed;) {
+            uint64_t seen = 0;
+            pollUntil([&] {
+                seen = loop;
+                return dismissed || (seen % 2 == 1 && seen != finished);
+            });
+            ++helping;
+            if (seen % 2 == 1 && loop == seen)
+                work(slot);
+            --helping;
+            finished = seen;
+        }
+    }
+
+    // The leader writes these only while no loop is open and nobody is helping.
+    std::vector<Share> shares;
+    int size = 1;
+    const void *task = nullptr;
+    Team::Trampoline call = nullptr;
+
+    std::atomic<uint64_t> loop = 0; ///< Counts up; odd while a loop is open.
+    std::atomic<int> helping = 0;
+    std::atomic<bool> dismissed = false;
+};
+
+std::shared_ptr<ThreadPool> ThreadPool::shared()
+{
+    static std::mutex mutex;
+    static std::weak_ptr<ThreadPool> current;
+    const std::scoped_lock lock(mutex);
+    auto pool = current.lock();
+    if (!pool)
+        current = pool = std::make_shared<ThreadPool>(usableCores());
+    return pool;
+}
+
+ThreadPool::ThreadPool(int size) : workers_(std::max(size, 1) - 1)
+{
+    try {
+        for (Worker &worker : workers_)
+            worker.thread = std::thread([this, &worker] { serve(worker); });
+    } catch (...) {
+        joinAll();
+        throw;
+    }
+}
+
+ThreadPool::~ThreadPool()
+{
+    joinAll();
+}
+
+void ThreadPool::joinAll()
+{
+    {
+        const std::scoped_lock lock(mutex_);
+        closing_ = true;
+    }
+    for (Worker &worker : workers_) {
+        worker.wake.notify_one();
+        if (worker.thread.joinable())
+            worker.thread.join();
+    }
+}
+
+void ThreadPool::serve(Worker &worker)
+{
+    pthread_setname_np(pthread_self(), "onnxinfer-pool");
+    std::unique_lock lock(mutex_);
+    while (true) {
+        worker.wake.wait(lock, [&] { return closing_ || worker.team; });
+        if (closing_)
+            return;
+        const auto team = worker.team;
+        const int slot = worker.slot;
+        lock.unlock();
+        team->help(slot);
+        lock.lock();
+    }
+}
+
+Team::Team(ThreadPool &pool, int threads) : pool_(pool)
+{
+    if (threads <= 1)
+        return;
+    state_ = std::make_shared<detail::TeamState>(threads);
+    const std::scoped_lock lock(pool_.mutex_);
+    for (ThreadPool::Worker &worker : pool_.workers_) {
+        if (worker.team || state_->size == threads)
+            continue;
+        worker.team = state_;
+        worker.slot = state_->size++;
+        worker.wake.notify_one();
+    }
+}
+
+Team::~Team()
+{
+    if (!state_)
+        return;
+    const std::scoped_lock lock(pool_.mutex_);
+    for (ThreadPool::Worker &worker : pool_.workers_) {
+        if (worker.team == state_)
+            worker.team.reset();
+    }
+    state_->dismissed = true;
+}
+
+void Team::run(int64_t count, const void *task, Trampoline call)
+{
+    if (!state_ || state_->size == 1 || count <= 1) {
+        for (int64_t index = 0; index < count; ++index)
+            call(task, index, 0);
+        return;
+    }
+
+    detail::TeamState &state = *state_;
+    state.task = task;
+    state.call = call;
+    for (int slot = 0; slot < state.size; ++slot) {
+        state.shares[slot].next.store(count * slot / state.size, std::memory_order_relaxed);
+        state.shares[slot].end = count * (slot + 1) / state.size;
+    }
+    ++state.loop;
+    state.work(0);
+    ++state.loop;
+    pollUntil([&] { return state.helping == 0; });
+}
+
+} // namespace onnxinfer
