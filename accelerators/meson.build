@@ -1,0 +1,4 @@
+subdir('cpu')
+
+accelerators_lib = static_library('onnxinfer-accelerators', 'devices.cpp', dependencies: cpu_dep)
+accelerators_dep = declare_dependency(link_with: accelerators_lib, dependencies: cpu_dep)

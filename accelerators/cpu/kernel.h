@@ -1,0 +1,100 @@
+// One step of a model on the CPU.
+#pragma once
+
+#include "engine/graph/graph.h"
+#include "engine/ops/indexing.h"
+#include "engine/runtime/thread_pool.h"
+
+namespace onnxinfer::cpu {
+
+class WeightsCache;
+
+/// A tensor as rows: its last axis is contiguous, and rows start `pitch` elements apart. A pitch
+/// above the row's length means that it is some of the channels of a wider tensor.
+struct Operand {
+    TensorType type;
+    int64_t pitch = 0;
+
+    int64_t columns() const { return type.shape.empty() ? 1 : type.shape.back(); }
+    int64_t rows() const { return type.count() / std::max<int64_t>(columns(), 1); }
+    Strides strides() const;
+};
+
+struct KernelRequest {
+    const Graph &graph;
+    const Node &node;
+    std::vector<Operand> inputs;
+    Operand output;
+    /// The largest team that will run it.
+    int threads;
+    WeightsCache &weights;
+};
+
+/// Where the operands are during one run.
+struct Addresses {
+    std::vector<std::byte *> inputs;
+    std::byte *output = nullptr;
+
+    const float *floatInput(size_t index = 0) const
+    {
+        return reinterpret_cast<const float *>(inputs[index]);
+    }
+    float *floatOutput() const { return reinterpret_cast<float *>(output); }
+};
+
+class Kernel {
+public:
+    virtual ~Kernel() = default;
+    virtual void run(const Addresses &at, Team &team) = 0;
+};
+
+struct KernelDefinition {
+    std::string_view name;
+    bool (*takes)(const Graph &graph, const Node &node);
+    std::unique_ptr<Kernel> (*create)(const KernelRequest &request);
+    /// False if every operand must be dense.
+    bool takesPitches = true;
+};
+
+template <typename T>
+std::unique_ptr<Kernel> createKernel(const KernelRequest &request)
+{
+    return std::make_unique<T>(request);
+}
+
+// Defined in kernels/.
+extern const KernelDefinition kBinaryKernel;
+extern const KernelDefinition kConvKernel;
+extern const KernelDefinition kCopyKernel;
+extern const KernelDefinition kMatMulKernel;
+extern const KernelDefinition kPoolKernel;
+extern const KernelDefinition kReduceKernel;
+extern const KernelDefinition kReferenceKernel;
+extern const KernelDefinition kResizeKernel;
+extern const KernelDefinition kSoftmaxKernel;
+extern const KernelDefinition kUnaryKernel;
+
+/// The best kernel for a computed node.
+const KernelDefinition &chooseKernel(const Graph &graph, const Node &node);
+
+/// Whether the result is float32 and no input is empty, as most tuned kernels need.
+bool isPlainFloat(const Graph &graph, const Node &node);
+
+inline int64_t divideRoundingUp(int64_t value, int64_t divisor)
+{
+    return (value + divisor - 1) / divisor;
+}
+
+/// Shares `count` items of about `cost` elements each among the team, as task(first, end, slot).
+template <typename Task>
+void forEachRange(Team &team, int64_t count, int64_t cost, const Task &task)
+{
+    // Below this, handing work over takes longer than doing it.
+    constexpr int64_t elementsPerTask = 16 * 1024;
+    const int64_t step = divideRoundingUp(elementsPerTask, std::max<int64_t>(cost, 1));
+    team.forEach(divideRoundingUp(count, step), [&](int64_t index, int slot) {
+        task(index * step, std::min(count, (index + 1) * step), slot);
+    });
+}
+
+} // namespace onnxinfer::cpu

@@ -1,0 +1,36 @@
+xnnpack_prefix = get_option('xnnpack_prefix')
+if xnnpack_prefix == ''
+  message('Looking for the pinned XNNPACK in the cache; the first build of it takes some minutes')
+  xnnpack_prefix = run_command(meson.project_source_root() / 'scripts/build-xnnpack',
+                               check: true).stdout().strip()
+endif
+
+# Only a static XNNPACK leaves its kernels and dependencies to us.
+xnnpack_dirs = [xnnpack_prefix / 'lib', xnnpack_prefix / get_option('libdir')]
+xnnpack_libs = [cpp.find_library('XNNPACK', dirs: xnnpack_dirs)]
+foreach name : ['microkernels-prod', 'cpuinfo', 'pthreadpool']
+  xnnpack_libs += cpp.find_library(name, dirs: xnnpack_dirs, required: false)
+endforeach
+xnnpack_dep = declare_dependency(
+  include_directories: include_directories(xnnpack_prefix / 'include', is_system: true),
+  dependencies: xnnpack_libs)
+
+cpu_sources = files(
+  'cpu.cpp',
+  'kernel.cpp',
+  'kernels/conv.cpp',
+  'kernels/copy.cpp',
+  'kernels/elementwise.cpp',
+  'kernels/matmul.cpp',
+  'kernels/pool.cpp',
+  'kernels/reduce.cpp',
+  'kernels/reference.cpp',
+  'kernels/resize.cpp',
+  'storage.cpp',
+  'vector_math.cpp',
+  'xnn.cpp',
+)
+
+cpu_lib = static_library('onnxinfer-cpu', cpu_sources,
+                         dependencies: [engine_dep, highway_dep, xnnpack_dep])
+cpu_dep = declare_dependency(link_with: cpu_lib, dependencies: engine_dep)
