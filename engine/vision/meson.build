@@ -12,6 +12,8 @@ vision_sources += files(
   'geometry.cpp',
 )
 
+vision_sources += files('image_input.cpp')
+
 # Tensors -> results.
 vision_sources += files(
   'decoder.cpp',

@@ -1,0 +1,74 @@
+#include "tools/options.h"
+
+#include "engine/base/error.h"
+
+#include <charconv>
+
+namespace onnxinfer::tools {
+
+std::optional<std::pair<std::string, Shape>> parseShapeFlag(std::string_view text)
+{
+    // A tensor's name may itself have an equals sign.
+    const size_t equals = text.rfind('=');
+    if (equals == std::string_view::npos || equals == 0)
+        return std::nullopt;
+    Shape shape;
+    for (const char *next = &text[equals]; next != text.end();) {
+        const auto [end, error] = std::from_chars(next + 1, text.end(), shape.emplace_back());
+        if (error != std::errc() || shape.back() < 0 || (end != text.end() && *end != 'x'))
+            return std::nullopt;
+        next = end;
+    }
+    return std::pair{std::string(text.substr(0, equals)), shape};
+}
+
+LoadedModel loadModel(const ModelOptions &options)
+{
+    auto model = std::make_shared<const Model>(options.model);
+    DeviceChoice choice = chooseDevice(options.device, !options.noFallback);
+    std::vector<std::string> warnings = model->warnings();
+    if (choice.fallbackReason)
+        warnings.push_back("running on the CPU: " + *choice.fallbackReason);
+    for (const std::string &warning : warnings)
+        fmt::print(stderr, "onnxinfer: warning: {}\n", warning);
+    return {{std::move(model), std::move(choice.accelerators), options.threads}, std::move(warnings)};
+}
+
+std::vector<TensorType> inputTypes(const Model &model, const ModelOptions &options)
+{
+    for (const auto &[name, shape] : options.shapes) {
+        require(std::ranges::count(model.inputs(), name, &TensorInfo::name) > 0,
+                "--shape names '{}', but the model's inputs are {}", name, toString(model.inputs()));
+    }
+    std::vector<TensorType> types;
+    for (const TensorInfo &input : model.inputs()) {
+        TensorType &type = types.emplace_back(input.type);
+        if (const auto given = options.shapes.find(input.name); given != options.shapes.end())
+            type.shape = given->second;
+        std::ranges::replace(type.shape, kFreeAxis, 1);
+    }
+    return types;
+}
+
+Session &sessionFor(Runner &runner, const ModelOptions &options)
+{
+    const std::vector<TensorInfo> &inputs = runner.model().inputs();
+    const std::vector<TensorType> types = inputTypes(runner.model(), options);
+    try {
+        return runner.sessionFor(types);
+    } catch (const Error &error) {
+        for (const TensorInfo &input : inputs) {
+            if (!isConcrete(input.type.shape) && !options.shapes.contains(input.name))
+                fail("{}\nThe free axes of {} were taken as 1; set them with --shape {}=AxBx...",
+                     error.what(), toString({&input, 1}), input.name);
+        }
+        throw;
+    }
+}
+
+std::vector<Tensor> zeros(TypeList types)
+{
+    return {types.begin(), types.end()};
+}
+
+} // namespace onnxinfer::tools

@@ -1,0 +1,39 @@
+// What every verb is told about the model and where to run it.
+#pragma once
+
+#include "accelerators/devices.h"
+#include "engine/runtime/runner.h"
+
+#include <map>
+
+namespace onnxinfer::tools {
+
+struct ModelOptions {
+    std::filesystem::path model;
+    Device device = Device::Auto;
+    bool noFallback = false;
+    int threads = 0;
+    /// By input name.
+    std::map<std::string, Shape> shapes;
+};
+
+/// "images=1x3x640x640" -> its name and shape, or nothing if it is not of that form.
+std::optional<std::pair<std::string, Shape>> parseShapeFlag(std::string_view text);
+
+struct LoadedModel {
+    Runner runner;
+    /// Already printed on standard error.
+    std::vector<std::string> warnings;
+};
+
+LoadedModel loadModel(const ModelOptions &options);
+
+/// The model's inputs with the shapes that the user gave; any other free axis is 1.
+std::vector<TensorType> inputTypes(const Model &model, const ModelOptions &options);
+
+/// Runner::sessionFor(inputTypes()), whose error points to --shape if a free axis may be to blame.
+Session &sessionFor(Runner &runner, const ModelOptions &options);
+
+std::vector<Tensor> zeros(TypeList types);
+
+} // namespace onnxinfer::tools

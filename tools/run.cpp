@@ -1,0 +1,33 @@
+// onnxinfer run.
+#include "engine/base/error.h"
+#include "tools/verbs.h"
+
+namespace onnxinfer::tools {
+
+void run(const ModelOptions &model, const RunOptions &options)
+{
+    Runner runner = loadModel(model).runner;
+    std::vector<Tensor> inputs;
+    std::vector<TensorType> types;
+    types.reserve(options.inputs.size());
+    for (const std::filesystem::path &file : options.inputs)
+        types.push_back(inputs.emplace_back(readTensorFile(file)).type());
+
+    Session &session = inputs.empty() ? sessionFor(runner, model) : runner.sessionFor(types);
+    if (inputs.empty())
+        inputs = zeros(inputTypes(runner.model(), model));
+    const std::vector<Tensor> outputs = zeros(session.outputTypes());
+    session.run(inputs, outputs);
+
+    std::error_code error;
+    create_directories(options.folder, error);
+    require(!error, "cannot create the folder '{}': {}", options.folder.string(), error.message());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        const std::string &name = runner.model().outputs()[i].name;
+        const auto file = writeTensorFile(options.folder / fmt::format("output_{}", i), options.format,
+                                          outputs[i], name);
+        fmt::print("{}: {} {}\n", file.string(), name, toString(outputs[i].type()));
+    }
+}
+
+} // namespace onnxinfer::tools

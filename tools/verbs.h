@@ -1,0 +1,29 @@
+// The verbs of the onnxinfer command. Each throws an Error to refuse.
+#pragma once
+
+#include "tools/options.h"
+#include "tools/tensor_files.h"
+
+namespace onnxinfer::tools {
+
+struct CheckOptions {
+    bool json = false;
+};
+
+struct RunOptions {
+    std::vector<std::filesystem::path> inputs;
+    std::filesystem::path folder;
+    TensorFormat format = TensorFormat::Npy;
+};
+
+struct BenchOptions {
+    int runs = 100;
+    bool json = false;
+    bool profile = false;
+};
+
+void check(const ModelOptions &model, const CheckOptions &options);
+void run(const ModelOptions &model, const RunOptions &options);
+void bench(const ModelOptions &model, const BenchOptions &options);
+
+} // namespace onnxinfer::tools
