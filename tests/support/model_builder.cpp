@@ -1,0 +1,176 @@
+#include "tests/support/model_builder.h"
+
+#include "engine/base/error.h"
+
+#include <onnx/onnx_pb.h>
+
+#include <fstream>
+
+namespace onnxinfer::test {
+namespace {
+
+// Not the reader's table, which the tests judge.
+onnx::TensorProto::DataType codeOf(DataType type)
+{
+    switch (type) {
+    case DataType::Float32: return onnx::TensorProto::FLOAT;
+    case DataType::Float16: return onnx::TensorProto::FLOAT16;
+    case DataType::Float64: return onnx::TensorProto::DOUBLE;
+    case DataType::Int8: return onnx::TensorProto::INT8;
+    case DataType::Int16: return onnx::TensorProto::INT16;
+    case DataType::Int32: return onnx::TensorProto::INT32;
+    case DataType::Int64: return onnx::TensorProto::INT64;
+    case DataType::UInt8: return onnx::TensorProto::UINT8;
+    case DataType::UInt16: return onnx::TensorProto::UINT16;
+    case DataType::UInt32: return onnx::TensorProto::UINT32;
+    case DataType::UInt64: return onnx::TensorProto::UINT64;
+    case DataType::Bool: break;
+    }
+    return onnx::TensorProto::BOOL;
+}
+
+void describe(onnx::ValueInfoProto &info, const std::string &name, const TensorType &type)
+{
+    info.set_name(name);
+    auto *tensor = info.mutable_type()->mutable_tensor_type();
+    tensor->set_elem_type(codeOf(type.element));
+    auto *shape = tensor->mutable_shape();
+    for (int axis = 0; axis < type.rank(); ++axis) {
+        if (type.shape[axis] == kFreeAxis)
+            shape->add_dim()->set_dim_param(fmt::format("{}_{}", name, axis));
+        else
+            shape->add_dim()->set_dim_value(type.shape[axis]);
+    }
+}
+
+void store(onnx::TensorProto &proto, const Tensor &tensor)
+{
+    proto.set_data_type(codeOf(tensor.element()));
+    proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
+    proto.set_raw_data(tensor.bytes(), tensor.byteSize());
+}
+
+struct AttributeWriter {
+    onnx::AttributeProto &proto;
+
+    void operator()(int64_t value) const
+    {
+        proto.set_type(onnx::AttributeProto::INT);
+        proto.set_i(value);
+    }
+    void operator()(float value) const
+    {
+        proto.set_type(onnx::AttributeProto::FLOAT);
+        proto.set_f(value);
+    }
+    void operator()(const std::string &value) const
+    {
+        proto.set_type(onnx::AttributeProto::STRING);
+        proto.set_s(value);
+    }
+    void operator()(const Shape &values) const
+    {
+        proto.set_type(onnx::AttributeProto::INTS);
+        proto.mutable_ints()->Add(values.begin(), values.end());
+    }
+    void operator()(const std::vector<float> &values) const
+    {
+        proto.set_type(onnx::AttributeProto::FLOATS);
+        proto.mutable_floats()->Add(values.begin(), values.end());
+    }
+    void operator()(const Tensor &value) const
+    {
+        proto.set_type(onnx::AttributeProto::TENSOR);
+        store(*proto.mutable_t(), value);
+    }
+};
+
+} // namespace
+
+ModelBuilder::ModelBuilder(int opset) : model_(std::make_unique<onnx::ModelProto>())
+{
+    model_->set_ir_version(8);
+    model_->add_opset_import()->set_version(opset);
+    model_->mutable_graph()->set_name("test");
+}
+
+ModelBuilder::~ModelBuilder() = default;
+ModelBuilder::ModelBuilder(ModelBuilder &&) noexcept = default;
+ModelBuilder &ModelBuilder::operator=(ModelBuilder &&) noexcept = default;
+
+ModelBuilder &ModelBuilder::input(const std::string &name, const TensorType &type)
+{
+    describe(*model_->mutable_graph()->add_input(), name, type);
+    return *this;
+}
+
+ModelBuilder &ModelBuilder::output(const std::string &name, const TensorType &type)
+{
+    describe(*model_->mutable_graph()->add_output(), name, type);
+    return *this;
+}
+
+ModelBuilder &ModelBuilder::output(const std::string &name)
+{
+    model_->mutable_graph()->add_output()->set_name(name);
+    return *this;
+}
+
+ModelBuilder &ModelBuilder::constant(const std::string &name, const Tensor &values)
+{
+    auto *initializer = model_->mutable_graph()->add_initializer();
+    initializer->set_name(name);
+    store(*initializer, values);
+    return *this;
+}
+
+ModelBuilder &ModelBuilder::node(const std::string &type, const std::vector<std::string> &inputs,
+                                 const std::vector<std::string> &outputs,
+                                 const std::vector<Attribute> &attributes)
+{
+    auto *node = model_->mutable_graph()->add_node();
+    const size_t colon = type.find(':');
+    if (colon == std::string::npos) {
+        node->set_op_type(type);
+    } else {
+        node->set_op_type(type.substr(colon + 1));
+        node->set_domain(type.substr(0, colon));
+        auto *opset = model_->add_opset_import();
+        opset->set_domain(node->domain());
+        opset->set_version(1);
+    }
+    node->set_name(fmt::format("{}_{}", node->op_type(), outputs.empty() ? "" : outputs[0]));
+    for (const std::string &name : inputs)
+        node->add_input(name);
+    for (const std::string &name : outputs)
+        node->add_output(name);
+    for (const Attribute &attribute : attributes) {
+        auto *proto = node->add_attribute();
+        proto->set_name(attribute.name);
+        std::visit(AttributeWriter{*proto}, attribute.value);
+    }
+    return *this;
+}
+
+ModelBuilder &ModelBuilder::metadata(const std::string &key, const std::string &value)
+{
+    auto *entry = model_->add_metadata_props();
+    entry->set_key(key);
+    entry->set_value(value);
+    return *this;
+}
+
+std::string ModelBuilder::serialise() const
+{
+    return model_->SerializeAsString();
+}
+
+std::filesystem::path ModelBuilder::save(const std::filesystem::path &path) const
+{
+    std::ofstream stream(path, std::ios::binary);
+    stream << serialise() << std::flush;
+    require(stream.good(), "cannot write {}", path.string());
+    return path;
+}
+
+} // namespace onnxinfer::test

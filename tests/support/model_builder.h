@@ -1,0 +1,54 @@
+// Writes small ONNX files for tests.
+#pragma once
+
+#include "engine/base/tensor.h"
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace onnx {
+class ModelProto;
+}
+
+namespace onnxinfer::test {
+
+/// Checks nothing, so that it can write broken models too.
+class ModelBuilder {
+public:
+    struct Attribute {
+        std::string name;
+        std::variant<int64_t, float, std::string, Shape, std::vector<float>, Tensor> value;
+    };
+
+    explicit ModelBuilder(int opset = 13);
+    ~ModelBuilder();
+    ModelBuilder(ModelBuilder &&) noexcept;
+    ModelBuilder &operator=(ModelBuilder &&) noexcept;
+
+    /// An axis of length kFreeAxis gets a symbolic name.
+    ModelBuilder &input(const std::string &name, const TensorType &type);
+    ModelBuilder &output(const std::string &name, const TensorType &type);
+    /// An output that leaves its type to the reader.
+    ModelBuilder &output(const std::string &name);
+    ModelBuilder &constant(const std::string &name, const Tensor &values);
+    /// The node is called "TYPE_FIRSTOUTPUT". A `type` such as "com.example:Relu" has a domain.
+    ModelBuilder &node(const std::string &type, const std::vector<std::string> &inputs,
+                       const std::vector<std::string> &outputs,
+                       const std::vector<Attribute> &attributes = {});
+    ModelBuilder &metadata(const std::string &key, const std::string &value);
+
+    /// For what the methods above cannot say; needs <onnx/onnx_pb.h>.
+    onnx::ModelProto &proto() { return *model_; }
+
+    std::string serialise() const;
+    /// Returns `path`.
+    std::filesystem::path save(const std::filesystem::path &path) const;
+
+private:
+    std::unique_ptr<onnx::ModelProto> model_;
+};
+
+} // namespace onnxinfer::test
