@@ -51,7 +51,8 @@ double peakResidentMebibytes()
 {
     std::ifstream status("/proc/self/status");
     std::string word;
-    while (status >> word && word != "VmHWM:") {}
+    while (status >> word && word != "VmHWM:") {
+    }
     double kibibytes = 0;
     status >> kibibytes;
     return kibibytes / 1024;
@@ -86,13 +87,14 @@ void printText(const Json &report)
         const Json &nodes = step["nodes"];
         fmt::print("{:8.3f} ms  {:<12} {:<10} {:<26} {}\n", step["median_ms"].get<double>(),
                    step["op"].get<std::string>(), step["kernel"].get<std::string>(),
-                   step["output"].get<std::string>(), nodes.empty() ? "" : nodes[0].get<std::string>());
+                   step["output"].get<std::string>(),
+                   nodes.empty() ? "" : nodes[0].get<std::string>());
     }
     fmt::print("median {:.3f} ms, min {:.3f} ms (runs: {}, threads: {})\n"
                "load {:.1f} ms, peak memory {:.1f} MiB\n",
                report["median_ms"].get<double>(), report["min_ms"].get<double>(),
-               report["runs"].get<int>(), report["threads"].get<int>(), report["load_ms"].get<double>(),
-               report["peak_rss_mb"].get<double>());
+               report["runs"].get<int>(), report["threads"].get<int>(),
+               report["load_ms"].get<double>(), report["peak_rss_mb"].get<double>());
 }
 
 } // namespace

@@ -63,7 +63,8 @@ void fillReport(Json &report, ModelOptions options)
     report["warnings"] = warnings;
 
     // A picture of one pixel would say little about the model.
-    if (const auto image = vision::findImageInput(model.inputs()); image && options.shapes.empty()) {
+    if (const auto image = vision::findImageInput(model.inputs());
+        image && options.shapes.empty()) {
         constexpr int side = 320;
         options.shapes[model.inputs()[0].name] = image->shapeFor(side, side);
     }
@@ -94,8 +95,9 @@ void printPartition(const Json &partition)
                partition["device"].get<std::string>(), partition["steps"].size());
     std::map<std::string, int> counts;
     for (const Json &step : partition["steps"]) {
-        ++counts[fmt::format("{} ({}){}", step["op"].get<std::string>(), step["kernel"].get<std::string>(),
-                             step.contains("reason") ? ", " + step["reason"].get<std::string>() : "")];
+        ++counts[fmt::format(
+            "{} ({}){}", step["op"].get<std::string>(), step["kernel"].get<std::string>(),
+            step.contains("reason") ? ", " + step["reason"].get<std::string>() : "")];
     }
     for (const auto &[kind, count] : counts)
         fmt::print("  {:4}  {}\n", count, kind);
@@ -103,12 +105,15 @@ void printPartition(const Json &partition)
 
 void printText(const Json &report)
 {
-    fmt::print("{}: opset {}, no problems\n", report["model"].get<std::string>(), report["opset"].get<int>());
+    fmt::print("{}: opset {}, no problems\n", report["model"].get<std::string>(),
+               report["opset"].get<int>());
     printTensors(report, "inputs");
     printTensors(report, "outputs");
     std::ranges::for_each(report["partitions"], printPartition);
-    fmt::print("\n{} nodes are folded away at load. --json lists every node.\n", report["folded"].size());
-    fmt::print("\nTo run it, with the model's own color-order, scale, mean, std and fit on tensorconvert:\n  {}\n",
+    fmt::print("\n{} nodes are folded away at load. --json lists every node.\n",
+               report["folded"].size());
+    fmt::print("\nTo run it, with the model's own color-order, scale, mean, std and fit on "
+               "tensorconvert:\n  {}\n",
                report["launch"].get<std::string>());
 }
 

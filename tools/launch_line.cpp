@@ -46,15 +46,19 @@ std::string launchLine(const Model &model, TypeList inputs, std::span<const Tens
         size_t size = 0;
         for (const TensorType &input : inputs)
             size += input.byteSize();
-        return fmt::format("gst-launch-1.0 filesrc location=inputs.bin blocksize={} ! application/x-tensors ! {} ! {}",
+        return fmt::format("gst-launch-1.0 filesrc location=inputs.bin blocksize={} ! "
+                           "application/x-tensors ! {} ! {}",
                            size, infer, rawSink);
     }
 
     const vision::ImageFormat image = declared->formatOf(inputs[0].shape);
-    const bool decodes = hasDecoder({model.name(), image.width, image.height, {outputs.begin(), outputs.end()}});
-    return fmt::format("gst-launch-1.0 filesrc location=video.mp4 ! decodebin ! tensorconvert{} ! {} ! {}",
-                       declared->hasFreeSize() ? fmt::format(" width={} height={}", image.width, image.height) : "",
-                       infer, decodes ? "tensordecode ! tensorjson ! filesink location=results.jsonl" : rawSink);
+    const bool decodes =
+        hasDecoder({model.name(), image.width, image.height, {outputs.begin(), outputs.end()}});
+    return fmt::format(
+        "gst-launch-1.0 filesrc location=video.mp4 ! decodebin ! tensorconvert{} ! {} ! {}",
+        declared->hasFreeSize() ? fmt::format(" width={} height={}", image.width, image.height)
+                                : "",
+        infer, decodes ? "tensordecode ! tensorjson ! filesink location=results.jsonl" : rawSink);
 }
 
 } // namespace onnxinfer::tools

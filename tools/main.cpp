@@ -36,7 +36,8 @@ CLI::App &addVerb(CLI::App &app, const std::string &name, const std::string &hel
         for (const std::string &flag : flags) {
             const auto shape = parseShapeFlag(flag);
             if (!shape)
-                throw CLI::ValidationError("--shape", "'" + flag + "' is not like images=1x3x640x640");
+                throw CLI::ValidationError("--shape",
+                                           "'" + flag + "' is not like images=1x3x640x640");
             options.shapes[shape->first] = shape->second;
         }
     };
@@ -59,7 +60,8 @@ int parseAndRun(int argc, char **argv)
     ModelOptions model;
 
     CheckOptions checkOptions;
-    CLI::App &checkVerb = addVerb(app, "check", "Show a model's tensors, its problems and where it runs", model);
+    CLI::App &checkVerb =
+        addVerb(app, "check", "Show a model's tensors, its problems and where it runs", model);
     checkVerb.add_flag("--json", checkOptions.json, "Print JSON");
     checkVerb.callback([&] { check(model, checkOptions); });
 

@@ -31,14 +31,16 @@ LoadedModel loadModel(const ModelOptions &options)
         warnings.push_back("running on the CPU: " + *choice.fallbackReason);
     for (const std::string &warning : warnings)
         fmt::print(stderr, "onnxinfer: warning: {}\n", warning);
-    return {{std::move(model), std::move(choice.accelerators), options.threads}, std::move(warnings)};
+    return {{std::move(model), std::move(choice.accelerators), options.threads},
+            std::move(warnings)};
 }
 
 std::vector<TensorType> inputTypes(const Model &model, const ModelOptions &options)
 {
     for (const auto &[name, shape] : options.shapes) {
         require(std::ranges::count(model.inputs(), name, &TensorInfo::name) > 0,
-                "--shape names '{}', but the model's inputs are {}", name, toString(model.inputs()));
+                "--shape names '{}', but the model's inputs are {}", name,
+                toString(model.inputs()));
     }
     std::vector<TensorType> types;
     for (const TensorInfo &input : model.inputs()) {

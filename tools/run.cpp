@@ -24,8 +24,8 @@ void run(const ModelOptions &model, const RunOptions &options)
     require(!error, "cannot create the folder '{}': {}", options.folder.string(), error.message());
     for (size_t i = 0; i < outputs.size(); ++i) {
         const std::string &name = runner.model().outputs()[i].name;
-        const auto file = writeTensorFile(options.folder / fmt::format("output_{}", i), options.format,
-                                          outputs[i], name);
+        const auto file = writeTensorFile(options.folder / fmt::format("output_{}", i),
+                                          options.format, outputs[i], name);
         fmt::print("{}: {} {}\n", file.string(), name, toString(outputs[i].type()));
     }
 }

@@ -66,10 +66,12 @@ Tensor parseNpy(std::string_view contents)
 
     const std::string code = headerField(header, R"('descr':\s*'([<>|=][^']*)')");
     const bool columnMajor = headerField(header, R"('fortran_order':\s*(True|False))") == "True";
-    const TensorType type{npyType(code.substr(1)), npyShape(headerField(header, R"('shape':\s*\(([^)]*)\))"))};
+    const TensorType type{npyType(code.substr(1)),
+                          npyShape(headerField(header, R"('shape':\s*\(([^)]*)\))"))};
     const std::string_view data = take(type.byteSize());
 
-    Tensor stored({type.element, columnMajor ? Shape(type.shape.rbegin(), type.shape.rend()) : type.shape});
+    Tensor stored(
+        {type.element, columnMajor ? Shape(type.shape.rbegin(), type.shape.rend()) : type.shape});
     char *bytes = reinterpret_cast<char *>(stored.bytes());
     if (type.element == DataType::Bool)
         std::ranges::transform(data, bytes, [](char byte) { return byte != 0; });
@@ -99,7 +101,8 @@ std::string serialiseNpy(const Tensor &tensor)
 
     std::string contents(kNpyMagic);
     contents += {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
-    return contents.append(header).append(reinterpret_cast<const char *>(tensor.bytes()), tensor.byteSize());
+    return contents.append(header).append(reinterpret_cast<const char *>(tensor.bytes()),
+                                          tensor.byteSize());
 }
 
 } // namespace
@@ -107,10 +110,12 @@ std::string serialiseNpy(const Tensor &tensor)
 Tensor readTensorFile(const std::filesystem::path &file)
 {
     const std::string contents = readFile(file, "input", kMaxTensorBytes - 1);
-    return withContext(fmt::format("cannot read the input '{}' as .npy or .pb", file.string()), [&] {
-        return contents.starts_with(kNpyMagic) ? parseNpy(contents)
-                                               : importer::parseTensor(contents, absolute(file).parent_path());
-    });
+    return withContext(
+        fmt::format("cannot read the input '{}' as .npy or .pb", file.string()), [&] {
+            return contents.starts_with(kNpyMagic)
+                       ? parseNpy(contents)
+                       : importer::parseTensor(contents, absolute(file).parent_path());
+        });
 }
 
 std::filesystem::path writeTensorFile(std::filesystem::path stem, TensorFormat format,

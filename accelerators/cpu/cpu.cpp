@@ -41,10 +41,12 @@ public:
             const Node &node = program.graph[id];
             if (!node.isComputed() || program.storage.inPlace[id])
                 continue;
-            KernelRequest request{program.graph, node, {}, program.operand(id), threads, program.weights};
+            KernelRequest request{program.graph,       node,    {},
+                                  program.operand(id), threads, program.weights};
             for (const NodeId input : node.inputs)
                 request.inputs.push_back(program.operand(input));
-            auto kernel = withContext(describe(node), [&] { return program.kernels[id]->create(request); });
+            auto kernel =
+                withContext(describe(node), [&] { return program.kernels[id]->create(request); });
             steps_.push_back({id, std::move(kernel)});
         }
     }
@@ -106,7 +108,8 @@ public:
 
     std::string_view device() const override { return "cpu"; }
 
-    std::optional<std::string> refusal(const Graph & /*graph*/, const Node & /*node*/) const override
+    std::optional<std::string> refusal(const Graph & /*graph*/,
+                                       const Node & /*node*/) const override
     {
         return std::nullopt;
     }

@@ -58,9 +58,11 @@ HWY_INLINE Vector boundedExp(Vector x)
     const Vector shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), rounding);
     const Vector twoToTheN = hn::BitCast(
         Floats(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
-    const Vector rest = hn::NegMulAdd(hn::Sub(shifted, rounding), splat(std::numbers::ln2_v<float>), x);
+    const Vector rest =
+        hn::NegMulAdd(hn::Sub(shifted, rounding), splat(std::numbers::ln2_v<float>), x);
     // A minimax fit of e^r for |r| <= ln(2) / 2.
-    return hn::Mul(twoToTheN, polynomial(rest, 0.00829031464f, 0.0418979303f, 0.166676362f, 0.499991495f, 0.999999707f, 1.0f));
+    return hn::Mul(twoToTheN, polynomial(rest, 0.00829031464f, 0.0418979303f, 0.166676362f,
+                                         0.499991495f, 0.999999707f, 1.0f));
 }
 
 HWY_INLINE Vector exponential(Vector x)
@@ -87,7 +89,8 @@ HWY_INLINE Vector errorFunction(Vector x)
 HWY_INLINE Vector gelu(Vector x)
 {
     const Vector half = hn::Mul(x, splat(0.5f));
-    return hn::MulAdd(half, errorFunction(hn::Mul(x, splat(1 / std::numbers::sqrt2_v<float>))), half);
+    return hn::MulAdd(half, errorFunction(hn::Mul(x, splat(1 / std::numbers::sqrt2_v<float>))),
+                      half);
 }
 
 HWY_INLINE Vector hyperbolicTangent(Vector x)

@@ -103,8 +103,9 @@ private:
         if (graph_[id].as<ops::Reshape>())
             return tryToPlace(id, asAlias(input, id));
         const auto *slice = graph_[id].as<ops::Slice>();
-        return slice && tryToPlace(id, within(input, id, slice->view(graph_[input].type.shape,
-                                                                     operand(input).strides())));
+        return slice && tryToPlace(id, within(input, id,
+                                              slice->view(graph_[input].type.shape,
+                                                          operand(input).strides())));
     }
 
     /// For each root, from the first write to any part of it until the last read.

@@ -9,7 +9,7 @@ struct Location {
     enum class Space : uint8_t { Arena, Constant, Input, Output };
 
     Space space = Space::Arena;
-    int index = 0; ///< Which node's constant, or which input or output of the partition.
+    int index = 0;     ///< Which node's constant, or which input or output of the partition.
     size_t offset = 0; ///< Bytes.
     int64_t pitch = 0;
 };

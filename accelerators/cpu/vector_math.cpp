@@ -50,21 +50,27 @@ void apply(const ops::Unary &op, Rows<const float> input, Rows<float> output, Ex
     using Kind = ops::Unary::Kind;
     const Vector alpha = splat(op.alpha);
     const Vector beta = splat(op.beta);
-    const auto map = [&](const auto &function) HWY_ATTR { mapRows(input, output, extent, function); };
+    const auto map = [&](const auto &function)
+                         HWY_ATTR { mapRows(input, output, extent, function); };
     switch (op.kind) {
     case Kind::Abs: return map([](Vector x) HWY_ATTR { return hn::Abs(x); });
     case Kind::Ceil: return map([](Vector x) HWY_ATTR { return hn::Ceil(x); });
-    case Kind::Clamp: return map([=](Vector x) HWY_ATTR { return atMost(atLeast(x, alpha), beta); });
+    case Kind::Clamp:
+        return map([=](Vector x) HWY_ATTR { return atMost(atLeast(x, alpha), beta); });
     case Kind::Elu:
-        return map([=](Vector x) HWY_ATTR { return whereNegative(x, hn::MulSub(alpha, boundedExp(x), alpha)); });
+        return map([=](Vector x) HWY_ATTR {
+            return whereNegative(x, hn::MulSub(alpha, boundedExp(x), alpha));
+        });
     case Kind::Erf: return map([](Vector x) HWY_ATTR { return errorFunction(x); });
     case Kind::Exp: return map([](Vector x) HWY_ATTR { return exponential(x); });
     case Kind::Floor: return map([](Vector x) HWY_ATTR { return hn::Floor(x); });
     case Kind::Gelu: return map([](Vector x) HWY_ATTR { return gelu(x); });
-    case Kind::HardSigmoid: return map([=](Vector x) HWY_ATTR { return hardSigmoid(x, alpha, beta); });
+    case Kind::HardSigmoid:
+        return map([=](Vector x) HWY_ATTR { return hardSigmoid(x, alpha, beta); });
     case Kind::HardSwish:
         return map([=](Vector x) HWY_ATTR { return hn::Mul(x, hardSigmoid(x, alpha, beta)); });
-    case Kind::LeakyRelu: return map([=](Vector x) HWY_ATTR { return whereNegative(x, hn::Mul(x, alpha)); });
+    case Kind::LeakyRelu:
+        return map([=](Vector x) HWY_ATTR { return whereNegative(x, hn::Mul(x, alpha)); });
     case Kind::Round: return map([](Vector x) HWY_ATTR { return hn::Round(x); });
     case Kind::Sigmoid: return map([](Vector x) HWY_ATTR { return logistic(splat(1), x); });
     case Kind::Silu: return map([](Vector x) HWY_ATTR { return logistic(x, x); });
@@ -100,18 +106,19 @@ void combine(ops::Binary::Kind kind, Rows<const float> left, Rows<const float> r
              Rows<float> output, Extent extent)
 {
     using Kind = ops::Binary::Kind;
-    const auto map = [&](const auto &function) HWY_ATTR {
-        combineRows(left, right, output, extent, function);
-    };
+    const auto map = [&](const auto &function)
+                         HWY_ATTR { combineRows(left, right, output, extent, function); };
     switch (kind) {
     case Kind::Add: return map([](Vector x, Vector y) HWY_ATTR { return hn::Add(x, y); });
     case Kind::Sub: return map([](Vector x, Vector y) HWY_ATTR { return hn::Sub(x, y); });
     case Kind::Mul: return map([](Vector x, Vector y) HWY_ATTR { return hn::Mul(x, y); });
     case Kind::Div: return map([](Vector x, Vector y) HWY_ATTR { return hn::Div(x, y); });
     case Kind::Min:
-        return map([](Vector x, Vector y) HWY_ATTR { return hn::IfThenElse(hn::IsNaN(y), y, atMost(x, y)); });
+        return map([](Vector x, Vector y)
+                       HWY_ATTR { return hn::IfThenElse(hn::IsNaN(y), y, atMost(x, y)); });
     case Kind::Max:
-        return map([](Vector x, Vector y) HWY_ATTR { return hn::IfThenElse(hn::IsNaN(y), y, atLeast(x, y)); });
+        return map([](Vector x, Vector y)
+                       HWY_ATTR { return hn::IfThenElse(hn::IsNaN(y), y, atLeast(x, y)); });
     default:
         assert(kind == Kind::PRelu);
         return map([](Vector x, Vector y) HWY_ATTR { return whereNegative(x, hn::Mul(x, y)); });
@@ -125,8 +132,8 @@ HWY_INLINE Vector folded(Fold fold, Vector total, Vector next)
 
 /// `count` is at least 1.
 template <typename RowAt>
-HWY_INLINE void foldAcross(Fold fold, int64_t count, const RowAt &rowAt, int64_t columns, float scale,
-                           float *output)
+HWY_INLINE void foldAcross(Fold fold, int64_t count, const RowAt &rowAt, int64_t columns,
+                           float scale, float *output)
 {
     fillRow(output, columns, [&](int64_t column) HWY_ATTR {
         // Two chains hide the latency of each other's additions.
@@ -145,15 +152,17 @@ HWY_INLINE void foldAcross(Fold fold, int64_t count, const RowAt &rowAt, int64_t
 
 void foldColumns(Fold fold, Rows<const float> input, Extent extent, float scale, float *output)
 {
-    foldAcross(fold, extent.rows, [&](int64_t row) { return input.data + row * input.pitch; },
-               extent.columns, scale, output);
+    foldAcross(
+        fold, extent.rows, [&](int64_t row) { return input.data + row * input.pitch; },
+        extent.columns, scale, output);
 }
 
 void foldPixels(Fold fold, std::span<const float *const> pixels, int64_t channels, float scale,
                 float *output)
 {
-    foldAcross(fold, std::ssize(pixels), [&](int64_t row) { return pixels[row]; }, channels, scale,
-               output);
+    foldAcross(
+        fold, std::ssize(pixels), [&](int64_t row) { return pixels[row]; }, channels, scale,
+        output);
 }
 
 HWY_INLINE float foldRow(Fold fold, const float *row, int64_t columns)
@@ -175,7 +184,8 @@ HWY_INLINE float foldRow(Fold fold, const float *row, int64_t columns)
 void foldRows(Fold fold, Rows<const float> input, Extent extent, float scale, Rows<float> output)
 {
     for (int64_t row = 0; row < extent.rows; ++row)
-        output.data[row * output.pitch] = scale * foldRow(fold, input.data + row * input.pitch, extent.columns);
+        output.data[row * output.pitch] =
+            scale * foldRow(fold, input.data + row * input.pitch, extent.columns);
 }
 
 void blendPixels(std::span<const float *const> pixels, const float *weights, int64_t channels,

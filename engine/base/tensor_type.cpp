@@ -107,7 +107,8 @@ std::string toString(std::span<const TensorInfo> tensors)
     return text;
 }
 
-std::vector<TensorInfo> withTypes(std::vector<TensorInfo> tensors, std::span<const TensorType> types)
+std::vector<TensorInfo> withTypes(std::vector<TensorInfo> tensors,
+                                  std::span<const TensorType> types)
 {
     for (size_t i = 0; i < tensors.size(); ++i)
         tensors[i].type = types[i];

@@ -71,7 +71,8 @@ struct TensorInfo {
 std::string toString(std::span<const TensorInfo> tensors);
 
 /// `tensors` with other types, one for each.
-std::vector<TensorInfo> withTypes(std::vector<TensorInfo> tensors, std::span<const TensorType> types);
+std::vector<TensorInfo> withTypes(std::vector<TensorInfo> tensors,
+                                  std::span<const TensorType> types);
 std::vector<TensorType> typesOf(std::span<const TensorInfo> tensors);
 
 /// How the elements of a model's input lie in memory. Shapes are always given in the model's order.

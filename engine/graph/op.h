@@ -10,7 +10,8 @@ namespace onnxinfer {
 using TypeList = std::span<const TensorType>;
 using TensorList = std::span<const Tensor>;
 
-/// A plain struct of attributes with a name, a shape rule and a reference kernel. It has one result.
+/// A plain struct of attributes with a name, a shape rule and a reference kernel. It has one
+/// result.
 template <typename T>
 concept Operator = requires(const T op, TypeList types, TensorList inputs, const Tensor &output) {
     { op.name() } -> std::convertible_to<std::string_view>;

@@ -17,13 +17,15 @@ constexpr auto kSignatures = std::to_array<Signature>({
     {0, "PK\x03\x04",
      "it is a zip archive, such as a PyTorch checkpoint; unpack it, or export the model to ONNX"},
     {0, "\x1f\x8b", "it is a gzip archive; unpack it first"},
-    {0, "\x80\x02", "it is a Python pickle, such as a PyTorch checkpoint; export the model to ONNX"},
+    {0, "\x80\x02",
+     "it is a Python pickle, such as a PyTorch checkpoint; export the model to ONNX"},
     {0, "\x89HDF", "it is an HDF5 file, such as a Keras model; convert it to ONNX with tf2onnx"},
     {4, "TFL3", "it is a TensorFlow Lite model; convert it to ONNX with tf2onnx"},
     {4, "ORTM", "it is in ONNX Runtime's own format; use the .onnx file that it was made from"},
     {8, "{\"", "it looks like safetensors weights, which hold no graph; export the model to ONNX"},
     // Every exporter starts with the IR version, which is field 1.
-    {0, "\x08", "it starts like an ONNX model but is truncated or damaged; download or export it again"},
+    {0, "\x08",
+     "it starts like an ONNX model but is truncated or damaged; download or export it again"},
 });
 
 } // namespace

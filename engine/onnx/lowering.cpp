@@ -48,8 +48,9 @@ private:
     {
         if (const auto value = values_.find(name); value != values_.end())
             return value->second;
-        fail("'{}' is an optional output of {}, which is not supported; export the model without it",
-             name, describe(*withheld_.at(name)));
+        fail(
+            "'{}' is an optional output of {}, which is not supported; export the model without it",
+            name, describe(*withheld_.at(name)));
     }
 
     NodeId addInput(TensorType type, Layout layout)
@@ -95,7 +96,8 @@ void checkOperators(const SourceGraph &graph, Problems &problems)
     std::map<std::string, std::vector<const SourceNode *>> unknown;
     for (const SourceNode &node : graph.nodes) {
         if (!findLowering(node))
-            unknown[node.domain.empty() ? node.type : node.domain + "." + node.type].push_back(&node);
+            unknown[node.domain.empty() ? node.type : node.domain + "." + node.type].push_back(
+                &node);
     }
     for (const auto &[type, nodes] : unknown) {
         problems.add(fmt::format(

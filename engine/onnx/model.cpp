@@ -37,8 +37,9 @@ std::vector<std::string> Model::warnings() const
 {
     if (opset() <= kNewestOpset)
         return {};
-    return {fmt::format("the model '{}' has opset {}, and runs as opset {}, the newest that we know",
-                        file_.string(), opset(), kNewestOpset)};
+    return {
+        fmt::format("the model '{}' has opset {}, and runs as opset {}, the newest that we know",
+                    file_.string(), opset(), kNewestOpset)};
 }
 
 const std::vector<TensorInfo> &Model::inputs() const
@@ -78,8 +79,7 @@ void Model::requireAccepts(TypeList types) const
     for (const TensorType &type : types)
         given += (given.empty() ? "" : ", ") + toString(type);
     fail("the model takes {}, but is given {}; give it tensors of its own types and shapes",
-         inputs().empty() ? "no input" : toString(inputs()),
-         given.empty() ? "none" : given);
+         inputs().empty() ? "no input" : toString(inputs()), given.empty() ? "none" : given);
 }
 
 Graph Model::toGraph(TypeList inputs, Layout layout) const

@@ -56,8 +56,8 @@ private:
             if (const auto producer = producers_.find(output.name); producer != producers_.end())
                 need(producer->second);
             else
-                problems_.add(fmt::format("nothing produces the output '{}'; export the model again",
-                                          output.name));
+                problems_.add(fmt::format(
+                    "nothing produces the output '{}'; export the model again", output.name));
         }
         while (!pending.empty()) {
             const int node = pending.back();
@@ -74,8 +74,9 @@ private:
             if (producer != producers_.end() && producer->second != kNoNode)
                 sources_[node].push_back(producer->second);
             else if (producer == producers_.end() && !name.empty())
-                problems_.add(fmt::format("{} reads '{}', which nothing produces; export the model again",
-                                          describe(graph_.nodes[node]), name));
+                problems_.add(
+                    fmt::format("{} reads '{}', which nothing produces; export the model again",
+                                describe(graph_.nodes[node]), name));
         }
     }
 
@@ -97,8 +98,10 @@ private:
             if (marks_[source] == Mark::Needed)
                 path.push_back(source);
             else if (marks_[source] == Mark::Waiting)
-                problems_.add(fmt::format("{} and {} are in a cycle, each waiting for the other's result; export the model again",
-                                          describe(graph_.nodes[source]), describe(graph_.nodes[node])));
+                problems_.add(fmt::format("{} and {} are in a cycle, each waiting for the other's "
+                                          "result; export the model again",
+                                          describe(graph_.nodes[source]),
+                                          describe(graph_.nodes[node])));
         }
     }
 

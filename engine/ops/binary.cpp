@@ -35,8 +35,9 @@ T combine(Kind kind, T x, T y)
 
 std::string_view Binary::name() const
 {
-    static constexpr std::array names{"Add",    "Sub",       "Mul",   "Div",   "Pow",  "Min", "Max",
-                                      "Modulo", "Remainder", "PRelu", "Equal", "Less", "LessOrEqual"};
+    static constexpr std::array names{"Add",   "Sub",  "Mul",        "Div",       "Pow",
+                                      "Min",   "Max",  "Modulo",     "Remainder", "PRelu",
+                                      "Equal", "Less", "LessOrEqual"};
     static_assert(names.size() == static_cast<size_t>(Kind::LessOrEqual) + 1);
     return names[static_cast<size_t>(kind)];
 }

@@ -11,8 +11,8 @@ namespace onnxinfer {
 /// The most axes that a tensor may have.
 constexpr int kMaxRank = 16;
 
-/// Any method that adds a node throws if the inputs do not fit the operator, or the result is past a
-/// limit. References into the graph last only until the next node is added.
+/// Any method that adds a node throws if the inputs do not fit the operator, or the result is past
+/// a limit. References into the graph last only until the next node is added.
 class GraphBuilder {
 public:
     const Node &operator[](NodeId id) const { return graph_[id]; }

@@ -73,7 +73,8 @@ TensorType Conv::infer(TypeList inputs) const
     require(channels % groups == 0 && channels / groups == weights.back(),
             "its input has {} channels, but its weights take {}{}; check the shape of the model's "
             "input, and the order of its axes",
-            channels, weights.back(), groups > 1 ? fmt::format(" in each of {} groups", groups) : "");
+            channels, weights.back(),
+            groups > 1 ? fmt::format(" in each of {} groups", groups) : "");
     require(inputs[Bias].shape == Shape{filters}, "it has {} filters, but its bias is {}", filters,
             toString(inputs[Bias].shape));
     shape.back() = filters;

@@ -11,7 +11,8 @@ namespace {
 using Coordinates = Resize::Coordinates;
 using Filter = Resize::Filter;
 
-double sourcePosition(Coordinates coordinates, const Resize::Axis &axis, double inputLength, double x)
+double sourcePosition(Coordinates coordinates, const Resize::Axis &axis, double inputLength,
+                      double x)
 {
     const double halfPixel = (x + 0.5) / axis.scale - 0.5;
     const auto length = static_cast<double>(axis.length);

@@ -53,9 +53,9 @@ double Unary::apply(double x) const
 std::string_view Unary::name() const
 {
     static constexpr std::array names{
-        "Identity", "Abs",     "Ceil",  "Clamp", "Cos",         "Elu",       "Erf",
-        "Exp",      "Floor",   "Gelu",  "HardSigmoid", "HardSwish", "LeakyRelu", "Log",
-        "Round",    "Sigmoid", "Silu",  "Sin",   "Softplus",    "Sqrt",      "Tanh"};
+        "Identity", "Abs",     "Ceil", "Clamp",       "Cos",       "Elu",       "Erf",
+        "Exp",      "Floor",   "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Log",
+        "Round",    "Sigmoid", "Silu", "Sin",         "Softplus",  "Sqrt",      "Tanh"};
     static_assert(names.size() == static_cast<size_t>(Kind::Tanh) + 1);
     return names[static_cast<size_t>(kind)];
 }

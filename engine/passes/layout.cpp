@@ -15,7 +15,8 @@ struct Stored {
     Axes order;
 };
 
-/// The axes [from, fromEnd) of a reshape's input hold the same elements as [to, toEnd) of its output.
+/// The axes [from, fromEnd) of a reshape's input hold the same elements as [to, toEnd) of its
+/// output.
 struct AxisGroup {
     int from, fromEnd;
     int to, toEnd;
@@ -161,7 +162,8 @@ private:
             for (int axis = group.to; axis < group.toEnd; ++axis)
                 outputOrder.push_back(axis);
         }
-        return {new_.reshape(inOrder(value, inputOrder), permuted(shape, outputOrder)), outputOrder};
+        return {new_.reshape(inOrder(value, inputOrder), permuted(shape, outputOrder)),
+                outputOrder};
     }
 
     Stored rewrite(const Node &node)

@@ -11,7 +11,8 @@ namespace onnxinfer {
 class Team;
 
 /// Hears how long a node took.
-using Profiler = std::function<void(const Node &node, std::string_view kernel, double milliseconds)>;
+using Profiler =
+    std::function<void(const Node &node, std::string_view kernel, double milliseconds)>;
 
 struct RunContext {
     Team &team;

@@ -29,10 +29,12 @@ Session &Runner::sessionFor(TypeList inputs, Layout layout)
 
     if (entries_.size() == kPlansKept)
         entries_.pop_back();
-    auto session = withContext(fmt::format("cannot run the model '{}'", model_->file().string()), [&] {
-        auto plan = std::make_shared<Plan>(passes::optimise(model_->toGraph(inputs, layout)), accelerators_);
-        return std::make_unique<Session>(std::move(plan), pool_, threads_);
-    });
+    auto session =
+        withContext(fmt::format("cannot run the model '{}'", model_->file().string()), [&] {
+            auto plan = std::make_shared<Plan>(passes::optimise(model_->toGraph(inputs, layout)),
+                                               accelerators_);
+            return std::make_unique<Session>(std::move(plan), pool_, threads_);
+        });
     entries_.push_front({{inputs.begin(), inputs.end()}, layout, std::move(session)});
     return *entries_.front().session;
 }

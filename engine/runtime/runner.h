@@ -17,7 +17,8 @@ public:
 
     const Model &model() const { return *model_; }
 
-    /// Throws if the model cannot run on these concrete types. The result lasts until the next call.
+    /// Throws if the model cannot run on these concrete types. The result lasts until the next
+    /// call.
     Session &sessionFor(TypeList inputs, Layout layout = Layout::Model);
 
 private:

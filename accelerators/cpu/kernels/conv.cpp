@@ -45,7 +45,8 @@ Geometry geometryOf(const Conv &conv, const Operand &input, const Operand &outpu
     const Shape &from = input.type.shape;
     const Shape &to = output.type.shape;
     if (conv.window.size() == 1)
-        return {.images = from[0], .inputHeight = from[1], .height = to[1], .vertical = conv.window[0]};
+        return {
+            .images = from[0], .inputHeight = from[1], .height = to[1], .vertical = conv.window[0]};
     return {from[0], from[1], from[2], to[1], to[2], conv.window[0], conv.window[1]};
 }
 
@@ -126,12 +127,14 @@ private:
             threads == 1 ? 1
                          : std::clamp<int64_t>(pixels * filters * depth / kLeastSharedWork, 1,
                                                threads * kTilesPerThread);
-        const int64_t mostBands = std::clamp<int64_t>(pixels / kFewestTilePixels, 1, geometry_.height);
+        const int64_t mostBands =
+            std::clamp<int64_t>(pixels / kFewestTilePixels, 1, geometry_.height);
 
         int64_t filterStep = filters;
         if (conv_.groups == 1) {
-            const int64_t blocks = std::max(divideRoundingUp(filters * depth * 4, kTileWeightBytes),
-                                            divideRoundingUp(std::min<int64_t>(wanted, threads), mostBands));
+            const int64_t blocks =
+                std::max(divideRoundingUp(filters * depth * 4, kTileWeightBytes),
+                         divideRoundingUp(std::min<int64_t>(wanted, threads), mostBands));
             filterStep = divideRoundingUp(filters, blocks * kFilterGranule) * kFilterGranule;
         }
         const int64_t blocks = divideRoundingUp(filters, filterStep);
@@ -156,19 +159,20 @@ private:
         const int64_t inputPitch = request.inputs[Conv::Data].pitch;
         xnn_operator_t op = nullptr;
         check(request.weights.use([&](xnn_weights_cache_t cache) {
-                  return xnn_create_convolution2d_nhwc_f32(
-                      firstRow - top, horizontal.padAfter, bottom - endRow, horizontal.padBefore,
-                      vertical.size, horizontal.size, vertical.stride, horizontal.stride,
-                      vertical.dilation, horizontal.dilation, conv_.groups, weights.shape().back(),
-                      filters.count / conv_.groups, inputPitch, outputPitch_,
-                      &weights.values<float>()[filters.first * (weights.count() / bias.count())],
-                      &bias.values<float>()[filters.first], clamp_.alpha, clamp_.beta, 0, nullptr,
-                      cache, &op);
-              }),
+            return xnn_create_convolution2d_nhwc_f32(
+                firstRow - top, horizontal.padAfter, bottom - endRow, horizontal.padBefore,
+                vertical.size, horizontal.size, vertical.stride, horizontal.stride,
+                vertical.dilation, horizontal.dilation, conv_.groups, weights.shape().back(),
+                filters.count / conv_.groups, inputPitch, outputPitch_,
+                &weights.values<float>()[filters.first * (weights.count() / bias.count())],
+                &bias.values<float>()[filters.first], clamp_.alpha, clamp_.beta, 0, nullptr, cache,
+                &op);
+        }),
               "create a convolution");
         tiles_.push_back({
             .op = XnnOperator(op),
-            .inputOffset = (image * geometry_.inputHeight + firstRow) * geometry_.inputWidth * inputPitch,
+            .inputOffset =
+                (image * geometry_.inputHeight + firstRow) * geometry_.inputWidth * inputPitch,
             .pixels = {(image * geometry_.height + rows.first) * geometry_.width,
                        rows.count * geometry_.width},
             .filters = filters,
@@ -180,12 +184,15 @@ private:
                                                  &workspaceSize, &workspaceAlignment, nullptr,
                                                  nullptr, nullptr),
               "shape a convolution");
-        require(workspaceSize == 0, "this XNNPACK wants a workspace for a convolution; build with the pinned one");
+        require(workspaceSize == 0,
+                "this XNNPACK wants a workspace for a convolution; build with the pinned one");
     }
 
     xnn_status runTile(const Tile &tile, const Addresses &at) const
     {
-        const auto start = [&](int64_t pitch) { return tile.pixels.first * pitch + tile.filters.first; };
+        const auto start = [&](int64_t pitch) {
+            return tile.pixels.first * pitch + tile.filters.first;
+        };
         const Rows<float> output{at.floatOutput() + start(outputPitch_), outputPitch_};
         xnn_status status = xnn_setup_convolution2d_nhwc_f32(
             tile.op.get(), nullptr, at.floatInput() + tile.inputOffset, output.data);
@@ -197,7 +204,8 @@ private:
         if (!activation_.isIdentity())
             apply(activation_, result, output, extent);
         if (residualPitch_) {
-            const Rows<const float> residual{at.floatInput(Conv::Residual) + start(*residualPitch_), *residualPitch_};
+            const Rows<const float> residual{at.floatInput(Conv::Residual) + start(*residualPitch_),
+                                             *residualPitch_};
             combine(ops::Binary::Kind::Add, result, residual, output, extent);
         }
         if (!conv_.finalActivation.isIdentity())

@@ -32,16 +32,19 @@ void copyBlock(const T *from, Block source, T *to, Block target, Extent extent)
     }
     if (source.step == 1 && target.step == 1) {
         for (int64_t row = 0; row < extent.rows; ++row)
-            std::memcpy(to + row * target.pitch, from + row * source.pitch, extent.columns * sizeof(T));
+            std::memcpy(to + row * target.pitch, from + row * source.pitch,
+                        extent.columns * sizeof(T));
         return;
     }
     // In strips, so that a transposition uses all of each cache line that it touches.
     constexpr int64_t strip = 16;
     int64_t column = 0;
     for (; column + strip <= extent.columns; column += strip)
-        copyNarrow<strip>(from + column * source.step, source, to + column * target.step, target, extent.rows);
+        copyNarrow<strip>(from + column * source.step, source, to + column * target.step, target,
+                          extent.rows);
     for (; column < extent.columns; ++column)
-        copyNarrow<1>(from + column * source.step, source, to + column * target.step, target, extent.rows);
+        copyNarrow<1>(from + column * source.step, source, to + column * target.step, target,
+                      extent.rows);
 }
 
 class CopyKernel final : public Kernel {
@@ -85,13 +88,15 @@ public:
     {
         ops::visitSize(element_, [&]<typename T>(T) {
             for (const Copy &copy : copies_) {
-                const T *from = reinterpret_cast<const T *>(at.inputs[copy.input]) + copy.sourceOffset;
+                const T *from =
+                    reinterpret_cast<const T *>(at.inputs[copy.input]) + copy.sourceOffset;
                 T *to = reinterpret_cast<T *>(at.output) + copy.targetOffset;
                 // A part of a concatenation may have been computed in its place.
                 if (from == to)
                     continue;
                 copy.loop.run(team, [&](const auto &blocks, Extent extent) {
-                    copyBlock(from + blocks[0].offset, blocks[0], to + blocks[1].offset, blocks[1], extent);
+                    copyBlock(from + blocks[0].offset, blocks[0], to + blocks[1].offset, blocks[1],
+                              extent);
                 });
             }
         });
@@ -109,7 +114,8 @@ private:
              const ops::StridedView &target)
     {
         if (elementCount(shape) > 0)
-            copies_.push_back({input, source.offset, target.offset, {shape, {source.strides, target.strides}}});
+            copies_.push_back(
+                {input, source.offset, target.offset, {shape, {source.strides, target.strides}}});
     }
 
     DataType element_;

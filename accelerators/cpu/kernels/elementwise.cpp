@@ -14,7 +14,8 @@ class UnaryKernel final : public Kernel {
 public:
     explicit UnaryKernel(const KernelRequest &request)
         : op_(*request.node.as<ops::Unary>()),
-          loop_(StridedLoop<2>(request.node.type.shape, {request.inputs[0].strides(), request.output.strides()})
+          loop_(StridedLoop<2>(request.node.type.shape,
+                               {request.inputs[0].strides(), request.output.strides()})
                     .withContiguousRows())
     {
     }
@@ -27,7 +28,8 @@ public:
     void run(const Addresses &at, Team &team) override
     {
         loop_.run(team, [&](const auto &blocks, Extent extent) {
-            apply(op_, rowsOf(at.floatInput(), blocks[0]), rowsOf(at.floatOutput(), blocks[1]), extent);
+            apply(op_, rowsOf(at.floatInput(), blocks[0]), rowsOf(at.floatOutput(), blocks[1]),
+                  extent);
         });
     }
 
@@ -41,8 +43,8 @@ public:
     explicit BinaryKernel(const KernelRequest &request)
         : kind_(request.node.as<ops::Binary>()->kind),
           loop_(StridedLoop<3>(request.node.type.shape,
-                               {broadcastStrides(request.inputs[0]), broadcastStrides(request.inputs[1]),
-                                request.output.strides()})
+                               {broadcastStrides(request.inputs[0]),
+                                broadcastStrides(request.inputs[1]), request.output.strides()})
                     .withContiguousRows())
     {
     }

@@ -47,7 +47,8 @@ public:
         std::atomic<xnn_status> failure = xnn_status_success;
         const int64_t bands = divideRoundingUp(rows_, bandRows_);
         team.forEach(std::ssize(products_) * bands, [&](int64_t index, int slot) {
-            const xnn_status status = runBand(workers_[slot], index / bands, index % bands * bandRows_, at);
+            const xnn_status status =
+                runBand(workers_[slot], index / bands, index % bands * bandRows_, at);
             if (status != xnn_status_success)
                 failure = status;
         });
@@ -65,10 +66,12 @@ private:
         const size_t oneMatrix = 1;
         size_t alignment = 0;
         return xnn_reshape_batch_matrix_multiply_nc_f32(op, 1, &oneMatrix, &oneMatrix, rows, depth_,
-                                                        columns_, &workspaceSize, &alignment, nullptr);
+                                                        columns_, &workspaceSize, &alignment,
+                                                        nullptr);
     }
 
-    xnn_status runBand(const Worker &worker, int64_t product, int64_t row, const Addresses &at) const
+    xnn_status runBand(const Worker &worker, int64_t product, int64_t row,
+                       const Addresses &at) const
     {
         xnn_operator_t op = worker.op.get();
         size_t workspaceSize = 0;

@@ -14,7 +14,8 @@ std::vector<Shape> coveredOffsets(const ops::WindowAxis &axis, int64_t inputLeng
     std::vector<Shape> covered(outputLength);
     for (int64_t output = 0; output < outputLength; ++output) {
         for (int64_t tap = 0; tap < axis.size; ++tap) {
-            if (const int64_t source = axis.source(output, tap); source >= 0 && source < inputLength)
+            if (const int64_t source = axis.source(output, tap);
+                source >= 0 && source < inputLength)
                 covered[output].push_back(source * stride);
         }
     }
@@ -45,8 +46,8 @@ public:
         const Shape &input = graph[node.inputs[0]].type.shape;
         const auto isSuitable = [](const ops::WindowAxis &axis, int64_t length) {
             // Every window has a tap on the input, and the tables stay small.
-            return std::max(axis.padBefore, axis.padAfter) < axis.extent() && axis.dilation <= length &&
-                   axis.size <= 1024;
+            return std::max(axis.padBefore, axis.padAfter) < axis.extent() &&
+                   axis.dilation <= length && axis.size <= 1024;
         };
         return isSuitable(pool->window[0], input[1]) && isSuitable(pool->window[1], input[2]);
     }

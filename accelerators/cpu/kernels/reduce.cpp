@@ -27,7 +27,8 @@ std::optional<AxisSplit> splitReduction(const Shape &input, const Shape &output)
 class ReduceKernel final : public Kernel {
 public:
     explicit ReduceKernel(const KernelRequest &request)
-        : split_(splitReduction(request.inputs[0].type.shape, request.output.type.shape).value_or(AxisSplit{}))
+        : split_(splitReduction(request.inputs[0].type.shape, request.output.type.shape)
+                     .value_or(AxisSplit{}))
     {
         const Kind kind = request.node.as<ops::Reduce>()->kind;
         fold_ = kind == Kind::Max ? Fold::Max : Fold::Sum;
@@ -55,15 +56,17 @@ public:
         }
         constexpr int64_t strip = 64;
         const int64_t strips = divideRoundingUp(inner, strip);
-        forEachRange(team, split_.outer * strips, length * strip, [&](int64_t item, int64_t end, int /*slot*/) {
-            for (; item < end; ++item) {
-                const int64_t block = item / strips;
-                const int64_t column = item % strips * strip;
-                foldColumns(fold_, {at.floatInput() + block * length * inner + column, inner},
-                            {length, std::min(strip, inner - column)}, scale_,
-                            at.floatOutput() + block * inner + column);
-            }
-        });
+        forEachRange(team, split_.outer * strips, length * strip,
+                     [&](int64_t item, int64_t end, int /*slot*/) {
+                         for (; item < end; ++item) {
+                             const int64_t block = item / strips;
+                             const int64_t column = item % strips * strip;
+                             foldColumns(fold_,
+                                         {at.floatInput() + block * length * inner + column, inner},
+                                         {length, std::min(strip, inner - column)}, scale_,
+                                         at.floatOutput() + block * inner + column);
+                         }
+                     });
     }
 
 private:

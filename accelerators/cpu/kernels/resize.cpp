@@ -47,7 +47,8 @@ private:
             size_t count = 0;
             for (int64_t i = y * rows_.count; i < (y + 1) * rows_.count; ++i) {
                 for (int64_t j = x * columns_.count; j < (x + 1) * columns_.count; ++j, ++count) {
-                    pixels[count] = image + rows_.positions[i] * strides_[1] + columns_.positions[j] * strides_[2];
+                    pixels[count] = image + rows_.positions[i] * strides_[1] +
+                                    columns_.positions[j] * strides_[2];
                     weights[count] = static_cast<float>(rows_.weights[i] * columns_.weights[j]);
                 }
             }

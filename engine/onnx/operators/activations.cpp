@@ -93,7 +93,8 @@ Outputs selu(NodeContext &node)
 
 Outputs hardSigmoid(NodeContext &node)
 {
-    return node.operand().map({Kind::HardSigmoid, node.real("alpha", 0.2f), node.real("beta", 0.5f)});
+    return node.operand().map(
+        {Kind::HardSigmoid, node.real("alpha", 0.2f), node.real("beta", 0.5f)});
 }
 
 Outputs hardSwish(NodeContext &node)

@@ -17,7 +17,8 @@ Expression alignedAt(NodeContext &node, Expression y, int axis)
 /// Before opset 7, an attribute could say where the second input's axes begin.
 Expression secondOperand(NodeContext &node)
 {
-    const auto axis = node.opset < 7 && node.flag("broadcast") ? node.find<int64_t>("axis") : std::nullopt;
+    const auto axis =
+        node.opset < 7 && node.flag("broadcast") ? node.find<int64_t>("axis") : std::nullopt;
     if (!axis)
         return node.operand(1);
     return alignedAt(node, node.operand(1), normaliseAxis(*axis, node.graph.rank(node.input())));

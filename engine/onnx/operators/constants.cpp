@@ -67,8 +67,10 @@ Outputs range(NodeContext &node)
             number(2));
 
     const Tensor steps({DataType::Int64, {static_cast<int64_t>(count)}});
-    std::ranges::generate(steps.values<int64_t>(), [next = int64_t{0}]() mutable { return next++; });
-    const Expression index(node.graph, node.graph.constant(steps.as(node.graph.element(node.input()))));
+    std::ranges::generate(steps.values<int64_t>(),
+                          [next = int64_t{0}]() mutable { return next++; });
+    const Expression index(node.graph,
+                           node.graph.constant(steps.as(node.graph.element(node.input()))));
     return (index * node.operand(2) + node.operand(0)).reshape(steps.shape());
 }
 

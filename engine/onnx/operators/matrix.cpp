@@ -16,7 +16,8 @@ NodeId fullyConnected(GraphBuilder &graph, NodeId x, NodeId weights)
 {
     const Shape matrix = graph.shape(weights);
     if (graph.shape(x).back() != matrix[1])
-        fail("its input {} has rows of {}, but its weights take {}; check the size of the model's input",
+        fail("its input {} has rows of {}, but its weights take {}; check the size of the model's "
+             "input",
              toString(graph.shape(x)), graph.shape(x).back(), matrix[1]);
     Shape kernel(graph.rank(x), 1);
     kernel.front() = matrix[0];

@@ -29,7 +29,8 @@ Expression perChannel(const NodeContext &node, size_t index)
 Outputs batchNormalization(NodeContext &node)
 {
     require(!node.flag("training_mode"), "it is in training mode; export the model for inference");
-    const Expression deviation = (perChannel(node, 4) + node.real("epsilon", 1e-5f)).map(Function::Sqrt);
+    const Expression deviation =
+        (perChannel(node, 4) + node.real("epsilon", 1e-5f)).map(Function::Sqrt);
     const Expression factor = perChannel(node, 1) / deviation;
     return node.operand() * factor + (perChannel(node, 2) - perChannel(node, 3) * factor);
 }
@@ -47,7 +48,8 @@ Standardised standardise(const NodeContext &node, int firstAxis)
     const Expression mean = x.reduce(Reduction::Mean, axes);
     const Expression centred = x - mean;
     const Expression variance = (centred * centred).reduce(Reduction::Mean, axes);
-    const Expression inverse = x.number(1) / (variance + node.real("epsilon", 1e-5f)).map(Function::Sqrt);
+    const Expression inverse =
+        x.number(1) / (variance + node.real("epsilon", 1e-5f)).map(Function::Sqrt);
     return {centred * inverse, mean, inverse};
 }
 
@@ -76,9 +78,11 @@ Outputs localResponseNormalization(NodeContext &node)
     // The channels become the one spatial axis of a pool.
     const auto [outer, channels, inner] = splitAt(shape, 1);
     const NodeId squares = (x * x).reshape({outer, channels, inner}).id();
-    const NodeId padded = graph.add(ops::Pad{{0, (window.size - 1) / 2, 0}, {0, window.size / 2, 0}},
-                                    {squares, x.number(0).id()});
-    const Expression mean(graph, graph.add(ops::Pool{ops::Pool::Kind::Average, {window}}, {padded}));
+    const NodeId padded =
+        graph.add(ops::Pad{{0, (window.size - 1) / 2, 0}, {0, window.size / 2, 0}},
+                  {squares, x.number(0).id()});
+    const Expression mean(graph,
+                          graph.add(ops::Pool{ops::Pool::Kind::Average, {window}}, {padded}));
     const Expression base = mean.reshape(shape) * node.real("alpha", 1e-4f) + node.real("bias", 1);
     return x * (base.map(Function::Log) * -node.real("beta", 0.75f)).map(Function::Exp);
 }

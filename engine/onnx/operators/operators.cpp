@@ -6,9 +6,10 @@ Lowering findLowering(const SourceNode &node)
 {
     static const auto lowerings = [] {
         std::map<std::string_view, Lowering> all;
-        for (const auto table : {activationOperators, arithmeticOperators, constantOperators,
-                                 matrixOperators, normalisationOperators, reductionOperators,
-                                 resizeOperators, shapeOperators, slicingOperators, windowOperators}) {
+        for (const auto table :
+             {activationOperators, arithmeticOperators, constantOperators, matrixOperators,
+              normalisationOperators, reductionOperators, resizeOperators, shapeOperators,
+              slicingOperators, windowOperators}) {
             for (const OperatorRow &row : table())
                 all.emplace(row.type, row.lower);
         }

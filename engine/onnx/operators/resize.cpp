@@ -33,8 +33,8 @@ std::vector<Resize::Axis> resizedAxes(const NodeContext &node, const std::vector
     const int rank = node.graph.rank(node.input());
     const auto named = node.find<Shape>("axes");
     const Axes chosen = named ? normaliseAxes(*named, rank) : axisRange(0, rank);
-    require(targets.size() == chosen.size(), "it has {} scales or sizes for {} axes", targets.size(),
-            chosen.size());
+    require(targets.size() == chosen.size(), "it has {} scales or sizes for {} axes",
+            targets.size(), chosen.size());
 
     std::vector<Resize::Axis> axes;
     for (const int64_t length : shape)
@@ -54,11 +54,11 @@ Filter filterOf(const NodeContext &node, Filter nearest)
 
 Outputs upsample(NodeContext &node)
 {
-    const auto scales =
-        node.hasInput(1) ? node.knownInput(1).toVector<float>()
-        : node.opset >= 7
-            ? node.required<std::vector<float>>("scales")
-            : std::vector{1.0f, 1.0f, node.required<float>("height_scale"), node.required<float>("width_scale")};
+    const auto scales = node.hasInput(1) ? node.knownInput(1).toVector<float>()
+                        : node.opset >= 7
+                            ? node.required<std::vector<float>>("scales")
+                            : std::vector{1.0f, 1.0f, node.required<float>("height_scale"),
+                                          node.required<float>("width_scale")};
     const bool shrinks = std::ranges::any_of(scales, [](float scale) { return scale < 1; });
     return node.graph.add(Resize{resizedAxes(node, scales, scaledBy), Coordinates::Asymmetric,
                                  filterOf(node, shrinks ? Filter::Ceil : Filter::Floor)},
@@ -77,19 +77,20 @@ Outputs resize(NodeContext &node)
     const Resize op{
         .axes = sized ? resizedAxes(node, node.knownInput(3).toVector<int64_t>(), sizedTo)
                       : resizedAxes(node, node.knownInput(2).toVector<float>(), scaledBy),
-        .coordinates = node.choice<Coordinates>(
-            "coordinate_transformation_mode",
-            {{"half_pixel", Coordinates::HalfPixel},
-             {"half_pixel_symmetric", Coordinates::HalfPixelSymmetric},
-             {"pytorch_half_pixel", Coordinates::PytorchHalfPixel},
-             {"tf_half_pixel_for_nn", Coordinates::TensorflowNearest},
-             {"align_corners", Coordinates::AlignCorners},
-             {"asymmetric", Coordinates::Asymmetric}}),
-        .filter = filterOf(node, node.choice<Filter>("nearest_mode",
-                                                     {{"round_prefer_floor", Filter::NearestPreferFloor},
-                                                      {"round_prefer_ceil", Filter::NearestPreferCeil},
-                                                      {"floor", Filter::Floor},
-                                                      {"ceil", Filter::Ceil}})),
+        .coordinates =
+            node.choice<Coordinates>("coordinate_transformation_mode",
+                                     {{"half_pixel", Coordinates::HalfPixel},
+                                      {"half_pixel_symmetric", Coordinates::HalfPixelSymmetric},
+                                      {"pytorch_half_pixel", Coordinates::PytorchHalfPixel},
+                                      {"tf_half_pixel_for_nn", Coordinates::TensorflowNearest},
+                                      {"align_corners", Coordinates::AlignCorners},
+                                      {"asymmetric", Coordinates::Asymmetric}}),
+        .filter =
+            filterOf(node, node.choice<Filter>("nearest_mode",
+                                               {{"round_prefer_floor", Filter::NearestPreferFloor},
+                                                {"round_prefer_ceil", Filter::NearestPreferCeil},
+                                                {"floor", Filter::Floor},
+                                                {"ceil", Filter::Ceil}})),
         .cubicCoefficient = node.real("cubic_coeff_a", -0.75f),
     };
     return node.graph.add(op, {node.input()});

@@ -53,7 +53,8 @@ Outputs unsqueeze(NodeContext &node)
 {
     Shape shape = node.graph.shape(node.input());
     const Shape named = node.requiredList("axes", 1);
-    require(named.size() <= kMaxRank, "it adds {} axes, and the limit is {}", named.size(), kMaxRank);
+    require(named.size() <= kMaxRank, "it adds {} axes, and the limit is {}", named.size(),
+            kMaxRank);
     Axes axes = normaliseAxes(named, static_cast<int>(shape.size() + named.size()));
     std::ranges::sort(axes);
     for (const int axis : axes)
@@ -114,8 +115,10 @@ Outputs depthToSpace(NodeContext &node)
     const int64_t c = channels / (side * side);
     const NodeId moved =
         node.choice<bool>("mode", {{"DCR", true}, {"CRD", false}})
-            ? graph.transpose(graph.reshape(node.input(), {n, side, side, c, h, w}), {0, 3, 4, 1, 5, 2})
-            : graph.transpose(graph.reshape(node.input(), {n, c, side, side, h, w}), {0, 1, 4, 2, 5, 3});
+            ? graph.transpose(graph.reshape(node.input(), {n, side, side, c, h, w}),
+                              {0, 3, 4, 1, 5, 2})
+            : graph.transpose(graph.reshape(node.input(), {n, c, side, side, h, w}),
+                              {0, 1, 4, 2, 5, 3});
     return graph.reshape(moved, {n, c, h * side, w * side});
 }
 

@@ -31,7 +31,8 @@ Outputs split(NodeContext &node)
         start += length;
     }
     if (start != shape[axis] || parts.size() != lengths.size())
-        fail("the parts {} do not add up to axis {} of {}", toString(lengths), axis, toString(shape));
+        fail("the parts {} do not add up to axis {} of {}", toString(lengths), axis,
+             toString(shape));
     return parts;
 }
 
@@ -57,9 +58,11 @@ Outputs slice(NodeContext &node)
     const Shape starts = node.requiredList("starts", 1);
     const Shape ends = node.requiredList("ends", 2);
     const auto named = node.findList("axes", 3);
-    const Axes axes = named ? normaliseAxes(*named, rank) : axisRange(0, std::min<int64_t>(rank, std::ssize(starts)));
+    const Axes axes = named ? normaliseAxes(*named, rank)
+                            : axisRange(0, std::min<int64_t>(rank, std::ssize(starts)));
     const Shape steps = node.findList("steps", 4).value_or(Shape(starts.size(), 1));
-    require(ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
+    require(ends.size() == starts.size() && axes.size() == starts.size() &&
+                steps.size() == starts.size(),
             "its starts, ends, axes and steps differ in number");
 
     auto op = ops::Slice::whole(shape);

@@ -57,8 +57,9 @@ ops::Window readWindow(const NodeContext &node, const Shape &input, const Shape 
         if (autoPad != AutoPad::NotSet) {
             const int64_t length = input[i + 1];
             const int64_t lastStart = (length - 1) / axis.stride * axis.stride;
-            const int64_t total =
-                autoPad == AutoPad::Valid ? 0 : std::max<int64_t>(lastStart + axis.extent() - length, 0);
+            const int64_t total = autoPad == AutoPad::Valid
+                                      ? 0
+                                      : std::max<int64_t>(lastStart + axis.extent() - length, 0);
             axis.padBefore = (total + (autoPad == AutoPad::SameLower ? 1 : 0)) / 2;
             axis.padAfter = total - axis.padBefore;
         }
