@@ -11,31 +11,57 @@ die() {
   exit 1
 }
 
+# Prints the comment that opens the calling script, as its help.
+usage() { sed -n '2,/^[^#]/s/^# \?//p' "$0"; }
+
+has_command() { command -v "$1" >/dev/null; }
+
+has_apt() { has_command apt-get; }
+
 as_root() {
-  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+  if ((EUID == 0)); then
+    "$@"
+  else
+    has_command sudo || die "there is no sudo here; as root, run: $*"
+    sudo "$@"
+  fi
 }
 
-has_apt() { command -v apt-get >/dev/null; }
+# An unrelated broken source must not stop us: a real lack fails whatever comes next.
+update_package_lists() { as_root apt-get -qq update >&2 || true; }
 
 # Installs those of the named Debian packages that are missing.
 install_packages() {
-  has_apt || return 0
+  if ! has_apt; then
+    say "There is no apt here, so install this system's equivalents of: $*"
+    return
+  fi
   local package missing=()
   for package; do
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) == installed* ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   say "Installing ${missing[*]}"
-  # An unrelated broken source must not stop us: a real lack fails the install below.
-  as_root apt-get -qq update || true
-  as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+  update_package_lists
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
+    install --no-install-recommends "${missing[@]}" >/dev/null ||
+    die "cannot install ${missing[*]}"
+}
+
+# Runs the Python that sees the distribution's modules, which the first on PATH may not.
+system_python() {
+  if has_apt; then /usr/bin/python3 "$@"; else python3 "$@"; fi
+}
+
+# Prints what ends the names of LLVM's packages: -19 where the archive has that version.
+llvm_suffix() {
+  if has_command clang-19 || [[ $(apt-cache madison clang-19 2>/dev/null) ]]; then echo -19; fi
 }
 
 # Prints the command for an LLVM tool, preferring the version that CI checks with.
 llvm_tool() {
-  if command -v "$1-19" >/dev/null; then echo "$1-19"; else echo "$1"; fi
+  if has_command "$1-19"; then echo "$1-19"; else echo "$1"; fi
 }
 
 # Runs a command with its output in a log file, which is shown if it fails.
