@@ -3,6 +3,8 @@
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/element_types.h"
 
+#include <utility>
+
 namespace onnxinfer::ops {
 namespace {
 
@@ -22,14 +24,27 @@ void reduce(Kind kind, const Tensor &input, const Tensor &output)
                                         : kind == Kind::Product ? multiply<Wide>
                                                                 : add<Wide>;
 
-    std::vector<Wide> totals(output.count(), start);
-    const T *value = input.values<T>().data();
-    forEachOffset(input.shape(), std::array{repeatingStrides(output.shape())},
-                  [&](const auto &at) { totals[at[0]] = combine(totals[at[0]], *value++); });
+    // The elements that make one result, as rows.
+    Shape rows(input.rank());
+    std::ranges::transform(input.shape(), output.shape(), rows.begin(),
+                           [](int64_t from, int64_t to) { return from == to ? 1 : from; });
+    const int64_t terms = elementCount(rows);
+    const Strides strides = denseStrides(input.shape());
+    Strides rowStrides = strides;
+    coalesce(rows, {&rowStrides, 1});
+    const int64_t rowLength = std::exchange(rows.back(), 1);
 
-    const int64_t divisor = kind == Kind::Mean ? input.count() / output.count() : 1;
-    std::ranges::transform(totals, output.values<T>().begin(), [&](Wide total) {
-        return static_cast<T>(divide(total, static_cast<Wide>(divisor)));
+    const T *data = input.values<T>().data();
+    T *result = output.values<T>().data();
+    Shape row(rows.size());
+    forEachOffset(output.shape(), std::array{strides}, [&](const auto &at) {
+        Wide total = start;
+        for (int64_t done = 0; done < terms; done += rowLength, advance(row, rows)) {
+            const T *first = data + at[0] + offsetOf(row, rowStrides);
+            for (int64_t i = 0; i < rowLength; ++i)
+                total = combine(total, first[i * rowStrides.back()]);
+        }
+        *result++ = static_cast<T>(kind == Kind::Mean ? divide(total, Wide(terms)) : total);
     });
 }
 
