@@ -24,7 +24,7 @@ double sourcePosition(Coordinates coordinates, const Resize::Axis &axis, double 
         return halfPixel + inputLength / 2 * (1 - length / unrounded);
     case Coordinates::PytorchHalfPixel: return length > 1 ? halfPixel : 0;
     case Coordinates::TensorflowNearest: return (x + 0.5) / axis.scale;
-    case Coordinates::AlignCorners: return length > 1 ? x * (inputLength - 1) / (length - 1) : 0;
+    case Coordinates::AlignCorners: return length > 1 ? x * (inputLength - 1) / (unrounded - 1) : 0;
     }
     return halfPixel;
 }

@@ -13,7 +13,7 @@ struct Resize {
         HalfPixelSymmetric, ///< The same, centred where length x scale is not whole.
         PytorchHalfPixel,   ///< HalfPixel, but 0 for an output of length 1.
         TensorflowNearest,  ///< (x + 0.5) / scale
-        AlignCorners,       ///< The ends meet.
+        AlignCorners,       ///< The ends meet, the output's being at length x scale.
     };
 
     enum class Filter : uint8_t {

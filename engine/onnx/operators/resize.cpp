@@ -25,6 +25,15 @@ Resize::Axis sizedTo(int64_t length, int64_t size)
     return {size, static_cast<double>(size) / static_cast<double>(length)};
 }
 
+std::vector<Resize::Axis> keptAxes(const Shape &shape)
+{
+    std::vector<Resize::Axis> axes;
+    axes.reserve(shape.size());
+    for (const int64_t length : shape)
+        axes.push_back({length, 1});
+    return axes;
+}
+
 template <typename T>
 std::vector<Resize::Axis> resizedAxes(const NodeContext &node, const std::vector<T> &targets,
                                       Resize::Axis (*resized)(int64_t, T))
@@ -36,9 +45,7 @@ std::vector<Resize::Axis> resizedAxes(const NodeContext &node, const std::vector
     require(targets.size() == chosen.size(), "it has {} scales or sizes for {} axes",
             targets.size(), chosen.size());
 
-    std::vector<Resize::Axis> axes;
-    for (const int64_t length : shape)
-        axes.push_back({length, 1});
+    std::vector<Resize::Axis> axes = keptAxes(shape);
     for (size_t i = 0; i < chosen.size(); ++i)
         axes[chosen[i]] = resized(shape[chosen[i]], targets[i]);
     return axes;
@@ -59,10 +66,24 @@ Outputs upsample(NodeContext &node)
                             ? node.required<std::vector<float>>("scales")
                             : std::vector{1.0f, 1.0f, node.required<float>("height_scale"),
                                           node.required<float>("width_scale")};
-    const bool shrinks = std::ranges::any_of(scales, [](float scale) { return scale < 1; });
-    return node.graph.add(Resize{resizedAxes(node, scales, scaledBy), Coordinates::Asymmetric,
-                                 filterOf(node, shrinks ? Filter::Ceil : Filter::Floor)},
-                          {node.input()});
+    const std::vector<Resize::Axis> wanted = resizedAxes(node, scales, scaledBy);
+
+    // The nearest position rounds up on an axis that shrinks, and down on one that grows.
+    NodeId x = node.input();
+    for (const bool shrinking : {true, false}) {
+        Resize op{keptAxes(node.graph.shape(x)), Coordinates::Asymmetric,
+                  filterOf(node, shrinking ? Filter::Ceil : Filter::Floor)};
+        bool changes = false;
+        for (size_t i = 0; i < wanted.size(); ++i) {
+            if (shrinking ? wanted[i].scale < 1 : wanted[i].scale > 1) {
+                op.axes[i] = wanted[i];
+                changes = true;
+            }
+        }
+        if (changes)
+            x = node.graph.add(std::move(op), {x});
+    }
+    return x;
 }
 
 Outputs resize(NodeContext &node)
@@ -74,7 +95,7 @@ Outputs resize(NodeContext &node)
     node.choice<bool>("keep_aspect_ratio_policy", {{"stretch", true}});
 
     const bool sized = node.hasInput(3) && node.knownInput(3).count() > 0;
-    const Resize op{
+    Resize op{
         .axes = sized ? resizedAxes(node, node.knownInput(3).toVector<int64_t>(), sizedTo)
                       : resizedAxes(node, node.knownInput(2).toVector<float>(), scaledBy),
         .coordinates =
@@ -93,6 +114,12 @@ Outputs resize(NodeContext &node)
                                                 {"ceil", Filter::Ceil}})),
         .cubicCoefficient = node.real("cubic_coeff_a", -0.75f),
     };
+    // Opset 19 brought in the fractional length, and ONNX's own cases align the corners with it.
+    if (op.coordinates == Coordinates::AlignCorners && node.opset < 19) {
+        const Shape shape = node.graph.shape(node.input());
+        for (size_t i = 0; i < shape.size(); ++i)
+            op.axes[i] = sizedTo(shape[i], op.axes[i].length);
+    }
     return node.graph.add(op, {node.input()});
 }
 
