@@ -34,7 +34,7 @@ public:
         std::vector<NodeId> outputs;
         outputs.reserve(source.outputs.size());
         for (const TensorInfo &output : source.outputs)
-            outputs.push_back(graph_.cast(valueOf(output.name), output.type.element));
+            outputs.push_back(asDeclared(output));
         return std::move(graph_).finish(std::move(outputs));
     }
 
@@ -51,6 +51,18 @@ private:
         fail(
             "'{}' is an optional output of {}, which is not supported; export the model without it",
             name, describe(*withheld_.at(name)));
+    }
+
+    /// Floats may have been computed in another precision than the one declared.
+    NodeId asDeclared(const TensorInfo &output)
+    {
+        const NodeId id = valueOf(output.name);
+        const DataType computed = graph_.element(id);
+        const DataType declared = output.type.element;
+        require(computed == declared || (isFloat(computed) && isFloat(declared)),
+                "the output '{}' is declared as {}, but comes out as {}; export the model again",
+                output.name, toString(declared), toString(computed));
+        return graph_.cast(id, declared);
     }
 
     NodeId addInput(TensorType type, Layout layout)

@@ -24,6 +24,10 @@ public:
     Expression operand(size_t index = 0) const { return {graph, input(index)}; }
     /// All of them, and at least one.
     std::vector<NodeId> inputs() const;
+    bool hasOutput(size_t index) const
+    {
+        return index < outputCount() && !node_.outputs[index].empty();
+    }
     size_t outputCount() const { return node_.outputs.size(); }
 
     /// The value of an input that decides a shape or a setting.

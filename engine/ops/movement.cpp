@@ -158,12 +158,19 @@ void Pad::evaluate(TensorList inputs, const Tensor &output) const
     copyStrided(inputs[0].shape(), inputs[0], denseView(inputs[0]), output, target);
 }
 
+int64_t Gather::position(int64_t index, int64_t length)
+{
+    require(index >= -length && index < length, "the index {} is outside an axis of length {}",
+            index, length);
+    return index < 0 ? index + length : index;
+}
+
 TensorType Gather::infer(TypeList inputs) const
 {
     assert(inputs[1].element == DataType::Int64);
     TensorType type = inputs[0];
-    const auto position = type.shape.erase(type.shape.begin() + axis);
-    type.shape.insert(position, inputs[1].shape.begin(), inputs[1].shape.end());
+    const auto place = type.shape.erase(type.shape.begin() + axis);
+    type.shape.insert(place, inputs[1].shape.begin(), inputs[1].shape.end());
     return type;
 }
 
@@ -174,9 +181,7 @@ void Gather::evaluate(TensorList inputs, const Tensor &output) const
     std::byte *result = output.bytes();
     for (int64_t block = 0; block < outer; ++block) {
         for (const int64_t index : inputs[1].values<int64_t>()) {
-            require(index >= -length && index < length,
-                    "the index {} is outside an axis of length {}", index, length);
-            const int64_t row = block * length + (index < 0 ? index + length : index);
+            const int64_t row = block * length + position(index, length);
             result = std::copy_n(inputs[0].bytes() + row * rowBytes, rowBytes, result);
         }
     }

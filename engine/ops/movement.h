@@ -84,6 +84,9 @@ struct Pad {
 struct Gather {
     int axis = 0;
 
+    /// Where `index` points on an axis of `length`. Throws if that is outside it.
+    static int64_t position(int64_t index, int64_t length);
+
     static std::string_view name() { return "Gather"; }
     TensorType infer(TypeList inputs) const;
     /// Throws for an index out of range.

@@ -26,7 +26,8 @@ Outputs dropout(NodeContext &node)
 {
     require(!node.hasInput(2) || std::ranges::count(node.knownInput(2).toVector<int64_t>(), 1) == 0,
             "it is in training mode; export the model for inference");
-    const NodeId kept = node.graph.constant(Tensor::of<bool>({}, {true}));
+    const NodeId kept = node.opset < 10 ? node.operand().number(1).id()
+                                        : node.graph.constant(Tensor::of<bool>({}, {true}));
     return std::vector{node.input(), node.graph.broadcast(kept, node.graph.shape(node.input()))};
 }
 

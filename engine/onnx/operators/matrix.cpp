@@ -3,6 +3,8 @@
 #include "engine/ops/conv.h"
 #include "engine/ops/matmul.h"
 
+#include <cmath>
+
 namespace onnxinfer::importer {
 namespace {
 
@@ -65,8 +67,14 @@ Outputs gemm(NodeContext &node)
     const NodeId product = isWeightMatrix(graph, node.input(1))
                                ? fullyConnected(graph, left, matrix(1, !node.flag("transB")))
                                : graph.add(ops::MatMul{}, {left, matrix(1, node.flag("transB"))});
-    const Expression scaled = Expression(graph, product) * node.real("alpha", 1);
-    const float beta = node.real("beta", 1);
+    const auto factor = [&](const char *name) {
+        const float value = node.real(name, 1);
+        require(isFloat(graph.element(product)) || value == std::trunc(value),
+                "it scales integers by {}, which is not supported; export it in float32", value);
+        return value;
+    };
+    const Expression scaled = Expression(graph, product) * factor("alpha");
+    const float beta = factor("beta");
     return node.hasInput(2) && beta != 0 ? scaled + node.operand(2) * beta : scaled;
 }
 

@@ -28,7 +28,10 @@ Expression perChannel(const NodeContext &node, size_t index)
 
 Outputs batchNormalization(NodeContext &node)
 {
-    require(!node.flag("training_mode"), "it is in training mode; export the model for inference");
+    // Before opset 14, asking for the statistics was what chose training.
+    const bool trains =
+        node.opset < 14 ? node.hasOutput(1) && !node.flag("is_test") : node.flag("training_mode");
+    require(!trains, "it is in training mode; export the model for inference");
     const Expression deviation =
         (perChannel(node, 4) + node.real("epsilon", 1e-5f)).map(Function::Sqrt);
     const Expression factor = perChannel(node, 1) / deviation;

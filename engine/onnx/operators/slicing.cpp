@@ -21,6 +21,8 @@ Outputs split(NodeContext &node)
         for (int64_t start = 0; std::ssize(lengths) < count; start += each)
             lengths.push_back(std::clamp<int64_t>(shape[axis] - start, 0, each));
     }
+    require(std::ssize(lengths) == count, "it names {} parts for {} outputs", lengths.size(),
+            count);
 
     std::vector<NodeId> parts;
     int64_t start = 0;
@@ -76,15 +78,18 @@ Outputs gather(NodeContext &node)
     GraphBuilder &graph = node.graph;
     const int axis = normaliseAxis(node.integer("axis", 0), graph.rank(node.input()));
     const NodeId indices = graph.cast(node.input(1), DataType::Int64);
+    const int64_t length = graph.shape(node.input())[axis];
     const ops::Gather op{axis};
     const auto known = graph.value(indices);
+    // Found now, a bad index does not have to wait for the first frame.
+    for (const int64_t index : known ? known->values<int64_t>() : std::span<int64_t>())
+        ops::Gather::position(index, length);
     if (!known || known->count() != 1)
         return graph.add(op, {node.input(), indices});
 
     // One fixed index is a slice, which can often stay in place.
-    const int64_t index = known->values<int64_t>()[0];
     const TensorType type = op.infer(std::array{graph[node.input()].type, known->type()});
-    const int64_t start = index < 0 ? index + graph.shape(node.input())[axis] : index;
+    const int64_t start = ops::Gather::position(known->values<int64_t>()[0], length);
     return graph.reshape(graph.slice(node.input(), axis, start, 1), type.shape);
 }
 

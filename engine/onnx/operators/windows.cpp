@@ -104,7 +104,7 @@ Outputs pool(NodeContext &node)
     ops::Pad counted{Shape(input.size()), Shape(input.size())};
     for (size_t i = 0; i < window.size(); ++i) {
         const int64_t overhang = node.flag("ceil_mode") ? ceilOverhang(window[i], input[i + 1]) : 0;
-        if (node.flag("count_include_pad")) {
+        if (Kind == ops::Pool::Kind::Average && node.flag("count_include_pad")) {
             counted.before[i + 1] = std::exchange(window[i].padBefore, 0);
             counted.after[i + 1] = std::exchange(window[i].padAfter, 0);
         }
