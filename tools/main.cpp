@@ -1,4 +1,5 @@
 // The onnxinfer command: its flags, and its exit status.
+#include "engine/base/error.h"
 #include "tools/verbs.h"
 
 #include <CLI/CLI.hpp>
@@ -48,6 +49,19 @@ CLI::App &addVerb(CLI::App &app, const std::string &name, const std::string &hel
     return verb;
 }
 
+/// CLI11 would say only that a subcommand is required.
+void requireVerb(const CLI::App &app, const std::string &word)
+{
+    std::string verbs;
+    for (const CLI::App *verb : app.get_subcommands({})) {
+        if (verb->get_name() == word)
+            return;
+        verbs += (verbs.empty() ? "" : ", ") + verb->get_name();
+    }
+    if (!word.empty() && !word.starts_with('-'))
+        throw CLI::ValidationError("'" + word + "' is not a verb; begin with one of " + verbs);
+}
+
 int parseAndRun(int argc, char **argv)
 {
     CLI::App app("Checks, runs and times ONNX models.", "onnxinfer");
@@ -83,6 +97,7 @@ int parseAndRun(int argc, char **argv)
     benchVerb.callback([&] { bench(model, benchOptions); });
 
     try {
+        requireVerb(app, argc > 1 ? argv[1] : "");
         app.parse(argc, argv);
     } catch (const CLI::ParseError &error) {
         return app.exit(error) == 0 ? 0 : kWrongUsage;
@@ -95,7 +110,11 @@ int parseAndRun(int argc, char **argv)
 int main(int argc, char **argv)
 {
     try {
-        return parseAndRun(argc, argv);
+        const int status = parseAndRun(argc, argv);
+        // A script must not take a report that a full disk cut short for a whole one.
+        require(std::fflush(stdout) == 0 && std::ferror(stdout) == 0,
+                "cannot write to standard output");
+        return status;
     } catch (const std::exception &error) {
         std::fprintf(stderr, "onnxinfer: %s\n", error.what());
         return kRefused;
