@@ -43,11 +43,19 @@ void describe(onnx::ValueInfoProto &info, const std::string &name, const TensorT
     }
 }
 
-void store(onnx::TensorProto &proto, const Tensor &tensor)
+onnx::TensorProto &withType(onnx::TensorProto &proto, const TensorType &type)
 {
-    proto.set_data_type(codeOf(tensor.element()));
-    proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
-    proto.set_raw_data(tensor.bytes(), tensor.byteSize());
+    proto.set_data_type(codeOf(type.element));
+    proto.mutable_dims()->Add(type.shape.begin(), type.shape.end());
+    return proto;
+}
+
+onnx::TensorProto &addInitializer(onnx::ModelProto &model, const std::string &name,
+                                  const TensorType &type)
+{
+    auto *initializer = model.mutable_graph()->add_initializer();
+    initializer->set_name(name);
+    return withType(*initializer, type);
 }
 
 struct AttributeWriter {
@@ -81,7 +89,7 @@ struct AttributeWriter {
     void operator()(const Tensor &value) const
     {
         proto.set_type(onnx::AttributeProto::TENSOR);
-        store(*proto.mutable_t(), value);
+        withType(*proto.mutable_t(), value.type()).set_raw_data(value.bytes(), value.byteSize());
     }
 };
 
@@ -92,6 +100,14 @@ ModelBuilder::ModelBuilder(int opset) : model_(std::make_unique<onnx::ModelProto
     model_->set_ir_version(8);
     model_->add_opset_import()->set_version(opset);
     model_->mutable_graph()->set_name("test");
+}
+
+ModelBuilder ModelBuilder::from(const std::filesystem::path &file)
+{
+    ModelBuilder builder;
+    std::ifstream stream(file, std::ios::binary);
+    require(builder.model_->ParseFromIstream(&stream), "cannot read {}", file.string());
+    return builder;
 }
 
 ModelBuilder::~ModelBuilder() = default;
@@ -110,17 +126,38 @@ ModelBuilder &ModelBuilder::output(const std::string &name, const TensorType &ty
     return *this;
 }
 
-ModelBuilder &ModelBuilder::output(const std::string &name)
+ModelBuilder &ModelBuilder::output(const std::string &name, DataType element)
 {
-    model_->mutable_graph()->add_output()->set_name(name);
+    auto *info = model_->mutable_graph()->add_output();
+    info->set_name(name);
+    info->mutable_type()->mutable_tensor_type()->set_elem_type(codeOf(element));
     return *this;
 }
 
 ModelBuilder &ModelBuilder::constant(const std::string &name, const Tensor &values)
 {
-    auto *initializer = model_->mutable_graph()->add_initializer();
-    initializer->set_name(name);
-    store(*initializer, values);
+    addInitializer(*model_, name, values.type()).set_raw_data(values.bytes(), values.byteSize());
+    return *this;
+}
+
+ModelBuilder &ModelBuilder::rawConstant(const std::string &name, const TensorType &type,
+                                        const std::string &bytes)
+{
+    addInitializer(*model_, name, type).set_raw_data(bytes);
+    return *this;
+}
+
+ModelBuilder &ModelBuilder::externalConstant(const std::string &name, const TensorType &type,
+                                             const std::string &location, size_t offset)
+{
+    onnx::TensorProto &initializer = addInitializer(*model_, name, type);
+    initializer.set_data_location(onnx::TensorProto::EXTERNAL);
+    for (const auto &[key, value] :
+         {std::pair{"location", location}, {"offset", std::to_string(offset)}}) {
+        auto *entry = initializer.add_external_data();
+        entry->set_key(key);
+        entry->set_value(value);
+    }
     return *this;
 }
 

@@ -24,6 +24,8 @@ public:
     };
 
     explicit ModelBuilder(int opset = 13);
+    /// Starts from the model in a file.
+    static ModelBuilder from(const std::filesystem::path &file);
     ~ModelBuilder();
     ModelBuilder(ModelBuilder &&) noexcept;
     ModelBuilder &operator=(ModelBuilder &&) noexcept;
@@ -31,9 +33,15 @@ public:
     /// An axis of length kFreeAxis gets a symbolic name.
     ModelBuilder &input(const std::string &name, const TensorType &type);
     ModelBuilder &output(const std::string &name, const TensorType &type);
-    /// An output that leaves its type to the reader.
-    ModelBuilder &output(const std::string &name);
+    /// An output that leaves its shape to the reader.
+    ModelBuilder &output(const std::string &name, DataType element = DataType::Float32);
     ModelBuilder &constant(const std::string &name, const Tensor &values);
+    /// `bytes` need not be as many as `type` takes.
+    ModelBuilder &rawConstant(const std::string &name, const TensorType &type,
+                              const std::string &bytes);
+    /// A constant whose bytes are in the file `location`.
+    ModelBuilder &externalConstant(const std::string &name, const TensorType &type,
+                                   const std::string &location, size_t offset = 0);
     /// The node is called "TYPE_FIRSTOUTPUT". A `type` such as "com.example:Relu" has a domain.
     ModelBuilder &node(const std::string &type, const std::vector<std::string> &inputs,
                        const std::vector<std::string> &outputs,
