@@ -1,0 +1,310 @@
+// The onnxinfer command, run as a user runs it. Tensor files are written out byte by byte, from
+// the descriptions of their formats.
+#include "engine/base/file.h"
+#include "tests/support/files.h"
+#include "tests/support/model_builder.h"
+
+#include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
+
+#include <sys/wait.h>
+
+namespace onnxinfer::test {
+namespace {
+
+using namespace std::string_literals;
+using Json = nlohmann::json;
+using Words = std::initializer_list<std::string_view>;
+
+struct Outcome {
+    int status;
+    std::string output;
+    std::string errors;
+};
+
+template <typename T>
+std::string bytesOf(const std::vector<T> &values)
+{
+    return {reinterpret_cast<const char *>(values.data()), values.size() * sizeof(T)};
+}
+
+/// Version 1.0, with the data at byte 128.
+std::string npy(const std::string &type, const std::string &shape, const std::string &data,
+                const std::string &fortranOrder = "False")
+{
+    std::string header = "{'descr': '" + type + "', 'fortran_order': " + fortranOrder +
+                         ", 'shape': (" + shape + "), }";
+    header.resize(117, ' ');
+    return "\x93NUMPY\x01\x00\x76\x00"s + header + "\n" + data;
+}
+
+/// Compares all but the spaces and commas of the headers, which NumPy leaves open.
+void expectNpy(const std::string &file, const std::string &expected)
+{
+    const auto header = [](const std::string &contents) {
+        std::string text = contents.substr(0, 128);
+        std::erase(text, ' ');
+        for (size_t at = 0; (at = text.find(",)")) != std::string::npos;)
+            text.erase(at, 1);
+        return text;
+    };
+    EXPECT_EQ(header(file), header(expected));
+    EXPECT_EQ(file.substr(128), expected.substr(128));
+}
+
+void expectWords(const std::string &text, Words words)
+{
+    for (const std::string_view part : words)
+        EXPECT_TRUE(text.find(part) != std::string::npos) << part << " is not in: " << text;
+}
+
+class Command : public testing::Test {
+protected:
+    void SetUp() override
+    {
+        ASSERT_TRUE(std::getenv("ONNXINFER_COMMAND")) << "ONNXINFER_COMMAND must name the program";
+        // y = max(x + [1,2,3], 0), for any number of rows.
+        ModelBuilder()
+            .input("x", {DataType::Float32, {kFreeAxis, 3}})
+            .constant("k", Tensor::of<float>({3}, {1, 2, 3}))
+            .node("Identity", {"k"}, {"shift"})
+            .node("Add", {"x", "shift"}, {"sum"})
+            .node("Relu", {"sum"}, {"y"})
+            .output("y", {DataType::Float32, {kFreeAxis, 3}})
+            .save(folder.path() / "shift.onnx");
+    }
+
+    /// `arguments` are for the shell, in the scratch folder.
+    Outcome onnxinfer(const std::string &arguments) const
+    {
+        const std::string line = "cd '" + folder.path().string() +
+                                 "' && exec \"$ONNXINFER_COMMAND\" >stdout 2>stderr " + arguments;
+        const int status = std::system(line.c_str());
+        return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("stdout"), read("stderr")};
+    }
+
+    /// The standard output of a run that must succeed without a warning.
+    std::string succeed(const std::string &arguments) const
+    {
+        const Outcome outcome = onnxinfer(arguments);
+        EXPECT_EQ(outcome.status, 0) << arguments;
+        EXPECT_EQ(outcome.errors, "") << arguments;
+        return outcome.output;
+    }
+
+    void expectFailure(int status, const std::string &arguments, Words words) const
+    {
+        const Outcome outcome = onnxinfer(arguments);
+        EXPECT_EQ(outcome.status, status) << arguments;
+        EXPECT_EQ(outcome.output, "") << arguments;
+        expectWords(outcome.errors, words);
+    }
+
+    std::string read(const std::string &name) const
+    {
+        return readFile(folder.path() / name, "result", 1 << 20);
+    }
+
+    /// A 5 x 5 convolution of a picture of any size.
+    void savePictureModel(const std::string &name) const
+    {
+        ModelBuilder()
+            .input("images", {DataType::Float32, {1, 3, kFreeAxis, kFreeAxis}})
+            .constant("w", Tensor({DataType::Float32, {2, 3, 5, 5}}))
+            .node("Conv", {"images", "w"}, {"map"})
+            .output("map")
+            .save(folder.path() / name);
+    }
+
+    ScratchFolder folder;
+    const std::string rows = bytesOf<float>({1, -5, 0.5f, -1, 2, 10});
+    const std::string shiftedRows = bytesOf<float>({2, 0, 3.5f, 0, 4, 13});
+};
+
+TEST_F(Command, CheckShowsTensorsPlacementAndALaunchLine)
+{
+    expectWords(succeed("check shift.onnx"),
+                {"opset 13, no problems", "x  float32[-1,3], planned as [1,3]",
+                 "2 nodes run on cpu", "gst-launch-1.0", "onnxinfer model=shift.onnx"});
+}
+
+TEST_F(Command, CheckJsonPlacesEveryNodeOfTheFile)
+{
+    Json report = Json::parse(succeed("check shift.onnx --json"));
+    EXPECT_EQ(report["inputs"].dump(), R"([{"name":"x","shape":[-1,3],"type":"float32"}])");
+    EXPECT_EQ(report["problems"].dump(), "[]");
+    ASSERT_EQ(report["partitions"].size(), 1u);
+    EXPECT_EQ(report["partitions"][0]["device"].dump(), R"("cpu")");
+    EXPECT_EQ(report["partitions"][0]["nodes"].dump(), R"(["Add_sum","Relu_y"])");
+    EXPECT_EQ(report["folded"].dump(), R"(["Identity_shift"])");
+}
+
+TEST_F(Command, CheckReportsARefusalInJsonToo)
+{
+    folder.write("page.onnx", "<html>");
+    const Outcome outcome = onnxinfer("check page.onnx --json");
+    EXPECT_EQ(outcome.status, 1);
+    expectWords(outcome.errors, {"HTML page"});
+    expectWords(Json::parse(outcome.output)["problems"].dump(), {"HTML page"});
+}
+
+TEST_F(Command, CheckQuotesAnAwkwardPathInItsLaunchLine)
+{
+    savePictureModel("my model.onnx");
+    expectWords(succeed("check 'my model.onnx' --shape images=1x3x48x64"),
+                {"tensorconvert width=64 height=48", R"(onnxinfer 'model="my model.onnx"' !)"});
+}
+
+TEST_F(Command, RunReadsAndWritesNpy)
+{
+    folder.write("x.npy", npy("<f4", "2, 3", rows));
+    expectWords(succeed("run shift.onnx x.npy --out new/folder"), {"output_0.npy", "float32[2,3]"});
+    expectNpy(read("new/folder/output_0.npy"), npy("<f4", "2, 3", shiftedRows));
+}
+
+TEST_F(Command, RunReadsColumnMajorAndBigEndianNpy)
+{
+    std::string bigEndian = bytesOf<float>({10, 0.5f, 2, -5, -1, 1});
+    std::ranges::reverse(bigEndian);
+    folder.write("x.npy", npy(">f4", "2, 3", bigEndian, "True"));
+    succeed("run shift.onnx x.npy --out .");
+    expectNpy(read("output_0.npy"), npy("<f4", "2, 3", shiftedRows));
+}
+
+TEST_F(Command, RunReadsAndWritesTensorProtos)
+{
+    // Fields 1 (dims) and 2 (FLOAT), then 9 (raw_data) or 4 (float_data) of 24 bytes.
+    const std::string type = "\x08\x02\x08\x03\x10\x01";
+    // Field 8 is the name.
+    const std::string expected = type + "\x42\x01y\x4a\x18" + shiftedRows;
+    for (const char *field : {"\x4a\x18", "\x22\x18"}) {
+        folder.write("x.pb", std::string(type).append(field).append(rows));
+        succeed("run shift.onnx x.pb --out . --format pb");
+        EXPECT_EQ(read("output_0.pb"), expected);
+    }
+}
+
+TEST_F(Command, RunKeepsTheOrderAndTypesOfSeveralTensors)
+{
+    ModelBuilder()
+        .input("a", {DataType::Int64, {2}})
+        .input("b", {DataType::Int64, {}})
+        .node("Sub", {"a", "b"}, {"difference"})
+        .node("Less", {"a", "b"}, {"less"})
+        .output("less", DataType::Bool)
+        .output("difference", DataType::Int64)
+        .output("b", DataType::Int64)
+        .save(folder.path() / "pair.onnx");
+    folder.write("a.npy", npy("<i8", "2,", bytesOf<int64_t>({3, 9})));
+    folder.write("b.npy", npy("<i8", "", bytesOf<int64_t>({5})));
+    succeed("run pair.onnx a.npy b.npy --out .");
+    expectNpy(read("output_0.npy"), npy("<b1", "2,", "\x01\x00"s));
+    expectNpy(read("output_1.npy"), npy("<i8", "2,", bytesOf<int64_t>({-2, 4})));
+    expectNpy(read("output_2.npy"), read("b.npy"));
+    // Without its comma, Python would not read a tuple.
+    expectWords(read("output_1.npy"), {"(2,)"});
+}
+
+TEST_F(Command, RunWithoutFilesFeedsZerosOfTheShapeGiven)
+{
+    succeed("run shift.onnx --out .");
+    expectNpy(read("output_0.npy"), npy("<f4", "1, 3", bytesOf<float>({1, 2, 3})));
+    succeed("run --shape x=2x3 shift.onnx --out .");
+    expectNpy(read("output_0.npy"), npy("<f4", "2, 3", bytesOf<float>({1, 2, 3, 1, 2, 3})));
+}
+
+TEST_F(Command, RunRefusesInputsThatDoNotFit)
+{
+    const auto expect = [&](const std::string &contents, Words words) {
+        folder.write("x.npy", contents);
+        expectFailure(1, "run shift.onnx x.npy --out results", words);
+    };
+    expect(npy("<f4", "3, 2", rows), {"x float32[-1,3]", "float32[3,2]"});
+    expect(npy("<f8", "1, 3", rows), {"x float32[-1,3]", "float64[1,3]"});
+    expect(npy("<f4", "3, 3", rows), {"x.npy", "truncated"});
+    expect(npy("<c8", "1, 3", rows), {"x.npy", "'c8' is not supported"});
+    expect(npy("<f4", "-2, 3", rows), {"x.npy", "negative"});
+    expect("1, 2, 3\n", {"x.npy", ".npy or .pb"});
+    expectFailure(1, "run shift.onnx absent.npy --out results", {"absent.npy", "no such file"});
+    EXPECT_FALSE(exists(folder.path() / "results"));
+}
+
+TEST_F(Command, RunSaysWhereItCannotWrite)
+{
+    expectFailure(1, "run shift.onnx --out shift.onnx/results", {"shift.onnx/results"});
+}
+
+TEST_F(Command, BenchJsonHasItsFigures)
+{
+    Json report = Json::parse(succeed("bench shift.onnx --json --runs 3 --threads 1"));
+    for (const char *key : {"median_ms", "min_ms", "load_ms", "peak_rss_mb"})
+        EXPECT_TRUE(report[key].is_number()) << key;
+    EXPECT_EQ(report["runs"].dump(), "3");
+    EXPECT_EQ(report["threads"].dump(), "1");
+    EXPECT_FALSE(report.contains("profile"));
+}
+
+TEST_F(Command, BenchProfilesByTheFilesNodeNames)
+{
+    expectWords(succeed("bench shift.onnx --runs 2 --profile --shape x=7x3"),
+                {"Add_sum", "Relu_y", "float32[7,3]", "median"});
+}
+
+TEST_F(Command, AModelThatNeedsASizeIsPointedToTheShapeFlag)
+{
+    savePictureModel("picture.onnx");
+    expectFailure(1, "bench picture.onnx", {"'Conv_map'", "--shape images="});
+    succeed("check picture.onnx");
+    expectWords(succeed("run picture.onnx --shape images=1x3x8x6 --out ."), {"float32[1,2,4,2]"});
+}
+
+TEST_F(Command, AShapeMustFitTheModel)
+{
+    expectFailure(1, "check shift.onnx --shape y=1x3", {"'y'", "x float32[-1,3]"});
+    expectFailure(1, "check shift.onnx --shape x=1x4", {"float32[1,4]", "x float32[-1,3]"});
+}
+
+TEST_F(Command, EveryVerbRefusesAMissingModel)
+{
+    for (const std::string verb : {"check", "run --out .", "bench"})
+        expectFailure(1, verb + " absent.onnx", {"onnxinfer: ", "absent.onnx", "no such file"});
+}
+
+TEST_F(Command, AMissingDeviceIsAWarningUnlessFallbackIsOff)
+{
+    const Outcome outcome = onnxinfer("run shift.onnx --out . --device npu");
+    EXPECT_EQ(outcome.status, 0);
+    expectWords(outcome.errors, {"warning", "CPU", "npu"});
+    expectFailure(1, "run shift.onnx --out . --device npu --no-fallback", {"npu", "fallback"});
+}
+
+TEST_F(Command, WrongUsageIsStatus2AndNamesTheMistake)
+{
+    expectFailure(2, "", {"--help"});
+    expectFailure(2, "shift.onnx", {"shift.onnx", "check, run, bench"});
+    expectFailure(2, "chek shift.onnx", {"chek", "check, run, bench"});
+    expectFailure(2, "check", {"MODEL"});
+    expectFailure(2, "check shift.onnx --fast", {"--fast"});
+    expectFailure(2, "check shift.onnx --device tpu", {"tpu"});
+    expectFailure(2, "check shift.onnx --threads -1", {"--threads"});
+    expectFailure(2, "run shift.onnx", {"--out"});
+    expectFailure(2, "run shift.onnx --out . --format csv", {"csv"});
+    expectFailure(2, "bench shift.onnx --runs 0", {"--runs"});
+    for (const std::string shape : {"1x3", "x=", "x=1x", "x=1,3", "x=-1x3"})
+        expectFailure(2, "check shift.onnx --shape " + shape, {shape, "images=1x3x640x640"});
+}
+
+TEST_F(Command, OutputThatCannotBeWrittenIsAFailure)
+{
+    expectFailure(1, "check shift.onnx --json >/dev/full", {"standard output"});
+}
+
+TEST_F(Command, HelpAndVersionSucceed)
+{
+    expectWords(succeed("--help"), {"check", "run", "bench"});
+    expectWords(succeed("run --help"), {"--out", "--shape"});
+    EXPECT_EQ(succeed("--version"), ONNXINFER_VERSION "\n");
+}
+
+} // namespace
+} // namespace onnxinfer::test
