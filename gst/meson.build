@@ -3,4 +3,17 @@ gst_dep = dependency('gstreamer-1.0', version: gst_version, include_type: 'syste
 gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
 
 subdir('core')
+subdir('link')
+subdir('inference')
 subdir('output')
+
+gst_plugin = shared_module('gstonnxinfer', 'plugin.cpp',
+                           dependencies: [gst_inference_dep, gst_output_dep],
+                           # The static libraries inside must not clash with a host's own.
+                           link_args: cpp.get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
+                           install: true,
+                           install_dir: get_option('libdir') / 'gstreamer-1.0')
+
+plugin_environment = environment()
+plugin_environment.prepend('GST_PLUGIN_PATH', meson.current_build_dir())
+meson.add_devenv(plugin_environment)

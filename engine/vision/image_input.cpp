@@ -9,6 +9,13 @@ ImageInput::ImageInput(TensorType declared, bool interleaved)
 {
 }
 
+ImageInput ImageInput::withFreeSize() const
+{
+    ImageInput free = *this;
+    free.declared_.shape[heightAxis_] = free.declared_.shape[heightAxis_ + 1] = kFreeAxis;
+    return free;
+}
+
 Shape ImageInput::shapeFor(int width, int height, int channels) const
 {
     Shape shape(declared_.rank(), 1);

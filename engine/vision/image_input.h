@@ -18,6 +18,8 @@ public:
     bool hasFreeSize() const { return width() == kFreeAxis || height() == kFreeAxis; }
     int64_t batch() const { return declared_.rank() == 4 ? declared_.shape[0] : 1; }
 
+    /// This input as if it took any width and height.
+    ImageInput withFreeSize() const;
     /// The declared shape with its free axes fixed: one picture, of this size and these channels.
     Shape shapeFor(int width, int height, int channels = 3) const;
     /// How a picture lies in a tensor of a concrete `shape`.

@@ -25,6 +25,7 @@ vision_sources += files(
   'decoders/ultraface.cpp',
   'decoders/yolox.cpp',
   'decoders/yunet.cpp',
+  'input_choice.cpp',
   'labels.cpp',
   'results.cpp',
   'results_json.cpp',

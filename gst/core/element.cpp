@@ -206,6 +206,32 @@ bool Element::srcQuery(GstQuery *query)
     return gst_pad_query_default(srcPad_, GST_OBJECT(element_), query);
 }
 
+bool Element::pushCaps(GstCaps *caps, std::string_view remedy)
+{
+    const CapsPtr current(gst_pad_get_current_caps(srcPad_));
+    if (current && gst_caps_is_equal(current.get(), caps))
+        return true;
+    // No answer, as from a pad that is shutting down, is no refusal.
+    const QueryPtr query(gst_query_new_accept_caps(caps));
+    gboolean accepted = TRUE;
+    if (gst_pad_peer_query(srcPad_, query.get()))
+        gst_query_parse_accept_caps_result(query.get(), &accepted);
+    if (!accepted) {
+        const CapsPtr wanted(gst_pad_peer_query_caps(srcPad_, nullptr));
+        fail("the next element does not take {}; {}. It takes {}", toString(caps), remedy,
+             toString(wanted.get()));
+    }
+    return push(EventPtr(gst_event_new_caps(caps)));
+}
+
+GstFlowReturn Element::flowWithoutCaps() const
+{
+    // Downstream accepted the caps a moment before, so it has either stopped or changed its mind.
+    const ObjectPtr<GstPad> peer(gst_pad_get_peer(srcPad_));
+    const bool stopping = GST_PAD_IS_FLUSHING(srcPad_) || (peer && GST_PAD_IS_FLUSHING(peer.get()));
+    return stopping ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
+}
+
 void Element::warn(const std::string &message)
 {
     postMessage(element_, GST_MESSAGE_WARNING, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,

@@ -40,6 +40,13 @@ using StringPtr = Handle<char, g_free>;
 template <typename T>
 using ObjectPtr = Handle<T, gst_object_unref>;
 
+inline GstCaps *capsOf(GstEvent *capsEvent)
+{
+    GstCaps *caps = nullptr;
+    gst_event_parse_caps(capsEvent, &caps);
+    return caps;
+}
+
 /// A new reference to a buffer, caps, event or query.
 template <typename T>
 MiniObjectPtr<T> ref(T *object)

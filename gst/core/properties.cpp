@@ -1,5 +1,6 @@
 #include "gst/core/properties.h"
 
+#include <algorithm>
 #include <type_traits>
 
 namespace onnxinfer::gst {
@@ -26,6 +27,14 @@ std::optional<T> unbox(const GValue *value)
 }
 
 } // namespace
+
+GType registerEnum(const char *typeName, std::vector<GEnumValue> values)
+{
+    // A static type keeps its table for good. The zeroed last entry ends it.
+    auto *table = g_new0(GEnumValue, values.size() + 1);
+    std::ranges::copy(values, table);
+    return g_enum_register_static(typeName, table);
+}
 
 Properties::~Properties()
 {

@@ -9,6 +9,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace onnxinfer::gst {
 
@@ -18,6 +19,9 @@ constexpr auto kMutableReady = static_cast<GParamFlags>(G_PARAM_READWRITE | G_PA
 /// For a property that takes effect at the next buffer.
 constexpr auto kMutablePlaying = static_cast<GParamFlags>(
     G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | static_cast<int>(GST_PARAM_MUTABLE_PLAYING));
+
+/// Registers the type of a property. Call it once for each name.
+GType registerEnum(const char *typeName, std::vector<GEnumValue> values);
 
 struct Fraction {
     int numerator = 0;

@@ -83,8 +83,7 @@ private:
 
     bool readCaps(GstEvent *event)
     {
-        GstCaps *caps = nullptr;
-        gst_event_parse_caps(event, &caps);
+        const GstCaps *caps = capsOf(event);
         // Not parseVideoCaps(): the format may be one that only a device understands.
         if (!gst_structure_get(gst_caps_get_structure(caps, 0), "width", G_TYPE_INT, &stream_.width,
                                "height", G_TYPE_INT, &stream_.height, nullptr))

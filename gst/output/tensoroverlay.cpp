@@ -42,12 +42,7 @@ private:
     {
         switch (GST_EVENT_TYPE(event.get())) {
         case GST_EVENT_STREAM_START: stream_.orientation = vision::Orientation::Identity; break;
-        case GST_EVENT_CAPS: {
-            GstCaps *caps = nullptr;
-            gst_event_parse_caps(event.get(), &caps);
-            stream_.info = parseVideoCaps(caps);
-            break;
-        }
+        case GST_EVENT_CAPS: stream_.info = parseVideoCaps(capsOf(event.get())); break;
         case GST_EVENT_TAG:
             stream_.orientation = orientationTag(event.get()).value_or(stream_.orientation);
             break;

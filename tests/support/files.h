@@ -28,7 +28,9 @@ std::optional<std::filesystem::path> testData(std::string_view relative);
 } // namespace onnxinfer::test
 
 /// Declares `name` as a path in the test data, or skips the test.
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration.
 #define REQUIRE_TEST_DATA(name, relative)                                                          \
     if (!::onnxinfer::test::testData(relative))                                                    \
         GTEST_SKIP() << "ONNXINFER_TEST_DATA is not set";                                          \
     const auto name = ::onnxinfer::test::testData(relative).value_or("")
+// NOLINTEND(bugprone-macro-parentheses)

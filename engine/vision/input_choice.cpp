@@ -1,0 +1,123 @@
+#include "engine/vision/input_choice.h"
+
+#include "engine/base/error.h"
+#include "engine/vision/image_input.h"
+#include "engine/vision/labels.h"
+
+#include <charconv>
+#include <cmath>
+
+namespace onnxinfer::vision {
+namespace {
+
+constexpr double kLongestSide = 1 << 24;
+
+Shape chooseShape(const ImageInput &image, const InputSettings &settings, PictureSize picture,
+                  int sizeStep)
+{
+    const auto known = [](int64_t declared, std::optional<int> set) {
+        return declared != kFreeAxis ? double(declared) : double(set.value_or(0));
+    };
+    const double width = known(image.width(), settings.width);
+    const double height = known(image.height(), settings.height);
+    const double zoom = width > 0    ? width / picture.width
+                        : height > 0 ? height / picture.height
+                                     : 1;
+    const auto side = [&](double fixed, double natural) {
+        const double steps = std::ceil(std::max(std::round(natural * zoom), 1.0) / sizeStep);
+        return int(std::min(fixed > 0 ? fixed : steps * sizeStep, kLongestSide));
+    };
+    return image.shapeFor(side(width, picture.width), side(height, picture.height),
+                          settings.order == ColorOrder::Gray ? 1 : 3);
+}
+
+std::array<float, 3> perChannel(std::string_view property, const std::vector<float> &values,
+                                int channels, float otherwise)
+{
+    require(values.size() <= 1 || std::ssize(values) == channels,
+            "{} has {} numbers, but the tensor has {} channel{}; give one number, or one for each "
+            "channel, with points for decimals",
+            property, values.size(), channels, channels == 1 ? "" : "s");
+    if (values.size() == 3)
+        return {values[0], values[1], values[2]};
+    const float value = values.empty() ? otherwise : values[0];
+    return {value, value, value};
+}
+
+void choosePreprocessing(const InputSettings &settings, InputChoice &choice)
+{
+    const int channels = choice.format.channels;
+    // Integers have no room for 0..1, so they take the pixels themselves.
+    const bool floats = isFloat(choice.format.element);
+    const float centre = choice.format.element == DataType::Int8 && !settings.scale ? 128 : 0;
+    Preprocessing &steps = choice.preprocessing;
+    steps.order = settings.order.value_or(channels == 1 ? ColorOrder::Gray : steps.order);
+    steps.fit = settings.fit.value_or(steps.fit);
+    steps.padValue = settings.padValue.value_or(steps.padValue);
+    steps.scale = settings.scale.value_or(floats ? steps.scale : 1);
+    steps.mean = perChannel("mean", settings.mean, channels, centre);
+    steps.deviation = perChannel("std", settings.deviation, channels, 1);
+    require(std::ranges::count(steps.deviation, 0.0f) == 0,
+            "std must not be 0, since values are divided by it");
+
+    const auto announce = [&](bool guessed, const std::string &property) {
+        if (guessed)
+            choice.defaults += (choice.defaults.empty() ? "" : " ") + property;
+    };
+    const bool pads = steps.fit == Fit::Letterbox || steps.fit == Fit::LetterboxTopLeft;
+    announce(!settings.order && channels > 1, "color-order=rgb");
+    announce(!settings.scale, fmt::format("scale={:.6g}", steps.scale));
+    announce(!settings.scale && settings.mean.empty(), fmt::format("mean={}", centre));
+    announce(!settings.scale && settings.deviation.empty(), "std=1");
+    announce(!settings.fit, "fit=letterbox");
+    announce(!settings.padValue && pads, fmt::format("pad-value={}", steps.padValue));
+}
+
+} // namespace
+
+InputChoice chooseInput(std::span<const TensorInfo> inputs, Layout layout,
+                        const InputSettings &settings, PictureSize picture, int sizeStep)
+{
+    const auto image = findImageInput(inputs);
+    if (!image) {
+        fail("the model takes {}, but tensorconvert makes one picture, [N,C,H,W] or [N,H,W,C] with "
+             "1 or 3 channels; feed this model from an appsrc",
+             inputs.empty() ? "no input" : toString(inputs));
+    }
+    require(image->batch() == 1 || image->batch() == kFreeAxis,
+            "the model takes {}, a batch of {} pictures; export it with a batch size of 1, or a "
+            "free one",
+            toString(inputs), image->batch());
+
+    InputChoice choice{.tensor = inputs[0], .layout = layout};
+    Shape &shape = choice.tensor.type.shape;
+    shape = chooseShape(*image, settings, picture, sizeStep);
+    choice.format = image->formatOf(shape, layout);
+
+    const int width = settings.width.value_or(choice.format.width);
+    const int height = settings.height.value_or(choice.format.height);
+    if (width != choice.format.width || height != choice.format.height) {
+        fail("width and height ask for {}, but the model takes {}; leave them unset, or export the "
+             "model with a free size",
+             toString(image->withFreeSize().shapeFor(width, height)), toString(inputs));
+    }
+    choosePreprocessing(settings, choice);
+    return choice;
+}
+
+std::vector<float> parseNumbers(std::string_view property, std::string_view list)
+{
+    std::vector<float> numbers;
+    for (const std::string &word : splitList(list)) {
+        const char *end = word.data() + word.size();
+        const auto [stop, error] =
+            std::from_chars(word.data() + word.starts_with('+'), end, numbers.emplace_back());
+        require(error == std::errc() && stop == end && std::isfinite(numbers.back()),
+                "{} is '{}', and '{}' is not a number; write one number, or one for each channel "
+                "with commas, such as 0.485,0.456,0.406",
+                property, list, word);
+    }
+    return numbers;
+}
+
+} // namespace onnxinfer::vision

@@ -1,0 +1,229 @@
+// tensordecode: a model's outputs -> the original video, with results on it.
+//
+//   ... ! onnxinfer model=m.onnx ! tensordecode labels-file=coco80.txt ! tensoroverlay ! ...
+#include "engine/vision/decoder.h"
+#include "engine/vision/labels.h"
+#include "gst/core/results_meta.h"
+#include "gst/elements.h"
+#include "gst/link/frame_copy.h"
+#include "gst/link/model_event.h"
+#include "gst/link/relay.h"
+#include "gst/link/staging.h"
+
+namespace onnxinfer::gst {
+namespace {
+
+constexpr int kAutoDecoder = 0;
+/// For a number that follows the decoder.
+constexpr int kFamilyDefault = -1;
+
+std::vector<GParamSpec *> decodeProperties()
+{
+    std::vector<GEnumValue> decoders{{kAutoDecoder, "The one that fits the outputs", "auto"}};
+    for (const auto &[name, description] : vision::decoderFamilies())
+        decoders.push_back({int(decoders.size()), description, name});
+    return {
+        g_param_spec_enum("decoder", "Decoder", "How to read the model's outputs",
+                          registerEnum("OnnxInferDecoder", decoders), kAutoDecoder,
+                          kMutablePlaying),
+        g_param_spec_string("labels-file", "Labels file",
+                            "The names of the classes, one a line, from class 0", nullptr,
+                            kMutablePlaying),
+        g_param_spec_string("keep-labels", "Keep labels",
+                            "Report only these classes, such as person,car", nullptr,
+                            kMutablePlaying),
+        g_param_spec_double("threshold", "Threshold",
+                            "The lowest score to report; -1 is the decoder's default",
+                            kFamilyDefault, 1, kFamilyDefault, kMutablePlaying),
+        g_param_spec_double("iou-threshold", "IoU threshold",
+                            "Of two boxes of one class that overlap more than this, the worse "
+                            "goes; -1 is the decoder's default",
+                            kFamilyDefault, 1, kFamilyDefault, kMutablePlaying),
+        g_param_spec_int("max-detections", "Most detections",
+                         "The most objects or classes to report; -1 is the decoder's default",
+                         kFamilyDefault, G_MAXINT, kFamilyDefault, kMutablePlaying),
+    };
+}
+
+template <typename T>
+std::optional<T> unlessDefault(std::optional<T> value)
+{
+    return value >= T{} ? value : std::nullopt;
+}
+
+vision::DecodeSettings readSettings(const Properties &properties)
+{
+    vision::DecodeSettings settings{
+        .labelsFile = properties.get<std::string>("labels-file").value_or(""),
+        .keepLabels = vision::splitList(properties.get<std::string>("keep-labels").value_or("")),
+        .threshold = unlessDefault(properties.get<double>("threshold")),
+        .iouThreshold = unlessDefault(properties.get<double>("iou-threshold")),
+        .maxDetections = unlessDefault(properties.get<int>("max-detections")),
+    };
+    if (const int decoder = properties.get<int>("decoder").value_or(kAutoDecoder);
+        decoder != kAutoDecoder)
+        settings.decoder = vision::decoderFamilies()[decoder - 1].name;
+    if (!settings.labelsFile.empty())
+        settings.labels = vision::readLabels(settings.labelsFile);
+    return settings;
+}
+
+class TensorDecode : public Element {
+public:
+    using Element::Element;
+
+private:
+    struct Stream {
+        vision::DecodeSettings settings;
+        TensorCaps input;
+        std::optional<ModelAnnouncement> model;
+        /// What the decoder was made for.
+        vision::ModelDescription description;
+        std::unique_ptr<vision::Decoder> decoder;
+        /// Downstream's answer to the allocation query, once it was asked about these caps.
+        QueryPtr consumer;
+        Staging outputs;
+        BufferPool copies;
+    };
+
+    void start() override
+    {
+        stream_ = std::make_unique<Stream>();
+        properties().takeChanged();
+        stream_->settings = readSettings(properties());
+    }
+
+    void stop() override { stream_.reset(); }
+
+    GstFlowReturn chain(BufferPtr tensors) override
+    {
+        if (properties().takeChanged()) {
+            stream_->settings = readSettings(properties());
+            stream_->decoder.reset();
+        }
+        Payload payload = readPayload(tensors.get(), stream_->input);
+        require(payload.source != nullptr,
+                "these tensors carry no frame to put results on; they must come from a "
+                "tensorconvert in this process");
+        const GstVideoInfo info = payload.source->info;
+        BufferPtr frame = ref(payload.source->buffer.get());
+        vision::Results results = decode(tensors.get(), payload);
+
+        // They hold the frame, and would make it read-only.
+        payload = {};
+        tensors.reset();
+        frame = consumerCanRead(info, frame.get()) ? makeWritable(std::move(frame))
+                                                   : plainCopy(info, frame.get(), stream_->copies);
+        ensureResults(frame.get()) = std::move(results);
+        return push(std::move(frame));
+    }
+
+    bool sinkEvent(EventPtr event) override
+    {
+        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
+            stream_->input = parseTensorCaps(capsOf(event.get()));
+            stream_->consumer.reset();
+            require(stream_->input.source != nullptr,
+                    "these tensors do not come from video, so there is no frame to put results "
+                    "on; put tensorconvert before onnxinfer, or read them with an appsink");
+            return pushCaps(stream_->input.source.get(), "put videoconvert after tensordecode");
+        }
+        if (const auto model = parseModelEvent(event.get())) {
+            stream_->model = model;
+            // So that a wrong decoder is refused now, and not at the first frame that is inferred.
+            if (model->inputWidth > 0)
+                decoderFor(model->inputWidth, model->inputHeight, stream_->input.tensors);
+            return true;
+        }
+        return Element::sinkEvent(std::move(event));
+    }
+
+    bool sinkQuery(GstQuery *query) override
+    {
+        if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
+            return answerRelayedCapsQuery(query, srcPad()) || Element::sinkQuery(query);
+        if (!stream_->input.source)
+            return false;
+        gboolean needPool = FALSE;
+        gst_query_parse_allocation(query, nullptr, &needPool);
+        askConsumer(needPool);
+        answerFrameDemands(query, {.consumer = ref(stream_->consumer.get())});
+        return true;
+    }
+
+    bool srcQuery(GstQuery *query) override
+    {
+        if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS)
+            return Element::srcQuery(query);
+        relayCapsQuery(query, sinkPad());
+        return true;
+    }
+
+    vision::Decoder &decoderFor(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs)
+    {
+        Stream &stream = *stream_;
+        if (!stream.model)
+            fail("no model has run on these tensors; put onnxinfer before tensordecode");
+        vision::ModelDescription description{stream.model->name, inputWidth, inputHeight,
+                                             std::move(outputs)};
+        if (!stream.decoder || stream.description != description) {
+            stream.decoder = std::make_unique<vision::Decoder>(description, stream.settings);
+            stream.description = std::move(description);
+        }
+        return *stream.decoder;
+    }
+
+    /// The results of earlier models on this frame, with ours added.
+    vision::Results decode(GstBuffer *tensors, const Payload &payload)
+    {
+        const vision::Results *earlier = findResults(payload.source->buffer.get());
+        vision::Results results =
+            earlier ? *earlier : vision::Results{.inferred = !payload.source->skipped};
+        const MappedBuffer mapped(tensors, GST_MAP_READ);
+        for (const Item &item : payload.items) {
+            require(item.slots.size() == stream_->input.tensors.size(),
+                    "a buffer holds {} tensors, but its caps name {}", item.slots.size(),
+                    stream_->input.tensors.size());
+            decoderFor(item.mapping.inputWidth, item.mapping.inputHeight,
+                       withTypes(stream_->input.tensors, item.types()))
+                .decode(stream_->outputs.read(mapped, item), item.mapping, item.objectId, results);
+        }
+        return results;
+    }
+
+    void askConsumer(bool needPool)
+    {
+        gst_pad_check_reconfigure(srcPad());
+        stream_->consumer.reset(gst_query_new_allocation(stream_->input.source.get(), needPool));
+        gst_pad_peer_query(srcPad(), stream_->consumer.get());
+    }
+
+    bool consumerCanRead(const GstVideoInfo &info, GstBuffer *frame)
+    {
+        const auto takes = [&](GType meta) {
+            if (!stream_->consumer || gst_pad_needs_reconfigure(srcPad()))
+                askConsumer(false);
+            return gst_query_find_allocation_meta(stream_->consumer.get(), meta, nullptr);
+        };
+        return (!needsVideoMeta(info, frame) || takes(GST_VIDEO_META_API_TYPE)) &&
+               (!needsCropMeta(info, frame) || takes(GST_VIDEO_CROP_META_API_TYPE));
+    }
+
+    std::unique_ptr<Stream> stream_; // Only for the streaming thread.
+};
+
+} // namespace
+
+constexpr ElementDefinition kTensorDecode = {
+    .name = "tensordecode",
+    .typeName = "OnnxInferTensorDecode",
+    .longName = "Tensor decoder",
+    .classification = "Filter/Analyzer/Video",
+    .description = "Puts what a model found on the frame that it saw, as metadata",
+    .sinkCaps = anyTensorCaps,
+    .srcCaps = readableVideoCaps,
+    .properties = decodeProperties,
+    .create = createElement<TensorDecode>,
+};
+
+} // namespace onnxinfer::gst

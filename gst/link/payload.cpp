@@ -1,0 +1,92 @@
+#include "gst/link/payload.h"
+
+#include "gst/core/cpp_meta.h"
+
+namespace onnxinfer::gst {
+namespace {
+
+struct PayloadTraits {
+    using Value = Payload;
+    static constexpr const char *kApiName = "OnnxInferPayloadMetaAPI";
+    static constexpr const char *kName = "OnnxInferPayloadMeta";
+    static constexpr const char *kTags[] = {nullptr};
+
+    static bool transform(Value & /*payload*/, GQuark type, void *data)
+    {
+        return GST_META_TRANSFORM_IS_COPY(type) &&
+               !static_cast<const GstMetaTransformCopy *>(data)->region;
+    }
+};
+
+using PayloadMeta = CppMeta<PayloadTraits>;
+
+size_t totalSize(std::span<const TensorType> types)
+{
+    size_t size = 0;
+    appendSlots(types, size);
+    return size;
+}
+
+std::vector<TensorType> typesThatFill(size_t size, std::span<const TensorInfo> tensors)
+{
+    std::vector<TensorType> types = typesOf(tensors);
+    std::vector<int64_t *> freeAxes;
+    for (TensorType &type : types) {
+        for (int64_t &length : type.shape) {
+            if (length == kFreeAxis)
+                freeAxes.push_back(&(length = 1));
+        }
+    }
+    if (freeAxes.size() == 1) {
+        const size_t atOne = totalSize(types);
+        *freeAxes[0] = 0;
+        const size_t atZero = totalSize(types);
+        *freeAxes[0] = size < atZero || atOne == atZero ? 1 : (size - atZero) / (atOne - atZero);
+    }
+    if (const size_t needed = totalSize(types); needed != size) {
+        require(freeAxes.empty(),
+                "a buffer of {} bytes came, but {} takes {}; send each run's tensors in one "
+                "buffer, back to back",
+                size, toString(tensors), needed);
+        fail("a buffer of {} bytes does not tell the free axes of {}; give the shapes in the caps, "
+             "and send each run's tensors in one buffer",
+             size, toString(tensors));
+    }
+    return types;
+}
+
+} // namespace
+
+std::vector<TensorType> Item::types() const
+{
+    std::vector<TensorType> types(slots.size());
+    std::ranges::transform(slots, types.begin(), &Slot::type);
+    return types;
+}
+
+std::vector<Slot> appendSlots(std::span<const TensorType> types, size_t &end)
+{
+    std::vector<Slot> slots;
+    for (const TensorType &type : types) {
+        requireWithinLimit(type);
+        slots.push_back({type, end});
+        end += type.byteSize();
+    }
+    return slots;
+}
+
+Payload readPayload(GstBuffer *tensors, const TensorCaps &caps)
+{
+    if (const Payload *payload = PayloadMeta::find(tensors))
+        return *payload;
+    size_t end = 0;
+    const auto types = typesThatFill(gst_buffer_get_size(tensors), caps.tensors);
+    return {.items = {{.slots = appendSlots(types, end)}}, .layout = caps.layout};
+}
+
+void attachPayload(GstBuffer *tensors, Payload payload)
+{
+    PayloadMeta::ensure(tensors) = std::move(payload);
+}
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,54 @@
+// The meta that says what a buffer of tensors holds, and carries the frame that it came from.
+#pragma once
+
+#include "engine/vision/input_choice.h"
+#include "gst/core/video.h"
+#include "gst/link/tensor_caps.h"
+
+namespace onnxinfer::gst {
+
+/// A frame, and the recipe that turns it into any model's input.
+struct SourceFrame {
+    BufferPtr buffer;
+    GstVideoInfo info;
+    vision::InputSettings settings;
+    vision::Orientation orientation = vision::Orientation::Identity;
+    /// The frame was left out, as opposed to having no objects to look at.
+    bool skipped = false;
+};
+
+/// Where a tensor lies in its buffer.
+struct Slot {
+    TensorType type;
+    size_t offset = 0;
+};
+
+/// The tensors of one run of a model: for a whole frame, or for a crop.
+struct Item {
+    std::vector<Slot> slots;
+    /// The object that was cropped.
+    std::optional<int> objectId;
+    /// To the picture that the source's caps describe.
+    vision::Mapping mapping;
+
+    std::vector<TensorType> types() const;
+};
+
+struct Payload {
+    std::vector<Item> items;
+    Layout layout = Layout::Model;
+    /// Null unless the tensors come from video.
+    std::shared_ptr<const SourceFrame> source;
+};
+
+/// Lays tensors back to back from `end`, and moves `end` past them.
+std::vector<Slot> appendSlots(std::span<const TensorType> types, size_t &end);
+
+/// The buffer's meta. A buffer without one is one item as `caps` describe it, and its size fixes
+/// a free axis.
+Payload readPayload(GstBuffer *tensors, const TensorCaps &caps);
+
+/// `tensors` is writable.
+void attachPayload(GstBuffer *tensors, Payload payload);
+
+} // namespace onnxinfer::gst

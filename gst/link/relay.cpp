@@ -1,0 +1,135 @@
+#include "gst/link/relay.h"
+
+#include "gst/core/video.h"
+#include "gst/link/buffer_pool.h"
+
+#include <algorithm>
+
+namespace onnxinfer::gst {
+namespace {
+
+constexpr const char *kCapsQueryName = "onnxinfer-source-caps";
+
+CapsPtr intersect(GstCaps *preferred, GstCaps *other)
+{
+    return CapsPtr(gst_caps_intersect_full(preferred, other, GST_CAPS_INTERSECT_FIRST));
+}
+
+CapsPtr capsField(GstQuery *query, const char *name)
+{
+    GstCaps *caps = nullptr;
+    gst_structure_get(gst_query_get_structure(query), name, GST_TYPE_CAPS, &caps, nullptr);
+    return CapsPtr(caps);
+}
+
+void copyMetasAndAllocators(GstQuery *from, GstQuery *to)
+{
+    for (guint i = 0; i < gst_query_get_n_allocation_metas(from); ++i) {
+        const GstStructure *parameters = nullptr;
+        const GType api = gst_query_parse_nth_allocation_meta(from, i, &parameters);
+        gst_query_add_allocation_meta(to, api, parameters);
+    }
+    for (guint i = 0; i < gst_query_get_n_allocation_params(from); ++i) {
+        GstAllocator *allocator = nullptr;
+        GstAllocationParams parameters;
+        gst_query_parse_nth_allocation_param(from, i, &allocator, &parameters);
+        const ObjectPtr<GstAllocator> owner(allocator);
+        gst_query_add_allocation_param(to, allocator, &parameters);
+    }
+}
+
+/// Leaves out the pools that cannot spare `held` frames. Returns the most frames that one needs.
+unsigned copyPools(GstQuery *from, GstQuery *to, unsigned held)
+{
+    unsigned most = held;
+    for (guint i = 0; i < gst_query_get_n_allocation_pools(from); ++i) {
+        GstBufferPool *pool = nullptr;
+        guint size = 0, min = 0, max = 0;
+        gst_query_parse_nth_allocation_pool(from, i, &pool, &size, &min, &max);
+        const ObjectPtr<GstBufferPool> owner(pool);
+        if (max == 0 || min + held <= max)
+            gst_query_add_allocation_pool(to, pool, size, min + held, max);
+        most = std::max(most, min + held);
+    }
+    return most;
+}
+
+} // namespace
+
+void answerCapsQuery(GstQuery *query, GstCaps *caps)
+{
+    GstCaps *filter = nullptr;
+    gst_query_parse_caps(query, &filter);
+    gst_query_set_caps_result(query, filter ? intersect(filter, caps).get() : caps);
+}
+
+void relayCapsQuery(GstQuery *query, GstPad *tensorPad)
+{
+    const CapsPtr readable = readableVideoCaps();
+    const QueryPtr relayed(
+        gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(kCapsQueryName)));
+    gst_pad_peer_query(tensorPad, relayed.get());
+    const CapsPtr far = capsField(relayed.get(), "caps");
+    const CapsPtr common = far ? intersect(far.get(), readable.get()) : nullptr;
+    // With nothing in common, the caps are let in so that tensordecode can say what is wrong.
+    answerCapsQuery(query,
+                    common && !gst_caps_is_empty(common.get()) ? common.get() : readable.get());
+}
+
+bool answerRelayedCapsQuery(GstQuery *query, GstPad *videoPad)
+{
+    if (GST_QUERY_TYPE(query) != GST_QUERY_CUSTOM || !gst_query_get_structure(query) ||
+        !gst_structure_has_name(gst_query_get_structure(query), kCapsQueryName))
+        return false;
+    const CapsPtr caps(gst_pad_peer_query_caps(videoPad, nullptr));
+    gst_structure_set(gst_query_writable_structure(query), "caps", GST_TYPE_CAPS, caps.get(),
+                      nullptr);
+    return true;
+}
+
+FrameDemands queryFrameDemands(GstPad *tensorPad, bool needPool)
+{
+    const CapsPtr caps(gst_pad_get_current_caps(tensorPad));
+    if (!caps)
+        return {};
+    const QueryPtr query(gst_query_new_allocation(caps.get(), needPool));
+    gst_pad_peer_query(tensorPad, query.get());
+
+    const GstStructure *fields = gst_query_get_structure(query.get());
+    GstQuery *consumer = nullptr;
+    gst_structure_get(fields, "frame-consumer", GST_TYPE_QUERY, &consumer, nullptr);
+    // Even reading an allocation query needs it to be writable.
+    FrameDemands demands{QueryPtr(consumer ? gst_query_make_writable(consumer) : nullptr)};
+    gst_structure_get_uint(fields, "frames-held", &demands.held);
+    return demands;
+}
+
+void answerFrameDemands(GstQuery *query, const FrameDemands &demands)
+{
+    // Tensors from a source that heeds this need no copy.
+    const GstAllocationParams parameters = tensorAllocationParams();
+    gst_query_add_allocation_param(query, nullptr, &parameters);
+    gst_structure_set(gst_query_writable_structure(query), "frame-consumer", GST_TYPE_QUERY,
+                      demands.consumer.get(), "frames-held", G_TYPE_UINT, demands.held, nullptr);
+}
+
+unsigned answerSourceAllocation(GstQuery *query, const FrameDemands &demands)
+{
+    GstCaps *caps = nullptr;
+    gst_query_parse_allocation(query, &caps, nullptr);
+
+    unsigned held = demands.held;
+    if (demands.consumer) {
+        copyMetasAndAllocators(demands.consumer.get(), query);
+        held = copyPools(demands.consumer.get(), query, demands.held);
+    } else {
+        gst_query_add_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, nullptr);
+    }
+    if (!gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr))
+        gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+    if (caps && gst_query_get_n_allocation_pools(query) == 0)
+        gst_query_add_allocation_pool(query, nullptr, parseVideoCaps(caps).size, held, 0);
+    return held;
+}
+
+} // namespace onnxinfer::gst

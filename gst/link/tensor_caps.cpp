@@ -1,0 +1,161 @@
+#include "gst/link/tensor_caps.h"
+
+#include <algorithm>
+#include <climits>
+
+namespace onnxinfer::gst {
+namespace {
+
+/// In the order of Layout.
+constexpr std::string_view kLayoutNames[] = {"model", "channels-last"};
+
+/// Makes `array` the array of the values that `write` makes of `range`'s elements.
+void writeArray(GValue *array, const auto &range, const auto &write)
+{
+    g_value_init(array, GST_TYPE_ARRAY);
+    for (const auto &element : range) {
+        GValue value{};
+        write(&value, element);
+        gst_value_array_append_and_take_value(array, &value);
+    }
+}
+
+void writeString(GValue *value, std::string_view text)
+{
+    g_value_take_string(g_value_init(value, G_TYPE_STRING),
+                        g_utf8_make_valid(text.data(), std::ssize(text)));
+}
+
+void writeShape(GValue *value, const TensorInfo &tensor)
+{
+    writeArray(value, tensor.type.shape, [](GValue *axis, int64_t length) {
+        // A longer axis is past the limit on tensors, and is refused when the model is planned.
+        g_value_set_int(g_value_init(axis, G_TYPE_INT), int(std::min<int64_t>(length, INT_MAX)));
+    });
+}
+
+const char *readString(const GValue *value, std::string_view what)
+{
+    require(G_VALUE_HOLDS_STRING(value) && g_value_get_string(value), "{} must be a string", what);
+    return g_value_get_string(value);
+}
+
+DataType readType(const GValue *value)
+{
+    const char *name = readString(value, "a type");
+    if (const auto type = parseDataType(name))
+        return *type;
+    fail("'{}' is not a type such as float32, uint8 or int64", name);
+}
+
+Shape readShape(const GValue *value)
+{
+    require(GST_VALUE_HOLDS_ARRAY(value), "each shape must be an array of its own");
+    Shape shape;
+    for (guint axis = 0; axis < gst_value_array_get_size(value); ++axis) {
+        const GValue *length = gst_value_array_get_value(value, axis);
+        require(G_VALUE_HOLDS_INT(length) && g_value_get_int(length) >= kFreeAxis,
+                "an axis must be a whole number, or -1 if it is free");
+        shape.push_back(g_value_get_int(length));
+    }
+    return shape;
+}
+
+Layout readLayout(const GstStructure *fields)
+{
+    const GValue *value = gst_structure_get_value(fields, "layout");
+    if (!value)
+        return Layout::Model;
+    const auto *name = std::ranges::find(kLayoutNames, readString(value, "layout"));
+    require(name != std::end(kLayoutNames), "layout must be model or channels-last");
+    return static_cast<Layout>(name - kLayoutNames);
+}
+
+std::vector<TensorInfo> readTensors(const GstStructure *fields,
+                                    std::span<const TensorInfo> defaults)
+{
+    std::optional<size_t> count;
+    const auto arrayField = [&](const char *name) {
+        const GValue *array = gst_structure_get_value(fields, name);
+        if (array) {
+            require(GST_VALUE_HOLDS_ARRAY(array), "{} must be an array", name);
+            const size_t size = gst_value_array_get_size(array);
+            require(count.value_or(size) == size, "names, types and shapes differ in length");
+            count = size;
+        }
+        return array;
+    };
+    const GValue *names = arrayField("names");
+    const GValue *types = arrayField("types");
+    const GValue *shapes = arrayField("shapes");
+
+    std::vector<TensorInfo> tensors(count.value_or(defaults.size()));
+    for (guint i = 0; i < tensors.size(); ++i) {
+        const char *name = names ? readString(gst_value_array_get_value(names, i), "a name") : "";
+        const auto named = std::ranges::find(defaults, name, &TensorInfo::name);
+        if (named != defaults.end())
+            tensors[i] = *named;
+        else if (i < defaults.size())
+            tensors[i] = defaults[i];
+        else
+            require(types && shapes, "tensor {} needs a type and a shape", i + 1);
+        if (names)
+            tensors[i].name = name;
+        if (types)
+            tensors[i].type.element = readType(gst_value_array_get_value(types, i));
+        if (shapes)
+            tensors[i].type.shape = readShape(gst_value_array_get_value(shapes, i));
+    }
+    return tensors;
+}
+
+} // namespace
+
+CapsPtr anyTensorCaps()
+{
+    return CapsPtr(gst_caps_new_empty_simple("application/x-tensors"));
+}
+
+CapsPtr makeTensorCaps(std::span<const TensorInfo> tensors, Layout layout, const GstCaps *source)
+{
+    CapsPtr caps = anyTensorCaps();
+    GstStructure *fields = gst_caps_get_structure(caps.get(), 0);
+    const auto setArray = [&](const char *name, void (*write)(GValue *, const TensorInfo &)) {
+        GValue array{};
+        writeArray(&array, tensors, write);
+        gst_structure_take_value(fields, name, &array);
+    };
+    setArray("names", [](GValue *v, const TensorInfo &t) { writeString(v, t.name); });
+    setArray("types",
+             [](GValue *v, const TensorInfo &t) { writeString(v, toString(t.type.element)); });
+    setArray("shapes", writeShape);
+
+    GValue layoutName{};
+    writeString(&layoutName, kLayoutNames[static_cast<size_t>(layout)]);
+    gst_structure_take_value(fields, "layout", &layoutName);
+    if (source)
+        gst_structure_set(fields, "source-caps", GST_TYPE_CAPS, source, nullptr);
+    return caps;
+}
+
+TensorCaps parseTensorCaps(const GstCaps *caps, std::span<const TensorInfo> defaults)
+{
+    const GstStructure *fields = gst_caps_get_structure(caps, 0);
+    try {
+        return {readTensors(fields, defaults), readLayout(fields), sourceCapsOf(caps)};
+    } catch (const Error &error) {
+        fail("cannot read the caps {}: {}. Write them like "
+             "application/x-tensors,names=<x>,types=<float32>,shapes=<<1,3,224,224>>",
+             toString(caps), error.what());
+    }
+}
+
+CapsPtr sourceCapsOf(const GstCaps *caps)
+{
+    GstCaps *source = nullptr;
+    gst_structure_get(gst_caps_get_structure(caps, 0), "source-caps", GST_TYPE_CAPS, &source,
+                      nullptr);
+    return CapsPtr(source);
+}
+
+} // namespace onnxinfer::gst

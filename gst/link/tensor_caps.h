@@ -1,0 +1,28 @@
+// The caps application/x-tensors.
+#pragma once
+
+#include "engine/base/tensor_type.h"
+#include "gst/core/handles.h"
+
+namespace onnxinfer::gst {
+
+struct TensorCaps {
+    std::vector<TensorInfo> tensors;
+    Layout layout = Layout::Model;
+    /// The video that the tensors come from, or null.
+    CapsPtr source;
+};
+
+CapsPtr anyTensorCaps();
+
+/// `source` may be null.
+CapsPtr makeTensorCaps(std::span<const TensorInfo> tensors, Layout layout,
+                       const GstCaps *source = nullptr);
+
+/// Reads the first structure. What it leaves out comes from `defaults`.
+TensorCaps parseTensorCaps(const GstCaps *caps, std::span<const TensorInfo> defaults = {});
+
+/// The field source-caps, or null.
+CapsPtr sourceCapsOf(const GstCaps *caps);
+
+} // namespace onnxinfer::gst

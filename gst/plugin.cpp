@@ -1,0 +1,21 @@
+// The entry point that GStreamer calls.
+#include "gst/elements.h"
+
+#include <algorithm>
+
+namespace {
+
+gboolean registerElements(GstPlugin *plugin)
+{
+    using namespace onnxinfer::gst;
+    return std::ranges::all_of(
+        std::array{&kTensorConvert, &kOnnxInfer, &kTensorDecode, &kTensorJson, &kTensorOverlay},
+        [&](const ElementDefinition *element) { return registerElement(plugin, *element); });
+}
+
+} // namespace
+
+#define PACKAGE "gst-onnxinfer"
+
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, onnxinfer, "Runs ONNX models on video",
+                  registerElements, ONNXINFER_VERSION, "LGPL", PACKAGE, "Unknown package origin")
