@@ -74,6 +74,8 @@ void fillReport(Json &report, ModelOptions options)
     report["planned"] = {{"inputs", tensorsJson(withTypes(model.inputs(), inputs))},
                          {"outputs", tensorsJson(outputs)}};
     addPlacement(report, model, session.plan());
+    if (const auto decoder = decoderFor(model, inputs, outputs))
+        report["decoder"] = *decoder;
     report["launch"] = launchLine(model, inputs, outputs);
 }
 
@@ -109,6 +111,7 @@ void printText(const Json &report)
                report["opset"].get<int>());
     printTensors(report, "inputs");
     printTensors(report, "outputs");
+    fmt::print("\ndecoder: {}\n", report.value("decoder", "none fits"));
     std::ranges::for_each(report["partitions"], printPartition);
     fmt::print("\n{} nodes are folded away at load. --json lists every node.\n",
                report["folded"].size());

@@ -25,17 +25,23 @@ std::string property(std::string_view name, std::string_view value)
     return word.get();
 }
 
-bool hasDecoder(const vision::ModelDescription &description)
+} // namespace
+
+std::optional<std::string_view> decoderFor(const Model &model, TypeList inputs,
+                                           std::span<const TensorInfo> outputs)
 {
+    const auto declared = vision::findImageInput(model.inputs());
+    if (!declared)
+        return std::nullopt;
+    const vision::ImageFormat image = declared->formatOf(inputs[0].shape);
     try {
-        const vision::Decoder decoder(description, {});
-        return true;
+        return vision::Decoder(
+                   {model.name(), image.width, image.height, {outputs.begin(), outputs.end()}}, {})
+            .family();
     } catch (const Error &) {
-        return false;
+        return std::nullopt;
     }
 }
-
-} // namespace
 
 std::string launchLine(const Model &model, TypeList inputs, std::span<const TensorInfo> outputs)
 {
@@ -52,8 +58,7 @@ std::string launchLine(const Model &model, TypeList inputs, std::span<const Tens
     }
 
     const vision::ImageFormat image = declared->formatOf(inputs[0].shape);
-    const bool decodes =
-        hasDecoder({model.name(), image.width, image.height, {outputs.begin(), outputs.end()}});
+    const bool decodes = decoderFor(model, inputs, outputs).has_value();
     return fmt::format(
         "gst-launch-1.0 filesrc location=video.mp4 ! decodebin ! tensorconvert{} ! {} ! {}",
         declared->hasFreeSize() ? fmt::format(" width={} height={}", image.width, image.height)

@@ -27,7 +27,7 @@ class Executable {
 public:
     virtual ~Executable() = default;
 
-    /// The tensors have the partition's types and do not overlap. Each input is followed by
+    /// The tensors have the partition's types and do not overlap. Each is followed by
     /// kTensorSlack readable bytes. A run allocates no tensor memory.
     virtual void run(TensorList inputs, TensorList outputs, const RunContext &context) = 0;
 };

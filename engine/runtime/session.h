@@ -19,8 +19,8 @@ public:
     const Plan &plan() const { return *plan_; }
     const std::vector<TensorType> &outputTypes() const { return outputTypes_; }
 
-    /// The inputs are the bytes of the graph's inputs, each followed by kTensorSlack readable
-    /// bytes, and the outputs have outputTypes(). Returns false if `stop` interrupted the run.
+    /// The inputs are the bytes of the graph's inputs, and the outputs have outputTypes(). Each is
+    /// followed by kTensorSlack readable bytes. Returns false if `stop` interrupted the run.
     bool run(TensorList inputs, TensorList outputs, const std::stop_token &stop = {},
              const Profiler &profiler = {});
 

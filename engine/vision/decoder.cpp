@@ -49,7 +49,8 @@ std::vector<Classification> &classesOf(Results &results, std::optional<int> obje
 
 struct Decoder::State {
     State(const ModelDescription &model, const DecodeSettings &settings, FamilyMatch match)
-        : modelName(model.name), task(match.family->task), head(std::move(match.head)),
+        : modelName(model.name), family(match.family->name), task(match.family->task),
+          head(std::move(match.head)),
           names(classNames(model, *match.family, head->classCount(), settings)),
           filter{settings.threshold.value_or(match.family->threshold),
                  keptClasses(names, settings.keepLabels)},
@@ -130,6 +131,7 @@ struct Decoder::State {
     }
 
     std::string modelName;
+    std::string_view family;
     Task task;
     std::unique_ptr<Head> head;
     std::vector<std::string> names;
@@ -149,6 +151,11 @@ Decoder::Decoder(const ModelDescription &model, const DecodeSettings &settings)
 }
 
 Decoder::~Decoder() = default;
+
+std::string_view Decoder::family() const
+{
+    return state_->family;
+}
 
 void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,
                      std::optional<int> parentId, Results &results)

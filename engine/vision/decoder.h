@@ -49,6 +49,9 @@ public:
     Decoder(const ModelDescription &model, const DecodeSettings &settings);
     ~Decoder();
 
+    /// The name of the family in use.
+    std::string_view family() const;
+
     /// Adds one item's findings to `results`: on the object `parentId` or as its children if the
     /// item is a crop, else on the frame. `outputs` have the types that the constructor was told.
     void decode(std::span<const Tensor> outputs, const Mapping &mapping,

@@ -74,6 +74,17 @@ struct ElementGlue {
         return handled;
     }
 
+    static GstFlowReturn sinkEvent(GstPad *pad, GstObject *parent, GstEvent *data)
+    {
+        const bool caps = GST_EVENT_TYPE(data) == GST_EVENT_CAPS;
+        if (event<&Element::sinkEvent>(pad, parent, data))
+            return GST_FLOW_OK;
+        // An event that is lost to a flush or a stop is no reason for upstream to post an error.
+        if (GST_PAD_IS_FLUSHING(pad) || GST_PAD_IS_FLUSHING(self(parent).srcPad_))
+            return GST_FLOW_FLUSHING;
+        return caps ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
+    }
+
     template <bool (Element::*Handler)(GstQuery *)>
     static gboolean query(GstPad * /*pad*/, GstObject *parent, GstQuery *data)
     {
@@ -179,7 +190,7 @@ Element::Element(GstElement *element)
       category_(reinterpret_cast<Class *>(G_OBJECT_GET_CLASS(element))->category)
 {
     gst_pad_set_chain_function(sinkPad_, ElementGlue::chain);
-    gst_pad_set_event_function(sinkPad_, ElementGlue::event<&Element::sinkEvent>);
+    gst_pad_set_event_full_function(sinkPad_, ElementGlue::sinkEvent);
     gst_pad_set_event_function(srcPad_, ElementGlue::event<&Element::srcEvent>);
     gst_pad_set_query_function(sinkPad_, ElementGlue::query<&Element::sinkQuery>);
     gst_pad_set_query_function(srcPad_, ElementGlue::query<&Element::srcQuery>);
@@ -222,14 +233,6 @@ bool Element::pushCaps(GstCaps *caps, std::string_view remedy)
              toString(wanted.get()));
     }
     return push(EventPtr(gst_event_new_caps(caps)));
-}
-
-GstFlowReturn Element::flowWithoutCaps() const
-{
-    // Downstream accepted the caps a moment before, so it has either stopped or changed its mind.
-    const ObjectPtr<GstPad> peer(gst_pad_get_peer(srcPad_));
-    const bool stopping = GST_PAD_IS_FLUSHING(srcPad_) || (peer && GST_PAD_IS_FLUSHING(peer.get()));
-    return stopping ? GST_FLOW_FLUSHING : GST_FLOW_NOT_NEGOTIATED;
 }
 
 void Element::warn(const std::string &message)

@@ -70,8 +70,6 @@ protected:
     /// Sends `caps` unless downstream has them. Throws, ending with `remedy`, if it refuses them.
     /// Returns false if the pad is flushing.
     bool pushCaps(GstCaps *caps, std::string_view remedy = "remove or correct the caps filter");
-    /// What chain() returns after pushCaps() has failed.
-    GstFlowReturn flowWithoutCaps() const;
 
     void warn(const std::string &message);
     /// Runs `action` and returns true, or turns its exception into the bus error and returns false.

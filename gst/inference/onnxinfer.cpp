@@ -103,7 +103,7 @@ private:
         payload = {};
 
         if (stream_->announced != feed && !announce(feed))
-            return flowWithoutCaps();
+            return GST_FLOW_FLUSHING;
         return queue_.submit(std::move(buffer));
     }
 

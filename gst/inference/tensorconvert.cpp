@@ -107,7 +107,7 @@ private:
         require(stream.videoCaps != nullptr, "a frame came before its caps; set the source's caps");
         const bool reconfigure = gst_pad_check_reconfigure(srcPad());
         if ((properties().takeChanged() || reconfigure || !stream.negotiated) && !negotiate())
-            return flowWithoutCaps();
+            return GST_FLOW_FLUSHING;
 
         const ConvertSettings &settings = stream.settings;
         const bool skipped =

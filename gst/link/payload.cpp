@@ -44,10 +44,11 @@ std::vector<TensorType> typesThatFill(size_t size, std::span<const TensorInfo> t
         *freeAxes[0] = size < atZero || atOne == atZero ? 1 : (size - atZero) / (atOne - atZero);
     }
     if (const size_t needed = totalSize(types); needed != size) {
-        require(freeAxes.empty(),
-                "a buffer of {} bytes came, but {} takes {}; send each run's tensors in one "
-                "buffer, back to back",
-                size, toString(tensors), needed);
+        if (freeAxes.empty()) {
+            fail("a buffer of {} bytes came, but {} takes {}; send each run's tensors in one "
+                 "buffer, back to back",
+                 size, toString(tensors), needed);
+        }
         fail("a buffer of {} bytes does not tell the free axes of {}; give the shapes in the caps, "
              "and send each run's tensors in one buffer",
              size, toString(tensors));

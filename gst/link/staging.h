@@ -5,7 +5,7 @@
 
 namespace onnxinfer::gst {
 
-/// Gives views of a buffer's own memory. Only a tensor that is misaligned there, or an input with
+/// Gives views of a buffer's own memory. Only a tensor that is misaligned there, or has
 /// no slack behind it, goes through a copy, whose memory is kept for the next buffer.
 /// The tensors last until the next call, while the buffer stays mapped.
 class Staging {

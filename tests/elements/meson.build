@@ -1,1 +1,2 @@
+subdir('inference')
 subdir('output')
