@@ -42,6 +42,7 @@ engine_sources = files(
   'passes/layout.cpp',
   'passes/passes.cpp',
   'passes/rewriter.cpp',
+  'passes/space_to_depth.cpp',
   'runtime/memory_plan.cpp',
   'runtime/partition.cpp',
   'runtime/plan.cpp',

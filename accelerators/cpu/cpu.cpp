@@ -1,5 +1,6 @@
 #include "accelerators/cpu/cpu.h"
 
+#include "accelerators/cpu/memory.h"
 #include "accelerators/cpu/storage.h"
 #include "accelerators/cpu/xnn.h"
 #include "engine/base/error.h"
@@ -30,19 +31,21 @@ struct Program final : CompiledPartition {
     std::vector<const KernelDefinition *> kernels;
     Storage storage;
     mutable WeightsCache weights;
+    mutable PackedWeights packed;
 };
 
 class Instance final : public Executable {
 public:
     Instance(const Program &program, int threads)
-        : program_(program), arena_(allocateBytes(program.storage.arenaSize))
+        : program_(program), arena_(allocateBytes(program.storage.arenaSize)), scratch_(threads)
     {
         for (NodeId id = 0; id < program.graph.size(); ++id) {
             const Node &node = program.graph[id];
             if (!node.isComputed() || program.storage.inPlace[id])
                 continue;
             KernelRequest request{program.graph,       node,    {},
-                                  program.operand(id), threads, program.weights};
+                                  program.operand(id), threads, program.weights,
+                                  program.packed,      scratch_};
             for (const NodeId input : node.inputs)
                 request.inputs.push_back(program.operand(input));
             auto kernel =
@@ -93,6 +96,7 @@ private:
 
     const Program &program_;
     std::shared_ptr<std::byte> arena_;
+    Scratch scratch_;
     std::vector<Step> steps_;
     Addresses addresses_;
 };

@@ -13,8 +13,9 @@ Strides Operand::strides() const
 const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
 {
     for (const KernelDefinition *kernel :
-         {&kConvKernel, &kMatMulKernel, &kCopyKernel, &kUnaryKernel, &kBinaryKernel, &kPoolKernel,
-          &kResizeKernel, &kReduceKernel, &kSoftmaxKernel}) {
+         {&kDenseConvKernel, &kDepthwiseConvKernel, &kXnnpackConvKernel, &kMatMulKernel,
+          &kCopyKernel, &kUnaryKernel, &kBinaryKernel, &kPoolKernel, &kResizeKernel, &kReduceKernel,
+          &kSoftmaxKernel}) {
         if (kernel->takes(graph, node))
             return *kernel;
     }

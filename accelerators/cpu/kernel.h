@@ -7,6 +7,8 @@
 
 namespace onnxinfer::cpu {
 
+class PackedWeights;
+class Scratch;
 class WeightsCache;
 
 /// A tensor as rows: its last axis is contiguous, and rows start `pitch` elements apart. A pitch
@@ -27,7 +29,9 @@ struct KernelRequest {
     Operand output;
     /// The largest team that will run it.
     int threads;
-    WeightsCache &weights;
+    WeightsCache &weights; ///< XNNPACK's.
+    PackedWeights &packed;
+    Scratch &scratch;
 };
 
 /// Where the operands are during one run.
@@ -62,10 +66,11 @@ std::unique_ptr<Kernel> createKernel(const KernelRequest &request)
     return std::make_unique<T>(request);
 }
 
-// Defined in kernels/.
+// Defined in conv/ and kernels/.
 extern const KernelDefinition kBinaryKernel;
-extern const KernelDefinition kConvKernel;
 extern const KernelDefinition kCopyKernel;
+extern const KernelDefinition kDenseConvKernel;
+extern const KernelDefinition kDepthwiseConvKernel;
 extern const KernelDefinition kMatMulKernel;
 extern const KernelDefinition kPoolKernel;
 extern const KernelDefinition kReduceKernel;
@@ -73,6 +78,7 @@ extern const KernelDefinition kReferenceKernel;
 extern const KernelDefinition kResizeKernel;
 extern const KernelDefinition kSoftmaxKernel;
 extern const KernelDefinition kUnaryKernel;
+extern const KernelDefinition kXnnpackConvKernel;
 
 /// The best kernel for a computed node.
 const KernelDefinition &chooseKernel(const Graph &graph, const Node &node);
@@ -83,6 +89,11 @@ bool isPlainFloat(const Graph &graph, const Node &node);
 inline int64_t divideRoundingUp(int64_t value, int64_t divisor)
 {
     return (value + divisor - 1) / divisor;
+}
+
+inline int64_t roundUp(int64_t value, int64_t multiple)
+{
+    return divideRoundingUp(value, multiple) * multiple;
 }
 
 /// Shares `count` items of about `cost` elements each among the team, as task(first, end, slot).

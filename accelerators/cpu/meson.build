@@ -16,9 +16,13 @@ xnnpack_dep = declare_dependency(
   dependencies: xnnpack_libs)
 
 cpu_sources = files(
+  'conv/dense.cpp',
+  'conv/depthwise.cpp',
+  'conv/loops.cpp',
+  'conv/shared.cpp',
+  'conv/xnnpack.cpp',
   'cpu.cpp',
   'kernel.cpp',
-  'kernels/conv.cpp',
   'kernels/copy.cpp',
   'kernels/elementwise.cpp',
   'kernels/matmul.cpp',

@@ -8,6 +8,10 @@ namespace onnxinfer::passes {
 /// All of the passes below, in order.
 Graph optimise(Graph graph);
 
+/// Turns a convolution of interleaved slices, the "Focus" stem of YOLOv5 and YOLOX, into one with
+/// a larger window and stride on the unsliced picture.
+Graph foldSpaceToDepth(const Graph &graph);
+
 /// Moves transpositions down the graph until they cancel or must happen. The importer wraps every
 /// convolution and pool in a pair, so this is what makes a network channels-last throughout.
 Graph sinkTransposes(const Graph &graph);

@@ -1,15 +1,9 @@
-// Convolution on XNNPACK, tile by tile, with the activation and the residual applied while the tile
-// is in the cache.
-#include "engine/ops/conv.h"
-
-#include "accelerators/cpu/kernel.h"
-#include "accelerators/cpu/vector_math.h"
+// Any convolution that our own kernels leave, on XNNPACK, tile by tile.
+#include "accelerators/cpu/conv/shared.h"
 #include "accelerators/cpu/xnn.h"
 #include "engine/base/error.h"
 
 #include <atomic>
-#include <limits>
-#include <utility>
 
 namespace onnxinfer::cpu {
 namespace {
@@ -24,56 +18,12 @@ constexpr int64_t kTileWeightBytes = 256 * 1024;
 constexpr int64_t kFilterGranule = 64;
 /// Fewer pixels than this leave too many of a matrix kernel's rows empty.
 constexpr int64_t kFewestTilePixels = 40;
-/// Multiply-adds below which a tile is not worth handing to another thread.
-constexpr int64_t kLeastSharedWork = 32 * 1024;
-/// Several for each thread, so that one that is held up delays little.
-constexpr int64_t kTilesPerThread = 4;
 
-/// The convolution as XNNPACK sees it, in two dimensions. Tiles are bands of its rows, so a
-/// pointwise one is taken as a single column of pixels.
-struct Geometry {
-    int64_t images = 1;
-    int64_t inputHeight = 1, inputWidth = 1;
-    int64_t height = 1, width = 1;
-    ops::WindowAxis vertical, horizontal;
-};
-
-Geometry geometryOf(const Conv &conv, const Operand &input, const Operand &output)
-{
-    if (conv.isPointwise())
-        return {.inputHeight = input.rows(), .height = output.rows()};
-    const Shape &from = input.type.shape;
-    const Shape &to = output.type.shape;
-    if (conv.window.size() == 1)
-        return {
-            .images = from[0], .inputHeight = from[1], .height = to[1], .vertical = conv.window[0]};
-    return {from[0], from[1], from[2], to[1], to[2], conv.window[0], conv.window[1]};
-}
-
-struct Range {
-    int64_t first;
-    int64_t count;
-};
-
-/// Part `index` of `total` cut into `parts` that differ by at most one.
-Range evenPart(int64_t total, int64_t parts, int64_t index)
-{
-    const int64_t first = total * index / parts;
-    return {first, total * (index + 1) / parts - first};
-}
-
-class ConvKernel final : public Kernel {
+class XnnpackConvKernel final : public Kernel {
 public:
-    explicit ConvKernel(const KernelRequest &request)
-        : conv_(*request.node.as<Conv>()),
-          geometry_(geometryOf(conv_, request.inputs[Conv::Data], request.output)),
-          outputPitch_(request.output.pitch), activation_(conv_.activation)
+    explicit XnnpackConvKernel(const KernelRequest &request)
+        : conv_(*request.node.as<Conv>()), geometry_(request), epilogue_(request)
     {
-        if (request.inputs.size() > Conv::Residual)
-            residualPitch_ = request.inputs[Conv::Residual].pitch;
-        if (activation_.kind == ops::Unary::Kind::Clamp && activation_.alpha < activation_.beta)
-            clamp_ = std::exchange(activation_, {});
-
         const int64_t filters = request.output.columns();
         const int64_t depth = request.inputs[Conv::Weights].type.count() / filters;
         const auto [filterStep, bands] = chooseTiling(filters, depth, request.threads);
@@ -86,15 +36,7 @@ public:
 
     static bool takes(const Graph &graph, const Node &node)
     {
-        const auto *conv = node.as<Conv>();
-        // Otherwise a band could lie wholly in the padding.
-        const auto touchesInput = [](const ops::WindowAxis &axis) {
-            return std::max(axis.padBefore, axis.padAfter) < axis.extent();
-        };
-        return conv && isPlainFloat(graph, node) && graph[node.inputs[Conv::Weights]].constant() &&
-               graph[node.inputs[Conv::Bias]].constant() &&
-               (conv->isPointwise() || conv->window.size() <= 2) &&
-               std::ranges::all_of(conv->window, touchesInput);
+        return plainConv(graph, node) != nullptr;
     }
 
     void run(const Addresses &at, Team &team) override
@@ -123,10 +65,7 @@ private:
     Tiling chooseTiling(int64_t filters, int64_t depth, int threads) const
     {
         const int64_t pixels = geometry_.height * geometry_.width;
-        const int64_t wanted =
-            threads == 1 ? 1
-                         : std::clamp<int64_t>(pixels * filters * depth / kLeastSharedWork, 1,
-                                               threads * kTilesPerThread);
+        const int64_t wanted = tasksFor(pixels * filters * depth, threads);
         const int64_t mostBands =
             std::clamp<int64_t>(pixels / kFewestTilePixels, 1, geometry_.height);
 
@@ -139,7 +78,7 @@ private:
         }
         const int64_t blocks = divideRoundingUp(filters, filterStep);
         int64_t bands = divideRoundingUp(wanted, blocks * geometry_.images);
-        if (!activation_.isIdentity() || residualPitch_)
+        if (!epilogue_.isEmpty())
             bands = std::max(bands, pixels * std::min(filterStep, filters) * 4 / kTileBytes);
         bands = std::min(divideRoundingUp(bands, threads) * threads, mostBands);
         return {filterStep, wanted == 1 && threads > 1 ? 1 : bands};
@@ -154,8 +93,8 @@ private:
         const int64_t firstRow = std::max<int64_t>(top, 0);
         const int64_t endRow = std::min(bottom, geometry_.inputHeight);
 
-        const Tensor &weights = *request.graph[request.node.inputs[Conv::Weights]].constant();
-        const Tensor &bias = *request.graph[request.node.inputs[Conv::Bias]].constant();
+        const Tensor &weights = constantInput(request, Conv::Weights);
+        const Tensor &bias = constantInput(request, Conv::Bias);
         const int64_t inputPitch = request.inputs[Conv::Data].pitch;
         xnn_operator_t op = nullptr;
         check(request.weights.use([&](xnn_weights_cache_t cache) {
@@ -163,10 +102,10 @@ private:
                 firstRow - top, horizontal.padAfter, bottom - endRow, horizontal.padBefore,
                 vertical.size, horizontal.size, vertical.stride, horizontal.stride,
                 vertical.dilation, horizontal.dilation, conv_.groups, weights.shape().back(),
-                filters.count / conv_.groups, inputPitch, outputPitch_,
+                filters.count / conv_.groups, inputPitch, request.output.pitch,
                 &weights.values<float>()[filters.first * (weights.count() / bias.count())],
-                &bias.values<float>()[filters.first], clamp_.alpha, clamp_.beta, 0, nullptr, cache,
-                &op);
+                &bias.values<float>()[filters.first], epilogue_.lowest(), epilogue_.highest(), 0,
+                nullptr, cache, &op);
         }),
               "create a convolution");
         tiles_.push_back({
@@ -190,42 +129,24 @@ private:
 
     xnn_status runTile(const Tile &tile, const Addresses &at) const
     {
-        const auto start = [&](int64_t pitch) {
-            return tile.pixels.first * pitch + tile.filters.first;
-        };
-        const Rows<float> output{at.floatOutput() + start(outputPitch_), outputPitch_};
+        const Rows<float> output = epilogue_.output(at, tile.pixels.first, tile.filters.first);
         xnn_status status = xnn_setup_convolution2d_nhwc_f32(
             tile.op.get(), nullptr, at.floatInput() + tile.inputOffset, output.data);
         if (status == xnn_status_success)
             status = xnn_run_operator(tile.op.get(), nullptr);
-
-        const Rows<const float> result{output.data, output.pitch};
-        const Extent extent{tile.pixels.count, tile.filters.count};
-        if (!activation_.isIdentity())
-            apply(activation_, result, output, extent);
-        if (residualPitch_) {
-            const Rows<const float> residual{at.floatInput(Conv::Residual) + start(*residualPitch_),
-                                             *residualPitch_};
-            combine(ops::Binary::Kind::Add, result, residual, output, extent);
-        }
-        if (!conv_.finalActivation.isIdentity())
-            apply(conv_.finalActivation, result, output, extent);
+        epilogue_.finish(at, tile.pixels, tile.filters);
         return status;
     }
 
     const Conv &conv_;
-    Geometry geometry_;
-    int64_t outputPitch_;
-    std::optional<int64_t> residualPitch_;
-    /// The activation is one of these two: XNNPACK clamps for nothing.
-    ops::Unary clamp_{ops::Unary::Kind::Clamp, -std::numeric_limits<float>::infinity(),
-                      std::numeric_limits<float>::infinity()};
-    ops::Unary activation_;
+    ConvGeometry geometry_;
+    Epilogue epilogue_;
     std::vector<Tile> tiles_;
 };
 
 } // namespace
 
-const KernelDefinition kConvKernel{"xnnpack", ConvKernel::takes, createKernel<ConvKernel>};
+const KernelDefinition kXnnpackConvKernel{"xnnpack", XnnpackConvKernel::takes,
+                                          createKernel<XnnpackConvKernel>};
 
 } // namespace onnxinfer::cpu

@@ -1,0 +1,227 @@
+#include "accelerators/cpu/conv/loops.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "accelerators/cpu/conv/loops.cpp"
+#include <hwy/foreach_target.h>
+
+// After foreach_target.h, which includes this file again for each instruction set.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace onnxinfer::cpu::HWY_NAMESPACE {
+
+// These two also store part of a vector without touching the rest, which another thread may own.
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+
+constexpr int64_t kLanes = hn::MaxLanes(Floats());
+/// Three quarters of the registers hold sums.
+constexpr int kSums = HWY_TARGET == HWY_AVX3 ? 24 : 12;
+constexpr int kPanelVectors = kSums / 6;
+
+VectorShape convVectorShape()
+{
+    return {kLanes, kPanelVectors * kLanes};
+}
+
+HWY_INLINE Vector load(const float *from)
+{
+    return hn::LoadU(Floats(), from);
+}
+
+HWY_INLINE Vector splat(float value)
+{
+    return hn::Set(Floats(), value);
+}
+
+/// With the bounds first, a NaN passes through.
+HWY_INLINE Vector clamp(Vector x, Vector lowest, Vector highest)
+{
+    return hn::Min(highest, hn::Max(lowest, x));
+}
+
+HWY_INLINE void storeFirst(int64_t count, Vector values, float *to)
+{
+    if (count >= kLanes)
+        hn::StoreU(values, Floats(), to);
+    else
+        hn::BlendedStore(values, hn::FirstN(Floats(), count), Floats(), to);
+}
+
+/// Past `count` pixels, the last one is computed again, which costs less than a loop of its own.
+template <int Pixels, int Vectors>
+HWY_INLINE void multiplyTile(const Panel &panel, const float *input, const int64_t *windows,
+                             int count, Rows<float> output)
+{
+    const float *from[Pixels];
+    Vector sums[Pixels][Vectors];
+    HWY_UNROLL(12)
+    for (int p = 0; p < Pixels; ++p) {
+        const int pixel = std::min(p, count - 1);
+        from[p] = input + windows[pixel];
+        const float *start = panel.bias ? panel.bias : output.data + pixel * output.pitch;
+        HWY_UNROLL(4)
+        for (int v = 0; v < Vectors; ++v)
+            sums[p][v] = load(start + v * kLanes);
+    }
+
+    const float *weights = panel.weights;
+    for (const Run run : panel.runs) {
+        HWY_UNROLL(1)
+        for (int64_t k = run.offset; k != run.offset + run.length; ++k) {
+            Vector factors[Vectors];
+            HWY_UNROLL(4)
+            for (int v = 0; v < Vectors; ++v, weights += kLanes)
+                factors[v] = load(weights);
+            HWY_UNROLL(12)
+            for (int p = 0; p < Pixels; ++p) {
+                const Vector value = splat(from[p][k]);
+                HWY_UNROLL(4)
+                for (int v = 0; v < Vectors; ++v)
+                    sums[p][v] = hn::MulAdd(value, factors[v], sums[p][v]);
+            }
+        }
+    }
+
+    const Vector lowest = splat(panel.lowest);
+    const Vector highest = splat(panel.highest);
+    const int64_t lastFilters = panel.filters - (Vectors - 1) * kLanes;
+    HWY_UNROLL(12)
+    for (int p = 0; p < Pixels; ++p) {
+        float *to = output.data + std::min(p, count - 1) * output.pitch;
+        HWY_UNROLL(4)
+        for (int v = 0; v < Vectors; ++v)
+            storeFirst(v == Vectors - 1 ? lastFilters : kLanes, clamp(sums[p][v], lowest, highest),
+                       to + v * kLanes);
+    }
+}
+
+template <int Vectors>
+HWY_NOINLINE void multiplyTiles(const Panel &panel, const float *input,
+                                std::span<const int64_t> windows, Rows<float> output)
+{
+    // Each pixel needs a general register for its address, and there are few.
+    constexpr int pixels = std::min(kSums / Vectors, 8);
+    static_assert(kPixelGranule % pixels == 0);
+    int64_t first = 0;
+    for (; first + pixels <= std::ssize(windows); first += pixels) {
+        multiplyTile<pixels, Vectors>(panel, input, &windows[first], pixels,
+                                      {output.data + first * output.pitch, output.pitch});
+    }
+    // A fully connected layer has a single pixel.
+    constexpr int few = 2;
+    for (; first < std::ssize(windows); first += few) {
+        multiplyTile<few, Vectors>(panel, input, &windows[first],
+                                   std::min<int>(few, std::ssize(windows) - first),
+                                   {output.data + first * output.pitch, output.pitch});
+    }
+}
+
+void multiplyPanel(const Panel &panel, const float *input, std::span<const int64_t> windows,
+                   Rows<float> output)
+{
+    switch ((panel.filters + kLanes - 1) / kLanes) {
+    case 1: return multiplyTiles<1>(panel, input, windows, output);
+    case 2: return multiplyTiles<2>(panel, input, windows, output);
+    case 3: return multiplyTiles<std::min(3, kPanelVectors)>(panel, input, windows, output);
+    default: return multiplyTiles<kPanelVectors>(panel, input, windows, output);
+    }
+}
+
+/// `Columns` is the number of taps across, or 0 if that is not known when compiling.
+template <int Pixels, int Columns>
+HWY_INLINE void depthwiseTile(const DepthwiseStrip &strip, int64_t pixel, Rows<float> output,
+                              int64_t channels)
+{
+    const int64_t columns = Columns > 0 ? Columns : strip.taps.columns;
+    for (int64_t channel = 0; channel < channels; channel += kLanes) {
+        Vector sums[Pixels];
+        HWY_UNROLL(4)
+        for (Vector &sum : sums)
+            sum = load(strip.bias + channel);
+
+        const float *input = strip.input + pixel * strip.inputPixelStep + channel;
+        const float *weights = strip.weights + channel;
+        for (int64_t row = 0; row < strip.taps.rows; ++row) {
+            for (int64_t column = 0; column < columns; ++column) {
+                const Vector factor = load(weights + column * strip.weightTapStep);
+                const float *from = input + column * strip.inputTapStep;
+                HWY_UNROLL(4)
+                for (int p = 0; p < Pixels; ++p)
+                    sums[p] = hn::MulAdd(load(from + p * strip.inputPixelStep), factor, sums[p]);
+            }
+            input += strip.inputRowStep;
+            weights += strip.weightRowStep;
+        }
+
+        HWY_UNROLL(4)
+        for (int p = 0; p < Pixels; ++p)
+            storeFirst(channels - channel,
+                       clamp(sums[p], splat(strip.lowest), splat(strip.highest)),
+                       output.data + (pixel + p) * output.pitch + channel);
+    }
+}
+
+template <int Columns>
+HWY_NOINLINE void depthwiseTiles(DepthwiseStrip strip, Rows<float> output, Extent extent)
+{
+    constexpr int pixels = 4;
+    int64_t pixel = 0;
+    for (; pixel + pixels <= extent.rows; pixel += pixels)
+        depthwiseTile<pixels, Columns>(strip, pixel, output, extent.columns);
+    for (; pixel < extent.rows; ++pixel)
+        depthwiseTile<1, Columns>(strip, pixel, output, extent.columns);
+}
+
+void convolveDepthwise(const DepthwiseStrip &strip, Rows<float> output, Extent extent)
+{
+    if (strip.taps.columns == 3)
+        depthwiseTiles<3>(strip, output, extent);
+    else
+        depthwiseTiles<0>(strip, output, extent);
+}
+
+#else
+
+VectorShape convVectorShape()
+{
+    return {};
+}
+
+// Never called, but the dispatch tables name them.
+void multiplyPanel(const Panel &, const float *, std::span<const int64_t>, Rows<float>) {}
+void convolveDepthwise(const DepthwiseStrip &, Rows<float>, Extent) {}
+
+#endif
+
+} // namespace onnxinfer::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace onnxinfer::cpu {
+
+HWY_EXPORT(convVectorShape);
+HWY_EXPORT(multiplyPanel);
+HWY_EXPORT(convolveDepthwise);
+
+VectorShape convVectorShape()
+{
+    return HWY_DYNAMIC_DISPATCH(convVectorShape)();
+}
+
+void multiplyPanel(const Panel &panel, const float *input, std::span<const int64_t> windows,
+                   Rows<float> output)
+{
+    HWY_DYNAMIC_DISPATCH(multiplyPanel)(panel, input, windows, output);
+}
+
+void convolveDepthwise(const DepthwiseStrip &strip, Rows<float> output, Extent extent)
+{
+    HWY_DYNAMIC_DISPATCH(convolveDepthwise)(strip, output, extent);
+}
+
+} // namespace onnxinfer::cpu
+#endif

@@ -1,0 +1,56 @@
+// The inner loops of our own convolutions, for processors with at least eight floats in a vector.
+#pragma once
+
+#include "accelerators/cpu/vector_math.h"
+
+namespace onnxinfer::cpu {
+
+struct VectorShape {
+    /// 0 on a processor for which XNNPACK's loops are the better ones.
+    int64_t lanes;
+    /// The most filters in a Panel.
+    int64_t panelFilters;
+};
+
+VectorShape convVectorShape();
+
+/// Any multiple of this many pixels leaves no register of multiplyPanel() idle.
+constexpr int64_t kPixelGranule = 24;
+
+/// Consecutive input values under a window, relative to the window's start.
+struct Run {
+    int64_t offset;
+    int64_t length;
+};
+
+/// Some filters' weights for some runs.
+struct Panel {
+    std::span<const Run> runs;
+    /// For each value of the runs, `filters` weights padded to whole vectors.
+    const float *weights;
+    /// Padded likewise. Null to add to what the output holds.
+    const float *bias;
+    int64_t filters;
+    float lowest;
+    float highest;
+};
+
+/// Row i of the output is for the window that starts at input + windows[i].
+void multiplyPanel(const Panel &panel, const float *input, std::span<const int64_t> windows,
+                   Rows<float> output);
+
+/// A rectangle of taps, and a row of output pixels for which they all lie inside the input.
+struct DepthwiseStrip {
+    const float *input;   ///< Under the first tap of the first pixel.
+    const float *weights; ///< Of the first tap. Each tap's are padded to whole vectors.
+    const float *bias;
+    Extent taps;
+    int64_t inputRowStep, inputTapStep, inputPixelStep;
+    int64_t weightRowStep, weightTapStep;
+    float lowest;
+    float highest;
+};
+
+void convolveDepthwise(const DepthwiseStrip &strip, Rows<float> output, Extent extent);
+
+} // namespace onnxinfer::cpu

@@ -1,0 +1,87 @@
+#include "accelerators/cpu/conv/shared.h"
+
+#include <limits>
+#include <utility>
+
+namespace onnxinfer::cpu {
+
+using ops::Conv;
+
+const Conv *plainConv(const Graph &graph, const Node &node)
+{
+    const auto *conv = node.as<Conv>();
+    const auto touchesInput = [](const ops::WindowAxis &axis) {
+        return std::max(axis.padBefore, axis.padAfter) < axis.extent();
+    };
+    const bool plain = conv && isPlainFloat(graph, node) &&
+                       graph[node.inputs[Conv::Weights]].constant() &&
+                       graph[node.inputs[Conv::Bias]].constant() &&
+                       (conv->isPointwise() || conv->window.size() <= 2) &&
+                       std::ranges::all_of(conv->window, touchesInput);
+    return plain ? conv : nullptr;
+}
+
+const Tensor &constantInput(const KernelRequest &request, Conv::Operand operand)
+{
+    return *request.graph[request.node.inputs[operand]].constant();
+}
+
+ConvGeometry::ConvGeometry(const KernelRequest &request)
+{
+    const Conv &conv = *request.node.as<Conv>();
+    if (conv.isPointwise()) {
+        inputHeight = height = request.output.rows();
+        return;
+    }
+    const Shape &from = request.inputs[Conv::Data].type.shape;
+    const Shape &to = request.output.type.shape;
+    images = from[0];
+    inputHeight = from[1];
+    height = to[1];
+    vertical = conv.window[0];
+    if (conv.window.size() == 2) {
+        inputWidth = from[2];
+        width = to[2];
+        horizontal = conv.window[1];
+    }
+}
+
+int64_t tasksFor(int64_t work, int threads)
+{
+    // Less is not worth handing to another thread.
+    constexpr int64_t leastWork = 32 * 1024;
+    // Several for each thread, so that one that is held up delays little.
+    constexpr int64_t tasksPerThread = 4;
+    return threads == 1 ? 1 : std::clamp<int64_t>(work / leastWork, 1, threads * tasksPerThread);
+}
+
+Epilogue::Epilogue(const KernelRequest &request)
+    : outputPitch_(request.output.pitch),
+      clamp_{ops::Unary::Kind::Clamp, -std::numeric_limits<float>::infinity(),
+             std::numeric_limits<float>::infinity()},
+      activation_(request.node.as<Conv>()->activation),
+      finalActivation_(request.node.as<Conv>()->finalActivation)
+{
+    if (request.inputs.size() > Conv::Residual)
+        residualPitch_ = request.inputs[Conv::Residual].pitch;
+    if (activation_.kind == ops::Unary::Kind::Clamp && activation_.alpha < activation_.beta)
+        clamp_ = std::exchange(activation_, {});
+}
+
+void Epilogue::finish(const Addresses &at, Range pixels, Range filters) const
+{
+    const Rows<float> to = output(at, pixels.first, filters.first);
+    const Rows<const float> from{to.data, to.pitch};
+    const Extent extent{pixels.count, filters.count};
+    if (!activation_.isIdentity())
+        apply(activation_, from, to, extent);
+    if (residualPitch_) {
+        const float *residual =
+            at.floatInput(Conv::Residual) + pixels.first * *residualPitch_ + filters.first;
+        combine(ops::Binary::Kind::Add, from, {residual, *residualPitch_}, to, extent);
+    }
+    if (!finalActivation_.isIdentity())
+        apply(finalActivation_, from, to, extent);
+}
+
+} // namespace onnxinfer::cpu

@@ -1,0 +1,69 @@
+// What the convolution kernels have in common.
+#pragma once
+
+#include "accelerators/cpu/kernel.h"
+#include "accelerators/cpu/vector_math.h"
+#include "engine/ops/conv.h"
+
+namespace onnxinfer::cpu {
+
+/// The node's operator if it is a convolution of floats by constants, in at most two dimensions,
+/// whose every window touches the input. Else null.
+const ops::Conv *plainConv(const Graph &graph, const Node &node);
+
+const Tensor &constantInput(const KernelRequest &request, ops::Conv::Operand operand);
+
+/// A convolution in two dimensions. Work is shared out in bands of rows, so a pointwise one is
+/// taken as a single column of pixels.
+struct ConvGeometry {
+    explicit ConvGeometry(const KernelRequest &request);
+
+    int64_t images = 1;
+    int64_t inputHeight = 1, inputWidth = 1;
+    int64_t height = 1, width = 1;
+    ops::WindowAxis vertical, horizontal;
+};
+
+struct Range {
+    int64_t first;
+    int64_t count;
+
+    int64_t end() const { return first + count; }
+    bool operator==(const Range &) const = default;
+};
+
+/// Part `index` of `total` cut into `parts` that differ by at most one.
+inline Range evenPart(int64_t total, int64_t parts, int64_t index)
+{
+    const int64_t first = total * index / parts;
+    return {first, total * (index + 1) / parts - first};
+}
+
+/// How many tasks to cut this many multiply-adds into, for the sake of the threads alone.
+int64_t tasksFor(int64_t work, int threads);
+
+/// The activations and the residual, applied to a part of the output while it is in the cache.
+class Epilogue {
+public:
+    explicit Epilogue(const KernelRequest &request);
+
+    /// A first activation that is a clamp is left to the kernel, which has the sums in registers.
+    float lowest() const { return clamp_.alpha; }
+    float highest() const { return clamp_.beta; }
+    bool isEmpty() const { return activation_.isIdentity() && !residualPitch_; }
+
+    Rows<float> output(const Addresses &at, int64_t pixel, int64_t filter) const
+    {
+        return {at.floatOutput() + pixel * outputPitch_ + filter, outputPitch_};
+    }
+    void finish(const Addresses &at, Range pixels, Range filters) const;
+
+private:
+    int64_t outputPitch_;
+    std::optional<int64_t> residualPitch_;
+    ops::Unary clamp_;
+    ops::Unary activation_;
+    ops::Unary finalActivation_;
+};
+
+} // namespace onnxinfer::cpu

@@ -1,0 +1,107 @@
+#include "engine/ops/conv.h"
+#include "engine/passes/passes.h"
+#include "engine/passes/rewriter.h"
+
+#include <set>
+
+namespace onnxinfer::passes {
+namespace {
+
+using ops::Conv;
+
+/// [N,C,H,W] cut into blocks of `step` x `step` pixels, each pixel of which goes to its own
+/// channels.
+struct SpaceToDepth {
+    NodeId source;
+    int64_t step;
+    /// For each group of C channels, its row and column in the block.
+    std::vector<std::pair<int64_t, int64_t>> phases;
+};
+
+std::optional<SpaceToDepth> match(const Rewriter &graph, NodeId id)
+{
+    const auto concat = graph.absorbable<ops::Concat>(id);
+    if (!concat || concat->axis != 1)
+        return std::nullopt;
+
+    SpaceToDepth found{};
+    for (const NodeId part : graph[id].inputs) {
+        const auto *slice = graph[part].as<ops::Slice>();
+        if (!slice)
+            return std::nullopt;
+        if (found.phases.empty())
+            found = {graph[part].inputs[0], slice->ranges[2].step};
+        const Shape shape = graph.shape(found.source);
+        const int64_t step = found.step;
+        if (graph[part].inputs[0] != found.source || step < 2 || shape[2] % step != 0 ||
+            shape[3] % step != 0)
+            return std::nullopt;
+
+        const auto &[row, column] =
+            found.phases.emplace_back(slice->ranges[2].start, slice->ranges[3].start);
+        ops::Slice phase = ops::Slice::whole(shape);
+        phase.ranges[2] = {row, shape[2] / step, step};
+        phase.ranges[3] = {column, shape[3] / step, step};
+        if (slice->ranges != phase.ranges)
+            return std::nullopt;
+    }
+    const auto distinct = std::ssize(std::set(found.phases.begin(), found.phases.end()));
+    if (distinct != std::ssize(found.phases) || distinct != found.step * found.step)
+        return std::nullopt;
+    return found;
+}
+
+/// [M,h,w,step x step x C] -> [M,h x step,w x step,C].
+NodeId spreadWeights(Rewriter &graph, NodeId weights, const SpaceToDepth &blocks)
+{
+    const Shape shape = graph.shape(weights);
+    const int64_t step = blocks.step;
+    const int64_t channels = shape[3] / (step * step);
+    std::vector<NodeId> byPhase(blocks.phases.size());
+    for (int64_t first = 0; const auto &[row, column] : blocks.phases) {
+        byPhase[row * step + column] = graph.slice(weights, 3, first, channels);
+        first += channels;
+    }
+    weights = graph.reshape(graph.concat(byPhase, 3),
+                            {shape[0], shape[1], shape[2], step, step, channels});
+    return graph.reshape(graph.transpose(weights, {0, 1, 3, 2, 4, 5}),
+                         {shape[0], shape[1] * step, shape[2] * step, channels});
+}
+
+std::optional<NodeId> rewrite(Rewriter &graph, const Node &node)
+{
+    const Axes toChannelsLast{0, 2, 3, 1};
+    const auto *conv = node.as<Conv>();
+    if (!conv || conv->groups != 1 || !graph[node.inputs[Conv::Weights]].constant() ||
+        std::ranges::any_of(conv->window, [](const auto &axis) { return axis.dilation != 1; }))
+        return std::nullopt;
+    const auto transpose = graph.absorbable<ops::Transpose>(node.inputs[Conv::Data]);
+    if (!transpose || transpose->permutation != toChannelsLast || conv->window.size() != 2)
+        return std::nullopt;
+    const NodeId concat = graph[node.inputs[Conv::Data]].inputs[0];
+    const auto blocks = match(graph, concat);
+    if (!blocks)
+        return std::nullopt;
+
+    for (const NodeId part : std::vector(graph[concat].inputs))
+        graph.absorbOrigins(part);
+    graph.absorbOrigins(concat);
+    Conv wider = *conv;
+    for (ops::WindowAxis &axis : wider.window) {
+        for (int64_t *length : {&axis.size, &axis.stride, &axis.padBefore, &axis.padAfter})
+            *length *= blocks->step;
+    }
+    std::vector<NodeId> inputs = node.inputs;
+    inputs[Conv::Data] = graph.transpose(blocks->source, toChannelsLast);
+    inputs[Conv::Weights] = spreadWeights(graph, inputs[Conv::Weights], *blocks);
+    return graph.add(std::move(wider), std::move(inputs));
+}
+
+} // namespace
+
+Graph foldSpaceToDepth(const Graph &graph)
+{
+    return Rewriter::apply(graph, rewrite);
+}
+
+} // namespace onnxinfer::passes
