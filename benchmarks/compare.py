@@ -40,15 +40,20 @@ def check_agreement(ours: Engine, peer: Engine, threads: int) -> None:
             raise RuntimeError(f"output {index} of {ours.model} differs from {peer.name}'s")
 
 
-def measure(engines: list[Engine], threads: int, rounds: int, runs: int) -> list[float]:
-    """Returns each engine's milliseconds. They take turns, so that drift hits them alike."""
+def measure(engines: list[Engine], threads: int, rounds: int, runs: int) -> list[list[float]]:
+    """Returns each engine's milliseconds in each round, in its best set-up."""
     samples: dict[Engine, dict[str, list[float]]] = {e: defaultdict(list) for e in engines}
     for number in range(rounds):
         first = number % len(engines)
         for engine in engines[first:] + engines[:first]:
             for setup, milliseconds in engine.time(threads, runs).items():
                 samples[engine][setup].append(milliseconds)
-    return [min(map(statistics.median, samples[engine].values())) for engine in engines]
+    return [min(samples[engine].values(), key=statistics.median) for engine in engines]
+
+
+def lead(ours: list[float], peer: list[float]) -> float:
+    """Compares within each round, since a shared machine's speed jumps from second to second."""
+    return statistics.median(theirs / mine for mine, theirs in zip(ours, peer))
 
 
 def cpu_name() -> str:
@@ -65,7 +70,7 @@ def compare(models: list[Path], thread_counts: list[int], rounds: int, runs: int
     versions = ", ".join(f"{engine.name} {engine.version()}" for engine in ENGINES)
     print(f"{cpu_name()}, {len(os.sched_getaffinity(0))} cores; {versions}.")
     print(f"Median milliseconds over {rounds} rounds of {runs} runs. "
-          "The ratio is the fastest peer's time over ours.\n")
+          "The ratio is the median of the fastest peer's time over ours in each round.\n")
     print_row("Model", "Threads", *(engine.name for engine in ENGINES), "Ratio")
     print_row("---", *["---:"] * (len(ENGINES) + 2))
 
@@ -77,8 +82,9 @@ def compare(models: list[Path], thread_counts: list[int], rounds: int, runs: int
             for peer in engines[1:]:
                 check_agreement(engines[0], peer, threads)
             times = measure(engines, threads, rounds, runs)
-            ratios.append(min(times[1:]) / times[0])
-            print_row(model.stem, threads, *(f"{ms:.2f}" for ms in times), f"{ratios[-1]:.2f}×")
+            ratios.append(min(lead(times[0], peer) for peer in times[1:]))
+            print_row(model.stem, threads, *(f"{statistics.median(ms):.2f}" for ms in times),
+                      f"{ratios[-1]:.2f}×")
     print(f"\nGeometric mean of the ratios: {statistics.geometric_mean(ratios):.2f}×")
     return min(ratios) >= 1
 
@@ -95,8 +101,8 @@ def main() -> None:
                         help=f"default: {' and '.join(DEFAULT_MODELS)} from ONNXINFER_TEST_DATA")
     parser.add_argument("--threads", type=positive, action="append",
                         help="may be repeated (default: 1 and 2)")
-    parser.add_argument("--rounds", type=positive, default=10, help="default: %(default)s")
-    parser.add_argument("--runs", type=positive, default=30,
+    parser.add_argument("--rounds", type=positive, default=31, help="default: %(default)s")
+    parser.add_argument("--runs", type=positive, default=10,
                         help="in each round (default: %(default)s)")
     args = parser.parse_args()
 

@@ -70,7 +70,7 @@ HWY_INLINE void multiplyTile(const Panel &panel, const float *input, const int64
 
     const float *weights = panel.weights;
     for (const Run run : panel.runs) {
-        HWY_UNROLL(1)
+        HWY_UNROLL(2)
         for (int64_t k = run.offset; k != run.offset + run.length; ++k) {
             Vector factors[Vectors];
             HWY_UNROLL(4)
@@ -131,55 +131,86 @@ void multiplyPanel(const Panel &panel, const float *input, std::span<const int64
     }
 }
 
-/// `Columns` is the number of taps across, or 0 if that is not known when compiling.
-template <int Pixels, int Columns>
+template <int Pixels>
+HWY_INLINE void addTapRow(const DepthwiseStrip &strip, const float *input, const float *weights,
+                          Vector (&sums)[Pixels])
+{
+    for (int64_t column = 0; column < strip.taps.columns; ++column) {
+        const Vector factor = load(weights + column * strip.weightTapStep);
+        const float *from = input + column * strip.inputTapStep;
+        HWY_UNROLL(8)
+        for (int p = 0; p < Pixels; ++p)
+            sums[p] = hn::MulAdd(load(from + p * strip.inputPixelStep), factor, sums[p]);
+    }
+}
+
+/// The same for three taps, where windows are `Stride` taps apart and so share their values.
+template <int Stride, int Pixels>
+HWY_INLINE void addThreeTaps(const DepthwiseStrip &strip, const float *input, const float *weights,
+                             Vector (&sums)[Pixels])
+{
+    const Vector factors[] = {load(weights), load(weights + strip.weightTapStep),
+                              load(weights + 2 * strip.weightTapStep)};
+    HWY_UNROLL(17)
+    for (int x = 0; x < (Pixels - 1) * Stride + 3; ++x, input += strip.inputTapStep) {
+        const Vector value = load(input);
+        HWY_UNROLL(3)
+        for (int tap = 0; tap < 3; ++tap) {
+            if (const int start = x - tap;
+                start >= 0 && start % Stride == 0 && start / Stride < Pixels)
+                sums[start / Stride] = hn::MulAdd(value, factors[tap], sums[start / Stride]);
+        }
+    }
+}
+
+/// `Stride` is that of addThreeTaps(), or 0 for any other window.
+template <int Pixels, int Stride>
 HWY_INLINE void depthwiseTile(const DepthwiseStrip &strip, int64_t pixel, Rows<float> output,
                               int64_t channels)
 {
-    const int64_t columns = Columns > 0 ? Columns : strip.taps.columns;
     for (int64_t channel = 0; channel < channels; channel += kLanes) {
         Vector sums[Pixels];
-        HWY_UNROLL(4)
-        for (Vector &sum : sums)
-            sum = load(strip.bias + channel);
+        HWY_UNROLL(8)
+        for (int p = 0; p < Pixels; ++p)
+            sums[p] = load(strip.bias + channel);
 
         const float *input = strip.input + pixel * strip.inputPixelStep + channel;
         const float *weights = strip.weights + channel;
         for (int64_t row = 0; row < strip.taps.rows; ++row) {
-            for (int64_t column = 0; column < columns; ++column) {
-                const Vector factor = load(weights + column * strip.weightTapStep);
-                const float *from = input + column * strip.inputTapStep;
-                HWY_UNROLL(4)
-                for (int p = 0; p < Pixels; ++p)
-                    sums[p] = hn::MulAdd(load(from + p * strip.inputPixelStep), factor, sums[p]);
-            }
+            if constexpr (Stride > 0)
+                addThreeTaps<Stride>(strip, input, weights, sums);
+            else
+                addTapRow(strip, input, weights, sums);
             input += strip.inputRowStep;
             weights += strip.weightRowStep;
         }
 
-        HWY_UNROLL(4)
-        for (int p = 0; p < Pixels; ++p)
+        float *to = output.data + pixel * output.pitch + channel;
+        HWY_UNROLL(8)
+        for (int p = 0; p < Pixels; ++p, to += output.pitch)
             storeFirst(channels - channel,
-                       clamp(sums[p], splat(strip.lowest), splat(strip.highest)),
-                       output.data + (pixel + p) * output.pitch + channel);
+                       clamp(sums[p], splat(strip.lowest), splat(strip.highest)), to);
     }
 }
 
-template <int Columns>
+template <int Stride>
 HWY_NOINLINE void depthwiseTiles(DepthwiseStrip strip, Rows<float> output, Extent extent)
 {
-    constexpr int pixels = 4;
     int64_t pixel = 0;
-    for (; pixel + pixels <= extent.rows; pixel += pixels)
-        depthwiseTile<pixels, Columns>(strip, pixel, output, extent.columns);
+    for (; pixel + 8 <= extent.rows; pixel += 8)
+        depthwiseTile<8, Stride>(strip, pixel, output, extent.columns);
+    for (; pixel + 3 <= extent.rows; pixel += 3)
+        depthwiseTile<3, Stride>(strip, pixel, output, extent.columns);
     for (; pixel < extent.rows; ++pixel)
-        depthwiseTile<1, Columns>(strip, pixel, output, extent.columns);
+        depthwiseTile<1, Stride>(strip, pixel, output, extent.columns);
 }
 
 void convolveDepthwise(const DepthwiseStrip &strip, Rows<float> output, Extent extent)
 {
-    if (strip.taps.columns == 3)
-        depthwiseTiles<3>(strip, output, extent);
+    if (strip.taps.columns == 3 && strip.inputPixelStep == strip.inputTapStep)
+        depthwiseTiles<1>(strip, output, extent);
+    else if (strip.taps.columns == 3 && strip.inputPixelStep == 2 * strip.inputTapStep)
+        depthwiseTiles<2>(strip, output, extent);
     else
         depthwiseTiles<0>(strip, output, extent);
 }
