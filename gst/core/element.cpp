@@ -86,8 +86,11 @@ struct ElementGlue {
     }
 
     template <bool (Element::*Handler)(GstQuery *)>
-    static gboolean query(GstPad * /*pad*/, GstObject *parent, GstQuery *data)
+    static gboolean query(GstPad *pad, GstObject *parent, GstQuery *data)
     {
+        // Unlike buffers and events, queries reach a stopped element, which has no stream state.
+        if (isSerialized(data) && GST_PAD_IS_FLUSHING(pad))
+            return FALSE;
         Element &element = self(parent);
         bool answered = false;
         element.guard([&] { answered = (element.*Handler)(data); });

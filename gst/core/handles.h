@@ -47,6 +47,17 @@ inline GstCaps *capsOf(GstEvent *capsEvent)
     return caps;
 }
 
+// GStreamer's macros for these mix enumerations, which C++20 deprecates.
+inline bool isSerialized(GstQuery *query)
+{
+    return (gst_query_type_get_flags(GST_QUERY_TYPE(query)) & GST_QUERY_TYPE_SERIALIZED) != 0;
+}
+
+inline bool hasFlag(GstEvent *event, GstEventTypeFlags flag)
+{
+    return (gst_event_type_get_flags(GST_EVENT_TYPE(event)) & flag) != 0;
+}
+
 /// A new reference to a buffer, caps, event or query.
 template <typename T>
 MiniObjectPtr<T> ref(T *object)

@@ -3,8 +3,6 @@ gst_inference_lib = static_library('onnxinfer-gst-inference',
                                    'convert_settings.cpp', 'frame_selector.cpp', 'inference.cpp',
                                    'onnxinfer.cpp', 'tensorconvert.cpp', 'tensordecode.cpp',
                                    'work_queue.cpp',
-                                   # GST_EVENT_IS_SERIALIZED and its kin mix enumerations.
-                                   cpp_args: '-Wno-deprecated-enum-enum-conversion',
                                    dependencies: gst_inference_deps)
 gst_inference_dep = declare_dependency(link_with: gst_inference_lib,
                                        dependencies: gst_inference_deps)

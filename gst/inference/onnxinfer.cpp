@@ -127,7 +127,7 @@ private:
 
     bool sinkQuery(GstQuery *query) override
     {
-        if (GST_QUERY_IS_SERIALIZED(query) && !queue_.drain())
+        if (isSerialized(query) && !queue_.drain())
             return false;
         switch (GST_QUERY_TYPE(query)) {
         case GST_QUERY_CAPS: {

@@ -54,7 +54,7 @@ bool WorkQueue::forward(EventPtr event)
     case GST_EVENT_SEGMENT:
     case GST_EVENT_EOS: return forwardDrained(std::move(event));
     default:
-        return GST_EVENT_IS_SERIALIZED(event.get())
+        return hasFlag(event.get(), GST_EVENT_TYPE_SERIALIZED)
                    ? enqueue({.event = std::move(event), .done = true})
                    : gst_pad_push_event(srcPad_, event.release());
     }
@@ -179,7 +179,7 @@ void WorkQueue::discard()
     }
     // Upstream will not send these again.
     for (const Entry &entry : entries) {
-        if (entry.event && GST_EVENT_IS_STICKY(entry.event.get()))
+        if (entry.event && hasFlag(entry.event.get(), GST_EVENT_TYPE_STICKY))
             gst_pad_store_sticky_event(srcPad_, entry.event.get());
     }
 }

@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-REPORT_FLAG = "--gtest_output=xml:"
-
 
 def outcome(case: ElementTree.Element) -> str:
     if case.find("failure") is not None:
@@ -17,17 +15,17 @@ def outcome(case: ElementTree.Element) -> str:
     return "passed" if case.get("result") == "completed" else "skipped"
 
 
-def count_cases(build: Path, command: list[str]) -> Counter[str]:
+def count_cases(build: Path, name: str) -> Counter[str]:
     """Empty for a test that is not a GoogleTest, or that died before it had written its report."""
-    reports = [word.removeprefix(REPORT_FLAG) for word in command if word.startswith(REPORT_FLAG)]
+    report = build / f"{name.rpartition(' / ')[2]}.xml"  # Meson puts the suite before the name.
     try:
-        return Counter(map(outcome, ElementTree.parse(build / reports[-1]).iter("testcase")))
-    except (IndexError, OSError, ElementTree.ParseError):
+        return Counter(map(outcome, ElementTree.parse(report).iter("testcase")))
+    except (OSError, ElementTree.ParseError):
         return Counter()
 
 
 def count_test(build: Path, test: dict[str, Any]) -> Counter[str]:
-    counts = count_cases(build, test["command"])
+    counts = count_cases(build, test["name"])
     if test["result"] not in ("OK", "EXPECTEDFAIL", "SKIP"):
         # A crash, a timeout or a leak found at exit belongs to no case.
         counts["failed"] = max(counts["failed"], 1)

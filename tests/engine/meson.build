@@ -4,5 +4,5 @@ engine_test = executable(
   'random_model.cpp', 'random_models_test.cpp', 'runtime_test.cpp',
   # runtime_test.cpp watches allocations.
   link_args: '-Wl,--wrap=_Znwm,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign',
-  dependencies: [accelerators_dep, test_support_dep])
+  dependencies: [accelerators_dep, highway_dep, test_support_dep])
 test('engine', engine_test, protocol: 'gtest', suite: 'engine', timeout: 120)

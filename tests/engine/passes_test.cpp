@@ -238,5 +238,32 @@ TEST_F(Passes, AClassifiersHeadIsOneFusedProduct)
     EXPECT_EQ(steps(), "Conv ReduceMean Reshape Conv+Sigmoid");
 }
 
+TEST_F(Passes, SpaceToDepthBecomesALargerWindow)
+{
+    const auto stem = [](const std::vector<Shape> &starts) {
+        ModelBuilder focus;
+        focus.input("x", floats({1, 3, 8, 6}))
+            .constant("ends", list({8, 6}))
+            .constant("axes", list({2, 3}))
+            .constant("steps", list({2, 2}))
+            .constant("w", Random(1).tensor({5, 12, 3, 2}));
+        std::vector<std::string> parts;
+        for (const Shape &start : starts) {
+            const std::string part = parts.emplace_back("part" + std::to_string(parts.size()));
+            focus.constant(part + "_start", list(start))
+                .node("Slice", {"x", part + "_start", "ends", "axes", "steps"}, {part});
+        }
+        focus.node("Concat", parts, {"deep"}, {{"axis", int64_t{1}}})
+            .node("Conv", {"deep", "w"}, {"y"}, {{"pads", Shape{1, 0, 2, 1}}})
+            .output("y");
+        const auto loaded = load(focus);
+        EXPECT_EQ(differenceFromReference(*loaded), "");
+        return stepsOf(optimised(*loaded, Layout::ChannelsLast));
+    };
+    EXPECT_EQ(stem({{0, 0}, {1, 0}, {0, 1}, {1, 1}}), "Conv Transpose");
+    EXPECT_EQ(stem({{1, 1}, {0, 1}, {0, 0}, {1, 0}}), "Conv Transpose");
+    EXPECT_NE(stem({{0, 0}, {0, 0}, {0, 1}, {1, 1}}), "Conv Transpose");
+}
+
 } // namespace
 } // namespace onnxinfer::test

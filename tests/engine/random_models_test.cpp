@@ -2,6 +2,7 @@
 #include "tests/engine/random_model.h"
 
 #include <gtest/gtest.h>
+#include <hwy/targets.h>
 
 namespace onnxinfer::test {
 namespace {
@@ -52,12 +53,22 @@ void growNetwork(RandomModel &model)
                 &M::conv, &M::pool, &M::resize, &M::pad, &M::activation, &M::arithmetic});
 }
 
-TEST(RandomModels, Convolutions)
+/// Each instruction set has loops of its own, and the baseline gives convolutions to XNNPACK.
+class RandomConvolutions : public testing::TestWithParam<int64_t> {
+    void SetUp() override { hwy::SetSupportedTargetsForTest(GetParam()); }
+    void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+};
+
+INSTANTIATE_TEST_SUITE_P(Targets, RandomConvolutions,
+                         testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto &target) { return hwy::TargetName(target.param); });
+
+TEST_P(RandomConvolutions, Alone)
 {
     checkOnImages(200, &RandomModel::conv);
 }
 
-TEST(RandomModels, ConvolutionsWithWhatFusesIntoThem)
+TEST_P(RandomConvolutions, WithWhatFusesIntoThem)
 {
     checkModels(100, [](RandomModel &model) {
         using M = RandomModel;
@@ -70,7 +81,16 @@ TEST(RandomModels, ConvolutionsWithWhatFusesIntoThem)
     checkOnImages(60, &RandomModel::residual);
 }
 
-TEST(RandomModels, ConvolutionsOfManyFiltersAndWeights)
+TEST_P(RandomConvolutions, OfMapsThatTakeSeveralBands)
+{
+    checkModels(12, [](RandomModel &model) {
+        const int64_t height = model.random.between(20, 40);
+        const Value x = model.input({1, model.random.pick({3, 9}), height, 1100 / height});
+        model.output(model.activation(model.conv(x)));
+    });
+}
+
+TEST_P(RandomConvolutions, OfManyFiltersAndWeights)
 {
     checkModels(8, [](RandomModel &model) {
         const Value x = model.input({1, model.random.pick({65, 520}), 3, 3});

@@ -226,6 +226,17 @@ TEST(Flush, DropsWorkInFlightButNotStickyEvents)
     EXPECT_TRUE(EventPtr(gst_pad_get_sticky_event(harness->sinkpad, GST_EVENT_TAG, 0)));
 }
 
+TEST(StoppedElement, RefusesSerializedQueries)
+{
+    for (const char *name : {"tensorconvert", "onnxinfer", "tensordecode"}) {
+        const ObjectPtr<GstElement> element(
+            GST_ELEMENT(gst_object_ref_sink(gst_element_factory_make(name, nullptr))));
+        const CapsPtr caps(gst_caps_from_string(rgbCaps(4, 4).c_str()));
+        const QueryPtr query(gst_query_new_allocation(caps.get(), TRUE));
+        EXPECT_FALSE(gst_pad_query(GST_PAD(element->sinkpads->data), query.get())) << name;
+    }
+}
+
 TEST(Drain, WaitsForWorkInFlight)
 {
     const Models models;
