@@ -2,7 +2,8 @@ project('gst-onnxinfer', 'cpp',
         version: '0.1.0',
         license: 'LGPL-2.1-or-later',
         meson_version: '>= 1.0',
-        default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'])
+        default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2',
+                          'unity_size=64'])
 
 cpp = meson.get_compiler('cpp')
 add_project_arguments(
@@ -25,6 +26,8 @@ highway_disabled = ['(HWY_AVX3-1)', 'HWY_SSE4', 'HWY_SSSE3',
 highway_dep = declare_dependency(
   dependencies: dependency('libhwy', version: '>= 1.0.3', include_type: 'system'),
   compile_args: '-DHWY_DISABLED_TARGETS=(@0@)'.format('|'.join(highway_disabled)))
+# A file that includes itself once for each target cannot share a translation unit.
+highway_options = ['unity=off']
 json_dep = dependency('nlohmann_json', include_type: 'system')
 threads_dep = dependency('threads')
 

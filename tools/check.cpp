@@ -105,7 +105,7 @@ void printPartition(const Json &partition)
         fmt::print("  {:4}  {}\n", count, kind);
 }
 
-void printText(const Json &report)
+void printReport(const Json &report)
 {
     fmt::print("{}: opset {}, no problems\n", report["model"].get<std::string>(),
                report["opset"].get<int>());
@@ -136,7 +136,7 @@ void check(const ModelOptions &model, const CheckOptions &options)
     if (options.json)
         printJson(report);
     else
-        printText(report);
+        printReport(report);
 }
 
 } // namespace onnxinfer::tools

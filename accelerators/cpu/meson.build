@@ -18,7 +18,6 @@ xnnpack_dep = declare_dependency(
 cpu_sources = files(
   'conv/dense.cpp',
   'conv/depthwise.cpp',
-  'conv/loops.cpp',
   'conv/shared.cpp',
   'conv/xnnpack.cpp',
   'cpu.cpp',
@@ -31,10 +30,12 @@ cpu_sources = files(
   'kernels/reference.cpp',
   'kernels/resize.cpp',
   'storage.cpp',
-  'vector_math.cpp',
   'xnn.cpp',
 )
 
-cpu_lib = static_library('onnxinfer-cpu', cpu_sources,
+cpu_simd_lib = static_library('onnxinfer-cpu-simd', 'conv/loops.cpp', 'vector_math.cpp',
+                              dependencies: [engine_dep, highway_dep],
+                              override_options: highway_options)
+cpu_lib = static_library('onnxinfer-cpu', cpu_sources, link_with: cpu_simd_lib,
                          dependencies: [engine_dep, highway_dep, xnnpack_dep])
 cpu_dep = declare_dependency(link_with: cpu_lib, dependencies: engine_dep)

@@ -7,26 +7,26 @@
 namespace onnxinfer::ops {
 namespace {
 
-using Kind = Binary::Kind;
+using BinaryKind = Binary::Kind;
 
 template <typename T>
-T combine(Kind kind, T x, T y)
+T combine(BinaryKind kind, T x, T y)
 {
     using namespace arithmetic;
     switch (kind) {
-    case Kind::Add: return add(x, y);
-    case Kind::Sub: return subtract(x, y);
-    case Kind::Mul: return multiply(x, y);
-    case Kind::Div: return divide(x, y);
-    case Kind::Pow: return power(x, y);
-    case Kind::Min: return minimum(x, y);
-    case Kind::Max: return maximum(x, y);
-    case Kind::Modulo: return modulo(x, y);
-    case Kind::Remainder: return arithmetic::remainder(x, y);
-    case Kind::PRelu: return isNegative(x) ? multiply(x, y) : x;
-    case Kind::Equal: return x == y;
-    case Kind::Less: return x < y;
-    case Kind::LessOrEqual: break;
+    case BinaryKind::Add: return add(x, y);
+    case BinaryKind::Sub: return subtract(x, y);
+    case BinaryKind::Mul: return multiply(x, y);
+    case BinaryKind::Div: return divide(x, y);
+    case BinaryKind::Pow: return power(x, y);
+    case BinaryKind::Min: return minimum(x, y);
+    case BinaryKind::Max: return maximum(x, y);
+    case BinaryKind::Modulo: return modulo(x, y);
+    case BinaryKind::Remainder: return arithmetic::remainder(x, y);
+    case BinaryKind::PRelu: return isNegative(x) ? multiply(x, y) : x;
+    case BinaryKind::Equal: return x == y;
+    case BinaryKind::Less: return x < y;
+    case BinaryKind::LessOrEqual: break;
     }
     return x <= y;
 }
@@ -38,7 +38,7 @@ std::string_view Binary::name() const
     static constexpr std::array names{"Add",   "Sub",  "Mul",        "Div",       "Pow",
                                       "Min",   "Max",  "Modulo",     "Remainder", "PRelu",
                                       "Equal", "Less", "LessOrEqual"};
-    static_assert(names.size() == static_cast<size_t>(Kind::LessOrEqual) + 1);
+    static_assert(names.size() == static_cast<size_t>(BinaryKind::LessOrEqual) + 1);
     return names[static_cast<size_t>(kind)];
 }
 

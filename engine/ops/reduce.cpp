@@ -8,21 +8,21 @@
 namespace onnxinfer::ops {
 namespace {
 
-using Kind = Reduce::Kind;
+using ReduceKind = Reduce::Kind;
 
 template <typename T>
-void reduce(Kind kind, const Tensor &input, const Tensor &output)
+void reduce(ReduceKind kind, const Tensor &input, const Tensor &output)
 {
     using namespace arithmetic;
     using Wide = std::conditional_t<std::is_floating_point_v<T>, double,
                                     std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>;
-    const Wide start = kind == Kind::Min   ? highest<T>()
-                       : kind == Kind::Max ? lowest<T>()
-                                           : T(kind == Kind::Product);
-    Wide (*const combine)(Wide, Wide) = kind == Kind::Min       ? minimum<Wide>
-                                        : kind == Kind::Max     ? maximum<Wide>
-                                        : kind == Kind::Product ? multiply<Wide>
-                                                                : add<Wide>;
+    const Wide start = kind == ReduceKind::Min   ? highest<T>()
+                       : kind == ReduceKind::Max ? lowest<T>()
+                                                 : T(kind == ReduceKind::Product);
+    Wide (*const combine)(Wide, Wide) = kind == ReduceKind::Min       ? minimum<Wide>
+                                        : kind == ReduceKind::Max     ? maximum<Wide>
+                                        : kind == ReduceKind::Product ? multiply<Wide>
+                                                                      : add<Wide>;
 
     // The elements that make one result, as rows.
     Shape rows(input.rank());
@@ -44,7 +44,7 @@ void reduce(Kind kind, const Tensor &input, const Tensor &output)
             for (int64_t i = 0; i < rowLength; ++i)
                 total = combine(total, first[i * rowStrides.back()]);
         }
-        *result++ = static_cast<T>(kind == Kind::Mean ? divide(total, Wide(terms)) : total);
+        *result++ = static_cast<T>(kind == ReduceKind::Mean ? divide(total, Wide(terms)) : total);
     });
 }
 

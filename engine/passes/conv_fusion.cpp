@@ -107,7 +107,7 @@ Match fusePadding(Rewriter &graph, const Node &node, Conv conv)
     return graph.add(std::move(conv), std::move(inputs));
 }
 
-Match rewrite(Rewriter &graph, const Node &node)
+Match fuse(Rewriter &graph, const Node &node)
 {
     if (const auto *conv = node.as<Conv>())
         return fusePadding(graph, node, *conv);
@@ -124,7 +124,7 @@ Match rewrite(Rewriter &graph, const Node &node)
 
 Graph fuseIntoConvolutions(const Graph &graph)
 {
-    return Rewriter::apply(graph, rewrite);
+    return Rewriter::apply(graph, fuse);
 }
 
 } // namespace onnxinfer::passes

@@ -18,7 +18,7 @@ struct SpaceToDepth {
     std::vector<std::pair<int64_t, int64_t>> phases;
 };
 
-std::optional<SpaceToDepth> match(const Rewriter &graph, NodeId id)
+std::optional<SpaceToDepth> matchSpaceToDepth(const Rewriter &graph, NodeId id)
 {
     const auto concat = graph.absorbable<ops::Concat>(id);
     if (!concat || concat->axis != 1)
@@ -68,7 +68,7 @@ NodeId spreadWeights(Rewriter &graph, NodeId weights, const SpaceToDepth &blocks
                          {shape[0], shape[1] * step, shape[2] * step, channels});
 }
 
-std::optional<NodeId> rewrite(Rewriter &graph, const Node &node)
+std::optional<NodeId> foldIntoConv(Rewriter &graph, const Node &node)
 {
     const Axes toChannelsLast{0, 2, 3, 1};
     const auto *conv = node.as<Conv>();
@@ -79,7 +79,7 @@ std::optional<NodeId> rewrite(Rewriter &graph, const Node &node)
     if (!transpose || transpose->permutation != toChannelsLast || conv->window.size() != 2)
         return std::nullopt;
     const NodeId concat = graph[node.inputs[Conv::Data]].inputs[0];
-    const auto blocks = match(graph, concat);
+    const auto blocks = matchSpaceToDepth(graph, concat);
     if (!blocks)
         return std::nullopt;
 
@@ -101,7 +101,7 @@ std::optional<NodeId> rewrite(Rewriter &graph, const Node &node)
 
 Graph foldSpaceToDepth(const Graph &graph)
 {
-    return Rewriter::apply(graph, rewrite);
+    return Rewriter::apply(graph, foldIntoConv);
 }
 
 } // namespace onnxinfer::passes

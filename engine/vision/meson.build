@@ -1,18 +1,15 @@
-vision_sources = []
-
 # Frame -> tensor.
-vision_sources += files(
+vision_sources = files(
   'convert/image_writer.cpp',
-  'convert/kernels.cpp',
   'convert/placement.cpp',
   'convert/row_reader.cpp',
   'convert/shuffle_table.cpp',
   'convert/tap_fetcher.cpp',
   'converter.cpp',
   'geometry.cpp',
+  'image_input.cpp',
+  'input_choice.cpp',
 )
-
-vision_sources += files('image_input.cpp')
 
 # Tensors -> results.
 vision_sources += files(
@@ -25,12 +22,14 @@ vision_sources += files(
   'decoders/ultraface.cpp',
   'decoders/yolox.cpp',
   'decoders/yunet.cpp',
-  'input_choice.cpp',
   'labels.cpp',
   'results.cpp',
   'results_json.cpp',
 )
 
 vision_deps = [base_dep, highway_dep, json_dep, dependency('glib-2.0', include_type: 'system')]
-vision_lib = static_library('onnxinfer-vision', vision_sources, dependencies: vision_deps)
+vision_simd_lib = static_library('onnxinfer-vision-simd', 'convert/kernels.cpp',
+                                 dependencies: [base_dep, highway_dep],
+                                 override_options: highway_options)
+vision_lib = static_library('onnxinfer-vision', vision_sources, link_with: vision_simd_lib, dependencies: vision_deps)
 vision_dep = declare_dependency(link_with: vision_lib, dependencies: base_dep)

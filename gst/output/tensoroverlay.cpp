@@ -60,7 +60,6 @@ private:
         const GstVideoInfo &info = *stream_.info;
 
         const FrameWindow window = frameWindow(info, frame);
-        // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): these are flags.
         const MappedFrame mapped(info, frame, GST_MAP_READWRITE);
         Canvas canvas(mapped.pixels(), window.visible, stream_.orientation);
         annotate(canvas, *stream_.tags, ensureResults(frame),

@@ -8,11 +8,11 @@
 namespace onnxinfer::importer {
 namespace {
 
-using Kind = ops::Unary::Kind;
+using UnaryKind = ops::Unary::Kind;
 using ops::Binary;
 
-template <Kind Function>
-Outputs plain(NodeContext &node)
+template <UnaryKind Function>
+Outputs plainUnary(NodeContext &node)
 {
     return node.operand().map(Function);
 }
@@ -42,7 +42,7 @@ Outputs absolute(NodeContext &node)
     const Expression x = node.operand();
     const DataType type = node.graph.element(x.id());
     if (isFloat(type))
-        return x.map(Kind::Abs);
+        return x.map(UnaryKind::Abs);
     const NodeId negative = x.combine(Binary::Kind::Less, x.number(0)).id();
     return node.graph.elementwise(ops::Select{}, {negative, (-x).id(), x.id()});
 }
@@ -78,44 +78,44 @@ Outputs clip(NodeContext &node)
 
 Outputs leakyRelu(NodeContext &node)
 {
-    return node.operand().map({Kind::LeakyRelu, node.real("alpha", 0.01f)});
+    return node.operand().map({UnaryKind::LeakyRelu, node.real("alpha", 0.01f)});
 }
 
 Outputs elu(NodeContext &node)
 {
-    return node.operand().map({Kind::Elu, node.real("alpha", 1)});
+    return node.operand().map({UnaryKind::Elu, node.real("alpha", 1)});
 }
 
 Outputs selu(NodeContext &node)
 {
-    return node.operand().map({Kind::Elu, node.real("alpha", 1.6732632f)}) *
+    return node.operand().map({UnaryKind::Elu, node.real("alpha", 1.6732632f)}) *
            node.real("gamma", 1.050701f);
 }
 
 Outputs hardSigmoid(NodeContext &node)
 {
     return node.operand().map(
-        {Kind::HardSigmoid, node.real("alpha", 0.2f), node.real("beta", 0.5f)});
+        {UnaryKind::HardSigmoid, node.real("alpha", 0.2f), node.real("beta", 0.5f)});
 }
 
 Outputs hardSwish(NodeContext &node)
 {
-    return node.operand().map({Kind::HardSwish, 1.0f / 6, 0.5f});
+    return node.operand().map({UnaryKind::HardSwish, 1.0f / 6, 0.5f});
 }
 
 Outputs mish(NodeContext &node)
 {
-    return node.operand() * node.operand().map(Kind::Softplus).map(Kind::Tanh);
+    return node.operand() * node.operand().map(UnaryKind::Softplus).map(UnaryKind::Tanh);
 }
 
 Outputs gelu(NodeContext &node)
 {
     const Expression x = node.operand();
     if (node.choice<bool>("approximate", {{"none", true}, {"tanh", false}}))
-        return x.map(Kind::Gelu);
+        return x.map(UnaryKind::Gelu);
     // (1 + tanh y) / 2 is sigmoid(2y).
     const Expression y = (x * x * 0.044715 + 1) * x * std::sqrt(2 / std::numbers::pi);
-    return x * (y * 2).map(Kind::Sigmoid);
+    return x * (y * 2).map(UnaryKind::Sigmoid);
 }
 
 } // namespace
@@ -125,31 +125,31 @@ OperatorTable activationOperators()
     return {
         {"Abs", absolute},
         {"Cast", cast},
-        {"Ceil", plain<Kind::Ceil>},
+        {"Ceil", plainUnary<UnaryKind::Ceil>},
         {"Clip", clip},
-        {"Cos", plain<Kind::Cos>},
+        {"Cos", plainUnary<UnaryKind::Cos>},
         {"Dropout", dropout},
         {"Elu", elu},
-        {"Erf", plain<Kind::Erf>},
-        {"Exp", plain<Kind::Exp>},
-        {"Floor", plain<Kind::Floor>},
+        {"Erf", plainUnary<UnaryKind::Erf>},
+        {"Exp", plainUnary<UnaryKind::Exp>},
+        {"Floor", plainUnary<UnaryKind::Floor>},
         {"Gelu", gelu},
         {"HardSigmoid", hardSigmoid},
         {"HardSwish", hardSwish},
         {"Identity", identity},
         {"LeakyRelu", leakyRelu},
-        {"Log", plain<Kind::Log>},
+        {"Log", plainUnary<UnaryKind::Log>},
         {"Mish", mish},
         {"Neg", negate},
         {"Reciprocal", reciprocal},
         {"Relu", relu},
-        {"Round", plain<Kind::Round>},
+        {"Round", plainUnary<UnaryKind::Round>},
         {"Selu", selu},
-        {"Sigmoid", plain<Kind::Sigmoid>},
-        {"Sin", plain<Kind::Sin>},
-        {"Softplus", plain<Kind::Softplus>},
-        {"Sqrt", plain<Kind::Sqrt>},
-        {"Tanh", plain<Kind::Tanh>},
+        {"Sigmoid", plainUnary<UnaryKind::Sigmoid>},
+        {"Sin", plainUnary<UnaryKind::Sin>},
+        {"Softplus", plainUnary<UnaryKind::Softplus>},
+        {"Sqrt", plainUnary<UnaryKind::Sqrt>},
+        {"Tanh", plainUnary<UnaryKind::Tanh>},
     };
 }
 

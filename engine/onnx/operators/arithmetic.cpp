@@ -4,7 +4,7 @@
 namespace onnxinfer::importer {
 namespace {
 
-using Kind = ops::Binary::Kind;
+using BinaryKind = ops::Binary::Kind;
 
 /// `y` with axes of length 1 after it, so that its first axis meets `axis` of the first input.
 Expression alignedAt(NodeContext &node, Expression y, int axis)
@@ -24,19 +24,19 @@ Expression secondOperand(NodeContext &node)
     return alignedAt(node, node.operand(1), normaliseAxis(*axis, node.graph.rank(node.input())));
 }
 
-template <Kind Function>
-Outputs plain(NodeContext &node)
+template <BinaryKind Function>
+Outputs plainBinary(NodeContext &node)
 {
     return node.operand().combine(Function, secondOperand(node));
 }
 
-template <Kind Function>
+template <BinaryKind Function>
 Outputs swapped(NodeContext &node)
 {
     return secondOperand(node).combine(Function, node.operand());
 }
 
-Expression fold(NodeContext &node, Kind kind)
+Expression fold(NodeContext &node, BinaryKind kind)
 {
     const std::vector<NodeId> inputs = node.inputs();
     Expression result = node.operand();
@@ -45,7 +45,7 @@ Expression fold(NodeContext &node, Kind kind)
     return result;
 }
 
-template <Kind Function>
+template <BinaryKind Function>
 Outputs variadic(NodeContext &node)
 {
     return fold(node, Function);
@@ -53,7 +53,7 @@ Outputs variadic(NodeContext &node)
 
 Outputs mean(NodeContext &node)
 {
-    const Expression sum = fold(node, Kind::Add);
+    const Expression sum = fold(node, BinaryKind::Add);
     return sum / sum.number(static_cast<double>(node.inputs().size()));
 }
 
@@ -64,14 +64,14 @@ Outputs power(NodeContext &node)
     const DataType type = graph.element(node.input());
     const DataType working =
         !isFloat(type) && isFloat(graph.element(exponent)) ? DataType::Float64 : type;
-    return graph.cast(
-        graph.binary(Kind::Pow, graph.cast(node.input(), working), graph.cast(exponent, working)),
-        type);
+    return graph.cast(graph.binary(BinaryKind::Pow, graph.cast(node.input(), working),
+                                   graph.cast(exponent, working)),
+                      type);
 }
 
 Outputs modulo(NodeContext &node)
 {
-    return node.operand().combine(node.flag("fmod") ? Kind::Remainder : Kind::Modulo,
+    return node.operand().combine(node.flag("fmod") ? BinaryKind::Remainder : BinaryKind::Modulo,
                                   node.operand(1));
 }
 
@@ -81,12 +81,12 @@ Outputs prelu(NodeContext &node)
     // Before opset 7, a list of slopes had one for each channel.
     if (node.opset < 7 && node.graph.rank(slope.id()) == 1 && node.graph.rank(node.input()) > 1)
         slope = alignedAt(node, slope, 1);
-    return node.operand().combine(Kind::PRelu, slope);
+    return node.operand().combine(BinaryKind::PRelu, slope);
 }
 
 Expression negation(Expression x)
 {
-    return x.combine(Kind::Equal, x.number(0));
+    return x.combine(BinaryKind::Equal, x.number(0));
 }
 
 Outputs logicalNot(NodeContext &node)
@@ -96,7 +96,7 @@ Outputs logicalNot(NodeContext &node)
 
 Outputs logicalXor(NodeContext &node)
 {
-    return negation(node.operand().combine(Kind::Equal, secondOperand(node)));
+    return negation(node.operand().combine(BinaryKind::Equal, secondOperand(node)));
 }
 
 Outputs where(NodeContext &node)
@@ -109,25 +109,25 @@ Outputs where(NodeContext &node)
 OperatorTable arithmeticOperators()
 {
     return {
-        {"Add", plain<Kind::Add>},
-        {"And", plain<Kind::Min>},
-        {"Div", plain<Kind::Div>},
-        {"Equal", plain<Kind::Equal>},
-        {"Greater", swapped<Kind::Less>},
-        {"GreaterOrEqual", swapped<Kind::LessOrEqual>},
-        {"Less", plain<Kind::Less>},
-        {"LessOrEqual", plain<Kind::LessOrEqual>},
-        {"Max", variadic<Kind::Max>},
+        {"Add", plainBinary<BinaryKind::Add>},
+        {"And", plainBinary<BinaryKind::Min>},
+        {"Div", plainBinary<BinaryKind::Div>},
+        {"Equal", plainBinary<BinaryKind::Equal>},
+        {"Greater", swapped<BinaryKind::Less>},
+        {"GreaterOrEqual", swapped<BinaryKind::LessOrEqual>},
+        {"Less", plainBinary<BinaryKind::Less>},
+        {"LessOrEqual", plainBinary<BinaryKind::LessOrEqual>},
+        {"Max", variadic<BinaryKind::Max>},
         {"Mean", mean},
-        {"Min", variadic<Kind::Min>},
+        {"Min", variadic<BinaryKind::Min>},
         {"Mod", modulo},
-        {"Mul", plain<Kind::Mul>},
+        {"Mul", plainBinary<BinaryKind::Mul>},
         {"Not", logicalNot},
-        {"Or", plain<Kind::Max>},
+        {"Or", plainBinary<BinaryKind::Max>},
         {"PRelu", prelu},
         {"Pow", power},
-        {"Sub", plain<Kind::Sub>},
-        {"Sum", variadic<Kind::Add>},
+        {"Sub", plainBinary<BinaryKind::Sub>},
+        {"Sum", variadic<BinaryKind::Add>},
         {"Where", where},
         {"Xor", logicalXor},
     };

@@ -4,9 +4,9 @@
 namespace onnxinfer::importer {
 namespace {
 
-using Kind = ops::Reduce::Kind;
+using ReduceKind = ops::Reduce::Kind;
 
-Expression reduceAsNamed(NodeContext &node, Expression x, Kind kind)
+Expression reduceAsNamed(NodeContext &node, Expression x, ReduceKind kind)
 {
     const int rank = node.graph.rank(x.id());
     Axes axes = normaliseAxes(node.findList("axes", 1).value_or(Shape{}), rank);
@@ -23,7 +23,7 @@ Expression reduceAsNamed(NodeContext &node, Expression x, Kind kind)
     return reduced.reshape(permuted(node.graph.shape(x.id()), kept));
 }
 
-template <Kind Reduction>
+template <ReduceKind Reduction>
 Outputs reduce(NodeContext &node)
 {
     return reduceAsNamed(node, node.operand(), Reduction);
@@ -32,10 +32,10 @@ Outputs reduce(NodeContext &node)
 Outputs reduceL2(NodeContext &node)
 {
     const Expression x = node.operand();
-    return reduceAsNamed(node, x * x, Kind::Sum).map(ops::Unary::Kind::Sqrt);
+    return reduceAsNamed(node, x * x, ReduceKind::Sum).map(ops::Unary::Kind::Sqrt);
 }
 
-template <Kind Reduction>
+template <ReduceKind Reduction>
 Outputs globalPool(NodeContext &node)
 {
     return node.operand().reduce(Reduction, axisRange(2, node.graph.rank(node.input())));
@@ -46,14 +46,14 @@ Outputs globalPool(NodeContext &node)
 OperatorTable reductionOperators()
 {
     return {
-        {"GlobalAveragePool", globalPool<Kind::Mean>},
-        {"GlobalMaxPool", globalPool<Kind::Max>},
+        {"GlobalAveragePool", globalPool<ReduceKind::Mean>},
+        {"GlobalMaxPool", globalPool<ReduceKind::Max>},
         {"ReduceL2", reduceL2},
-        {"ReduceMax", reduce<Kind::Max>},
-        {"ReduceMean", reduce<Kind::Mean>},
-        {"ReduceMin", reduce<Kind::Min>},
-        {"ReduceProd", reduce<Kind::Product>},
-        {"ReduceSum", reduce<Kind::Sum>},
+        {"ReduceMax", reduce<ReduceKind::Max>},
+        {"ReduceMean", reduce<ReduceKind::Mean>},
+        {"ReduceMin", reduce<ReduceKind::Min>},
+        {"ReduceProd", reduce<ReduceKind::Product>},
+        {"ReduceSum", reduce<ReduceKind::Sum>},
     };
 }
 

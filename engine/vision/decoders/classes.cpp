@@ -63,7 +63,7 @@ private:
     int classCount_;
 };
 
-std::unique_ptr<Head> match(const ModelDescription &model)
+std::unique_ptr<Head> matchClasses(const ModelDescription &model)
 {
     if (model.outputs.size() != 1)
         return nullptr;
@@ -75,7 +75,7 @@ std::unique_ptr<Head> match(const ModelDescription &model)
     return nullptr;
 }
 
-std::string expectation(const ModelDescription & /*model*/)
+std::string describeClasses(const ModelDescription & /*model*/)
 {
     return "one output [1,classes], [classes] or [1,classes,1,1]";
 }
@@ -85,8 +85,8 @@ std::string expectation(const ModelDescription & /*model*/)
 constexpr Family kClasses = {
     .name = "classes",
     .description = "The best classes of a classifier",
-    .match = match,
-    .expectation = expectation,
+    .match = matchClasses,
+    .expectation = describeClasses,
     .task = Task::Classify,
     .maxDetections = 5,
 };

@@ -10,19 +10,19 @@ constexpr int kFace = 1;
 constexpr float kCentreVariance = 0.1f;
 constexpr float kSizeVariance = 0.2f;
 
-struct Level {
+struct AnchorLevel {
     int stride;
     int anchors;
     float sides[3]; ///< In input pixels.
 };
 
-constexpr Level kLevels[] = {
+constexpr AnchorLevel kLevels[] = {
     {8, 3, {10, 16, 24}}, {16, 2, {32, 48}}, {32, 2, {64, 96}}, {64, 3, {128, 192, 256}}};
 
 int64_t anchorCount(const ModelDescription &model)
 {
     int64_t count = 0;
-    for (const Level &level : kLevels)
+    for (const AnchorLevel &level : kLevels)
         count += Grid(model, level.stride).count() * level.anchors;
     return count;
 }
@@ -48,7 +48,7 @@ public:
         : width_(float(model.inputWidth)), height_(float(model.inputHeight)),
           scoresOutput_(scoresOutput)
     {
-        for (const Level &level : kLevels)
+        for (const AnchorLevel &level : kLevels)
             grids_.emplace_back(model, level.stride);
     }
 
@@ -85,7 +85,7 @@ private:
         size_t index = 0;
         for (; row >= grids_[index].count() * kLevels[index].anchors; ++index)
             row -= int(grids_[index].count() * kLevels[index].anchors);
-        const Level &level = kLevels[index];
+        const AnchorLevel &level = kLevels[index];
         const Grid &grid = grids_[index];
 
         // Anchors are spread evenly over the input, even where the stride does not divide it.
@@ -105,7 +105,7 @@ private:
     std::vector<Grid> grids_;
 };
 
-std::unique_ptr<Head> match(const ModelDescription &model)
+std::unique_ptr<Head> matchUltraFace(const ModelDescription &model)
 {
     if (model.outputs.size() != 2)
         return nullptr;
@@ -118,7 +118,7 @@ std::unique_ptr<Head> match(const ModelDescription &model)
     return nullptr;
 }
 
-std::string expectation(const ModelDescription &model)
+std::string describeUltraFace(const ModelDescription &model)
 {
     return fmt::format("scores [1,{0},2] and boxes [1,{0},4]", anchorCount(model));
 }
@@ -128,8 +128,8 @@ std::string expectation(const ModelDescription &model)
 constexpr Family kUltraFace = {
     .name = "ultraface",
     .description = "UltraFace faces",
-    .match = match,
-    .expectation = expectation,
+    .match = matchUltraFace,
+    .expectation = describeUltraFace,
     .threshold = 0.7f,
     .iouThreshold = 0.3f,
     .label = "face",

@@ -86,7 +86,7 @@ private:
     std::vector<Grid> grids_;
 };
 
-std::unique_ptr<Head> match(const ModelDescription &model)
+std::unique_ptr<Head> matchYolox(const ModelDescription &model)
 {
     if (model.outputs.size() != 1)
         return nullptr;
@@ -99,7 +99,7 @@ std::unique_ptr<Head> match(const ModelDescription &model)
     return nullptr;
 }
 
-std::string expectation(const ModelDescription &model)
+std::string describeYolox(const ModelDescription &model)
 {
     return fmt::format("one output [1,{},5+classes]", pyramidCells(model, 32));
 }
@@ -109,8 +109,8 @@ std::string expectation(const ModelDescription &model)
 constexpr Family kYolox = {
     .name = "yolox",
     .description = "YOLOX objects",
-    .match = match,
-    .expectation = expectation,
+    .match = matchYolox,
+    .expectation = describeYolox,
     .threshold = 0.4f,
     .iouThreshold = 0.45f,
 };

@@ -63,7 +63,7 @@ private:
 
 // Shapes are enough, whatever the names and the order: only cls and obj share one, and the score
 // is the same either way round.
-std::unique_ptr<Head> match(const ModelDescription &model)
+std::unique_ptr<Head> matchYuNet(const ModelDescription &model)
 {
     if (model.outputs.size() != kOutputs)
         return nullptr;
@@ -84,7 +84,7 @@ std::unique_ptr<Head> match(const ModelDescription &model)
     return std::make_unique<YuNetHead>(std::move(levels));
 }
 
-std::string expectation(const ModelDescription &model)
+std::string describeYuNet(const ModelDescription &model)
 {
     return fmt::format(
         "12 outputs: cls [1,n,1], obj [1,n,1], bbox [1,n,4] and kps [1,n,10] for n = {}, {} and {}",
@@ -96,8 +96,8 @@ std::string expectation(const ModelDescription &model)
 constexpr Family kYuNet = {
     .name = "yunet",
     .description = "YuNet faces with five landmarks",
-    .match = match,
-    .expectation = expectation,
+    .match = matchYuNet,
+    .expectation = describeYuNet,
     .threshold = 0.7f,
     .iouThreshold = 0.3f,
     .label = "face",
