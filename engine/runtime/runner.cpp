@@ -29,12 +29,15 @@ Session &Runner::sessionFor(TypeList inputs, Layout layout)
 
     if (entries_.size() == kPlansKept)
         entries_.pop_back();
-    auto session =
-        withContext(fmt::format("cannot run the model '{}'", model_->file().string()), [&] {
-            auto plan = std::make_shared<Plan>(passes::optimise(model_->toGraph(inputs, layout)),
-                                               accelerators_);
-            return std::make_unique<Session>(std::move(plan), pool_, threads_);
-        });
+    std::string context = fmt::format("cannot run the model '{}'", model_->file().string());
+    // Where the caller chose the shapes, they may be what is wrong.
+    if (model_->accepts(inputs) && !std::ranges::equal(inputs, typesOf(model_->inputs())))
+        context += " on " + toString(withTypes(model_->inputs(), inputs));
+    auto session = withContext(context, [&] {
+        auto plan = std::make_shared<Plan>(passes::optimise(model_->toGraph(inputs, layout)),
+                                           accelerators_);
+        return std::make_unique<Session>(std::move(plan), pool_, threads_);
+    });
     entries_.push_front({{inputs.begin(), inputs.end()}, layout, std::move(session)});
     return *entries_.front().session;
 }

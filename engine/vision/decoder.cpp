@@ -19,14 +19,6 @@ bool hasArea(const Box &box)
     return box.w > 0 && box.h > 0 && std::isfinite(box.x + box.y + box.w + box.h);
 }
 
-Box clip(const Box &box, const Rect &region)
-{
-    const float left = std::max(box.x, float(region.x));
-    const float top = std::max(box.y, float(region.y));
-    return {left, top, std::min(box.x + box.w, float(region.x + region.width)) - left,
-            std::min(box.y + box.h, float(region.y + region.height)) - top};
-}
-
 int nextId(const Results &results)
 {
     int id = 0;

@@ -5,6 +5,14 @@
 
 namespace onnxinfer::vision {
 
+Box clip(const Box &box, const Rect &region)
+{
+    const float left = std::max(box.x, float(region.x));
+    const float top = std::max(box.y, float(region.y));
+    return {left, top, std::min(box.x + box.w, float(region.x + region.width)) - left,
+            std::min(box.y + box.h, float(region.y + region.height)) - top};
+}
+
 bool swapsAxes(Orientation orientation)
 {
     return orientation == Orientation::Rotate90 || orientation == Orientation::Rotate270 ||

@@ -30,6 +30,9 @@ struct Rect {
     bool operator==(const Rect &) const = default;
 };
 
+/// A box outside `region` gets a size of 0 or less.
+Box clip(const Box &box, const Rect &region);
+
 /// What to do to the stored picture to see it upright; rotations are clockwise.
 /// The values are those of GstVideoOrientationMethod.
 enum class Orientation : uint8_t {

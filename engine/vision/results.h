@@ -37,9 +37,14 @@ struct Results {
     std::vector<Object> objects;
     /// From models that ran on the whole frame.
     std::vector<Classification> classes;
+    /// How the frame was turned for the first model, and so which way is up.
+    std::optional<Orientation> orientation;
 };
 
 /// Moves every coordinate, for a frame that was scaled or cropped.
 void transform(Results &results, const Affine &affine);
+
+/// Makes the results count in `part` of their frame, without the objects that lie outside it.
+void crop(Results &results, const Rect &part);
 
 } // namespace onnxinfer::vision

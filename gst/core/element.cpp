@@ -42,7 +42,7 @@ void postMessage(GstElement *element, GstMessageType type, GQuark domain, int co
 {
     // Names from a model or the file system need not be UTF-8, but a GError's text must be.
     gst_element_message_full(element, type, domain, code, g_utf8_make_valid(text, -1), nullptr,
-                             __FILE__, GST_FUNCTION, __LINE__);
+                             "gst-onnxinfer", G_OBJECT_TYPE_NAME(element), 0);
 }
 
 } // namespace
@@ -111,6 +111,7 @@ struct ElementGlue {
             if (transition != when)
                 return true;
             element.failed_ = false;
+            element.warned_.clear();
             return element.guard([&] { (element.*hook)(); });
         };
         if (!run(GST_STATE_CHANGE_NULL_TO_READY, &Element::open) ||
@@ -232,8 +233,8 @@ bool Element::pushCaps(GstCaps *caps, std::string_view remedy)
         gst_query_parse_accept_caps_result(query.get(), &accepted);
     if (!accepted) {
         const CapsPtr wanted(gst_pad_peer_query_caps(srcPad_, nullptr));
-        fail("the next element does not take {}; {}. It takes {}", toString(caps), remedy,
-             toString(wanted.get()));
+        fail("the next element refuses our caps; {}.\nWe give {}\nIt takes {}", remedy,
+             toString(caps), toString(wanted.get()));
     }
     return push(EventPtr(gst_event_new_caps(caps)));
 }
@@ -242,6 +243,12 @@ void Element::warn(const std::string &message)
 {
     postMessage(element_, GST_MESSAGE_WARNING, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,
                 message.c_str());
+}
+
+void Element::warnOnce(const std::string &message)
+{
+    if (warned_.insert(message).second)
+        warn(message);
 }
 
 bool Element::guard(const std::function<void()> &action) noexcept

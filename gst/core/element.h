@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <functional>
+#include <set>
 #include <vector>
 
 namespace onnxinfer::gst {
@@ -72,6 +73,8 @@ protected:
     bool pushCaps(GstCaps *caps, std::string_view remedy = "remove or correct the caps filter");
 
     void warn(const std::string &message);
+    /// Says each message once between two starts. Only for the streaming thread.
+    void warnOnce(const std::string &message);
     /// Runs `action` and returns true, or turns its exception into the bus error and returns false.
     bool guard(const std::function<void()> &action) noexcept;
     bool failed() const { return failed_; }
@@ -85,6 +88,7 @@ private:
     GstDebugCategory *category_;
     Properties properties_;
     std::atomic<bool> failed_ = false;
+    std::set<std::string> warned_;
 };
 
 /// For ElementDefinition::create.

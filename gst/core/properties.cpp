@@ -61,6 +61,14 @@ void Properties::load(GParamSpec *spec, GValue *value) const
         g_param_value_set_default(spec, value);
 }
 
+void Properties::revert(std::string_view name, std::string_view refused, const std::string &kept)
+{
+    const std::scoped_lock lock(mutex_);
+    GValue *value = &values_.at(name);
+    if (unbox<std::string>(value).value_or("") == refused)
+        g_value_set_string(value, kept.c_str());
+}
+
 template <typename T>
 std::optional<T> Properties::get(std::string_view name) const
 {

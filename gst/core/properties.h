@@ -44,6 +44,9 @@ public:
     template <typename T>
     std::optional<T> get(std::string_view name) const;
 
+    /// Takes back a string that was refused, unless it has been set again since.
+    void revert(std::string_view name, std::string_view refused, const std::string &kept);
+
     /// Whether a property was set since the last call.
     bool takeChanged() { return changed_.exchange(false); }
 

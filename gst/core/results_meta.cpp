@@ -8,20 +8,26 @@ namespace onnxinfer::gst {
 namespace {
 
 struct ResultsTraits {
-    using Value = vision::Results;
+    struct Value {
+        vision::Results results;
+        vision::Rect picture;
+    };
+
     static constexpr const char *kApiName = "OnnxInferResultsMetaAPI";
     static constexpr const char *kName = "OnnxInferResultsMeta";
     static constexpr const char *kTags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
                                             GST_META_TAG_VIDEO_ORIENTATION_STR, nullptr};
 
-    static bool transform(Value &results, GQuark type, void *data)
+    static bool transform(Value &value, GQuark type, void *data)
     {
         if (!GST_VIDEO_META_TRANSFORM_IS_SCALE(type))
             return GST_META_TRANSFORM_IS_COPY(type);
         const auto &scale = *static_cast<GstVideoMetaTransform *>(data);
         const auto ratio = [](int to, int from) { return float(to) / float(from); };
-        vision::transform(results, {.xx = ratio(scale.out_info->width, scale.in_info->width),
-                                    .yy = ratio(scale.out_info->height, scale.in_info->height)});
+        vision::transform(value.results,
+                          {.xx = ratio(scale.out_info->width, scale.in_info->width),
+                           .yy = ratio(scale.out_info->height, scale.in_info->height)});
+        value.picture = {0, 0, scale.out_info->width, scale.out_info->height};
         return true;
     }
 };
@@ -30,14 +36,20 @@ using ResultsMeta = CppMeta<ResultsTraits>;
 
 } // namespace
 
-const vision::Results *findResults(GstBuffer *frame)
+void writeResults(GstBuffer *frame, vision::Results results, const vision::Rect &picture)
 {
-    return ResultsMeta::find(frame);
+    ResultsMeta::ensure(frame) = {std::move(results), picture};
 }
 
-vision::Results &ensureResults(GstBuffer *frame)
+std::optional<vision::Results> readResults(GstBuffer *frame, const vision::Rect &picture)
 {
-    return ResultsMeta::ensure(frame);
+    const auto *stored = ResultsMeta::find(frame);
+    if (!stored)
+        return std::nullopt;
+    vision::Results results = stored->results;
+    if (const vision::Rect &before = stored->picture; before != picture)
+        crop(results, {picture.x - before.x, picture.y - before.y, picture.width, picture.height});
+    return results;
 }
 
 } // namespace onnxinfer::gst

@@ -62,9 +62,14 @@ CapsPtr inputCaps(const Model &model)
     return caps;
 }
 
-bool Inference::accepts(const Feed &feed) const
+bool Inference::tryPrepare(const Feed &feed)
 {
-    return model().accepts(reordered(typesOf(feed.tensors), feedOrder(model(), feed.tensors)));
+    try {
+        prepare(feed);
+        return true;
+    } catch (const Error &) {
+        return false;
+    }
 }
 
 std::vector<TensorInfo> Inference::prepare(const Feed &feed)

@@ -20,17 +20,18 @@ struct Feed {
     bool operator==(const Feed &) const = default;
 };
 
-/// One thread at a time, apart from model() and accepts().
+/// One thread at a time, apart from model().
 class Inference {
 public:
     explicit Inference(Runner runner) : runner_(std::move(runner)) {}
 
     const Model &model() const { return runner_.model(); }
-    bool accepts(const Feed &feed) const;
 
     /// Gets ready to run on `feed`, and returns the outputs. Where the feed has free axes, those
     /// are as the model declares them. Throws if the model cannot take the feed.
     std::vector<TensorInfo> prepare(const Feed &feed);
+    /// The same, with false for a refusal.
+    bool tryPrepare(const Feed &feed);
     ModelAnnouncement announcement() const;
 
     /// `input` has a payload. Returns null if stopped.

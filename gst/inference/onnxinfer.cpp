@@ -2,6 +2,7 @@
 //
 //   ... ! tensorconvert ! onnxinfer model=m.onnx ! tensordecode ! ...
 #include "accelerators/devices.h"
+#include "engine/vision/image_input.h"
 #include "gst/elements.h"
 #include "gst/inference/inference.h"
 #include "gst/inference/work_queue.h"
@@ -43,6 +44,28 @@ vision::InputChoice inputFor(const Model &model, const SourceFrame &source)
                                vision::kUsualSizeStep);
 }
 
+std::vector<Region> regionsOf(const Payload &payload)
+{
+    std::vector<Region> regions(payload.items.size());
+    std::ranges::transform(payload.items, regions.begin(), [](const Item &item) {
+        return Region{item.mapping.region, item.objectId};
+    });
+    return regions;
+}
+
+/// What to do on tensorconvert about a picture that `model` has refused.
+std::string_view pictureAdvice(const Model &model, const Feed &feed)
+{
+    const auto image = vision::findImageInput(model.inputs());
+    if (!image)
+        return "";
+    if (!model.accepts(typesOf(feed.tensors)))
+        return "\nGive each model a tensorconvert of its own, with no shapes set between them";
+    return image->hasFreeSize() ? "\nMany models need a size that is a multiple of 32 or 64; set "
+                                  "width and height on tensorconvert"
+                                : "";
+}
+
 class OnnxInfer : public Element {
 public:
     explicit OnnxInfer(GstElement *element) : Element(element)
@@ -58,12 +81,14 @@ private:
         std::optional<Feed> announced;
         /// Upstream may still be making tensors for an earlier model.
         bool swapped = false;
+        /// What it makes, once that has turned out not to fit.
+        std::optional<Feed> outdated;
         FrameConverter converter;
     };
 
     void open() override
     {
-        if (properties().get<std::string>("model"))
+        if (!modelFile().empty())
             start();
     }
 
@@ -72,7 +97,7 @@ private:
         stream_ = std::make_unique<Stream>();
         if (properties().takeChanged() || !inference_) {
             use(nullptr);
-            use(load());
+            use(load(modelFile()));
         }
     }
 
@@ -89,12 +114,17 @@ private:
             return GST_FLOW_FLUSHING;
 
         Feed feed = feedOf(payload);
-        if (const auto input = rebuiltInput(*inference_, feed, payload)) {
-            std::vector<Region> regions;
-            for (const Item &item : payload.items)
-                regions.push_back({item.mapping.region, item.objectId});
-            buffer = stream_->converter.convert(payload.source, regions, *input);
-            feed = {{input->tensor}, input->layout};
+        if (stream_->swapped && payload.converted && stream_->announced != feed &&
+            stream_->outdated != feed) {
+            if (!drainToPrepare())
+                return GST_FLOW_FLUSHING;
+            if (!inference_->tryPrepare(feed))
+                stream_->outdated = feed;
+        }
+        if (payload.converted && stream_->outdated == feed) {
+            const vision::InputChoice input = inputFor(inference_->model(), *payload.source);
+            buffer = stream_->converter.convert(payload.source, regionsOf(payload), input);
+            feed = {{input.tensor}, input.layout};
         } else if (!payload.source) {
             buffer = makeWritable(std::move(buffer));
             attachPayload(buffer.get(), payload);
@@ -112,7 +142,10 @@ private:
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
             setInputCaps(capsOf(event.get()));
             const Feed feed{stream_->input.tensors, stream_->input.layout};
-            return (stream_->swapped && !inference_->accepts(feed)) || announce(feed);
+            if (!drainToPrepare())
+                return false;
+            // Caps for an earlier model wait for a frame to rebuild the tensors from.
+            return (stream_->swapped && !inference_->tryPrepare(feed)) || announce(feed);
         }
         // An earlier model's announcement gives way to ours.
         return parseModelEvent(event.get()) || queue_.forward(std::move(event));
@@ -147,15 +180,16 @@ private:
         }
     }
 
-    std::unique_ptr<Inference> load()
+    std::string modelFile() { return properties().get<std::string>("model").value_or(""); }
+
+    std::unique_ptr<Inference> load(const std::string &file)
     {
-        const auto file = properties().get<std::string>("model");
-        if (!file)
+        if (file.empty())
             throw FileError("there is no model; set the property model to an ONNX file");
         const auto device = Device(properties().get<int>("device").value_or(int(Device::Auto)));
         DeviceChoice choice =
             chooseDevice(device, properties().get<bool>("fallback").value_or(true));
-        auto model = std::make_shared<const Model>(*file);
+        auto model = std::make_shared<const Model>(file);
 
         for (const std::string &warning : model->warnings())
             warn(warning);
@@ -186,25 +220,26 @@ private:
     /// A model that cannot take over leaves the old one running. Returns false if flushing.
     bool swapModel(const Payload &payload)
     {
+        const std::string file = modelFile();
         std::unique_ptr<Inference> next;
         try {
-            next = load();
-            const Feed feed = feedOf(payload);
-            if (next->accepts(feed) || !payload.source)
+            next = load(file);
+            if (const Feed feed = feedOf(payload); !payload.converted)
                 next->prepare(feed);
-            else
+            else if (!next->tryPrepare(feed))
                 next->prepare({{inputFor(next->model(), *payload.source).tensor}});
         } catch (const Error &error) {
-            warn(fmt::format("keeping the model '{}': {}", inference_->model().file().string(),
-                             error.what()));
+            const std::string kept = inference_->model().file();
+            properties().revert("model", file, kept);
+            warn(fmt::format("keeping the model '{}': {}", kept, error.what()));
             return true;
         }
         // A flush only interrupts the worker, so it may still be using the old model.
-        const bool drained = queue_.drain();
+        const bool drained = drainToPrepare();
         queue_.awaitWorker();
         use(std::move(next));
         stream_->swapped = true;
-        stream_->announced.reset();
+        stream_->outdated.reset();
         gst_pad_push_event(sinkPad(), gst_event_new_reconfigure());
         return drained;
     }
@@ -224,23 +259,30 @@ private:
         return feed;
     }
 
-    /// What to make of the frame, if the tensors that came were made for an earlier model.
-    std::optional<vision::InputChoice> rebuiltInput(const Inference &inference, const Feed &feed,
-                                                    const Payload &payload) const
+    /// Takes the model back from the worker. Returns false if flushing.
+    bool drainToPrepare()
     {
-        if (!stream_->swapped || !payload.source || inference.accepts(feed))
-            return std::nullopt;
-        return inputFor(inference.model(), *payload.source);
+        stream_->announced.reset();
+        return queue_.drain();
+    }
+
+    std::vector<TensorInfo> prepare(const Feed &feed)
+    {
+        try {
+            return inference_->prepare(feed);
+        } catch (const Error &error) {
+            fail("{}{}", error.what(),
+                 stream_->input.source ? pictureAdvice(inference_->model(), feed) : "");
+        }
     }
 
     /// Prepares the model for `feed`, and tells downstream what will come of it.
     bool announce(const Feed &feed)
     {
-        stream_->announced.reset();
-        if (!queue_.drain())
+        if (!drainToPrepare())
             return false;
         const CapsPtr caps =
-            makeTensorCaps(inference_->prepare(feed), Layout::Model, stream_->input.source.get());
+            makeTensorCaps(prepare(feed), Layout::Model, stream_->input.source.get());
         if (!pushCaps(caps.get()) || !push(makeModelEvent(inference_->announcement())))
             return false;
         stream_->announced = feed;
@@ -268,7 +310,7 @@ private:
 
 constexpr ElementDefinition kOnnxInfer = {
     .name = "onnxinfer",
-    .typeName = "OnnxInferInfer",
+    .typeName = "GstOnnxInfer",
     .longName = "ONNX inference",
     .classification = "Filter/Analyzer",
     .description = "Runs an ONNX model on tensors",

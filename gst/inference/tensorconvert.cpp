@@ -1,7 +1,6 @@
 // tensorconvert: video -> the input tensors of the model downstream.
 //
 //   ... ! decodebin ! tensorconvert color-order=bgr scale=1 ! onnxinfer model=m.onnx ! ...
-#include "gst/core/results_meta.h"
 #include "gst/elements.h"
 #include "gst/inference/convert_settings.h"
 #include "gst/inference/frame_selector.h"
@@ -19,7 +18,7 @@ namespace {
 std::optional<vision::Rect> pixelsOf(const vision::Box &box, const vision::Rect &bounds)
 {
     const auto span = [](float start, float length, int least, int most) {
-        if (!(start < float(most) && start + length > float(least)))
+        if (std::isnan(start + length) || start >= float(most) || start + length <= float(least))
             return std::pair{0, 0};
         const int first = int(std::clamp(std::round(start), float(least), float(most - 1)));
         const int end = int(std::clamp(std::round(start + length), float(first + 1), float(most)));
@@ -30,27 +29,6 @@ std::optional<vision::Rect> pixelsOf(const vision::Box &box, const vision::Rect 
     if (width == 0 || height == 0)
         return std::nullopt;
     return vision::Rect{x, y, width, height};
-}
-
-std::vector<Region> regionsOf(const SourceFrame &source, const ConvertSettings &settings)
-{
-    if (source.skipped)
-        return {};
-    const vision::Rect visible = visibleRect(source);
-    if (settings.region == RegionKind::Frame)
-        return {{visible}};
-
-    std::vector<Region> regions;
-    const vision::Results *results = findResults(source.buffer.get());
-    if (!results)
-        return regions;
-    for (const vision::Object &object : results->objects) {
-        const bool wanted = settings.regionLabels.empty() ||
-                            std::ranges::count(settings.regionLabels, object.kind.label) > 0;
-        if (const auto rect = pixelsOf(object.box, visible); rect && wanted)
-            regions.push_back({*rect, object.id});
-    }
-    return regions;
 }
 
 /// The most buffers that a frame's pool can have, or 0 if there is no limit.
@@ -84,7 +62,6 @@ private:
         vision::Orientation tag = vision::Orientation::Identity;
         vision::InputChoice input;
         bool negotiated = false;
-        bool defaultsAnnounced = false;
         /// By the elements after this one, once the source has asked.
         unsigned framesHeld = 0;
         FrameSelector selector;
@@ -104,23 +81,27 @@ private:
     GstFlowReturn chain(BufferPtr frame) override
     {
         Stream &stream = *stream_;
-        require(stream.videoCaps != nullptr, "a frame came before its caps; set the source's caps");
-        const bool reconfigure = gst_pad_check_reconfigure(srcPad());
-        if ((properties().takeChanged() || reconfigure || !stream.negotiated) && !negotiate())
+        require(
+            stream.videoCaps != nullptr,
+            "data came without caps; put decodebin before tensorconvert, or set the source's caps");
+        adoptProperties();
+        if ((gst_pad_check_reconfigure(srcPad()) || !stream.negotiated) && !negotiate())
             return GST_FLOW_FLUSHING;
 
         const ConvertSettings &settings = stream.settings;
-        const bool skipped =
-            !stream.selector.admit(timeOf(frame.get()), settings.interval, settings.rate);
+        const bool admitted =
+            stream.selector.admit(timeOf(frame.get()), settings.interval, settings.rate);
         // The source needs one buffer to fill besides those that are held.
         if (const unsigned limit = poolLimit(frame.get()); limit != 0 && limit <= stream.framesHeld)
             frame = plainCopy(stream.info, frame.get(), stream.copies);
 
-        std::shared_ptr<const SourceFrame> source(
-            new SourceFrame{std::move(frame), stream.info, settings.input, orientation(), skipped});
-        const std::vector<Region> regions = regionsOf(*source, settings);
+        auto source = std::make_shared<SourceFrame>(
+            SourceFrame{std::move(frame), stream.info, settings.input, orientation()});
+        const auto regions = admitted ? chooseRegions(*source) : std::nullopt;
+        source->skipped = !regions;
         // In a statement of its own, so that only the tensors hold the frame during the push.
-        BufferPtr tensors = stream.converter.convert(std::move(source), regions, stream.input);
+        BufferPtr tensors = stream.converter.convert(
+            std::move(source), regions.value_or(std::vector<Region>()), stream.input);
         return push(std::move(tensors));
     }
 
@@ -135,6 +116,7 @@ private:
         case GST_EVENT_CAPS:
             stream_->info = parseVideoCaps(capsOf(event.get()));
             stream_->videoCaps = ref(capsOf(event.get()));
+            adoptProperties();
             return negotiate();
         case GST_EVENT_SEGMENT: gst_event_copy_segment(event.get(), &stream_->segment); break;
         case GST_EVENT_TAG: setTag(orientationTag(event.get()).value_or(stream_->tag)); break;
@@ -197,37 +179,91 @@ private:
         return CapsPtr(gst_caps_fixate(caps.release()));
     }
 
-    bool negotiate()
+    vision::InputChoice chooseInput(const vision::InputSettings &settings) const
     {
-        Stream &stream = *stream_;
-        stream.negotiated = false;
-        stream.settings = readConvertSettings(properties());
-
         const CapsPtr preferred = preferredCaps();
         const bool hasModel =
             gst_structure_has_field(gst_caps_get_structure(preferred.get(), 0), "shapes");
         const TensorInfo anyPicture{"image",
                                     {DataType::Float32, {1, kFreeAxis, kFreeAxis, kFreeAxis}}};
         const TensorCaps wanted = parseTensorCaps(preferred.get(), {&anyPicture, 1});
-        stream.input = vision::chooseInput(wanted.tensors, wanted.layout, stream.settings.input,
-                                           uprightSize(stream.info, orientation()),
-                                           hasModel ? vision::kUsualSizeStep : 1);
-        announceDefaults();
-
-        const CapsPtr caps =
-            makeTensorCaps({&stream.input.tensor, 1}, wanted.layout, stream.videoCaps.get());
-        stream.negotiated = pushCaps(caps.get());
-        return stream.negotiated;
+        return vision::chooseInput(wanted.tensors, wanted.layout, settings,
+                                   uprightSize(stream_->info, orientation()),
+                                   hasModel ? vision::kUsualSizeStep : 1);
     }
 
-    void announceDefaults()
+    /// A mistake does not end a stream that is already running.
+    void adoptProperties()
     {
-        const std::string &defaults = stream_->input.defaults;
-        if (!defaults.empty() && !std::exchange(stream_->defaultsAnnounced, true)) {
-            warn(fmt::format("guessing {}; if the model was trained otherwise its results will be "
-                             "poor, so set these on tensorconvert",
-                             defaults));
+        if (!properties().takeChanged())
+            return;
+        try {
+            ConvertSettings settings = readConvertSettings(properties());
+            chooseInput(settings.input);
+            stream_->settings = std::move(settings);
+            stream_->negotiated = false;
+        } catch (const Error &error) {
+            if (!gst_pad_has_current_caps(srcPad()))
+                throw;
+            warn(fmt::format("keeping the earlier settings: {}", error.what()));
         }
+    }
+
+    /// Nothing if there is no telling what is in the frame.
+    std::optional<std::vector<Region>> chooseRegions(const SourceFrame &source)
+    {
+        const vision::Rect visible = visibleRect(source);
+        if (stream_->settings.region == RegionKind::Frame) {
+            if (!stream_->settings.regionLabels.empty())
+                warnOnce("region-labels has no effect; set region=objects too");
+            return std::vector<Region>{{visible}};
+        }
+        const auto results = source.results();
+        if (!results) {
+            warnOnce("region=objects, but no model has looked at the frame; put a detector and its "
+                     "tensordecode before this element");
+            return std::nullopt;
+        }
+        std::vector<Region> regions;
+        for (const vision::Object &object : results->objects) {
+            if (const auto rect = pixelsOf(object.box, visible); rect && wants(object.kind.label))
+                regions.push_back({*rect, object.id});
+        }
+        return regions;
+    }
+
+    bool wants(const std::string &label)
+    {
+        const std::vector<std::string> &wanted = stream_->settings.regionLabels;
+        if (wanted.empty() || std::ranges::count(wanted, label) > 0)
+            return true;
+        if (label.empty())
+            warnOnce("region-labels is set, but objects have no labels; set labels-file on the "
+                     "detector's tensordecode");
+        for (const std::string &name : wanted) {
+            if (g_ascii_strcasecmp(name.c_str(), label.c_str()) == 0)
+                warnOnce(fmt::format("region-labels names '{}', but the label is spelt '{}'", name,
+                                     label));
+        }
+        return false;
+    }
+
+    bool negotiate()
+    {
+        Stream &stream = *stream_;
+        stream.negotiated = false;
+        stream.input = chooseInput(stream.settings.input);
+        if (!stream.input.defaults.empty()) {
+            warnOnce(
+                fmt::format("guessing {}; if the model was trained otherwise its results will be "
+                            "poor, so set these on tensorconvert",
+                            stream.input.defaults));
+        }
+
+        const CapsPtr caps =
+            makeTensorCaps({&stream.input.tensor, 1}, stream.input.layout, stream.videoCaps.get());
+        stream.negotiated = pushCaps(caps.get());
+        return stream.negotiated;
     }
 
     std::unique_ptr<Stream> stream_; // Only for the streaming thread.
@@ -237,7 +273,7 @@ private:
 
 constexpr ElementDefinition kTensorConvert = {
     .name = "tensorconvert",
-    .typeName = "OnnxInferTensorConvert",
+    .typeName = "GstTensorConvert",
     .longName = "Video to tensors",
     .classification = "Filter/Converter/Video",
     .description = "Resizes, converts and normalises video for the model downstream",

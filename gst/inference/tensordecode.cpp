@@ -3,7 +3,6 @@
 //   ... ! onnxinfer model=m.onnx ! tensordecode labels-file=coco80.txt ! tensoroverlay ! ...
 #include "engine/vision/decoder.h"
 #include "engine/vision/labels.h"
-#include "gst/core/results_meta.h"
 #include "gst/elements.h"
 #include "gst/link/frame_copy.h"
 #include "gst/link/model_event.h"
@@ -16,6 +15,7 @@ namespace {
 constexpr int kAutoDecoder = 0;
 /// For a number that follows the decoder.
 constexpr int kFamilyDefault = -1;
+constexpr const char *kKeepingSettings = "keeping the earlier settings";
 
 std::vector<GParamSpec *> decodeProperties()
 {
@@ -68,17 +68,29 @@ vision::DecodeSettings readSettings(const Properties &properties)
     return settings;
 }
 
+std::unique_ptr<vision::Decoder> decoderIfFits(const vision::ModelDescription &model,
+                                               const vision::DecodeSettings &settings)
+{
+    try {
+        return std::make_unique<vision::Decoder>(model, settings);
+    } catch (const Error &) {
+        return nullptr;
+    }
+}
+
 class TensorDecode : public Element {
 public:
     using Element::Element;
 
 private:
     struct Stream {
+        /// As the properties have them, and as they last fitted a model.
         vision::DecodeSettings settings;
+        std::optional<vision::DecodeSettings> provenSettings;
         TensorCaps input;
         std::optional<ModelAnnouncement> model;
-        /// What the decoder was made for.
-        vision::ModelDescription description;
+        /// What the decoder was made for. There is none while no settings fit that.
+        std::optional<vision::ModelDescription> description;
         std::unique_ptr<vision::Decoder> decoder;
         /// Downstream's answer to the allocation query, once it was asked about these caps.
         QueryPtr consumer;
@@ -97,10 +109,6 @@ private:
 
     GstFlowReturn chain(BufferPtr tensors) override
     {
-        if (properties().takeChanged()) {
-            stream_->settings = readSettings(properties());
-            stream_->decoder.reset();
-        }
         Payload payload = readPayload(tensors.get(), stream_->input);
         require(payload.source != nullptr,
                 "these tensors carry no frame to put results on; they must come from a "
@@ -114,7 +122,7 @@ private:
         tensors.reset();
         frame = consumerCanRead(info, frame.get()) ? makeWritable(std::move(frame))
                                                    : plainCopy(info, frame.get(), stream_->copies);
-        ensureResults(frame.get()) = std::move(results);
+        writeResults(frame.get(), std::move(results), frameWindow(info, frame.get()).picture);
         return push(std::move(frame));
     }
 
@@ -126,7 +134,8 @@ private:
             require(stream_->input.source != nullptr,
                     "these tensors do not come from video, so there is no frame to put results "
                     "on; put tensorconvert before onnxinfer, or read them with an appsink");
-            return pushCaps(stream_->input.source.get(), "put videoconvert after tensordecode");
+            return pushCaps(stream_->input.source.get(),
+                            "put videoconvert, videoscale or videorate after tensordecode");
         }
         if (const auto model = parseModelEvent(event.get())) {
             stream_->model = model;
@@ -159,34 +168,70 @@ private:
         return true;
     }
 
-    vision::Decoder &decoderFor(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs)
+    /// Throws only before anything has fitted. Later, the labels and the model may well be changed
+    /// one after the other, and the stream must outlive the frames in between.
+    void refuse(std::string_view consequence, const Error &error)
+    {
+        if (!stream_->provenSettings)
+            fail("{}", error.what());
+        warn(fmt::format("{}: {}", consequence, error.what()));
+    }
+
+    void makeDecoder(const vision::ModelDescription &description)
+    {
+        Stream &stream = *stream_;
+        stream.decoder.reset();
+        try {
+            stream.decoder = std::make_unique<vision::Decoder>(description, stream.settings);
+            stream.provenSettings = stream.settings;
+        } catch (const Error &error) {
+            if (stream.provenSettings)
+                stream.decoder = decoderIfFits(description, *stream.provenSettings);
+            refuse(stream.decoder ? kKeepingSettings : "passing frames without results", error);
+        }
+        stream.description = description;
+    }
+
+    /// Null while no settings fit the model.
+    vision::Decoder *decoderFor(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs)
     {
         Stream &stream = *stream_;
         if (!stream.model)
             fail("no model has run on these tensors; put onnxinfer before tensordecode");
-        vision::ModelDescription description{stream.model->name, inputWidth, inputHeight,
-                                             std::move(outputs)};
-        if (!stream.decoder || stream.description != description) {
-            stream.decoder = std::make_unique<vision::Decoder>(description, stream.settings);
-            stream.description = std::move(description);
+        if (properties().takeChanged()) {
+            try {
+                stream.settings = readSettings(properties());
+                stream.description.reset();
+            } catch (const Error &error) {
+                refuse(kKeepingSettings, error);
+            }
         }
-        return *stream.decoder;
+        const vision::ModelDescription description{stream.model->name, inputWidth, inputHeight,
+                                                   std::move(outputs)};
+        if (stream.description != description)
+            makeDecoder(description);
+        return stream.decoder.get();
     }
 
     /// The results of earlier models on this frame, with ours added.
     vision::Results decode(GstBuffer *tensors, const Payload &payload)
     {
-        const vision::Results *earlier = findResults(payload.source->buffer.get());
-        vision::Results results =
-            earlier ? *earlier : vision::Results{.inferred = !payload.source->skipped};
+        const SourceFrame &source = *payload.source;
+        const auto earlier = source.results();
+        vision::Results results = earlier.value_or(
+            vision::Results{.inferred = !source.skipped, .orientation = source.orientation});
         const MappedBuffer mapped(tensors, GST_MAP_READ);
         for (const Item &item : payload.items) {
             require(item.slots.size() == stream_->input.tensors.size(),
                     "a buffer holds {} tensors, but its caps name {}", item.slots.size(),
                     stream_->input.tensors.size());
-            decoderFor(item.mapping.inputWidth, item.mapping.inputHeight,
-                       withTypes(stream_->input.tensors, item.types()))
-                .decode(stream_->outputs.read(mapped, item), item.mapping, item.objectId, results);
+            vision::Decoder *decoder = decoderFor(item.mapping.inputWidth, item.mapping.inputHeight,
+                                                  withTypes(stream_->input.tensors, item.types()));
+            if (decoder)
+                decoder->decode(stream_->outputs.read(mapped, item), item.mapping, item.objectId,
+                                results);
+            else if (!earlier)
+                results.inferred = false;
         }
         return results;
     }
@@ -216,7 +261,7 @@ private:
 
 constexpr ElementDefinition kTensorDecode = {
     .name = "tensordecode",
-    .typeName = "OnnxInferTensorDecode",
+    .typeName = "GstTensorDecode",
     .longName = "Tensor decoder",
     .classification = "Filter/Analyzer/Video",
     .description = "Puts what a model found on the frame that it saw, as metadata",

@@ -12,15 +12,23 @@ WorkQueue::WorkQueue(GstPad *srcPad, Work work) : srcPad_(srcPad), work_(std::mo
 
 void WorkQueue::activate(bool active)
 {
-    if (active) {
-        worker_ = std::jthread([this](const std::stop_token &closing) { serve(closing); });
-        require(resume(), "cannot start a thread");
-        return;
+    {
+        const std::scoped_lock lock(mutex_);
+        active_ = active;
     }
-    interrupt();
-    gst_pad_stop_task(srcPad_);
-    worker_ = {};
-    discard();
+    // The task lives as long as the pad is active and sleeps through flushes, so that a flush from
+    // another thread has nothing to start or stop.
+    if (active) {
+        resume();
+        worker_ = std::jthread([this](const std::stop_token &closing) { serve(closing); });
+        const auto task = [](void *self) { static_cast<WorkQueue *>(self)->pushNext(); };
+        require(gst_pad_start_task(srcPad_, task, this, nullptr), "cannot start a thread");
+    } else {
+        interrupt();
+        gst_pad_stop_task(srcPad_);
+        worker_ = {};
+        discard();
+    }
 }
 
 GstFlowReturn WorkQueue::submit(BufferPtr buffer)
@@ -28,26 +36,21 @@ GstFlowReturn WorkQueue::submit(BufferPtr buffer)
     if (!enqueue({.buffer = std::move(buffer)}))
         return GST_FLOW_FLUSHING;
     const std::scoped_lock lock(mutex_);
-    flowReturned_ = flow_ != GST_FLOW_OK;
     return flow_;
 }
 
 bool WorkQueue::forward(EventPtr event)
 {
     switch (GST_EVENT_TYPE(event.get())) {
-    case GST_EVENT_FLUSH_START: {
-        interrupt();
-        const bool pushed = gst_pad_push_event(srcPad_, event.release());
-        gst_pad_pause_task(srcPad_);
-        return pushed;
-    }
+    case GST_EVENT_FLUSH_START: interrupt(); return gst_pad_push_event(srcPad_, event.release());
     case GST_EVENT_FLUSH_STOP: {
         // No start need have come first.
         interrupt();
-        gst_pad_pause_task(srcPad_);
+        awaitPush();
         const bool pushed = gst_pad_push_event(srcPad_, event.release());
         discard();
-        return gst_pad_is_active(srcPad_) && resume() && pushed;
+        resume();
+        return pushed;
     }
     case GST_EVENT_STREAM_START:
     case GST_EVENT_CAPS:
@@ -97,17 +100,17 @@ bool WorkQueue::forwardDrained(EventPtr event)
 {
     if (!drain())
         return false;
-    GstFlowReturn unheard = GST_FLOW_OK;
+    GstFlowReturn flow = GST_FLOW_OK;
     {
         const std::scoped_lock lock(mutex_);
         if (flow_ == GST_FLOW_EOS)
             flow_ = GST_FLOW_OK; // It held for the segment that ends here.
-        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS && !flowReturned_)
-            unheard = flow_;
+        flow = flow_;
     }
-    // The source posts this error, but only if one of its buffers came after the failure.
-    if (unheard == GST_FLOW_NOT_LINKED || unheard < GST_FLOW_EOS)
-        GST_ELEMENT_FLOW_ERROR(GST_PAD_PARENT(srcPad_), unheard);
+    // As in a queue: after its last buffers, the source cannot hear of a failure and post it.
+    if (GST_EVENT_TYPE(event.get()) == GST_EVENT_EOS &&
+        (flow == GST_FLOW_NOT_LINKED || flow < GST_FLOW_EOS))
+        GST_ELEMENT_FLOW_ERROR(GST_PAD_PARENT(srcPad_), flow);
     return gst_pad_push_event(srcPad_, event.release());
 }
 
@@ -132,17 +135,14 @@ void WorkQueue::serve(const std::stop_token &closing)
 void WorkQueue::pushNext()
 {
     std::unique_lock lock(mutex_);
-    const std::stop_token flush = flush_.get_token();
     changed_.wait(lock, [&] {
-        return flush.stop_requested() || (!entries_.empty() && entries_.front().done);
+        return !active_ || (!flush_.stop_requested() && !entries_.empty() && entries_.front().done);
     });
-    if (flush.stop_requested()) {
-        // Under the lock, so that it cannot undo a resume().
-        if (flush_.stop_requested())
-            gst_pad_pause_task(srcPad_);
+    if (!active_)
         return;
-    }
 
+    const std::stop_token flush = flush_.get_token();
+    pusher_ = std::this_thread::get_id();
     Entry entry = std::move(entries_.front());
     const bool wanted = !halted();
     std::optional<GstFlowReturn> flow;
@@ -154,12 +154,21 @@ void WorkQueue::pushNext()
     entry = {};
     lock.lock();
 
-    // A flush from inside the push has already emptied the queue.
-    if (flush.stop_requested())
-        return;
-    flow_ = flow.value_or(flow_);
-    entries_.pop_front();
+    pusher_ = {};
+    if (!flush.stop_requested()) {
+        flow_ = flow.value_or(flow_);
+        entries_.pop_front();
+    }
     changed_.notify_all();
+}
+
+void WorkQueue::awaitPush()
+{
+    // An application may seek from a callback inside the push.
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] {
+        return pusher_ == std::thread::id() || pusher_ == std::this_thread::get_id();
+    });
 }
 
 void WorkQueue::interrupt()
@@ -184,16 +193,13 @@ void WorkQueue::discard()
     }
 }
 
-bool WorkQueue::resume()
+void WorkQueue::resume()
 {
-    {
-        const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(mutex_);
+    if (active_ && flush_.stop_requested()) {
         flush_ = {};
         flow_ = GST_FLOW_OK;
-        flowReturned_ = false;
     }
-    return gst_pad_start_task(
-        srcPad_, [](void *self) { static_cast<WorkQueue *>(self)->pushNext(); }, this, nullptr);
 }
 
 } // namespace onnxinfer::gst

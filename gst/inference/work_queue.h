@@ -49,8 +49,9 @@ private:
     void serve(const std::stop_token &closing);
     void pushNext();
     void interrupt();
+    void awaitPush();
     void discard();
-    bool resume();
+    void resume();
     /// Whether downstream has said that it takes no more buffers.
     bool halted() const { return flow_ != GST_FLOW_OK && flow_ != GST_FLOW_NOT_LINKED; }
 
@@ -60,10 +61,11 @@ private:
     std::mutex mutex_; // Guards what follows, up to worker_. Never held while pushing or working.
     std::condition_variable_any changed_;
     std::deque<Entry> entries_; // An entry leaves once it has been pushed.
-    std::stop_source flush_;    // A stop is requested while flushing.
+    std::stop_source flush_;    // A stop is requested while flushing or inactive.
+    bool active_ = false;
     bool working_ = false;
+    std::thread::id pusher_; // Set during a push.
     GstFlowReturn flow_ = GST_FLOW_OK;
-    bool flowReturned_ = false; // Whether upstream has heard of a halt.
 
     std::jthread worker_;
 };

@@ -26,7 +26,7 @@ BufferPtr FrameConverter::convert(std::shared_ptr<const SourceFrame> source,
     if (GST_BUFFER_IS_DISCONT(frame))
         GST_BUFFER_FLAG_SET(tensors.get(), GST_BUFFER_FLAG_DISCONT);
 
-    Payload payload{.layout = input.layout};
+    Payload payload{.layout = input.layout, .converted = true};
     if (!regions.empty()) {
         const MappedFrame mapped(source->info, frame, GST_MAP_READ);
         const MappedBuffer destination(tensors.get(), GST_MAP_WRITE);

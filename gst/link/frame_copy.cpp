@@ -1,5 +1,7 @@
 #include "gst/link/frame_copy.h"
 
+#include "gst/core/results_meta.h"
+
 #include <algorithm>
 
 namespace onnxinfer::gst {
@@ -53,6 +55,8 @@ BufferPtr plainCopy(const GstVideoInfo &info, GstBuffer *frame, BufferPool &pool
     if (GstVideoCropMeta *crop = gst_buffer_get_video_crop_meta(copy.get());
         crop && picture == visible)
         gst_buffer_remove_meta(copy.get(), &crop->meta);
+    if (auto results = readResults(frame, picture))
+        writeResults(copy.get(), std::move(*results), {0, 0, picture.width, picture.height});
     return copy;
 }
 

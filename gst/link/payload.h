@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/vision/input_choice.h"
+#include "gst/core/results_meta.h"
 #include "gst/core/video.h"
 #include "gst/link/tensor_caps.h"
 
@@ -13,8 +14,14 @@ struct SourceFrame {
     GstVideoInfo info;
     vision::InputSettings settings;
     vision::Orientation orientation = vision::Orientation::Identity;
-    /// The frame was left out, as opposed to having no objects to look at.
+    /// The frame was left out, as opposed to having had no objects found in it.
     bool skipped = false;
+
+    /// What earlier models found.
+    std::optional<vision::Results> results() const
+    {
+        return readResults(buffer.get(), frameWindow(info, buffer.get()).picture);
+    }
 };
 
 /// Where a tensor lies in its buffer.
@@ -39,6 +46,8 @@ struct Payload {
     Layout layout = Layout::Model;
     /// Null unless the tensors come from video.
     std::shared_ptr<const SourceFrame> source;
+    /// Whether they were made straight from it, and not by a model.
+    bool converted = false;
 };
 
 /// Lays tensors back to back from `end`, and moves `end` past them.

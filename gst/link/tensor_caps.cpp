@@ -23,7 +23,7 @@ void writeArray(GValue *array, const auto &range, const auto &write)
 void writeString(GValue *value, std::string_view text)
 {
     g_value_take_string(g_value_init(value, G_TYPE_STRING),
-                        g_utf8_make_valid(text.data(), std::ssize(text)));
+                        g_utf8_make_valid(std::string(text).c_str(), -1));
 }
 
 void writeShape(GValue *value, const TensorInfo &tensor)

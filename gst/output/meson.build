@@ -1,7 +1,7 @@
 gst_output_deps = [gst_core_dep, dependency('pangocairo', include_type: 'system')]
 gst_output_lib = static_library('onnxinfer-gst-output',
                                 'annotator.cpp', 'canvas.cpp', 'capture_time.cpp',
-                                'line_outlet.cpp', 'tag_renderer.cpp', 'tensorjson.cpp',
+                                'tag_renderer.cpp', 'tensorjson.cpp',
                                 'tensoroverlay.cpp',
                                 dependencies: gst_output_deps)
 gst_output_dep = declare_dependency(link_with: gst_output_lib, dependencies: gst_output_deps)

@@ -3,11 +3,9 @@
 //   ... ! tensordecode ! tensorjson ! filesink location=results.jsonl
 #include "engine/vision/results_json.h"
 #include "gst/core/results_meta.h"
+#include "gst/core/video.h"
 #include "gst/elements.h"
 #include "gst/output/capture_time.h"
-#include "gst/output/line_outlet.h"
-
-#include <gst/video/video.h>
 
 namespace onnxinfer::gst {
 namespace {
@@ -31,14 +29,14 @@ private:
         Stream() { gst_segment_init(&segment, GST_FORMAT_UNDEFINED); }
 
         GstSegment segment;
-        int width = 0;
-        int height = 0;
+        uint64_t lines = 0;
+        /// Only the size is filled in.
+        GstVideoInfo info{};
         std::string orientation;
         std::optional<bool> live;
     };
 
     void start() override { stream_ = {}; }
-    void activateSource(bool active) override { outlet_.activate(active); }
 
     GstFlowReturn chain(BufferPtr frame) override
     {
@@ -51,7 +49,9 @@ private:
             GST_BUFFER_FLAG_SET(line.get(), GST_BUFFER_FLAG_DISCONT);
         // The push may block, and the frame's pool should not wait for it.
         frame.reset();
-        return outlet_.push(std::move(line));
+        const GstFlowReturn flow = push(std::move(line));
+        stream_.lines += flow != GST_FLOW_FLUSHING;
+        return flow;
     }
 
     bool sinkEvent(EventPtr event) override
@@ -66,7 +66,7 @@ private:
         case GST_EVENT_TAG: readOrientation(event.get()); break;
         default: break;
         }
-        return outlet_.push(std::move(event));
+        return push(std::move(event));
     }
 
     bool sinkQuery(GstQuery *query) override
@@ -85,11 +85,12 @@ private:
     {
         const GstCaps *caps = capsOf(event);
         // Not parseVideoCaps(): the format may be one that only a device understands.
-        if (!gst_structure_get(gst_caps_get_structure(caps, 0), "width", G_TYPE_INT, &stream_.width,
-                               "height", G_TYPE_INT, &stream_.height, nullptr))
+        if (!gst_structure_get(gst_caps_get_structure(caps, 0), "width", G_TYPE_INT,
+                               &stream_.info.width, "height", G_TYPE_INT, &stream_.info.height,
+                               nullptr))
             fail("these caps need a width and a height: {}", toString(caps));
         return gst_pad_has_current_caps(srcPad()) ||
-               outlet_.push(EventPtr(gst_event_new_caps(lineCaps().get())));
+               push(EventPtr(gst_event_new_caps(lineCaps().get())));
     }
 
     void readOrientation(GstEvent *event)
@@ -120,29 +121,29 @@ private:
                        ? conversion(&stream_.segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame))
                        : GST_CLOCK_TIME_NONE;
         };
-        vision::FrameRecord record{.number = outlet_.lines(),
-                                   .width = stream_.width,
-                                   .height = stream_.height,
+        vision::FrameRecord record{.number = stream_.lines,
+                                   .width = stream_.info.width,
+                                   .height = stream_.info.height,
                                    .orientation = stream_.orientation};
         if (const auto pts = convertPts(gst_segment_to_stream_time); GST_CLOCK_TIME_IS_VALID(pts))
             record.pts = pts;
         if (isLive())
             record.time = captureTime(element(), frame, convertPts(gst_segment_to_running_time));
 
-        const vision::Results none;
-        const vision::Results *results = findResults(frame);
-        return vision::toJson(record, results ? *results : none);
+        const auto results = readResults(frame, frameWindow(stream_.info, frame).picture);
+        if (!results)
+            warnOnce(kNoResultsWarning);
+        return vision::toJson(record, results.value_or(vision::Results{}));
     }
 
     Stream stream_; // Only for the streaming thread.
-    LineOutlet outlet_{srcPad()};
 };
 
 } // namespace
 
 constexpr ElementDefinition kTensorJson = {
     .name = "tensorjson",
-    .typeName = "OnnxInferTensorJson",
+    .typeName = "GstTensorJson",
     .longName = "Results as JSON Lines",
     .classification = "Converter/Metadata/Video",
     .description = "Writes what models found in each frame as one line of JSON",

@@ -30,10 +30,16 @@ private:
 
     GstFlowReturn chain(BufferPtr frame) override
     {
-        const vision::Results *results = findResults(frame.get());
-        if (results && !(results->objects.empty() && results->classes.empty())) {
+        if (!stream_.info)
+            fail("a frame came before its caps; set the source's caps");
+        const FrameWindow window = frameWindow(*stream_.info, frame.get());
+        const auto results = readResults(frame.get(), window.picture);
+        if (!results) {
+            warnOnce(kNoResultsWarning);
+        } else if (!results->objects.empty() || !results->classes.empty()) {
             frame = makeWritable(std::move(frame));
-            draw(frame.get());
+            const MappedFrame mapped(*stream_.info, frame.get(), GST_MAP_READWRITE);
+            draw(mapped.pixels(), window, *results);
         }
         return push(std::move(frame));
     }
@@ -51,18 +57,13 @@ private:
         return Element::sinkEvent(std::move(event));
     }
 
-    void draw(GstBuffer *frame)
+    void draw(const vision::Frame &pixels, const FrameWindow &window,
+              const vision::Results &results)
     {
         if (!stream_.tags)
             stream_.tags = std::make_unique<TagRenderer>();
-        if (!stream_.info)
-            fail("a frame came before its caps; set the source's caps");
-        const GstVideoInfo &info = *stream_.info;
-
-        const FrameWindow window = frameWindow(info, frame);
-        const MappedFrame mapped(info, frame, GST_MAP_READWRITE);
-        Canvas canvas(mapped.pixels(), window.visible, stream_.orientation);
-        annotate(canvas, *stream_.tags, ensureResults(frame),
+        Canvas canvas(pixels, window.visible, results.orientation.value_or(stream_.orientation));
+        annotate(canvas, *stream_.tags, results,
                  {float(window.picture.x), float(window.picture.y)});
     }
 
@@ -73,7 +74,7 @@ private:
 
 constexpr ElementDefinition kTensorOverlay = {
     .name = "tensoroverlay",
-    .typeName = "OnnxInferTensorOverlay",
+    .typeName = "GstTensorOverlay",
     .longName = "Results overlay",
     .classification = "Filter/Editor/Video",
     .description = "Draws what models found on the video: boxes, labels, keypoints and classes",

@@ -103,6 +103,13 @@ TEST_F(Errors, SizeMismatchNamesBothShapes)
                 mentions("[1,3,8,8]", "[1,3,32,32]"));
 }
 
+TEST_F(Errors, FreeSizeThatTheModelCannotTake)
+{
+    EXPECT_THAT(
+        errorOf("tensorconvert width=7 height=9 ! onnxinfer model=" + models.coloursOfEvenSize()),
+        mentions("[1,3,9,7]", "multiple of 32"));
+}
+
 TEST_F(Errors, SenselessNormalisation)
 {
     EXPECT_THAT(convertError("mean=1;2;3"), mentions("mean", "'1;2;3' is not a number"));
@@ -123,7 +130,7 @@ TEST_F(Errors, ConsumerThatCannotTakeTheVideo)
     pipeline.setCaps(rgbCaps(4, 4));
     pipeline.setState(GST_STATE_PAUSED);
     pipeline.push(solidFrame(4, 4, 0));
-    EXPECT_THAT(onlyError(pipeline), mentions("RGB", "NV12", "put videoconvert after"));
+    EXPECT_THAT(onlyError(pipeline), mentions("RGB", "NV12", "put videoconvert"));
 }
 
 TEST_F(Errors, TensorsOfTheWrongSizeOrCaps)
@@ -166,6 +173,32 @@ TEST_F(Errors, GuessedSettingsGiveOneWarning)
     EXPECT_THAT(pipeline.warnings,
                 ElementsAre(AllOf(mentions("scale=0.0039", "fit=letterbox", "pad-value=114"),
                                   Not(HasSubstr("color-order")))));
+}
+
+TEST_F(Errors, CascadeMistakesGiveAWarning)
+{
+    const std::string detector =
+        fmt::format("{} ! onnxinfer model={} ! tensordecode labels-file={} ! ", kConvert,
+                    models.quarters(), models.file("l.txt", "up\ndown"));
+    const auto warningsOf = [&](const std::string &before, const std::string &properties) {
+        Pipeline pipeline(fmt::format("{} ! {}tensorconvert color-order=rgb scale=1 fit=stretch {} "
+                                      "! onnxinfer model={} ! tensordecode ! {}",
+                                      testVideo(3), before, properties, models.colours(),
+                                      kJsonSink));
+        EXPECT_EQ(pipeline.run().at(0)["inferred"], !before.empty());
+        return pipeline.warnings;
+    };
+    EXPECT_THAT(warningsOf("", "region=objects"), ElementsAre(mentions("put a detector")));
+    EXPECT_THAT(warningsOf(detector, "region-labels=up"), ElementsAre(mentions("region=objects")));
+    EXPECT_THAT(warningsOf(detector, "region=objects region-labels=Up"),
+                ElementsAre(mentions("'Up'", "'up'")));
+}
+
+TEST_F(Errors, FramesWithoutResultsGiveOneWarning)
+{
+    Pipeline pipeline(testVideo(3) + " ! " + kJsonSink);
+    pipeline.run();
+    EXPECT_THAT(pipeline.warnings, ElementsAre(mentions("put tensordecode before")));
 }
 
 TEST_F(Errors, ElementWorksAgainOnceTheMistakeIsCorrected)

@@ -174,6 +174,17 @@ std::string Models::colours(int64_t width, int64_t height, const std::string &na
                       .save(folder_.path() / (name + ".onnx")));
 }
 
+std::string Models::coloursOfEvenSize() const
+{
+    return quoted(test::ModelBuilder()
+                      .input("image", {DataType::Float32, {1, 3, kFreeAxis, kFreeAxis}})
+                      .node("SpaceToDepth", {"image"}, {"blocks"}, {{"blocksize", int64_t{2}}})
+                      .node("DepthToSpace", {"blocks"}, {"again"}, {{"blocksize", int64_t{2}}})
+                      .node("GlobalAveragePool", {"again"}, {"means"})
+                      .output("means", {DataType::Float32, {1, 3, 1, 1}})
+                      .save(folder_.path() / "even.onnx"));
+}
+
 std::string Models::quarters() const
 {
     // The last four of the 84 rows are the cells of stride 32.

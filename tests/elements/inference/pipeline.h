@@ -62,6 +62,8 @@ public:
     /// Scores the classes 0, 1 and 2 by how red, green and blue the picture is.
     std::string colours(int64_t width = 32, int64_t height = 32,
                         const std::string &name = "colours") const;
+    /// The same at any size that is even, which the file does not declare.
+    std::string coloursOfEvenSize() const;
     /// A YOLOX of 64x64 pixels and two classes. It finds class 0 in the top left quarter of any
     /// picture, and class 1 in the bottom right one.
     std::string quarters() const;

@@ -180,11 +180,73 @@ TEST_P(Stream, SwapsTheModelWithoutLosingAFrame)
 
     pipeline.set("infer", "model", models.file("bad.onnx", ""));
     EXPECT_EQ(next(0)["classes"][0]["model"], "wide");
+    char *kept = nullptr;
+    g_object_get(pipeline.element("infer"), "model", &kept, nullptr);
+    EXPECT_THAT(StringPtr(kept).get(), EndsWith("wide.onnx"));
     pipeline.set("infer", "model", models.quarters());
     EXPECT_EQ(next(0)["objects"][1]["x"], 20);
     pipeline.finish();
     EXPECT_THAT(pipeline.errors, IsEmpty());
     EXPECT_THAT(pipeline.warnings, ElementsAre(test::mentions("keeping", "wide", "bad.onnx")));
+}
+
+TEST_P(Stream, OutlivesSettingsThatDoNotFit)
+{
+    Pipeline pipeline(line(kAppSrc, models.quarters()));
+    pipeline.setCaps(rgbCaps(8, 8));
+    pipeline.setState(GST_STATE_PLAYING);
+    const auto after = [&](const char *element, const char *property, const std::string &value) {
+        pipeline.set(element, property, value);
+        pipeline.push(solidFrame(8, 8, 1));
+        return pipeline.pullLine();
+    };
+    const std::string two = models.file("two.txt", "up\ndown");
+    const std::string three = models.file("three.txt", "red\ngreen\nblue");
+    EXPECT_EQ(after("decode", "labels-file", two)["objects"][0]["label"], "up");
+    EXPECT_EQ(after("convert", "mean", "oops")["objects"][0]["label"], "up");
+    EXPECT_EQ(after("decode", "labels-file", "/nowhere")["objects"][0]["label"], "up");
+    // The labels before their model, and then a model before its labels.
+    EXPECT_EQ(after("decode", "labels-file", three)["objects"][0]["label"], "up");
+    EXPECT_EQ(after("infer", "model", models.colours())["classes"][0]["label"], "green");
+    EXPECT_EQ(after("infer", "model", models.quarters())["inferred"], false);
+    EXPECT_EQ(after("decode", "labels-file", two)["objects"][0]["label"], "up");
+    pipeline.finish();
+    EXPECT_THAT(pipeline.errors, IsEmpty());
+    EXPECT_THAT(pipeline.warnings, ElementsAre(HasSubstr("oops"), HasSubstr("/nowhere"),
+                                               test::mentions("keeping", "three.txt"),
+                                               test::mentions("without results", "three.txt")));
+}
+
+TEST_P(Stream, SwapsToAFreeSizeThatTheOldTensorsDoNotSuit)
+{
+    Pipeline pipeline(line(kAppSrc, models.colours(7, 7)));
+    pipeline.setCaps(rgbCaps(8, 8));
+    pipeline.setState(GST_STATE_PLAYING);
+    pipeline.push(solidFrame(8, 8, 0));
+    pipeline.pullLine();
+    pipeline.set("infer", "model", models.coloursOfEvenSize());
+    pipeline.push(solidFrame(8, 8, 0));
+    EXPECT_EQ(pipeline.pullLine()["classes"][0]["model"], "even");
+}
+
+TEST(Flush, MayRaceAStateChange)
+{
+    const Models models;
+    const Pipeline pipeline("onnxinfer name=infer model=" + models.colours() +
+                            " ! fakesink async=false");
+    GstElement *infer = pipeline.element("infer");
+    const std::jthread flusher([pad = GST_PAD(infer->sinkpads->data)](const std::stop_token &stop) {
+        while (!stop.stop_requested()) {
+            gst_pad_send_event(pad, gst_event_new_flush_start());
+            gst_pad_send_event(pad, gst_event_new_flush_stop(FALSE));
+            std::this_thread::yield();
+        }
+    });
+    for (int cycle = 0; cycle < 500; ++cycle) {
+        ASSERT_EQ(gst_element_set_state(infer, GST_STATE_PAUSED), GST_STATE_CHANGE_SUCCESS);
+        ASSERT_EQ(gst_element_set_state(infer, GST_STATE_READY), GST_STATE_CHANGE_SUCCESS);
+    }
+    gst_element_set_state(infer, GST_STATE_NULL);
 }
 
 TEST(Flush, DropsWorkInFlightButNotStickyEvents)

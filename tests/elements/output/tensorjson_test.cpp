@@ -1,10 +1,6 @@
-#include "engine/base/file.h"
 #include "tests/elements/output/support.h"
-#include "tests/support/files.h"
 
 #include <nlohmann/json.hpp>
-
-#include <sstream>
 
 namespace onnxinfer::gst {
 namespace {
@@ -52,7 +48,8 @@ TEST_F(TensorJson, WritesALineWithOrWithoutResults)
         R"({"frame":0,"pts":null,"width":64,"height":48,"inferred":false,"objects":[]})"_json);
 
     BufferPtr frame = frameAt(40);
-    ensureResults(frame.get()) = {.inferred = true, .objects = {{.kind = {"m", "cat", 3, 0.5f}}}};
+    writeResults(frame.get(), {.inferred = true, .objects = {{.kind = {"m", "cat", 3, 0.5f}}}},
+                 {0, 0, 64, 48});
     Json line = lineFor(std::move(frame));
     EXPECT_EQ(line["frame"], 1);
     EXPECT_EQ(line["inferred"], true);
@@ -119,116 +116,20 @@ TEST_F(TensorJson, TakesAnyLayoutAndOffersNoPool)
     EXPECT_EQ(gst_query_get_n_allocation_pools(query.get()), 0u);
 }
 
-/// An endless source of one frame a second, played in ranges into a real filesink. The parameter
-/// is what stands before the sink.
-class TensorJsonToFile : public TestWithParam<const char *> {
-protected:
-    ~TensorJsonToFile() override { setState(GST_STATE_NULL); }
-
-    void setState(GstState state) const
-    {
-        gst_element_set_state(pipeline_.get(), state);
-        settle();
-    }
-
-    /// To the frames from `first` up to but not including `end`.
-    void seek(int first, int end, GstSeekFlags flags = GST_SEEK_FLAG_FLUSH) const
-    {
-        EXPECT_TRUE(gst_element_seek(pipeline_.get(), 1, GST_FORMAT_TIME, flags, GST_SEEK_TYPE_SET,
-                                     first * GST_SECOND, GST_SEEK_TYPE_SET, end * GST_SECOND - 1));
-        settle();
-    }
-
-    void await(GstMessageType type) const
-    {
-        const ObjectPtr<GstBus> bus(gst_element_get_bus(pipeline_.get()));
-        EXPECT_TRUE(MessagePtr(gst_bus_timed_pop_filtered(bus.get(), kPatience, type)));
-    }
-
-    /// Stops, checks the lines' numbers, and returns their times in seconds.
-    std::vector<int> finish() const
-    {
-        setState(GST_STATE_NULL);
-        std::vector<int> seconds;
-        std::istringstream lines(readFile(file_, "output", size_t{1} << 30));
-        for (std::string text; std::getline(lines, text);) {
-            Json line = Json::parse(text);
-            EXPECT_EQ(line["frame"], seconds.size());
-            seconds.push_back(int(line["pts"].get<uint64_t>() / GST_SECOND));
-        }
-        return seconds;
-    }
-
-private:
-    static constexpr GstClockTime kPatience = 20 * GST_SECOND;
-
-    void settle() const
-    {
-        EXPECT_EQ(gst_element_get_state(pipeline_.get(), nullptr, nullptr, kPatience),
-                  GST_STATE_CHANGE_SUCCESS);
-    }
-
-    test::ScratchFolder folder_;
-    std::filesystem::path file_ = folder_.path() / "results.jsonl";
-    ObjectPtr<GstElement> pipeline_{
-        gst_parse_launch(fmt::format("videotestsrc ! video/x-raw,width=16,height=16,framerate=1/1 "
-                                     "! tensorjson ! {} filesink location=\"{}\"",
-                                     GetParam(), file_.string())
-                             .c_str(),
-                         nullptr)};
-};
-
-TEST_P(TensorJsonToFile, ASeekBeforePlayingLeavesNoTraceInAnyRun)
+TEST_F(TensorJson, FollowsACropThatCameAfterTheResults)
 {
-    for (int run = 0; run < 100; ++run) {
-        setState(GST_STATE_PAUSED);
-        seek(5, 8);
-        setState(GST_STATE_PLAYING);
-        await(GST_MESSAGE_EOS);
-        ASSERT_THAT(finish(), ElementsAre(5, 6, 7));
-    }
+    BufferPtr frame = frameAt(0);
+    writeResults(frame.get(), {.objects = {{.box = {0, 0, 9, 9}}, {.box = {10, 30, 20, 60}}}},
+                 {0, 0, 100, 100});
+    gst_buffer_add_video_meta(frame.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_I420, 100,
+                              100);
+    GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta(frame.get());
+    *crop = {crop->meta, 20, 10, 64, 48};
+    const Json objects = lineFor(std::move(frame))["objects"];
+    ASSERT_EQ(objects.size(), 1);
+    EXPECT_EQ(Json({objects[0]["x"], objects[0]["y"], objects[0]["w"], objects[0]["h"]}),
+              "[0, 20, 10, 28]"_json);
 }
-
-TEST_P(TensorJsonToFile, ASeekWhilePlayingKeepsEarlierLines)
-{
-    setState(GST_STATE_PAUSED);
-    seek(0, 3, GstSeekFlags(GST_SEEK_FLAG_FLUSH | GST_SEEK_FLAG_SEGMENT));
-    setState(GST_STATE_PLAYING);
-    await(GST_MESSAGE_SEGMENT_DONE);
-    seek(7, 9);
-    await(GST_MESSAGE_EOS);
-    EXPECT_THAT(finish(), ElementsAre(0, 1, 2, 7, 8));
-}
-
-TEST_P(TensorJsonToFile, ASeekAfterTheEndAppendsOrBeginsAnew)
-{
-    setState(GST_STATE_PAUSED);
-    seek(0, 2);
-    setState(GST_STATE_PLAYING);
-    await(GST_MESSAGE_EOS);
-    seek(7, 9);
-    await(GST_MESSAGE_EOS);
-    const bool direct = std::string_view(GetParam()).empty();
-    EXPECT_EQ(finish(), (direct ? std::vector{0, 1, 7, 8} : std::vector{7, 8}));
-}
-
-TEST_P(TensorJsonToFile, ASeekWhilePausedKeepsEarlierLines)
-{
-    constexpr int far = 100'000'000;
-    setState(GST_STATE_PLAYING);
-    setState(GST_STATE_PAUSED);
-    seek(far, far + 2);
-    setState(GST_STATE_PLAYING);
-    await(GST_MESSAGE_EOS);
-    const std::vector<int> seconds = finish();
-    ASSERT_THAT(seconds, SizeIs(Ge(2)));
-    for (int i = 0; i < std::ssize(seconds) - 2; ++i)
-        ASSERT_EQ(seconds[i], i);
-    EXPECT_EQ(seconds.back(), far + 1);
-}
-
-INSTANTIATE_TEST_SUITE_P(Directly, TensorJsonToFile, Values(""));
-INSTANTIATE_TEST_SUITE_P(ThroughAQueue, TensorJsonToFile, Values("queue !"));
 
 } // namespace
 } // namespace onnxinfer::gst

@@ -79,7 +79,9 @@ HarnessPtr overlayFor(const GstVideoInfo &info)
 
 BufferPtr pass(const HarnessPtr &harness, BufferPtr frame, const Results &results)
 {
-    ensureResults(frame.get()) = results;
+    const GstVideoInfo info =
+        parseVideoCaps(CapsPtr(gst_pad_get_current_caps(harness->srcpad)).get());
+    writeResults(frame.get(), results, frameWindow(info, frame.get()).picture);
     return BufferPtr(gst_harness_push_and_pull(harness.get(), frame.release()));
 }
 
@@ -105,6 +107,16 @@ TEST(TensorOverlay, DrawsAnOutlineATagAndDots)
         EXPECT_EQ(picture.at(x, y), kGreen) << x << "," << y;
     for (const auto &[x, y] : {std::pair{19, 60}, {21, 60}, {120, 60}, {60, 90}, {80, 60}})
         EXPECT_EQ(picture.at(x, y), 0u) << x << "," << y;
+}
+
+TEST(TensorOverlay, TakesUpFromTheModelRatherThanTheTag)
+{
+    const GstVideoInfo info = videoInfo(160, 120);
+    Results results = oneObject({40, 40, 60, 40});
+    const vision::Rect upright = draw(info, results).bounds();
+    ASSERT_NE(draw(info, results, "rotate-90").bounds(), upright);
+    results.orientation = vision::Orientation::Identity;
+    EXPECT_EQ(draw(info, results, "rotate-90").bounds(), upright);
 }
 
 TEST(TensorOverlay, DrawsTheSameColourInEveryFormat)
@@ -133,7 +145,7 @@ TEST(TensorOverlay, LeavesAFrameWithNothingToDrawAlone)
     for (const bool inferred : {false, true}) {
         const BufferPtr frame = zeroFrame(info);
         if (inferred)
-            ensureResults(frame.get()).inferred = true;
+            writeResults(frame.get(), {.inferred = true}, {0, 0, 64, 48});
         EXPECT_EQ(BufferPtr(gst_harness_push_and_pull(harness.get(), ref(frame.get()).release())),
                   frame);
     }
@@ -150,7 +162,7 @@ TEST(TensorOverlay, DrawsInPlaceUnlessThePixelsAreShared)
     EXPECT_EQ(Picture(info, frame.get()).bounds(), vision::Rect{});
     frame = pass(harness, std::move(frame), oneObject({8, 8, 8, 8}));
     EXPECT_EQ(gst_buffer_peek_memory(frame.get(), 0), memory);
-    EXPECT_TRUE(findResults(frame.get()));
+    EXPECT_TRUE(readResults(frame.get(), {0, 0, 64, 48}));
 }
 
 TEST(TensorOverlay, StaysInsideTheCropOfAPaddedBuffer)
