@@ -2,24 +2,24 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
+
 namespace {
 
 using namespace onnxinfer::gst;
 
 /// Fails any test after which GStreamer's leak tracer knows of a live object.
 class LeakCheck : public ::testing::EmptyTestEventListener {
-    void OnTestEnd(const ::testing::TestInfo & /*test*/) override
+    void OnTestEnd(const ::testing::TestInfo &test) override
     {
-        // A pooled thread lets go of its task a moment after it was joined.
-        std::string leaks = liveObjects();
-        for (int tries = 0; !leaks.empty() && tries < 200; ++tries) {
-            g_usleep(10'000);
-            leaks = liveObjects();
-        }
-        EXPECT_EQ(leaks, "");
+        // Pooled threads let go of their objects a moment after a pipeline has stopped.
+        gst_task_cleanup_all();
+        // The plugins that decodebin loads keep caps for good.
+        const bool countCaps = std::string_view(test.test_suite_name()) != "MainJob";
+        EXPECT_EQ(newLiveObjects(countCaps), "");
     }
 
-    static std::string liveObjects()
+    std::string newLiveObjects(bool countCaps)
     {
         GList *tracers = gst_tracing_get_active_tracers();
         if (!tracers)
@@ -34,10 +34,20 @@ class LeakCheck : public ::testing::EmptyTestEventListener {
         for (guint i = 0; i < gst_value_list_get_size(objects); ++i) {
             const GstStructure *entry =
                 gst_value_get_structure(gst_value_list_get_value(objects, i));
-            types += G_VALUE_TYPE_NAME(gst_structure_get_value(entry, "object")) + std::string(" ");
+            const GValue *value = gst_structure_get_value(entry, "object");
+            void *object = g_value_peek_pointer(value);
+            // The report has taken over a reference that belongs to someone else.
+            if (G_VALUE_HOLDS_OBJECT(value))
+                gst_object_ref(object);
+            else
+                gst_mini_object_ref(GST_MINI_OBJECT(object));
+            if (known_.insert(object).second && (countCaps || !GST_VALUE_HOLDS_CAPS(value)))
+                types += G_VALUE_TYPE_NAME(value) + std::string(" ");
         }
         return types;
     }
+
+    std::set<void *> known_;
 };
 
 } // namespace

@@ -6,5 +6,5 @@ test('inference',
                 dependencies: [gst_core_dep, json_dep, test_support_dep,
                                dependency('gstreamer-app-1.0', include_type: 'system'),
                                dependency('gstreamer-check-1.0', include_type: 'system')]),
-     env: {'ONNXINFER_PLUGIN': gst_plugin.full_path()}, depends: gst_plugin,
+     env: element_test_env + {'ONNXINFER_PLUGIN': gst_plugin.full_path()}, depends: gst_plugin,
      protocol: 'gtest', suite: 'elements', timeout: 180)

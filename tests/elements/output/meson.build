@@ -2,4 +2,4 @@ test('output',
      executable('output-test', 'main.cpp', 'tensorjson_test.cpp', 'tensoroverlay_test.cpp',
                 dependencies: [gst_output_dep, json_dep, test_support_dep,
                                dependency('gstreamer-check-1.0', include_type: 'system')]),
-     protocol: 'gtest', suite: 'elements', timeout: 120)
+     env: element_test_env, protocol: 'gtest', suite: 'elements', timeout: 120)
