@@ -26,6 +26,12 @@ public:
         return with(graph_->add(ops::Reduce{kind, std::move(axes)}, {id_}));
     }
     Expression reshape(Shape shape) const { return with(graph_->reshape(id_, std::move(shape))); }
+    Expression cast(DataType to) const { return with(graph_->cast(id_, to)); }
+    /// Of a boolean.
+    Expression select(Expression ifTrue, Expression ifFalse) const
+    {
+        return with(graph_->elementwise(ops::Select{}, {id_, ifTrue.id_, ifFalse.id_}));
+    }
 
     Expression operator+(Expression other) const { return combine(ops::Binary::Kind::Add, other); }
     Expression operator-(Expression other) const { return combine(ops::Binary::Kind::Sub, other); }

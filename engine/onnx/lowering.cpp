@@ -84,7 +84,7 @@ private:
         }
         graph_.setOrigins({node.name});
         NodeContext context(graph_, node, model_.opset, std::move(inputs));
-        const Outputs outputs = findLowering(node)(context);
+        const Outputs outputs = findLowering(node.qualifiedType())(context);
         for (size_t i = 0; i < node.outputs.size(); ++i) {
             if (i < outputs.values.size())
                 define(node.outputs[i], outputs.values[i]);
@@ -107,9 +107,8 @@ void checkOperators(const SourceGraph &graph, Problems &problems)
 {
     std::map<std::string, std::vector<const SourceNode *>> unknown;
     for (const SourceNode &node : graph.nodes) {
-        if (!findLowering(node))
-            unknown[node.domain.empty() ? node.type : node.domain + "." + node.type].push_back(
-                &node);
+        if (!findLowering(node.qualifiedType()))
+            unknown[node.qualifiedType()].push_back(&node);
     }
     for (const auto &[type, nodes] : unknown) {
         problems.add(fmt::format(

@@ -19,6 +19,14 @@ public:
     GraphBuilder &graph;
     const int opset;
 
+    /// The same node with other inputs, for a lowering that builds on another.
+    NodeContext withInputs(const std::vector<Expression> &operands) const
+    {
+        std::vector<std::optional<NodeId>> inputs(operands.size());
+        std::ranges::transform(operands, inputs.begin(), &Expression::id);
+        return {graph, node_, opset, std::move(inputs)};
+    }
+
     bool hasInput(size_t index) const { return index < inputs_.size() && inputs_[index]; }
     NodeId input(size_t index = 0) const;
     Expression operand(size_t index = 0) const { return {graph, input(index)}; }

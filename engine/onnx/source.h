@@ -21,6 +21,9 @@ struct SourceNode {
     std::vector<std::string> inputs;
     std::vector<std::string> outputs;
     std::map<std::string, Attribute, std::less<>> attributes;
+
+    /// "Conv", or "com.microsoft.QLinearAdd".
+    std::string qualifiedType() const { return domain.empty() ? type : domain + "." + type; }
 };
 
 struct SourceGraph {

@@ -36,10 +36,15 @@ constexpr std::string_view kReasons[] = {
     "'tf_crop_and_resize' is not supported",
 };
 
-/// ONNX 1.17 recorded it with the overhang of ceil_mode counted as padding. ONNX 1.19's recording
-/// and ONNX Runtime leave that out.
-constexpr std::string_view kRecordedWrongly =
-    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True";
+/// The beginnings of the names of cases that ONNX 1.17 recorded wrongly. Later ONNX and ONNX
+/// Runtime agree with us.
+constexpr std::string_view kRecordedWrongly[] = {
+    // With the overhang of ceil_mode counted as padding.
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
+    // Wrapped round instead of saturated.
+    "test_qlinearmatmul_2D_int8_",
+    "test_qlinearmatmul_3D_int8_",
+};
 
 struct Case {
     fs::path folder;
@@ -179,7 +184,7 @@ TEST(RecordedCases, RunRightOrAreRefusedForAListedReason)
         tally.attempt(example, [&] { runCaseAsRecorded(example); });
     }
     tally.print("cases/run");
-    EXPECT_GE(tally.passed(), 14);
+    EXPECT_GE(tally.passed(), 25);
 }
 
 TEST(RecordedCases, BrokenFilesAreRefusedWithTheCause)
@@ -206,7 +211,10 @@ protected:
             GTEST_SKIP() << "ONNXINFER_ONNX_TESTDATA is not set";
         for (const char *part : {"node", "pytorch-converted", "pytorch-operator", "simple"}) {
             for (const fs::path &folder : foldersIn(fs::path(root) / part)) {
-                if (folder.filename() != kRecordedWrongly)
+                const auto begins = [&](std::string_view name) {
+                    return folder.filename().string().starts_with(name);
+                };
+                if (std::ranges::none_of(kRecordedWrongly, begins))
                     cases_.push_back({folder, {.relative = 1e-3, .absolute = 1e-5}});
             }
         }
@@ -227,19 +235,19 @@ private:
 
 TEST_F(OnnxBackendSuite, AsRecorded)
 {
-    EXPECT_GE(countPasses("as recorded", runCaseAsRecorded), 555);
+    EXPECT_GE(countPasses("as recorded", runCaseAsRecorded), 603);
 }
 
 TEST_F(OnnxBackendSuite, WithWeightsAndShapesConstant)
 {
     const auto run = [](const Case &example) { runCaseWithConstants(example, 1); };
-    EXPECT_GE(countPasses("with one input", run), 711);
+    EXPECT_GE(countPasses("with one input", run), 782);
 }
 
 TEST_F(OnnxBackendSuite, FoldedWhole)
 {
     const auto run = [](const Case &example) { runCaseWithConstants(example, 0); };
-    EXPECT_GE(countPasses("with no input", run), 722);
+    EXPECT_GE(countPasses("with no input", run), 793);
 }
 
 } // namespace

@@ -378,6 +378,56 @@ TEST(Importer, AnAverageCountsPaddingButNotTheOverhangOfCeilMode)
               "");
 }
 
+TEST(Importer, ExperimentalOperatorsKeepTheirMeaning)
+{
+    const Tensor picture = values({1, 2, 2, 2}, {1, 2, 3, 4, 5, 6, 7, 8});
+    const auto differenceFor = [&](const char *type, const Attributes &settings, const Tensor &y) {
+        ModelBuilder model(7);
+        model.input("x", picture.type()).node(type, {"x"}, {"y"}, settings).output("y");
+        return differenceOf(model, picture, y);
+    };
+    EXPECT_EQ(differenceFor("Affine", {{"alpha", 2.0f}, {"beta", -1.0f}},
+                            values({1, 2, 2, 2}, {1, 3, 5, 7, 9, 11, 13, 15})),
+              "");
+    EXPECT_EQ(differenceFor("ImageScaler", {{"scale", 2.0f}, {"bias", std::vector{0.0f, -10.0f}}},
+                            values({1, 2, 2, 2}, {2, 4, 6, 8, 0, 2, 4, 6})),
+              "");
+    EXPECT_EQ(differenceFor("Crop", {{"border", Shape{1, 0, 0, 1}}}, values({1, 2, 1, 1}, {2, 6})),
+              "");
+}
+
+TEST(Importer, QuantisedSumsDoNotSaturateAt16Bits)
+{
+    ModelBuilder model;
+    model.input("x", floats({1, 2, 1, 1}))
+        .constant("one", scalar(1))
+        .constant("step", scalar(1000))
+        .constant("zero", Tensor::of<uint8_t>({}, {0}))
+        .constant("w", Tensor::of<int8_t>({1, 2, 1, 1}, {127, 127}))
+        .constant("w_zero", Tensor::of<int8_t>({}, {0}))
+        .node("QuantizeLinear", {"x", "one"}, {"a"})
+        .node("QLinearConv", {"a", "one", "zero", "w", "one", "w_zero", "step", "zero"}, {"b"})
+        .node("com.microsoft:QLinearAdd", {"b", "step", "zero", "b", "step", "zero", "step"}, {"c"})
+        .node("DequantizeLinear", {"c", "step"}, {"y"})
+        .output("y");
+    // 300 saturates to 255, and 2 x 255 x 127 is 65 steps.
+    EXPECT_EQ(
+        differenceOf(model, values({1, 2, 1, 1}, {255, 300}), values({1, 1, 1, 1}, {130'000})), "");
+}
+
+TEST(Importer, TransposedConvolutionLeavesGapsWhenItsKernelIsShorterThanItsStride)
+{
+    ModelBuilder model;
+    model.input("x", floats({1, 2, 2}))
+        .constant("w", values({2, 1, 2}, {1, 2, 10, 20}))
+        .node("ConvTranspose", {"x", "w"}, {"y"},
+              {{"strides", Shape{3}}, {"group", 2}, {"pads", Shape{1, 0}}})
+        .output("y");
+    EXPECT_EQ(differenceOf(model, values({1, 2, 2}, {1, 3, 5, 7}),
+                           values({1, 2, 4}, {2, 0, 3, 6, 100, 0, 70, 140})),
+              "");
+}
+
 TEST(Importer, MaxPoolNeverCountsItsPadding)
 {
     const Attributes settings{

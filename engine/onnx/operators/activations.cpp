@@ -43,8 +43,7 @@ Outputs absolute(NodeContext &node)
     const DataType type = node.graph.element(x.id());
     if (isFloat(type))
         return x.map(UnaryKind::Abs);
-    const NodeId negative = x.combine(Binary::Kind::Less, x.number(0)).id();
-    return node.graph.elementwise(ops::Select{}, {negative, (-x).id(), x.id()});
+    return x.combine(Binary::Kind::Less, x.number(0)).select(-x, x);
 }
 
 Outputs negate(NodeContext &node)
@@ -118,6 +117,34 @@ Outputs gelu(NodeContext &node)
     return x * (y * 2).map(UnaryKind::Sigmoid);
 }
 
+Outputs celu(NodeContext &node)
+{
+    const Expression x = node.operand();
+    const Expression alpha = x.number(node.real("alpha", 1));
+    const Expression below = ((x / alpha).map(UnaryKind::Exp) + -1) * alpha;
+    return x.combine(Binary::Kind::Max, x.number(0)) +
+           below.combine(Binary::Kind::Min, x.number(0));
+}
+
+Outputs softsign(NodeContext &node)
+{
+    return node.operand() / (node.operand().map(UnaryKind::Abs) + 1);
+}
+
+Outputs thresholdedRelu(NodeContext &node)
+{
+    const Expression x = node.operand();
+    return x.number(node.real("alpha", 1)).combine(Binary::Kind::Less, x).select(x, x.number(0));
+}
+
+Outputs sign(NodeContext &node)
+{
+    const Expression x = node.operand();
+    const Expression zero = x.number(0);
+    const Expression unlessPositive = x.combine(Binary::Kind::Less, zero).select(x.number(-1), x);
+    return zero.combine(Binary::Kind::Less, x).select(x.number(1), unlessPositive);
+}
+
 } // namespace
 
 OperatorTable activationOperators()
@@ -126,6 +153,7 @@ OperatorTable activationOperators()
         {"Abs", absolute},
         {"Cast", cast},
         {"Ceil", plainUnary<UnaryKind::Ceil>},
+        {"Celu", celu},
         {"Clip", clip},
         {"Cos", plainUnary<UnaryKind::Cos>},
         {"Dropout", dropout},
@@ -146,10 +174,13 @@ OperatorTable activationOperators()
         {"Round", plainUnary<UnaryKind::Round>},
         {"Selu", selu},
         {"Sigmoid", plainUnary<UnaryKind::Sigmoid>},
+        {"Sign", sign},
         {"Sin", plainUnary<UnaryKind::Sin>},
         {"Softplus", plainUnary<UnaryKind::Softplus>},
+        {"Softsign", softsign},
         {"Sqrt", plainUnary<UnaryKind::Sqrt>},
         {"Tanh", plainUnary<UnaryKind::Tanh>},
+        {"ThresholdedRelu", thresholdedRelu},
     };
 }
 

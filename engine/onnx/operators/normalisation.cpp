@@ -90,6 +90,20 @@ Outputs localResponseNormalization(NodeContext &node)
     return x * (base.map(Function::Log) * -node.real("beta", 0.75f)).map(Function::Exp);
 }
 
+Outputs meanVarianceNormalization(NodeContext &node)
+{
+    const Expression x = node.operand();
+    const int rank = node.graph.rank(x.id());
+    // Before opset 9 it was experimental, and took each picture alone.
+    const Axes axes = node.opset < 9
+                          ? axisRange(node.flag("across_channels") ? 1 : 2, rank)
+                          : normaliseAxes(node.find<Shape>("axes").value_or(Shape{0, 2, 3}), rank);
+    const Expression centred = x - x.reduce(Reduction::Mean, axes);
+    if (!node.flag("normalize_variance", true))
+        return centred;
+    return centred / ((centred * centred).reduce(Reduction::Mean, axes).map(Function::Sqrt) + 1e-9);
+}
+
 /// Before opset 13, the axis and all after it count as one.
 std::pair<Expression, int> softmaxOperand(const NodeContext &node)
 {
@@ -128,6 +142,7 @@ OperatorTable normalisationOperators()
         {"LRN", localResponseNormalization},
         {"LayerNormalization", layerNormalization},
         {"LogSoftmax", logSoftmax},
+        {"MeanVarianceNormalization", meanVarianceNormalization},
         {"Softmax", softmax},
     };
 }

@@ -18,7 +18,7 @@ struct Outputs {
 using Lowering = Outputs (*)(NodeContext &node);
 
 struct OperatorRow {
-    std::string_view type;
+    std::string_view type; ///< As SourceNode::qualifiedType() gives it.
     Lowering lower;
 };
 
@@ -28,8 +28,11 @@ using OperatorTable = std::vector<OperatorRow>;
 OperatorTable activationOperators();
 OperatorTable arithmeticOperators();
 OperatorTable constantOperators();
+OperatorTable convTransposeOperators();
+OperatorTable experimentalOperators();
 OperatorTable matrixOperators();
 OperatorTable normalisationOperators();
+OperatorTable quantisationOperators();
 OperatorTable reductionOperators();
 OperatorTable resizeOperators();
 OperatorTable shapeOperators();
@@ -37,6 +40,6 @@ OperatorTable slicingOperators();
 OperatorTable windowOperators();
 
 /// Null for an operator that we do not know.
-Lowering findLowering(const SourceNode &node);
+Lowering findLowering(std::string_view qualifiedType);
 
 } // namespace onnxinfer::importer

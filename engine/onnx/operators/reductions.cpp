@@ -41,6 +41,21 @@ Outputs globalPool(NodeContext &node)
     return node.operand().reduce(Reduction, axisRange(2, node.graph.rank(node.input())));
 }
 
+Outputs reduceSumSquare(NodeContext &node)
+{
+    return reduceAsNamed(node, node.operand() * node.operand(), ReduceKind::Sum);
+}
+
+Outputs reduceL1(NodeContext &node)
+{
+    return reduceAsNamed(node, {node.graph, findLowering("Abs")(node).values[0]}, ReduceKind::Sum);
+}
+
+Outputs reduceLogSum(NodeContext &node)
+{
+    return reduceAsNamed(node, node.operand(), ReduceKind::Sum).map(ops::Unary::Kind::Log);
+}
+
 } // namespace
 
 OperatorTable reductionOperators()
@@ -48,12 +63,15 @@ OperatorTable reductionOperators()
     return {
         {"GlobalAveragePool", globalPool<ReduceKind::Mean>},
         {"GlobalMaxPool", globalPool<ReduceKind::Max>},
+        {"ReduceL1", reduceL1},
         {"ReduceL2", reduceL2},
+        {"ReduceLogSum", reduceLogSum},
         {"ReduceMax", reduce<ReduceKind::Max>},
         {"ReduceMean", reduce<ReduceKind::Mean>},
         {"ReduceMin", reduce<ReduceKind::Min>},
         {"ReduceProd", reduce<ReduceKind::Product>},
         {"ReduceSum", reduce<ReduceKind::Sum>},
+        {"ReduceSumSquare", reduceSumSquare},
     };
 }
 

@@ -164,7 +164,8 @@ Outputs pad(NodeContext &node)
 OperatorTable slicingOperators()
 {
     return {
-        {"Concat", concat}, {"Gather", gather}, {"Pad", pad}, {"Slice", slice}, {"Split", split},
+        {"Concat", concat}, {"Gather", gather}, {"Pad", pad},
+        {"Slice", slice},   {"Split", split},   {"DynamicSlice", slice},
     };
 }
 

@@ -1,4 +1,6 @@
 // Convolution and pooling. The core does them channels last, so each sits between two transposes.
+#include "engine/onnx/operators/windows.h"
+
 #include "engine/onnx/operators/operators.h"
 #include "engine/ops/conv.h"
 #include "engine/ops/pool.h"
@@ -17,6 +19,8 @@ Axes channelsLastOrder(int rank)
     return order;
 }
 
+} // namespace
+
 NodeId toChannelsLast(GraphBuilder &graph, NodeId x)
 {
     if (graph.rank(x) < 3)
@@ -29,7 +33,6 @@ NodeId toChannelsFirst(GraphBuilder &graph, NodeId x)
     return graph.transpose(x, inverse(channelsLastOrder(graph.rank(x))));
 }
 
-/// `input` is channels last.
 ops::Window readWindow(const NodeContext &node, const Shape &input, const Shape &kernel)
 {
     const size_t rank = input.size() - 2;
@@ -67,6 +70,8 @@ ops::Window readWindow(const NodeContext &node, const Shape &input, const Shape 
     }
     return window;
 }
+
+namespace {
 
 Outputs conv(NodeContext &node)
 {

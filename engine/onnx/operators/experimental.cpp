@@ -1,0 +1,72 @@
+// The experimental operators that ONNX dropped, which old converters still wrote.
+#include "engine/onnx/operators/operators.h"
+
+namespace onnxinfer::importer {
+namespace {
+
+Outputs affine(NodeContext &node)
+{
+    return node.operand() * node.real("alpha", 1) + node.real("beta", 0);
+}
+
+/// alpha f(beta x).
+template <ops::Unary::Kind Function>
+Outputs scaledFunction(NodeContext &node)
+{
+    return (node.operand() * node.required<float>("beta")).map(Function) *
+           node.required<float>("alpha");
+}
+
+Shape pictureShape(const NodeContext &node)
+{
+    Shape shape = node.graph.shape(node.input());
+    require(shape.size() == 4, "it needs [N,C,H,W], but gets {}", toString(shape));
+    return shape;
+}
+
+Outputs imageScaler(NodeContext &node)
+{
+    const int64_t channels = pictureShape(node)[1];
+    const Expression scaled = node.operand() * node.real("scale", 1);
+    const auto bias = node.find<std::vector<float>>("bias").value_or(std::vector<float>());
+    if (bias.empty())
+        return scaled;
+    require(std::ssize(bias) == channels, "its input has {} channels, but its bias {} numbers",
+            channels, bias.size());
+    const Tensor shifts = Tensor::of({channels, 1, 1}, bias).as(node.graph.element(scaled.id()));
+    return scaled + Expression(node.graph, node.graph.constant(shifts));
+}
+
+Outputs crop(NodeContext &node)
+{
+    const Shape shape = pictureShape(node);
+    const auto border = node.required<Shape>("border");             // Left, top, right, bottom.
+    const Shape size = node.find<Shape>("scale").value_or(Shape{}); // Height, width.
+    require(border.size() == 4 && (size.empty() || size.size() == 2),
+            "its border needs four numbers, and its scale two");
+    NodeId x = node.input();
+    for (const int axis : {2, 3}) {
+        const int64_t start = border[3 - axis];
+        const int64_t cut = border[5 - axis];
+        require(start >= 0 && start <= shape[axis] && cut >= 0,
+                "its border {} does not fit its input {}", toString(border), toString(shape));
+        x = node.graph.slice(x, axis, start,
+                             size.empty() ? shape[axis] - start - cut : size[axis - 2]);
+    }
+    return x;
+}
+
+} // namespace
+
+OperatorTable experimentalOperators()
+{
+    return {
+        {"Affine", affine},
+        {"Crop", crop},
+        {"ImageScaler", imageScaler},
+        {"ParametricSoftplus", scaledFunction<ops::Unary::Kind::Softplus>},
+        {"ScaledTanh", scaledFunction<ops::Unary::Kind::Tanh>},
+    };
+}
+
+} // namespace onnxinfer::importer
