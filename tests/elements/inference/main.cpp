@@ -41,7 +41,8 @@ class LeakCheck : public ::testing::EmptyTestEventListener {
                 gst_object_ref(object);
             else
                 gst_mini_object_ref(GST_MINI_OBJECT(object));
-            if (known_.insert(object).second && (countCaps || !GST_VALUE_HOLDS_CAPS(value)))
+            const bool counts = countCaps || G_VALUE_TYPE(value) != GST_TYPE_CAPS;
+            if (known_.insert(object).second && counts)
                 types += G_VALUE_TYPE_NAME(value) + std::string(" ");
         }
         return types;
