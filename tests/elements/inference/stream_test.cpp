@@ -120,8 +120,9 @@ TEST_P(Stream, SeeksWhilePlayingPausedOrEnded)
 
 TEST_P(Stream, SurvivesAHundredCycles)
 {
+    // No caps filter: stopped while starting, it sometimes makes the source post an error.
     Pipeline pipeline(
-        line(testVideo(-1), models.quarters(), "tensoroverlay ! " + kJsonSink + " max-buffers=1"));
+        line("videotestsrc", models.quarters(), "tensoroverlay ! " + kJsonSink + " max-buffers=1"));
     for (int cycle = 0; cycle < 100; ++cycle) {
         gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
         // Every other cycle stops while it is still starting.
