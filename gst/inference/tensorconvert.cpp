@@ -31,15 +31,15 @@ std::optional<vision::Rect> pixelsOf(const vision::Box &box, const vision::Rect 
     return vision::Rect{x, y, width, height};
 }
 
-/// The most buffers that a frame's pool can have, or 0 if there is no limit.
-unsigned poolLimit(GstBuffer *frame)
+/// Whether a pool, if there is one, has a buffer to fill while `held` others are out.
+bool canSpare(GstBufferPool *pool, unsigned held)
 {
-    if (!frame->pool)
-        return 0;
-    const Handle<GstStructure, gst_structure_free> config(gst_buffer_pool_get_config(frame->pool));
+    if (!pool)
+        return true;
+    const Handle<GstStructure, gst_structure_free> config(gst_buffer_pool_get_config(pool));
     guint most = 0;
     gst_buffer_pool_config_get_params(config.get(), nullptr, nullptr, nullptr, &most);
-    return most;
+    return most == 0 || most > held;
 }
 
 class TensorConvert : public Element {
@@ -64,6 +64,9 @@ private:
         bool negotiated = false;
         /// By the elements after this one, once the source has asked.
         unsigned framesHeld = 0;
+        /// The pool that `poolCanSpare` is about. Only compared, so not owned.
+        const GstBufferPool *pool = nullptr;
+        bool poolCanSpare = true;
         FrameSelector selector;
         FrameConverter converter;
         BufferPool copies;
@@ -91,8 +94,9 @@ private:
         const ConvertSettings &settings = stream.settings;
         const bool admitted =
             stream.selector.admit(timeOf(frame.get()), settings.interval, settings.rate);
-        // The source needs one buffer to fill besides those that are held.
-        if (const unsigned limit = poolLimit(frame.get()); limit != 0 && limit <= stream.framesHeld)
+        if (std::exchange(stream.pool, frame->pool) != frame->pool)
+            stream.poolCanSpare = canSpare(frame->pool, stream.framesHeld);
+        if (!stream.poolCanSpare)
             frame = plainCopy(stream.info, frame.get(), stream.copies);
 
         auto source = std::make_shared<SourceFrame>(
@@ -134,6 +138,9 @@ private:
             gst_query_parse_allocation(query, nullptr, &needPool);
             stream_->framesHeld =
                 answerSourceAllocation(query, queryFrameDemands(srcPad(), needPool));
+            // The source is about to configure its pool anew.
+            stream_->pool = nullptr;
+            stream_->poolCanSpare = true;
             return true;
         }
         default: return Element::sinkQuery(query);
