@@ -11,7 +11,7 @@ using TypeList = std::span<const TensorType>;
 using TensorList = std::span<const Tensor>;
 
 /// A plain struct of attributes with a name, a shape rule and a reference kernel. It has one
-/// result.
+/// result. One that does far more than read and write each element once also has work().
 template <typename T>
 concept Operator = requires(const T op, TypeList types, TensorList inputs, const Tensor &output) {
     { op.name() } -> std::convertible_to<std::string_view>;
@@ -38,6 +38,12 @@ public:
             holder_->evaluate(inputs, output);
     }
 
+    /// About how many steps of arithmetic it takes.
+    double work(TypeList inputs, const TensorType &output) const
+    {
+        return holder_->work(inputs, output);
+    }
+
     /// Null if this is another operator.
     template <typename T>
     const T *as() const
@@ -53,6 +59,7 @@ private:
         virtual std::string_view name() const = 0;
         virtual TensorType infer(TypeList inputs) const = 0;
         virtual void evaluate(TensorList inputs, const Tensor &output) const = 0;
+        virtual double work(TypeList inputs, const TensorType &output) const = 0;
     };
 
     template <typename T>
@@ -63,6 +70,13 @@ private:
         void evaluate(TensorList inputs, const Tensor &output) const override
         {
             op.evaluate(inputs, output);
+        }
+        double work(TypeList inputs, const TensorType &output) const override
+        {
+            if constexpr (requires { op.work(inputs, output); })
+                return op.work(inputs, output);
+            else
+                return double(std::max(output.count(), inputs.empty() ? 0 : inputs[0].count()));
         }
 
         T op;

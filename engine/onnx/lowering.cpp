@@ -7,7 +7,7 @@
 namespace onnxinfer::importer {
 namespace {
 
-class GraphLowering {
+class GraphLowering : Runtime {
 public:
     explicit GraphLowering(const SourceModel &model) : model_(model) {}
 
@@ -39,6 +39,18 @@ public:
     }
 
 private:
+    Tensor valueOf(NodeId id) override
+    {
+        if (auto value = graph_.value(id))
+            return std::move(*value);
+        fail("an input decides a shape but depends on the data, which is not supported");
+    }
+    std::vector<NodeId> enter(const SourceGraph &) override { fail("subgraphs are not supported"); }
+    std::vector<Tensor> iterate(const SourceGraph &, TensorList) override
+    {
+        fail("subgraphs are not supported");
+    }
+
     void define(const std::string &name, NodeId id)
     {
         values_[name] = graph_.cast(id, computedAs(graph_.element(id)));
@@ -83,8 +95,8 @@ private:
             inputs.push_back(name.empty() ? std::nullopt : std::optional(valueOf(name)));
         }
         graph_.setOrigins({node.name});
-        NodeContext context(graph_, node, model_.opset, std::move(inputs));
-        const Outputs outputs = findLowering(node.qualifiedType())(context);
+        NodeContext context(graph_, *this, node, std::move(inputs));
+        const Outputs outputs = findOperator(node.qualifiedType())->lower(context);
         for (size_t i = 0; i < node.outputs.size(); ++i) {
             if (i < outputs.values.size())
                 define(node.outputs[i], outputs.values[i]);
@@ -107,7 +119,7 @@ void checkOperators(const SourceGraph &graph, Problems &problems)
 {
     std::map<std::string, std::vector<const SourceNode *>> unknown;
     for (const SourceNode &node : graph.nodes) {
-        if (!findLowering(node.qualifiedType()))
+        if (!findOperator(node.qualifiedType()))
             unknown[node.qualifiedType()].push_back(&node);
     }
     for (const auto &[type, nodes] : unknown) {

@@ -6,12 +6,8 @@
 #include "engine/onnx/topology.h"
 
 namespace onnxinfer {
-namespace {
 
-/// The newest opset whose changes to our operators we have read.
-constexpr int kNewestOpset = 23;
-
-} // namespace
+using importer::kNewestOpset;
 
 Model::Model(const std::filesystem::path &file) : file_(file)
 {

@@ -17,15 +17,6 @@ std::vector<NodeId> NodeContext::inputs() const
     return ids;
 }
 
-Tensor NodeContext::knownInput(size_t index) const
-{
-    if (auto value = graph.value(input(index)))
-        return std::move(*value);
-    fail("its input '{}' decides a shape but depends on the data, which is not supported; export "
-         "the model with that value fixed",
-         node_.inputs[index]);
-}
-
 std::optional<Shape> NodeContext::findList(std::string_view attribute, size_t inputIndex) const
 {
     if (hasInput(inputIndex))

@@ -7,16 +7,30 @@
 
 namespace onnxinfer::importer {
 
+/// What a lowering may ask that only a run can answer. Before the run, such a question puts the
+/// node off, by an exception that is no Error, and the node is lowered again in each run.
+class Runtime {
+public:
+    virtual ~Runtime() = default;
+
+    virtual Tensor valueOf(NodeId id) = 0;
+    /// The outputs of a subgraph that has no inputs.
+    virtual std::vector<NodeId> enter(const SourceGraph &branch) = 0;
+    /// One trip of a loop.
+    virtual std::vector<Tensor> iterate(const SourceGraph &body, TensorList inputs) = 0;
+};
+
 /// Every accessor throws a message for the user if the node does not have what is asked for.
 class NodeContext {
 public:
-    NodeContext(GraphBuilder &graph, const SourceNode &node, int opset,
+    NodeContext(GraphBuilder &graph, Runtime &runtime, const SourceNode &node,
                 std::vector<std::optional<NodeId>> inputs)
-        : graph(graph), opset(opset), node_(node), inputs_(std::move(inputs))
+        : graph(graph), runtime(runtime), opset(node.opset), node_(node), inputs_(std::move(inputs))
     {
     }
 
     GraphBuilder &graph;
+    Runtime &runtime;
     const int opset;
 
     /// The same node with other inputs, for a lowering that builds on another.
@@ -24,7 +38,7 @@ public:
     {
         std::vector<std::optional<NodeId>> inputs(operands.size());
         std::ranges::transform(operands, inputs.begin(), &Expression::id);
-        return {graph, node_, opset, std::move(inputs)};
+        return {graph, runtime, node_, std::move(inputs)};
     }
 
     bool hasInput(size_t index) const { return index < inputs_.size() && inputs_[index]; }
@@ -32,14 +46,16 @@ public:
     Expression operand(size_t index = 0) const { return {graph, input(index)}; }
     /// All of them, and at least one.
     std::vector<NodeId> inputs() const;
+    size_t inputCount() const { return inputs_.size(); }
     bool hasOutput(size_t index) const
     {
         return index < outputCount() && !node_.outputs[index].empty();
     }
     size_t outputCount() const { return node_.outputs.size(); }
 
-    /// The value of an input that decides a shape or a setting.
-    Tensor knownInput(size_t index) const;
+    /// The value of an input that decides a shape or a setting. Unless it is a constant, the node
+    /// is lowered in each run, so ask only for what cannot be computed in the graph.
+    Tensor knownInput(size_t index) const { return runtime.valueOf(input(index)); }
 
     /// T is one of Attribute's types.
     template <typename T>

@@ -26,6 +26,8 @@ Attribute readAttribute(const onnx::AttributeProto &proto, const fs::path &folde
         return std::vector<int64_t>(proto.ints().begin(), proto.ints().end());
     if (proto.floats_size() > 0 || proto.type() == Proto::FLOATS)
         return std::vector<float>(proto.floats().begin(), proto.floats().end());
+    if (proto.strings_size() > 0 || proto.type() == Proto::STRINGS)
+        return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
     if (proto.type() == Proto::INT || (!proto.has_type() && proto.has_i()))
         return proto.i();
     if (proto.type() == Proto::FLOAT || (!proto.has_type() && proto.has_f()))
@@ -105,6 +107,8 @@ SourceModel parseModel(std::string contents, const fs::path &folder)
         if (canonicalDomain(opset.domain()).empty())
             model.opset = static_cast<int>(std::clamp<int64_t>(opset.version(), 1, 1'000'000));
     }
+    for (SourceNode &node : model.graph.nodes)
+        node.opset = model.opset;
     return model;
 }
 

@@ -28,6 +28,11 @@ struct Conv {
     static std::string_view name() { return "Conv"; }
     TensorType infer(TypeList inputs) const;
     void evaluate(TensorList inputs, const Tensor &output) const;
+    static double work(TypeList inputs, const TensorType &output)
+    {
+        return double(output.count()) / double(std::max<int64_t>(output.shape.back(), 1)) *
+               double(inputs[Weights].count());
+    }
 };
 
 } // namespace onnxinfer::ops

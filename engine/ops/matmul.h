@@ -10,6 +10,10 @@ struct MatMul {
     static std::string_view name() { return "MatMul"; }
     static TensorType infer(TypeList inputs);
     static void evaluate(TensorList inputs, const Tensor &output);
+    static double work(TypeList inputs, const TensorType &output)
+    {
+        return double(output.count()) * double(inputs[0].shape.back());
+    }
 };
 
 } // namespace onnxinfer::ops

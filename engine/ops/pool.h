@@ -16,6 +16,10 @@ struct Pool {
     std::string_view name() const { return kind == Kind::Max ? "MaxPool" : "AveragePool"; }
     TensorType infer(TypeList inputs) const;
     void evaluate(TensorList inputs, const Tensor &output) const;
+    double work(TypeList /*inputs*/, const TensorType &output) const
+    {
+        return double(output.count()) * double(elementCount(kernelShape(window)));
+    }
 };
 
 } // namespace onnxinfer::ops

@@ -1,7 +1,15 @@
+engine_test_sources = files(
+  'conformance_test.cpp',
+  'harness.cpp',
+  'importer_test.cpp',
+  'passes_test.cpp',
+  'random_model.cpp',
+  'random_models_test.cpp',
+  'runtime_test.cpp',
+)
+
 engine_test = executable(
-  'engine-test',
-  'conformance_test.cpp', 'harness.cpp', 'importer_test.cpp', 'passes_test.cpp',
-  'random_model.cpp', 'random_models_test.cpp', 'runtime_test.cpp',
+  'engine-test', engine_test_sources,
   # runtime_test.cpp watches allocations.
   link_args: '-Wl,--wrap=_Znwm,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign',
   dependencies: [accelerators_dep, highway_dep, test_support_dep])

@@ -66,12 +66,9 @@ Outputs range(NodeContext &node)
             "a range from {} to {} in steps of {} is endless or too long", number(0), number(1),
             number(2));
 
-    const Tensor steps({DataType::Int64, {static_cast<int64_t>(count)}});
-    std::ranges::generate(steps.values<int64_t>(),
-                          [next = int64_t{0}]() mutable { return next++; });
-    const Expression index(node.graph,
-                           node.graph.constant(steps.as(node.graph.element(node.input()))));
-    return (index * node.operand(2) + node.operand(0)).reshape(steps.shape());
+    const Expression index =
+        countTo(node.graph, static_cast<int64_t>(count), node.operand().element());
+    return (index * node.operand(2) + node.operand(0)).reshape(index.shape());
 }
 
 } // namespace

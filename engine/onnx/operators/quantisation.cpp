@@ -75,7 +75,7 @@ Expression computeAs(std::string_view type, const NodeContext &node,
                      const std::vector<Expression> &inputs)
 {
     NodeContext inner = node.withInputs(inputs);
-    return {node.graph, findLowering(type)(inner).values[0]};
+    return {node.graph, findOperator(type)->lower(inner).values[0]};
 }
 
 Outputs quantizeLinear(NodeContext &node)

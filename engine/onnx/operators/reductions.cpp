@@ -48,7 +48,7 @@ Outputs reduceSumSquare(NodeContext &node)
 
 Outputs reduceL1(NodeContext &node)
 {
-    return reduceAsNamed(node, {node.graph, findLowering("Abs")(node).values[0]}, ReduceKind::Sum);
+    return reduceAsNamed(node, lowerAs(node, "Abs", {node.operand()})[0], ReduceKind::Sum);
 }
 
 Outputs reduceLogSum(NodeContext &node)
