@@ -2,6 +2,20 @@
 
 namespace onnxinfer::cpu {
 
+// Defined in conv/ and kernels/.
+extern const KernelDefinition kBinaryKernel;
+extern const KernelDefinition kCopyKernel;
+extern const KernelDefinition kDenseConvKernel;
+extern const KernelDefinition kDepthwiseConvKernel;
+extern const KernelDefinition kMatMulKernel;
+extern const KernelDefinition kPoolKernel;
+extern const KernelDefinition kReduceKernel;
+extern const KernelDefinition kReferenceKernel;
+extern const KernelDefinition kResizeKernel;
+extern const KernelDefinition kSoftmaxKernel;
+extern const KernelDefinition kUnaryKernel;
+extern const KernelDefinition kXnnpackConvKernel;
+
 Strides Operand::strides() const
 {
     Shape stored = type.shape;
@@ -12,10 +26,23 @@ Strides Operand::strides() const
 
 const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
 {
-    for (const KernelDefinition *kernel :
-         {&kDenseConvKernel, &kDepthwiseConvKernel, &kXnnpackConvKernel, &kMatMulKernel,
-          &kCopyKernel, &kUnaryKernel, &kBinaryKernel, &kPoolKernel, &kResizeKernel, &kReduceKernel,
-          &kSoftmaxKernel}) {
+    // The first that takes the node gets it.
+    // clang-format off
+    static constexpr std::array tuned{
+        &kDenseConvKernel,
+        &kDepthwiseConvKernel,
+        &kXnnpackConvKernel,
+        &kMatMulKernel,
+        &kCopyKernel,
+        &kUnaryKernel,
+        &kBinaryKernel,
+        &kPoolKernel,
+        &kResizeKernel,
+        &kReduceKernel,
+        &kSoftmaxKernel,
+    };
+    // clang-format on
+    for (const KernelDefinition *kernel : tuned) {
         if (kernel->takes(graph, node))
             return *kernel;
     }

@@ -66,20 +66,6 @@ std::unique_ptr<Kernel> createKernel(const KernelRequest &request)
     return std::make_unique<T>(request);
 }
 
-// Defined in conv/ and kernels/.
-extern const KernelDefinition kBinaryKernel;
-extern const KernelDefinition kCopyKernel;
-extern const KernelDefinition kDenseConvKernel;
-extern const KernelDefinition kDepthwiseConvKernel;
-extern const KernelDefinition kMatMulKernel;
-extern const KernelDefinition kPoolKernel;
-extern const KernelDefinition kReduceKernel;
-extern const KernelDefinition kReferenceKernel;
-extern const KernelDefinition kResizeKernel;
-extern const KernelDefinition kSoftmaxKernel;
-extern const KernelDefinition kUnaryKernel;
-extern const KernelDefinition kXnnpackConvKernel;
-
 /// The best kernel for a computed node.
 const KernelDefinition &chooseKernel(const Graph &graph, const Node &node);
 

@@ -65,6 +65,10 @@ template <typename T>
 T modulo(T x, T y)
 {
     const T rest = remainder(x, y);
+    if constexpr (std::is_floating_point_v<T>) {
+        if (rest == 0)
+            return std::copysign(rest, y);
+    }
     return rest != 0 && isNegative(rest) != isNegative(y) ? add(rest, y) : rest;
 }
 
@@ -84,6 +88,30 @@ T power(T base, T exponent)
     } else {
         return std::pow(base, exponent);
     }
+}
+
+/// `function` of two integers, widened to 64 bits. Floats have no such functions.
+template <typename T, typename Function>
+T onBits(T x, T y, Function function)
+{
+    if constexpr (std::is_integral_v<T>)
+        return static_cast<T>(function(Wrapping<T>(x), Wrapping<T>(y)));
+    return x;
+}
+
+template <typename T>
+T shiftLeft(T x, T y)
+{
+    return onBits(x, y, [](uint64_t bits, uint64_t by) { return by < 64 ? bits << by : 0; });
+}
+
+template <typename T>
+T shiftRight(T x, T y)
+{
+    const uint64_t sign = isNegative(x) ? ~uint64_t{0} : 0;
+    return onBits(x, y, [=](uint64_t bits, uint64_t by) {
+        return by < 64 ? ((bits ^ sign) >> by) ^ sign : sign;
+    });
 }
 
 /// NaN wins, here and in maximum().

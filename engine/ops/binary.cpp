@@ -4,6 +4,8 @@
 #include "engine/ops/element_types.h"
 #include "engine/ops/indexing.h"
 
+#include <functional>
+
 namespace onnxinfer::ops {
 namespace {
 
@@ -24,6 +26,11 @@ T combine(BinaryKind kind, T x, T y)
     case BinaryKind::Modulo: return modulo(x, y);
     case BinaryKind::Remainder: return arithmetic::remainder(x, y);
     case BinaryKind::PRelu: return isNegative(x) ? multiply(x, y) : x;
+    case BinaryKind::BitAnd: return onBits(x, y, std::bit_and());
+    case BinaryKind::BitOr: return onBits(x, y, std::bit_or());
+    case BinaryKind::BitXor: return onBits(x, y, std::bit_xor());
+    case BinaryKind::ShiftLeft: return shiftLeft(x, y);
+    case BinaryKind::ShiftRight: return shiftRight(x, y);
     case BinaryKind::Equal: return x == y;
     case BinaryKind::Less: return x < y;
     case BinaryKind::LessOrEqual: break;
@@ -35,9 +42,10 @@ T combine(BinaryKind kind, T x, T y)
 
 std::string_view Binary::name() const
 {
-    static constexpr std::array names{"Add",   "Sub",  "Mul",        "Div",       "Pow",
-                                      "Min",   "Max",  "Modulo",     "Remainder", "PRelu",
-                                      "Equal", "Less", "LessOrEqual"};
+    static constexpr std::array names{"Add",    "Sub",   "Mul",        "Div",       "Pow",
+                                      "Min",    "Max",   "Modulo",     "Remainder", "PRelu",
+                                      "BitAnd", "BitOr", "BitXor",     "ShiftLeft", "ShiftRight",
+                                      "Equal",  "Less",  "LessOrEqual"};
     static_assert(names.size() == static_cast<size_t>(BinaryKind::LessOrEqual) + 1);
     return names[static_cast<size_t>(kind)];
 }
@@ -45,6 +53,8 @@ std::string_view Binary::name() const
 TensorType Binary::infer(TypeList inputs) const
 {
     requireOneElementType(inputs);
+    require(!isBitwise() || !isFloat(inputs[0].element), "it needs integers, but gets {}",
+            toString(inputs[0].element));
     return {compares() ? DataType::Bool : inputs[0].element,
             broadcastShapes(inputs[0].shape, inputs[1].shape)};
 }

@@ -18,6 +18,11 @@ struct Binary {
         Modulo,    ///< With the sign of the divisor.
         Remainder, ///< With the sign of the dividend.
         PRelu,     ///< x if positive, else x y.
+        BitAnd,
+        BitOr,
+        BitXor,
+        ShiftLeft,
+        ShiftRight, ///< Keeps the sign. Either way, a negative amount shifts every bit out.
         Equal,
         Less,
         LessOrEqual,
@@ -25,6 +30,7 @@ struct Binary {
 
     Kind kind;
 
+    bool isBitwise() const { return kind >= Kind::BitAnd && kind <= Kind::ShiftRight; }
     bool compares() const { return kind >= Kind::Equal; }
 
     std::string_view name() const;

@@ -10,30 +10,43 @@ struct Unary {
     enum class Kind : uint8_t {
         Identity,
         Abs,
+        Acos,
+        Acosh,
+        Asin,
+        Asinh,
+        Atan,
+        Atanh,
         Ceil,
         Clamp, ///< To alpha..beta.
         Cos,
+        Cosh,
         Elu, ///< x if positive, else alpha (e^x - 1).
         Erf,
         Exp,
+        Expm1,
         Floor,
         Gelu,
         HardSigmoid, ///< alpha x + beta, clamped to 0..1.
         HardSwish,   ///< x HardSigmoid(x), with the same alpha and beta.
         LeakyRelu,   ///< x if positive, else alpha x.
         Log,
-        Round, ///< Ties to even.
+        Log1p,
+        Quantise, ///< Round(x / gamma), divided in float32, and clamped to alpha..beta.
+        Round,    ///< Ties to even.
         Sigmoid,
         Silu,
         Sin,
+        Sinh,
         Softplus,
         Sqrt,
+        Tan,
         Tanh,
     };
 
     Kind kind = Kind::Identity;
     float alpha = 0;
     float beta = 0;
+    float gamma = 0;
 
     static Unary relu();
     bool isIdentity() const { return kind == Kind::Identity; }
@@ -55,6 +68,15 @@ struct Cast {
     {
         convertElements(inputs[0], output);
     }
+};
+
+/// The same bits as another type of the same size.
+struct BitCast {
+    DataType to;
+
+    static std::string_view name() { return "BitCast"; }
+    TensorType infer(TypeList inputs) const;
+    static void evaluate(TensorList inputs, const Tensor &output);
 };
 
 } // namespace onnxinfer::ops

@@ -244,7 +244,7 @@ private:
 
 } // namespace
 
-const KernelDefinition kDenseConvKernel{"highway", DenseConvKernel::takes,
-                                        createKernel<DenseConvKernel>};
+extern const KernelDefinition kDenseConvKernel{"highway", DenseConvKernel::takes,
+                                               createKernel<DenseConvKernel>};
 
 } // namespace onnxinfer::cpu

@@ -120,7 +120,7 @@ private:
 
 } // namespace
 
-const KernelDefinition kDepthwiseConvKernel{"highway", DepthwiseConvKernel::takes,
-                                            createKernel<DepthwiseConvKernel>};
+extern const KernelDefinition kDepthwiseConvKernel{"highway", DepthwiseConvKernel::takes,
+                                                   createKernel<DepthwiseConvKernel>};
 
 } // namespace onnxinfer::cpu

@@ -146,7 +146,7 @@ private:
 
 } // namespace
 
-const KernelDefinition kXnnpackConvKernel{"xnnpack", XnnpackConvKernel::takes,
-                                          createKernel<XnnpackConvKernel>};
+extern const KernelDefinition kXnnpackConvKernel{"xnnpack", XnnpackConvKernel::takes,
+                                                 createKernel<XnnpackConvKernel>};
 
 } // namespace onnxinfer::cpu

@@ -124,6 +124,6 @@ private:
 
 } // namespace
 
-const KernelDefinition kCopyKernel{"copy", CopyKernel::takes, createKernel<CopyKernel>};
+extern const KernelDefinition kCopyKernel{"copy", CopyKernel::takes, createKernel<CopyKernel>};
 
 } // namespace onnxinfer::cpu

@@ -75,7 +75,9 @@ private:
 
 } // namespace
 
-const KernelDefinition kUnaryKernel{"highway", UnaryKernel::takes, createKernel<UnaryKernel>};
-const KernelDefinition kBinaryKernel{"highway", BinaryKernel::takes, createKernel<BinaryKernel>};
+extern const KernelDefinition kUnaryKernel{"highway", UnaryKernel::takes,
+                                           createKernel<UnaryKernel>};
+extern const KernelDefinition kBinaryKernel{"highway", BinaryKernel::takes,
+                                            createKernel<BinaryKernel>};
 
 } // namespace onnxinfer::cpu

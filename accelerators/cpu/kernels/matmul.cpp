@@ -95,7 +95,7 @@ private:
 
 } // namespace
 
-const KernelDefinition kMatMulKernel{
+extern const KernelDefinition kMatMulKernel{
     .name = "xnnpack",
     .takes = MatMulKernel::takes,
     .create = createKernel<MatMulKernel>,

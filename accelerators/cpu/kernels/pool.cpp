@@ -91,6 +91,6 @@ private:
 
 } // namespace
 
-const KernelDefinition kPoolKernel{"highway", PoolKernel::takes, createKernel<PoolKernel>};
+extern const KernelDefinition kPoolKernel{"highway", PoolKernel::takes, createKernel<PoolKernel>};
 
 } // namespace onnxinfer::cpu

@@ -103,14 +103,14 @@ private:
 
 } // namespace
 
-const KernelDefinition kReduceKernel{
+extern const KernelDefinition kReduceKernel{
     .name = "highway",
     .takes = ReduceKernel::takes,
     .create = createKernel<ReduceKernel>,
     .takesPitches = false,
 };
 
-const KernelDefinition kSoftmaxKernel{
+extern const KernelDefinition kSoftmaxKernel{
     .name = "highway",
     .takes = SoftmaxKernel::takes,
     .create = createKernel<SoftmaxKernel>,

@@ -29,7 +29,7 @@ private:
 
 } // namespace
 
-const KernelDefinition kReferenceKernel{
+extern const KernelDefinition kReferenceKernel{
     .name = "reference",
     .takes = [](const Graph & /*graph*/, const Node & /*node*/) { return true; },
     .create = createKernel<ReferenceKernel>,

@@ -67,6 +67,7 @@ private:
 
 } // namespace
 
-const KernelDefinition kResizeKernel{"highway", ResizeKernel::takes, createKernel<ResizeKernel>};
+extern const KernelDefinition kResizeKernel{"highway", ResizeKernel::takes,
+                                            createKernel<ResizeKernel>};
 
 } // namespace onnxinfer::cpu
