@@ -127,6 +127,13 @@ T maximum(T x, T y)
     return x > y || std::isnan(x) ? x : y;
 }
 
+/// An order fit for sorting: NaN comes after every number.
+template <typename T>
+bool sortsBefore(T x, T y)
+{
+    return x < y || (std::isnan(y) && !std::isnan(x));
+}
+
 /// What maximum() starts from.
 template <typename T>
 constexpr T lowest()

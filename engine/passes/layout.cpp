@@ -1,6 +1,7 @@
 #include "engine/ops/builder.h"
 #include "engine/ops/reduce.h"
 #include "engine/ops/resize.h"
+#include "engine/ops/selection.h"
 #include "engine/passes/passes.h"
 
 #include <map>
@@ -111,7 +112,7 @@ private:
     }
 
     /// The operator that does the work of `node` on inputs whose axes are in `order`, if any.
-    static std::optional<Op> reordered(const Node &node, const Axes &order)
+    std::optional<Op> reordered(const Node &node, const Axes &order) const
     {
         const Axes place = inverse(order);
         if (node.as<ops::Unary>() || node.as<ops::Cast>() || node.as<ops::Binary>() ||
@@ -123,6 +124,10 @@ private:
             return ops::Softmax{place[op->axis]};
         if (const auto *op = node.as<ops::Reduce>())
             return ops::Reduce{op->kind, permuted(place, op->axes)};
+        if (const auto *op = node.as<ops::TopK>())
+            return ops::TopK{place[op->axis], op->count, op->largest, op->prefersLast};
+        if (const auto *op = node.as<ops::Gather>(); op && old_[node.inputs[1]].type.rank() == 1)
+            return ops::Gather{place[op->axis]};
         if (const auto *op = node.as<ops::Slice>())
             return ops::Slice{permuted(op->ranges, order)};
         if (const auto *op = node.as<ops::Broadcast>())

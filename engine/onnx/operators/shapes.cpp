@@ -1,4 +1,5 @@
 // Operators that give the same elements another shape or order, or repeat them.
+#include "engine/onnx/operators/indices.h"
 #include "engine/onnx/operators/operators.h"
 
 namespace onnxinfer::importer {
@@ -77,11 +78,21 @@ Outputs expand(NodeContext &node)
     return node.graph.broadcast(node.input(), node.knownInput(1).toVector<int64_t>());
 }
 
+Shape tileRepeats(const NodeContext &node)
+{
+    if (node.opset >= 6 || !node.hasInput(2))
+        return node.knownInput(1).toVector<int64_t>();
+    Shape repeats(node.operand().rank(), 1);
+    const int axis = normaliseAxis(knownInteger(node, 2, "axis"), node.operand().rank());
+    repeats[axis] = knownInteger(node, 1, "number of tiles");
+    return repeats;
+}
+
 Outputs tile(NodeContext &node)
 {
     GraphBuilder &graph = node.graph;
     NodeId x = node.input();
-    const Shape repeats = node.knownInput(1).toVector<int64_t>();
+    const Shape repeats = tileRepeats(node);
     require(std::ssize(repeats) == graph.rank(x), "it has {} repeat counts for {} axes",
             repeats.size(), graph.rank(x));
     for (int axis = 0; axis < graph.rank(x); ++axis) {
@@ -127,8 +138,9 @@ Outputs spaceToDepth(NodeContext &node)
     GraphBuilder &graph = node.graph;
     const auto [n, c, h, w, side] = blocksOf(node);
     const NodeId blocks = graph.reshape(node.input(), {n, c, h / side, side, w / side, side});
-    return graph.reshape(graph.transpose(blocks, {0, 3, 5, 1, 2, 4}),
-                         {n, c * side * side, h / side, w / side});
+    const auto order =
+        node.choice<Axes>("mode", {{"DCR", {0, 3, 5, 1, 2, 4}}, {"CRD", {0, 1, 3, 5, 2, 4}}});
+    return graph.reshape(graph.transpose(blocks, order), {n, c * side * side, h / side, w / side});
 }
 
 } // namespace

@@ -159,13 +159,41 @@ Outputs pad(NodeContext &node)
     return graph.add(op, {x, value});
 }
 
+Outputs centerCropPad(NodeContext &node)
+{
+    Expression x = node.operand();
+    const Shape wanted = node.knownInput(1).toVector<int64_t>();
+    const auto named = node.find<Shape>("axes");
+    const Axes axes = named ? normaliseAxes(*named, x.rank()) : axisRange(0, x.rank());
+    require(wanted.size() == axes.size(), "it has {} lengths for {} axes", wanted.size(),
+            axes.size());
+    elementCount(wanted); // Refuses what is no shape.
+
+    ops::Pad op{Shape(x.rank()), Shape(x.rank())};
+    for (size_t i = 0; i < axes.size(); ++i) {
+        const int64_t excess = x.shape()[axes[i]] - wanted[i];
+        if (excess >= 0) {
+            x = x.slice(axes[i], excess / 2, wanted[i]);
+        } else {
+            op.before[axes[i]] = -excess / 2;
+            op.after[axes[i]] = -excess - op.before[axes[i]];
+        }
+    }
+    return op.after == Shape(x.rank()) ? x.id() : node.graph.add(op, {x.id(), x.number(0).id()});
+}
+
 } // namespace
 
 OperatorTable slicingOperators()
 {
     return {
-        {"Concat", concat}, {"Gather", gather}, {"Pad", pad},
-        {"Slice", slice},   {"Split", split},   {"DynamicSlice", slice},
+        {"CenterCropPad", centerCropPad},
+        {"Concat", concat},
+        {"DynamicSlice", slice},
+        {"Gather", gather},
+        {"Pad", pad},
+        {"Slice", slice},
+        {"Split", split},
     };
 }
 
