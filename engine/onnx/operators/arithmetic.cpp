@@ -62,6 +62,12 @@ Outputs power(NodeContext &node)
     GraphBuilder &graph = node.graph;
     const NodeId exponent = secondOperand(node).id();
     const DataType type = graph.element(node.input());
+    // The cube in a spelled-out Gelu is far quicker as products.
+    if (const auto known = graph.value(exponent);
+        known && known->count() == 1 && known->toVector<double>()[0] == 3) {
+        const Expression x = node.operand().broadcast(known->shape());
+        return x * x * x;
+    }
     const DataType working =
         !isFloat(type) && isFloat(graph.element(exponent)) ? DataType::Float64 : type;
     return graph.cast(graph.binary(BinaryKind::Pow, graph.cast(node.input(), working),
@@ -104,6 +110,20 @@ Outputs where(NodeContext &node)
     return node.graph.elementwise(ops::Select{}, {node.input(0), node.input(1), node.input(2)});
 }
 
+Outputs bitwiseNot(NodeContext &node)
+{
+    const Tensor ones = Tensor::of<int64_t>({}, {-1}).as(node.operand().element());
+    return node.operand().combine(BinaryKind::BitXor, {node.graph, node.graph.constant(ones)});
+}
+
+Outputs bitShift(NodeContext &node)
+{
+    node.required<std::string>("direction");
+    const auto kind = node.choice<BinaryKind>(
+        "direction", {{"LEFT", BinaryKind::ShiftLeft}, {"RIGHT", BinaryKind::ShiftRight}});
+    return node.operand().combine(kind, node.operand(1));
+}
+
 } // namespace
 
 OperatorTable arithmeticOperators()
@@ -111,7 +131,12 @@ OperatorTable arithmeticOperators()
     return {
         {"Add", plainBinary<BinaryKind::Add>},
         {"And", plainBinary<BinaryKind::Min>},
-        {"Div", plainBinary<BinaryKind::Div>},
+        {"BitShift", bitShift},
+        {"BitwiseAnd", plainBinary<BinaryKind::BitAnd>},
+        {"BitwiseNot", bitwiseNot},
+        {"BitwiseOr", plainBinary<BinaryKind::BitOr>},
+        {"BitwiseXor", plainBinary<BinaryKind::BitXor>},
+        {"Div", plainBinary<BinaryKind::Div>, "An integer divided by zero gives zero"},
         {"Equal", plainBinary<BinaryKind::Equal>},
         {"Greater", swapped<BinaryKind::Less>},
         {"GreaterOrEqual", swapped<BinaryKind::LessOrEqual>},

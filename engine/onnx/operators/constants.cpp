@@ -27,6 +27,11 @@ Outputs constant(NodeContext &node)
         return node.graph.constant(listOf(*values));
     if (const auto values = node.find<std::vector<float>>("value_floats"))
         return node.graph.constant(listOf(*values));
+    require(!node.find<std::string>("value_string") &&
+                !node.find<std::vector<std::string>>("value_strings"),
+            "it holds text, and tensors of strings are not supported");
+    require(!node.find<std::monostate>("sparse_value"),
+            "it is a sparse tensor, which is not supported; export the model with dense weights");
     return computedConstant(node, node.required<Tensor>("value"));
 }
 

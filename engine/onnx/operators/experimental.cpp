@@ -1,5 +1,6 @@
 // The experimental operators that ONNX dropped, which old converters still wrote.
 #include "engine/onnx/operators/operators.h"
+#include "engine/onnx/tensor_proto.h"
 
 namespace onnxinfer::importer {
 namespace {
@@ -56,15 +57,60 @@ Outputs crop(NodeContext &node)
     return x;
 }
 
+Outputs scaleBy(NodeContext &node)
+{
+    return node.operand() * node.real("scale", 1);
+}
+
+Shape filledShape(const NodeContext &node)
+{
+    if (!node.hasInput(0))
+        return node.find<Shape>("shape").value_or(Shape{});
+    require(!node.find<Shape>("shape"), "it has both an input and a shape");
+    Shape shape = node.flag("input_as_shape") ? node.knownInput(0).toVector<int64_t>()
+                                              : node.operand().shape();
+    const Shape extra = node.find<Shape>("extra_shape").value_or(Shape{});
+    shape.insert(shape.end(), extra.begin(), extra.end());
+    return shape;
+}
+
+Outputs constantFill(NodeContext &node)
+{
+    const DataType type = dataTypeFromOnnx(node.integer("dtype", onnxCodeOf(DataType::Float32)));
+    const Tensor value = Tensor::of<float>({}, {node.real("value", 0)}).as(computedAs(type));
+    return node.graph.broadcast(node.graph.constant(value), filledShape(node));
+}
+
+Outputs givenTensorFill(NodeContext &node)
+{
+    const auto values = node.required<std::vector<float>>("values");
+    const Expression list(node.graph,
+                          node.graph.constant(Tensor::of({std::ssize(values)}, values)));
+    const bool typedByInput = node.hasInput(0) && isFloat(node.operand().element());
+    return list.reshape(filledShape(node))
+        .cast(typedByInput ? node.operand().element() : DataType::Float32);
+}
+
+Outputs aten(NodeContext &node)
+{
+    fail("it calls PyTorch's own '{}', which is not supported; export the model without the ATen "
+         "fallback",
+         node.find<std::string>("operator").value_or("operator"));
+}
+
 } // namespace
 
 OperatorTable experimentalOperators()
 {
     return {
+        {"ATen", aten, "Always refused"},
         {"Affine", affine},
+        {"ConstantFill", constantFill},
         {"Crop", crop},
+        {"GivenTensorFill", givenTensorFill},
         {"ImageScaler", imageScaler},
         {"ParametricSoftplus", scaledFunction<ops::Unary::Kind::Softplus>},
+        {"Scale", scaleBy},
         {"ScaledTanh", scaledFunction<ops::Unary::Kind::Tanh>},
     };
 }

@@ -1,6 +1,8 @@
-// Matrix products.
+// Matrix products and determinants.
+#include "engine/onnx/operators/indices.h"
 #include "engine/onnx/operators/operators.h"
 #include "engine/ops/conv.h"
+#include "engine/ops/determinant.h"
 #include "engine/ops/matmul.h"
 
 #include <cmath>
@@ -29,11 +31,9 @@ NodeId fullyConnected(GraphBuilder &graph, NodeId x, NodeId weights)
                      {x, graph.reshape(weights, kernel), bias});
 }
 
-Outputs matMul(NodeContext &node)
+/// As NumPy's matmul.
+NodeId matrixProduct(GraphBuilder &graph, NodeId left, NodeId right)
 {
-    GraphBuilder &graph = node.graph;
-    NodeId left = node.input(0);
-    NodeId right = node.input(1);
     require(graph.rank(left) > 0 && graph.rank(right) > 0, "it cannot multiply a scalar");
     const bool leftIsVector = graph.rank(left) == 1;
     const bool rightIsVector = graph.rank(right) == 1;
@@ -52,6 +52,11 @@ Outputs matMul(NodeContext &node)
     return graph.reshape(product, shape);
 }
 
+Outputs matMul(NodeContext &node)
+{
+    return matrixProduct(node.graph, node.input(0), node.input(1));
+}
+
 Outputs gemm(NodeContext &node)
 {
     GraphBuilder &graph = node.graph;
@@ -60,13 +65,19 @@ Outputs gemm(NodeContext &node)
         // Caffe2's exporter left the flattening to Gemm.
         if (const Shape shape = graph.shape(id); node.opset < 7 && shape.size() > 2)
             id = graph.reshape(id, {shape[0], elementCount(std::span(shape).subspan(1))});
-        require(graph.rank(id) == 2, "it needs matrices, but gets {}", toString(graph.shape(id)));
-        return transposed ? graph.transpose(id, {1, 0}) : id;
+        const int rank = graph.rank(id);
+        require(rank == 2 || (index == 0 && node.opset >= 29), "it needs matrices, but gets {}",
+                toString(graph.shape(id)));
+        Axes order = identityPermutation(rank);
+        if (transposed && rank >= 2)
+            std::swap(order[rank - 2], order[rank - 1]);
+        return graph.transpose(id, order);
     };
     const NodeId left = matrix(0, node.flag("transA"));
-    const NodeId product = isWeightMatrix(graph, node.input(1))
+    // Constant weights are wanted as [N, K], so that they are transposed once at most.
+    const NodeId product = isWeightMatrix(graph, node.input(1)) && graph.rank(left) >= 2
                                ? fullyConnected(graph, left, matrix(1, !node.flag("transB")))
-                               : graph.add(ops::MatMul{}, {left, matrix(1, node.flag("transB"))});
+                               : matrixProduct(graph, left, matrix(1, node.flag("transB")));
     const auto factor = [&](const char *name) {
         const float value = node.real(name, 1);
         require(isFloat(graph.element(product)) || value == std::trunc(value),
@@ -75,14 +86,53 @@ Outputs gemm(NodeContext &node)
     };
     const Expression scaled = Expression(graph, product) * factor("alpha");
     const float beta = factor("beta");
-    return node.hasInput(2) && beta != 0 ? scaled + node.operand(2) * beta : scaled;
+    if (!node.hasInput(2) || beta == 0)
+        return scaled;
+    const Expression sum = scaled + node.operand(2) * beta;
+    require(sum.shape() == scaled.shape(), "its bias {} does not fit its product {}",
+            toString(node.operand(2).shape()), toString(scaled.shape()));
+    return sum;
+}
+
+Outputs groupedMatMul(NodeContext &node)
+{
+    GraphBuilder &graph = node.graph;
+    const Expression tokens = node.operand();
+    const Expression choices = indexOperand(node, 2);
+    Expression weights = node.operand(1);
+    require(tokens.rank() == 2 && weights.rank() == 3 && choices.rank() == 2 &&
+                choices.shape()[0] == tokens.shape()[0],
+            "it needs [M,K], [G,K,N] and [M,S], but gets {}, {} and {}", toString(tokens.shape()),
+            toString(weights.shape()), toString(choices.shape()));
+    weights = weights.transpose(node.flag("transB") ? Axes{2, 0, 1} : Axes{1, 0, 2});
+    const int64_t rows = tokens.shape()[0];
+    const int64_t groups = weights.shape()[1];
+    const int64_t columns = weights.shape()[2];
+
+    // One large product beats copying a matrix for each choice.
+    weights = weights.reshape({weights.shape()[0], groups * columns});
+    Expression all(graph, matrixProduct(graph, tokens.id(), weights.id()));
+    if (node.hasInput(3))
+        all = all + node.operand(3).reshape({groups * columns});
+    return graph.add(ops::GatherElements{}, {all.reshape({rows, groups, columns}).id(),
+                                             choices.reshape({rows, choices.shape()[1], 1}).id()});
+}
+
+Outputs determinant(NodeContext &node)
+{
+    return node.graph.add(ops::Determinant{}, {node.input()});
 }
 
 } // namespace
 
 OperatorTable matrixOperators()
 {
-    return {{"Gemm", gemm}, {"MatMul", matMul}};
+    return {
+        {"Det", determinant},
+        {"Gemm", gemm},
+        {"GroupedMatMul", groupedMatMul, "Multiplies by every group, then chooses"},
+        {"MatMul", matMul},
+    };
 }
 
 } // namespace onnxinfer::importer

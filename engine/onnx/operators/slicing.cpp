@@ -139,13 +139,16 @@ Outputs pad(NodeContext &node)
         const int64_t after = amounts[axes.size() + i];
         const int64_t length = graph.shape(x)[axes[i]];
         constexpr auto most = static_cast<int64_t>(kMaxTensorBytes);
-        require(std::min(before, after) >= -length && std::max(before, after) <= most,
+        require(std::min(before, after) >= -most && std::max(before, after) <= most &&
+                    length + before + after >= 0,
                 "it cannot pad an axis of {} by {} and {}", length, before, after);
-        // A negative amount crops.
-        const int64_t start = std::max<int64_t>(-before, 0);
-        x = graph.slice(x, axes[i], start, length - start + std::min<int64_t>(after, 0));
-        op.before[axes[i]] = std::max<int64_t>(before, 0);
-        op.after[axes[i]] = std::max<int64_t>(after, 0);
+        // A negative amount crops, and may take some of the other end's padding too.
+        const int64_t total = length + before + after;
+        const int64_t start = std::clamp<int64_t>(-before, 0, length);
+        const int64_t kept = std::clamp(length + after, start, length) - start;
+        x = graph.slice(x, axes[i], start, kept);
+        op.before[axes[i]] = std::clamp<int64_t>(before, 0, total);
+        op.after[axes[i]] = total - kept - op.before[axes[i]];
     }
 
     const auto mode = node.choice<PadMode>("mode", {{"constant", PadMode::Constant},
