@@ -1,4 +1,5 @@
 // onnxinfer bench.
+#include "engine/onnx/source.h"
 #include "engine/runtime/thread_pool.h"
 #include "tools/json.h"
 #include "tools/verbs.h"
@@ -31,10 +32,10 @@ double median(std::vector<double> values)
 }
 
 /// Floats are in 0..1 and bytes are pixels. Other integers stay zero, as they may be indices.
-std::vector<Tensor> randomInputs(TypeList types)
+std::vector<Tensor> randomInputs(const Model &model, TypeList types)
 {
     std::minstd_rand random; // The same input every time, for runs that compare.
-    std::vector<Tensor> inputs = zeros(types);
+    std::vector<Tensor> inputs = zeros(model, types);
     for (const Tensor &input : inputs) {
         if (!isFloat(input.element()) && input.element() != DataType::UInt8)
             continue;
@@ -59,23 +60,46 @@ double peakResidentMebibytes()
 }
 
 /// Runs of their own, so that reading the clock does not count against the whole runs.
-Json profile(Session &session, TensorList inputs, TensorList outputs, int runs)
+Json profile(Job &job, TensorList inputs, int runs)
 {
     Json steps = Json::array();
+    std::map<const void *, size_t> places;
+    // For each step and run. A step in a loop adds up its trips.
     std::vector<std::vector<double>> times;
-    for (int run = 0; run < runs; ++run) {
-        size_t step = 0;
-        session.run(inputs, outputs, {}, [&](const Node &node, std::string_view kernel, double ms) {
-            if (step == times.size()) {
-                times.emplace_back();
-                steps.push_back({{"nodes", node.origins},
-                                 {"op", node.op.name()},
-                                 {"kernel", kernel},
-                                 {"output", toString(node.type)}});
-            }
-            times[step++].push_back(ms);
+    int run = 0;
+    const auto record = [&](const void *step, double ms, const auto &describe) {
+        const auto [place, isNew] = places.emplace(step, times.size());
+        if (isNew) {
+            times.emplace_back(runs);
+            steps.push_back(describe());
+        }
+        times[place->second][run] += ms;
+    };
+
+    Stopwatch alone;
+    Observer observer;
+    observer.step = [&](const Node &node, std::string_view kernel, double ms) {
+        record(&node, ms, [&]() -> Json {
+            return {{"nodes", node.origins},
+                    {"op", node.op.name()},
+                    {"kernel", kernel},
+                    {"output", toString(node.type)}};
         });
-    }
+    };
+    observer.beginAlone = [&](const importer::SourceNode &) { alone = {}; };
+    observer.endAlone = [&](const importer::SourceNode &node) {
+        // Those of a subgraph are listed themselves.
+        if (!node.subgraphs().empty())
+            return;
+        record(&node, alone.milliseconds(), [&]() -> Json {
+            return {{"nodes", Origins{node.name}},
+                    {"op", node.type},
+                    {"kernel", kSizedInRun},
+                    {"output", ""}};
+        });
+    };
+    for (; run < runs; ++run)
+        job.run(inputs, {}, observer);
     for (size_t step = 0; step < times.size(); ++step)
         steps[step]["median_ms"] = median(times[step]);
     return steps;
@@ -103,15 +127,20 @@ void bench(const ModelOptions &model, const BenchOptions &options)
 {
     const Stopwatch loading;
     Runner runner = loadModel(model).runner;
-    Session &session = sessionFor(runner, model);
+    Job &job = jobFor(runner, model);
     const double loadTime = loading.milliseconds();
 
-    const std::vector<Tensor> inputs = randomInputs(inputTypes(runner.model(), model));
-    const std::vector<Tensor> outputs = zeros(session.outputTypes());
+    const std::vector<Tensor> inputs =
+        randomInputs(runner.model(), inputTypes(runner.model(), model));
+    const std::vector<Tensor> outputs =
+        zeros(runner.model(), job.dependsOnData() ? TypeList() : job.outputTypes());
     std::vector<double> times;
     for (int run = -kWarmUpRuns; run < options.runs; ++run) {
         const Stopwatch running;
-        session.run(inputs, outputs);
+        if (job.dependsOnData())
+            job.run(inputs);
+        else
+            job.runInto(inputs, outputs);
         if (run >= 0)
             times.push_back(running.milliseconds());
     }
@@ -126,7 +155,7 @@ void bench(const ModelOptions &model, const BenchOptions &options)
         {"peak_rss_mb", peakResidentMebibytes()},
     };
     if (options.profile)
-        report["profile"] = profile(session, inputs, outputs, options.runs);
+        report["profile"] = profile(job, inputs, options.runs);
     if (options.json)
         printJson(report);
     else

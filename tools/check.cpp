@@ -1,5 +1,6 @@
 // onnxinfer check. The report is built as JSON, and the text is a view of it.
 #include "engine/base/error.h"
+#include "engine/onnx/operators/operators.h"
 #include "engine/vision/image_input.h"
 #include "tools/json.h"
 #include "tools/launch_line.h"
@@ -22,35 +23,83 @@ Json tensorsJson(std::span<const TensorInfo> tensors)
 }
 
 /// Each partition lists the file's nodes that it stands for, and the steps that do their work.
-void addPlacement(Json &report, const Model &model, const Plan &plan)
-{
-    std::set<std::string> placed;
-    report["partitions"] = Json::array();
-    for (size_t i = 0; i < plan.partitions().size(); ++i) {
-        const Partition &partition = plan.partitions()[i];
-        Json nodes = Json::array();
-        Json steps = Json::array();
-        for (NodeId id = 0; id < partition.graph.size(); ++id) {
-            const Node &node = partition.graph[id];
-            if (!node.isComputed())
-                continue;
-            for (const std::string &name : node.origins) {
-                if (placed.insert(name).second)
-                    nodes.push_back(name);
+class Placement {
+public:
+    void add(const Plan &plan)
+    {
+        if (!seen_.insert(&plan).second)
+            return;
+        for (size_t i = 0; i < plan.partitions().size(); ++i) {
+            const Partition &partition = plan.partitions()[i];
+            for (NodeId id = 0; id < partition.graph.size(); ++id) {
+                const Node &node = partition.graph[id];
+                if (!node.isComputed())
+                    continue;
+                Json &step = addStep(partition.accelerator->device(), node.origins, node.op.name(),
+                                     plan.compiled(i).kernelName(id));
+                if (!partition.reasons[id].empty())
+                    step["reason"] = partition.reasons[id];
             }
-            steps.push_back({{"nodes", node.origins},
-                             {"op", node.op.name()},
-                             {"kernel", plan.compiled(i).kernelName(id)}});
-            if (!partition.reasons[id].empty())
-                steps.back()["reason"] = partition.reasons[id];
         }
-        report["partitions"].push_back({{"device", partition.accelerator->device()},
-                                        {"nodes", std::move(nodes)},
-                                        {"steps", std::move(steps)}});
     }
-    std::vector<std::string> folded = model.nodeNames();
-    std::erase_if(folded, [&](const std::string &name) { return placed.contains(name); });
-    report["folded"] = folded;
+
+    void add(const importer::SourceNode &node)
+    {
+        if (seen_.insert(&node).second)
+            addStep("cpu", {node.name}, node.type, kSizedInRun);
+    }
+
+    void addTo(Json &report, const Model &model) const
+    {
+        report["partitions"] = partitions_;
+        std::vector<std::string> folded = model.nodeNames();
+        std::erase_if(folded, [&](const std::string &name) { return placed_.contains(name); });
+        report["folded"] = folded;
+    }
+
+private:
+    Json &addStep(std::string_view device, const Origins &origins, std::string_view op,
+                  std::string_view kernel)
+    {
+        if (partitions_.empty() || partitions_.back()["device"] != device)
+            partitions_.push_back(
+                {{"device", device}, {"nodes", Json::array()}, {"steps", Json::array()}});
+        Json &partition = partitions_.back();
+        for (const std::string &name : origins) {
+            if (placed_.insert(name).second)
+                partition["nodes"].push_back(name);
+        }
+        partition["steps"].push_back({{"nodes", origins}, {"op", op}, {"kernel", kernel}});
+        return partition["steps"].back();
+    }
+
+    Json partitions_ = Json::array();
+    std::set<const void *> seen_;
+    std::set<std::string> placed_;
+};
+
+/// Only a run plans the rest of such a model. Returns why it ended early, if the zeros themselves
+/// may be to blame, as when they are a Reshape's shape.
+std::optional<std::string> tryOnZeros(Job &job, TensorList inputs, Placement &placement)
+{
+    bool tookSettingsFromData = false;
+    Observer observer;
+    observer.beginPlan = [&](const Plan &plan) { placement.add(plan); };
+    observer.beginAlone = [&](const importer::SourceNode &node) {
+        placement.add(node);
+        tookSettingsFromData |=
+            node.subgraphs().empty() && !importer::findOperator(node.qualifiedType())->sizedByData;
+    };
+    try {
+        job.run(inputs, {}, observer);
+        return std::nullopt;
+    } catch (const Error &error) {
+        if (!tookSettingsFromData)
+            fail("{}\nThis was found by a run on zeros", error.what());
+        return fmt::format("the model's shapes depend on its input's values, and zeros do not suit "
+                           "it, so only a run on real input can check the rest: {}",
+                           error.what());
+    }
 }
 
 void fillReport(Json &report, ModelOptions options)
@@ -68,12 +117,19 @@ void fillReport(Json &report, ModelOptions options)
         constexpr int side = 320;
         options.shapes[model.inputs()[0].name] = image->shapeFor(side, side);
     }
-    const Session &session = sessionFor(runner, options);
+    Job &job = jobFor(runner, options);
     const std::vector<TensorType> inputs = inputTypes(model, options);
-    const std::vector<TensorInfo> outputs = withTypes(model.outputs(), session.outputTypes());
+    const std::vector<TensorInfo> outputs = withTypes(model.outputs(), job.outputTypes());
     report["planned"] = {{"inputs", tensorsJson(withTypes(model.inputs(), inputs))},
                          {"outputs", tensorsJson(outputs)}};
-    addPlacement(report, model, session.plan());
+    Placement placement;
+    placement.add(job.firstPlan());
+    if (const auto doubt =
+            job.dependsOnData() ? tryOnZeros(job, zeros(model, inputs), placement) : std::nullopt) {
+        printWarning(*doubt);
+        report["warnings"].push_back(*doubt);
+    }
+    placement.addTo(report, model);
     if (const auto decoder = decoderFor(model, inputs, outputs))
         report["decoder"] = *decoder;
     report["launch"] = launchLine(model, inputs, outputs);
@@ -113,8 +169,9 @@ void printReport(const Json &report)
     printTensors(report, "outputs");
     fmt::print("\ndecoder: {}\n", report.value("decoder", "none fits"));
     std::ranges::for_each(report["partitions"], printPartition);
-    fmt::print("\n{} nodes are folded away at load. --json lists every node.\n",
-               report["folded"].size());
+    fmt::print(
+        "\n{} nodes are folded away at load, or were not reached. --json lists every node.\n",
+        report["folded"].size());
     fmt::print("\nTo run it, with the model's own color-order, scale, mean, std and fit on "
                "tensorconvert:\n  {}\n",
                report["launch"].get<std::string>());

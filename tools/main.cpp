@@ -1,5 +1,6 @@
 // The onnxinfer command: its flags, and its exit status.
 #include "engine/base/error.h"
+#include "engine/onnx/catalogue.h"
 #include "tools/verbs.h"
 
 #include <CLI/CLI.hpp>
@@ -46,6 +47,13 @@ CLI::App &addVerb(CLI::App &app, const std::string &name, const std::string &hel
             "--shape", addShapes, "The shape of an input that has free axes; may be repeated")
         ->type_name("NAME=1x3x640x640")
         ->allow_extra_args(false);
+    for (const LimitSetting &limit : kLimitSettings) {
+        verb.add_option(fmt::format("--{}", limit.name), options.limits.*limit.value,
+                        limit.description)
+            ->check(CLI::Range(1, limit.highest))
+            ->capture_default_str()
+            ->group("Limits");
+    }
     return verb;
 }
 
@@ -95,6 +103,10 @@ int parseAndRun(int argc, char **argv)
     benchVerb.add_flag("--json", benchOptions.json, "Print JSON");
     benchVerb.add_flag("--profile", benchOptions.profile, "Also time each node");
     benchVerb.callback([&] { bench(model, benchOptions); });
+
+    app.add_subcommand("operators", "List the ONNX operators that run, in Markdown")->callback([] {
+        fmt::print("{}", importer::describeOperators());
+    });
 
     try {
         requireVerb(app, argc > 1 ? argv[1] : "");

@@ -22,15 +22,19 @@ std::optional<std::pair<std::string, Shape>> parseShapeFlag(std::string_view tex
     return std::pair{std::string(text.substr(0, equals)), shape};
 }
 
+void printWarning(const std::string &warning)
+{
+    fmt::print(stderr, "onnxinfer: warning: {}\n", warning);
+}
+
 LoadedModel loadModel(const ModelOptions &options)
 {
-    auto model = std::make_shared<const Model>(options.model);
+    auto model = std::make_shared<const Model>(options.model, options.limits);
     DeviceChoice choice = chooseDevice(options.device, !options.noFallback);
     std::vector<std::string> warnings = model->warnings();
     if (choice.fallbackReason)
         warnings.push_back("running on the CPU: " + *choice.fallbackReason);
-    for (const std::string &warning : warnings)
-        fmt::print(stderr, "onnxinfer: warning: {}\n", warning);
+    std::ranges::for_each(warnings, printWarning);
     return {{std::move(model), std::move(choice.accelerators), options.threads},
             std::move(warnings)};
 }
@@ -47,17 +51,16 @@ std::vector<TensorType> inputTypes(const Model &model, const ModelOptions &optio
         TensorType &type = types.emplace_back(input.type);
         if (const auto given = options.shapes.find(input.name); given != options.shapes.end())
             type.shape = given->second;
-        std::ranges::replace(type.shape, kFreeAxis, 1);
     }
-    return types;
+    return model.withAxesFixed(std::move(types));
 }
 
-Session &sessionFor(Runner &runner, const ModelOptions &options)
+Job &jobFor(Runner &runner, const ModelOptions &options)
 {
     const std::vector<TensorInfo> &inputs = runner.model().inputs();
     const std::vector<TensorType> types = inputTypes(runner.model(), options);
     try {
-        return runner.sessionFor(types);
+        return runner.jobFor(types);
     } catch (const Error &error) {
         for (const TensorInfo &input : inputs) {
             if (!isConcrete(input.type.shape) && !options.shapes.contains(input.name))
@@ -68,8 +71,9 @@ Session &sessionFor(Runner &runner, const ModelOptions &options)
     }
 }
 
-std::vector<Tensor> zeros(TypeList types)
+std::vector<Tensor> zeros(const Model &model, TypeList types)
 {
+    const Budget::InForce budget(model.budget());
     return {types.begin(), types.end()};
 }
 

@@ -13,12 +13,15 @@ struct ModelOptions {
     Device device = Device::Auto;
     bool noFallback = false;
     int threads = 0;
+    Limits limits;
     /// By input name.
     std::map<std::string, Shape> shapes;
 };
 
 /// "images=1x3x640x640" -> its name and shape, or nothing if it is not of that form.
 std::optional<std::pair<std::string, Shape>> parseShapeFlag(std::string_view text);
+
+void printWarning(const std::string &warning);
 
 struct LoadedModel {
     Runner runner;
@@ -28,12 +31,14 @@ struct LoadedModel {
 
 LoadedModel loadModel(const ModelOptions &options);
 
-/// The model's inputs with the shapes that the user gave; any other free axis is 1.
+/// The model's inputs with the shapes that the user gave; any other free axis is 1, unless it has
+/// the name of one of those.
 std::vector<TensorType> inputTypes(const Model &model, const ModelOptions &options);
 
-/// Runner::sessionFor(inputTypes()), whose error points to --shape if a free axis may be to blame.
-Session &sessionFor(Runner &runner, const ModelOptions &options);
+/// Runner::jobFor(inputTypes()), whose error points to --shape if a free axis may be to blame.
+Job &jobFor(Runner &runner, const ModelOptions &options);
 
-std::vector<Tensor> zeros(TypeList types);
+/// Within the model's limits.
+std::vector<Tensor> zeros(const Model &model, TypeList types);
 
 } // namespace onnxinfer::tools

@@ -8,16 +8,14 @@ void run(const ModelOptions &model, const RunOptions &options)
 {
     Runner runner = loadModel(model).runner;
     std::vector<Tensor> inputs;
-    std::vector<TensorType> types;
-    types.reserve(options.inputs.size());
+    inputs.reserve(options.inputs.size());
     for (const std::filesystem::path &file : options.inputs)
-        types.push_back(inputs.emplace_back(readTensorFile(file)).type());
+        inputs.push_back(readTensorFile(file));
 
-    Session &session = inputs.empty() ? sessionFor(runner, model) : runner.sessionFor(types);
+    Job &job = inputs.empty() ? jobFor(runner, model) : runner.jobFor(typesOf(inputs));
     if (inputs.empty())
-        inputs = zeros(inputTypes(runner.model(), model));
-    const std::vector<Tensor> outputs = zeros(session.outputTypes());
-    session.run(inputs, outputs);
+        inputs = zeros(runner.model(), inputTypes(runner.model(), model));
+    const std::vector<Tensor> outputs = job.run(inputs).value_or(std::vector<Tensor>());
 
     std::error_code error;
     create_directories(options.folder, error);

@@ -6,6 +6,9 @@
 
 namespace onnxinfer::tools {
 
+/// What reports give as the kernel of a node that is lowered again in each run.
+constexpr const char *kSizedInRun = "sized in the run";
+
 struct CheckOptions {
     bool json = false;
 };

@@ -1,5 +1,6 @@
 #include "engine/base/tensor.h"
 
+#include "engine/base/budget.h"
 #include "engine/base/error.h"
 
 #include <cmath>
@@ -29,23 +30,49 @@ To convertValue(From value)
     }
 }
 
+/// Memory that counts against the budget that was in force when it was allocated.
+struct ChargedBlock {
+    explicit ChargedBlock(size_t size) : size(size)
+    {
+        if (Budget *current = Budget::current()) {
+            current->charge(size);
+            budget = current->shared_from_this();
+        }
+    }
+    ~ChargedBlock()
+    {
+        std::free(memory);
+        if (budget)
+            budget->refund(size);
+    }
+    ChargedBlock(const ChargedBlock &) = delete;
+    ChargedBlock &operator=(const ChargedBlock &) = delete;
+
+    size_t size;
+    std::shared_ptr<Budget> budget;
+    void *memory = nullptr;
+};
+
 } // namespace
 
 void requireWithinLimit(const TensorType &type)
 {
-    if (type.byteSize() > kMaxTensorBytes)
-        fail("a tensor of {} takes {} MiB, and the limit is {} MiB", toString(type),
-             type.byteSize() >> 20, kMaxTensorBytes >> 20);
+    const int limit = Budget::limits().tensorMb;
+    if (type.byteSize() > mebibytes(limit))
+        fail("a tensor of {} takes {} MiB of memory, and the limit is {} MiB; use a smaller input, "
+             "or raise max-tensor-mb",
+             toString(type), inMebibytes(type.byteSize()), limit);
 }
 
 std::shared_ptr<std::byte> allocateBytes(size_t size)
 {
+    const size_t allocated = size + kTensorSlack + kTensorAlignment;
+    const auto block = std::make_shared<ChargedBlock>(allocated);
     // calloc leaves large blocks untouched until they are used, which an aligned new would not.
-    size_t space = size + kTensorSlack + kTensorAlignment;
-    void *start = std::calloc(space, 1);
+    void *start = block->memory = std::calloc(allocated, 1);
     require(start != nullptr, "out of memory: cannot allocate {} MiB for tensors", size >> 20);
-    const std::shared_ptr<void> owner(start, std::free);
-    return {owner, static_cast<std::byte *>(std::align(kTensorAlignment, size, start, space))};
+    size_t space = allocated;
+    return {block, static_cast<std::byte *>(std::align(kTensorAlignment, size, start, space))};
 }
 
 Tensor::Tensor(TensorType type) : type_(std::move(type))

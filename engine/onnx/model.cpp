@@ -1,23 +1,68 @@
 #include "engine/onnx/model.h"
 
 #include "engine/base/file.h"
+#include "engine/onnx/catalogue.h"
 #include "engine/onnx/lowering.h"
 #include "engine/onnx/reader.h"
 #include "engine/onnx/topology.h"
 
 namespace onnxinfer {
+namespace {
 
 using importer::kNewestOpset;
 
-Model::Model(const std::filesystem::path &file) : file_(file)
+std::string readModelFile(const std::filesystem::path &file, const Limits &limits)
 {
-    std::string contents = readFile(file, "model", importer::kMaxModelBytes);
-    withContext(fmt::format("cannot load the model '{}'", file.string()), [&] {
-        source_ = std::make_unique<importer::SourceModel>(
-            importer::parseModel(std::move(contents), absolute(file).parent_path()));
+    std::error_code unknown;
+    if (const uintmax_t size = file_size(file, unknown); !unknown) {
+        require(size <= mebibytes(limits.modelMb),
+                "cannot load the model '{}': its size is {} MiB, and the limit is {} MiB; raise "
+                "max-model-mb",
+                file.string(), inMebibytes(size), limits.modelMb);
+    }
+    // Protobuf's own limit. Larger models keep their weights in external files.
+    return readFile(file, "model", INT32_MAX);
+}
+
+void addNodeNames(const importer::SourceGraph &graph, std::vector<std::string> &names)
+{
+    for (const importer::SourceNode &node : graph.nodes) {
+        names.push_back(node.name);
+        for (const importer::SourceGraph *subgraph : node.subgraphs())
+            addNodeNames(*subgraph, names);
+    }
+}
+
+} // namespace
+
+Model::Model(const std::filesystem::path &file, const Limits &limits)
+    : Model(file, readModelFile(file, limits), limits)
+{
+}
+
+Model::Model(std::filesystem::path file, std::string contents, const Limits &limits)
+    : file_(std::move(file)), budget_(std::make_shared<Budget>(limits))
+{
+    const Budget::InForce budget(*budget_);
+    withContext(fmt::format("cannot load the model '{}'", file_.string()), [&] {
         importer::Problems problems;
+        source_ = std::make_unique<importer::SourceModel>(
+            importer::parseModel(std::move(contents), absolute(file_).parent_path(), problems));
         importer::sortNodes(source_->graph, problems);
         importer::checkOperators(source_->graph, problems);
+        if (problems.isEmpty())
+            return;
+
+        // A free batch axis can be 1 in any model, but another guess could make up problems.
+        std::vector<TensorType> types = typesOf(inputs());
+        for (size_t i = 0; i < types.size(); ++i) {
+            Shape &shape = types[i].shape;
+            if (shape.size() > 1 && shape[0] == kFreeAxis)
+                shape[0] = 1;
+            if (!isConcrete(shape))
+                source_->unreadable.insert(inputs()[i].name);
+        }
+        importer::diagnoseShapes(*source_, types, problems);
         problems.raise();
     });
 }
@@ -51,20 +96,25 @@ const std::vector<TensorInfo> &Model::outputs() const
 std::vector<std::string> Model::nodeNames() const
 {
     std::vector<std::string> names;
-    for (const importer::SourceNode &node : source_->graph.nodes)
-        names.push_back(node.name);
+    addNodeNames(source_->graph, names);
     return names;
 }
 
 bool Model::accepts(TypeList types) const
 {
-    return std::ranges::equal(types, inputs(), [](const TensorType &type, const TensorInfo &input) {
-        const auto agree = [](int64_t a, int64_t b) {
-            return a == b || a == kFreeAxis || b == kFreeAxis;
-        };
-        return type.element == input.type.element &&
-               std::ranges::equal(type.shape, input.type.shape, agree);
-    });
+    const auto agree = [](int64_t a, int64_t b) {
+        return a == b || a == kFreeAxis || b == kFreeAxis;
+    };
+    if (types.size() != inputs().size())
+        return false;
+    for (size_t i = 0; i < types.size(); ++i) {
+        const TensorType &declared = inputs()[i].type;
+        if (types[i].element != declared.element ||
+            !(source_->inputs[i].anyRank ||
+              std::ranges::equal(types[i].shape, declared.shape, agree)))
+            return false;
+    }
+    return true;
 }
 
 void Model::requireAccepts(TypeList types) const
@@ -78,10 +128,36 @@ void Model::requireAccepts(TypeList types) const
          inputs().empty() ? "no input" : toString(inputs()), given.empty() ? "none" : given);
 }
 
+std::vector<TensorType> Model::withAxesFixed(std::vector<TensorType> types) const
+{
+    std::map<std::string_view, int64_t> lengths;
+    const auto forEachAxis = [&](const auto &visit) {
+        for (size_t i = 0; i < types.size(); ++i) {
+            const std::vector<std::string> &names = source_->inputs[i].axisNames;
+            for (size_t axis = 0; axis < types[i].shape.size(); ++axis)
+                visit(axis < names.size() ? names[axis] : std::string_view(), types[i].shape[axis]);
+        }
+    };
+    forEachAxis([&](std::string_view name, int64_t length) {
+        if (!name.empty() && length != kFreeAxis)
+            lengths.emplace(name, length);
+    });
+    forEachAxis([&](std::string_view name, int64_t &length) {
+        if (length == kFreeAxis)
+            length = lengths.emplace(name, 1).first->second;
+    });
+    return types;
+}
+
 Graph Model::toGraph(TypeList inputs, Layout layout) const
 {
+    const Budget::InForce budget(*budget_);
     requireAccepts(inputs);
-    return importer::lower(*source_, inputs, layout);
+    importer::Stage stage = importer::lowerFirstStage(*source_, inputs, layout);
+    if (stage.isBlocked)
+        fail("the model is no single graph, as {} depends on the data",
+             describe(source_->graph.nodes[stage.end]));
+    return std::move(stage.graph);
 }
 
 } // namespace onnxinfer

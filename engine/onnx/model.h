@@ -1,6 +1,7 @@
 // An ONNX model, loaded and checked.
 #pragma once
 
+#include "engine/base/budget.h"
 #include "engine/graph/graph.h"
 
 #include <filesystem>
@@ -15,7 +16,9 @@ struct SourceModel;
 class Model {
 public:
     /// Throws, with all that is wrong, if the file is no model or uses an unknown operator.
-    explicit Model(const std::filesystem::path &file);
+    explicit Model(const std::filesystem::path &file, const Limits &limits = {});
+    /// The same for contents that have been read already.
+    Model(std::filesystem::path file, std::string contents, const Limits &limits);
     ~Model();
 
     const std::filesystem::path &file() const { return file_; }
@@ -25,7 +28,8 @@ public:
     /// What the user should hear once, although the model runs.
     std::vector<std::string> warnings() const;
 
-    /// As the file declares them.
+    /// As the file declares them. An input that declares no shape has one free axis here, and
+    /// accepts any.
     const std::vector<TensorInfo> &inputs() const;
     const std::vector<TensorInfo> &outputs() const;
     /// The nodes that the outputs depend on, in running order.
@@ -35,13 +39,22 @@ public:
     bool accepts(TypeList types) const;
     /// Throws, naming both sides, unless accepts(types).
     void requireAccepts(TypeList types) const;
+    /// One type for each input. A free axis takes the length of a fixed one that the file gives the
+    /// same name, or else 1.
+    std::vector<TensorType> withAxesFixed(std::vector<TensorType> types) const;
 
     /// The computation for concrete `inputs` that lie in memory as `layout` says. Throws if they do
-    /// not fit the declaration, or a node cannot work with the shapes that follow.
+    /// not fit the declaration, a node cannot work with the shapes that follow, or those shapes
+    /// depend on the data, which takes a Job.
     Graph toGraph(TypeList inputs, Layout layout) const;
+
+    const importer::SourceModel &source() const { return *source_; }
+    /// To be put in force for all work on the model.
+    Budget &budget() const { return *budget_; }
 
 private:
     std::filesystem::path file_;
+    std::shared_ptr<Budget> budget_;
     std::unique_ptr<importer::SourceModel> source_;
 };
 

@@ -15,6 +15,8 @@ public:
             listed_.push_back(std::move(problem));
     }
 
+    bool isEmpty() const { return count_ == 0; }
+
     /// Throws if there are any.
     void raise() const
     {

@@ -1,16 +1,16 @@
-// File -> SourceModel.
+// File -> SourceModel, with the model's functions written out.
 #pragma once
 
+#include "engine/onnx/problems.h"
 #include "engine/onnx/source.h"
 
 #include <filesystem>
 
 namespace onnxinfer::importer {
 
-/// Protobuf's own limit. Larger models keep their weights in external files.
-constexpr size_t kMaxModelBytes = (size_t{2} << 30) - 1;
-
-/// External weights are looked for in `folder`, and nowhere else.
-SourceModel parseModel(std::string contents, const std::filesystem::path &folder);
+/// Throws if the file as a whole cannot be used, and reports the parts that cannot to `problems`.
+/// External weights are looked for in the file's folder, and nowhere else.
+SourceModel parseModel(std::string contents, const std::filesystem::path &folder,
+                       Problems &problems);
 
 } // namespace onnxinfer::importer

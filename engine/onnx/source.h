@@ -5,6 +5,7 @@
 
 #include <map>
 #include <unordered_map>
+#include <unordered_set>
 #include <variant>
 
 namespace onnxinfer::importer {
@@ -56,19 +57,34 @@ struct SourceGraph {
     std::vector<TensorInfo> outputs;
     std::unordered_map<std::string, Tensor> initializers;
     std::vector<SourceNode> nodes;
-    /// For each value that nodes make, the place of the last node that reads it. For an output,
-    /// that is the number of nodes.
+    /// For each input and each value that nodes make, the place of the last node that reads it. For
+    /// an output, that is the number of nodes.
     std::unordered_map<std::string_view, size_t> lastReaders;
+
+    bool isReadFrom(std::string_view name, size_t position) const
+    {
+        const auto reader = lastReaders.find(name);
+        return reader != lastReaders.end() && reader->second >= position;
+    }
 };
 
 struct SourceModel {
+    struct Input {
+        /// The file leaves even the number of axes open.
+        bool anyRank = false;
+        /// Empty for an axis that has none.
+        std::vector<std::string> axisNames;
+    };
+
     /// Of ONNX's own domain.
     int opset = 1;
     SourceGraph graph;
-    /// For each input, whether the file leaves even its number of axes open.
-    std::vector<bool> anyRank;
-    /// The concrete types that the file states for values in `graph`. Only for diagnosis.
+    /// For each of the graph's.
+    std::vector<Input> inputs;
+
+    // For the diagnosis of a model that is refused.
     std::unordered_map<std::string, TensorType> statedTypes;
+    std::unordered_set<std::string> unreadable;
 };
 
 /// "node 'conv1' (Conv)", for messages.

@@ -1,6 +1,8 @@
 #include "engine/onnx/topology.h"
 
-#include <unordered_map>
+#include "engine/onnx/operators/operators.h"
+
+#include <set>
 #include <utility>
 
 namespace onnxinfer::importer {
@@ -8,11 +10,16 @@ namespace {
 
 constexpr int kNoNode = -1;
 
+using Names = std::set<std::string>;
+
+void sortGraph(SourceGraph &graph, Problems &problems, Names *captures);
+
 class Sorter {
 public:
-    Sorter(const SourceGraph &graph, Problems &problems)
-        : graph_(graph), problems_(problems), sources_(graph.nodes.size()),
-          marks_(graph.nodes.size())
+    /// A subgraph adds what it does not define to `captures`. For the main graph, that is null.
+    Sorter(SourceGraph &graph, Problems &problems, Names *captures)
+        : graph_(graph), problems_(problems), captures_(captures), sources_(graph.nodes.size()),
+          phases_(graph.nodes.size()), marks_(graph.nodes.size())
     {
         for (const auto &[name, value] : graph.initializers)
             define(name, kNoNode);
@@ -33,6 +40,10 @@ public:
             if (marks_[node] == Mark::Needed)
                 placeAfterSources(node);
         }
+        std::multimap<int, int> byPhase;
+        for (const int node : order_)
+            byPhase.emplace(phases_[node], node);
+        std::ranges::transform(byPhase, order_.begin(), &std::pair<const int, int>::second);
         return std::move(order_);
     }
 
@@ -55,6 +66,8 @@ private:
         for (const TensorInfo &output : graph_.outputs) {
             if (const auto producer = producers_.find(output.name); producer != producers_.end())
                 need(producer->second);
+            else if (captures_)
+                captures_->insert(output.name);
             else
                 problems_.add(fmt::format(
                     "nothing produces the output '{}'; export the model again", output.name));
@@ -67,17 +80,49 @@ private:
         }
     }
 
-    void findSources(int node)
+    void findSources(int index)
     {
-        for (const std::string &name : graph_.nodes[node].inputs) {
-            const auto producer = producers_.find(name);
-            if (producer != producers_.end() && producer->second != kNoNode)
-                sources_[node].push_back(producer->second);
-            else if (producer == producers_.end() && !name.empty())
+        SourceNode &node = graph_.nodes[index];
+        Names captures;
+        for (SourceGraph *subgraph : node.subgraphs())
+            sortGraph(*subgraph, problems_, &captures);
+        node.captures.assign(captures.begin(), captures.end());
+
+        const auto read = [&](const std::string &name) {
+            if (const auto producer = producers_.find(name); producer != producers_.end()) {
+                if (producer->second != kNoNode)
+                    sources_[index].push_back(producer->second);
+            } else if (captures_) {
+                captures_->insert(name);
+            } else {
                 problems_.add(
                     fmt::format("{} reads '{}', which nothing produces; export the model again",
-                                describe(graph_.nodes[node]), name));
+                                describe(node), name));
+            }
+        };
+        for (const std::string &name : node.inputs) {
+            if (!name.empty())
+                read(name);
         }
+        std::ranges::for_each(node.captures, read);
+    }
+
+    /// Nodes that are sized by data have odd phases. Whatever need not wait for them comes before,
+    /// so that it is planned once and not for each size.
+    void place(int node)
+    {
+        int &phase = phases_[node];
+        for (const auto *names : {&graph_.nodes[node].inputs, &graph_.nodes[node].captures}) {
+            for (const std::string &name : *names) {
+                const auto source = producers_.find(name);
+                if (source != producers_.end() && source->second != kNoNode)
+                    phase = std::max(phase, (phases_[source->second] + 1) / 2 * 2);
+            }
+        }
+        const OperatorRow *row = findOperator(graph_.nodes[node].qualifiedType());
+        phase += row && row->sizedByData ? 1 : 0;
+        marks_[node] = Mark::Placed;
+        order_.push_back(node);
     }
 
     /// Depth first, on a stack of our own: a graph may be deeper than the thread's.
@@ -88,8 +133,7 @@ private:
             const int node = path.back();
             marks_[node] = Mark::Waiting;
             if (sources_[node].empty()) {
-                marks_[node] = Mark::Placed;
-                order_.push_back(node);
+                place(node);
                 path.pop_back();
                 continue;
             }
@@ -105,24 +149,51 @@ private:
         }
     }
 
-    const SourceGraph &graph_;
+    SourceGraph &graph_;
     Problems &problems_;
+    Names *captures_;
     std::unordered_map<std::string_view, int> producers_;
     std::vector<std::vector<int>> sources_;
+    std::vector<int> phases_;
     std::vector<Mark> marks_;
     std::vector<int> order_;
 };
 
-} // namespace
-
-void sortNodes(SourceGraph &graph, Problems &problems)
+void findLastReaders(SourceGraph &graph)
 {
-    const std::vector<int> order = Sorter(graph, problems).run();
+    std::unordered_set<std::string_view> own;
+    for (const TensorInfo &input : graph.inputs)
+        own.insert(input.name);
+    size_t position = 0;
+    const auto read = [&](const std::string &name) {
+        if (!name.empty() && own.contains(name))
+            graph.lastReaders[name] = position;
+    };
+    for (const SourceNode &node : graph.nodes) {
+        std::ranges::for_each(node.inputs, read);
+        std::ranges::for_each(node.captures, read);
+        own.insert(node.outputs.begin(), node.outputs.end());
+        ++position;
+    }
+    std::ranges::for_each(graph.outputs, read, &TensorInfo::name);
+}
+
+void sortGraph(SourceGraph &graph, Problems &problems, Names *captures)
+{
+    const std::vector<int> order = Sorter(graph, problems, captures).run();
     std::vector<SourceNode> sorted;
     sorted.reserve(order.size());
     for (const int node : order)
         sorted.push_back(std::move(graph.nodes[node]));
     graph.nodes = std::move(sorted);
+    findLastReaders(graph);
+}
+
+} // namespace
+
+void sortNodes(SourceGraph &graph, Problems &problems)
+{
+    sortGraph(graph, problems, nullptr);
 }
 
 } // namespace onnxinfer::importer

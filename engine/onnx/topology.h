@@ -1,4 +1,4 @@
-// Checking how a file's nodes are wired.
+// Checking how a file's nodes are wired, and putting them in running order.
 #pragma once
 
 #include "engine/onnx/problems.h"
@@ -6,8 +6,9 @@
 
 namespace onnxinfer::importer {
 
-/// Puts each node after those it reads from, keeping the file's order where that already holds, and
-/// drops those that no output needs. Reports names that are undefined or defined twice, and cycles.
+/// Puts each node after those it reads from, and drops those that no output needs, in subgraphs
+/// too. Fills in `captures` and `lastReaders`. Reports names that are undefined or defined twice,
+/// and cycles.
 void sortNodes(SourceGraph &graph, Problems &problems);
 
 } // namespace onnxinfer::importer

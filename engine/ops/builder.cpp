@@ -1,5 +1,6 @@
 #include "engine/ops/builder.h"
 
+#include "engine/base/budget.h"
 #include "engine/base/error.h"
 
 namespace onnxinfer {
@@ -10,6 +11,17 @@ bool keepsOrder(const Shape &shape, Axes permutation)
 {
     std::erase_if(permutation, [&](int axis) { return shape[axis] == 1; });
     return std::ranges::is_sorted(permutation);
+}
+
+/// Loading cannot be interrupted, and keeps all that it folds. So an operator that is slow, or
+/// makes much of little, waits for the run even if its inputs are constants.
+bool isWorthFolding(const Op &op, TypeList inputs, const TensorType &output)
+{
+    constexpr double mostGrowth = 16 << 20;
+    double given = 0;
+    for (const TensorType &input : inputs)
+        given += double(input.count());
+    return std::max(op.work(inputs, output), double(output.count())) <= given + mostGrowth;
 }
 
 } // namespace
@@ -37,6 +49,12 @@ NodeId GraphBuilder::append(Op op, std::vector<NodeId> inputs, TensorType type, 
     require(type.rank() <= kMaxRank, "a tensor has {} axes, and the limit is {}", type.rank(),
             kMaxRank);
     requireWithinLimit(type);
+    // A node of the file becomes several, with their constants.
+    constexpr int64_t stepsPerNode = 8;
+    require(graph_.size() < stepsPerNode * Budget::limits().nodes,
+            "the model comes to over {} steps for each of the {} nodes that are the limit; raise "
+            "max-nodes",
+            stepsPerNode, Budget::limits().nodes);
     graph_.nodes.push_back({std::move(op), std::move(inputs), std::move(type), std::move(origins)});
     return graph_.size() - 1;
 }
@@ -60,11 +78,13 @@ NodeId GraphBuilder::scalar(double value, NodeId like)
 
 NodeId GraphBuilder::add(Op op, std::vector<NodeId> inputs)
 {
-    TensorType type = op.infer(graph_.typesOf(inputs));
+    const std::vector<TensorType> types = graph_.typesOf(inputs);
+    TensorType type = op.infer(types);
     // So no kernel ever runs for an empty result.
     if (type.count() == 0)
         return constant(Tensor(std::move(type)));
-    if (!std::ranges::all_of(inputs, [&](NodeId id) { return graph_[id].constant() != nullptr; }))
+    if (!std::ranges::all_of(inputs, [&](NodeId id) { return graph_[id].constant() != nullptr; }) ||
+        !isWorthFolding(op, types, type))
         return append(std::move(op), std::move(inputs), std::move(type), origins_);
 
     std::vector<Tensor> values;

@@ -1,6 +1,5 @@
 #include "engine/runtime/memory_plan.h"
 
-#include "engine/base/error.h"
 #include "engine/base/tensor.h"
 
 #include <map>
@@ -94,9 +93,6 @@ MemoryPlan planMemory(std::span<const MemoryBlock> blocks)
         else
             offsets[block] = arena.take(size);
     }
-    require(arena.size() <= kMaxArenaBytes,
-            "it needs {} MiB of working memory, and the limit is {} MiB; use a smaller input",
-            arena.size() >> 20, kMaxArenaBytes >> 20);
     return {std::move(offsets), arena.size()};
 }
 

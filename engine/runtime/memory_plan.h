@@ -7,9 +7,6 @@
 
 namespace onnxinfer {
 
-/// The most working memory that one run of a model may need.
-constexpr size_t kMaxArenaBytes = size_t{8} << 30;
-
 struct MemoryBlock {
     size_t size = 0;
     /// The first and last step at which it holds something.
@@ -23,7 +20,7 @@ struct MemoryPlan {
     size_t size = 0;
 };
 
-/// Blocks whose times overlap get bytes of their own. Throws past kMaxArenaBytes.
+/// Blocks whose times overlap get bytes of their own.
 MemoryPlan planMemory(std::span<const MemoryBlock> blocks);
 
 } // namespace onnxinfer

@@ -1,8 +1,7 @@
 // A model on its accelerators, for whatever input shapes come.
 #pragma once
 
-#include "engine/onnx/model.h"
-#include "engine/runtime/session.h"
+#include "engine/runtime/job.h"
 
 #include <list>
 
@@ -19,19 +18,17 @@ public:
 
     /// Throws if the model cannot run on these concrete types. The result lasts until the next
     /// call.
-    Session &sessionFor(TypeList inputs, Layout layout = Layout::Model);
+    Job &jobFor(TypeList inputs, Layout layout = Layout::Model);
 
 private:
     struct Entry {
         std::vector<TensorType> inputs;
         Layout layout;
-        std::unique_ptr<Session> session;
+        std::unique_ptr<Job> job;
     };
 
     std::shared_ptr<const Model> model_;
-    Accelerators accelerators_;
-    std::shared_ptr<ThreadPool> pool_;
-    int threads_;
+    Backend backend_;
     std::list<Entry> entries_; // Most recently used first.
 };
 

@@ -8,15 +8,13 @@ namespace onnxinfer::gst {
 namespace {
 
 /// Tensors go to inputs by name if the names are the model's own, and by position otherwise.
-std::vector<size_t> feedOrder(const Model &model, std::span<const TensorInfo> given)
+std::vector<size_t> feedOrder(std::span<const TensorInfo> inputs, std::span<const TensorInfo> given)
 {
     std::vector<size_t> order(given.size());
     std::iota(order.begin(), order.end(), 0);
-    if (std::ranges::is_permutation(given, model.inputs(), {}, &TensorInfo::name,
-                                    &TensorInfo::name)) {
+    if (std::ranges::is_permutation(given, inputs, {}, &TensorInfo::name, &TensorInfo::name)) {
         for (size_t i = 0; i < order.size(); ++i) {
-            order[i] =
-                std::ranges::find(given, model.inputs()[i].name, &TensorInfo::name) - given.begin();
+            order[i] = std::ranges::find(given, inputs[i].name, &TensorInfo::name) - given.begin();
         }
     }
     return order;
@@ -45,17 +43,18 @@ void rescale(vision::Mapping &mapping, const vision::ImageFormat &picture)
 
 } // namespace
 
-CapsPtr inputCaps(const Model &model)
+CapsPtr Inference::inputCaps() const
 {
     CapsPtr caps(gst_caps_new_empty());
     const auto offer = [&](CapsPtr more) { gst_caps_append(caps.get(), more.release()); };
-    if (const auto image = vision::findImageInput(model.inputs());
-        image && image->canBeChannelsLast())
-        offer(makeTensorCaps(model.inputs(), Layout::ChannelsLast));
-    offer(makeTensorCaps(model.inputs(), Layout::Model));
+    // A layout holds for all inputs, and the state comes in the model's own.
+    if (const auto image = vision::findImageInput(model().inputs());
+        image && image->canBeChannelsLast() && feedback_.isEmpty())
+        offer(makeTensorCaps(streamInputs(), Layout::ChannelsLast));
+    offer(makeTensorCaps(streamInputs(), Layout::Model));
 
     // A free axis does not intersect with a length.
-    CapsPtr anyShape = makeTensorCaps(model.inputs(), Layout::Model);
+    CapsPtr anyShape = makeTensorCaps(streamInputs(), Layout::Model);
     gst_structure_remove_field(gst_caps_get_structure(anyShape.get(), 0), "shapes");
     offer(std::move(anyShape));
     offer(anyTensorCaps());
@@ -74,17 +73,26 @@ bool Inference::tryPrepare(const Feed &feed)
 
 std::vector<TensorInfo> Inference::prepare(const Feed &feed)
 {
-    order_ = feedOrder(model(), feed.tensors);
+    const bool givesState = feed.tensors.size() != streamInputs().size();
+    const std::vector<TensorInfo> &inputs = givesState ? model().inputs() : streamInputs();
+    order_ = feedOrder(inputs, feed.tensors);
     picture_.reset();
     const std::vector<TensorType> types = reordered(typesOf(feed.tensors), order_);
     if (!std::ranges::all_of(types, isConcrete, &TensorType::shape)) {
-        model().requireAccepts(types);
+        model().requireAccepts(feedback_.complete(types));
         return model().outputs();
     }
-    const Session &session = runner_.sessionFor(types, feed.layout);
-    if (const auto image = vision::findImageInput(model().inputs()))
-        picture_ = image->formatOf(types[0].shape);
-    return withTypes(model().outputs(), session.outputTypes());
+    try {
+        const Job &job = runner_.jobFor(feedback_.complete(types), feed.layout);
+        if (const auto image = vision::findImageInput(inputs))
+            picture_ = image->formatOf(types[0].shape);
+        return withTypes(model().outputs(), job.outputTypes());
+    } catch (const Error &) {
+        // The state of pictures of another size, for one, is of no more use.
+        if (feedback_.reset())
+            return prepare(feed);
+        throw;
+    }
 }
 
 ModelAnnouncement Inference::announcement() const
@@ -93,33 +101,72 @@ ModelAnnouncement Inference::announcement() const
     return {model().name(), size.width, size.height};
 }
 
+Job &Inference::jobFor(const Item &item, Layout layout)
+{
+    return runner_.jobFor(feedback_.complete(reordered(item.types(), order_)), layout);
+}
+
+BufferPtr Inference::runInPlace(const MappedBuffer &from, const Payload &given,
+                                std::vector<Item> &items, const std::stop_token &stop)
+{
+    size_t size = 0;
+    for (Item &item : items)
+        item.slots = appendSlots(jobFor(item, given.layout).outputTypes(), size);
+    BufferPtr output = pool_.acquire(size);
+    const MappedBuffer to(output.get(), GST_MAP_WRITE);
+    for (size_t i = 0; i < items.size(); ++i) {
+        if (!jobFor(given.items[i], given.layout)
+                 .runInto(reordered(inputs_.read(from, given.items[i]), order_),
+                          outputs_.prepare(to, items[i]), stop))
+            return nullptr;
+        outputs_.commit(to, items[i]);
+    }
+    return output;
+}
+
+BufferPtr Inference::runAndCopy(const MappedBuffer &from, const Payload &given,
+                                std::vector<Item> &items, const std::stop_token &stop)
+{
+    gathered_.clear();
+    for (Item &item : items) {
+        require(feedback_.isEmpty() || !item.objectId,
+                "feedback follows a stream, not the objects in it; set region=frame on "
+                "tensorconvert, or leave feedback out");
+        const auto inputs = feedback_.complete(reordered(inputs_.read(from, item), order_));
+        const auto outputs = jobFor(item, given.layout).run(inputs, stop);
+        if (!outputs)
+            return nullptr;
+        size_t size = gathered_.size();
+        item.slots = appendSlots(typesOf(*outputs), size);
+        for (const Tensor &tensor : *outputs)
+            gathered_.insert(gathered_.end(), tensor.bytes(), tensor.bytes() + tensor.byteSize());
+        feedback_.keep(*outputs);
+    }
+    BufferPtr output = pool_.acquire(gathered_.size());
+    if (!gathered_.empty())
+        gst_buffer_fill(output.get(), 0, gathered_.data(), gathered_.size());
+    return output;
+}
+
 BufferPtr Inference::run(BufferPtr input, const std::stop_token &stop)
 {
+    const Budget::InForce budget(model().budget());
     const Payload given = readPayload(input.get(), {});
-    const auto sessionFor = [&](const Item &item) -> Session & {
-        return runner_.sessionFor(reordered(item.types(), order_), given.layout);
-    };
-
     Payload result{.items = given.items, .source = given.source};
-    size_t size = 0;
     for (Item &item : result.items) {
-        item.slots = appendSlots(sessionFor(item).outputTypes(), size);
         if (picture_ && given.source)
             rescale(item.mapping, *picture_);
     }
 
-    BufferPtr output = pool_.acquire(size);
-    {
-        const MappedBuffer from(input.get(), GST_MAP_READ);
-        const MappedBuffer to(output.get(), GST_MAP_WRITE);
-        for (size_t i = 0; i < given.items.size(); ++i) {
-            if (!sessionFor(given.items[i])
-                     .run(reordered(inputs_.read(from, given.items[i]), order_),
-                          outputs_.prepare(to, result.items[i]), stop))
-                return nullptr;
-            outputs_.commit(to, result.items[i]);
-        }
-    }
+    const bool isForeseen =
+        feedback_.isEmpty() && std::ranges::none_of(given.items, [&](const Item &item) {
+            return jobFor(item, given.layout).dependsOnData();
+        });
+    const MappedBuffer from(input.get(), GST_MAP_READ);
+    BufferPtr output = isForeseen ? runInPlace(from, given, result.items, stop)
+                                  : runAndCopy(from, given, result.items, stop);
+    if (!output)
+        return nullptr;
     gst_buffer_copy_into(output.get(), input.get(), GST_BUFFER_COPY_METADATA, 0, -1);
     attachPayload(output.get(), std::move(result));
     return output;

@@ -1,16 +1,13 @@
 // A model applied to buffers of tensors.
 #pragma once
 
+#include "engine/runtime/feedback.h"
 #include "engine/runtime/runner.h"
 #include "gst/link/buffer_pool.h"
 #include "gst/link/model_event.h"
 #include "gst/link/staging.h"
 
 namespace onnxinfer::gst {
-
-/// The caps that a model takes, best first. The last admit any tensors, so that wrong ones get as
-/// far as an error that names both shapes.
-CapsPtr inputCaps(const Model &model);
 
 /// What a stream of buffers gives to the model.
 struct Feed {
@@ -20,15 +17,24 @@ struct Feed {
     bool operator==(const Feed &) const = default;
 };
 
-/// One thread at a time, apart from model().
+/// One thread at a time, apart from model() and streamInputs().
 class Inference {
 public:
-    explicit Inference(Runner runner) : runner_(std::move(runner)) {}
+    /// `feedback` is the property's value.
+    Inference(Runner runner, std::string_view feedback)
+        : runner_(std::move(runner)), feedback_(model(), feedback)
+    {
+    }
 
     const Model &model() const { return runner_.model(); }
+    /// The model's inputs, without those that are fed back.
+    const std::vector<TensorInfo> &streamInputs() const { return feedback_.streamInputs(); }
+    /// The caps that it takes, best first. The last admit any tensors, so that wrong ones get as
+    /// far as an error that names both shapes.
+    CapsPtr inputCaps() const;
 
-    /// Gets ready to run on `feed`, and returns the outputs. Where the feed has free axes, those
-    /// are as the model declares them. Throws if the model cannot take the feed.
+    /// Gets ready to run on `feed`, and returns the outputs. Where the feed has free axes or the
+    /// data decides, they are as the model declares them. Throws if the model cannot take the feed.
     std::vector<TensorInfo> prepare(const Feed &feed);
     /// The same, with false for a refusal.
     bool tryPrepare(const Feed &feed);
@@ -36,16 +42,28 @@ public:
 
     /// `input` has a payload. Returns null if stopped.
     BufferPtr run(BufferPtr input, const std::stop_token &stop);
+    /// For a new stream.
+    void forgetState() { feedback_.reset(); }
 
 private:
+    Job &jobFor(const Item &item, Layout layout);
+    /// These two fill in the items' slots.
+    BufferPtr runInPlace(const MappedBuffer &from, const Payload &given, std::vector<Item> &items,
+                         const std::stop_token &stop);
+    BufferPtr runAndCopy(const MappedBuffer &from, const Payload &given, std::vector<Item> &items,
+                         const std::stop_token &stop);
+
     Runner runner_;
-    /// For each of the model's inputs, its place in the feed.
+    Feedback feedback_;
+    /// For each input that the stream gives, its place in the feed.
     std::vector<size_t> order_;
     /// Where the input is a picture.
     std::optional<vision::ImageFormat> picture_;
     BufferPool pool_;
     Staging inputs_;
     Staging outputs_;
+    /// Outputs whose sizes were not known in time to choose a buffer.
+    std::vector<std::byte> gathered_;
 };
 
 } // namespace onnxinfer::gst

@@ -21,7 +21,7 @@ std::vector<GParamSpec *> inferProperties()
         registerEnum("OnnxInferDevice",
                      {device(Device::Auto, "The fastest there is"), device(Device::Cpu, "CPU"),
                       device(Device::Gpu, "GPU"), device(Device::Npu, "NPU")});
-    return {
+    std::vector<GParamSpec *> specs{
         g_param_spec_string("model", "Model",
                             "The ONNX file. Set while playing, it takes over between two frames",
                             nullptr, kMutablePlaying),
@@ -33,13 +33,30 @@ std::vector<GParamSpec *> inferProperties()
         g_param_spec_int("threads", "Threads",
                          "The most threads of the process's one pool to use; 0 is all", 0, G_MAXINT,
                          0, kMutableReady),
+        g_param_spec_string("feedback", "Feedback",
+                            "Outputs that become inputs of the next buffer, such as "
+                            "hn:h0,cn:c0. A flush or a new stream resets them",
+                            nullptr, kMutableReady),
     };
+    for (const LimitSetting &limit : kLimitSettings) {
+        specs.push_back(g_param_spec_int(limit.name, limit.name, limit.description, 1,
+                                         limit.highest, Limits().*limit.value, kMutableReady));
+    }
+    return specs;
 }
 
-/// The input that `model` takes from this frame.
-vision::InputChoice inputFor(const Model &model, const SourceFrame &source)
+Limits readLimits(const Properties &properties)
 {
-    return vision::chooseInput(model.inputs(), Layout::Model, source.settings,
+    Limits limits;
+    for (const LimitSetting &limit : kLimitSettings)
+        limits.*limit.value = properties.get<int>(limit.name).value_or(limits.*limit.value);
+    return limits;
+}
+
+/// The input that the model takes from this frame.
+vision::InputChoice inputFor(const Inference &inference, const SourceFrame &source)
+{
+    return vision::chooseInput(inference.streamInputs(), Layout::Model, source.settings,
                                uprightSize(source.info, source.orientation),
                                vision::kUsualSizeStep);
 }
@@ -79,6 +96,8 @@ private:
         TensorCaps input;
         /// What the model is prepared for and downstream has been told about.
         std::optional<Feed> announced;
+        /// What downstream has been told. Also for the task that pushes, unless that is drained.
+        std::vector<TensorInfo> outputs;
         /// Upstream may still be making tensors for an earlier model.
         bool swapped = false;
         /// What it makes, once that has turned out not to fit.
@@ -99,6 +118,7 @@ private:
             use(nullptr);
             use(load(modelFile()));
         }
+        inference_->forgetState();
     }
 
     void stop() override { stream_.reset(); }
@@ -109,7 +129,7 @@ private:
     {
         if (!stream_->caps)
             setInputCaps(anyTensorCaps().get());
-        Payload payload = readPayload(buffer.get(), stream_->input);
+        Payload payload = payloadOf(buffer.get());
         if (properties().takeChanged() && !swapModel(payload))
             return GST_FLOW_FLUSHING;
 
@@ -122,7 +142,7 @@ private:
                 stream_->outdated = feed;
         }
         if (payload.converted && stream_->outdated == feed) {
-            const vision::InputChoice input = inputFor(inference_->model(), *payload.source);
+            const vision::InputChoice input = inputFor(*inference_, *payload.source);
             buffer = stream_->converter.convert(payload.source, regionsOf(payload), input);
             feed = {{input.tensor}, input.layout};
         } else if (!payload.source) {
@@ -148,7 +168,15 @@ private:
             return (stream_->swapped && !inference_->tryPrepare(feed)) || announce(feed);
         }
         // An earlier model's announcement gives way to ours.
-        return parseModelEvent(event.get()) || queue_.forward(std::move(event));
+        if (parseModelEvent(event.get()))
+            return true;
+        const GstEventType type = GST_EVENT_TYPE(event.get());
+        const bool forwarded = queue_.forward(std::move(event));
+        if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) {
+            queue_.awaitWorker();
+            inference_->forgetState();
+        }
+        return forwarded;
     }
 
     bool srcEvent(EventPtr event) override
@@ -189,14 +217,15 @@ private:
         const auto device = Device(properties().get<int>("device").value_or(int(Device::Auto)));
         DeviceChoice choice =
             chooseDevice(device, properties().get<bool>("fallback").value_or(true));
-        auto model = std::make_shared<const Model>(file);
+        auto model = std::make_shared<const Model>(file, readLimits(properties()));
 
         for (const std::string &warning : model->warnings())
             warn(warning);
         if (choice.fallbackReason)
             reportFallback(device, *choice.fallbackReason);
         return std::make_unique<Inference>(Runner(std::move(model), std::move(choice.accelerators),
-                                                  properties().get<int>("threads").value_or(0)));
+                                                  properties().get<int>("threads").value_or(0)),
+                                           properties().get<std::string>("feedback").value_or(""));
     }
 
     void reportFallback(Device from, const std::string &reason)
@@ -211,7 +240,7 @@ private:
     /// Only while the worker is idle.
     void use(std::unique_ptr<Inference> inference)
     {
-        CapsPtr caps = inference ? inputCaps(inference->model()) : anyTensorCaps();
+        CapsPtr caps = inference ? inference->inputCaps() : anyTensorCaps();
         inference_ = std::move(inference);
         const std::scoped_lock lock(sinkCapsMutex_);
         sinkCaps_ = std::move(caps);
@@ -227,7 +256,7 @@ private:
             if (const Feed feed = feedOf(payload); !payload.converted)
                 next->prepare(feed);
             else if (!next->tryPrepare(feed))
-                next->prepare({{inputFor(next->model(), *payload.source).tensor}});
+                next->prepare({{inputFor(*next, *payload.source).tensor}});
         } catch (const Error &error) {
             const std::string kept = inference_->model().file();
             properties().revert("model", file, kept);
@@ -247,8 +276,25 @@ private:
     void setInputCaps(GstCaps *caps)
     {
         stream_->announced.reset();
-        stream_->input = parseTensorCaps(caps, inference_->model().inputs());
+        // Inputs that are fed back are left out, unless the caps list them.
+        const std::vector<TensorInfo> &all = inference_->model().inputs();
+        const std::vector<TensorInfo> &streamed = inference_->streamInputs();
+        stream_->input = parseTensorCaps(caps, tensorCountOf(caps) == all.size() ? all : streamed);
         stream_->caps = ref(caps);
+    }
+
+    /// Caps that list no tensors leave it to a buffer's size whether it has the fed-back ones.
+    Payload payloadOf(GstBuffer *buffer)
+    {
+        try {
+            return readPayload(buffer, stream_->input);
+        } catch (const Error &) {
+            const std::vector<TensorInfo> &all = inference_->model().inputs();
+            if (tensorCountOf(stream_->caps.get()) || stream_->input.tensors.size() == all.size())
+                throw;
+            stream_->input.tensors = all;
+            return readPayload(buffer, stream_->input);
+        }
     }
 
     Feed feedOf(const Payload &payload) const
@@ -281,12 +327,32 @@ private:
     {
         if (!drainToPrepare())
             return false;
-        const CapsPtr caps =
-            makeTensorCaps(prepare(feed), Layout::Model, stream_->input.source.get());
-        if (!pushCaps(caps.get()) || !push(makeModelEvent(inference_->announcement())))
+        if (!announceOutputs(prepare(feed), stream_->input.source.get()) ||
+            !push(makeModelEvent(inference_->announcement())))
             return false;
         stream_->announced = feed;
         return true;
+    }
+
+    bool announceOutputs(std::vector<TensorInfo> outputs, const GstCaps *source)
+    {
+        stream_->outputs = std::move(outputs);
+        return pushCaps(makeTensorCaps(stream_->outputs, Layout::Model, source).get());
+    }
+
+    /// Where the data decides the shapes, an application may need new caps to split the buffer.
+    GstFlowReturn pushResult(BufferPtr result)
+    {
+        const bool announced = guard([&] {
+            const Payload payload = readPayload(result.get(), {});
+            if (payload.items.size() != 1 || sizeTells(stream_->outputs, payload.items[0].types()))
+                return;
+            // There are none once the pad is being shut down.
+            if (const CapsPtr current{gst_pad_get_current_caps(srcPad())})
+                announceOutputs(withTypes(stream_->outputs, payload.items[0].types()),
+                                sourceCapsOf(current.get()).get());
+        });
+        return announced ? push(std::move(result)) : GST_FLOW_OK;
     }
 
     BufferPtr infer(BufferPtr input, const std::stop_token &stop)
@@ -296,14 +362,15 @@ private:
         return output;
     }
 
-    std::unique_ptr<Stream> stream_; // Only for the streaming thread.
+    std::unique_ptr<Stream> stream_; // For the streaming thread.
     /// The worker's, except while the queue is drained.
     std::unique_ptr<Inference> inference_;
 
     std::mutex sinkCapsMutex_;
     CapsPtr sinkCaps_ = anyTensorCaps();
 
-    WorkQueue queue_{srcPad(), std::bind_front(&OnnxInfer::infer, this)};
+    WorkQueue queue_{srcPad(), std::bind_front(&OnnxInfer::infer, this),
+                     std::bind_front(&OnnxInfer::pushResult, this)};
 };
 
 } // namespace

@@ -129,11 +129,14 @@ private:
     bool sinkEvent(EventPtr event) override
     {
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
+            const CapsPtr before = std::move(stream_->input.source);
             stream_->input = parseTensorCaps(capsOf(event.get()));
-            stream_->consumer.reset();
             require(stream_->input.source != nullptr,
                     "these tensors do not come from video, so there is no frame to put results "
                     "on; put tensorconvert before onnxinfer, or read them with an appsink");
+            // The tensors' shapes alone may change with every frame.
+            if (!before || !gst_caps_is_equal(before.get(), stream_->input.source.get()))
+                stream_->consumer.reset();
             return pushCaps(stream_->input.source.get(),
                             "put videoconvert, videoscale or videorate after tensordecode");
         }

@@ -5,7 +5,8 @@
 
 namespace onnxinfer::gst {
 
-WorkQueue::WorkQueue(GstPad *srcPad, Work work) : srcPad_(srcPad), work_(std::move(work))
+WorkQueue::WorkQueue(GstPad *srcPad, Work work, Push push)
+    : srcPad_(srcPad), work_(std::move(work)), push_(std::move(push))
 {
     flush_.request_stop();
 }
@@ -150,7 +151,7 @@ void WorkQueue::pushNext()
     if (entry.event)
         gst_pad_push_event(srcPad_, entry.event.release());
     else if (entry.buffer && wanted)
-        flow = gst_pad_push(srcPad_, entry.buffer.release());
+        flow = push_(std::move(entry.buffer));
     entry = {};
     lock.lock();
 

@@ -20,8 +20,10 @@ public:
 
     /// Must not throw. Returns null if it failed or was stopped.
     using Work = std::function<BufferPtr(BufferPtr input, const std::stop_token &stop)>;
+    /// Pushes a result on the source pad. Must not throw.
+    using Push = std::function<GstFlowReturn(BufferPtr result)>;
 
-    WorkQueue(GstPad *srcPad, Work work);
+    WorkQueue(GstPad *srcPad, Work work, Push push);
 
     /// Follows the source pad's activation.
     void activate(bool active);
@@ -57,6 +59,7 @@ private:
 
     GstPad *srcPad_;
     Work work_;
+    Push push_;
 
     std::mutex mutex_; // Guards what follows, up to worker_. Never held while pushing or working.
     std::condition_variable_any changed_;

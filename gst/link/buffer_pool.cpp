@@ -1,5 +1,6 @@
 #include "gst/link/buffer_pool.h"
 
+#include "engine/base/budget.h"
 #include "engine/base/tensor.h"
 
 namespace onnxinfer::gst {
@@ -15,14 +16,15 @@ BufferPtr BufferPool::acquire(size_t size)
 {
     if (size == 0)
         return BufferPtr(gst_buffer_new());
-    require(size <= kMaxTensorBytes,
+    const size_t limit = mebibytes(Budget::limits().tensorMb);
+    require(size <= limit,
             "one frame needs a buffer of {} MiB, past the limit of {} MiB; use a smaller size or "
             "fewer objects",
-            size >> 20, kMaxTensorBytes >> 20);
+            inMebibytes(size), limit >> 20);
 
     if (size > capacity_) {
         // The number of crops creeps up, and each new pool starts empty.
-        capacity_ = std::clamp(capacity_ + capacity_ / 2, size, kMaxTensorBytes);
+        capacity_ = std::clamp(capacity_ + capacity_ / 2, size, limit);
         pool_.reset(gst_buffer_pool_new());
         GstStructure *config = gst_buffer_pool_get_config(pool_.get());
         const GstAllocationParams params = tensorAllocationParams();

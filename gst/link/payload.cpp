@@ -76,6 +76,17 @@ std::vector<Slot> appendSlots(std::span<const TensorType> types, size_t &end)
     return slots;
 }
 
+bool sizeTells(std::span<const TensorInfo> tensors, std::span<const TensorType> types)
+{
+    int64_t freeAxes = 0;
+    for (size_t i = 0; i < tensors.size(); ++i) {
+        if (!fits(types[i].shape, tensors[i].type.shape))
+            return false;
+        freeAxes += std::ranges::count(tensors[i].type.shape, kFreeAxis);
+    }
+    return freeAxes <= 1;
+}
+
 Payload readPayload(GstBuffer *tensors, const TensorCaps &caps)
 {
     if (const Payload *payload = PayloadMeta::find(tensors))

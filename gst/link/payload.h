@@ -53,6 +53,10 @@ struct Payload {
 /// Lays tensors back to back from `end`, and moves `end` past them.
 std::vector<Slot> appendSlots(std::span<const TensorType> types, size_t &end);
 
+/// Whether an application that knows only `tensors`, from the caps, and the size of the buffer
+/// would find tensors of `types` in it.
+bool sizeTells(std::span<const TensorInfo> tensors, std::span<const TensorType> types);
+
 /// The buffer's meta. A buffer without one is one item as `caps` describe it, and its size fixes
 /// a free axis.
 Payload readPayload(GstBuffer *tensors, const TensorCaps &caps);

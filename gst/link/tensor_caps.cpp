@@ -150,6 +150,16 @@ TensorCaps parseTensorCaps(const GstCaps *caps, std::span<const TensorInfo> defa
     }
 }
 
+std::optional<size_t> tensorCountOf(const GstCaps *caps)
+{
+    for (const char *name : {"names", "types", "shapes"}) {
+        const GValue *array = gst_structure_get_value(gst_caps_get_structure(caps, 0), name);
+        if (array && GST_VALUE_HOLDS_ARRAY(array))
+            return gst_value_array_get_size(array);
+    }
+    return std::nullopt;
+}
+
 CapsPtr sourceCapsOf(const GstCaps *caps)
 {
     GstCaps *source = nullptr;

@@ -22,6 +22,9 @@ CapsPtr makeTensorCaps(std::span<const TensorInfo> tensors, Layout layout,
 /// Reads the first structure. What it leaves out comes from `defaults`.
 TensorCaps parseTensorCaps(const GstCaps *caps, std::span<const TensorInfo> defaults = {});
 
+/// How many tensors the first structure lists, if it lists any.
+std::optional<size_t> tensorCountOf(const GstCaps *caps);
+
 /// The field source-caps, or null.
 CapsPtr sourceCapsOf(const GstCaps *caps);
 

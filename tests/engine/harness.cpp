@@ -4,7 +4,6 @@
 #include "engine/base/error.h"
 #include "engine/passes/passes.h"
 #include "engine/runtime/thread_pool.h"
-#include "tests/support/files.h"
 
 #include <cmath>
 #include <cstring>
@@ -159,6 +158,35 @@ std::string differenceOf(const Tensor &got, const Tensor &expected, Tolerance to
     return exact ? "differs in its lowest bits" : "";
 }
 
+Tensors runBetweenGuards(TensorList inputs, TypeList outputTypes,
+                         const std::function<bool(TensorList, TensorList)> &run)
+{
+    std::vector<GuardedTensor> guarded;
+    Tensors guardedInputs;
+    for (const Tensor &input : inputs)
+        copyBytes(input, guardedInputs.emplace_back(guarded.emplace_back(input.type()).tensor()));
+    Tensors guardedOutputs;
+    for (const TensorType &type : outputTypes)
+        guardedOutputs.push_back(guarded.emplace_back(type).tensor());
+
+    if (!run(guardedInputs, guardedOutputs))
+        throw std::logic_error("the run stopped early");
+    if (!std::ranges::all_of(guarded, &GuardedTensor::isIntact))
+        throw std::logic_error("the run wrote outside a tensor");
+    if (!std::ranges::equal(inputs, guardedInputs, sameBytes))
+        throw std::logic_error("the run changed an input");
+
+    Tensors outputs;
+    for (const Tensor &output : guardedOutputs)
+        copyBytes(output, outputs.emplace_back(output.type()));
+    return outputs;
+}
+
+std::shared_ptr<const Model> borrowed(const Model &model)
+{
+    return {std::shared_ptr<void>(), &model};
+}
+
 } // namespace
 
 int64_t Random::between(int64_t lowest, int64_t highest)
@@ -194,17 +222,9 @@ Tensor list(const Shape &values)
     return Tensor::of<int64_t>({std::ssize(values)}, values);
 }
 
-std::vector<TensorType> typesOf(TensorList tensors)
+std::shared_ptr<const Model> load(const ModelBuilder &builder, const Limits &limits)
 {
-    std::vector<TensorType> types(tensors.size());
-    std::ranges::transform(tensors, types.begin(), &Tensor::type);
-    return types;
-}
-
-std::shared_ptr<const Model> load(const ModelBuilder &builder)
-{
-    const ScratchFolder folder;
-    return std::make_shared<Model>(builder.save(folder.path() / "model.onnx"));
+    return std::make_shared<Model>("model.onnx", builder.serialise(), limits);
 }
 
 Graph optimised(const Model &model, Layout layout)
@@ -243,32 +263,28 @@ Tensors evaluate(const Graph &graph, TensorList inputs)
 
 Tensors runGuarded(Session &session, TensorList inputs)
 {
-    std::vector<GuardedTensor> guarded;
-    Tensors guardedInputs;
-    for (const Tensor &input : inputs)
-        copyBytes(input, guardedInputs.emplace_back(guarded.emplace_back(input.type()).tensor()));
-    Tensors guardedOutputs;
-    for (const TensorType &type : session.outputTypes())
-        guardedOutputs.push_back(guarded.emplace_back(type).tensor());
-
-    if (!session.run(guardedInputs, guardedOutputs))
-        throw std::logic_error("the run stopped early");
-    if (!std::ranges::all_of(guarded, &GuardedTensor::isIntact))
-        throw std::logic_error("the run wrote outside a tensor");
-    if (!std::ranges::equal(inputs, guardedInputs, sameBytes))
-        throw std::logic_error("the run changed an input");
-
-    Tensors outputs;
-    for (const Tensor &output : guardedOutputs)
-        copyBytes(output, outputs.emplace_back(output.type()));
-    return outputs;
+    return runBetweenGuards(inputs, session.outputTypes(),
+                            [&](TensorList in, TensorList out) { return session.run(in, out); });
 }
 
 Tensors runOnCpu(const Model &model, TensorList inputs)
 {
-    Graph graph = passes::optimise(model.toGraph(typesOf(inputs), Layout::Model));
-    Session session(std::make_shared<Plan>(std::move(graph), cpuOnly()), poolOfTwo(), 1);
-    return runGuarded(session, inputs);
+    Job job(borrowed(model), typesOf(inputs), Layout::Model, {cpuOnly(), poolOfTwo(), 1});
+    if (job.dependsOnData())
+        return job.run(inputs).value_or(Tensors());
+    return runBetweenGuards(inputs, job.outputTypes(),
+                            [&](TensorList in, TensorList out) { return job.runInto(in, out); });
+}
+
+Tensors runOnReference(const Model &model, TensorList inputs)
+{
+    const Backend plain{{pickyAccelerator([](const Node &) { return true; })},
+                        poolOfTwo(),
+                        1,
+                        [](Graph graph) { return graph; }};
+    return Job(borrowed(model), typesOf(inputs), Layout::Model, plain)
+        .run(inputs)
+        .value_or(Tensors());
 }
 
 std::string difference(TensorList got, TensorList expected, Tolerance tolerance)

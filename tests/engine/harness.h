@@ -1,8 +1,7 @@
 // Running models in tests, and judging their outputs.
 #pragma once
 
-#include "engine/onnx/model.h"
-#include "engine/runtime/session.h"
+#include "engine/runtime/job.h"
 #include "tests/support/model_builder.h"
 
 namespace onnxinfer::test {
@@ -34,9 +33,8 @@ TensorType floats(Shape shape);
 Tensor scalar(float value);
 /// An int64 tensor of one axis.
 Tensor list(const Shape &values);
-std::vector<TensorType> typesOf(TensorList tensors);
 
-std::shared_ptr<const Model> load(const ModelBuilder &builder);
+std::shared_ptr<const Model> load(const ModelBuilder &builder, const Limits &limits = {});
 /// Optimised for the inputs that the model declares.
 Graph optimised(const Model &model, Layout layout = Layout::Model);
 
@@ -49,6 +47,8 @@ Tensors evaluate(const Graph &graph, TensorList inputs);
 /// Runs with NaNs around every tensor. Throws std::logic_error if they or the inputs change.
 Tensors runGuarded(Session &session, TensorList inputs);
 Tensors runOnCpu(const Model &model, TensorList inputs);
+/// With no pass, on the reference kernels. Unlike evaluate(), for models that depend on data too.
+Tensors runOnReference(const Model &model, TensorList inputs);
 
 /// For floats, |got - expected| <= absolute + relative |expected|. Other types must be equal.
 struct Tolerance {

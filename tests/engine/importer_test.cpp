@@ -261,14 +261,6 @@ TEST(BrokenNodes, HugeTensorsAreRefusedByTheLimit)
     expectRefused(oneNode("Relu", {1 << 19, 1 << 19}), {"input 'x'", "the limit"});
 }
 
-TEST(BrokenNodes, AShapeThatDependsOnTheDataIsNamed)
-{
-    ModelBuilder model;
-    model.input("x", floats({6})).input("shape", {DataType::Int64, {2}});
-    expectRefused(model.node("Reshape", {"x", "shape"}, {"y"}).output("y"),
-                  {"'Reshape_y'", "'shape'", "depends on the data"});
-}
-
 TEST(BrokenNodes, FixedIndicesOutOfRangeAreRefusedBeforeARun)
 {
     for (const Shape &indices : {Shape{3}, Shape{0, 3}, Shape{-4, 0}})

@@ -134,12 +134,6 @@ TEST(MemoryPlan, FreedNeighboursHoldALargerBlock)
     EXPECT_EQ(planMemory(blocks).size, 3072u + 64);
 }
 
-TEST(MemoryPlan, TooMuchAtOnceIsRefused)
-{
-    const std::vector<MemoryBlock> blocks(5, {kMaxTensorBytes, 0, 0});
-    EXPECT_THAT(refusal([&] { planMemory(blocks); }), mentions("10240 MiB", "smaller input"));
-}
-
 Accelerators pickyAbout(const std::string &op)
 {
     return {pickyAccelerator([op](const Node &node) { return node.op.name() != op; }),
@@ -351,7 +345,7 @@ protected:
     {
         asked_ = false;
         const TensorType type = floats({length});
-        EXPECT_EQ(runner.sessionFor({&type, 1}, layout).outputTypes()[0].shape, type.shape);
+        EXPECT_EQ(runner.jobFor({&type, 1}, layout).outputTypes()[0].shape, type.shape);
         return asked_;
     }
 
@@ -386,7 +380,7 @@ TEST_F(RunnerOfFreeLength, OutlivesARefusal)
 {
     plans(3);
     const TensorType matrix = floats({3, 3});
-    EXPECT_THAT(refusal([&] { runner.sessionFor({&matrix, 1}); }),
+    EXPECT_THAT(refusal([&] { runner.jobFor({&matrix, 1}); }),
                 mentions("model.onnx", "x float32[-1]", "float32[3,3]"));
     EXPECT_FALSE(plans(3));
 }

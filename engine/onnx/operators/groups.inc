@@ -2,6 +2,7 @@
 GROUP(activationOperators, "Activations")
 GROUP(arithmeticOperators, "Arithmetic and logic")
 GROUP(constantOperators, "Constants")
+GROUP(controlFlowOperators, "Control flow")
 GROUP(convTransposeOperators, "Transposed convolution")
 GROUP(einsumOperators, "Einstein summation")
 GROUP(experimentalOperators, "Experimental")

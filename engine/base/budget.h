@@ -1,0 +1,91 @@
+// How much a model may ask for before it is refused.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+namespace onnxinfer {
+
+struct Limits {
+    int modelMb = 8192;
+    int tensorMb = 2048;
+    int memoryMb = 8192;
+    int nodes = 2'000'000;
+    int subgraphDepth = 64;
+    int loopTrips = 1'000'000;
+};
+
+/// A limit as a property of onnxinfer and a flag of the command. The lowest value is 1.
+struct LimitSetting {
+    const char *name;
+    const char *description;
+    int Limits::*value;
+    int highest = INT32_MAX;
+};
+
+/// Each level takes some of the thread's stack.
+constexpr int kDeepestNesting = 200;
+
+constexpr LimitSetting kLimitSettings[] = {
+    {"max-model-mb", "The largest model in MiB, external weights included", &Limits::modelMb},
+    {"max-tensor-mb", "The largest single tensor in MiB", &Limits::tensorMb},
+    {"max-memory-mb", "The most MiB for a model's weights and working memory together",
+     &Limits::memoryMb},
+    {"max-nodes", "The most nodes in a model, with its functions written out", &Limits::nodes,
+     100'000'000},
+    {"max-subgraph-depth", "How deeply subgraphs and function calls may nest",
+     &Limits::subgraphDepth, kDeepestNesting},
+    {"max-loop-trips", "The most trips of all of a model's loops in one run", &Limits::loopTrips},
+};
+
+/// One model's limits, and the tensor memory that it holds.
+///
+/// Lowerings, passes and kernels all allocate tensors. Rather than hand the budget to each, the
+/// model's entry points put it in force for their thread, and allocateBytes() charges it.
+class Budget : public std::enable_shared_from_this<Budget> {
+public:
+    class InForce {
+    public:
+        explicit InForce(Budget &budget);
+        ~InForce();
+        InForce(const InForce &) = delete;
+        InForce &operator=(const InForce &) = delete;
+
+    private:
+        Budget *outer_;
+    };
+
+    explicit Budget(const Limits &limits) : limits_(limits) {}
+
+    /// Null outside any model's work.
+    static Budget *current();
+    /// Those of current(), or else the defaults.
+    static const Limits &limits();
+
+    /// Throws, having charged nothing, past the limit or the machine's memory.
+    void charge(size_t bytes);
+    void refund(size_t bytes) { used_ -= bytes; }
+    size_t used() const { return used_; }
+    /// Whether caches should give memory back.
+    bool isTight() const { return used_ > capacity() / 2; }
+
+private:
+    size_t capacity() const;
+
+    Limits limits_;
+    std::atomic<size_t> used_ = 0;
+};
+
+constexpr size_t mebibytes(int count)
+{
+    return static_cast<size_t>(count) << 20;
+}
+
+/// Rounds up, so that what is past a limit never reads as equal to it.
+constexpr size_t inMebibytes(size_t bytes)
+{
+    return (bytes + mebibytes(1) - 1) >> 20;
+}
+
+} // namespace onnxinfer

@@ -1,0 +1,102 @@
+#include "engine/runtime/job.h"
+
+#include "engine/runtime/staged_run.h"
+
+namespace onnxinfer {
+namespace {
+
+/// The declared types, with the shapes that the first stage settles.
+std::vector<TensorType> foreseenOutputs(const Model &model, const CompiledStage &first)
+{
+    std::unordered_map<std::string_view, Shape> shapes;
+    for (size_t i = 0; i < first.stage.outputs.size(); ++i)
+        shapes[*first.stage.outputs[i]] = first.session->outputTypes()[i].shape;
+    for (const auto &[name, value] : first.stage.constants)
+        shapes[*name] = value.shape();
+
+    std::vector<TensorType> types;
+    for (const auto &[name, type] : model.outputs()) {
+        const auto settled = shapes.find(name);
+        types.push_back({type.element, settled != shapes.end() ? settled->second : type.shape});
+    }
+    return types;
+}
+
+} // namespace
+
+std::vector<TensorType> typesOf(TensorList tensors)
+{
+    std::vector<TensorType> types(tensors.size());
+    std::ranges::transform(tensors, types.begin(), &Tensor::type);
+    return types;
+}
+
+template <typename Action>
+auto Job::asModel(const Action &action) const
+{
+    const Budget::InForce budget(model_->budget());
+    return withContext(errorContext_, action);
+}
+
+Job::Job(std::shared_ptr<const Model> model, TypeList inputs, Layout layout, Backend backend)
+    : model_(std::move(model)), backend_(std::move(backend)),
+      errorContext_(fmt::format("cannot run the model '{}'", model_->file().string())),
+      first_(std::make_unique<CompiledStage>()), later_(std::make_unique<StageCache>())
+{
+    // Where the caller chose the shapes, they may be what is wrong.
+    if (model_->accepts(inputs) && !std::ranges::equal(inputs, typesOf(model_->inputs())))
+        errorContext_ += " on " + toString(withTypes(model_->inputs(), inputs));
+    asModel([&] {
+        model_->requireAccepts(inputs);
+        first_->stage = importer::lowerFirstStage(model_->source(), inputs, layout);
+        first_->session = backend_.compile(std::move(first_->stage.graph));
+    });
+    outputTypes_ = foreseenOutputs(*model_, *first_);
+}
+
+Job::~Job() = default;
+
+bool Job::dependsOnData() const
+{
+    return first_->stage.isBlocked;
+}
+
+const Plan &Job::firstPlan() const
+{
+    return first_->session->plan();
+}
+
+std::optional<std::vector<Tensor>> Job::run(TensorList inputs, const std::stop_token &stop,
+                                            const Observer &observer)
+{
+    if (!dependsOnData()) {
+        auto outputs =
+            asModel([&] { return std::vector<Tensor>(outputTypes_.begin(), outputTypes_.end()); });
+        return runInto(inputs, outputs, stop, observer) ? std::optional(std::move(outputs))
+                                                        : std::nullopt;
+    }
+    try {
+        return asModel([&] {
+            std::vector<Tensor> outputs = StagedRun(*later_, backend_, stop, observer)
+                                              .run(model_->source().graph, *first_, inputs);
+            for (size_t i = 0; i < outputs.size(); ++i) {
+                importer::requireDeclaredElement(model_->outputs()[i], outputs[i].element());
+                outputs[i] = outputs[i].as(outputTypes_[i].element);
+            }
+            return outputs;
+        });
+    } catch (const StagedRun::Interrupted &) {
+        return std::nullopt;
+    }
+}
+
+bool Job::runInto(TensorList inputs, TensorList outputs, const std::stop_token &stop,
+                  const Observer &observer)
+{
+    assert(!dependsOnData());
+    if (observer.beginPlan)
+        observer.beginPlan(firstPlan());
+    return asModel([&] { return first_->session->run(inputs, outputs, stop, observer.step); });
+}
+
+} // namespace onnxinfer

@@ -1,0 +1,49 @@
+// A model, planned for one set of input shapes.
+#pragma once
+
+#include "engine/onnx/model.h"
+#include "engine/runtime/backend.h"
+#include "engine/runtime/observer.h"
+
+namespace onnxinfer {
+
+std::vector<TensorType> typesOf(TensorList tensors);
+
+struct CompiledStage;
+class StageCache;
+
+/// One run at a time. Inputs are followed by kTensorSlack readable bytes. Errors name the model.
+class Job {
+public:
+    /// Throws if the model cannot run on these concrete types, as far as shapes alone can tell.
+    Job(std::shared_ptr<const Model> model, TypeList inputs, Layout layout, Backend backend);
+    ~Job();
+
+    /// Whether some of the model's shapes are known only in a run.
+    bool dependsOnData() const;
+    /// An output whose shape only a run can tell is as the model declares it.
+    const std::vector<TensorType> &outputTypes() const { return outputTypes_; }
+    /// All of the model, unless it dependsOnData().
+    const Plan &firstPlan() const;
+
+    /// Returns nothing if `stop` interrupted it. An output may share an input's memory.
+    std::optional<std::vector<Tensor>> run(TensorList inputs, const std::stop_token &stop = {},
+                                           const Observer &observer = {});
+    /// The same, allocating no tensor memory, for a job that does not depend on data. The outputs
+    /// have outputTypes(), and slack as the inputs do.
+    bool runInto(TensorList inputs, TensorList outputs, const std::stop_token &stop = {},
+                 const Observer &observer = {});
+
+private:
+    template <typename Action>
+    auto asModel(const Action &action) const;
+
+    std::shared_ptr<const Model> model_;
+    Backend backend_;
+    std::string errorContext_;
+    std::unique_ptr<CompiledStage> first_;
+    std::unique_ptr<StageCache> later_;
+    std::vector<TensorType> outputTypes_;
+};
+
+} // namespace onnxinfer

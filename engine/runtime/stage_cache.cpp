@@ -1,0 +1,69 @@
+#include "engine/runtime/stage_cache.h"
+
+#include "engine/base/budget.h"
+
+#include <cstring>
+
+namespace onnxinfer {
+namespace {
+
+/// For one place in the model. Enough for the counts of objects that a scene goes through.
+constexpr size_t kMostVariants = 64;
+constexpr size_t kMostVariantBytes = mebibytes(64);
+
+bool areIdentical(const Tensor &left, const Tensor &right)
+{
+    return left.type() == right.type() &&
+           (left.bytes() == right.bytes() ||
+            std::memcmp(left.bytes(), right.bytes(), left.byteSize()) == 0);
+}
+
+void makeRoom(std::list<CompiledStage> &variants, const Budget &budget)
+{
+    size_t bytes = 0;
+    for (const CompiledStage &variant : variants)
+        bytes += variant.bytes;
+    while (!variants.empty() && (variants.size() >= kMostVariants || budget.isTight() ||
+                                 (variants.size() > 1 && bytes > kMostVariantBytes))) {
+        bytes -= variants.back().bytes;
+        variants.pop_back();
+    }
+}
+
+} // namespace
+
+bool CompiledStage::suits(const importer::Scope &scope) const
+{
+    const Graph &graph = session->plan().graph();
+    for (size_t i = 0; i < stage.inputs.size(); ++i) {
+        const auto value = scope.find(*stage.inputs[i]);
+        if (!value || value->tensor.type() != graph[graph.inputs[i]].type)
+            return false;
+    }
+    return std::ranges::all_of(stage.assumed, [&](const importer::Stage::Constant &constant) {
+        const auto value = scope.find(*constant.name);
+        return value && areIdentical(value->tensor, constant.value);
+    });
+}
+
+CompiledStage &StageCache::stageAt(const importer::Scope &scope, size_t position,
+                                   const Backend &backend)
+{
+    std::list<CompiledStage> &variants = stages_[&scope.graph().nodes[position]];
+    const auto kept = std::ranges::find_if(
+        variants, [&](const CompiledStage &variant) { return variant.suits(scope); });
+    if (kept != variants.end()) {
+        variants.splice(variants.begin(), variants, kept);
+        return *kept;
+    }
+
+    const Budget &budget = *Budget::current();
+    makeRoom(variants, budget);
+    const size_t before = budget.used();
+    CompiledStage compiled{importer::lowerStage(scope, position)};
+    compiled.session = backend.compile(std::move(compiled.stage.graph));
+    compiled.bytes = std::max(budget.used(), before) - before;
+    return variants.emplace_front(std::move(compiled));
+}
+
+} // namespace onnxinfer
