@@ -3,16 +3,22 @@
 namespace onnxinfer::cpu {
 
 // Defined in conv/ and kernels/.
+extern const KernelDefinition kArgMaxKernel;
 extern const KernelDefinition kBinaryKernel;
 extern const KernelDefinition kCopyKernel;
 extern const KernelDefinition kDenseConvKernel;
 extern const KernelDefinition kDepthwiseConvKernel;
+extern const KernelDefinition kGatherKernel;
 extern const KernelDefinition kMatMulKernel;
+extern const KernelDefinition kPairLoopKernel;
 extern const KernelDefinition kPoolKernel;
 extern const KernelDefinition kReduceKernel;
 extern const KernelDefinition kReferenceKernel;
 extern const KernelDefinition kResizeKernel;
+extern const KernelDefinition kScatterKernel;
+extern const KernelDefinition kSelectKernel;
 extern const KernelDefinition kSoftmaxKernel;
+extern const KernelDefinition kTopKKernel;
 extern const KernelDefinition kUnaryKernel;
 extern const KernelDefinition kXnnpackConvKernel;
 
@@ -36,6 +42,12 @@ const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
         &kCopyKernel,
         &kUnaryKernel,
         &kBinaryKernel,
+        &kPairLoopKernel,
+        &kSelectKernel,
+        &kGatherKernel,
+        &kScatterKernel,
+        &kArgMaxKernel,
+        &kTopKKernel,
         &kPoolKernel,
         &kResizeKernel,
         &kReduceKernel,

@@ -23,6 +23,9 @@ NodeId fullyConnected(GraphBuilder &graph, NodeId x, NodeId weights)
         fail("its input {} has rows of {}, but its weights take {}; check the size of the model's "
              "input",
              toString(graph.shape(x)), graph.shape(x).back(), matrix[1]);
+    // A convolution's window needs something to lie on.
+    if (graph[x].type.count() == 0)
+        return graph.elementwise(ops::MatMul{}, {x, graph.transpose(weights, {1, 0})});
     Shape kernel(graph.rank(x), 1);
     kernel.front() = matrix[0];
     kernel.back() = matrix[1];
