@@ -30,8 +30,6 @@ Outputs constant(NodeContext &node)
     require(!node.find<std::string>("value_string") &&
                 !node.find<std::vector<std::string>>("value_strings"),
             "it holds text, and tensors of strings are not supported");
-    require(!node.find<std::monostate>("sparse_value"),
-            "it is a sparse tensor, which is not supported; export the model with dense weights");
     return computedConstant(node, node.required<Tensor>("value"));
 }
 
