@@ -9,9 +9,11 @@ extern const KernelDefinition kCopyKernel;
 extern const KernelDefinition kDenseConvKernel;
 extern const KernelDefinition kDepthwiseConvKernel;
 extern const KernelDefinition kGatherKernel;
+extern const KernelDefinition kGridSampleKernel;
 extern const KernelDefinition kMatMulKernel;
 extern const KernelDefinition kPairLoopKernel;
 extern const KernelDefinition kPoolKernel;
+extern const KernelDefinition kRecurrenceKernel;
 extern const KernelDefinition kReduceKernel;
 extern const KernelDefinition kReferenceKernel;
 extern const KernelDefinition kResizeKernel;
@@ -50,6 +52,8 @@ const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
         &kTopKKernel,
         &kPoolKernel,
         &kResizeKernel,
+        &kGridSampleKernel,
+        &kRecurrenceKernel,
         &kReduceKernel,
         &kSoftmaxKernel,
     };

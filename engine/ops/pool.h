@@ -8,12 +8,16 @@ namespace onnxinfer::ops {
 
 /// The largest or the mean of the input pixels under a window. Padding takes no part.
 struct Pool {
-    enum class Kind : uint8_t { Max, Average };
+    enum class Kind : uint8_t {
+        Max,
+        Average,
+        ArgMax, ///< int64: the number within its picture of the first pixel that is the largest.
+    };
 
     Kind kind;
     Window window;
 
-    std::string_view name() const { return kind == Kind::Max ? "MaxPool" : "AveragePool"; }
+    std::string_view name() const;
     TensorType infer(TypeList inputs) const;
     void evaluate(TensorList inputs, const Tensor &output) const;
     double work(TypeList /*inputs*/, const TensorType &output) const

@@ -1,9 +1,11 @@
 #include "engine/ops/resize.h"
 
 #include "engine/ops/element_types.h"
+#include "engine/ops/grid_sample.h"
 #include "engine/ops/indexing.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace onnxinfer::ops {
 namespace {
@@ -24,7 +26,12 @@ double sourcePosition(Coordinates coordinates, const Resize::Axis &axis, double 
         return halfPixel + inputLength / 2 * (1 - length / unrounded);
     case Coordinates::PytorchHalfPixel: return length > 1 ? halfPixel : 0;
     case Coordinates::TensorflowNearest: return (x + 0.5) / axis.scale;
-    case Coordinates::AlignCorners: return length > 1 ? x * (inputLength - 1) / (unrounded - 1) : 0;
+    case Coordinates::AlignCorners: return length > 1 ? x * (inputLength - 1) / (length - 1) : 0;
+    case Coordinates::AlignScaledCorners:
+        return length > 1 ? x * (inputLength - 1) / (unrounded - 1) : 0;
+    case Coordinates::Crop:
+        return std::lerp(double(axis.from), double(axis.to), length > 1 ? x / (length - 1) : 0.5) *
+               (inputLength - 1);
     }
     return halfPixel;
 }
@@ -41,39 +48,71 @@ double nearest(Filter filter, double position)
     }
 }
 
-/// Keys' cubic convolution kernel.
-double cubicWeight(double distance, double a)
+/// By how much the filter's distances shrink.
+double narrowing(const Resize &op, int axis)
 {
-    return distance <= 1 ? ((a + 2) * distance - (a + 3)) * distance * distance + 1
-                         : a * (((distance - 5) * distance + 8) * distance - 4);
+    return op.antialias ? std::min(op.axes[axis].scale, 1.0) : 1;
+}
+
+double filterWeight(const Resize &op, double distance)
+{
+    if (op.filter == Filter::Linear)
+        return std::max(1 - distance, 0.0);
+    return distance < 2 ? cubicWeight<double>(distance, op.cubicCoefficient) : 0;
 }
 
 } // namespace
 
+double Resize::source(int axis, int64_t inputLength, int64_t x) const
+{
+    return changes(axis, inputLength)
+               ? sourcePosition(coordinates, axes[axis], double(inputLength), double(x))
+               : double(x);
+}
+
+int64_t Resize::tapCount(int axis, int64_t inputLength) const
+{
+    if (!changes(axis, inputLength) || !interpolates() || axes[axis].length == 0)
+        return 1;
+    const double radius = (filter == Filter::Cubic ? 2 : 1) / narrowing(*this, axis);
+    return 2 * static_cast<int64_t>(std::ceil(radius));
+}
+
 Resize::Taps Resize::taps(int axis, int64_t inputLength) const
 {
-    const bool changed = changes(axis, inputLength);
-    Taps taps{.count = !changed || !interpolates() ? 1 : filter == Filter::Linear ? 2 : 4};
+    Taps taps{.count = tapCount(axis, inputLength)};
+    const auto last = static_cast<double>(inputLength - 1);
     const auto add = [&](double position, double weight) {
-        taps.positions.push_back(int64_t(std::clamp(position, 0.0, double(inputLength - 1))));
+        taps.positions.push_back(position > 0 ? int64_t(std::min(position, last)) : 0);
         taps.weights.push_back(weight);
     };
     for (int64_t x = 0; x < axes[axis].length; ++x) {
-        const double position =
-            changed ? sourcePosition(coordinates, axes[axis], double(inputLength), double(x))
-                    : double(x);
+        const double position = source(axis, inputLength, x);
         if (taps.count == 1) {
-            add(changed ? nearest(filter, position) : position, 1);
+            add(changes(axis, inputLength) ? nearest(filter, position) : position, 1);
             continue;
         }
-        const double first = std::floor(position) - (filter == Filter::Cubic ? 1 : 0);
-        for (int tap = 0; tap < taps.count; ++tap) {
-            const double distance = std::abs(first + tap - position);
-            add(first + tap,
-                filter == Filter::Cubic ? cubicWeight(distance, cubicCoefficient) : 1 - distance);
+        for (int64_t offset = 1 - taps.count / 2; offset <= taps.count / 2; ++offset) {
+            const double tap = std::floor(position) + double(offset);
+            const bool excluded = excludeOutside && (tap < 0 || tap > last);
+            add(tap, excluded
+                         ? 0
+                         : filterWeight(*this, std::abs(tap - position) * narrowing(*this, axis)));
         }
+        const auto weights = std::span(taps.weights).last(taps.count);
+        const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+        for (double &weight : weights)
+            weight /= (antialias || excludeOutside) && total != 0 ? total : 1;
     }
     return taps;
+}
+
+double Resize::work(TypeList inputs, const TensorType &output) const
+{
+    auto steps = static_cast<double>(output.count());
+    for (int axis = 0; axis < output.rank(); ++axis)
+        steps *= static_cast<double>(tapCount(axis, inputs[0].shape[axis]));
+    return steps;
 }
 
 TensorType Resize::infer(TypeList inputs) const
@@ -88,6 +127,10 @@ TensorType Resize::infer(TypeList inputs) const
                 axes[i].length);
         type.shape[i] = axes[i].length;
     }
+    // The tables of taps may be far larger than the tensors.
+    for (int axis = 0; type.count() > 0 && axis < type.rank(); ++axis)
+        requireWithinLimit(
+            {DataType::Float64, {2, type.shape[axis], tapCount(axis, inputs[0].shape[axis])}});
     return type;
 }
 

@@ -13,7 +13,9 @@ struct Resize {
         HalfPixelSymmetric, ///< The same, centred where length x scale is not whole.
         PytorchHalfPixel,   ///< HalfPixel, but 0 for an output of length 1.
         TensorflowNearest,  ///< (x + 0.5) / scale
-        AlignCorners,       ///< The ends meet, the output's being at length x scale.
+        AlignCorners,       ///< The ends meet.
+        AlignScaledCorners, ///< The same, with the output's end at length x scale.
+        Crop,               ///< The output's ends lie at the axis's `from` and `to`.
     };
 
     enum class Filter : uint8_t {
@@ -28,11 +30,14 @@ struct Resize {
     struct Axis {
         int64_t length = 0;
         double scale = 1;
+        /// 0 is the input's first position, and 1 its last.
+        float from = 0;
+        float to = 1;
     };
 
     /// For each output position, `count` input positions and their weights.
     struct Taps {
-        int count = 1;
+        int64_t count = 1;
         std::vector<int64_t> positions;
         std::vector<double> weights;
     };
@@ -42,17 +47,26 @@ struct Resize {
     Coordinates coordinates = Coordinates::HalfPixel;
     Filter filter = Filter::Linear;
     float cubicCoefficient = -0.75f;
+    /// Whether the filter widens on an axis that shrinks.
+    bool antialias = false;
+    /// Whether taps outside the input count for nothing, instead of repeating its edge.
+    bool excludeOutside = false;
 
     bool interpolates() const { return filter >= Filter::Linear; }
     bool changes(int axis, int64_t inputLength) const
     {
-        return axes[axis].length != inputLength || axes[axis].scale != 1;
+        const auto &[length, scale, from, to] = axes[axis];
+        return length != inputLength || scale != 1 || from != 0 || to != 1;
     }
+    /// The input position that the output position `x` stands for.
+    double source(int axis, int64_t inputLength, int64_t x) const;
+    int64_t tapCount(int axis, int64_t inputLength) const;
     Taps taps(int axis, int64_t inputLength) const;
 
     static std::string_view name() { return "Resize"; }
     TensorType infer(TypeList inputs) const;
     void evaluate(TensorList inputs, const Tensor &output) const;
+    double work(TypeList inputs, const TensorType &output) const;
 };
 
 } // namespace onnxinfer::ops

@@ -2,6 +2,7 @@ engine_test_sources = files(
   'conformance_test.cpp',
   'harness.cpp',
   'importer_test.cpp',
+  'layers_test.cpp',
   'passes_test.cpp',
   'random_model.cpp',
   'random_models_test.cpp',

@@ -1,4 +1,4 @@
-// Two-dimensional pooling of floats.
+// Pooling of floats, on up to three axes.
 #include "engine/ops/pool.h"
 
 #include "accelerators/cpu/kernel.h"
@@ -31,9 +31,13 @@ public:
         const Shape &shape = request.inputs[0].type.shape;
         const Strides strides = request.inputs[0].strides();
         fold_ = pool.kind == ops::Pool::Kind::Max ? Fold::Max : Fold::Sum;
-        rows_ = coveredOffsets(pool.window[0], shape[1], output_.type.shape[1], strides[1]);
-        columns_ = coveredOffsets(pool.window[1], shape[2], output_.type.shape[2], strides[2]);
-        taps_ = pool.window[0].size * pool.window[1].size;
+        // The axes that the window lacks have one place, with one tap.
+        const size_t lacking = covered_.size() - pool.window.size();
+        covered_.fill({Shape{0}});
+        for (size_t i = 0; i < pool.window.size(); ++i)
+            covered_[lacking + i] = coveredOffsets(pool.window[i], shape[i + 1],
+                                                   output_.type.shape[i + 1], strides[i + 1]);
+        taps_ = elementCount(ops::kernelShape(pool.window));
         // Spaced out, so that two threads never write to one cache line.
         pixels_.assign(request.threads, std::vector<const float *>(taps_ + kTensorAlignment));
     }
@@ -41,21 +45,26 @@ public:
     static bool takes(const Graph &graph, const Node &node)
     {
         const auto *pool = node.as<ops::Pool>();
-        if (!pool || pool->window.size() != 2 || !isPlainFloat(graph, node))
+        // The tables must stay small.
+        constexpr int64_t longestWindow = 1024;
+        if (!pool || pool->window.size() > kPoolAxes || !isPlainFloat(graph, node) ||
+            elementCount(ops::kernelShape(pool->window)) > longestWindow * longestWindow)
             return false;
         const Shape &input = graph[node.inputs[0]].type.shape;
-        const auto isSuitable = [](const ops::WindowAxis &axis, int64_t length) {
-            // Every window has a tap on the input, and the tables stay small.
-            return std::max(axis.padBefore, axis.padAfter) < axis.extent() &&
-                   axis.dilation <= length && axis.size <= 1024;
-        };
-        return isSuitable(pool->window[0], input[1]) && isSuitable(pool->window[1], input[2]);
+        for (size_t i = 0; i < pool->window.size(); ++i) {
+            const ops::WindowAxis &axis = pool->window[i];
+            const bool touchesInput = std::max(axis.padBefore, axis.padAfter) < axis.extent() &&
+                                      axis.dilation <= input[i + 1];
+            if (!touchesInput || axis.size > longestWindow)
+                return false;
+        }
+        return true;
     }
 
     void run(const Addresses &at, Team &team) override
     {
-        const int64_t cost = std::ssize(columns_) * output_.columns() * taps_;
-        forEachRange(team, output_.type.shape[0] * std::ssize(rows_), cost,
+        const int64_t width = std::ssize(covered_[2]);
+        forEachRange(team, output_.rows() / width, width * output_.columns() * taps_,
                      [&](int64_t row, int64_t end, int slot) {
                          for (; row < end; ++row)
                              runRow(at, row, pixels_[slot].data());
@@ -63,18 +72,26 @@ public:
     }
 
 private:
+    static constexpr size_t kPoolAxes = 3;
+
     void runRow(const Addresses &at, int64_t row, const float **pixels) const
     {
-        const float *image = at.floatInput() + row / std::ssize(rows_) * imageStride_;
-        const Shape &sourceRows = rows_[row % std::ssize(rows_)];
-        float *output = at.floatOutput() + row * std::ssize(columns_) * output_.pitch;
-        for (const Shape &sourceColumns : columns_) {
+        const auto &[planes, rows, columns] = covered_;
+        const int64_t plane = row / std::ssize(rows);
+        const float *image = at.floatInput() + plane / std::ssize(planes) * imageStride_;
+        const Shape &sourcePlanes = planes[plane % std::ssize(planes)];
+        const Shape &sourceRows = rows[row % std::ssize(rows)];
+        const int64_t channels = output_.columns();
+        float *output = at.floatOutput() + row * std::ssize(columns) * output_.pitch;
+        for (const Shape &sourceColumns : columns) {
             size_t count = 0;
-            for (const int64_t y : sourceRows) {
-                for (const int64_t x : sourceColumns)
-                    pixels[count++] = image + y + x;
+            for (const int64_t z : sourcePlanes) {
+                for (const int64_t y : sourceRows) {
+                    for (const int64_t x : sourceColumns)
+                        pixels[count++] = image + z + y + x;
+                }
             }
-            foldPixels(fold_, {pixels, count}, output_.columns(),
+            foldPixels(fold_, {pixels, count}, channels,
                        fold_ == Fold::Sum ? 1.0f / static_cast<float>(count) : 1, output);
             output += output_.pitch;
         }
@@ -84,8 +101,7 @@ private:
     int64_t imageStride_;
     Fold fold_;
     int64_t taps_;
-    std::vector<Shape> rows_;
-    std::vector<Shape> columns_;
+    std::array<std::vector<Shape>, kPoolAxes> covered_;
     std::vector<std::vector<const float *>> pixels_; // Scratch for each slot.
 };
 

@@ -1,7 +1,7 @@
 // Transposed convolution, as an ordinary one.
+#include "engine/onnx/operators/operands.h"
 #include "engine/onnx/operators/operators.h"
 #include "engine/onnx/operators/windows.h"
-#include "engine/ops/conv.h"
 
 namespace onnxinfer::importer {
 namespace {
@@ -47,17 +47,6 @@ std::vector<Upsampling> readUpsampling(const NodeContext &node, const Shape &inp
     return axes;
 }
 
-/// Cuts an axis to `length`, or fills it up with zeros.
-NodeId withLength(GraphBuilder &graph, NodeId x, int axis, int64_t length)
-{
-    const Shape shape = graph.shape(x);
-    if (length <= shape[axis])
-        return graph.slice(x, axis, 0, length);
-    ops::Pad pad{Shape(shape.size()), Shape(shape.size())};
-    pad.after[axis] = length - shape[axis];
-    return graph.add(pad, {x, graph.scalar(0, x)});
-}
-
 /// [C, M / groups, kernel...] -> [groups x strides... x M / groups, taps..., C / groups].
 NodeId weightsByPhase(GraphBuilder &graph, NodeId weights, int64_t groups,
                       std::span<const Upsampling> axes)
@@ -71,9 +60,10 @@ NodeId weightsByPhase(GraphBuilder &graph, NodeId weights, int64_t groups,
         Shape spaced = shape;
         spaced.insert(spaced.begin() + i + 3, 1);
         shape[i + 2] *= axes[i].dilation;
-        weights = graph.reshape(
-            withLength(graph, graph.reshape(weights, spaced), i + 3, axes[i].dilation), shape);
-        weights = withLength(graph, weights, i + 2, axes[i].taps * axes[i].stride);
+        const Expression dilated =
+            withLength(graph, Expression(graph, weights).reshape(spaced), i + 3, axes[i].dilation);
+        weights =
+            withLength(graph, dilated.reshape(shape), i + 2, axes[i].taps * axes[i].stride).id();
         split.insert(split.end(), {axes[i].taps, axes[i].stride});
         result[0] *= axes[i].stride;
         result.push_back(axes[i].taps);
@@ -131,7 +121,7 @@ Outputs convTranspose(NodeContext &node)
     full.push_back(groups * stored[1]);
 
     const NodeId noBias = graph.constant(Tensor({graph.element(x), {graph.shape(weights)[0]}}));
-    NodeId y = graph.add(op, {x, weights, noBias});
+    NodeId y = convolved(graph, {op, {graph, weights}, {graph, noBias}}, {graph, x}).id();
     y = graph.reshape(graph.transpose(graph.reshape(y, phases), order), full);
     for (int i = 0; i < rank; ++i)
         y = graph.slice(y, i + 1, axes[i].kept.start, axes[i].kept.length);

@@ -1,11 +1,9 @@
-// Convolution and pooling. The core does them channels last, so each sits between two transposes.
+// Convolution. The core does it channels last, so each sits between two transposes.
 #include "engine/onnx/operators/windows.h"
 
+#include "engine/onnx/operators/operands.h"
 #include "engine/onnx/operators/operators.h"
-#include "engine/ops/conv.h"
-#include "engine/ops/pool.h"
-
-#include <utility>
+#include "engine/ops/matmul.h"
 
 namespace onnxinfer::importer {
 namespace {
@@ -71,64 +69,187 @@ ops::Window readWindow(const NodeContext &node, const Shape &input, const Shape 
     return window;
 }
 
+Expression tapPositions(GraphBuilder &graph, const ops::Window &window, const Shape &places,
+                        int axis)
+{
+    const int axes = static_cast<int>(window.size());
+    Shape shape = ops::kernelShape(window);
+    shape.insert(shape.begin(), places.begin(), places.end());
+    const Expression starts = countTo(graph, places[axis]) * double(window[axis].stride);
+    const Expression taps = countTo(graph, window[axis].size) * double(window[axis].dilation);
+    return (laidAlong(starts, axis, 2 * axes) + laidAlong(taps, axes + axis, 2 * axes))
+        .broadcast(shape);
+}
+
+Expression unfolded(GraphBuilder &graph, Expression x, int axis, const ops::WindowAxis &window)
+{
+    const int64_t places = ops::slide({window}, {1, x.shape()[axis], 1})[1];
+    return paddedAlong(graph, x, axis, window.padBefore, window.padAfter)
+        .gather(axis, tapPositions(graph, {window}, {places}, 0));
+}
+
+Convolution readConvolution(const NodeContext &node, Expression x, size_t biasIndex)
+{
+    const Expression weights(node.graph, toChannelsLast(node.graph, node.input(1)));
+    const Shape filters = weights.shape();
+    const Shape kernel(filters.begin() + 1, filters.end() - 1);
+    if (const Shape stated = node.find<Shape>("kernel_shape").value_or(kernel); stated != kernel)
+        fail("its kernel_shape is {}, but its weights' is {}", toString(stated), toString(kernel));
+    return {{readWindow(node, x.shape(), kernel), node.integer("group", 1)},
+            weights,
+            node.hasInput(biasIndex) ? node.operand(biasIndex)
+                                     : x.number(0).broadcast({filters[0]})};
+}
+
+namespace {
+
+/// The same convolution without its first spatial axis, whose places join the batch and whose taps
+/// join each group's channels.
+std::pair<Convolution, Expression> withoutFirstAxis(GraphBuilder &graph, Convolution convolution,
+                                                    Expression x)
+{
+    auto &[op, weights, bias] = convolution;
+    const int64_t taps = op.window[0].size;
+    // [outer, taps, others..., groups x channels] -> [outer, others..., groups x taps x channels].
+    const auto merged = [&](Expression y, int64_t outer, Shape shape, int64_t groups) {
+        shape.erase(shape.begin());
+        const int64_t others = elementCount(std::span(shape).subspan(1, shape.size() - 2));
+        y = y.reshape({outer, taps, others, groups, shape.back() / groups});
+        shape.front() = outer;
+        shape.back() *= taps;
+        return y.transpose({0, 2, 3, 1, 4}).reshape(shape);
+    };
+    const Expression windows = unfolded(graph, x, 1, op.window[0]);
+    x = merged(windows, windows.shape()[0] * windows.shape()[1], x.shape(), op.groups);
+    weights = merged(weights, weights.shape()[0], weights.shape(), 1);
+    op.window.erase(op.window.begin());
+    return {convolution, x};
+}
+
+/// [rows, C] by weights [M, C / groups], without the bias.
+Expression groupedProduct(GraphBuilder &graph, Expression x, Expression weights, int64_t groups)
+{
+    const Shape matrix = weights.shape();
+    const Expression left = x.reshape({x.shape()[0], groups, matrix[1]}).transpose({1, 0, 2});
+    const Expression right =
+        weights.reshape({groups, matrix[0] / groups, matrix[1]}).transpose({0, 2, 1});
+    return Expression(graph, graph.add(ops::MatMul{}, {left.id(), right.id()}))
+        .transpose({1, 0, 2});
+}
+
+} // namespace
+
+Expression convolved(GraphBuilder &graph, const Convolution &convolution, Expression x)
+{
+    const auto &[op, weights, bias] = convolution;
+    const TensorType output =
+        op.infer(std::array{graph[x.id()].type, graph[weights.id()].type, graph[bias.id()].type});
+    // The tuned kernels take constant weights on up to two axes. The rest is unfolded for them, or
+    // for a matrix product, unless that takes too much memory.
+    constexpr double mostUnfolded = 1 << 26;
+    const bool constant = graph.value(weights.id()) && graph.value(bias.id());
+    const size_t keptAxes = constant ? 2 : 0;
+    auto size = static_cast<double>(x.count());
+    for (size_t i = 0; i + keptAxes < op.window.size(); ++i) {
+        const ops::WindowAxis &axis = op.window[i];
+        const auto length = static_cast<double>(x.shape()[i + 1]);
+        size *= std::max(double(output.shape[i + 1]) * double(axis.size),
+                         length + double(axis.padBefore + axis.padAfter)) /
+                std::max(length, 1.0);
+    }
+    const bool suits = constant && (op.window.size() <= keptAxes || op.isPointwise());
+    if (suits || output.element != DataType::Float32 || output.count() == 0 || size == 0 ||
+        size > mostUnfolded || x.rank() == kMaxRank)
+        return {graph, graph.add(op, {x.id(), weights.id(), bias.id()})};
+    if (op.window.empty())
+        return groupedProduct(graph, x, weights, op.groups).reshape(output.shape) + bias;
+    const auto [flatter, windows] = withoutFirstAxis(graph, convolution, x);
+    return convolved(graph, flatter, windows).reshape(output.shape);
+}
+
 namespace {
 
 Outputs conv(NodeContext &node)
 {
-    GraphBuilder &graph = node.graph;
-    const NodeId x = toChannelsLast(graph, node.input(0));
-    const NodeId weights = toChannelsLast(graph, node.input(1));
-    const Shape filters = graph.shape(weights);
-    const Shape kernel(filters.begin() + 1, filters.end() - 1);
-    if (const Shape stated = node.find<Shape>("kernel_shape").value_or(kernel); stated != kernel)
-        fail("its kernel_shape is {}, but its weights' is {}", toString(stated), toString(kernel));
-    const NodeId bias =
-        node.hasInput(2) ? node.input(2) : graph.constant(Tensor({graph.element(x), {filters[0]}}));
-    const ops::Conv op{readWindow(node, graph.shape(x), kernel), node.integer("group", 1)};
-    return toChannelsFirst(graph, graph.add(op, {x, weights, bias}));
+    const Expression x(node.graph, toChannelsLast(node.graph, node.input()));
+    return toChannelsFirst(node.graph, convolved(node.graph, readConvolution(node, x, 2), x).id());
 }
 
-/// How much more padding ceil_mode needs for a last, partial window. That window must start inside
-/// the input.
-int64_t ceilOverhang(const ops::WindowAxis &axis, int64_t length)
+Outputs causalConvWithState(NodeContext &node)
 {
-    const int64_t room = length + axis.padBefore + axis.padAfter - axis.extent();
-    const int64_t overhang = (axis.stride - room % axis.stride) % axis.stride;
-    return room + overhang < length + axis.padBefore ? overhang : 0;
+    const Expression x = operandOfRank(node, 0, "input", 3);
+    const Shape shape = x.shape();
+    const ops::WindowAxis window{.size = operandOfRank(node, 1, "weight", 3).shape()[2],
+                                 .dilation = node.integer("dilation", 1)};
+    window.validate();
+    const int64_t history = window.extent() - 1;
+    const Expression past = operandOrZeros(node, 3, "past_state", {shape[0], shape[1], history});
+    const auto activation = node.choice<ops::Unary>(
+        "activation",
+        {{"none", {}}, {"silu", {ops::Unary::Kind::Silu}}, {"swish", {ops::Unary::Kind::Silu}}});
+    if (x.count() == 0)
+        return std::vector{x, past};
+
+    const Expression all = joinedAlong(node.graph, 2, {past, x});
+    const Expression y =
+        lowerAs(node, "Conv",
+                {all, operandOfShape(node, 1, "weight", {shape[1], 1, window.size}),
+                 operandOrZeros(node, 2, "bias", {shape[1]})},
+                {{"group", shape[1]}, {"dilations", Shape{window.dilation}}})[0];
+    return std::vector{y.map(activation), all.slice(2, shape[2], history)};
 }
 
-template <ops::Pool::Kind Kind>
-Outputs pool(NodeContext &node)
+/// Adds each tap of each window to its pixel of the padded picture.
+Outputs col2Im(NodeContext &node)
 {
     GraphBuilder &graph = node.graph;
-    NodeId x = toChannelsLast(graph, node.input());
-    const Shape input = graph.shape(x);
-    ops::Window window = readWindow(node, input, node.required<Shape>("kernel_shape"));
+    const Expression x = operandOfRank(node, 0, "input", 3);
+    const Shape image = node.requiredList("image_shape", 1);
+    require(!image.empty() && std::ssize(image) <= kMaxRank / 2,
+            "its image_shape has {} numbers, but must have between 1 and {}", image.size(),
+            kMaxRank / 2);
+    requireWithinLimit({x.element(), image});
+    const int axes = static_cast<int>(image.size());
+    Shape padded{x.shape()[0], 1};
+    padded.insert(padded.begin() + 1, image.begin(), image.end());
+    const ops::Window window = readWindow(node, padded, node.requiredList("block_shape", 2));
+    const Shape slid = ops::slide(window, padded);
+    const Shape places(slid.begin() + 1, slid.end() - 1);
+    const int64_t taps = elementCount(ops::kernelShape(window));
+    require(x.shape()[1] % taps == 0 && x.shape()[2] == elementCount(places),
+            "its input is {}, but its image has {} blocks of {} pixels", toString(x.shape()),
+            elementCount(places), taps);
+    const int64_t channels = x.shape()[1] / taps;
 
-    // Padding that counts towards an average is made of real zeros.
-    ops::Pad counted{Shape(input.size()), Shape(input.size())};
-    for (size_t i = 0; i < window.size(); ++i) {
-        const int64_t overhang = node.flag("ceil_mode") ? ceilOverhang(window[i], input[i + 1]) : 0;
-        if (Kind == ops::Pool::Kind::Average && node.flag("count_include_pad")) {
-            counted.before[i + 1] = std::exchange(window[i].padBefore, 0);
-            counted.after[i + 1] = std::exchange(window[i].padAfter, 0);
-        }
-        window[i].padAfter += overhang;
+    // [padded image..., N, C]
+    padded.erase(padded.begin());
+    padded.back() = x.shape()[0];
+    padded.push_back(channels);
+    const int64_t count = elementCount(Shape{x.shape()[2], taps});
+    std::vector<Expression> positions;
+    for (int axis = 0; axis < axes; ++axis) {
+        padded[axis] += window[axis].padBefore + window[axis].padAfter;
+        positions.push_back(tapPositions(graph, window, places, axis).reshape({count, 1}));
     }
-    if (counted.before != Shape(input.size()) || counted.after != Shape(input.size()))
-        x = graph.add(counted, {x, graph.scalar(0, x)});
-    return toChannelsFirst(graph, graph.add(ops::Pool{Kind, window}, {x}));
+    const Expression terms = x.reshape({x.shape()[0], channels, taps, x.shape()[2]})
+                                 .transpose({3, 2, 0, 1})
+                                 .reshape({count, x.shape()[0], channels});
+    Expression y = lowerAs(node, "ScatterND",
+                           {x.number(0).broadcast(padded), joinedAlong(graph, 1, positions), terms},
+                           {{"reduction", std::string("add")}})[0];
+    Axes order{axes, axes + 1};
+    for (int axis = 0; axis < axes; ++axis) {
+        y = y.slice(axis, window[axis].padBefore, image[axis]);
+        order.push_back(axis);
+    }
+    return y.transpose(order);
 }
 
 } // namespace
 
 OperatorTable windowOperators()
 {
-    return {
-        {"AveragePool", pool<ops::Pool::Kind::Average>},
-        {"Conv", conv},
-        {"MaxPool", pool<ops::Pool::Kind::Max>},
-    };
+    return {{"CausalConvWithState", causalConvWithState}, {"Col2Im", col2Im}, {"Conv", conv}};
 }
 
 } // namespace onnxinfer::importer
