@@ -39,6 +39,7 @@ cpu_sources = files(
 )
 
 cpu_simd_lib = static_library('onnxinfer-cpu-simd', 'conv/loops.cpp', 'vector_math.cpp',
+                              'winners.cpp',
                               dependencies: [engine_dep, highway_dep],
                               override_options: highway_options)
 cpu_lib = static_library('onnxinfer-cpu', cpu_sources, link_with: cpu_simd_lib,

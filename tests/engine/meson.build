@@ -3,6 +3,7 @@ engine_test_sources = files(
   'harness.cpp',
   'importer_test.cpp',
   'layers_test.cpp',
+  'mathematics_test.cpp',
   'passes_test.cpp',
   'random_model.cpp',
   'random_models_test.cpp',

@@ -1,8 +1,11 @@
-// Sums, means, maxima and softmax of floats.
+// Sums, means, extremes and softmax of floats.
 #include "engine/ops/reduce.h"
 
-#include "accelerators/cpu/kernel.h"
+#include "accelerators/cpu/column_strips.h"
 #include "accelerators/cpu/vector_math.h"
+#include "engine/ops/arithmetic.h"
+
+#include <numeric>
 
 namespace onnxinfer::cpu {
 namespace {
@@ -31,18 +34,28 @@ std::vector<AxisSplit> splitReduction(const Shape &input, const Shape &output)
 
 constexpr int64_t kColumnStrip = 64;
 
-/// Calls task(block, first column, columns) for strips that cover [outer, inner].
-template <typename Task>
-void forEachColumnStrip(Team &team, const AxisSplit &split, const Task &task)
+/// Room for a row of `Columns` that vector loops read.
+template <size_t Columns>
+using RowBuffer = std::array<float, Columns + kTensorSlack / sizeof(float)>;
+
+void columnMinima(Rows<const float> input, Extent extent, float *output)
 {
-    const int64_t strips = divideRoundingUp(split.inner, kColumnStrip);
-    forEachRange(team, split.outer * strips, split.length * std::min(kColumnStrip, split.inner),
-                 [&](int64_t item, int64_t end, int /*slot*/) {
-                     for (; item < end; ++item) {
-                         const int64_t column = item % strips * kColumnStrip;
-                         task(item / strips, column, std::min(kColumnStrip, split.inner - column));
-                     }
-                 });
+    std::copy_n(input.data, extent.columns, output);
+    combine(ops::Binary::Kind::Min, {output, 0}, input, {output, 0}, extent);
+}
+
+float rowMinimum(const float *row, int64_t length)
+{
+    constexpr int64_t width = 16;
+    const auto fold = [](const float *first, const float *end, float start) {
+        return std::accumulate(first, end, start, ops::arithmetic::minimum<float>);
+    };
+    const float ofRest = fold(row + length / width * width, row + length, row[0]);
+    if (length < width)
+        return ofRest;
+    RowBuffer<width> minima{};
+    columnMinima({row, width}, {length / width, width}, minima.data());
+    return fold(minima.data(), minima.data() + width, ofRest);
 }
 
 class ReduceKernel final : public Kernel {
@@ -58,8 +71,7 @@ public:
     static bool takes(const Graph &graph, const Node &node)
     {
         const auto *op = node.as<ops::Reduce>();
-        return op && (op->kind == Kind::Sum || op->kind == Kind::Mean || op->kind == Kind::Max) &&
-               isPlainFloat(graph, node);
+        return op && op->kind != Kind::Product && isPlainFloat(graph, node);
     }
 
     void run(const Addresses &at, Team &team) override
@@ -82,15 +94,25 @@ private:
         const float scale = kind_ == Kind::Mean ? 1.0f / static_cast<float>(length) : 1;
         if (inner == 1) {
             forEachRange(team, split.outer, length, [&](int64_t first, int64_t end, int /*slot*/) {
-                foldRows(fold, {input + first * length, length}, {end - first, length}, scale,
-                         {output + first, 1});
+                if (kind_ == Kind::Min) {
+                    for (int64_t row = first; row < end; ++row)
+                        output[row] = rowMinimum(input + row * length, length);
+                } else {
+                    foldRows(fold, {input + first * length, length}, {end - first, length}, scale,
+                             {output + first, 1});
+                }
             });
             return;
         }
-        forEachColumnStrip(team, split, [&](int64_t block, int64_t column, int64_t columns) {
-            foldColumns(fold, {input + block * length * inner + column, inner}, {length, columns},
-                        scale, output + block * inner + column);
-        });
+        forEachColumnStrip(
+            team, split, kColumnStrip, [&](int64_t block, int64_t column, int64_t columns) {
+                const Rows<const float> strip{input + block * length * inner + column, inner};
+                float *results = output + block * inner + column;
+                if (kind_ == Kind::Min)
+                    columnMinima(strip, {length, columns}, results);
+                else
+                    foldColumns(fold, strip, {length, columns}, scale, results);
+            });
     }
 
     Kind kind_;
@@ -122,17 +144,18 @@ public:
                          });
             return;
         }
-        forEachColumnStrip(team, split_, [&](int64_t block, int64_t column, int64_t columns) {
-            const int64_t first = block * length * split_.inner + column;
-            alongColumns({at.floatInput() + first, split_.inner},
-                         {at.floatOutput() + first, split_.inner}, {length, columns});
-        });
+        forEachColumnStrip(
+            team, split_, kColumnStrip, [&](int64_t block, int64_t column, int64_t columns) {
+                const int64_t first = block * length * split_.inner + column;
+                alongColumns({at.floatInput() + first, split_.inner},
+                             {at.floatOutput() + first, split_.inner}, {length, columns});
+            });
     }
 
 private:
     static void alongColumns(Rows<const float> input, Rows<float> output, Extent extent)
     {
-        std::array<float, kColumnStrip + kTensorSlack / sizeof(float)> folds{};
+        RowBuffer<kColumnStrip> folds{};
         const Rows<const float> everyRow{folds.data(), 0};
         const Rows<const float> soFar{output.data, output.pitch};
         foldColumns(Fold::Max, input, extent, 1, folds.data());

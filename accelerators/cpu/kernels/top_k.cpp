@@ -1,30 +1,21 @@
 // The places of the largest or smallest floats along an axis.
-#include "accelerators/cpu/kernel.h"
+#include "accelerators/cpu/column_strips.h"
+#include "accelerators/cpu/winners.h"
 #include "engine/ops/selection.h"
-
-#include <bit>
-#include <limits>
 
 namespace onnxinfer::cpu {
 namespace {
 
-/// An integer that sorts as `value` does in ops::TopK. With `flip` all ones, in reverse.
-int32_t sortKey(float value, int32_t flip)
-{
-    constexpr int32_t infinity = 0x7f800000;
-    const auto bits = std::bit_cast<int32_t>(value);
-    const int32_t magnitude = bits & std::numeric_limits<int32_t>::max();
-    const int32_t number = bits < 0 ? -magnitude : magnitude;
-    return (magnitude > infinity ? infinity + 1 : number) ^ flip;
-}
-
+/// Null for a node that these kernels cannot take. They count places in 32 bits.
 const ops::TopK *topKOfFloats(const Graph &graph, const Node &node)
 {
     const auto *op = node.as<ops::TopK>();
-    return op && graph[node.inputs[0]].type.element == DataType::Float32 ? op : nullptr;
+    if (!op || op->prefersLast)
+        return nullptr;
+    const TensorType &input = graph[node.inputs[0]].type;
+    return input.element == DataType::Float32 && input.shape[op->axis] < INT32_MAX ? op : nullptr;
 }
 
-/// One winner from each line. Neighbouring lines go side by side, so that the loop is vectorised.
 class ArgMaxKernel final : public Kernel {
 public:
     explicit ArgMaxKernel(const KernelRequest &request)
@@ -41,51 +32,26 @@ public:
 
     void run(const Addresses &at, Team &team) override
     {
-        const bool alongRows = split_.inner == 1;
-        const int64_t lines = alongRows ? split_.outer : split_.inner;
-        const int64_t strips = divideRoundingUp(lines, kStrip);
-        forEachRange(team, (alongRows ? 1 : split_.outer) * strips, split_.length * kStrip,
-                     [&](int64_t item, int64_t end, int /*slot*/) {
-                         for (; item < end; ++item) {
-                             const int64_t first = item / strips * lines;
-                             const int64_t line = item % strips * kStrip;
-                             const int64_t width = std::min(kStrip, lines - line);
-                             const float *block = at.floatInput() + first * split_.length;
-                             auto *winners = reinterpret_cast<int64_t *>(at.output) + first + line;
-                             if (alongRows)
-                                 findWinners<true>(block + line * split_.length, width, winners);
-                             else
-                                 findWinners<false>(block + line, width, winners);
-                         }
-                     });
+        const int64_t length = split_.length;
+        const int64_t inner = split_.inner;
+        auto *winners = reinterpret_cast<int64_t *>(at.output);
+        if (inner == 1) {
+            forEachRange(team, split_.outer, length, [&](int64_t first, int64_t end, int /*slot*/) {
+                findRowWinners(op_.largest, {at.floatInput() + first * length, length},
+                               {end - first, length}, winners + first);
+            });
+            return;
+        }
+        constexpr int64_t strip = 2048;
+        forEachColumnStrip(
+            team, split_, strip, [&](int64_t block, int64_t column, int64_t columns) {
+                findColumnWinners(op_.largest,
+                                  {at.floatInput() + block * length * inner + column, inner},
+                                  {length, columns}, winners + block * inner + column);
+            });
     }
 
 private:
-    static constexpr int64_t kStrip = 64;
-
-    template <bool AlongRows>
-    void findWinners(const float *input, int64_t width, int64_t *winners) const
-    {
-        const int32_t flip = op_.largest ? 0 : -1;
-        const int32_t handicap = op_.prefersLast ? 1 : 0;
-        const int64_t length = split_.length;
-        std::array<int32_t, kStrip> best;
-        std::array<int32_t, kStrip> places{};
-        best.fill(std::numeric_limits<int32_t>::min());
-        for (int32_t place = 0; place < length; ++place, input += split_.inner) {
-            std::array<float, kStrip> column;
-            for (int64_t i = 0; i < width; ++i)
-                column[i] = input[AlongRows ? i * length : i];
-            for (int64_t i = 0; i < width; ++i) {
-                const int32_t key = sortKey(column[i], flip);
-                const int32_t wins = key > best[i] ? -1 : 0;
-                places[i] ^= (places[i] ^ place) & wins;
-                best[i] ^= (best[i] ^ (key - handicap)) & wins;
-            }
-        }
-        std::copy_n(places.begin(), width, winners);
-    }
-
     ops::TopK op_;
     AxisSplit split_;
 };
@@ -102,8 +68,7 @@ public:
 
     static bool takes(const Graph &graph, const Node &node)
     {
-        const auto *op = topKOfFloats(graph, node);
-        return op && !op->prefersLast;
+        return topKOfFloats(graph, node) != nullptr;
     }
 
     void run(const Addresses &at, Team &team) override
@@ -130,9 +95,9 @@ private:
         int64_t *const enough = candidates + op_.count;
         int64_t *const full = candidates + capacity_;
         int64_t *end = candidates;
-        int32_t bar = std::numeric_limits<int32_t>::max();
+        int32_t bar = INT32_MAX;
         for (int64_t place = 0; place < length; ++place) {
-            const int32_t key = sortKey(input[place * step], flip);
+            const int32_t key = sortKey(input[place * step]) ^ flip;
             if (key >= bar)
                 continue;
             *end++ = int64_t{key} << 32 | place;
@@ -157,7 +122,7 @@ private:
 } // namespace
 
 extern const KernelDefinition kArgMaxKernel{
-    .name = "loops",
+    .name = "highway",
     .takes = ArgMaxKernel::takes,
     .create = createKernel<ArgMaxKernel>,
     .takesPitches = false,

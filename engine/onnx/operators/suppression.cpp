@@ -78,7 +78,7 @@ private:
 
 struct ScoredBox {
     float score;
-    int32_t index; ///< No tensor holds more boxes.
+    uint32_t index;
 
     /// The best is the greatest, and of equal scores the first.
     bool operator<(const ScoredBox &other) const
@@ -93,9 +93,19 @@ void heapUp(std::span<const float> scores, std::optional<float> threshold,
 {
     constexpr float worst = -std::numeric_limits<float>::infinity();
     heap.clear();
-    for (int32_t i = 0; i < std::ssize(scores); ++i) {
-        if (!threshold || scores[i] > *threshold)
-            heap.push_back({std::isnan(scores[i]) ? worst : scores[i], i});
+    constexpr size_t block = 32;
+    for (size_t first = 0; first < scores.size(); first += block) {
+        const size_t end = std::min(first + block, scores.size());
+        const auto passes = [&](float score) { return !threshold || score > *threshold; };
+        // Few pass, and a loop with no branch in it is vectorised.
+        int passing = 0;
+        for (size_t i = first; i < end; ++i)
+            passing += passes(scores[i]) ? 1 : 0;
+        for (size_t i = first; passing > 0 && i < end; ++i) {
+            if (passes(scores[i]))
+                heap.push_back(
+                    {std::isnan(scores[i]) ? worst : scores[i], static_cast<uint32_t>(i)});
+        }
     }
     std::make_heap(heap.begin(), heap.end());
 }
@@ -116,6 +126,7 @@ Outputs nonMaxSuppression(NodeContext &node)
     require(shape.size() == 3 && node.operand().shape() == Shape{shape[0], shape[2], 4},
             "it needs boxes of [batch,N,4] and scores of [batch,classes,N], but gets {} and {}",
             toString(node.operand().shape()), toString(shape));
+    require(shape[2] <= UINT32_MAX, "it has {} boxes, and the limit is {}", shape[2], UINT32_MAX);
     const int64_t format = node.integer("center_point_box", 0);
     require(format == 0 || format == 1, "its center_point_box is {}, not 0 or 1", format);
     const int64_t most = node.hasInput(2) ? knownInteger(node, 2, "limit for each class") : 0;
