@@ -1,4 +1,5 @@
-// Folders of recorded cases. Each gives the recorded outputs or is refused, and none is wrong.
+// Folders of recorded cases. Each gives the recorded outputs, or is of a kind that we leave out and
+// is refused by name.
 #include "engine/base/error.h"
 #include "engine/base/file.h"
 #include "engine/onnx/tensor_proto.h"
@@ -6,35 +7,15 @@
 #include "tests/support/files.h"
 
 #include <gtest/gtest.h>
+#include <onnx/onnx_pb.h>
 
 #include <fstream>
-#include <map>
+#include <regex>
 
 namespace onnxinfer::test {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kUnknownOperator = "the operator ";
-constexpr std::string_view kShapeFromData = "decides a shape but depends on the data";
-
-/// Every reason for which a valid model may be refused, in the words of the message.
-constexpr std::string_view kReasons[] = {
-    kUnknownOperator,
-    kShapeFromData,
-    "sequences, maps and optionals are not supported",
-    "its element type is string",
-    "its element type is bfloat16",
-    "its element type is float8",
-    "its element type is int4",
-    "its element type is uint4",
-    "it is in training mode",
-    "is an optional output of",
-    "its setting antialias=1",
-    "its setting exclude_outside=1",
-    "its keep_aspect_ratio_policy",
-    "'tf_crop_and_resize' is not supported",
-};
 
 /// The beginnings of the names of cases that ONNX 1.17 recorded wrongly. Later ONNX and ONNX
 /// Runtime agree with us.
@@ -78,54 +59,46 @@ std::vector<fs::path> foldersIn(const fs::path &parent)
     return folders;
 }
 
-/// Counts the cases that pass, and those refused for each reason.
-class Tally {
-public:
-    /// Whether `action` ran to its end.
-    bool attempt(const Case &example, const std::function<void()> &action)
-    {
-        try {
-            action();
-            ++passed_;
-            return true;
-        } catch (const Error &error) {
-            const auto *reason = std::ranges::find_if(kReasons, [&](std::string_view words) {
-                return std::string_view(error.what()).find(words) != std::string_view::npos;
-            });
-            if (reason == std::end(kReasons))
-                ADD_FAILURE() << example.name() << " is refused: " << error.what();
-            else
-                ++refused_[*reason];
-        } catch (const std::exception &error) {
-            ADD_FAILURE() << example.name() << " goes wrong: " << error.what();
+/// Words of which a refusal must have one, found without the code under test. None for a case on
+/// plain numeric tensors.
+void findExclusions(const onnx::GraphProto &graph, std::vector<std::string> &words)
+{
+    // By ONNX's codes: undefined, string, the complex ones, and all from bfloat16 on.
+    const auto isPlain = [](int64_t code) { return code != 0 && code != 8 && code < 14; };
+    for (const auto *values : {&graph.input(), &graph.output()}) {
+        for (const onnx::ValueInfoProto &value : *values) {
+            if (value.has_type() && !isPlain(value.type().tensor_type().elem_type()))
+                words.push_back("'" + value.name() + "'");
         }
-        return false;
     }
-
-    int passed() const { return passed_; }
-
-    void print(std::string_view title) const
-    {
-        fmt::print("{}: {} pass\n", title, passed_);
-        for (const auto &[reason, count] : refused_)
-            fmt::print("{:6} refused with \"{}\"\n", count, reason);
+    static const std::regex leftOut("^Sequence|(To|From)Sequence|Optional|Random|Bernoulli|"
+                                    "Multinomial|ImageDecoder|TfIdf");
+    for (const onnx::NodeProto &node : graph.node()) {
+        if (!node.domain().empty() || std::regex_search(node.op_type(), leftOut))
+            words.push_back(node.op_type());
+        for (const onnx::AttributeProto &attribute : node.attribute())
+            findExclusions(attribute.g(), words);
     }
+}
 
-private:
-    int passed_ = 0;
-    std::map<std::string_view, int> refused_;
-};
+std::vector<std::string> exclusionsOf(const Case &example)
+{
+    std::vector<std::string> words;
+    findExclusions(ModelBuilder::from(example.model()).proto().graph(), words);
+    if (example.name().starts_with("test_training_dropout"))
+        words.emplace_back("training");
+    return words;
+}
 
 /// On the reference kernels and on the CPU. A wrong answer is a std::logic_error.
 void runCase(const Case &example, const Model &model, TensorList inputs)
 {
-    const Graph plain = model.toGraph(typesOf(inputs), Layout::Model);
     const Tensors expected = example.read("output");
     const auto judge = [&](std::string_view where, const Tensors &got) {
         if (const std::string how = difference(got, expected, example.tolerance); !how.empty())
             throw std::logic_error(fmt::format("on the {}, {}", where, how));
     };
-    judge("reference kernels", evaluate(plain, inputs));
+    judge("reference kernels", runOnReference(model, inputs));
     judge("CPU", runOnCpu(model, inputs));
 }
 
@@ -174,17 +147,25 @@ std::string refusalOf(const fs::path &folder)
     return {};
 }
 
-TEST(RecordedCases, RunRightOrAreRefusedForAListedReason)
+void expectPass(const Case &example, const std::function<void(const Case &)> &run)
+{
+    try {
+        run(example);
+    } catch (const std::exception &error) {
+        ADD_FAILURE() << example.name() << ": " << error.what();
+    }
+}
+
+TEST(RecordedCases, RunRight)
 {
     REQUIRE_TEST_DATA(cases, "cases/run");
-    Tally tally;
-    for (const fs::path &folder : foldersIn(cases)) {
+    const std::vector<fs::path> folders = foldersIn(cases);
+    EXPECT_GE(folders.size(), 26u);
+    for (const fs::path &folder : folders) {
         const std::string json = readFile(folder / "data.json", "tolerances", 1024);
-        const Case example{folder, {numberAfter(json, "rtol"), numberAfter(json, "atol")}};
-        tally.attempt(example, [&] { runCaseAsRecorded(example); });
+        expectPass({folder, {numberAfter(json, "rtol"), numberAfter(json, "atol")}},
+                   runCaseAsRecorded);
     }
-    tally.print("cases/run");
-    EXPECT_GE(tally.passed(), 25);
 }
 
 TEST(RecordedCases, BrokenFilesAreRefusedWithTheCause)
@@ -202,53 +183,85 @@ TEST(RecordedCases, BrokenFilesAreRefusedWithTheCause)
     }
 }
 
-class OnnxBackendSuite : public testing::Test {
+struct Suite {
+    const char *name;
+    const char *variable;
+    /// Those on plain numeric tensors.
+    size_t cases;
+    std::span<const std::string_view> recordedWrongly;
+};
+
+class OnnxBackendSuite : public testing::TestWithParam<Suite> {
 protected:
     void SetUp() override
     {
-        const char *root = std::getenv("ONNXINFER_ONNX_TESTDATA");
+        const char *root = std::getenv(GetParam().variable);
         if (!root || !*root)
-            GTEST_SKIP() << "ONNXINFER_ONNX_TESTDATA is not set";
+            GTEST_SKIP() << GetParam().variable << " is not set";
+        size_t count = 0;
         for (const char *part : {"node", "pytorch-converted", "pytorch-operator", "simple"}) {
+            if (!exists(fs::path(root) / part))
+                continue;
             for (const fs::path &folder : foldersIn(fs::path(root) / part)) {
+                // ONNX's own tolerances.
+                const Case example{folder, {.relative = 1e-3, .absolute = 1e-7}};
                 const auto begins = [&](std::string_view name) {
-                    return folder.filename().string().starts_with(name);
+                    return example.name().starts_with(name);
                 };
-                if (std::ranges::none_of(kRecordedWrongly, begins))
-                    cases_.push_back({folder, {.relative = 1e-3, .absolute = 1e-5}});
+                if (!exclusionsOf(example).empty()) {
+                    leftOut.push_back(example);
+                    continue;
+                }
+                ++count;
+                if (std::ranges::none_of(GetParam().recordedWrongly, begins))
+                    numeric.push_back(example);
             }
         }
+        ASSERT_EQ(count, GetParam().cases);
     }
 
-    int countPasses(std::string_view title, const std::function<void(const Case &)> &run) const
-    {
-        Tally tally;
-        for (const Case &example : cases_)
-            tally.attempt(example, [&] { run(example); });
-        tally.print(fmt::format("{} cases {}", cases_.size(), title));
-        return tally.passed();
-    }
-
-private:
-    std::vector<Case> cases_;
+    std::vector<Case> numeric;
+    std::vector<Case> leftOut;
 };
 
-TEST_F(OnnxBackendSuite, AsRecorded)
+TEST_P(OnnxBackendSuite, AsRecorded)
 {
-    EXPECT_GE(countPasses("as recorded", runCaseAsRecorded), 603);
+    for (const Case &example : numeric)
+        expectPass(example, runCaseAsRecorded);
 }
 
-TEST_F(OnnxBackendSuite, WithWeightsAndShapesConstant)
+TEST_P(OnnxBackendSuite, WithWeightsAndShapesConstant)
 {
-    const auto run = [](const Case &example) { runCaseWithConstants(example, 1); };
-    EXPECT_GE(countPasses("with one input", run), 782);
+    for (const Case &example : numeric)
+        expectPass(example, [](const Case &folded) { runCaseWithConstants(folded, 1); });
 }
 
-TEST_F(OnnxBackendSuite, FoldedWhole)
+TEST_P(OnnxBackendSuite, FoldedWhole)
 {
-    const auto run = [](const Case &example) { runCaseWithConstants(example, 0); };
-    EXPECT_GE(countPasses("with no input", run), 793);
+    for (const Case &example : numeric)
+        expectPass(example, [](const Case &folded) { runCaseWithConstants(folded, 0); });
 }
+
+TEST_P(OnnxBackendSuite, WhatIsLeftOutIsRefusedByNameOrRunsRight)
+{
+    for (const Case &example : leftOut) {
+        try {
+            runCaseAsRecorded(example);
+        } catch (const Error &error) {
+            const std::string message = error.what();
+            const auto isNamed = [&](const std::string &word) {
+                return message.find(word, message.find("model.onnx")) != std::string::npos;
+            };
+            EXPECT_TRUE(std::ranges::any_of(exclusionsOf(example), isNamed)) << message;
+        }
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(, OnnxBackendSuite,
+                         testing::Values(Suite{"1_17", "ONNXINFER_ONNX_TESTDATA", 1241,
+                                               kRecordedWrongly},
+                                         Suite{"1_24", "ONNXINFER_NEWEST_ONNX_TESTDATA", 1, {}}),
+                         [](const auto &info) { return std::string(info.param.name); });
 
 } // namespace
 } // namespace onnxinfer::test

@@ -189,6 +189,30 @@ ModelBuilder &ModelBuilder::node(const std::string &type, const std::vector<std:
     return *this;
 }
 
+ModelBuilder &ModelBuilder::subgraph(const std::string &attribute, const ModelBuilder &body)
+{
+    auto *proto = model_->mutable_graph()->mutable_node()->rbegin()->add_attribute();
+    proto->set_name(attribute);
+    proto->set_type(onnx::AttributeProto::GRAPH);
+    *proto->mutable_g() = body.model_->graph();
+    return *this;
+}
+
+ModelBuilder &ModelBuilder::function(const std::string &type, const ModelBuilder &body)
+{
+    const onnx::GraphProto &graph = body.model_->graph();
+    auto *function = model_->add_functions();
+    function->set_domain(type.substr(0, type.find(':')));
+    function->set_name(type.substr(type.find(':') + 1));
+    for (const onnx::ValueInfoProto &input : graph.input())
+        function->add_input(input.name());
+    for (const onnx::ValueInfoProto &output : graph.output())
+        function->add_output(output.name());
+    *function->mutable_node() = graph.node();
+    *function->mutable_opset_import() = body.model_->opset_import();
+    return *this;
+}
+
 ModelBuilder &ModelBuilder::metadata(const std::string &key, const std::string &value)
 {
     auto *entry = model_->add_metadata_props();

@@ -46,6 +46,10 @@ public:
     ModelBuilder &node(const std::string &type, const std::vector<std::string> &inputs,
                        const std::vector<std::string> &outputs,
                        const std::vector<Attribute> &attributes = {});
+    /// Gives the last node the graph of `body` as an attribute.
+    ModelBuilder &subgraph(const std::string &attribute, const ModelBuilder &body);
+    /// `type` has a domain, as in node().
+    ModelBuilder &function(const std::string &type, const ModelBuilder &body);
     ModelBuilder &metadata(const std::string &key, const std::string &value);
 
     /// For what the methods above cannot say; needs <onnx/onnx_pb.h>.

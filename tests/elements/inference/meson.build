@@ -2,7 +2,7 @@
 test('inference',
      executable('inference-test',
                 'convert_test.cpp', 'corpus_test.cpp', 'errors_test.cpp', 'link_test.cpp',
-                'main.cpp', 'pipeline.cpp', 'stream_test.cpp',
+                'main.cpp', 'pipeline.cpp', 'signals_test.cpp', 'stream_test.cpp',
                 dependencies: [gst_core_dep, json_dep, test_support_dep,
                                dependency('gstreamer-app-1.0', include_type: 'system'),
                                dependency('gstreamer-check-1.0', include_type: 'system')]),
