@@ -191,6 +191,11 @@ struct Suite {
     std::span<const std::string_view> recordedWrongly;
 };
 
+std::ostream &operator<<(std::ostream &stream, const Suite &suite)
+{
+    return stream << suite.name;
+}
+
 class OnnxBackendSuite : public testing::TestWithParam<Suite> {
 protected:
     void SetUp() override
@@ -260,8 +265,8 @@ TEST_P(OnnxBackendSuite, WhatIsLeftOutIsRefusedByNameOrRunsRight)
 INSTANTIATE_TEST_SUITE_P(, OnnxBackendSuite,
                          testing::Values(Suite{"1_17", "ONNXINFER_ONNX_TESTDATA", 1241,
                                                kRecordedWrongly},
-                                         Suite{"1_24", "ONNXINFER_NEWEST_ONNX_TESTDATA", 1, {}}),
-                         [](const auto &info) { return std::string(info.param.name); });
+                                         Suite{"1_24", "ONNXINFER_NEWEST_ONNX_TESTDATA", 1915, {}}),
+                         testing::PrintToStringParamName());
 
 } // namespace
 } // namespace onnxinfer::test

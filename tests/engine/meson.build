@@ -15,5 +15,5 @@ engine_test = executable(
   'engine-test', engine_test_sources,
   # runtime_test.cpp watches allocations.
   link_args: '-Wl,--wrap=_Znwm,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign',
-  dependencies: [accelerators_dep, highway_dep, test_support_dep])
+  dependencies: [accelerators_dep, highway_dep, onnx_proto_dep, test_support_dep])
 test('engine', engine_test, protocol: 'gtest', suite: 'engine', timeout: 120)

@@ -33,16 +33,18 @@ class Watched {
 public:
     Watched(const ModelBuilder &builder, TypeList inputs, const Limits &limits = {})
         : job(load(builder, limits), inputs, Layout::Model,
-              {{pickyAccelerator([this](const Node &node) {
-                   return ++planned[std::string(node.op.name())] > 0;
-               })},
+              {{pickyAccelerator(
+                   [this](const Node &node) { return ++asked[std::string(node.op.name())] > 0; })},
                std::make_shared<ThreadPool>(1)})
     {
     }
 
     Tensors run(const Tensors &inputs) { return job.run(inputs).value_or(Tensors()); }
 
-    std::map<std::string, int> planned;
+    /// The accelerator asks about a node once to place it and once to compile it.
+    int timesPlanned(const std::string &op) { return asked[op] / 2; }
+
+    std::map<std::string, int> asked;
     Job job;
 };
 
@@ -114,7 +116,7 @@ TEST(DataShapes, FollowEachRunsDataAndMayBeEmpty)
     EXPECT_EQ(difference(firstTwo({0, 0, 0, 0}), Tensors{row({}), list({0})}), "");
     EXPECT_EQ(difference(firstTwo({4, 5, 6, 0}), Tensors{row({-4, -5, -6}), list({3})}), "");
     EXPECT_EQ(difference(firstTwo({0, 7, 0, 8}), Tensors{row({-7, -8}), list({2})}), "");
-    EXPECT_EQ(watched.planned["Mul"], 2) << "once for each length that is not 0";
+    EXPECT_EQ(watched.timesPlanned("Mul"), 2) << "once for each length that is not 0";
 }
 
 TEST(DataShapes, AConstantFromAnEarlierShapeIsNotKeptForAnother)
@@ -146,8 +148,8 @@ TEST(DataShapes, WeightsArePlannedOnceWhateverTheShapesAroundThem)
         ASSERT_EQ(y.shape(), Shape{5000 + count});
         EXPECT_FLOAT_EQ(y.values<float>()[7], float(count) * weights.values<float>()[7]);
     }
-    EXPECT_EQ(watched.planned["Conv"], 1);
-    EXPECT_EQ(watched.planned["Tanh"], 1);
+    EXPECT_EQ(watched.timesPlanned("Conv"), 1);
+    EXPECT_EQ(watched.timesPlanned("Tanh"), 1);
 }
 
 TEST(DataShapes, ABadValueEndsItsRunAndNoOther)
@@ -252,7 +254,7 @@ TEST(Loops, PlanTheirBodyOnceAndStackItsOutputs)
     EXPECT_EQ(difference(watched.run({row({1, 2}), whole(0)}),
                          Tensors{row({1, 2}), row({}).reshaped({0, 2})}),
               "");
-    EXPECT_EQ(watched.planned["Add"], 1);
+    EXPECT_EQ(watched.timesPlanned("Add"), 1);
 }
 
 TEST(Loops, EndOnTheirCondition)
