@@ -23,7 +23,7 @@ Outputs gatherNd(NodeContext &node)
     const Shape data = node.operand().shape();
     Shape shape = indices.shape();
     const int64_t batchAxes = node.integer("batch_dims", 0);
-    require(batchAxes >= 0 && batchAxes < indices.rank() &&
+    require(batchAxes >= 0 && batchAxes < indices.rank() && shape.back() >= 1 &&
                 shape.back() <= std::ssize(data) - batchAxes &&
                 std::equal(shape.begin(), shape.begin() + batchAxes, data.begin()),
             "its indices {} do not fit its data {} with {} batch axes", toString(shape),
