@@ -40,6 +40,9 @@ struct GridSample {
     Coordinates coordinates = Coordinates::Edges;
 
     int mostTaps() const { return 1 << static_cast<int>(filter); }
+    /// In pixels.
+    template <typename T>
+    T placeOf(T coordinate, int64_t length) const;
     /// A coordinate that is NaN lies far before the first pixel.
     template <typename T>
     Taps<T> taps(T coordinate, int64_t length) const;
@@ -56,13 +59,17 @@ struct GridSample {
 };
 
 template <typename T>
+T GridSample::placeOf(T coordinate, int64_t length) const
+{
+    if (coordinates == Coordinates::Edges)
+        return ((coordinate + 1) * T(length) - 1) / 2;
+    return coordinates == Coordinates::Centres ? (coordinate + 1) / 2 * T(length - 1) : coordinate;
+}
+
+template <typename T>
 GridSample::Taps<T> GridSample::taps(T coordinate, int64_t length) const
 {
-    T place = coordinate;
-    if (coordinates == Coordinates::Edges)
-        place = ((coordinate + 1) * T(length) - 1) / 2;
-    else if (coordinates == Coordinates::Centres)
-        place = (coordinate + 1) / 2 * T(length - 1);
+    T place = placeOf(coordinate, length);
     constexpr T farthest = 0x1p40;
     place = place > -farthest ? std::min(place, farthest) : -farthest;
 
@@ -78,9 +85,7 @@ GridSample::Taps<T> GridSample::taps(T coordinate, int64_t length) const
         add(static_cast<int64_t>(std::nearbyint(place)), 1);
         return result;
     }
-    // Without SSE4, std::floor() is a call.
-    auto before = static_cast<int64_t>(place);
-    before -= place < T(before) ? 1 : 0;
+    const auto before = static_cast<int64_t>(std::floor(place));
     const T fraction = place - T(before);
     if (filter == Filter::Linear) {
         add(before, 1 - fraction);

@@ -86,7 +86,7 @@ TEST(RecurrentLayers, TunedKernelAgreesWithTheReference)
         const auto direction = random.pick<std::string>({"forward", "reverse", "bidirectional"});
         const int64_t directions = direction == "bidirectional" ? 2 : 1;
         const auto size = random.pick<int64_t>({1, 7, 16, 33, 70});
-        const auto batch = random.pick<int64_t>({1, 3, 14});
+        const auto batch = random.pick<int64_t>({1, 3, 14, 50});
         const int64_t steps = random.between(1, 4);
         std::vector<int32_t> lengths(batch);
         std::ranges::generate(lengths, [&] { return int32_t(random.between(0, steps)); });
@@ -207,8 +207,9 @@ TEST(Convolution, UnfoldedFormsAgreeWithThePlainOne)
     Random random(4);
     for (int trial = 0; trial < 24; ++trial) {
         const int64_t groups = random.between(1, 3);
-        Shape data{2, 2 * groups};
-        Shape filters{3 * groups, 2};
+        const bool depthwise = trial % 3 == 0;
+        Shape data{2, depthwise ? groups : 2 * groups};
+        Shape filters = depthwise ? Shape{groups, 1} : Shape{3 * groups, 2};
         Shape strides;
         Shape pads;
         for (int axis = 0; axis <= trial % 4; ++axis) {

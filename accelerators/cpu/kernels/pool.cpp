@@ -46,16 +46,16 @@ public:
     {
         const auto *pool = node.as<ops::Pool>();
         // The tables must stay small.
-        constexpr int64_t longestWindow = 1024;
+        constexpr int64_t largestTable = 1 << 22;
         if (!pool || pool->window.size() > kPoolAxes || !isPlainFloat(graph, node) ||
-            elementCount(ops::kernelShape(pool->window)) > longestWindow * longestWindow)
+            elementCount(ops::kernelShape(pool->window)) > largestTable)
             return false;
         const Shape &input = graph[node.inputs[0]].type.shape;
         for (size_t i = 0; i < pool->window.size(); ++i) {
             const ops::WindowAxis &axis = pool->window[i];
             const bool touchesInput = std::max(axis.padBefore, axis.padAfter) < axis.extent() &&
                                       axis.dilation <= input[i + 1];
-            if (!touchesInput || axis.size > longestWindow)
+            if (!touchesInput || node.type.shape[i + 1] * axis.size > largestTable)
                 return false;
         }
         return true;

@@ -14,7 +14,7 @@ namespace {
 using ops::Recurrence;
 
 /// The most sequences that share one pass over the weights.
-constexpr int64_t kMostSequences = 12;
+constexpr int64_t kMostSequences = 2 * kPixelGranule;
 
 /// Multiplies hidden states by the weights of a Recurrence.
 class GateWeights {

@@ -32,11 +32,11 @@ std::vector<Upsampling> readUpsampling(const NodeContext &node, const Shape &inp
     std::vector<Upsampling> axes;
     for (size_t i = 0; i < rank; ++i) {
         const ops::WindowAxis &axis = window[i];
-        const int64_t full = (input[i + 1] - 1) * axis.stride + axis.extent() + extra[i];
+        const int64_t scaled = elementCount(Shape{input[i + 1], axis.stride});
+        const int64_t full = scaled - axis.stride + axis.extent() + extra[i];
         ops::Slice::Range kept{axis.padBefore, full - axis.padBefore - axis.padAfter};
         if (!wanted.empty() || autoPad.starts_with("SAME")) {
-            kept.length =
-                wanted.empty() ? input[i + 1] * axis.stride : wanted[wanted.size() - rank + i];
+            kept.length = wanted.empty() ? scaled : wanted[wanted.size() - rank + i];
             kept.start =
                 (std::max<int64_t>(full - kept.length, 0) + (autoPad == "SAME_UPPER" ? 0 : 1)) / 2;
         }

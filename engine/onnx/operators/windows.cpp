@@ -126,6 +126,28 @@ std::pair<Convolution, Expression> withoutFirstAxis(GraphBuilder &graph, Convolu
     return {convolution, x};
 }
 
+/// A convolution of each channel with one filter of its own, as a product and a sum for each tap.
+Expression sumOverTaps(GraphBuilder &graph, const Convolution &convolution, Expression x,
+                       const Shape &output)
+{
+    const ops::Window &window = convolution.op.window;
+    const Shape kernel = ops::kernelShape(window);
+    const Expression factors =
+        convolution.weights.reshape({output.back(), elementCount(kernel)}).transpose({1, 0});
+    for (int i = 0; i < std::ssize(window); ++i)
+        x = paddedAlong(graph, x, i + 1, window[i].padBefore, window[i].padAfter);
+
+    Expression sum = convolution.bias;
+    ops::Slice under = ops::Slice::whole(output);
+    Shape tap(kernel.size());
+    for (int64_t index = 0; index < elementCount(kernel); ++index, advance(tap, kernel)) {
+        for (size_t i = 0; i < window.size(); ++i)
+            under.ranges[i + 1] = {tap[i] * window[i].dilation, output[i + 1], window[i].stride};
+        sum = Expression(graph, graph.slice(x.id(), under)) * factors.slice(0, index, 1) + sum;
+    }
+    return sum;
+}
+
 /// [rows, C] by weights [M, C / groups], without the bias.
 Expression groupedProduct(GraphBuilder &graph, Expression x, Expression weights, int64_t groups)
 {
@@ -161,6 +183,11 @@ Expression convolved(GraphBuilder &graph, const Convolution &convolution, Expres
     if (suits || output.element != DataType::Float32 || output.count() == 0 || size == 0 ||
         size > mostUnfolded || x.rank() == kMaxRank)
         return {graph, graph.add(op, {x.id(), weights.id(), bias.id()})};
+    // Trackers match a template like this, and a matrix product would have a single column.
+    constexpr int64_t mostSummedTaps = 121;
+    if (!constant && op.groups > 1 && op.groups == output.shape.back() &&
+        op.groups == x.shape().back() && weights.count() <= op.groups * mostSummedTaps)
+        return sumOverTaps(graph, convolution, x, output.shape);
     if (op.window.empty())
         return groupedProduct(graph, x, weights, op.groups).reshape(output.shape) + bias;
     const auto [flatter, windows] = withoutFirstAxis(graph, convolution, x);
