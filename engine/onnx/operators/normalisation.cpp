@@ -7,7 +7,7 @@ namespace onnxinfer::importer {
 namespace {
 
 using Reduction = ops::Reduce::Kind;
-using Function = ops::Unary::Kind;
+using Formula = ops::Unary::Kind;
 
 Shape shapeWithChannels(const NodeContext &node)
 {
@@ -37,7 +37,7 @@ Expression shapedAsInput(const NodeContext &node, Expression y)
 
 Expression inverseRoot(const NodeContext &node, Expression variance)
 {
-    return variance.number(1) / (variance + node.real("epsilon", 1e-5f)).map(Function::Sqrt);
+    return variance.number(1) / (variance + node.real("epsilon", 1e-5f)).map(Formula::Sqrt);
 }
 
 struct Standardised {
@@ -84,7 +84,7 @@ Outputs batchNormalization(NodeContext &node)
     if (node.flag("training_mode"))
         return normaliseTrainingBatch(node, x);
     const Expression deviation =
-        (perChannel(node, 4, x) + node.real("epsilon", 1e-5f)).map(Function::Sqrt);
+        (perChannel(node, 4, x) + node.real("epsilon", 1e-5f)).map(Formula::Sqrt);
     const Expression factor = perChannel(node, 1, x) / deviation;
     return (x * factor + (perChannel(node, 2, x) - perChannel(node, 3, x) * factor))
         .reshape(input.shape());
@@ -152,9 +152,9 @@ Outputs lpNormalization(NodeContext &node)
         return divisor.equal(divisor.number(0)).select(divisor.number(1), divisor);
     };
     // With the largest element scaled to 1, no square overflows or vanishes.
-    const Expression y = x / unlessZero(x.map(Function::Abs).reduce(Reduction::Max, axes));
-    return y / unlessZero(order == 1 ? y.map(Function::Abs).reduce(Reduction::Sum, axes)
-                                     : (y * y).reduce(Reduction::Sum, axes).map(Function::Sqrt));
+    const Expression y = x / unlessZero(x.map(Formula::Abs).reduce(Reduction::Max, axes));
+    return y / unlessZero(order == 1 ? y.map(Formula::Abs).reduce(Reduction::Sum, axes)
+                                     : (y * y).reduce(Reduction::Sum, axes).map(Formula::Sqrt));
 }
 
 Outputs localResponseNormalization(NodeContext &node)
@@ -174,7 +174,7 @@ Outputs localResponseNormalization(NodeContext &node)
     const Expression mean(graph,
                           graph.add(ops::Pool{ops::Pool::Kind::Average, {window}}, {padded}));
     const Expression base = mean.reshape(shape) * node.real("alpha", 1e-4f) + node.real("bias", 1);
-    return x * (base.map(Function::Log) * -node.real("beta", 0.75f)).map(Function::Exp);
+    return x * (base.map(Formula::Log) * -node.real("beta", 0.75f)).map(Formula::Exp);
 }
 
 Outputs meanVarianceNormalization(NodeContext &node)
@@ -190,7 +190,7 @@ Outputs meanVarianceNormalization(NodeContext &node)
     const Expression centred = x - x.reduce(Reduction::Mean, axes);
     if (!node.flag("normalize_variance", true))
         return centred;
-    return centred / ((centred * centred).reduce(Reduction::Mean, axes).map(Function::Sqrt) +
+    return centred / ((centred * centred).reduce(Reduction::Mean, axes).map(Formula::Sqrt) +
                       node.real("epsilon", 1e-9f));
 }
 
@@ -218,8 +218,8 @@ Outputs logSoftmax(NodeContext &node)
 {
     const auto [x, axis] = softmaxOperand(node);
     const Expression shifted = x - x.reduce(Reduction::Max, {axis});
-    const Expression total = shifted.map(Function::Exp).reduce(Reduction::Sum, {axis});
-    return (shifted - total.map(Function::Log)).reshape(node.graph.shape(node.input()));
+    const Expression total = shifted.map(Formula::Exp).reduce(Reduction::Sum, {axis});
+    return (shifted - total.map(Formula::Log)).reshape(node.graph.shape(node.input()));
 }
 
 } // namespace
