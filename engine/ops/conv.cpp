@@ -1,5 +1,6 @@
 #include "engine/ops/conv.h"
 
+#include "engine/base/interruption.h"
 #include "engine/ops/element_types.h"
 #include "engine/ops/indexing.h"
 
@@ -31,6 +32,7 @@ void convolve(const Conv &conv, TensorList inputs, const Tensor &output)
     Shape tap(kernel.size());
     std::vector<double> sums(filters);
     do {
+        throwIfInterrupted();
         std::ranges::copy(bias, sums.begin());
         for (int64_t t = 0; t < taps && channels > 0; ++t, advance(tap, kernel)) {
             const auto pixel = sourcePixel(conv.window, inputShape, position, tap);

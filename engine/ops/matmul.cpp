@@ -1,5 +1,6 @@
 #include "engine/ops/matmul.h"
 
+#include "engine/base/interruption.h"
 #include "engine/ops/element_types.h"
 #include "engine/ops/indexing.h"
 
@@ -35,6 +36,7 @@ void MatMul::evaluate(TensorList inputs, const Tensor &output)
         const auto right = inputs[1].values<T>();
         T *result = output.values<T>().data();
         forEachOffset(output.shape(), std::array{rowStarts, columnStarts}, [&](const auto &at) {
+            throwIfInterrupted();
             Sum sum = 0;
             for (int64_t k = 0; k < depth; ++k)
                 sum += Sum(left[at[0] + k]) * Sum(right[at[1] + k * columns]);

@@ -1,5 +1,6 @@
 #include "engine/ops/pool.h"
 
+#include "engine/base/interruption.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/element_types.h"
 #include "engine/ops/indexing.h"
@@ -17,6 +18,7 @@ void forEachWindow(const Window &window, const Shape &input, const Shape &output
     Shape tap(kernel.size());
     std::vector<int64_t> covered;
     do {
+        throwIfInterrupted();
         covered.clear();
         do {
             if (const auto pixel = sourcePixel(window, input, position, tap))

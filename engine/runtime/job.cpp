@@ -1,5 +1,6 @@
 #include "engine/runtime/job.h"
 
+#include "engine/base/interruption.h"
 #include "engine/runtime/staged_run.h"
 
 namespace onnxinfer {
@@ -76,16 +77,17 @@ std::optional<std::vector<Tensor>> Job::run(TensorList inputs, const std::stop_t
                                                         : std::nullopt;
     }
     try {
+        const Interruptible interruptible(stop);
         return asModel([&] {
-            std::vector<Tensor> outputs = StagedRun(*later_, backend_, stop, observer)
-                                              .run(model_->source().graph, *first_, inputs);
+            std::vector<Tensor> outputs =
+                StagedRun(*later_, backend_, observer).run(model_->source().graph, *first_, inputs);
             for (size_t i = 0; i < outputs.size(); ++i) {
                 importer::requireDeclaredElement(model_->outputs()[i], outputs[i].element());
                 outputs[i] = outputs[i].as(outputTypes_[i].element);
             }
             return outputs;
         });
-    } catch (const StagedRun::Interrupted &) {
+    } catch (const Interrupted &) {
         return std::nullopt;
     }
 }

@@ -1,5 +1,6 @@
 #include "engine/runtime/session.h"
 
+#include "engine/base/interruption.h"
 #include "engine/runtime/thread_pool.h"
 
 namespace onnxinfer {
@@ -47,12 +48,16 @@ bool Session::run(TensorList inputs, TensorList outputs, const std::stop_token &
     };
 
     Team team(*pool_, threads_);
-    for (size_t i = 0; i < executables_.size(); ++i) {
-        const Partition &partition = plan_->partitions()[i];
-        executables_[i]->run(tensorsOf(partition.inputs), tensorsOf(partition.outputs),
-                             {team, stop, profiler});
-        if (stop.stop_requested())
-            return false;
+    try {
+        const Interruptible interruptible(stop);
+        for (size_t i = 0; i < executables_.size(); ++i) {
+            const Partition &partition = plan_->partitions()[i];
+            executables_[i]->run(tensorsOf(partition.inputs), tensorsOf(partition.outputs),
+                                 {team, stop, profiler});
+            throwIfInterrupted();
+        }
+    } catch (const Interrupted &) {
+        return false;
     }
 
     for (size_t i = 0; i < outputs.size(); ++i) {

@@ -1,6 +1,7 @@
 #include "engine/runtime/staged_run.h"
 
 #include "engine/base/budget.h"
+#include "engine/base/interruption.h"
 
 namespace onnxinfer {
 namespace {
@@ -102,7 +103,8 @@ void StagedRun::runSession(Scope &scope, const Stage &stage, Session &session, T
                            const Profiler &profiler)
 {
     const std::vector<Tensor> outputs(session.outputTypes().begin(), session.outputTypes().end());
-    if (stop_.stop_requested() || !session.run(inputs, outputs, stop_, profiler))
+    throwIfInterrupted();
+    if (!session.run(inputs, outputs, Interruptible::token(), profiler))
         throw Interrupted();
     for (size_t i = 0; i < outputs.size(); ++i)
         scope.define(*stage.outputs[i], {outputs[i]});
@@ -110,8 +112,7 @@ void StagedRun::runSession(Scope &scope, const Stage &stage, Session &session, T
 
 void StagedRun::countTrip()
 {
-    if (stop_.stop_requested())
-        throw Interrupted();
+    throwIfInterrupted();
     require(++trips_ <= Budget::limits().loopTrips,
             "the run has reached the limit of {} loop trips; if the loop does end, raise "
             "max-loop-trips",

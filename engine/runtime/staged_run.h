@@ -8,16 +8,12 @@ namespace onnxinfer {
 
 class StagedRun {
 public:
-    /// Thrown, and no Error, once a stop is requested.
-    struct Interrupted {};
-
-    StagedRun(StageCache &cache, const Backend &backend, const std::stop_token &stop,
-              const Observer &observer)
-        : cache_(cache), backend_(backend), stop_(stop), observer_(observer)
+    StagedRun(StageCache &cache, const Backend &backend, const Observer &observer)
+        : cache_(cache), backend_(backend), observer_(observer)
     {
     }
 
-    /// The graph's outputs, in the types in which they were computed.
+    /// The graph's outputs, in the types in which they were computed. May throw Interrupted.
     std::vector<Tensor> run(const importer::SourceGraph &graph, CompiledStage &first,
                             TensorList inputs);
 
@@ -32,7 +28,6 @@ private:
 
     StageCache &cache_;
     const Backend &backend_;
-    const std::stop_token &stop_;
     const Observer &observer_;
     int64_t trips_ = 0;
 };

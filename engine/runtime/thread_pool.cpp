@@ -1,5 +1,7 @@
 #include "engine/runtime/thread_pool.h"
 
+#include "engine/base/interruption.h"
+
 #include <hwy/cache_control.h>
 
 #include <algorithm>
@@ -47,7 +49,7 @@ struct detail::TeamState {
     {
         for (int i = 0; i < size; ++i) {
             Share &share = shares[(slot + i) % size];
-            for (int64_t index = 0; (index = share.next++) < share.end;)
+            for (int64_t index = 0; !stop->stop_requested() && (index = share.next++) < share.end;)
                 call(task, index, slot);
         }
     }
@@ -73,6 +75,7 @@ struct detail::TeamState {
     int size = 1;
     const void *task = nullptr;
     Team::Trampoline call = nullptr;
+    const std::stop_token *stop = nullptr;
 
     std::atomic<uint64_t> loop = 0; ///< Counts up; odd while a loop is open.
     std::atomic<int> helping = 0;
@@ -165,22 +168,31 @@ Team::~Team()
 void Team::run(int64_t count, const void *task, Trampoline call)
 {
     if (!state_ || state_->size == 1 || count <= 1) {
-        for (int64_t index = 0; index < count; ++index)
+        for (int64_t index = 0; index < count; ++index) {
+            throwIfInterrupted();
             call(task, index, 0);
+        }
         return;
     }
 
     detail::TeamState &state = *state_;
     state.task = task;
     state.call = call;
+    state.stop = &Interruptible::token();
     for (int slot = 0; slot < state.size; ++slot) {
         state.shares[slot].next.store(count * slot / state.size, std::memory_order_relaxed);
         state.shares[slot].end = count * (slot + 1) / state.size;
     }
     ++state.loop;
-    state.work(0);
+    {
+        // The leader must not leave while others work.
+        const std::stop_token never;
+        const Interruptible shielded(never);
+        state.work(0);
+    }
     ++state.loop;
     pollUntil([&] { return state.helping == 0; });
+    throwIfInterrupted();
 }
 
 } // namespace onnxinfer

@@ -1,4 +1,6 @@
 // The memory plan, the partitioner, the thread pool, sessions and runners.
+#include "engine/base/interruption.h"
+#include "engine/ops/matmul.h"
 #include "engine/runtime/memory_plan.h"
 #include "engine/runtime/runner.h"
 #include "engine/runtime/thread_pool.h"
@@ -266,6 +268,25 @@ TEST(Session, AStopRequestInterruptsARunAndSpoilsNoOther)
     EXPECT_FALSE(session.run(inputs, zeros(session.outputTypes()), stop.get_token(), stopAtSecond));
     EXPECT_EQ(steps, 2);
     EXPECT_EQ(difference(runGuarded(session, inputs), expected, {1e-5, 1e-6}), "");
+}
+
+TEST(Session, AStopRequestEndsASingleLongStep)
+{
+    for (const int threads : {1, 2}) {
+        ThreadPool pool(2);
+        Team team(pool, threads);
+        std::stop_source stop;
+        const std::stop_token token = stop.get_token();
+        const Interruptible interruptible(token);
+        std::atomic<int> tasks = 0;
+        EXPECT_THROW(team.forEach(1'000'000, [&](int64_t, int) { ++tasks, stop.request_stop(); }),
+                     Interrupted);
+        EXPECT_LE(tasks, threads);
+
+        const Tensor matrix(floats({2, 2}));
+        EXPECT_THROW(ops::MatMul::evaluate(Tensors{matrix, matrix}, Tensor(matrix.type())),
+                     Interrupted);
+    }
 }
 
 TEST(Session, OutputsMayRepeatOrBeInputsOrConstants)

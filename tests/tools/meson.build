@@ -1,4 +1,6 @@
 test('command',
      executable('command-test', 'command_test.cpp', dependencies: [json_dep, test_support_dep]),
-     env: {'ONNXINFER_COMMAND': onnxinfer_command.full_path()}, depends: onnxinfer_command,
+     env: {'ONNXINFER_COMMAND': onnxinfer_command.full_path(),
+           'ONNXINFER_DOCS': meson.project_source_root() / 'docs'},
+     depends: onnxinfer_command,
      protocol: 'gtest', suite: 'tools')

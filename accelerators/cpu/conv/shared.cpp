@@ -52,7 +52,11 @@ int64_t tasksFor(int64_t work, int threads)
     constexpr int64_t leastWork = 32 * 1024;
     // Several for each thread, so that one that is held up delays little.
     constexpr int64_t tasksPerThread = 4;
-    return threads == 1 ? 1 : std::clamp<int64_t>(work / leastWork, 1, threads * tasksPerThread);
+    // A stop is noticed only between two tasks.
+    constexpr int64_t mostWork = int64_t{1} << 30;
+    return std::max(divideRoundingUp(std::max<int64_t>(work, 1), mostWork),
+                    threads == 1 ? 1
+                                 : std::min<int64_t>(work / leastWork, threads * tasksPerThread));
 }
 
 Epilogue::Epilogue(const KernelRequest &request)

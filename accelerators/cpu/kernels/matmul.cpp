@@ -25,7 +25,11 @@ public:
         // Each band packs the right-hand matrix again, so there are as few as keep the team busy.
         constexpr int64_t fewestRows = 32;
         const int64_t bands = divideRoundingUp(request.threads, std::ssize(products_));
-        bandRows_ = std::min(rows_, std::max(divideRoundingUp(rows_, bands), fewestRows));
+        // A stop is noticed only between two bands.
+        constexpr int64_t mostWork = int64_t{1} << 32;
+        const int64_t rows =
+            std::min(divideRoundingUp(rows_, bands), mostWork / (depth_ * columns_));
+        bandRows_ = std::min(rows_, std::max(rows, fewestRows));
 
         for (int slot = 0; slot < request.threads; ++slot) {
             xnn_operator_t op = nullptr;

@@ -1,4 +1,5 @@
 // Non-maximum suppression.
+#include "engine/base/interruption.h"
 #include "engine/onnx/operators/indices.h"
 #include "engine/onnx/operators/operators.h"
 
@@ -146,6 +147,7 @@ Outputs nonMaxSuppression(NodeContext &node)
         heapUp(scores.values<float>().subspan(row * count, count), threshold, heap);
         ChosenBoxes chosen(overlapLimit);
         for (int64_t room = most; room > 0 && !heap.empty(); heap.pop_back()) {
+            throwIfInterrupted();
             std::pop_heap(heap.begin(), heap.end());
             const int64_t index = heap.back().index;
             if (chosen.tryToAdd(Corners::of(picture + index * 4, format == 1))) {
