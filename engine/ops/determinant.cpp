@@ -1,5 +1,6 @@
 #include "engine/ops/determinant.h"
 
+#include "engine/base/interruption.h"
 #include "engine/ops/arithmetic.h"
 #include "engine/ops/element_types.h"
 
@@ -12,6 +13,7 @@ double eliminate(double *matrix, int64_t side)
     const auto row = [&](int64_t index) { return matrix + index * side; };
     double product = 1;
     for (int64_t k = 0; k < side; ++k) {
+        throwIfInterrupted();
         int64_t pivot = k;
         for (int64_t i = k + 1; i < side; ++i) {
             if (arithmetic::sortsBefore(std::abs(row(pivot)[k]), std::abs(row(i)[k])))

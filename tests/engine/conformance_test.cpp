@@ -17,15 +17,31 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The beginnings of the names of cases that ONNX 1.17 recorded wrongly. Later ONNX and ONNX
-/// Runtime agree with us.
-constexpr std::string_view kRecordedWrongly[] = {
-    // With the overhang of ceil_mode counted as padding.
-    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
-    // Wrapped round instead of saturated.
+// The beginnings of the names of cases that no reading of their operator passes together with the
+// other suite's.
+constexpr std::string_view kContradictedIn1Point17[] = {
+    // Its indices do not count within the shape that it asks for. 1.24 corrected them.
+    "test_maxunpool_export_with_output_shape",
+    // Wrapped round instead of saturated. 1.24 corrected them.
     "test_qlinearmatmul_2D_int8_",
     "test_qlinearmatmul_3D_int8_",
 };
+constexpr std::string_view kContradictedIn1Point24[] = {
+    // The same models as in 1.17, with other answers.
+    "test_resize_downsample_scales_cubic_align_corners",
+    "test_resize_downsample_scales_linear_align_corners",
+};
+
+/// ONNX's own, except where a case has recorded its own rounding noise.
+Tolerance toleranceFor(const std::string &name)
+{
+    if (name.starts_with("test_dft_inverse"))
+        return {.relative = 1e-3, .absolute = 1e-6};
+    // Rounded to float16 after every node, where we round once.
+    if (name == "test_attention_4d_causal_fp16_expanded")
+        return {.relative = 2e-3, .absolute = 1e-7};
+    return {.relative = 1e-3, .absolute = 1e-7};
+}
 
 struct Case {
     fs::path folder;
@@ -188,7 +204,7 @@ struct Suite {
     const char *variable;
     /// Those on plain numeric tensors.
     size_t cases;
-    std::span<const std::string_view> recordedWrongly;
+    std::span<const std::string_view> contradicted;
 };
 
 std::ostream &operator<<(std::ostream &stream, const Suite &suite)
@@ -208,8 +224,7 @@ protected:
             if (!exists(fs::path(root) / part))
                 continue;
             for (const fs::path &folder : foldersIn(fs::path(root) / part)) {
-                // ONNX's own tolerances.
-                const Case example{folder, {.relative = 1e-3, .absolute = 1e-7}};
+                const Case example{folder, toleranceFor(folder.filename())};
                 const auto begins = [&](std::string_view name) {
                     return example.name().starts_with(name);
                 };
@@ -218,7 +233,7 @@ protected:
                     continue;
                 }
                 ++count;
-                if (std::ranges::none_of(GetParam().recordedWrongly, begins))
+                if (std::ranges::none_of(GetParam().contradicted, begins))
                     numeric.push_back(example);
             }
         }
@@ -262,11 +277,11 @@ TEST_P(OnnxBackendSuite, WhatIsLeftOutIsRefusedByNameOrRunsRight)
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(, OnnxBackendSuite,
-                         testing::Values(Suite{"1_17", "ONNXINFER_ONNX_TESTDATA", 1241,
-                                               kRecordedWrongly},
-                                         Suite{"1_24", "ONNXINFER_NEWEST_ONNX_TESTDATA", 1915, {}}),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(
+    , OnnxBackendSuite,
+    testing::Values(Suite{"1_17", "ONNXINFER_ONNX_TESTDATA", 1241, kContradictedIn1Point17},
+                    Suite{"1_24", "ONNXINFER_NEWEST_ONNX_TESTDATA", 1915, kContradictedIn1Point24}),
+    testing::PrintToStringParamName());
 
 } // namespace
 } // namespace onnxinfer::test

@@ -388,6 +388,16 @@ TEST(Importer, ExperimentalOperatorsKeepTheirMeaning)
               "");
 }
 
+TEST(Importer, GruUnitStepsOnlyTheSequencesThatHaveNotEnded)
+{
+    const Tensors constants{values({1, 2, 3}, {9, 0, 100, 9, 0, 100}),
+                            Tensor::of<int32_t>({2}, {3, 2}), Tensor::of<int32_t>({}, {2})};
+    // Half of the state, and half of tanh(100).
+    EXPECT_EQ(differenceOf(oneNode("GRUUnit", {1, 2, 1}, constants, {}, 7),
+                           values({1, 2, 1}, {4, 4}), values({1, 2, 1}, {2.5f, 4})),
+              "");
+}
+
 TEST(Importer, QuantisedSumsDoNotSaturateAt16Bits)
 {
     ModelBuilder model;

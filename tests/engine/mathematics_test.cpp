@@ -250,7 +250,7 @@ TEST(Mathematics, WhatDoesNotFitIsRefusedWithItsShapes)
     expect({"Pack", {x}, {{"radix", int64_t{3}}, {"group_size", int64_t{INT64_MAX}}}},
            "below 2^63");
     expect({"Constant", {}, {{"value_string", "cat"s}}}, "strings");
-    expect({"ATen", {x}, {{"operator", "roll"s}}}, "'roll'");
+    expect({"ATen", {x}, {{"operator", "roll"s}}}, "PyTorch");
 }
 
 TEST(SelectionKernels, AgreeWithTheReference)

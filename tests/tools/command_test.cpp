@@ -299,6 +299,61 @@ TEST_F(Command, OutputThatCannotBeWrittenIsAFailure)
     expectFailure(1, "check shift.onnx --json >/dev/full", {"standard output"});
 }
 
+TEST_F(Command, TheManualHasTheOperatorsOfTheCode)
+{
+    ASSERT_TRUE(std::getenv("ONNXINFER_DOCS"));
+    const std::string table = succeed("operators");
+    expectWords(table, {"Conv,", "NonMaxSuppression†"});
+    EXPECT_EQ(readFile(std::filesystem::path(std::getenv("ONNXINFER_DOCS")) / "operators.md",
+                       "page", 1 << 20),
+              table)
+        << "Run: onnxinfer operators > docs/operators.md";
+}
+
+TEST_F(Command, AModelSizedByItsDataIsCheckedRunAndProfiled)
+{
+    ModelBuilder model;
+    model.input("x", {DataType::Float32, {3}}).node("Relu", {"x"}, {"positive"});
+    model.node("NonZero", {"positive"}, {"places"}).node("Shape", {"places"}, {"shape"});
+    model.output("places", DataType::Int64)
+        .output("shape", DataType::Int64)
+        .save(folder.path() / "find.onnx");
+    EXPECT_EQ(Json::parse(succeed("check find.onnx --json"))["partitions"][0]["nodes"],
+              Json({"Relu_positive", "NonZero_places"}));
+
+    folder.write("x.npy", npy("<f4", "3,", bytesOf<float>({1, -1, 1})));
+    succeed("run find.onnx x.npy --out .");
+    expectNpy(read("output_0.npy"), npy("<i8", "1, 2", bytesOf<int64_t>({0, 2})));
+    EXPECT_EQ(Json::parse(succeed("bench find.onnx --json --profile --runs 2"))["profile"][1]["op"],
+              "NonZero");
+}
+
+TEST_F(Command, CheckTellsAFaultAfterSuchANodeFromZerosThatDoNotSuit)
+{
+    const auto save = [&](const std::string &type, const std::vector<std::string> &inputs) {
+        ModelBuilder model;
+        model.input("x", {DataType::Int64, {2}}).node(type, inputs, {"a"});
+        model.node("Softmax", {"a"}, {"y"}, {{"axis", 5}})
+            .output("y")
+            .save(folder.path() / "late.onnx");
+    };
+    save("NonZero", {"x"});
+    expectFailure(1, "check late.onnx", {"'Softmax_y'", "axis 5"});
+    save("Reshape", {"x", "x"});
+    const Outcome outcome = onnxinfer("check late.onnx");
+    EXPECT_EQ(outcome.status, 0);
+    expectWords(outcome.errors, {"warning", "zeros", "'Reshape_a'"});
+}
+
+TEST_F(Command, LimitsAreFlags)
+{
+    succeed("check shift.onnx --max-nodes 3");
+    expectFailure(1, "check shift.onnx --max-nodes 2", {"3 nodes", "max-nodes"});
+    expectFailure(1, "run shift.onnx --out . --shape x=100000x3 --max-tensor-mb 1",
+                  {"max-tensor-mb"});
+    expectFailure(2, "check shift.onnx --max-subgraph-depth 100000", {"--max-subgraph-depth"});
+}
+
 TEST_F(Command, HelpAndVersionSucceed)
 {
     expectWords(succeed("--help"), {"check", "run", "bench"});

@@ -290,8 +290,8 @@ Outputs scan(NodeContext &node)
 OperatorTable controlFlowOperators()
 {
     return {
-        {"If", ifThenElse, "Costs nothing where the condition follows from shapes and constants."},
-        {"Loop", loop, "The body's condition ends it even when the node has no condition input.",
+        {"If", ifThenElse, "Costs nothing where the condition follows from shapes and constants"},
+        {"Loop", loop, "The body's condition ends it even when the node has no condition input",
          true},
         {"Scan", scan, {}, true},
     };

@@ -91,11 +91,22 @@ Outputs givenTensorFill(NodeContext &node)
         .cast(typedByInput ? node.operand().element() : DataType::Float32);
 }
 
-Outputs aten(NodeContext &node)
+/// One step of Caffe2's GRU, whose reset gate has been applied to the third gate already.
+Outputs gruUnit(NodeContext &node)
 {
-    fail("it calls PyTorch's own '{}', which is not supported; export the model without the ATen "
-         "fallback",
-         node.find<std::string>("operator").value_or("operator"));
+    const Expression before = node.operand(0);
+    const Expression gates = node.operand(1);
+    const Shape shape = before.shape();
+    require(shape.size() == 3 && gates.shape() == Shape{shape[0], shape[1], 3 * shape[2]},
+            "it needs a state of [1,N,D] and gates of [1,N,3D], but gets {} and {}",
+            toString(shape), toString(gates.shape()));
+    const auto gate = [&](int index) { return gates.slice(2, index * shape[2], shape[2]); };
+    const Expression candidate = gate(2).map(ops::Unary::Kind::Tanh);
+    const Expression after =
+        candidate + gate(1).map(ops::Unary::Kind::Sigmoid) * (before - candidate);
+    const Expression running =
+        node.operand(3).reshape({}).less(node.operand(2).reshape({shape[1], 1}));
+    return running.select(after, node.flag("drop_states") ? before.number(0) : before);
 }
 
 } // namespace
@@ -103,10 +114,10 @@ Outputs aten(NodeContext &node)
 OperatorTable experimentalOperators()
 {
     return {
-        {"ATen", aten, "Always refused"},
         {"Affine", affine},
         {"ConstantFill", constantFill},
         {"Crop", crop},
+        {"GRUUnit", gruUnit},
         {"GivenTensorFill", givenTensorFill},
         {"ImageScaler", imageScaler},
         {"ParametricSoftplus", scaledFunction<ops::Unary::Kind::Softplus>},

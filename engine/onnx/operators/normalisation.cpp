@@ -218,8 +218,12 @@ Outputs logSoftmax(NodeContext &node)
 {
     const auto [x, axis] = softmaxOperand(node);
     const Expression shifted = x - x.reduce(Reduction::Max, {axis});
-    const Expression total = shifted.map(Formula::Exp).reduce(Reduction::Sum, {axis});
-    return (shifted - total.map(Formula::Log)).reshape(node.graph.shape(node.input()));
+    // The largest term is 1, and would round away the others' sum, which is a sure class's answer.
+    const Expression terms = shifted.map(Formula::Exp);
+    const Expression ones = terms.map(Formula::Floor);
+    const Expression beyondOne = (terms - ones).reduce(Reduction::Sum, {axis}) +
+                                 (ones.reduce(Reduction::Sum, {axis}) + -1.0);
+    return (shifted - beyondOne.map(Formula::Log1p)).reshape(node.graph.shape(node.input()));
 }
 
 } // namespace

@@ -46,8 +46,13 @@ Expression pooled(const NodeContext &node, ops::Pool::Kind kind, Expression inpu
 
 Outputs averagePool(NodeContext &node)
 {
+    // ONNX counts the overhang of ceil_mode too. PyTorch, whose models are the ones that have it,
+    // does not, nor does ONNX Runtime. But PyTorch has no dilated average, so there ONNX decides.
+    const bool dilated = std::ranges::any_of(node.find<Shape>("dilations").value_or(Shape{}),
+                                             [](int64_t dilation) { return dilation > 1; });
+    const CountedPadding counted = dilated ? CountedPadding::All : CountedPadding::Stated;
     return pooled(node, ops::Pool::Kind::Average, node.operand(),
-                  node.flag("count_include_pad") ? CountedPadding::Stated : CountedPadding::None);
+                  node.flag("count_include_pad") ? counted : CountedPadding::None);
 }
 
 /// The places of the maxima in the flattened input.
@@ -136,8 +141,12 @@ Outputs maxUnpool(NodeContext &node)
 OperatorTable poolingOperators()
 {
     return {
-        {"AveragePool", averagePool}, {"GlobalLpPool", globalLpPool}, {"LpPool", lpPool},
-        {"MaxPool", maxPool},         {"MaxUnpool", maxUnpool},
+        {"AveragePool", averagePool,
+         "The overhang of `ceil_mode` is not counted, as in PyTorch, unless the window is dilated"},
+        {"GlobalLpPool", globalLpPool},
+        {"LpPool", lpPool},
+        {"MaxPool", maxPool},
+        {"MaxUnpool", maxUnpool},
     };
 }
 
