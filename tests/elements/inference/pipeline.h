@@ -91,7 +91,8 @@ template <typename T>
 std::vector<T> valuesOf(GstBuffer *buffer)
 {
     std::vector<T> values(gst_buffer_get_size(buffer) / sizeof(T));
-    gst_buffer_extract(buffer, 0, values.data(), values.size() * sizeof(T));
+    if (!values.empty())
+        gst_buffer_extract(buffer, 0, values.data(), values.size() * sizeof(T));
     return values;
 }
 
