@@ -70,6 +70,7 @@ engine_sources = files(
   'passes/conv_fusion.cpp',
   'passes/layout.cpp',
   'passes/passes.cpp',
+  'passes/quantised_steps.cpp',
   'passes/rewriter.cpp',
   'passes/space_to_depth.cpp',
   'runtime/backend.cpp',

@@ -108,6 +108,13 @@ HWY_INLINE Vector hardSigmoid(Vector x, Vector alpha, Vector beta)
     return hn::Min(splat(1), hn::Max(splat(0), hn::MulAdd(x, alpha, beta)));
 }
 
+/// A whole number in lowest..highest. NaN becomes the lowest, and zero has no sign.
+HWY_INLINE Vector nearestStep(Vector x, Vector lowest, Vector highest)
+{
+    return hn::Add(hn::Round(hn::Min(hn::IfThenElse(hn::Gt(x, lowest), x, lowest), highest)),
+                   splat(0));
+}
+
 HWY_INLINE Vector whereNegative(Vector x, Vector replacement)
 {
     return hn::IfThenElse(hn::Lt(x, splat(0)), replacement, x);

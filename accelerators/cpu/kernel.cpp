@@ -5,6 +5,7 @@ namespace onnxinfer::cpu {
 // Defined in conv/ and kernels/.
 extern const KernelDefinition kArgMaxKernel;
 extern const KernelDefinition kBinaryKernel;
+extern const KernelDefinition kCastKernel;
 extern const KernelDefinition kCopyKernel;
 extern const KernelDefinition kDenseConvKernel;
 extern const KernelDefinition kDepthwiseConvKernel;
@@ -50,6 +51,7 @@ const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
         &kScatterKernel,
         &kArgMaxKernel,
         &kTopKKernel,
+        &kCastKernel,
         &kPoolKernel,
         &kResizeKernel,
         &kGridSampleKernel,

@@ -22,6 +22,7 @@ cpu_sources = files(
   'conv/xnnpack.cpp',
   'cpu.cpp',
   'kernel.cpp',
+  'kernels/cast.cpp',
   'kernels/copy.cpp',
   'kernels/elementwise.cpp',
   'kernels/indexed.cpp',
@@ -39,7 +40,7 @@ cpu_sources = files(
 )
 
 cpu_simd_lib = static_library('onnxinfer-cpu-simd', 'conv/loops.cpp', 'vector_math.cpp',
-                              'winners.cpp',
+                              'conversions.cpp', 'winners.cpp',
                               dependencies: [engine_dep, highway_dep],
                               override_options: highway_options)
 cpu_lib = static_library('onnxinfer-cpu', cpu_sources, link_with: cpu_simd_lib,

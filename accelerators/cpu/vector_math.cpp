@@ -50,6 +50,7 @@ void apply(const ops::Unary &op, Rows<const float> input, Rows<float> output, Ex
     using Kind = ops::Unary::Kind;
     const Vector alpha = splat(op.alpha);
     const Vector beta = splat(op.beta);
+    const Vector gamma = splat(op.gamma);
     const auto map = [&](const auto &function)
                          HWY_ATTR { mapRows(input, output, extent, function); };
     switch (op.kind) {
@@ -71,6 +72,10 @@ void apply(const ops::Unary &op, Rows<const float> input, Rows<float> output, Ex
         return map([=](Vector x) HWY_ATTR { return hn::Mul(x, hardSigmoid(x, alpha, beta)); });
     case Kind::LeakyRelu:
         return map([=](Vector x) HWY_ATTR { return whereNegative(x, hn::Mul(x, alpha)); });
+    case Kind::Quantise:
+        if (op.gamma == 1)
+            return map([=](Vector x) HWY_ATTR { return nearestStep(x, alpha, beta); });
+        return map([=](Vector x) HWY_ATTR { return nearestStep(hn::Div(x, gamma), alpha, beta); });
     case Kind::Round: return map([](Vector x) HWY_ATTR { return hn::Round(x); });
     case Kind::Sigmoid: return map([](Vector x) HWY_ATTR { return logistic(splat(1), x); });
     case Kind::Silu: return map([](Vector x) HWY_ATTR { return logistic(x, x); });

@@ -44,7 +44,9 @@ void convolve(const Conv &conv, TensorList inputs, const Tensor &output)
                 sums[m] = std::inner_product(x, x + groupChannels, w, sums[m]);
             }
         }
-        for (const double sum : sums) {
+        for (int64_t m = 0; m < filters; ++m) {
+            const double sum =
+                conv.scales ? static_cast<T>(sums[m]) * conv.scales->values<float>()[m] : sums[m];
             const double value = conv.activation.apply(sum) + (residual ? *residual++ : 0);
             *result++ = static_cast<T>(conv.finalActivation.apply(value));
         }

@@ -6,7 +6,10 @@
 
 namespace onnxinfer::ops {
 
-/// finalActivation(activation(input * weights + bias) + residual).
+/// float32 holds every whole number up to this one.
+constexpr float kMostExactFloat = 0x1p24f;
+
+/// finalActivation(activation((input * weights + bias) scales) + residual).
 ///
 /// With a window of single taps, or of no axes, this is a fully connected layer.
 struct Conv {
@@ -21,6 +24,8 @@ struct Conv {
     int64_t groups = 1;
     Unary activation;
     Unary finalActivation;
+    /// [M] float32. Kept apart from weights that are whole numbers, so that their sums are exact.
+    std::optional<Tensor> scales;
 
     /// Whether each output pixel depends on the input pixel at its own place alone.
     bool isPointwise() const;

@@ -48,7 +48,9 @@ double Unary::apply(double x) const
     case Kind::LeakyRelu: return x > 0 ? x : alpha * x;
     case Kind::Log: return std::log(x);
     case Kind::Log1p: return std::log1p(x);
-    case Kind::Quantise: return clamp(std::nearbyint(static_cast<float>(x / gamma)), alpha, beta);
+    case Kind::Quantise:
+        // As among integers, there is no negative zero and no NaN, which becomes alpha.
+        return std::min(std::fmax(std::nearbyint(static_cast<float>(x / gamma)), alpha), beta) + 0;
     case Kind::Round: return std::nearbyint(x);
     case Kind::Sigmoid: return 1 / (1 + std::exp(-x));
     case Kind::Silu: return x / (1 + std::exp(-x));

@@ -19,12 +19,6 @@ bool nearly(double value, double expected)
     return std::abs(value - expected) <= 1e-6 * std::abs(expected);
 }
 
-std::optional<float> scalarOf(const Node &node)
-{
-    const Tensor *value = node.constant();
-    return value && value->count() == 1 ? std::optional(value->values<float>()[0]) : std::nullopt;
-}
-
 /// A node that combines `operand` with a single number.
 struct WithScalar {
     NodeId operand;
@@ -37,8 +31,8 @@ std::optional<WithScalar> withScalar(const Rewriter &graph, const Node &node, Bi
     const auto *op = node.as<Binary>();
     if (!op)
         return std::nullopt;
-    const auto first = scalarOf(graph[node.inputs[0]]);
-    const auto second = scalarOf(graph[node.inputs[1]]);
+    const auto first = graph.number(node.inputs[0]);
+    const auto second = graph.number(node.inputs[1]);
     if (op->kind == kind && second)
         return WithScalar{node.inputs[0], *second};
     if (op->kind == kind && first)
@@ -148,19 +142,35 @@ Match rewriteClamp(Rewriter &graph, NodeId x, float lowest, float highest)
     return graph.unary({Unary::Kind::Clamp, lowest, highest}, x);
 }
 
+/// Quantising keeps the order of values, so a clamp before it only narrows its range.
+Match rewriteQuantisation(Rewriter &graph, NodeId x, const Unary &quantise)
+{
+    const auto inner = graph.absorbable<Unary>(x);
+    if (!inner || inner->kind != Unary::Kind::Clamp || !(inner->alpha <= inner->beta) ||
+        !(quantise.gamma > 0))
+        return std::nullopt;
+    Unary narrower = quantise;
+    narrower.alpha = static_cast<float>(quantise.apply(inner->alpha));
+    narrower.beta = static_cast<float>(quantise.apply(inner->beta));
+    graph.absorbOrigins(x);
+    return graph.unary(narrower, graph[x].inputs[0]);
+}
+
 Match rewrite(Rewriter &graph, const Node &node)
 {
     if (node.type.element != DataType::Float32)
         return std::nullopt;
     if (const auto *op = node.as<Unary>(); op && op->kind == Unary::Kind::Clamp)
         return rewriteClamp(graph, node.inputs[0], op->alpha, op->beta);
+    if (const auto *op = node.as<Unary>(); op && op->kind == Unary::Kind::Quantise)
+        return rewriteQuantisation(graph, node.inputs[0], *op);
     if (const auto floor = withScalar(graph, node, Binary::Kind::Max))
         return rewriteClamp(graph, floor->operand, floor->scalar, kInfinity);
     if (const auto ceiling = withScalar(graph, node, Binary::Kind::Min))
         return rewriteClamp(graph, ceiling->operand, -kInfinity, ceiling->scalar);
     if (const auto scaling = withScalar(graph, node, Binary::Kind::Mul))
         return rewriteScaling(graph, *scaling);
-    if (is(node, Binary::Kind::Pow) && scalarOf(graph[node.inputs[1]]) == 2)
+    if (is(node, Binary::Kind::Pow) && graph.number(node.inputs[1]) == 2)
         return graph.binary(Binary::Kind::Mul, node.inputs[0], node.inputs[0]);
     if (is(node, Binary::Kind::Mul)) {
         const Match match = rewriteProduct(graph, node.inputs[0], node.inputs[1]);

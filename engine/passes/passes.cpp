@@ -5,8 +5,8 @@ namespace onnxinfer::passes {
 Graph optimise(Graph graph)
 {
     // Constants are already folded: GraphBuilder does that for the importer and for each pass.
-    for (const auto pass :
-         {foldSpaceToDepth, sinkTransposes, recogniseActivations, fuseIntoConvolutions})
+    for (const auto pass : {foldSpaceToDepth, sinkTransposes, keepStepsAsFloats,
+                            recogniseActivations, fuseIntoConvolutions})
         graph = pass(graph);
     return graph;
 }

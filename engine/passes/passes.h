@@ -16,11 +16,15 @@ Graph foldSpaceToDepth(const Graph &graph);
 /// convolution and pool in a pair, so this is what makes a network channels-last throughout.
 Graph sinkTransposes(const Graph &graph);
 
+/// Keeps quantised values as float32 counts of steps from their zero point. The zero points, scales
+/// and casts that follow a Quantise move down the graph, where most of them cancel.
+Graph keepStepsAsFloats(const Graph &graph);
+
 /// Finds the activations that exporters spell out: SiLU, hard swish, GELU, clamps and squares.
 Graph recogniseActivations(const Graph &graph);
 
-/// Folds padding, per-channel scales and shifts (so batch normalisation), activations and residual
-/// additions into convolutions.
+/// Folds padding, a scale on the input, per-channel scales and shifts (so batch normalisation),
+/// activations, quantisation and residual additions into convolutions.
 Graph fuseIntoConvolutions(const Graph &graph);
 
 } // namespace onnxinfer::passes

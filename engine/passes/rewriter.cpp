@@ -31,4 +31,12 @@ Graph Rewriter::apply(const Graph &graph, const Rule &rule)
     return std::move(rewriter).finish(permuted(replacements, graph.outputs));
 }
 
+std::optional<float> Rewriter::number(NodeId id) const
+{
+    const Tensor *value = (*this)[id].constant();
+    if (!value || value->count() != 1 || value->element() != DataType::Float32)
+        return std::nullopt;
+    return value->values<float>()[0];
+}
+
 } // namespace onnxinfer::passes

@@ -26,6 +26,9 @@ public:
         return op && id < std::ssize(uses_) && uses_[id] == 1 ? std::optional(*op) : std::nullopt;
     }
 
+    /// The value of a float32 constant of one element.
+    std::optional<float> number(NodeId id) const;
+
 private:
     std::vector<int> uses_;
 };

@@ -6,8 +6,6 @@
 #include "accelerators/cpu/conv/shared.h"
 #include "accelerators/cpu/memory.h"
 
-#include <limits>
-
 namespace onnxinfer::cpu {
 namespace {
 
@@ -26,9 +24,9 @@ constexpr int64_t kMostPaddedFloats = 4 * 1024 * 1024;
 class DenseConvKernel final : public Kernel {
 public:
     explicit DenseConvKernel(const KernelRequest &request)
-        : geometry_(request), epilogue_(request), vectors_(convVectorShape()),
-          channels_(request.inputs[Conv::Data].columns()), filters_(request.output.columns()),
-          inputPitch_(request.inputs[Conv::Data].pitch),
+        : geometry_(request), epilogue_(request, Epilogue::KernelDoes::Requantising),
+          vectors_(convVectorShape()), channels_(request.inputs[Conv::Data].columns()),
+          filters_(request.output.columns()), inputPitch_(request.inputs[Conv::Data].pitch),
           depth_(geometry_.vertical.size * geometry_.horizontal.size * channels_),
           scratch_(request.scratch)
     {
@@ -194,10 +192,9 @@ private:
 
     void runPanel(const Addresses &at, const float *input, Range pixels, Range filters) const
     {
-        constexpr float unbounded = std::numeric_limits<float>::infinity();
         const int64_t width = roundUp(filters.count, vectors_.lanes);
         const float *bias = packed_ + filters.first * (1 + depth_);
-        Panel panel{{}, bias + width, bias, filters.count, -unbounded, unbounded};
+        Panel panel{{}, bias + width, bias, filters.count};
         const auto multiply = [&](int64_t first, int64_t count) {
             multiplyPanel(panel, input, std::span(windows_).subspan(first, count),
                           epilogue_.output(at, pixels.first + first, filters.first));
@@ -211,8 +208,7 @@ private:
         }
 
         panel.runs = passes_.back().runs;
-        panel.lowest = epilogue_.lowest();
-        panel.highest = epilogue_.highest();
+        panel.stage = epilogue_.stage(filters.first);
         const int64_t step = roundUp(kEpilogueFloats / width, kPixelGranule);
         for (int64_t first = 0; first < pixels.count; first += step) {
             const int64_t count = std::min(step, pixels.count - first);

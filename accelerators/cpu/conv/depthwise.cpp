@@ -21,7 +21,8 @@ Range tapsInside(const ops::WindowAxis &axis, int64_t inputLength, int64_t posit
 class DepthwiseConvKernel final : public Kernel {
 public:
     explicit DepthwiseConvKernel(const KernelRequest &request)
-        : geometry_(request), epilogue_(request), channels_(request.output.columns()),
+        : geometry_(request), epilogue_(request, Epilogue::KernelDoes::Requantising),
+          channels_(request.output.columns()),
           paddedChannels_(roundUp(channels_, convVectorShape().lanes)),
           inputPitch_(request.inputs[Conv::Data].pitch),
           tasks_(std::min(tasksFor(request.output.type.count() * taps(), request.threads), rows())),
@@ -93,8 +94,7 @@ private:
                              .inputPixelStep = horizontal.stride * inputPitch_,
                              .weightRowStep = horizontal.size * paddedChannels_,
                              .weightTapStep = paddedChannels_,
-                             .lowest = epilogue_.lowest(),
-                             .highest = epilogue_.highest()};
+                             .stage = epilogue_.stage()};
         for (const auto &[pixels, taps] : spans_) {
             const int64_t pixel =
                 inputRow * geometry_.inputWidth + horizontal.source(pixels.first, taps.first);

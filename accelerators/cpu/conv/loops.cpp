@@ -43,6 +43,12 @@ HWY_INLINE Vector clamp(Vector x, Vector lowest, Vector highest)
     return hn::Min(highest, hn::Max(lowest, x));
 }
 
+/// With the bound last, a NaN becomes the bound. Adding zero clears the sign of a negative one.
+HWY_INLINE Vector requantise(Vector sum, Vector scale, Vector lowest)
+{
+    return hn::Add(hn::Round(hn::Max(hn::Mul(sum, scale), lowest)), splat(0));
+}
+
 HWY_INLINE void storeFirst(int64_t count, Vector values, float *to)
 {
     if (count >= kLanes)
@@ -86,8 +92,17 @@ HWY_INLINE void multiplyTile(const Panel &panel, const float *input, const int64
         }
     }
 
-    const Vector lowest = splat(panel.lowest);
-    const Vector highest = splat(panel.highest);
+    const Vector lowest = splat(panel.stage.lowest);
+    const Vector highest = splat(panel.stage.highest);
+    if (panel.stage.scales) {
+        HWY_UNROLL(4)
+        for (int v = 0; v < Vectors; ++v) {
+            const Vector scale = load(panel.stage.scales + v * kLanes);
+            HWY_UNROLL(12)
+            for (int p = 0; p < Pixels; ++p)
+                sums[p][v] = requantise(sums[p][v], scale, lowest);
+        }
+    }
     const int64_t lastFilters = panel.filters - (Vectors - 1) * kLanes;
     HWY_UNROLL(12)
     for (int p = 0; p < Pixels; ++p) {
@@ -185,11 +200,17 @@ HWY_INLINE void depthwiseTile(const DepthwiseStrip &strip, int64_t pixel, Rows<f
             weights += strip.weightRowStep;
         }
 
+        const Vector lowest = splat(strip.stage.lowest);
+        if (strip.stage.scales) {
+            const Vector scale = load(strip.stage.scales + channel);
+            HWY_UNROLL(8)
+            for (int p = 0; p < Pixels; ++p)
+                sums[p] = requantise(sums[p], scale, lowest);
+        }
         float *to = output.data + pixel * output.pitch + channel;
         HWY_UNROLL(8)
         for (int p = 0; p < Pixels; ++p, to += output.pitch)
-            storeFirst(channels - channel,
-                       clamp(sums[p], splat(strip.lowest), splat(strip.highest)), to);
+            storeFirst(channels - channel, clamp(sums[p], lowest, splat(strip.stage.highest)), to);
     }
 }
 

@@ -3,6 +3,8 @@
 
 #include "accelerators/cpu/vector_math.h"
 
+#include <limits>
+
 namespace onnxinfer::cpu {
 
 struct VectorShape {
@@ -16,6 +18,14 @@ VectorShape convVectorShape();
 
 /// Any multiple of this many pixels leaves no register of multiplyPanel() idle.
 constexpr int64_t kPixelGranule = 24;
+
+/// What happens to sums while they are still in registers.
+struct OutputStage {
+    /// One for each filter, or null. With them, each sum is scaled and rounded to a whole number.
+    const float *scales = nullptr;
+    float lowest = -std::numeric_limits<float>::infinity();
+    float highest = std::numeric_limits<float>::infinity();
+};
 
 /// Consecutive input values under a window, relative to the window's start.
 struct Run {
@@ -31,8 +41,7 @@ struct Panel {
     /// Padded likewise. Null to add to what the output holds.
     const float *bias;
     int64_t filters;
-    float lowest;
-    float highest;
+    OutputStage stage;
 };
 
 /// Row i of the output is for the window that starts at input + windows[i].
@@ -47,8 +56,7 @@ struct DepthwiseStrip {
     Extent taps;
     int64_t inputRowStep, inputTapStep, inputPixelStep;
     int64_t weightRowStep, weightTapStep;
-    float lowest;
-    float highest;
+    OutputStage stage;
 };
 
 void convolveDepthwise(const DepthwiseStrip &strip, Rows<float> output, Extent extent);

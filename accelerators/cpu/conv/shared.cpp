@@ -59,17 +59,26 @@ int64_t tasksFor(int64_t work, int threads)
                                  : std::min<int64_t>(work / leastWork, threads * tasksPerThread));
 }
 
-Epilogue::Epilogue(const KernelRequest &request)
+Epilogue::Epilogue(const KernelRequest &request, KernelDoes ability)
     : outputPitch_(request.output.pitch),
       clamp_{ops::Unary::Kind::Clamp, -std::numeric_limits<float>::infinity(),
              std::numeric_limits<float>::infinity()},
-      activation_(request.node.as<Conv>()->activation),
+      scales_(request.node.as<Conv>()->scales), activation_(request.node.as<Conv>()->activation),
       finalActivation_(request.node.as<Conv>()->finalActivation)
 {
     if (request.inputs.size() > Conv::Residual)
         residualPitch_ = request.inputs[Conv::Residual].pitch;
-    if (activation_.kind == ops::Unary::Kind::Clamp && activation_.alpha < activation_.beta)
+    if (!(activation_.alpha < activation_.beta))
+        return;
+    if (activation_.kind == ops::Unary::Kind::Clamp && !scales_) {
         clamp_ = std::exchange(activation_, {});
+    } else if (activation_.kind == ops::Unary::Kind::Quantise && activation_.gamma == 1 &&
+               ability == KernelDoes::Requantising) {
+        clamp_ = std::exchange(activation_, {});
+        stageScales_ = std::exchange(scales_, {});
+        if (const int64_t filters = request.output.columns(); !stageScales_)
+            stageScales_ = Tensor::of({filters}, std::vector<float>(filters, 1));
+    }
 }
 
 void Epilogue::finish(const Addresses &at, Range pixels, Range filters) const
@@ -77,6 +86,9 @@ void Epilogue::finish(const Addresses &at, Range pixels, Range filters) const
     const Rows<float> to = output(at, pixels.first, filters.first);
     const Rows<const float> from{to.data, to.pitch};
     const Extent extent{pixels.count, filters.count};
+    if (scales_)
+        combine(ops::Binary::Kind::Mul, from, {&scales_->values<float>()[filters.first], 0}, to,
+                extent);
     if (!activation_.isIdentity())
         apply(activation_, from, to, extent);
     if (residualPitch_) {

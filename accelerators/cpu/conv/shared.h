@@ -1,8 +1,8 @@
 // What the convolution kernels have in common.
 #pragma once
 
+#include "accelerators/cpu/conv/loops.h"
 #include "accelerators/cpu/kernel.h"
-#include "accelerators/cpu/vector_math.h"
 #include "engine/ops/conv.h"
 
 namespace onnxinfer::cpu {
@@ -42,15 +42,21 @@ inline Range evenPart(int64_t total, int64_t parts, int64_t index)
 /// How many tasks to cut this many multiply-adds into, for the sake of the threads alone.
 int64_t tasksFor(int64_t work, int threads);
 
-/// The activations and the residual, applied to a part of the output while it is in the cache.
+/// The scales, activations and residual, applied to a part of the output while it is in the cache.
 class Epilogue {
 public:
-    explicit Epilogue(const KernelRequest &request);
+    /// How much of an OutputStage the kernel can do.
+    enum class KernelDoes : uint8_t { Clamping, Requantising };
 
-    /// A first activation that is a clamp is left to the kernel, which has the sums in registers.
-    float lowest() const { return clamp_.alpha; }
-    float highest() const { return clamp_.beta; }
-    bool isEmpty() const { return activation_.isIdentity() && !residualPitch_; }
+    Epilogue(const KernelRequest &request, KernelDoes ability);
+
+    /// The part that is left to the kernel, which has the sums in registers.
+    OutputStage stage(int64_t firstFilter = 0) const
+    {
+        return {stageScales_ ? &stageScales_->values<float>()[firstFilter] : nullptr, clamp_.alpha,
+                clamp_.beta};
+    }
+    bool isEmpty() const { return !scales_ && activation_.isIdentity() && !residualPitch_; }
 
     Rows<float> output(const Addresses &at, int64_t pixel, int64_t filter) const
     {
@@ -61,7 +67,9 @@ public:
 private:
     int64_t outputPitch_;
     std::optional<int64_t> residualPitch_;
+    std::optional<Tensor> stageScales_;
     ops::Unary clamp_;
+    std::optional<Tensor> scales_;
     ops::Unary activation_;
     ops::Unary finalActivation_;
 };

@@ -22,7 +22,8 @@ constexpr int64_t kFewestTilePixels = 40;
 class XnnpackConvKernel final : public Kernel {
 public:
     explicit XnnpackConvKernel(const KernelRequest &request)
-        : conv_(*request.node.as<Conv>()), geometry_(request), epilogue_(request)
+        : conv_(*request.node.as<Conv>()), geometry_(request),
+          epilogue_(request, Epilogue::KernelDoes::Clamping)
     {
         const int64_t filters = request.output.columns();
         const int64_t depth = request.inputs[Conv::Weights].type.count() / filters;
@@ -104,8 +105,8 @@ private:
                 vertical.dilation, horizontal.dilation, conv_.groups, weights.shape().back(),
                 filters.count / conv_.groups, inputPitch, request.output.pitch,
                 &weights.values<float>()[filters.first * (weights.count() / bias.count())],
-                &bias.values<float>()[filters.first], epilogue_.lowest(), epilogue_.highest(), 0,
-                nullptr, cache, &op);
+                &bias.values<float>()[filters.first], epilogue_.stage().lowest,
+                epilogue_.stage().highest, 0, nullptr, cache, &op);
         }),
               "create a convolution");
         tiles_.push_back({

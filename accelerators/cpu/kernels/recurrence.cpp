@@ -6,8 +6,6 @@
 #include "accelerators/cpu/memory.h"
 #include "engine/base/error.h"
 
-#include <limits>
-
 namespace onnxinfer::cpu {
 namespace {
 
@@ -68,15 +66,12 @@ private:
 
     void addPacked(const float *panels, const float *hidden, int64_t rows, float *sums) const
     {
-        constexpr float unbounded = std::numeric_limits<float>::infinity();
         const Run run{0, size_};
         for (int64_t first = 0; first < size_; first += vectors_.panelFilters) {
             const Panel panel{.runs = {&run, 1},
                               .weights = panels + first * size_,
                               .bias = nullptr,
-                              .filters = std::min(vectors_.panelFilters, size_ - first),
-                              .lowest = -unbounded,
-                              .highest = unbounded};
+                              .filters = std::min(vectors_.panelFilters, size_ - first)};
             multiplyPanel(panel, hidden, std::span(rowStarts_).first(rows), {sums + first, size_});
         }
     }
