@@ -1,76 +1,178 @@
-// Quantised operators. Their integers are computed as float32, where no sum saturates, and which
-// holds them exactly up to 2^24.
-#include "engine/onnx/operators/operators.h"
+// Between real numbers and the integers that stand for them.
+#include "engine/onnx/operators/quantisation.h"
+
+#include "engine/onnx/operators/operands.h"
+#include "engine/onnx/operators/windows.h"
 #include "engine/onnx/tensor_proto.h"
+
+#include <limits>
 
 namespace onnxinfer::importer {
 namespace {
 
-Expression floatOperand(const NodeContext &node, size_t index)
+/// The rounding and saturation of a quantised type.
+ops::Unary saturationTo(DataType type)
 {
-    return node.operand(index).cast(DataType::Float32);
+    return visitType(type, [&]<typename T>(T) -> ops::Unary {
+        if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 4)
+            return {ops::Unary::Kind::Quantise, float(std::numeric_limits<T>::lowest()),
+                    float(std::numeric_limits<T>::max()), 1};
+        else
+            fail("it cannot quantise to {}", toString(type));
+    });
 }
 
-/// A scale or a zero point, shaped to broadcast against `data`. It is one number, or one for each
-/// position or block on `axis`.
-Expression parameter(const NodeContext &node, size_t index, Expression data, int64_t axis)
+std::optional<float> knownNumber(const GraphBuilder &graph, Expression x)
 {
-    GraphBuilder &graph = node.graph;
-    const Expression values = floatOperand(node, index);
-    const int64_t count = graph[values.id()].type.count();
-    if (count == 1)
-        return values.reshape({});
-    const Shape shape = graph.shape(data.id());
-    const int at = normaliseAxis(axis, graph.rank(data.id()));
+    const Tensor *value = graph[x.id()].constant();
+    if (!value || value->count() != 1 || value->element() != DataType::Float32)
+        return std::nullopt;
+    return value->values<float>()[0];
+}
 
-    if (const int64_t block = node.integer("block_size", 0); block > 0) {
-        const Tensor blocks({DataType::Int64, {shape[at]}});
-        for (int64_t i = 0; i < shape[at]; ++i)
-            blocks.values<int64_t>()[i] = i / block;
-        return {graph, graph.add(ops::Gather{at}, {values.id(), graph.constant(blocks)})};
+bool isKnownZero(const GraphBuilder &graph, Expression x)
+{
+    const Tensor *value = graph[x.id()].constant();
+    return value && std::ranges::count(value->values<float>(), 0.0f) == value->count();
+}
+
+/// As spreadAlong(), but also for a node that has a scale or zero point for each block.
+Expression scaleOrZeroPoint(const NodeContext &node, size_t index, const Shape &data, int64_t axis)
+{
+    const Expression values = floatOperand(node, index);
+    const int64_t block = node.integer("block_size", 0);
+    require(block >= 0, "its block_size {} is negative", block);
+    if (block == 0 || values.count() == 1)
+        return spreadAlong(values, data, axis);
+
+    const int at = normaliseAxis(axis, static_cast<int>(data.size()));
+    Shape blocks = data;
+    blocks[at] = data[at] / block + (data[at] % block != 0 ? 1 : 0);
+    require(values.shape() == blocks,
+            "its scales or zero points are {}, but {} in blocks of {} on axis {} needs {}",
+            toString(values.shape()), toString(data), block, at, toString(blocks));
+    const Expression blockLength(node.graph, node.graph.constant(Tensor::of<int64_t>({}, {block})));
+    return values.gather(at, countTo(node.graph, data[at]) / blockLength);
+}
+
+std::optional<DataType> typeAttribute(const NodeContext &node, std::string_view name)
+{
+    const int64_t code = node.integer(name, 0);
+    if (code == 0)
+        return std::nullopt;
+    return withContext(fmt::format("its {}", name), [&] { return dataTypeFromOnnx(code); });
+}
+
+Expression roundedToPrecision(Expression x, DataType precision)
+{
+    require(isFloat(precision), "it cannot scale in {}", toString(precision));
+    return x.cast(precision).cast(computedAs(precision));
+}
+
+Outputs quantizeLinear(NodeContext &node)
+{
+    const int64_t axis = node.integer("axis", 1);
+    const std::optional<DataType> type = typeAttribute(node, "output_dtype");
+    if (type && node.hasInput(2))
+        require(node.operand(2).element() == *type, "its output_dtype is {}, but its zero point {}",
+                toString(*type), toString(node.operand(2).element()));
+
+    Expression x = floatOperand(node, 0);
+    Expression scale = scaleOrZeroPoint(node, 1, x.shape(), axis);
+    if (const auto precision = typeAttribute(node, "precision");
+        precision && precision != DataType::Float32) {
+        x = roundedToPrecision(node.operand(), *precision) / roundedToPrecision(scale, *precision);
+        x = roundedToPrecision(x, *precision).map(ops::Unary::Kind::Round).cast(DataType::Float32);
+        scale = x.number(1);
     }
-    // A matrix product may have its own for each matrix of a batch.
-    if (graph.rank(values.id()) > 1)
+    return quantised(node, x, scale, 2, type.value_or(DataType::UInt8), axis);
+}
+
+Outputs dequantizeLinear(NodeContext &node)
+{
+    return roundedToPrecision(dequantised(node, 0, node.integer("axis", 1)),
+                              typeAttribute(node, "output_dtype").value_or(DataType::Float32));
+}
+
+Outputs dynamicQuantizeLinear(NodeContext &node)
+{
+    using Kind = ops::Binary::Kind;
+    const Expression x = floatOperand(node, 0);
+    const Axes all = axisRange(0, x.rank());
+    const Expression zero = x.number(0);
+    const Expression lowest =
+        x.reduce(ops::Reduce::Kind::Min, all).reshape({}).combine(Kind::Min, zero);
+    const Expression highest =
+        x.reduce(ops::Reduce::Kind::Max, all).reshape({}).combine(Kind::Max, zero);
+    const Expression scale =
+        lowest.equal(highest).select(x.number(1), (highest - lowest) / x.number(255));
+    const ops::Unary saturation = saturationTo(DataType::UInt8);
+    const Expression zeroPoint = (-lowest / scale).map(saturation);
+    const Expression y = ((x / scale).map(ops::Unary::Kind::Round) + zeroPoint).map(saturation);
+    return std::vector{y.cast(DataType::UInt8), scale, zeroPoint.cast(DataType::UInt8)};
+}
+
+} // namespace
+
+Expression singleOperand(const NodeContext &node, size_t index)
+{
+    require(node.operand(index).count() == 1, "its input number {} must be one number, but is {}",
+            index + 1, toString(node.operand(index).shape()));
+    return floatOperand(node, index).reshape({});
+}
+
+Expression spreadAlong(Expression values, const Shape &data, int64_t axis)
+{
+    values = values.cast(DataType::Float32);
+    if (values.count() == 1)
+        return values.reshape({});
+    if (const Shape shape = values.shape(); shape.size() > 1) {
+        const auto repeats = [](int64_t own, int64_t other) { return own == 1 || own == other; };
+        require(shape.size() <= data.size() &&
+                    std::equal(shape.rbegin(), shape.rend(), data.rbegin(), repeats),
+                "its scales or zero points {} do not fit {}", toString(shape), toString(data));
         return values;
-    require(count == shape[at], "it has {} scales or zero points for axis {} of {}", count, at,
-            toString(shape));
-    Shape along(shape.size() - at, 1);
-    along[0] = count;
-    return values.reshape(along);
+    }
+    const int at = normaliseAxis(axis, static_cast<int>(data.size()));
+    require(values.count() == data[at], "it has {} scales or zero points for axis {} of {}",
+            values.count(), at, toString(data));
+    return laidAlong(values, at, static_cast<int>(data.size()));
 }
 
 Expression withoutZeroPoint(const NodeContext &node, size_t data, size_t zeroPoint, int64_t axis)
 {
     const Expression x = floatOperand(node, data);
-    return node.hasInput(zeroPoint) ? x - parameter(node, zeroPoint, x, axis) : x;
+    if (!node.hasInput(zeroPoint))
+        return x;
+    const Expression zero = scaleOrZeroPoint(node, zeroPoint, x.shape(), axis);
+    return isKnownZero(node.graph, zero) ? x : x - zero;
 }
 
-/// Of the inputs at `first`: the data, its scale and its zero point.
-Expression dequantised(const NodeContext &node, size_t first, int64_t axis = 1)
+Expression dequantised(const NodeContext &node, size_t first, int64_t axis)
 {
     const Expression x = withoutZeroPoint(node, first, first + 2, axis);
-    return x * parameter(node, first + 1, x, axis);
+    return x * scaleOrZeroPoint(node, first + 1, x.shape(), axis);
 }
 
-/// Rounds `steps`, adds the zero point and saturates to its type, or else to `type`.
-Expression toIntegers(const NodeContext &node, Expression steps, size_t zeroPoint, DataType type,
-                      int64_t axis = 1)
+Expression quantised(const NodeContext &node, Expression x, Expression scale, size_t zeroPoint,
+                     DataType type, int64_t axis)
 {
-    const Expression rounded = steps.map(ops::Unary::Kind::Round);
-    if (!node.hasInput(zeroPoint))
-        return rounded.cast(type);
-    return (rounded + parameter(node, zeroPoint, steps, axis))
-        .cast(node.graph.element(node.input(zeroPoint)));
+    Expression zero = x.number(0);
+    if (node.hasInput(zeroPoint)) {
+        zero = scaleOrZeroPoint(node, zeroPoint, x.shape(), axis);
+        type = node.operand(zeroPoint).element();
+    }
+    const ops::Unary saturation = saturationTo(type);
+    const std::optional<float> step = knownNumber(node.graph, scale);
+    const std::optional<float> shift = knownNumber(node.graph, zero);
+    if (!step || !shift)
+        return ((x / scale).map(ops::Unary::Kind::Round) + zero).map(saturation).cast(type);
+    // With the zero point outside, it can cancel against the next operator's.
+    const ops::Unary toSteps{saturation.kind, saturation.alpha - *shift, saturation.beta - *shift,
+                             *step};
+    return (x.map(toSteps) + *shift).cast(type);
 }
 
-/// By the scale at `scale` and the zero point after it, in the type of the input `like`.
-Expression requantised(const NodeContext &node, Expression x, size_t scale, size_t like = 0)
-{
-    return toIntegers(node, x / floatOperand(node, scale).reshape({}), scale + 1,
-                      node.graph.element(node.input(like)));
-}
-
-/// The node's attributes applied by another operator to other inputs.
 Expression computeAs(std::string_view type, const NodeContext &node,
                      const std::vector<Expression> &inputs)
 {
@@ -78,106 +180,30 @@ Expression computeAs(std::string_view type, const NodeContext &node,
     return {node.graph, findOperator(type)->lower(inner).values[0]};
 }
 
-Outputs quantizeLinear(NodeContext &node)
+Expression fromStatedLayout(const NodeContext &node, Expression x)
 {
-    const int64_t axis = node.integer("axis", 1);
-    const int64_t named = node.integer("output_dtype", 0);
-    const Expression x = floatOperand(node, 0);
-    return toIntegers(node, x / parameter(node, 1, x, axis), 2,
-                      named != 0 ? dataTypeFromOnnx(named) : DataType::UInt8, axis);
+    if (!node.flag("channels_last"))
+        return x;
+    require(x.rank() >= 3, "it needs [N,...,C] with a spatial axis, but gets {}",
+            toString(x.shape()));
+    return {node.graph, toChannelsFirst(node.graph, x.id())};
 }
 
-Outputs dequantizeLinear(NodeContext &node)
+Expression toStatedLayout(const NodeContext &node, Expression y)
 {
-    return dequantised(node, 0, node.integer("axis", 1));
+    return node.flag("channels_last") ? Expression(node.graph, toChannelsLast(node.graph, y.id()))
+                                      : y;
 }
-
-Outputs dynamicQuantizeLinear(NodeContext &node)
-{
-    using Kind = ops::Binary::Kind;
-    const Expression x = node.operand();
-    const Axes all = axisRange(0, node.graph.rank(x.id()));
-    const Expression zero = x.number(0);
-    const Expression lowest =
-        x.reduce(ops::Reduce::Kind::Min, all).reshape({}).combine(Kind::Min, zero);
-    const Expression highest =
-        x.reduce(ops::Reduce::Kind::Max, all).reshape({}).combine(Kind::Max, zero);
-    const Expression scale = lowest.combine(Kind::Equal, highest)
-                                 .select(x.number(1), (highest - lowest) / x.number(255));
-    const Expression zeroPoint = (-lowest / scale).map(ops::Unary::Kind::Round);
-    const Expression y = (x / scale).map(ops::Unary::Kind::Round) + zeroPoint;
-    return std::vector{y.cast(DataType::UInt8).id(), scale.id(),
-                       zeroPoint.cast(DataType::UInt8).id()};
-}
-
-Outputs convInteger(NodeContext &node)
-{
-    return computeAs("Conv", node,
-                     {withoutZeroPoint(node, 0, 2, 1), withoutZeroPoint(node, 1, 3, 0)})
-        .cast(DataType::Int32);
-}
-
-Outputs matMulInteger(NodeContext &node)
-{
-    return computeAs("MatMul", node,
-                     {withoutZeroPoint(node, 0, 2, -2), withoutZeroPoint(node, 1, 3, -1)})
-        .cast(DataType::Int32);
-}
-
-Outputs qLinearConv(NodeContext &node)
-{
-    std::vector inputs{withoutZeroPoint(node, 0, 2, 1), withoutZeroPoint(node, 3, 5, 0)};
-    if (node.hasInput(8))
-        inputs.push_back(floatOperand(node, 8));
-    const Expression sums = computeAs("Conv", node, inputs);
-    const Expression factor = floatOperand(node, 1).reshape({}) * parameter(node, 4, sums, 1) /
-                              floatOperand(node, 6).reshape({});
-    return toIntegers(node, sums * factor, 7, node.graph.element(node.input()));
-}
-
-Outputs qLinearMatMul(NodeContext &node)
-{
-    return requantised(
-        node, computeAs("MatMul", node, {dequantised(node, 0, -2), dequantised(node, 3, -1)}), 6);
-}
-
-template <ops::Binary::Kind Function>
-Outputs qLinearBinary(NodeContext &node)
-{
-    return requantised(node, dequantised(node, 0).combine(Function, dequantised(node, 3)), 6);
-}
-
-Outputs qLinearConcat(NodeContext &node)
-{
-    std::vector<Expression> parts;
-    for (size_t first = 2; node.hasInput(first); first += 3)
-        parts.push_back(dequantised(node, first));
-    return requantised(node, computeAs("Concat", node, parts), 0, 2);
-}
-
-Outputs qLinearGlobalAveragePool(NodeContext &node)
-{
-    const int rank = node.graph.rank(node.input());
-    const Axes axes = node.flag("channels_last") ? axisRange(1, rank - 1) : axisRange(2, rank);
-    return requantised(node, dequantised(node, 0).reduce(ops::Reduce::Kind::Mean, axes), 3);
-}
-
-} // namespace
 
 OperatorTable quantisationOperators()
 {
     return {
-        {"ConvInteger", convInteger},
         {"DequantizeLinear", dequantizeLinear},
         {"DynamicQuantizeLinear", dynamicQuantizeLinear},
-        {"MatMulInteger", matMulInteger},
-        {"QLinearConv", qLinearConv},
-        {"QLinearMatMul", qLinearMatMul},
-        {"QuantizeLinear", quantizeLinear},
-        {"com.microsoft.QLinearAdd", qLinearBinary<ops::Binary::Kind::Add>},
-        {"com.microsoft.QLinearConcat", qLinearConcat},
-        {"com.microsoft.QLinearGlobalAveragePool", qLinearGlobalAveragePool},
-        {"com.microsoft.QLinearMul", qLinearBinary<ops::Binary::Kind::Mul>},
+        {"QuantizeLinear", quantizeLinear,
+         "Divides in float32 unless `precision` says otherwise; NaN gives the lowest value"},
+        {"com.microsoft.DequantizeLinear", dequantizeLinear},
+        {"com.microsoft.QuantizeLinear", quantizeLinear},
     };
 }
 
