@@ -5,6 +5,7 @@ engine_test_sources = files(
   'layers_test.cpp',
   'mathematics_test.cpp',
   'passes_test.cpp',
+  'quantised_test.cpp',
   'random_model.cpp',
   'random_models_test.cpp',
   'runtime_test.cpp',
