@@ -13,6 +13,7 @@ engine_sources = files(
   'onnx/functions.cpp',
   'onnx/lowering.cpp',
   'onnx/model.cpp',
+  'onnx/narrow_types.cpp',
   'onnx/node_context.cpp',
   'onnx/operators/activations.cpp',
   'onnx/operators/arithmetic.cpp',

@@ -3,9 +3,12 @@
 #include "engine/base/budget.h"
 #include "engine/onnx/foreign_files.h"
 #include "engine/onnx/functions.h"
+#include "engine/onnx/narrow_types.h"
 #include "engine/onnx/sparse_tensor.h"
 #include "engine/onnx/tensor_proto.h"
 #include "engine/onnx/wire.h"
+
+#include <functional>
 
 namespace onnxinfer::importer {
 namespace {
@@ -139,9 +142,9 @@ private:
         }
     }
 
-    Tensor readValue(const onnx::TensorProto &proto)
+    Tensor readValue(const onnx::TensorProto &proto, bool widen = false)
     {
-        Tensor tensor = readTensor(proto, folder_);
+        Tensor tensor = widen ? readWidened(proto, folder_) : readTensor(proto, folder_);
         if (proto.data_location() == onnx::TensorProto::EXTERNAL)
             size_ += tensor.byteSize();
         return tensor;
@@ -160,13 +163,31 @@ private:
                 inMebibytes(size_), Budget::limits().modelMb);
     }
 
-    template <typename Proto>
-    void addInitializer(SourceGraph &graph, const std::string &name, const Proto &proto)
+    void addInitializer(SourceGraph &graph, const std::string &name,
+                        const std::function<Tensor()> &read)
     {
         Tensor &value = graph.initializers[name];
-        if (!attempt("", [&] { value = readValue(proto); }))
+        if (!attempt("", [&] { value = read(); }))
             model_.unreadable.insert(name);
         requireModelWithinLimit();
+    }
+
+    void addInitializer(SourceGraph &graph, const std::string &name, const onnx::TensorProto &proto)
+    {
+        const bool widen = isNarrowType(proto.data_type());
+        if (widen)
+            widened_[name] = proto.data_type();
+        addInitializer(graph, name, [&] { return readValue(proto, widen); });
+    }
+
+    /// For a use of a value that its element type may matter to.
+    void refuseIfWidened(const std::string &name)
+    {
+        if (const auto entry = widened_.extract(name)) {
+            attempt(fmt::format("the tensor '{}', beyond DequantizeLinear and Cast", name),
+                    [&] { dataTypeFromOnnx(entry.mapped()); });
+            model_.unreadable.insert(name);
+        }
     }
 
     void readBody(const onnx::GraphProto &proto, const Call &call, SourceGraph &graph)
@@ -174,7 +195,8 @@ private:
         for (const onnx::TensorProto &initializer : proto.initializer())
             addInitializer(graph, call.valueName(initializer.name()), initializer);
         for (const onnx::SparseTensorProto &initializer : proto.sparse_initializer())
-            addInitializer(graph, call.valueName(initializer.values().name()), initializer);
+            addInitializer(graph, call.valueName(initializer.values().name()),
+                           [&] { return readValue(initializer); });
         readNodes(proto.node(), call, graph);
     }
 
@@ -190,6 +212,7 @@ private:
         for (const onnx::ValueInfoProto &output : proto.output()) {
             graph->outputs.push_back(
                 {call.valueName(output.name()), hintedType(output.type()).value_or(TensorType{})});
+            refuseIfWidened(graph->outputs.back().name);
         }
         return graph;
     }
@@ -252,10 +275,15 @@ private:
             for (const onnx::AttributeProto &attribute : proto.attribute())
                 addAttribute(attribute, call, node);
 
-            if (const Function *function = functions_.find(proto))
+            if (const Function *function = functions_.find(proto)) {
                 writeOut(*function, node, call, graph);
-            else
-                graph.nodes.push_back(std::move(node));
+                continue;
+            }
+            for (const std::string &name : node.inputs) {
+                if (!takesWidened(node))
+                    refuseIfWidened(name);
+            }
+            graph.nodes.push_back(std::move(node));
         }
     }
 
@@ -302,6 +330,8 @@ private:
     /// Of the file, and of the external weights that have been read.
     size_t size_;
     size_t calls_ = 0;
+    /// The weights that were widened, with ONNX's code for their own type.
+    std::unordered_map<std::string, int> widened_;
     SourceModel model_;
 };
 

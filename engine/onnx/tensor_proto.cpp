@@ -16,11 +16,11 @@ static_assert(std::endian::native == std::endian::little, "raw_data is read as i
 
 // By ONNX's code. Our own list, so that the installed libonnx decides nothing.
 constexpr auto kTypeNames = std::to_array<std::string_view>({
-    "undefined",      "float32",  "uint8",        "int8",           "uint16",
-    "int16",          "int32",    "int64",        "string",         "bool",
-    "float16",        "float64",  "uint32",       "uint64",         "complex64",
-    "complex128",     "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2",
-    "float8e5m2fnuz", "uint4",    "int4",         "float4e2m1",     "float8e8m0",
+    "undefined",      "float32",    "uint8",          "int8",       "uint16",   "int16",
+    "int32",          "int64",      "string",         "bool",       "float16",  "float64",
+    "uint32",         "uint64",     "complex64",      "complex128", "bfloat16", "float8e4m3fn",
+    "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",      "int4",     "float4e2m1",
+    "float8e8m0",     "uint2",      "int2",
 });
 
 void requireStoredSize(const TensorType &type, uint64_t stored)

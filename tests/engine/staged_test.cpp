@@ -518,6 +518,37 @@ TEST(SparseWeights, AreReadByPositionOrByCoordinates)
     }
 }
 
+TEST(NarrowWeights, AreWidenedForACastAndRefusedElsewhere)
+{
+    using namespace std::string_literals;
+    const auto modelOf = [](int code, const std::string &bytes, const std::string &type) {
+        ModelBuilder model(23);
+        model.rawConstant("w", floats({3}), bytes)
+            .node(type, {"w"}, {"y"}, {{"to", 1}})
+            .output("y");
+        model.proto().mutable_graph()->mutable_initializer(0)->set_data_type(code);
+        return model;
+    };
+    // From ONNX's descriptions of the types: the largest, the smallest, and one that is special.
+    const std::tuple<int, std::string, std::vector<float>> samples[] = {
+        {16, "\x80\x3f\x20\xc0\x80\xff"s, {1, -2.5f, -INFINITY}},
+        {17, "\x7e\x81\x7f", {448, -0x1p-9f, NAN}},
+        {18, "\x7f\x01\x80", {240, 0x1p-10f, NAN}},
+        {19, "\x7b\x01\x7c", {57344, 0x1p-16f, INFINITY}},
+        {20, "\x7f\x01\x80", {57344, 0x1p-17f, NAN}},
+        {21, "\x1f\x08", {15, 1, 8}},
+        {22, "\x1f\x08", {-1, 1, -8}},
+        {23, "\x17\x0b", {6, 0.5f, -1.5f}},
+        {26, std::string(1, 0b10'01'11), {-1, 1, -2}},
+    };
+    for (const auto &[code, bytes, expected] : samples)
+        EXPECT_EQ(
+            difference(runOnCpu(*load(modelOf(code, bytes, "Cast")), {}), Tensors{row(expected)}),
+            "")
+            << code;
+    EXPECT_THAT(refusal([&] { load(modelOf(22, "ab", "Neg")); }), mentions("'w'", "int4"));
+}
+
 class FeedbackPairs : public testing::Test {
 protected:
     FeedbackPairs()
