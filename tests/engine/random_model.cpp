@@ -485,6 +485,71 @@ Value RandomModel::squeezeAndExcite(const Value &x)
     return node("Mul", {x, node("Sigmoid", {sameConv(mean, x.shape[1])}, mean.shape)}, x.shape);
 }
 
+Value RandomModel::quantise(const Value &x)
+{
+    const Value scale = constant(scalar(random.pick({0.015625f, 0.25f, 0.25f, 1.0f})));
+    const Value zero = constant(scalar(random.pick({0.0f, 0.0f, 3.0f, 120.0f}))
+                                    .as(random.pick({DataType::UInt8, DataType::Int8})));
+    Value steps = node("QuantizeLinear", {x, scale, zero}, x.shape);
+    for (int64_t moves = random.between(0, 2); moves > 0; --moves) {
+        using M = RandomModel;
+        steps = (this->*random.pick({&M::slice, &M::transpose, &M::reshape, &M::gather}))(steps);
+    }
+    return node("DequantizeLinear", {steps, random.oneIn(4) ? constant(scalar(0.5f)) : scale, zero},
+                steps.shape);
+}
+
+Value RandomModel::topK(const Value &x)
+{
+    if (x.rank() == 0)
+        return x;
+    const int64_t axis = random.between(0, x.rank() - 1);
+    const int64_t count = random.oneIn(2) ? 1 : random.between(1, x.shape[axis]);
+    const Value best{newName(), with(x.shape, axis, count)};
+    const Value places{newName(), best.shape};
+    builder_.node("TopK", {x.name, constant(list({count})).name}, {best.name, places.name},
+                  {{"axis", axis}, {"largest", random.between(0, 1)}});
+    listing_ += fmt::format("{}, {} = TopK {} axis={}\n", best.name, places.name, x.name, axis);
+    return random.oneIn(2)
+               ? best
+               : node("GatherElements", {operand(x.shape), places}, best.shape, {{"axis", axis}});
+}
+
+Value RandomModel::select(const Value &x)
+{
+    const Value mask =
+        node(random.pick({"Less", "GreaterOrEqual", "Equal"}), {x, operand(x.shape)}, x.shape);
+    return node("Where", {mask, x, random.oneIn(2) ? operand(x.shape) : constant(scalar(2))},
+                x.shape);
+}
+
+Value RandomModel::passOn(const Value &x)
+{
+    const int64_t way = random.between(0, 2);
+    if (!staged)
+        return node("Identity", {x}, x.shape);
+    const Value largest = node("ReduceMax", {x}, {}, {{"keepdims", 0}});
+    const Value always = node("Equal", {largest, largest}, {});
+    if (way == 0) {
+        const Value lengths = constant(list(x.shape));
+        return node("Reshape", {x, node("Where", {always, lengths, lengths}, lengths.shape)},
+                    x.shape);
+    }
+    ModelBuilder body;
+    if (way == 1) {
+        const Value chosen = node("If", {always}, x.shape);
+        builder_.subgraph("then_branch", body.output(x.name)).subgraph("else_branch", body);
+        return chosen;
+    }
+    const Value carried = node("Loop", {constant(list({2})), always, x}, x.shape);
+    body.input("trip", {})
+        .input("going", {})
+        .input("carried", {})
+        .node("Neg", {"carried"}, {"negated"});
+    builder_.subgraph("body", body.output("going").output("negated"));
+    return carried;
+}
+
 void RandomModel::grow(const Value &start, int count, std::initializer_list<Step> steps)
 {
     std::vector results{start};

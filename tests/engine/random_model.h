@@ -55,6 +55,13 @@ public:
     Value sliceChannels(const Value &x);
     Value shuffleChannels(const Value &x);
     Value squeezeAndExcite(const Value &x);
+    // These jump, so they go only among steps that round nothing.
+    Value quantise(const Value &x);
+    Value topK(const Value &x);
+    Value select(const Value &x);
+    /// Gives `x` back: plainly, or if `staged` through a node that only a run can lower.
+    Value passOn(const Value &x);
+    bool staged = false;
 
     using Step = Value (RandomModel::*)(const Value &x);
     /// Branches out from `start` by `count` of the steps, and makes outputs of several results.

@@ -152,6 +152,41 @@ TEST(RandomModels, MovementsOfElements)
     });
 }
 
+TEST(RandomModels, QuantisationAndSelectionAmongMovements)
+{
+    checkModels(200, [](RandomModel &model) {
+        using M = RandomModel;
+        model.grow(model.anyInput(), 7,
+                   {&M::quantise, &M::quantise, &M::quantise, &M::topK, &M::select, &M::concat,
+                    &M::slice, &M::transpose, &M::reshape, &M::pad});
+    });
+}
+
+TEST(RandomModels, NetworksGiveTheSameWhenCutIntoStages)
+{
+    const int first = GTEST_FLAG_GET(random_seed);
+    for (int seed = first; seed < first + 60; ++seed) {
+        const auto grown = [&](bool staged) {
+            using M = RandomModel;
+            RandomModel model(seed);
+            model.staged = staged;
+            model.grow(model.image(), 10,
+                       {&M::passOn, &M::passOn, &M::passOn, &M::convBlock, &M::residual,
+                        &M::concatChannels, &M::pool, &M::arithmetic});
+            return load(model.builder());
+        };
+        const auto plain = grown(false);
+        Random random(seed);
+        Tensors inputs;
+        for (const TensorInfo &input : plain->inputs())
+            inputs.push_back(random.tensor(input.type.shape));
+        EXPECT_EQ(difference(runOnCpu(*grown(true), inputs), runOnReference(*plain, inputs),
+                             {1e-3, 1e-3}),
+                  "")
+            << "--gtest_random_seed=" << seed;
+    }
+}
+
 TEST(RandomModels, TensorsLargeEnoughToShareAmongThreads)
 {
     using M = RandomModel;
