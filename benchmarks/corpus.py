@@ -45,7 +45,7 @@ RECIPES = {
 
 def picture_like(tensor: Array, file: Path, recipe: Recipe) -> Array:
     planar = tensor.shape[1] <= 3
-    channels, height, width = tensor.shape[1:] if planar else np.roll(tensor.shape[1:], 1)
+    channels, height, width = (tensor.shape[i] for i in ((1, 2, 3) if planar else (3, 1, 2)))
     picture = Image.open(file).convert("RGB" if channels == 3 else "L").resize((width, height))
     pixels = np.asarray(picture, np.float32).reshape(1, height, width, channels)
     values = (pixels.transpose(0, 3, 1, 2) if planar else pixels) - recipe.mean

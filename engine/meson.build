@@ -9,6 +9,7 @@ onnx_proto_dep = declare_dependency(
 engine_sources = files(
   'graph/graph.cpp',
   'onnx/catalogue.cpp',
+  'onnx/facts.cpp',
   'onnx/foreign_files.cpp',
   'onnx/functions.cpp',
   'onnx/lowering.cpp',

@@ -84,6 +84,9 @@ public:
         onnx::GraphProto &graph = *proto_.mutable_graph();
         require(graph.output_size() > 0, "its graph has no outputs; export the model again");
         model_.opset = opsetOf(proto_, 1);
+        model_.producer = proto_.producer_name();
+        for (const onnx::StringStringEntryProto &entry : proto_.metadata_props())
+            model_.metadata[entry.key()] = entry.value();
         const Call main{.opset = model_.opset};
         for (onnx::TensorProto &initializer : *graph.mutable_initializer()) {
             addInitializer(model_.graph, initializer.name(), initializer);

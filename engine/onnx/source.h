@@ -78,6 +78,8 @@ struct SourceModel {
 
     /// Of ONNX's own domain.
     int opset = 1;
+    std::map<std::string, std::string, std::less<>> metadata;
+    std::string producer;
     SourceGraph graph;
     /// For each of the graph's.
     std::vector<Input> inputs;

@@ -4,6 +4,7 @@
 #include "engine/vision/decoders/class_names.h"
 #include "engine/vision/decoders/families.h"
 #include "engine/vision/decoders/nms.h"
+#include "engine/vision/labels.h"
 
 namespace onnxinfer::vision {
 namespace {
@@ -27,14 +28,40 @@ int nextId(const Results &results)
     return id;
 }
 
-std::vector<Classification> &classesOf(Results &results, std::optional<int> objectId)
+Findings &findingsOf(Results &results, std::optional<int> objectId)
 {
     if (!objectId)
-        return results.classes;
+        return results.findings;
     const auto object = std::ranges::find(results.objects, *objectId, &Object::id);
     require(object != results.objects.end(),
             "a crop was taken from object {}, which is no longer on the frame", *objectId);
-    return object->classes;
+    return object->findings;
+}
+
+/// For findings that have been moved to the frame.
+void tidy(Findings &findings, const Rect &region)
+{
+    // A point's index is its meaning, so a broken one keeps its place, with no score.
+    for (Keypoint &keypoint : findings.keypoints) {
+        if (!std::isfinite(keypoint.position.x + keypoint.position.y + keypoint.score))
+            keypoint = {};
+    }
+    if (findings.mask)
+        findings.mask->limit = clip(findings.mask->limit, region);
+}
+
+/// Classes add up. Of anything else, there is room for the latest.
+void merge(Findings from, Findings &into)
+{
+    into.classes.insert(into.classes.end(), from.classes.begin(), from.classes.end());
+    if (!from.keypoints.empty())
+        into.keypoints = std::move(from.keypoints);
+    if (from.text)
+        std::tie(into.text, into.textScore) = std::tie(from.text, from.textScore);
+    if (!from.embedding.empty())
+        into.embedding = std::move(from.embedding);
+    if (from.mask)
+        into.mask = std::move(from.mask);
 }
 
 } // namespace
@@ -49,23 +76,23 @@ struct Decoder::State {
           limit(std::max(settings.maxDetections.value_or(match.family->maxDetections), 0)),
           suppressor(head->classCount(), settings.iouThreshold.value_or(match.family->iouThreshold))
     {
+        // A quantised score means nothing without its scale, which the file does not give.
         for (const auto &[name, type] : model.outputs) {
-            require(isFloat(type.element),
+            require(sizeOf(type.element) > 1 || match.family->readsBytes,
                     "decoder={} reads floating-point numbers, but the output '{}' of the model "
                     "'{}' is {}; export the model with its outputs dequantised",
                     match.family->name, name, model.name, toString(type));
-            scratch.push_back(type.element == DataType::Float32
-                                  ? Tensor()
-                                  : Tensor({DataType::Float32, type.shape}));
         }
     }
 
     void read(std::span<const Tensor> outputs)
     {
-        assert(outputs.size() == scratch.size());
+        scratch.resize(outputs.size());
         values.clear();
         for (size_t i = 0; i < outputs.size(); ++i) {
             const bool convert = outputs[i].element() != DataType::Float32;
+            if (convert && (!scratch[i].bytes() || scratch[i].shape() != outputs[i].shape()))
+                scratch[i] = Tensor({DataType::Float32, outputs[i].shape()});
             if (convert)
                 convertElements(outputs[i], scratch[i]);
             values.push_back((convert ? scratch[i] : outputs[i]).values<const float>());
@@ -79,16 +106,14 @@ struct Decoder::State {
         return {modelName, names[candidate.classId], candidate.classId, candidate.score};
     }
 
-    std::vector<Keypoint> keypointsOf(const Candidate &candidate, const Mapping &mapping) const
+    void addSummary(const Mapping &mapping, Findings &findings)
     {
-        std::vector<Keypoint> keypoints = head->keypoints(values, candidate);
-        for (Keypoint &keypoint : keypoints) {
-            keypoint.position = mapping.toFrame(keypoint.position);
-            // A point's index is its meaning, so a broken one keeps its place, with no score.
-            if (!std::isfinite(keypoint.position.x + keypoint.position.y))
-                keypoint = {};
-        }
-        return keypoints;
+        Findings summary = head->summarise(values, filter, names);
+        for (Classification &kind : summary.classes)
+            kind.model = modelName;
+        transform(summary, mapping.toFrame);
+        tidy(summary, mapping.region);
+        merge(std::move(summary), findings);
     }
 
     void addClasses(std::vector<Classification> &classes)
@@ -111,14 +136,18 @@ struct Decoder::State {
                 break;
             if (!hasArea(candidate.box) || !suppressor.admit(candidate.classId, candidate.box))
                 continue;
-            const Box box = clip(mapping.toFrame(candidate.box), mapping.region);
-            if (!hasArea(box))
+            Object object{.id = id,
+                          .parentId = parentId,
+                          .kind = kindOf(candidate),
+                          .box = candidate.box,
+                          .angle = candidate.angle,
+                          .findings = head->describe(values, candidate)};
+            transform(object, mapping.toFrame);
+            if (!clip(object, mapping.region))
                 continue;
-            results.objects.push_back({.id = id++,
-                                       .parentId = parentId,
-                                       .kind = kindOf(candidate),
-                                       .box = box,
-                                       .keypoints = keypointsOf(candidate, mapping)});
+            tidy(object.findings, mapping.region);
+            results.objects.push_back(std::move(object));
+            ++id;
         }
     }
 
@@ -136,6 +165,25 @@ struct Decoder::State {
     std::vector<std::span<const float>> values;
     std::vector<Candidate> candidates;
 };
+
+DecodeSettings readDecodeSettings(const Settings &settings)
+{
+    DecodeSettings result{
+        .decoder = settings.text("decoder").value_or("auto"),
+        .labelsFile = settings.text("labels-file").value_or(""),
+        .keepLabels = settings.list("keep-labels"),
+        .threshold = settings.number("threshold", 0, 1),
+        .iouThreshold = settings.number("iou-threshold", 0, 1),
+        .maxDetections = settings.integer("max-detections", 0, INT32_MAX),
+    };
+    if (!result.labelsFile.empty()) {
+        result.labels = readLabels(result.labelsFile);
+    } else if (settings.has("labels")) {
+        result.labels = settings.list("labels");
+        result.labelsFile = settings.entries().at("labels").source;
+    }
+    return result;
+}
 
 Decoder::Decoder(const ModelDescription &model, const DecodeSettings &settings)
     : state_(std::make_unique<State>(model, settings, chooseFamily(model, settings.decoder)))
@@ -155,8 +203,9 @@ void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,
     state_->read(outputs);
     switch (state_->task) {
     case Task::Detect: state_->addObjects(mapping, parentId, results); break;
-    case Task::Classify: state_->addClasses(classesOf(results, parentId)); break;
+    case Task::Classify: state_->addClasses(findingsOf(results, parentId).classes); break;
     }
+    state_->addSummary(mapping, findingsOf(results, parentId));
 }
 
 } // namespace onnxinfer::vision

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/base/tensor.h"
+#include "engine/vision/profile.h"
 #include "engine/vision/results.h"
 
 #include <memory>
@@ -13,8 +14,10 @@ struct ModelDescription {
     std::string name;
     int inputWidth = 0;
     int inputHeight = 0;
-    /// Concrete shapes, in the model's order.
+    /// In the model's order. Only an axis that the data decides, such as a count of boxes, is free.
     std::vector<TensorInfo> outputs;
+    /// Never null.
+    std::shared_ptr<const ModelProfile> profile = std::make_shared<ModelProfile>();
 
     bool operator==(const ModelDescription &) const = default;
 };
@@ -23,7 +26,7 @@ struct ModelDescription {
 struct DecodeSettings {
     /// One of decoderFamilies(), or "auto" for the one family that fits the outputs.
     std::string decoder = "auto";
-    /// Empty when there is no labels file.
+    /// Empty when neither the user nor the .modelinfo gives any.
     std::vector<std::string> labels;
     std::string labelsFile; ///< For messages.
     /// Empty keeps all.
@@ -33,6 +36,12 @@ struct DecodeSettings {
     /// The most objects, or classes, from one item.
     std::optional<int> maxDetections;
 };
+
+/// Reads the labels file too. Throws if a setting makes no sense.
+DecodeSettings readDecodeSettings(const Settings &settings);
+
+/// How the family that Decoder would choose wants its pictures. Empty if none fits.
+Settings familyInputSettings(const ModelDescription &model, std::string_view decoder);
 
 struct DecoderFamily {
     const char *name;
@@ -53,7 +62,7 @@ public:
     std::string_view family() const;
 
     /// Adds one item's findings to `results`: on the object `parentId` or as its children if the
-    /// item is a crop, else on the frame. `outputs` have the types that the constructor was told.
+    /// item is a crop, else on the frame. `outputs` fit the types that the constructor was told.
     void decode(std::span<const Tensor> outputs, const Mapping &mapping,
                 std::optional<int> parentId, Results &results);
 

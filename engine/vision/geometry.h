@@ -56,6 +56,13 @@ struct Affine {
     Point operator()(Point point) const;
     /// The upright box around the transformed corners.
     Box operator()(const Box &box) const;
+    /// `first`, and then this.
+    Affine operator()(const Affine &first) const
+    {
+        return {xx * first.xx + xy * first.yx,      xx * first.xy + xy * first.yy,
+                xx * first.x0 + xy * first.y0 + x0, yx * first.xx + yy * first.yx,
+                yx * first.xy + yy * first.yy,      yx * first.x0 + yy * first.y0 + y0};
+    }
 };
 
 /// Where an input tensor's pixels came from.

@@ -23,11 +23,25 @@ vision_sources += files(
   'decoders/yolox.cpp',
   'decoders/yunet.cpp',
   'labels.cpp',
+  'mask.cpp',
   'results.cpp',
   'results_json.cpp',
 )
 
-vision_deps = [base_dep, highway_dep, json_dep, dependency('glib-2.0', include_type: 'system')]
+# What a model says about itself.
+vision_sources += files(
+  'settings.cpp',
+)
+
+# Debian has OpenCV's pkg-config file only in the package that brings all of its modules.
+opencv_dep = dependency('opencv4', required: false, include_type: 'system')
+opencv_dep = declare_dependency(
+  dependencies: [opencv_dep.partial_dependency(compile_args: true, includes: true),
+                 cpp.find_library('opencv_imgproc'), cpp.find_library('opencv_core')],
+  compile_args: opencv_dep.found() ? [] : ['-isystem', '/usr/include/opencv4'])
+
+vision_deps = [base_dep, highway_dep, json_dep, opencv_dep,
+               dependency('glib-2.0', include_type: 'system')]
 vision_simd_lib = static_library('onnxinfer-vision-simd', 'convert/kernels.cpp',
                                  dependencies: [base_dep, highway_dep],
                                  override_options: highway_options)

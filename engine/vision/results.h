@@ -1,7 +1,7 @@
 // What models found in a frame, in the frame's stored pixels.
 #pragma once
 
-#include "engine/vision/geometry.h"
+#include "engine/vision/mask.h"
 
 #include <optional>
 #include <string>
@@ -21,28 +21,50 @@ struct Keypoint {
     float score = 0;
 };
 
+/// What models say about an object, or about a whole frame.
+struct Findings {
+    std::vector<Classification> classes;
+    std::vector<Keypoint> keypoints;
+    std::optional<std::string> text;
+    float textScore = 0;
+    std::vector<float> embedding;
+    std::optional<Mask> mask;
+};
+
 struct Object {
     int id = 0; ///< Unique within the frame.
     std::optional<int> parentId;
     Classification kind;
+    /// Before it is turned by `angle`: radians, clockwise about its centre.
     Box box;
-    std::vector<Keypoint> keypoints;
-    /// From models that ran on this object.
-    std::vector<Classification> classes;
+    std::optional<float> angle;
+    std::optional<int64_t> trackId;
+    /// By the tracker alone.
+    bool predicted = false;
+    Findings findings;
 };
 
 struct Results {
     /// False when the frame skipped its first model.
     bool inferred = false;
     std::vector<Object> objects;
-    /// From models that ran on the whole frame.
-    std::vector<Classification> classes;
+    Findings findings;
     /// How the frame was turned for the first model, and so which way is up.
     std::optional<Orientation> orientation;
 };
 
+/// The upright box around an object, which may be turned.
+Box boundsOf(const Object &object);
+
+/// Moves an object's box, keypoints and mask. A turned box keeps its right angles.
+void transform(Object &object, const Affine &affine);
+void transform(Findings &findings, const Affine &affine);
+
 /// Moves every coordinate, for a frame that was scaled or cropped.
 void transform(Results &results, const Affine &affine);
+
+/// Returns whether any of it lies in `region`. A turned box stays whole.
+bool clip(Object &object, const Rect &region);
 
 /// Makes the results count in `part` of their frame, without the objects that lie outside it.
 void crop(Results &results, const Rect &part);

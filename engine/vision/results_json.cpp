@@ -61,11 +61,11 @@ void addObject(Json &json, const Object &object)
     json["y"] = pixels(object.box.y);
     json["w"] = extent(object.box.x, object.box.w);
     json["h"] = extent(object.box.y, object.box.h);
-    for (const Keypoint &point : object.keypoints) {
+    for (const Keypoint &point : object.findings.keypoints) {
         json["keypoints"].push_back(
             {pixels(point.position.x), pixels(point.position.y), score(point.score)});
     }
-    addClasses(json, object.classes);
+    addClasses(json, object.findings.classes);
 }
 
 } // namespace
@@ -83,7 +83,7 @@ std::string toJson(const FrameRecord &frame, const Results &results)
     json["objects"] = Json::array();
     for (const Object &object : results.objects)
         addObject(json["objects"].emplace_back(), object);
-    addClasses(json, results.classes);
+    addClasses(json, results.findings.classes);
     // A model's name comes from a file name, which need not be UTF-8.
     return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

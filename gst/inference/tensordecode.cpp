@@ -89,6 +89,8 @@ private:
         std::optional<vision::DecodeSettings> provenSettings;
         TensorCaps input;
         std::optional<ModelAnnouncement> model;
+        std::shared_ptr<const vision::ModelProfile> profile =
+            std::make_shared<vision::ModelProfile>();
         /// What the decoder was made for. There is none while no settings fit that.
         std::optional<vision::ModelDescription> description;
         std::unique_ptr<vision::Decoder> decoder;
@@ -210,7 +212,7 @@ private:
             }
         }
         const vision::ModelDescription description{stream.model->name, inputWidth, inputHeight,
-                                                   std::move(outputs)};
+                                                   std::move(outputs), stream.profile};
         if (stream.description != description)
             makeDecoder(description);
         return stream.decoder.get();

@@ -30,7 +30,7 @@ std::string caption(const vision::Classification &kind)
 std::string caption(const vision::Object &object)
 {
     std::string text = caption(object.kind);
-    for (const vision::Classification &kind : object.classes)
+    for (const vision::Classification &kind : object.findings.classes)
         text += ", " + caption(kind);
     return text;
 }
@@ -60,7 +60,7 @@ public:
             canvas_.fill({x, y, across, height}, color);
             canvas_.fill({x + width - across, y, across, height}, color);
         }
-        for (const vision::Keypoint &keypoint : object.keypoints) {
+        for (const vision::Keypoint &keypoint : object.findings.keypoints) {
             if (keypoint.score > 0)
                 drawDot(toCanvas_(keypoint.position), color);
         }
@@ -149,7 +149,7 @@ void annotate(Canvas &canvas, TagRenderer &tags, const vision::Results &results,
                   [&](const vision::Object &object) { annotator.drawShape(object); });
     std::for_each(objects.rbegin(), objects.rend(),
                   [&](const vision::Object &object) { annotator.drawTag(object); });
-    annotator.drawList(results.classes);
+    annotator.drawList(results.findings.classes);
 }
 
 } // namespace onnxinfer::gst

@@ -36,7 +36,7 @@ private:
         const auto results = readResults(frame.get(), window.picture);
         if (!results) {
             warnOnce(kNoResultsWarning);
-        } else if (!results->objects.empty() || !results->classes.empty()) {
+        } else if (!results->objects.empty() || !results->findings.classes.empty()) {
             frame = makeWritable(std::move(frame));
             const MappedFrame mapped(*stream_.info, frame.get(), GST_MAP_READWRITE);
             draw(mapped.pixels(), window, *results);

@@ -103,13 +103,13 @@ TEST(Decoder, AttachesToAParent)
     decoder.decode(detector.outputs, detector.mapping, 4, results);
     decoder.decode(detector.outputs, detector.mapping, std::nullopt, results);
     ASSERT_THAT(results.objects, ElementsAre(_, FieldsAre(5, 4, _, _, _, _),
-                                             FieldsAre(6, std::nullopt, _, _, _, _)));
+                                             FieldsAre(6, std::nullopt, _, _, _, _, _, _)));
 
     const FakeModel classifier(8, 8, {{1, 2}});
     vision::Decoder(classifier.description(), {})
         .decode(classifier.outputs, classifier.mapping, 5, results);
-    EXPECT_THAT(results.objects[1].classes, SizeIs(2));
-    EXPECT_THAT(results.classes, IsEmpty());
+    EXPECT_THAT(results.objects[1].findings.classes, SizeIs(2));
+    EXPECT_THAT(results.findings.classes, IsEmpty());
 }
 
 TEST(Decoder, CopesWithTensOfThousandsOfCandidates)
@@ -146,7 +146,7 @@ TEST(Decoder, GivesOnlySoundResultsFromBrokenOutputs)
                 ASSERT_TRUE(x >= 0 && y >= 0 && w > 0 && h > 0 && x + w < 96.01f && y + h < 64.01f);
                 ASSERT_TRUE(std::isfinite(object.kind.score));
             }
-            for (const vision::Classification &kind : results.classes)
+            for (const vision::Classification &kind : results.findings.classes)
                 ASSERT_THAT(kind.score, AllOf(Ge(0), Le(1)));
         }
     }

@@ -107,7 +107,7 @@ TEST(YuNet, DecodesBoxesAndLandmarksInAnyOutputOrder)
         const auto objects = model.decode().objects;
         ASSERT_THAT(objects, ElementsAre(isBox(24, 16, 32, 16)));
         EXPECT_THAT(objects[0].kind, isKind("face", 0, 0.8f));
-        EXPECT_THAT(objects[0].keypoints,
+        EXPECT_THAT(objects[0].findings.keypoints,
                     ElementsAre(at(32, 16, 0.8f), at(48, 16, 0.8f), at(40, 24, 0.8f), at(0, 0, 0),
                                 at(48, 32, 0.8f)));
         std::ranges::reverse(model.outputs);
@@ -119,7 +119,7 @@ TEST(Classes, KeepsProbabilitiesInEveryShape)
     for (const Shape &shape : {Shape{3}, Shape{1, 3}, Shape{1, 3, 1, 1}}) {
         const FakeModel model(8, 8, {shape});
         model.set(0, 0, {0.2f, 0.7f, 0.1f});
-        EXPECT_THAT(model.decode({.labels = {"a", "b", "c"}, .threshold = 0.15f}).classes,
+        EXPECT_THAT(model.decode({.labels = {"a", "b", "c"}, .threshold = 0.15f}).findings.classes,
                     ElementsAre(isKind("b", 1, 0.7f), isKind("a", 0, 0.2f)));
     }
 }
@@ -129,7 +129,8 @@ TEST(Classes, AppliesSoftmaxToLogits)
     const FakeModel model(8, 8, {{1, 4}});
     for (const float offset : {0.0f, 500.0f}) {
         model.set(0, 0, {offset, NAN, offset + std::log(1.5f), INFINITY});
-        EXPECT_THAT(model.decode().classes, ElementsAre(isKind("", 2, 0.6f), isKind("", 0, 0.4f)));
+        EXPECT_THAT(model.decode().findings.classes,
+                    ElementsAre(isKind("", 2, 0.6f), isKind("", 0, 0.4f)));
     }
 }
 
@@ -137,15 +138,16 @@ TEST(Classes, ALoneLogitIsAYesOrNo)
 {
     const FakeModel model(8, 8, {{1, 1}});
     model.set(0, 0, {std::log(4.0f)});
-    EXPECT_THAT(model.decode().classes, ElementsAre(isKind("", 0, 0.8f)));
+    EXPECT_THAT(model.decode().findings.classes, ElementsAre(isKind("", 0, 0.8f)));
 }
 
 TEST(Classes, GivesTheBestFiveOfIndependentScores)
 {
     const FakeModel model(8, 8, {{1, 20}});
     model.set(0, 0, {0.9f, 0.95f});
-    EXPECT_THAT(model.decode().classes, SizeIs(5));
-    EXPECT_THAT(model.decode({.maxDetections = 1}).classes, ElementsAre(isKind("", 1, 0.95f)));
+    EXPECT_THAT(model.decode().findings.classes, SizeIs(5));
+    EXPECT_THAT(model.decode({.maxDetections = 1}).findings.classes,
+                ElementsAre(isKind("", 1, 0.95f)));
 }
 
 std::string refusalOf(const std::vector<Shape> &shapes, const char *decoder)

@@ -9,10 +9,10 @@ using namespace ::testing;
 
 TEST(Results, TransformMovesBoxesAndKeypoints)
 {
-    Results results{.objects = {{.box = {1, 2, 3, 4}, .keypoints = {{{5, 6}, 1}}}}};
+    Results results{.objects = {{.box = {1, 2, 3, 4}, .findings = {.keypoints = {{{5, 6}, 1}}}}}};
     transform(results, {.xx = 2, .x0 = 1, .yy = 3});
     EXPECT_EQ(results.objects[0].box, (Box{3, 6, 6, 12}));
-    EXPECT_THAT(results.objects[0].keypoints[0].position, FieldsAre(11, 18));
+    EXPECT_THAT(results.objects[0].findings.keypoints[0].position, FieldsAre(11, 18));
 }
 
 TEST(ResultsJson, LeavesOutWhatDoesNotApply)
@@ -28,9 +28,9 @@ TEST(ResultsJson, WritesEveryKeyInShortNumbers)
                                        .parentId = 0,
                                        .kind = {"m", "person", 0, 0.86f},
                                        .box = {642.7f, -0.001f, 40.904f, 83},
-                                       .keypoints = {{{1.234f, 2}, 0.123456f}},
-                                       .classes = {{"age", "adult", 1, 0.7f}}}},
-                          .classes = {{"scene", "", 7, 1}}};
+                                       .findings = {.classes = {{"age", "adult", 1, 0.7f}},
+                                                    .keypoints = {{{1.234f, 2}, 0.123456f}}}}},
+                          .findings = {.classes = {{"scene", "", 7, 1}}}};
     EXPECT_EQ(toJson({2, 5, "2026-01-02T03:04:05.000000Z", 768, 576, "rotate-90"}, results),
               R"({"frame":2,"pts":5,"time":"2026-01-02T03:04:05.000000Z","width":768,"height":576,)"
               R"("orientation":"rotate-90","inferred":true,"objects":[{"id":1,"parent_id":0,)"
@@ -48,7 +48,7 @@ TEST(ResultsJson, RoundingKeepsABoxInsideTheFrame)
 
 TEST(ResultsJson, AnyNameStaysOneLineOfUtf8)
 {
-    EXPECT_THAT(toJson({}, {.classes = {{"caf\xe9", "<b>\"é\"\n"}}}),
+    EXPECT_THAT(toJson({}, {.findings = {.classes = {{"caf\xe9", "<b>\"é\"\n"}}}}),
                 HasSubstr(R"("model":"caf�","label":"<b>\"é\"\n")"));
 }
 

@@ -46,8 +46,7 @@ public:
 
     int classCount() const override { return classCount_; }
 
-    void propose(Outputs outputs, const Filter &filter,
-                 std::vector<Candidate> &candidates) const override
+    void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
         const std::span<const float> values = outputs[0];
         const bool logits = !areProbabilities(values);
@@ -82,7 +81,7 @@ std::string describeClasses(const ModelDescription & /*model*/)
 
 } // namespace
 
-constexpr Family kClasses = {
+extern constexpr Family kClasses = {
     .name = "classes",
     .description = "The best classes of a classifier",
     .match = matchClasses,

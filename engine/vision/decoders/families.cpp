@@ -5,18 +5,34 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace onnxinfer::vision {
+
+#define FAMILY(name) extern const Family name;
+#include "engine/vision/decoders/families.inc"
+#undef FAMILY
+
 namespace {
 
-/// Add rows at the end only: their order numbers the values of a property.
-constexpr const Family *kFamilies[] = {&kYolox, &kUltraFace, &kYuNet, &kClasses};
+constexpr const Family *kFamilies[] = {
+#define FAMILY(name) &(name),
+#include "engine/vision/decoders/families.inc"
+#undef FAMILY
+};
 
+/// Those with the strongest evidence.
 std::vector<std::string_view> familiesThatFit(const ModelDescription &model)
 {
     std::vector<std::string_view> names;
+    Evidence strongest = Evidence::Shapes;
     for (const Family *family : kFamilies) {
-        if (family->match(model))
-            names.emplace_back(family->name);
+        const auto head = family->match(model);
+        if (!head || head->evidence() < strongest)
+            continue;
+        if (std::exchange(strongest, head->evidence()) != head->evidence())
+            names.clear();
+        names.emplace_back(family->name);
     }
     return names;
 }
@@ -87,6 +103,17 @@ std::vector<DecoderFamily> decoderFamilies()
     for (const Family *family : kFamilies)
         families.push_back({family->name, family->description});
     return families;
+}
+
+Settings familyInputSettings(const ModelDescription &model, std::string_view decoder)
+{
+    try {
+        const FamilyMatch match = chooseFamily(model, decoder);
+        return {match.head->inputSettings(), fmt::format("the family {}", match.family->name)};
+    } catch (const Error &) {
+        // Whoever decodes will say why.
+        return {};
+    }
 }
 
 FamilyMatch chooseFamily(const ModelDescription &model, std::string_view name)

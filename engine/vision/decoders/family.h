@@ -7,7 +7,7 @@
 
 namespace onnxinfer::vision {
 
-/// One item's output values, in the model's order.
+/// One item's output values, in the model's order, whatever their element types.
 using Outputs = std::span<const std::span<const float>>;
 
 /// An object or a class that scored well enough.
@@ -16,6 +16,7 @@ struct Candidate {
     int classId = 0;
     float score = 0;
     Box box; ///< In input pixels.
+    std::optional<float> angle;
 };
 
 /// Which candidates the user wants.
@@ -29,23 +30,42 @@ struct Filter {
     }
 };
 
-/// Reads the outputs of one model at one input size. Their values may be anything, NaN included.
+/// What a match rests on, weakest first. The strongest decides among the families that fit.
+enum class Evidence : uint8_t {
+    OnlyIfNamed, ///< It could read these outputs, but so many others too that it is never chosen.
+    Shapes,
+    Graph,
+    Names,
+    Metadata,
+};
+
+/// Reads the outputs of one model at one input size, for one thread at a time. Their values may be
+/// anything, NaN included. All that it finds is in input pixels.
 class Head {
 public:
     virtual ~Head() = default;
 
+    virtual Evidence evidence() const { return Evidence::Shapes; }
+    /// What the family is trained on, as tensorconvert's properties: "color-order=bgr scale=1".
+    virtual std::string inputSettings() const { return {}; }
+
     virtual int classCount() const = 0;
     /// Fills the empty `candidates` with those that `filter` accepts, in any order.
-    virtual void propose(Outputs outputs, const Filter &filter,
-                         std::vector<Candidate> &candidates) const = 0;
-    /// In input pixels. Asked only about the candidates that become objects.
-    virtual std::vector<Keypoint> keypoints(Outputs /*outputs*/,
-                                            const Candidate & /*candidate*/) const
+    virtual void propose(Outputs /*outputs*/, const Filter & /*filter*/,
+                         std::vector<Candidate> & /*candidates*/)
+    {
+    }
+    /// Keypoints or a mask. Asked after propose(), only about the candidates that become objects.
+    virtual Findings describe(Outputs /*outputs*/, const Candidate & /*candidate*/) { return {}; }
+    /// What it says about the picture as a whole. Asked last. `names` has one for each class.
+    virtual Findings summarise(Outputs /*outputs*/, const Filter & /*filter*/,
+                               std::span<const std::string> /*names*/)
     {
         return {};
     }
 };
 
+/// What becomes of candidates: objects, or the picture's classes.
 enum class Task : uint8_t { Detect, Classify };
 
 struct Family {
@@ -64,11 +84,8 @@ struct Family {
     const char *label = nullptr;
     /// Whether class 0 stands for "nothing", so that a labels file may leave it out.
     bool hasBackground = false;
+    /// Whether outputs of 8 bits mean something to it as they are.
+    bool readsBytes = false;
 };
-
-extern const Family kYolox;
-extern const Family kUltraFace;
-extern const Family kYuNet;
-extern const Family kClasses;
 
 } // namespace onnxinfer::vision

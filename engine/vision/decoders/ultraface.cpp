@@ -52,10 +52,13 @@ public:
             grids_.emplace_back(model, level.stride);
     }
 
+    std::string inputSettings() const override
+    {
+        return "color-order=rgb scale=1 mean=127 std=128 fit=stretch";
+    }
     int classCount() const override { return 2; }
 
-    void propose(Outputs outputs, const Filter &filter,
-                 std::vector<Candidate> &candidates) const override
+    void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
         const std::span<const float> scores = outputs[scoresOutput_];
         for (int row = 0; row < std::ssize(scores) / 2; ++row) {
@@ -125,7 +128,7 @@ std::string describeUltraFace(const ModelDescription &model)
 
 } // namespace
 
-constexpr Family kUltraFace = {
+extern constexpr Family kUltraFace = {
     .name = "ultraface",
     .description = "UltraFace faces",
     .match = matchUltraFace,

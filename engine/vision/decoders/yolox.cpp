@@ -18,10 +18,13 @@ public:
             grids_.emplace_back(model, stride);
     }
 
+    std::string inputSettings() const override
+    {
+        return "color-order=bgr scale=1 fit=letterbox-top-left pad-value=114";
+    }
     int classCount() const override { return rowLength_ - kFirstClass; }
 
-    void propose(Outputs outputs, const Filter &filter,
-                 std::vector<Candidate> &candidates) const override
+    void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
         const std::span<const float> values = outputs[0];
         const int rows = int(values.size() / rowLength_);
@@ -106,7 +109,7 @@ std::string describeYolox(const ModelDescription &model)
 
 } // namespace
 
-constexpr Family kYolox = {
+extern constexpr Family kYolox = {
     .name = "yolox",
     .description = "YOLOX objects",
     .match = matchYolox,

@@ -22,10 +22,13 @@ class YuNetHead : public Head {
 public:
     explicit YuNetHead(std::vector<Level> levels) : levels_(std::move(levels)) {}
 
+    std::string inputSettings() const override
+    {
+        return "color-order=bgr scale=1 fit=letterbox-top-left pad-value=0";
+    }
     int classCount() const override { return 1; }
 
-    void propose(Outputs outputs, const Filter &filter,
-                 std::vector<Candidate> &candidates) const override
+    void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
         int firstRow = 0;
         for (const Level &level : levels_) {
@@ -42,7 +45,7 @@ public:
         }
     }
 
-    std::vector<Keypoint> keypoints(Outputs outputs, const Candidate &candidate) const override
+    Findings describe(Outputs outputs, const Candidate &candidate) override
     {
         int index = candidate.row;
         auto level = levels_.begin();
@@ -54,7 +57,7 @@ public:
         std::vector<Keypoint> points(kLandmarks);
         for (int k = 0; k < kLandmarks; ++k)
             points[k] = {cell.point(offsets + 2 * k), candidate.score};
-        return points;
+        return {.keypoints = std::move(points)};
     }
 
 private:
@@ -93,7 +96,7 @@ std::string describeYuNet(const ModelDescription &model)
 
 } // namespace
 
-constexpr Family kYuNet = {
+extern constexpr Family kYuNet = {
     .name = "yunet",
     .description = "YuNet faces with five landmarks",
     .match = matchYuNet,

@@ -100,7 +100,7 @@ Results oneObject(vision::Box box, const std::string &label = "cat")
 TEST(TensorOverlay, DrawsAnOutlineATagAndDots)
 {
     Results results = oneObject({20, 40, 100, 50});
-    results.objects[0].keypoints = {{{60.5f, 60.5f}, 1}, {{80.5f, 60.5f}, 0}};
+    results.objects[0].findings.keypoints = {{{60.5f, 60.5f}, 1}, {{80.5f, 60.5f}, 0}};
     const Picture picture = draw(videoInfo(160, 120), results);
     for (const auto &[x, y] :
          {std::pair{20, 60}, {119, 60}, {100, 40}, {60, 89}, {60, 60}, {20, 35}})
@@ -199,7 +199,7 @@ TEST(TensorOverlay, TextIsUprightOnceTheFrameIsRotated)
 TEST(TensorOverlay, TextIsPlainAndGrowsWithTheFrame)
 {
     const auto tag = [](int width, int height, const char *label) {
-        return draw(videoInfo(width, height), {.classes = {{"m", label, 7, 0.5f}}});
+        return draw(videoInfo(width, height), {.findings = {.classes = {{"m", label, 7, 0.5f}}}});
     };
     EXPECT_GT(tag(320, 240, "<b>a</b>").bounds().width, tag(320, 240, "aaa").bounds().width);
     EXPECT_EQ(tag(320, 240, ""), tag(320, 240, "class 7"));
@@ -214,7 +214,7 @@ TEST(TensorOverlay, CopesWithAnyResultsOnAnyFrame)
         for (const vision::Box box : {vision::Box{value, 0, 5, 5}, {0, 0, value, value}}) {
             results.objects.push_back({.kind = {"m", "\xff شخص\n人 🐈", -1, value},
                                        .box = box,
-                                       .keypoints = {{{value, value}, 1}}});
+                                       .findings = {.keypoints = {{{value, value}, 1}}}});
         }
     }
     for (const int side : {1, 3, 64})

@@ -1,0 +1,22 @@
+// All that is known about a model before it runs.
+#pragma once
+
+#include "engine/base/model_facts.h"
+#include "engine/vision/settings.h"
+
+#include <filesystem>
+
+namespace onnxinfer::vision {
+
+struct ModelProfile {
+    ModelFacts facts;
+    /// From the .modelinfo, and under that from the model's metadata. Besides properties, they
+    /// describe the head: see kHeadKeys in modelinfo.h.
+    Settings settings;
+    /// From the metadata; `settings` may name a file or list others.
+    std::vector<std::string> labels;
+    /// The .modelinfo's tensor ids, such as "yolo-v8-out", by the output's name.
+    std::map<std::string, std::string, std::less<>> tensorIds;
+};
+
+} // namespace onnxinfer::vision
