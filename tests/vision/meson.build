@@ -5,8 +5,12 @@ test('converter',
      protocol: 'gtest', suite: 'vision')
 
 # Tensors -> results.
+decoder_test_sources = files(
+  'decoder_test.cpp',
+  'families_test.cpp',
+  'labels_test.cpp',
+  'results_test.cpp',
+)
 test('decoder',
-     executable('decoder-test',
-                'decoder_test.cpp', 'families_test.cpp', 'labels_test.cpp', 'results_test.cpp',
-                dependencies: [vision_dep, test_support_dep]),
+     executable('decoder-test', decoder_test_sources, dependencies: [vision_dep, test_support_dep]),
      protocol: 'gtest', suite: 'vision')

@@ -1,8 +1,16 @@
 # These load the real plugin, and see only what an application sees.
+inference_test_sources = files(
+  'convert_test.cpp',
+  'corpus_test.cpp',
+  'errors_test.cpp',
+  'link_test.cpp',
+  'main.cpp',
+  'pipeline.cpp',
+  'signals_test.cpp',
+  'stream_test.cpp',
+)
 test('inference',
-     executable('inference-test',
-                'convert_test.cpp', 'corpus_test.cpp', 'errors_test.cpp', 'link_test.cpp',
-                'main.cpp', 'pipeline.cpp', 'signals_test.cpp', 'stream_test.cpp',
+     executable('inference-test', inference_test_sources,
                 dependencies: [gst_core_dep, json_dep, test_support_dep,
                                dependency('gstreamer-app-1.0', include_type: 'system'),
                                dependency('gstreamer-check-1.0', include_type: 'system')]),
