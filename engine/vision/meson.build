@@ -13,6 +13,7 @@ vision_sources = files(
 
 # Tensors -> results.
 vision_sources += files(
+  'builtin_labels.cpp',
   'decoder.cpp',
   'decoders/class_names.cpp',
   'decoders/classes.cpp',

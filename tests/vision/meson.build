@@ -6,6 +6,7 @@ test('converter',
 
 # Tensors -> results.
 decoder_test_sources = files(
+  'builtin_labels_test.cpp',
   'decoder_test.cpp',
   'families_test.cpp',
   'labels_test.cpp',
