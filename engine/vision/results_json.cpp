@@ -2,7 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <charconv>
 #include <cmath>
+#include <utility>
 
 namespace onnxinfer::vision {
 namespace {
@@ -31,6 +34,49 @@ double extent(double start, double length)
     return pixels(pixels(start + length) - pixels(start));
 }
 
+/// The double with the fewest digits that still give back `value`.
+double shortest(float value)
+{
+    char digits[32];
+    double result = value;
+    std::from_chars(digits, std::to_chars(digits, std::end(digits), value).ptr, result);
+    return result;
+}
+
+/// COCO's: column by column over the whole frame, beginning with the pixels outside the mask.
+std::vector<int64_t> runLengths(const Bitmap &bitmap, int width, int height)
+{
+    // A run ends where a pixel differs from the one above it, so the rows can be read in order.
+    const Rect &area = bitmap.area;
+    const std::vector<uint8_t> outside(area.width);
+    const auto rowAt = [&](int y) {
+        return y < 0 || y == area.height ? outside.data() : &bitmap.pixels[size_t(y) * area.width];
+    };
+    std::vector<int64_t> edges;
+    for (int y = 0; y <= area.height; ++y) {
+        const uint8_t *above = rowAt(y - 1);
+        const uint8_t *row = rowAt(y);
+        for (int x = 0; x < area.width; ++x) {
+            if (row[x] != above[x])
+                edges.push_back(int64_t(area.x + x) * height + area.y + y);
+        }
+    }
+    std::ranges::sort(edges);
+
+    std::vector<int64_t> counts;
+    int64_t start = 0;
+    for (size_t i = 0; i < edges.size(); ++i) {
+        // A run that ends one column and begins the next is one run.
+        if (i + 1 < edges.size() && edges[i] == edges[i + 1])
+            ++i;
+        else
+            counts.push_back(edges[i] - std::exchange(start, edges[i]));
+    }
+    if (const int64_t rest = int64_t(width) * height - start; rest > 0)
+        counts.push_back(rest);
+    return counts;
+}
+
 void addText(Json &json, const char *key, const std::string &text)
 {
     if (!text.empty())
@@ -45,13 +91,32 @@ void addKind(Json &json, const Classification &kind)
     json["score"] = score(kind.score);
 }
 
-void addClasses(Json &json, const std::vector<Classification> &classes)
+void addFindings(Json &json, const Findings &findings, const FrameRecord &frame)
 {
-    for (const Classification &kind : classes)
+    for (const Keypoint &point : findings.keypoints) {
+        json["keypoints"].push_back(
+            {pixels(point.position.x), pixels(point.position.y), score(point.score)});
+    }
+    for (const Classification &kind : findings.classes)
         addKind(json["classes"].emplace_back(), kind);
+    if (findings.text) {
+        json["text"] = *findings.text;
+        json["text_score"] = score(findings.textScore);
+    }
+    if (!findings.embedding.empty()) {
+        Json &embedding = json["embedding"];
+        for (const float value : findings.embedding)
+            embedding.push_back(shortest(value));
+    }
+    if (findings.mask) {
+        const Bitmap bitmap = rasterise(*findings.mask, frame.width, frame.height);
+        Json &mask = json["mask"];
+        mask["size"] = {frame.height, frame.width};
+        mask["counts"] = runLengths(bitmap, frame.width, frame.height);
+    }
 }
 
-void addObject(Json &json, const Object &object)
+void addObject(Json &json, const Object &object, const FrameRecord &frame)
 {
     json["id"] = object.id;
     if (object.parentId)
@@ -61,11 +126,13 @@ void addObject(Json &json, const Object &object)
     json["y"] = pixels(object.box.y);
     json["w"] = extent(object.box.x, object.box.w);
     json["h"] = extent(object.box.y, object.box.h);
-    for (const Keypoint &point : object.findings.keypoints) {
-        json["keypoints"].push_back(
-            {pixels(point.position.x), pixels(point.position.y), score(point.score)});
-    }
-    addClasses(json, object.findings.classes);
+    if (object.angle)
+        json["angle"] = rounded(*object.angle, 10000);
+    if (object.trackId)
+        json["track_id"] = *object.trackId;
+    if (object.predicted)
+        json["predicted"] = true;
+    addFindings(json, object.findings, frame);
 }
 
 } // namespace
@@ -82,8 +149,8 @@ std::string toJson(const FrameRecord &frame, const Results &results)
     json["inferred"] = results.inferred;
     json["objects"] = Json::array();
     for (const Object &object : results.objects)
-        addObject(json["objects"].emplace_back(), object);
-    addClasses(json, results.findings.classes);
+        addObject(json["objects"].emplace_back(), object, frame);
+    addFindings(json, results.findings, frame);
     // A model's name comes from a file name, which need not be UTF-8.
     return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

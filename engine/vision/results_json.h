@@ -15,8 +15,8 @@ struct FrameRecord {
     std::string orientation;
 };
 
-/// Valid UTF-8 in any locale, without a line break. Coordinates have at most two decimals and
-/// scores four.
+/// Valid UTF-8 in any locale, without a line break. Coordinates have at most two decimals,
+/// scores and angles four; embeddings lose nothing.
 std::string toJson(const FrameRecord &frame, const Results &results);
 
 } // namespace onnxinfer::vision

@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 namespace onnxinfer::vision {
 namespace {
 
@@ -38,6 +40,33 @@ TEST(ResultsJson, WritesEveryKeyInShortNumbers)
               R"("x":642.7,"y":0.0,"w":40.9,"h":83.0,"keypoints":[[1.23,2.0,0.1235]],)"
               R"("classes":[{"model":"age","label":"adult","class_id":1,"score":0.7}]}],)"
               R"("classes":[{"model":"scene","class_id":7,"score":1.0}]})");
+}
+
+TEST(ResultsJson, WritesTracksAnglesTextAndEmbeddings)
+{
+    const Findings findings{.text = "a \"b\"", .textScore = 0.9f, .embedding = {0.1f, -2e-9f, NAN}};
+    const std::string written =
+        R"("text":"a \"b\"","text_score":0.9,"embedding":[0.1,-2e-09,null]})";
+    const Object object{.angle = 0.5f, .trackId = 3, .predicted = true, .findings = findings};
+    EXPECT_THAT(
+        toJson({}, {.objects = {object}, .findings = findings}),
+        EndsWith(R"("angle":0.5,"track_id":3,"predicted":true,)" + written + "]," + written));
+}
+
+TEST(ResultsJson, WritesAMaskAsCocoRunLengths)
+{
+    const auto lineWith = [](std::vector<float> cells, const Box &limit) {
+        const Mask mask{3,    2,  std::make_shared<std::vector<float>>(std::move(cells)),
+                        0.5f, {}, limit};
+        return toJson({.width = 3, .height = 2}, {.findings = {.mask = mask}});
+    };
+    const Box all{0, 0, 3, 2};
+    EXPECT_THAT(lineWith({0, 1, 0, 1, 0, 0}, all),
+                EndsWith(R"("mask":{"size":[2,3],"counts":[1,2,3]}})"));
+    EXPECT_THAT(lineWith({1, 1, 1, 1, 1, 1}, all), HasSubstr(":[0,6]"));
+    EXPECT_THAT(lineWith({0, 0, 0, 0, 0, 0}, all), HasSubstr(":[6]"));
+    EXPECT_THAT(lineWith({1, 1, 1, 1, 1, 1}, {1, 1, 2, 1}), HasSubstr(":[3,1,1,1]"));
+    EXPECT_THAT(lineWith({1, 1, 1, 1, 1, 1}, {5, 5, 1, 1}), HasSubstr(":[6]"));
 }
 
 TEST(ResultsJson, RoundingKeepsABoxInsideTheFrame)
