@@ -20,6 +20,9 @@ struct ModelFacts {
     OperatorNames stem;
     /// For each output, those that come after its last layers of weights.
     std::vector<OperatorNames> heads;
+    /// For each output, how many channels those layers put out, which can betray a count of
+    /// classes.
+    std::vector<std::set<int64_t>> headWidths;
 };
 
 } // namespace onnxinfer

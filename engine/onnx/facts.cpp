@@ -27,21 +27,67 @@ void addOperators(const SourceGraph &graph, OperatorNames &operators)
     }
 }
 
+/// The shape of stored weights, which may be converted on their way. Empty for anything else.
+Shape storedShape(const SourceGraph &graph, std::string_view name)
+{
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+        if (node->outputs.empty() || node->outputs[0] != name)
+            continue;
+        if (const auto value = node->attributes.find("value"); node->type == "Constant") {
+            const Tensor *tensor =
+                value != node->attributes.end() ? std::get_if<Tensor>(&value->second) : nullptr;
+            return tensor ? tensor->shape() : Shape();
+        }
+        const bool converts = node->type.ends_with("uantizeLinear") || node->type == "Cast" ||
+                              node->type == "Identity";
+        if (!converts || node->inputs.empty())
+            return {};
+        name = node->inputs[0];
+    }
+    const auto stored = graph.initializers.find(std::string(name));
+    return stored != graph.initializers.end() ? stored->second.shape() : Shape();
+}
+
+/// How many channels a layer of weights puts out.
+std::optional<int64_t> widthOf(const SourceGraph &graph, const SourceNode &layer)
+{
+    const size_t weights = layer.type.starts_with("QLinear") ? 3 : 1;
+    const Shape shape =
+        weights < layer.inputs.size() ? storedShape(graph, layer.inputs[weights]) : Shape();
+    if (shape.size() < 2)
+        return std::nullopt;
+    if (layer.type.find("Conv") != std::string::npos)
+        return shape[layer.type == "ConvTranspose" ? 1 : 0];
+    const auto flag = layer.attributes.find("transB");
+    const auto *transposed =
+        flag != layer.attributes.end() ? std::get_if<int64_t>(&flag->second) : nullptr;
+    return transposed && *transposed != 0 ? shape.front() : shape.back();
+}
+
+struct Reach {
+    OperatorNames operators;
+    /// Where it ended.
+    std::vector<const SourceNode *> layers;
+};
+
 /// Follows values through `nodes`, from the side `from` of each to the side `to`, up to weights.
 template <typename Iterator>
-OperatorNames reach(ValueNames values, Iterator node, Iterator end,
-                    std::vector<std::string> SourceNode::*from,
-                    std::vector<std::string> SourceNode::*to)
+Reach reach(ValueNames values, Iterator node, Iterator end,
+            std::vector<std::string> SourceNode::*from, std::vector<std::string> SourceNode::*to)
 {
-    OperatorNames operators;
+    Reach result;
     for (; node != end; ++node) {
-        if (!meets((*node).*from, values) || isLayerOfWeights(*node) || node->type == "Shape")
+        if (!meets((*node).*from, values) || node->type == "Shape")
             continue;
-        operators.insert(node->type);
+        if (isLayerOfWeights(*node)) {
+            result.layers.push_back(&*node);
+            continue;
+        }
+        result.operators.insert(node->type);
         values.insert(((*node).*to).begin(), ((*node).*to).end());
         values.erase("");
     }
-    return operators;
+    return result;
 }
 
 } // namespace
@@ -53,13 +99,23 @@ ModelFacts factsOf(const SourceModel &model)
     addOperators(graph, facts.operators);
     if (!graph.inputs.empty())
         facts.stem = reach({graph.inputs[0].name}, graph.nodes.begin(), graph.nodes.end(),
-                           &SourceNode::inputs, &SourceNode::outputs);
+                           &SourceNode::inputs, &SourceNode::outputs)
+                         .operators;
     // Each takes a walk over the graph, and no family has more.
     constexpr size_t mostOutputs = 32;
+    constexpr size_t mostLayers = 64;
     facts.heads.resize(graph.outputs.size());
-    for (size_t i = 0; i < std::min(graph.outputs.size(), mostOutputs); ++i)
-        facts.heads[i] = reach({graph.outputs[i].name}, graph.nodes.rbegin(), graph.nodes.rend(),
-                               &SourceNode::outputs, &SourceNode::inputs);
+    facts.headWidths.resize(graph.outputs.size());
+    for (size_t i = 0; i < std::min(graph.outputs.size(), mostOutputs); ++i) {
+        Reach head = reach({graph.outputs[i].name}, graph.nodes.rbegin(), graph.nodes.rend(),
+                           &SourceNode::outputs, &SourceNode::inputs);
+        facts.heads[i] = std::move(head.operators);
+        head.layers.resize(std::min(head.layers.size(), mostLayers));
+        for (const SourceNode *layer : head.layers) {
+            if (const auto width = widthOf(graph, *layer))
+                facts.headWidths[i].insert(*width);
+        }
+    }
     return facts;
 }
 
