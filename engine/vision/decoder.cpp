@@ -68,20 +68,20 @@ void merge(Findings from, Findings &into)
 
 struct Decoder::State {
     State(const ModelDescription &model, const DecodeSettings &settings, FamilyMatch match)
-        : modelName(model.name), family(match.family->name), task(match.family->task),
+        : modelName(model.name), family(match.family.name), task(match.family.task),
           head(std::move(match.head)),
-          names(classNames(model, *match.family, head->classCount(), settings)),
-          filter{settings.threshold.value_or(match.family->threshold),
-                 keptClasses(names, settings.keepLabels)},
-          limit(std::max(settings.maxDetections.value_or(match.family->maxDetections), 0)),
-          suppressor(head->classCount(), settings.iouThreshold.value_or(match.family->iouThreshold))
+          names(classNames(model, match.family, head->classCount(), settings)),
+          filter{settings.threshold.value_or(match.family.threshold),
+                 keptClasses(names, settings.keepLabels), settings.keepLabels.empty()},
+          limit(std::max(settings.maxDetections.value_or(match.family.maxDetections), 0)),
+          suppressor(settings.iouThreshold.value_or(match.family.iouThreshold))
     {
         // A quantised score means nothing without its scale, which the file does not give.
         for (const auto &[name, type] : model.outputs) {
-            require(sizeOf(type.element) > 1 || match.family->readsBytes,
+            require(sizeOf(type.element) > 1 || match.family.readsBytes,
                     "decoder={} reads floating-point numbers, but the output '{}' of the model "
                     "'{}' is {}; export the model with its outputs dequantised",
-                    match.family->name, name, model.name, toString(type));
+                    match.family.name, name, model.name, toString(type));
         }
     }
 
@@ -103,7 +103,8 @@ struct Decoder::State {
 
     Classification kindOf(const Candidate &candidate) const
     {
-        return {modelName, names[candidate.classId], candidate.classId, candidate.score};
+        const int id = candidate.classId;
+        return {modelName, id < std::ssize(names) ? names[id] : "", id, candidate.score};
     }
 
     void addSummary(const Mapping &mapping, Findings &findings)
@@ -134,7 +135,7 @@ struct Decoder::State {
         for (const Candidate &candidate : candidates) {
             if (results.objects.size() == full)
                 break;
-            if (!hasArea(candidate.box) || !suppressor.admit(candidate.classId, candidate.box))
+            if (!hasArea(candidate.box) || !suppressor.admit(candidate))
                 continue;
             Object object{.id = id,
                           .parentId = parentId,

@@ -1,6 +1,7 @@
 #include "engine/vision/decoders/class_names.h"
 
 #include "engine/base/error.h"
+#include "engine/vision/builtin_labels.h"
 #include "engine/vision/labels.h"
 
 #include <glib.h>
@@ -50,31 +51,89 @@ size_t editDistance(std::string_view a, std::string_view b)
          wanted, nearest);
 }
 
+constexpr int kCocoClasses = 80;
+constexpr int kCocoIds = 91;
+
+/// Puts a name for each of COCO's classes at its id.
+std::vector<std::string> spreadOverCocoIds(std::vector<std::string> names)
+{
+    std::vector<std::string> spread = sparseCocoLabels();
+    for (auto next = names.begin(); std::string & name : spread) {
+        if (!name.empty())
+            name = std::move(*next++);
+    }
+    return spread;
+}
+
+/// `names` with one for each class, or nothing if they are not this model's.
+std::optional<std::vector<std::string>> fitted(std::vector<std::string> names, const Family &family,
+                                               int classCount)
+{
+    if (names.empty())
+        return std::nullopt;
+    if (family.builtinLabels == LabelSet::Coco && std::ssize(names) == kCocoClasses &&
+        (classCount == kCocoIds || classCount == kCocoIds - 1)) {
+        names = spreadOverCocoIds(std::move(names));
+        // Some count the same ids from 0.
+        names.erase(names.begin(), names.end() - classCount);
+    }
+    const bool hasBackground =
+        family.hasBackground || (family.builtinLabels == LabelSet::ImageNet && classCount == 1001);
+    if (hasBackground && std::ssize(names) == classCount - 1)
+        names.emplace(names.begin());
+    if (std::ssize(names) != classCount && !family.holdsClassIds)
+        return std::nullopt;
+    return names;
+}
+
+std::vector<std::string> builtinNames(Family family, int classCount)
+{
+    std::vector<std::string> names;
+    switch (family.builtinLabels) {
+    case LabelSet::None: break;
+    case LabelSet::Coco: names = cocoLabels(); break;
+    case LabelSet::ImageNet: names = imageNetLabels(); break;
+    case LabelSet::Voc: names = vocLabels(); break;
+    }
+    family.holdsClassIds = false;
+    return fitted(std::move(names), family, classCount)
+        .value_or(std::vector<std::string>(classCount));
+}
+
+/// For a user who gives none.
+std::vector<std::string> ownNames(const ModelDescription &model, const Family &family,
+                                  int classCount)
+{
+    if (auto names = fitted(model.profile->labels, family, classCount))
+        return std::move(*names);
+    // A model that names other classes was not trained on a stock set.
+    std::vector<std::string> names = model.profile->labels.empty()
+                                         ? builtinNames(family, classCount)
+                                         : std::vector<std::string>(classCount);
+    if (family.label && !names.empty())
+        names.back() = family.label;
+    return names;
+}
+
 } // namespace
 
 std::vector<std::string> classNames(const ModelDescription &model, const Family &family,
                                     int classCount, const DecodeSettings &settings)
 {
-    std::vector<std::string> names = settings.labels;
-    if (names.empty()) {
-        names.resize(classCount);
-        if (family.label)
-            names.back() = family.label;
-    }
-    const int named = family.hasBackground ? classCount - 1 : classCount;
-    if (family.hasBackground && std::ssize(names) == named)
-        names.emplace(names.begin());
+    if (settings.labels.empty())
+        return ownNames(model, family, classCount);
+    if (auto names = fitted(settings.labels, family, classCount))
+        return std::move(*names);
 
-    const auto count = std::ssize(names);
-    require(count == classCount,
-            "the labels file '{}' has {} {}, but the model '{}' has {} {}; use the list that the "
-            "model was trained with, one name a line, or leave labels-file unset{}",
-            settings.labelsFile, count, count == 1 ? "name" : "names", model.name, named,
-            named == 1 ? "class" : "classes",
-            std::abs(count - classCount) == 1 && !family.label
-                ? ". One of the two may count a background class first"
-                : "");
-    return names;
+    const auto count = std::ssize(settings.labels);
+    const int named = family.hasBackground ? classCount - 1 : classCount;
+    fail("the labels file '{}' has {} {}, but the model '{}' has {} {}; use the list that the "
+         "model was trained with, one name a line, or leave labels-file unset{}",
+         settings.labelsFile, count, count == 1 ? "name" : "names", model.name, named,
+         named == 1 ? "class" : "classes",
+         std::abs(count - classCount) == 1 && !family.label
+             ? ". One of the two may count a background class first"
+             : "");
 }
 
 std::vector<bool> keptClasses(const std::vector<std::string> &names,

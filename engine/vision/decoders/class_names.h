@@ -5,7 +5,8 @@
 
 namespace onnxinfer::vision {
 
-/// One name for each class, empty where it has none. Throws if the labels file does not fit.
+/// One name for each class, empty where it has none: the user's, else the model's own, else
+/// built-in ones. Throws if the user's do not fit.
 std::vector<std::string> classNames(const ModelDescription &model, const Family &family,
                                     int classCount, const DecodeSettings &settings);
 

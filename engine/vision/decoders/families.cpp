@@ -109,7 +109,7 @@ Settings familyInputSettings(const ModelDescription &model, std::string_view dec
 {
     try {
         const FamilyMatch match = chooseFamily(model, decoder);
-        return {match.head->inputSettings(), fmt::format("the family {}", match.family->name)};
+        return {match.head->inputSettings(), fmt::format("the family {}", match.family.name)};
     } catch (const Error &) {
         // Whoever decodes will say why.
         return {};
@@ -129,8 +129,10 @@ FamilyMatch chooseFamily(const ModelDescription &model, std::string_view name)
     for (const Family *family : kFamilies) {
         if (family->name != name)
             continue;
-        if (auto head = family->match(model))
-            return {family, std::move(head)};
+        if (FamilyMatch match{*family, family->match(model)}; match.head) {
+            match.head->specialise(match.family);
+            return match;
+        }
         fail("decoder={} does not fit {}: it expects {}. {}", name, describe(model),
              family->expectation(model), advice(model));
     }

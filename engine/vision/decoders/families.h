@@ -6,7 +6,8 @@
 namespace onnxinfer::vision {
 
 struct FamilyMatch {
-    const Family *family = nullptr;
+    /// As the head has specialised it.
+    Family family;
     std::unique_ptr<Head> head;
 };
 

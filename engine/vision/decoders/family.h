@@ -1,4 +1,4 @@
-// What a family of models tells the decoder. A new family is one file and one row in families.cpp.
+// What a family of models tells the decoder. A new family is one file and one row in families.inc.
 #pragma once
 
 #include "engine/vision/decoder.h"
@@ -23,10 +23,13 @@ struct Candidate {
 struct Filter {
     float threshold = 0;
     std::vector<bool> keptClasses;
+    /// Whether to keep the classes past those, which have no names.
+    bool keepsOthers = false;
 
     bool accepts(int classId, float score) const
     {
-        return score >= threshold && std::isfinite(score) && keptClasses[classId];
+        return score >= threshold && std::isfinite(score) &&
+               (classId < std::ssize(keptClasses) ? keptClasses[classId] : keepsOthers);
     }
 };
 
@@ -39,6 +42,8 @@ enum class Evidence : uint8_t {
     Metadata,
 };
 
+struct Family;
+
 /// Reads the outputs of one model at one input size, for one thread at a time. Their values may be
 /// anything, NaN included. All that it finds is in input pixels.
 class Head {
@@ -48,6 +53,9 @@ public:
     virtual Evidence evidence() const { return Evidence::Shapes; }
     /// What the family is trained on, as tensorconvert's properties: "color-order=bgr scale=1".
     virtual std::string inputSettings() const { return {}; }
+    /// Called once it is chosen, to change what this model does not share with its family. Throws
+    /// if the model is recognised, but too little is known to decode it.
+    virtual void specialise(Family & /*family*/) const {}
 
     virtual int classCount() const = 0;
     /// Fills the empty `candidates` with those that `filter` accepts, in any order.
@@ -68,6 +76,14 @@ public:
 /// What becomes of candidates: objects, or the picture's classes.
 enum class Task : uint8_t { Detect, Classify };
 
+/// The built-in names that a family's stock models use. They apply only where the count fits.
+enum class LabelSet : uint8_t {
+    None,
+    Coco,     ///< 80 classes, or 91 by COCO's own ids.
+    ImageNet, ///< 1000, or 1001 with a background first.
+    Voc,      ///< 21 with the background.
+};
+
 struct Family {
     const char *name;
     const char *description;
@@ -86,6 +102,10 @@ struct Family {
     bool hasBackground = false;
     /// Whether outputs of 8 bits mean something to it as they are.
     bool readsBytes = false;
+    LabelSet builtinLabels = LabelSet::None;
+    /// Whether the outputs hold class ids, and not a score for each class. Then Head::classCount()
+    /// is only a guess, or 0, and any number of labels fits.
+    bool holdsClassIds = false;
 };
 
 } // namespace onnxinfer::vision

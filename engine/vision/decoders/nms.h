@@ -1,25 +1,48 @@
-// Greedy non-maximum suppression, within each class.
+// Non-maximum suppression, within each class.
 #pragma once
 
-#include "engine/vision/geometry.h"
+#include "engine/vision/decoders/family.h"
 
-#include <vector>
+#include <map>
 
 namespace onnxinfer::vision {
 
-/// Takes boxes one at a time, best first, so that the caller can stop when it has enough.
+/// Takes candidates one at a time, best first, so that the caller can stop when it has enough.
+///
+/// An upright box yields to a kept one whose IoU with it is above the threshold. Turned boxes are
+/// treated as Ultralytics does: they are compared as Gaussians (ProbIoU), and yield to any better
+/// one that reaches the threshold, kept or not.
 class Suppressor {
 public:
-    Suppressor(int classCount, float iouThreshold);
+    explicit Suppressor(float iouThreshold);
 
-    /// Keeps `box` and returns true, unless a kept box of its class overlaps it by more than the
-    /// threshold.
-    bool admit(int classId, const Box &box);
+    /// Whether to keep it. Its box must be finite and have an area.
+    bool admit(const Candidate &candidate);
     void clear();
 
 private:
+    /// A class, and a centre's x. In this order, only boxes nearby need be compared.
+    using Place = std::pair<int, float>;
+
+    /// The spread of the points of a turned box, and the y of its centre.
+    struct Gaussian {
+        double y;
+        double xx, yy, xy;
+
+        double determinant() const { return xx * yy - xy * xy; }
+    };
+
+    bool admitUpright(const Place &place, const Box &box);
+    bool admitTurned(const Place &place, const Box &box, float angle);
+
     float iouThreshold_;
-    std::vector<std::vector<Box>> keptByClass_;
+    /// The Bhattacharyya distance at which ProbIoU falls to the threshold.
+    double mostDistance_;
+
+    std::multimap<Place, Box> upright_;
+    std::multimap<Place, Gaussian> turned_;
+    float widest_ = 0;
+    double mostSpread_ = 0; ///< Along x.
 };
 
 } // namespace onnxinfer::vision

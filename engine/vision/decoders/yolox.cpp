@@ -116,6 +116,7 @@ extern constexpr Family kYolox = {
     .expectation = describeYolox,
     .threshold = 0.4f,
     .iouThreshold = 0.45f,
+    .builtinLabels = LabelSet::Coco,
 };
 
 } // namespace onnxinfer::vision
