@@ -8,6 +8,7 @@ namespace onnxinfer::gst {
 extern const ElementDefinition kTensorConvert;
 extern const ElementDefinition kOnnxInfer;
 extern const ElementDefinition kTensorDecode;
+extern const ElementDefinition kTensorTrack;
 extern const ElementDefinition kTensorJson;
 extern const ElementDefinition kTensorOverlay;
 

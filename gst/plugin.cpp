@@ -9,7 +9,8 @@ gboolean registerElements(GstPlugin *plugin)
 {
     using namespace onnxinfer::gst;
     return std::ranges::all_of(
-        std::array{&kTensorConvert, &kOnnxInfer, &kTensorDecode, &kTensorJson, &kTensorOverlay},
+        std::array{&kTensorConvert, &kOnnxInfer, &kTensorDecode, &kTensorTrack, &kTensorJson,
+                   &kTensorOverlay},
         [&](const ElementDefinition *element) { return registerElement(plugin, *element); });
 }
 

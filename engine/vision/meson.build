@@ -29,6 +29,15 @@ vision_sources += files(
   'results_json.cpp',
 )
 
+# Results -> tracks.
+vision_sources += files(
+  'tracking/appearance.cpp',
+  'tracking/assignment.cpp',
+  'tracking/motion.cpp',
+  'tracking/track.cpp',
+  'tracking/tracker.cpp',
+)
+
 # What a model says about itself.
 vision_sources += files(
   'settings.cpp',

@@ -3,17 +3,12 @@
 //   ... ! tensordecode ! tensorjson ! filesink location=results.jsonl
 #include "engine/vision/results_json.h"
 #include "gst/core/results_meta.h"
-#include "gst/core/video.h"
 #include "gst/elements.h"
+#include "gst/output/any_video.h"
 #include "gst/output/capture_time.h"
 
 namespace onnxinfer::gst {
 namespace {
-
-CapsPtr videoCaps()
-{
-    return CapsPtr(gst_caps_from_string("video/x-raw(ANY)"));
-}
 
 CapsPtr lineCaps()
 {
@@ -83,12 +78,7 @@ private:
 
     bool readCaps(GstEvent *event)
     {
-        const GstCaps *caps = capsOf(event);
-        // Not parseVideoCaps(): the format may be one that only a device understands.
-        if (!gst_structure_get(gst_caps_get_structure(caps, 0), "width", G_TYPE_INT,
-                               &stream_.info.width, "height", G_TYPE_INT, &stream_.info.height,
-                               nullptr))
-            fail("these caps need a width and a height: {}", toString(caps));
+        stream_.info = parseVideoSize(capsOf(event));
         return gst_pad_has_current_caps(srcPad()) ||
                push(EventPtr(gst_event_new_caps(lineCaps().get())));
     }
@@ -147,7 +137,7 @@ constexpr ElementDefinition kTensorJson = {
     .longName = "Results as JSON Lines",
     .classification = "Converter/Metadata/Video",
     .description = "Writes what models found in each frame as one line of JSON",
-    .sinkCaps = videoCaps,
+    .sinkCaps = anyVideoCaps,
     .srcCaps = lineCaps,
     .create = createElement<TensorJson>,
 };

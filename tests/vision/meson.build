@@ -15,3 +15,8 @@ decoder_test_sources = files(
 test('decoder',
      executable('decoder-test', decoder_test_sources, dependencies: [vision_dep, test_support_dep]),
      protocol: 'gtest', suite: 'vision')
+
+# Results -> tracks.
+test('tracking',
+     executable('tracking-test', 'tracking_test.cpp', dependencies: [vision_dep, test_support_dep]),
+     protocol: 'gtest', suite: 'vision')

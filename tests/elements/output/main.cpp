@@ -10,5 +10,6 @@ int main(int argc, char **argv)
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
     registerElement(nullptr, kTensorJson);
     registerElement(nullptr, kTensorOverlay);
+    registerElement(nullptr, kTensorTrack);
     return RUN_ALL_TESTS();
 }

@@ -1,0 +1,46 @@
+// Gives objects ids that hold from frame to frame.
+//
+// As in ByteTrack (Zhang and others, 2022), confident detections are matched with tracks first, and
+// the others then with the tracks that are left. Unlike there, boxes need not overlap to match,
+// since inferences may be seconds apart, and every object has an id from its first frame.
+#pragma once
+
+#include "engine/vision/tracking/track.h"
+
+namespace onnxinfer::vision {
+
+struct TrackerSettings {
+    /// Detections that score at least this are matched first.
+    double confidentScore = 0.5;
+    /// How long an object that is no longer found keeps its id.
+    double maxLostSeconds = 2;
+    /// Whether frames that were not inferred get predicted objects.
+    bool predict = true;
+};
+
+class Tracker {
+public:
+    /// Takes the results of a frame of this size, `seconds` (above 0) after the last one. Each top-level
+    /// object gets a track id, and a frame that was not inferred gets predicted objects.
+    void update(Results &results, int width, int height, double seconds,
+                const TrackerSettings &settings = {});
+
+    /// Ends all tracks, for a jump in the video. Their ids are not used again.
+    void forget() { tracks_.clear(); }
+
+private:
+    void advance(const Rect &frame, double seconds);
+    /// For each track, the sighting that continues it, or null. `sought` indexes the tracks.
+    std::vector<const Sighting *> associate(std::span<const int> sought,
+                                            std::span<const Sighting> sightings,
+                                            double confidentScore) const;
+    void observe(Results &results, double confidentScore);
+    void markDuplicates();
+
+    std::vector<Track> tracks_; ///< Oldest first.
+    Rect frame_;
+    LikenessScale likeness_;
+    int64_t nextId_ = 1;
+};
+
+} // namespace onnxinfer::vision

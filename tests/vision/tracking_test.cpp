@@ -1,0 +1,292 @@
+#include "engine/vision/tracking/assignment.h"
+#include "engine/vision/tracking/tracker.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <numbers>
+#include <random>
+#include <set>
+
+namespace onnxinfer::vision {
+namespace {
+
+using namespace ::testing;
+
+/// By trying everything.
+float largestGain(std::span<const Pairing> offers, unsigned rows = 0, unsigned columns = 0)
+{
+    if (offers.empty())
+        return 0;
+    const auto [row, column, gain] = offers.front();
+    const float without = largestGain(offers.subspan(1), rows, columns);
+    if ((rows >> row & 1) != 0 || (columns >> column & 1) != 0)
+        return without;
+    return std::max(without,
+                    gain + largestGain(offers.subspan(1), rows | 1 << row, columns | 1 << column));
+}
+
+TEST(Assignment, FindsTheLargestGain)
+{
+    std::mt19937 random(1);
+    for (int round = 0; round < 300; ++round) {
+        std::vector<Pairing> offers(random() % 20);
+        for (Pairing &offer : offers)
+            offer = {int(random() % 6), int(random() % 5), float(1 + random() % 9)};
+        float total = 0;
+        std::set<int> rows, columns;
+        for (const auto &[row, column, gain] : bestPairings(offers)) {
+            ASSERT_TRUE(rows.insert(row).second && columns.insert(column).second);
+            total += gain;
+        }
+        ASSERT_EQ(total, largestGain(offers)) << round;
+    }
+}
+
+class Tracking : public Test {
+protected:
+    using Ids = std::vector<int64_t>;
+
+    static Object at(float x, float y, int classId = 0, float score = 0.9f)
+    {
+        return {.kind = {"m", "", classId, score}, .box = {x, y, 20, 20}};
+    }
+
+    static Object looking(Object object, std::vector<float> embedding)
+    {
+        object.findings.embedding = std::move(embedding);
+        return object;
+    }
+
+    /// An inferred frame.
+    Ids see(std::vector<Object> objects)
+    {
+        for (int id = 0; Object & object : objects)
+            object.id = id++;
+        Results results{.inferred = true, .objects = std::move(objects)};
+        tracker.update(results, side, side, period, settings);
+        Ids ids;
+        ids.reserve(results.objects.size());
+        for (const Object &object : results.objects)
+            ids.push_back(object.trackId.value_or(0));
+        return ids;
+    }
+
+    void seeNothing(int frames)
+    {
+        while (frames-- > 0)
+            EXPECT_THAT(see({}), IsEmpty());
+    }
+
+    /// The objects of the last frame.
+    std::vector<Object> skip(int frames = 1, const std::vector<Object> &found = {})
+    {
+        Results results;
+        while (frames-- > 0) {
+            results = {.objects = found};
+            tracker.update(results, side, side, period, settings);
+        }
+        return results.objects;
+    }
+
+    Tracker tracker;
+    TrackerSettings settings;
+    int side = 1000;
+    double period = 1.0 / 30;
+};
+
+TEST_F(Tracking, GivesEveryObjectAnIdAtOnceAndNeverAgain)
+{
+    EXPECT_EQ(see({at(100, 100), at(500, 500, 0, 0.01f)}), (Ids{1, 2}));
+    EXPECT_EQ(see({at(900, 100), at(501, 500, 0, 0.01f), at(101, 100)}), (Ids{3, 2, 1}));
+    tracker.forget();
+    EXPECT_EQ(see({at(101, 100)}), Ids{4});
+}
+
+TEST_F(Tracking, HoldsObjectsThatOutrunTheirSizeWhileTheirLabelsFlicker)
+{
+    for (const int interval : {1, 3, 10, 150}) {
+        tracker = {};
+        for (int i = 0; i < 12; ++i) {
+            const auto way = float(50 * i);
+            ASSERT_EQ(see({at(100 + way, 100, i % 3), at(900, 900 - way, 0, 0.3f)}), (Ids{1, 2}))
+                << interval << " " << i;
+            skip(interval - 1);
+        }
+    }
+}
+
+TEST_F(Tracking, HoldsObjectsThatCrossOrTurnBack)
+{
+    for (int i = 0; i < 20; ++i) {
+        const auto way = float(25 * i);
+        ASSERT_EQ(see({at(100 + way, 100), at(560 - way, 104), at(400 - std::abs(way - 200), 700)}),
+                  (Ids{1, 2, 3}))
+            << i;
+        skip(2);
+    }
+}
+
+TEST_F(Tracking, HoldsHundredsOfObjects)
+{
+    Ids first;
+    for (int frame = 0; frame < 5; ++frame) {
+        std::vector<Object> crowd(900);
+        for (int i = 0; i < 900; ++i) {
+            const int row = i / 30;
+            const int column = i % 30;
+            crowd[i] = at(float(30 * column + 8 * frame), float(30 * row + i % 3 * frame));
+        }
+        const Ids ids = see(crowd);
+        if (frame == 0)
+            first = ids;
+        ASSERT_EQ(ids, first);
+    }
+}
+
+TEST_F(Tracking, MatchesConfidentObjectsFirst)
+{
+    see({at(100, 100)});
+    EXPECT_EQ(see({at(100, 100, 0, 0.2f), at(101, 101)}), (Ids{2, 1}));
+}
+
+TEST_F(Tracking, AFadingObjectDoesNotLoseItsIdToAConfidentNewcomer)
+{
+    see({at(100, 100)});
+    EXPECT_EQ(see({at(100, 100, 0, 0.2f), at(130, 100)}), (Ids{1, 2}));
+}
+
+TEST_F(Tracking, TheOlderIdOutlivesASecondLabel)
+{
+    see({at(100, 100, 0)});
+    EXPECT_EQ(see({at(100, 100, 0), at(101, 100, 1)}), (Ids{1, 2}));
+    EXPECT_EQ(see({at(101, 100, 1)}), Ids{1});
+}
+
+TEST_F(Tracking, WaitsForAHiddenObjectButNotForever)
+{
+    for (int i = 0; i < 20; ++i)
+        see({at(float(100 + 3 * i), 100)});
+    seeNothing(30);
+    EXPECT_THAT(skip(), IsEmpty());
+    EXPECT_EQ(see({at(160, 200), at(253, 100)}), (Ids{2, 1}));
+    seeNothing(70);
+    EXPECT_EQ(see({at(160, 200)}), Ids{3});
+}
+
+TEST_F(Tracking, WhoeverEntersWhereAnotherLeftIsNew)
+{
+    for (int x = 900; x <= 980; x += 5)
+        see({at(float(x), 100)});
+    seeNothing(5);
+    EXPECT_EQ(see({at(980, 100)}), Ids{2});
+}
+
+TEST_F(Tracking, PredictsByTimeAndClipsToTheFrame)
+{
+    for (int x = 800; x <= 900; x += 10)
+        see({at(float(x), 100, 7)});
+    period *= 3;
+    const std::vector<Object> objects = skip();
+    ASSERT_EQ(objects.size(), 1);
+    EXPECT_TRUE(objects[0].predicted);
+    EXPECT_EQ(objects[0].trackId, 1);
+    EXPECT_EQ(objects[0].kind.classId, 7);
+    EXPECT_NEAR(objects[0].box.x, 930, 1);
+    EXPECT_NEAR(skip(2).at(0).box.w, 10, 1);
+    EXPECT_THAT(skip(), IsEmpty());
+}
+
+TEST_F(Tracking, ChildrenAndFindingsFollowThePrediction)
+{
+    for (int x = 100; x <= 200; x += 10) {
+        Object car = looking(at(float(x), 100), {1, 0});
+        car.findings.classes = {{"colour", "red", 0, 1}};
+        car.findings.keypoints = {{{float(x), 100}, 1}};
+        const Object plate{.parentId = 1, .box = {float(x + 5), 110, 8, 4}};
+        const Object line{.parentId = 2, .box = plate.box, .findings = {.text = "AB 12"}};
+        ASSERT_EQ(see({at(500, 500), car, plate, line}), (Ids{1, 2, 0, 0}));
+    }
+    const std::vector<Object> objects = skip();
+    ASSERT_EQ(objects.size(), 4);
+    EXPECT_THAT(objects, Each(Field(&Object::predicted, true)));
+    EXPECT_THAT(objects[1].findings.classes, SizeIs(1));
+    EXPECT_THAT(objects[1].findings.embedding, IsEmpty());
+    EXPECT_NEAR(objects[1].findings.keypoints.at(0).position.x, 210, 1);
+    EXPECT_EQ(objects[2].parentId, objects[1].id);
+    EXPECT_EQ(objects[3].parentId, objects[2].id);
+    EXPECT_NEAR(objects[3].box.x, 215, 1);
+    EXPECT_EQ(objects[3].findings.text, "AB 12");
+}
+
+TEST_F(Tracking, TracksASecondModelOnFramesThatTheFirstSkips)
+{
+    Object face = at(500, 500);
+    face.kind.model = "faces";
+    see({at(100, 100), face});
+    const std::vector<Object> objects = skip(3, {face});
+    ASSERT_EQ(objects.size(), 2);
+    EXPECT_EQ(objects[0].trackId, 2);
+    EXPECT_EQ(objects[1].trackId, 1);
+    EXPECT_TRUE(objects[1].predicted && objects[1].id != objects[0].id);
+}
+
+TEST_F(Tracking, ATurnedBoxIsTheSameWithItsSidesSwapped)
+{
+    const auto ship = [](float x, bool swapped) {
+        return swapped ? Object{.box = {x - 5, 50, 10, 100},
+                                .angle = 0.7f + std::numbers::pi_v<float> / 2}
+                       : Object{.box = {x - 50, 95, 100, 10}, .angle = 0.7f};
+    };
+    for (int i = 0; i < 9; ++i) {
+        const auto x = float(200 + 2 * i);
+        ASSERT_EQ(see({ship(x, i % 2 != 0), ship(x + 18, i % 3 != 0)}), (Ids{1, 2}));
+    }
+    const Object predicted = skip().at(0);
+    EXPECT_NEAR(predicted.angle.value_or(0), 0.7, 0.01);
+    EXPECT_NEAR(predicted.box.w, 100, 1);
+}
+
+TEST_F(Tracking, FollowsTheFrameAndTheObjectToNewSizes)
+{
+    see({at(400, 400)});
+    side *= 2;
+    EXPECT_THAT(skip().at(0).box, FieldsAre(FloatNear(800, 1), _, FloatNear(40, 1), _));
+    Object object = at(800, 800);
+    for (int i = 0; i < 8; ++i) {
+        object.box.w = object.box.h = 40 * std::pow(1.4f, float(i));
+        ASSERT_EQ(see({object}), Ids{1});
+    }
+}
+
+TEST_F(Tracking, EmbeddingsTellNeighboursApartAndFindTheLost)
+{
+    // As close together as a re-identification model puts strangers.
+    const std::vector<float> ann{3, 1, 0, 0}, bob{3, 0, 1, 0}, eve{3, 0, 0, 1};
+    for (int i = 0; i < 3; ++i)
+        see({looking(at(100, 100), ann), looking(at(115, 100), bob)});
+    skip(20);
+    EXPECT_EQ(see({looking(at(100, 100), bob), looking(at(115, 100), ann)}), (Ids{2, 1}));
+    seeNothing(3);
+    EXPECT_EQ(see({looking(at(100, 100), eve), looking(at(700, 700), bob)}), (Ids{3, 2}));
+    EXPECT_NEAR(skip(5).at(0).box.x, 700, 1);
+}
+
+TEST_F(Tracking, CopesWithAnyNumbers)
+{
+    std::vector<Object> objects;
+    for (const float value : {NAN, INFINITY, -1e30f, 1e30f, 0.0f, 1.0f}) {
+        objects.push_back(looking({.box = {value, 0, 5, 5}, .angle = value}, {value, 1}));
+        objects.push_back({.kind = {.score = value}, .box = {0, 0, value, value}});
+    }
+    for (const double seconds : {1e-9, 1.0, 1e9, 1e-9}) {
+        period = seconds;
+        const Ids ids = see(objects);
+        EXPECT_THAT(std::set(ids.begin(), ids.end()), AllOf(SizeIs(objects.size()), Each(Gt(0))));
+        for (const Object &object : skip())
+            EXPECT_TRUE(std::isfinite(object.box.x + object.box.y + object.box.w + object.box.h));
+    }
+}
+
+} // namespace
+} // namespace onnxinfer::vision
