@@ -6,9 +6,11 @@
 
 namespace onnxinfer::gst {
 
-/// Draws boxes, keypoints and tags, sized for the canvas. `origin` is the stored pixel from which
-/// the results count.
-void annotate(Canvas &canvas, TagRenderer &tags, const vision::Results &results,
-              vision::Point origin);
+/// Whether annotate() would draw anything.
+bool worthDrawing(const vision::Results &results);
+
+/// Draws masks, boxes, keypoints and tags, sized for the canvas. `origin` is the stored pixel from
+/// which the results count.
+void annotate(Canvas &canvas, TagRenderer &tags, vision::Results results, vision::Point origin);
 
 } // namespace onnxinfer::gst

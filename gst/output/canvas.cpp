@@ -68,6 +68,17 @@ Rect Canvas::toStored(const Rect &area) const
                        : Rect{window_.x + x, window_.y + y, area.width, area.height};
 }
 
+auto Canvas::pixelMapping() const
+{
+    // Copies, because a byte store could alias any member and force it to be read again.
+    return [window = window_, transposed = transposed_, lastX = mirroredX_ ? width() - 1 : -1,
+            lastY = mirroredY_ ? height() - 1 : -1](int storedX, int storedY) {
+        const int x = transposed ? storedY - window.y : storedX - window.x;
+        const int y = transposed ? storedX - window.x : storedY - window.y;
+        return std::pair{lastX < 0 ? x : lastX - x, lastY < 0 ? y : lastY - y};
+    };
+}
+
 template <typename Source>
 void Canvas::paint(const Rect &area, Source valueAt)
 {
@@ -78,19 +89,12 @@ void Canvas::paint(const Rect &area, Source valueAt)
     if (stored.width <= 0 || stored.height <= 0)
         return;
 
-    // Copies, because a byte store could alias any member and force it to be read again.
-    const auto toCanvas = [window = window_, transposed = transposed_,
-                           lastX = mirroredX_ ? width() - 1 : -1,
-                           lastY = mirroredY_ ? height() - 1 : -1](int storedX, int storedY) {
-        const int x = transposed ? storedY - window.y : storedX - window.x;
-        const int y = transposed ? storedX - window.x : storedY - window.y;
-        return std::pair{lastX < 0 ? x : lastX - x, lastY < 0 ? y : lastY - y};
-    };
+    const auto toCanvas = pixelMapping();
     const bool wide = frame_.depth > 8;
     const int shift = frame_.shift;
     const int lowByte = frame_.bigEndian ? 1 : 0;
 
-    for (int c = 0; c < (frame_.model == vision::ColorModel::Gray ? 1 : 3); ++c) {
+    for (int c = 0; c < components(); ++c) {
         const vision::Component component = frame_.components[c];
         const auto source = valueAt(encodings_[c]);
         const int lastRow = (stored.y + stored.height - 1) >> component.subsampleY;
@@ -123,6 +127,54 @@ void Canvas::draw(const Image &image, int x, int y)
         return [encode, x, y, pixels = image.pixels.data(), stride = image.width](
                    int atX, int atY) { return encode(pixels[(atY - y) * stride + atX - x]); };
     });
+}
+
+void Canvas::blend(const Stencil &stencil, Color color)
+{
+    if (stencil.pixels.empty())
+        return;
+    const Rect stored = toStored(stencil.area);
+    const auto indexOf = [&, toCanvas = pixelMapping()](int storedX, int storedY) {
+        const auto [x, y] = toCanvas(storedX, storedY);
+        return ptrdiff_t(y - stencil.area.y) * stencil.area.width + x - stencil.area.x;
+    };
+    const uint8_t *first = stencil.pixels.data() + indexOf(stored.x, stored.y);
+    const ptrdiff_t across = indexOf(1, 0) - indexOf(0, 0);
+    const ptrdiff_t down = indexOf(0, 1) - indexOf(0, 0);
+    const bool wide = frame_.depth > 8;
+    const int shift = frame_.shift;
+    const int lowByte = frame_.bigEndian ? 1 : 0;
+    const int lastX = stored.width - 1;
+    const int lastY = stored.height - 1;
+
+    for (int c = 0; c < components(); ++c) {
+        const vision::Component component = frame_.components[c];
+        const int subX = component.subsampleX;
+        const int subY = component.subsampleY;
+        const unsigned value = encodings_[c](color);
+        for (int row = stored.y >> subY; row <= (stored.y + lastY) >> subY; ++row) {
+            auto *samples = const_cast<uint8_t *>(component.data) + row * component.rowStride;
+            // A sample of several pixels goes by its first and last, so that thin lines keep
+            // their colour.
+            const uint8_t *upper = first + std::max((row << subY) - stored.y, 0) * down;
+            const uint8_t *lower =
+                first + std::min(((row + 1) << subY) - 1 - stored.y, lastY) * down;
+            for (int column = stored.x >> subX; column <= (stored.x + lastX) >> subX; ++column) {
+                const unsigned cover = std::max(
+                    upper[std::max((column << subX) - stored.x, 0) * across],
+                    lower[std::min(((column + 1) << subX) - 1 - stored.x, lastX) * across]);
+                if (cover == 0)
+                    continue;
+                uint8_t *sample = samples + column * component.sampleStride;
+                const unsigned old =
+                    (sample[lowByte] | (wide ? sample[1 - lowByte] << 8 : 0)) >> shift;
+                const unsigned mixed = (value * cover + old * (255 - cover) + 127) / 255 << shift;
+                sample[lowByte] = uint8_t(mixed);
+                if (wide)
+                    sample[1 - lowByte] = uint8_t(mixed >> 8);
+            }
+        }
+    }
 }
 
 } // namespace onnxinfer::gst

@@ -1,8 +1,8 @@
-// Opaque drawing on a video frame, in its own format.
+// Drawing on a video frame, in its own format.
 #pragma once
 
 #include "engine/vision/frame.h"
-#include "engine/vision/geometry.h"
+#include "gst/output/stencil.h"
 
 #include <vector>
 
@@ -33,6 +33,8 @@ public:
 
     void fill(const vision::Rect &area, Color color);
     void draw(const Image &image, int x, int y);
+    /// The stencil must lie inside the canvas.
+    void blend(const Stencil &stencil, Color color);
 
 private:
     /// One component's value as a function of red, green and blue.
@@ -43,9 +45,13 @@ private:
     };
 
     vision::Rect toStored(const vision::Rect &area) const;
+    /// The canvas pixel that shows a stored one.
+    auto pixelMapping() const;
     /// Sets each sample that `area` touches to `valueAt(encoding)(x, y)`, for a canvas pixel.
     template <typename Source>
     void paint(const vision::Rect &area, Source valueAt);
+
+    int components() const { return frame_.model == vision::ColorModel::Gray ? 1 : 3; }
 
     vision::Frame frame_;
     vision::Rect window_;

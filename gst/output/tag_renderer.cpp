@@ -34,7 +34,7 @@ TagRenderer::TagRenderer()
     pango_cairo_context_set_font_options(context_.get(), options.get());
 }
 
-const Image &TagRenderer::render(const std::string &text, const Style &style)
+std::shared_ptr<const Image> TagRenderer::render(const std::string &text, const Style &style)
 {
     std::pair key{style, text.substr(0, kMaxTextBytes)};
     if (const auto found = cache_.find(key); found != cache_.end())
@@ -46,12 +46,12 @@ const Image &TagRenderer::render(const std::string &text, const Style &style)
     }
     Image image = rasterise(key.second, style);
     cachedPixels_ += image.pixels.size();
-    return cache_[std::move(key)] = std::move(image);
+    return cache_[std::move(key)] = std::make_shared<Image>(std::move(image));
 }
 
 Image TagRenderer::rasterise(const std::string &text, const Style &style)
 {
-    const int padding = std::max(style.fontSize / 4, 1);
+    const int padding = std::max(style.fontSize / 5, 1);
     const int room = std::max(std::min(style.maxWidth, kMaxTagWidth) - 2 * padding, 1);
 
     const Handle<PangoFontDescription, pango_font_description_free> font(

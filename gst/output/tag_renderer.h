@@ -7,6 +7,7 @@
 #include <pango/pango.h>
 
 #include <map>
+#include <memory>
 #include <string>
 
 namespace onnxinfer::gst {
@@ -24,14 +25,14 @@ public:
 
     TagRenderer();
 
-    /// One line of plain text in any script. The picture lasts until the next call.
-    const Image &render(const std::string &text, const Style &style);
+    /// One line of plain text in any script.
+    std::shared_ptr<const Image> render(const std::string &text, const Style &style);
 
 private:
     Image rasterise(const std::string &text, const Style &style);
 
     Handle<PangoContext, g_object_unref> context_;
-    std::map<std::pair<Style, std::string>, Image> cache_;
+    std::map<std::pair<Style, std::string>, std::shared_ptr<const Image>> cache_;
     size_t cachedPixels_ = 0;
 };
 

@@ -33,13 +33,13 @@ private:
         if (!stream_.info)
             fail("a frame came before its caps; set the source's caps");
         const FrameWindow window = frameWindow(*stream_.info, frame.get());
-        const auto results = readResults(frame.get(), window.picture);
+        auto results = readResults(frame.get(), window.picture);
         if (!results) {
             warnOnce(kNoResultsWarning);
-        } else if (!results->objects.empty() || !results->findings.classes.empty()) {
+        } else if (worthDrawing(*results)) {
             frame = makeWritable(std::move(frame));
             const MappedFrame mapped(*stream_.info, frame.get(), GST_MAP_READWRITE);
-            draw(mapped.pixels(), window, *results);
+            draw(mapped.pixels(), window, std::move(*results));
         }
         return push(std::move(frame));
     }
@@ -57,13 +57,12 @@ private:
         return Element::sinkEvent(std::move(event));
     }
 
-    void draw(const vision::Frame &pixels, const FrameWindow &window,
-              const vision::Results &results)
+    void draw(const vision::Frame &pixels, const FrameWindow &window, vision::Results results)
     {
         if (!stream_.tags)
             stream_.tags = std::make_unique<TagRenderer>();
         Canvas canvas(pixels, window.visible, results.orientation.value_or(stream_.orientation));
-        annotate(canvas, *stream_.tags, results,
+        annotate(canvas, *stream_.tags, std::move(results),
                  {float(window.picture.x), float(window.picture.y)});
     }
 
@@ -77,7 +76,7 @@ constexpr ElementDefinition kTensorOverlay = {
     .typeName = "GstTensorOverlay",
     .longName = "Results overlay",
     .classification = "Filter/Editor/Video",
-    .description = "Draws what models found on the video: boxes, labels, keypoints and classes",
+    .description = "Draws what models found on the video: boxes, masks, keypoints, labels and text",
     .sinkCaps = readableVideoCaps,
     .srcCaps = readableVideoCaps,
     .create = createElement<TensorOverlay>,

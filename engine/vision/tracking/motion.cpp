@@ -16,7 +16,7 @@ constexpr double kShapeJitter = 0.12;
 constexpr double kFirstSpeed = 2;
 constexpr double kFirstShapeRate = 0.15;
 /// Of the change in the rate over a second.
-constexpr double kSpeedDrift = 0.45;
+constexpr double kSpeedDrift = 0.6;
 constexpr double kShapeRateDrift = 0.1;
 /// A miss of more deviations than this is a change of course, not noise.
 constexpr double kSwerve = 3;

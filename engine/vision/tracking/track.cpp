@@ -22,7 +22,7 @@ constexpr double kLongestReach = 6;
 constexpr double kReachOfLostTrack = 0.75;
 
 // Terms of the affinity, which is a log-likelihood ratio against the object being new.
-constexpr double kContinuityOdds = 13;
+constexpr double kContinuityOdds = 18;
 constexpr double kOverlapOdds = 4;
 constexpr double kOtherLabelOdds = -2.5;
 constexpr double kLostOdds = -2;

@@ -1,6 +1,7 @@
 #include "tests/elements/output/support.h"
 
 #include <cmath>
+#include <set>
 
 namespace onnxinfer::gst {
 namespace {
@@ -109,6 +110,95 @@ TEST(TensorOverlay, DrawsAnOutlineATagAndDots)
         EXPECT_EQ(picture.at(x, y), 0u) << x << "," << y;
 }
 
+/// The left half of `box`, as a mask of two cells.
+vision::Mask leftHalfOf(const vision::Box &box)
+{
+    return {2,
+            1,
+            std::make_shared<std::vector<float>>(std::vector<float>{1, -1}),
+            0,
+            {box.w / 2, 0, box.x, 0, box.h, box.y},
+            box};
+}
+
+TEST(TensorOverlay, BlendsAMaskInEveryFormatAndRotation)
+{
+    const vision::Box box{21, 31, 60, 50};
+    Results results = oneObject(box);
+    results.objects[0].findings.mask = leftHalfOf(box);
+    for (const GstVideoFormat format :
+         {GST_VIDEO_FORMAT_RGB, GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_YUY2,
+          GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_I420_10BE}) {
+        const GstVideoInfo info = videoInfo(161, 121, format);
+        const uint32_t before = draw(info, {}).at(35, 55);
+        for (const char *rotation : {"rotate-0", "rotate-90", "rotate-180", "flip-rotate-270"}) {
+            SCOPED_TRACE(fmt::format("{} {}", gst_video_format_to_string(format), rotation));
+            const Picture picture = draw(info, results, rotation);
+            EXPECT_THAT(picture.at(35, 55) >> 8 & 0xff,
+                        AllOf(Gt((before >> 8 & 0xff) + 20), Lt((kGreen >> 8 & 0xff) - 20)));
+            EXPECT_EQ(picture.at(65, 55), before);
+        }
+    }
+}
+
+TEST(TensorOverlay, DrawsATurnedBox)
+{
+    // Its long sides run down to the right.
+    Results results = oneObject({40, 50, 80, 20});
+    results.objects[0].angle = std::atan2(3.0f, 4.0f);
+    const Picture picture = draw(videoInfo(160, 120), results);
+    EXPECT_NE(picture.at(80 + 16 + 6, 60 + 12 - 8), 0u);
+    EXPECT_NE(picture.at(80 + 32, 60 + 24), 0u);
+    for (const auto &[x, y] : {std::pair{80, 60}, {119, 50}, {40, 69}})
+        EXPECT_EQ(picture.at(x, y), 0u) << x << "," << y;
+}
+
+TEST(TensorOverlay, JoinsTheVisibleKeypointsOfABody)
+{
+    Results results{.findings = {.keypoints = std::vector<vision::Keypoint>(17)}};
+    std::vector<vision::Keypoint> &points = results.findings.keypoints;
+    points[5] = {{20.5f, 20.5f}, 1};
+    points[6] = {{60.5f, 20.5f}, 1};
+    points[7] = {{20.5f, 60.5f}, 0.1f};
+    const Picture picture = draw(videoInfo(160, 120), results);
+    EXPECT_EQ(picture.at(40, 20), kGreen);
+    EXPECT_EQ(picture.at(20, 40), 0u);
+    points.emplace_back();
+    EXPECT_EQ(draw(videoInfo(160, 120), results).at(40, 20), 0u);
+}
+
+TEST(TensorOverlay, ColoursEachTrackAndDashesAPrediction)
+{
+    const auto leftSide = [](int64_t track, int classId, bool predicted) {
+        const Picture picture =
+            draw(videoInfo(160, 120), {.objects = {{.kind = {.classId = classId},
+                                                    .box = {20, 40, 100, 50},
+                                                    .trackId = track,
+                                                    .predicted = predicted}}});
+        std::set<uint32_t> colours;
+        for (int y = 40; y < 90; ++y)
+            colours.insert(picture.at(20, y));
+        return colours;
+    };
+    EXPECT_THAT(leftSide(1, 5, false), ElementsAre(kGreen));
+    EXPECT_THAT(leftSide(2, 5, false), ElementsAre(Ne(kGreen)));
+    EXPECT_THAT(leftSide(1, 0, true), ElementsAre(0, kGreen));
+}
+
+TEST(TensorOverlay, DrawsEachFindingOfTheFrameAndTheTextOfAnObject)
+{
+    const GstVideoInfo info = videoInfo(160, 120);
+    for (const vision::Findings &findings : std::vector<vision::Findings>{
+             {.text = "<b>\"&"}, {.embedding = {1}}, {.mask = leftHalfOf({0, 0, 160, 120})}})
+        EXPECT_NE(draw(info, {.findings = findings}).bounds(), vision::Rect{});
+
+    Results results = oneObject({20, 40, 10, 10});
+    results.objects[0].findings.text = "a";
+    const int narrow = draw(info, results).bounds().width;
+    results.objects[0].findings.text = "<b>a</b>";
+    EXPECT_GT(draw(info, results).bounds().width, 2 * narrow);
+}
+
 TEST(TensorOverlay, TakesUpFromTheModelRatherThanTheTag)
 {
     const GstVideoInfo info = videoInfo(160, 120);
@@ -215,6 +305,11 @@ TEST(TensorOverlay, CopesWithAnyResultsOnAnyFrame)
             results.objects.push_back({.kind = {"m", "\xff شخص\n人 🐈", -1, value},
                                        .box = box,
                                        .findings = {.keypoints = {{{value, value}, 1}}}});
+            results.objects.push_back(
+                {.box = box,
+                 .angle = value,
+                 .predicted = true,
+                 .findings = {.keypoints = {17, {{value, 0}, 1}}, .mask = leftHalfOf(box)}});
         }
     }
     for (const int side : {1, 3, 64})
