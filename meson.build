@@ -33,6 +33,7 @@ threads_dep = dependency('threads')
 
 subdir('engine')
 subdir('accelerators')
+subdir('loader')
 subdir('gst')
 subdir('tools')
 subdir('tests')

@@ -31,6 +31,8 @@ struct Stage {
     size_t end = 0;
     /// Whether that node must be lowered alone.
     bool isBlocked = false;
+    /// The problems of subgraphs that the data may never lead to.
+    std::vector<std::string> warnings;
 };
 
 /// The model must have passed sortNodes(). The graph has the model's inputs and, unless it is

@@ -3,6 +3,8 @@
 #include "engine/base/error.h"
 #include "engine/runtime/job.h"
 
+#include <utility>
+
 namespace onnxinfer {
 namespace {
 
@@ -71,7 +73,7 @@ void Feedback::add(size_t output, size_t input)
     links_.push_back({output, input});
 }
 
-std::vector<TensorType> Feedback::complete(TypeList given) const
+std::vector<TensorType> Feedback::atStart(TypeList given) const
 {
     std::vector<TensorType> types(given.begin(), given.end());
     const bool leavesOut = !isEmpty() && given.size() == streamInputs_.size();
@@ -83,6 +85,22 @@ std::vector<TensorType> Feedback::complete(TypeList given) const
         for (const Link &link : links_)
             types[link.input] = fixed[link.input];
     }
+    return types;
+}
+
+void Feedback::adaptTo(TypeList given)
+{
+    const std::vector<TensorType> types = atStart(given);
+    for (Link &link : links_) {
+        if (link.input < types.size() &&
+            std::exchange(link.startedAs, types[link.input]) != types[link.input])
+            reset();
+    }
+}
+
+std::vector<TensorType> Feedback::complete(TypeList given) const
+{
+    std::vector<TensorType> types = atStart(given);
     for (const Link &link : links_) {
         if (link.state && types.size() == model_.inputs().size())
             types[link.input] = link.state->type();

@@ -23,6 +23,8 @@ public:
     std::vector<TensorType> complete(TypeList given) const;
     std::vector<Tensor> complete(TensorList given) const;
 
+    /// Starts again if the state would now start in another shape, as with another batch size.
+    void adaptTo(TypeList given);
     /// Copies the state out of a run's outputs.
     void keep(TensorList outputs);
     /// Returns whether there was any state.
@@ -33,8 +35,10 @@ private:
         size_t output;
         size_t input;
         std::optional<Tensor> state;
+        TensorType startedAs;
     };
 
+    std::vector<TensorType> atStart(TypeList given) const;
     void add(size_t output, size_t input);
 
     const Model &model_;

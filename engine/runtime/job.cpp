@@ -7,12 +7,12 @@ namespace onnxinfer {
 namespace {
 
 /// The declared types, with the shapes that the first stage settles.
-std::vector<TensorType> foreseenOutputs(const Model &model, const CompiledStage &first)
+std::vector<TensorType> foreseenOutputs(const Model &model, const importer::Stage &first)
 {
     std::unordered_map<std::string_view, Shape> shapes;
-    for (size_t i = 0; i < first.stage.outputs.size(); ++i)
-        shapes[*first.stage.outputs[i]] = first.session->outputTypes()[i].shape;
-    for (const auto &[name, value] : first.stage.constants)
+    for (size_t i = 0; i < first.outputs.size(); ++i)
+        shapes[*first.outputs[i]] = first.graph[first.graph.outputs[i]].type.shape;
+    for (const auto &[name, value] : first.constants)
         shapes[*name] = value.shape();
 
     std::vector<TensorType> types;
@@ -30,6 +30,13 @@ std::vector<TensorType> typesOf(TensorList tensors)
     std::vector<TensorType> types(tensors.size());
     std::ranges::transform(tensors, types.begin(), &Tensor::type);
     return types;
+}
+
+std::vector<TensorType> foreseeOutputs(const Model &model, TypeList inputs)
+{
+    const Budget::InForce budget(model.budget());
+    model.requireAccepts(inputs);
+    return foreseenOutputs(model, importer::lowerFirstStage(model.source(), inputs, Layout::Model));
 }
 
 template <typename Action>
@@ -50,9 +57,9 @@ Job::Job(std::shared_ptr<const Model> model, TypeList inputs, Layout layout, Bac
     asModel([&] {
         model_->requireAccepts(inputs);
         first_->stage = importer::lowerFirstStage(model_->source(), inputs, layout);
+        outputTypes_ = foreseenOutputs(*model_, first_->stage);
         first_->session = backend_.compile(std::move(first_->stage.graph));
     });
-    outputTypes_ = foreseenOutputs(*model_, *first_);
 }
 
 Job::~Job() = default;
@@ -60,6 +67,11 @@ Job::~Job() = default;
 bool Job::dependsOnData() const
 {
     return first_->stage.isBlocked;
+}
+
+const std::vector<std::string> &Job::warnings() const
+{
+    return first_->stage.warnings;
 }
 
 const Plan &Job::firstPlan() const

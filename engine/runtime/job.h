@@ -9,6 +9,9 @@ namespace onnxinfer {
 
 std::vector<TensorType> typesOf(TensorList tensors);
 
+/// What a Job's outputTypes() would be, without the cost of compiling one.
+std::vector<TensorType> foreseeOutputs(const Model &model, TypeList inputs);
+
 struct CompiledStage;
 class StageCache;
 
@@ -23,6 +26,8 @@ public:
     bool dependsOnData() const;
     /// An output whose shape only a run can tell is as the model declares it.
     const std::vector<TensorType> &outputTypes() const { return outputTypes_; }
+    /// About parts of the model that would fail if the data led to them.
+    const std::vector<std::string> &warnings() const;
     /// All of the model, unless it dependsOnData().
     const Plan &firstPlan() const;
 

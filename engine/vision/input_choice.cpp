@@ -2,9 +2,7 @@
 
 #include "engine/base/error.h"
 #include "engine/vision/image_input.h"
-#include "engine/vision/labels.h"
 
-#include <charconv>
 #include <cmath>
 
 namespace onnxinfer::vision {
@@ -103,21 +101,6 @@ InputChoice chooseInput(std::span<const TensorInfo> inputs, Layout layout,
     }
     choosePreprocessing(settings, choice);
     return choice;
-}
-
-std::vector<float> parseNumbers(std::string_view property, std::string_view list)
-{
-    std::vector<float> numbers;
-    for (const std::string &word : splitList(list)) {
-        const char *end = word.data() + word.size();
-        const auto [stop, error] =
-            std::from_chars(word.data() + word.starts_with('+'), end, numbers.emplace_back());
-        require(error == std::errc() && stop == end && std::isfinite(numbers.back()),
-                "{} is '{}', and '{}' is not a number; write one number, or one for each channel "
-                "with commas, such as 0.485,0.456,0.406",
-                property, list, word);
-    }
-    return numbers;
 }
 
 } // namespace onnxinfer::vision

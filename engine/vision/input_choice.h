@@ -41,7 +41,4 @@ constexpr int kUsualSizeStep = 32;
 InputChoice chooseInput(std::span<const TensorInfo> inputs, Layout layout,
                         const InputSettings &settings, PictureSize picture, int sizeStep);
 
-/// "0.485, 0.456, 0.406" -> its numbers, in any locale. `property` is for the message.
-std::vector<float> parseNumbers(std::string_view property, std::string_view list);
-
 } // namespace onnxinfer::vision

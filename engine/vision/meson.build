@@ -40,6 +40,9 @@ vision_sources += files(
 
 # What a model says about itself.
 vision_sources += files(
+  'input_settings.cpp',
+  'metadata.cpp',
+  'modelinfo.cpp',
   'settings.cpp',
 )
 

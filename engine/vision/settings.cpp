@@ -22,9 +22,11 @@ std::optional<double> parseNumber(std::string_view word)
     return whole && std::isfinite(float(number)) ? std::optional(number) : std::nullopt;
 }
 
-/// Such as 1/255.
-std::optional<double> parseQuotient(std::string_view word)
+/// Such as 1/255. Where one number is expected, a comma can only be a decimal one.
+std::optional<double> parseQuotient(std::string text)
 {
+    std::ranges::replace(text, ',', '.');
+    const std::string_view word = text;
     const size_t slash = word.find('/');
     const auto numerator = parseNumber(word.substr(0, slash));
     const auto denominator =
@@ -82,7 +84,7 @@ std::optional<double> Settings::number(std::string_view name, double lowest, dou
         return std::nullopt;
     const auto value = parseQuotient(*word);
     if (!value)
-        refuse(name, "which is not a number; write one with a point for decimals, such as 0.5");
+        refuse(name, "which is not a number such as 0.5");
     if (*value < lowest || *value > highest)
         refuse(name, fmt::format("but must be from {:g} to {:g}", lowest, highest));
     return value;
@@ -105,7 +107,13 @@ std::optional<bool> Settings::flag(std::string_view name) const
 std::vector<float> Settings::numbers(std::string_view name) const
 {
     std::vector<float> values;
-    for (const std::string &word : list(name)) {
+    std::string words = text(name).value_or("");
+    // A key file's own separator leaves the comma free for decimals.
+    if (words.find(';') != std::string::npos) {
+        std::ranges::replace(words, ',', '.');
+        std::ranges::replace(words, ';', ',');
+    }
+    for (const std::string &word : splitList(words)) {
         const auto value = parseQuotient(word);
         if (!value)
             refuse(name, fmt::format("and '{}' is not a number; write one number, or several with "

@@ -1,5 +1,8 @@
 #include "gst/core/properties.h"
 
+#include "engine/vision/settings.h"
+#include "gst/core/handles.h"
+
 #include <algorithm>
 #include <type_traits>
 
@@ -59,6 +62,18 @@ void Properties::load(GParamSpec *spec, GValue *value) const
         g_value_copy(&entry->second, value);
     else
         g_param_value_set_default(spec, value);
+}
+
+vision::Settings Properties::asSettings() const
+{
+    const std::scoped_lock lock(mutex_);
+    vision::Settings settings;
+    for (const auto &[name, value] : values_) {
+        const StringPtr text(G_VALUE_HOLDS_STRING(&value) ? g_value_dup_string(&value)
+                                                          : gst_value_serialize(&value));
+        settings.offer(name, text ? text.get() : "", vision::kUserSource);
+    }
+    return settings;
 }
 
 void Properties::revert(std::string_view name, std::string_view refused, const std::string &kept)

@@ -11,6 +11,10 @@
 #include <string_view>
 #include <vector>
 
+namespace onnxinfer::vision {
+class Settings;
+}
+
 namespace onnxinfer::gst {
 
 /// For a property that takes effect at the next start.
@@ -43,6 +47,9 @@ public:
     /// double, Fraction or std::string; a null or empty string counts as not set.
     template <typename T>
     std::optional<T> get(std::string_view name) const;
+
+    /// All that the user set, as in a launch line.
+    vision::Settings asSettings() const;
 
     /// Takes back a string that was refused, unless it has been set again since.
     void revert(std::string_view name, std::string_view refused, const std::string &kept);

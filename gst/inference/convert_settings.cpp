@@ -1,7 +1,6 @@
 #include "gst/inference/convert_settings.h"
 
 #include "engine/base/error.h"
-#include "engine/vision/labels.h"
 
 #include <gst/video/video.h>
 
@@ -23,17 +22,10 @@ constexpr int afterAuto(auto value)
     return static_cast<int>(value) + 1;
 }
 
-template <typename Enum>
-std::optional<Enum> unlessAuto(std::optional<int> value)
-{
-    const int number = value.value_or(kAuto);
-    return number == kAuto ? std::nullopt : std::optional(static_cast<Enum>(number - 1));
-}
-
 GType registerColorOrder()
 {
     return registerEnum("OnnxInferColorOrder",
-                        {{kAuto, "RGB, or grey for a model with one channel", "auto"},
+                        {{kAuto, "As the model or its family says, else RGB or grey", "auto"},
                          {afterAuto(ColorOrder::Rgb), "Red, green, blue", "rgb"},
                          {afterAuto(ColorOrder::Bgr), "Blue, green, red", "bgr"},
                          {afterAuto(ColorOrder::Gray), "Luma in every channel", "gray"}});
@@ -43,7 +35,7 @@ GType registerFit()
 {
     return registerEnum(
         "OnnxInferFit",
-        {{kAuto, "Letterbox", "auto"},
+        {{kAuto, "As the model or its family says, else letterbox", "auto"},
          {afterAuto(Fit::Letterbox), "Keep the aspect, centre and pad", "letterbox"},
          {afterAuto(Fit::LetterboxTopLeft), "Keep the aspect, and pad right and below",
           "letterbox-top-left"},
@@ -58,14 +50,26 @@ GType registerRegion()
                          {int(RegionKind::Objects), "Each object already found", "objects"}});
 }
 
-std::optional<vision::Orientation> readDirection(const Properties &properties)
+std::optional<vision::Orientation> readDirection(const vision::Settings &settings)
 {
-    const int method = properties.get<int>("video-direction").value_or(GST_VIDEO_ORIENTATION_AUTO);
-    require(method != GST_VIDEO_ORIENTATION_CUSTOM,
+    // GStreamer's names, in the order of its enumeration.
+    constexpr const char *names[] = {"identity", "90r",   "180",   "90l", "horiz",
+                                     "vert",     "ul-lr", "ur-ll", "auto"};
+    require(settings.text("video-direction") != "custom",
             "video-direction=custom has no meaning here; choose auto, a rotation or a flip");
+    const int method =
+        settings.choice<int>("video-direction", names).value_or(GST_VIDEO_ORIENTATION_AUTO);
     if (method == GST_VIDEO_ORIENTATION_AUTO)
         return std::nullopt;
     return static_cast<vision::Orientation>(method);
+}
+
+Fraction readRate(const vision::Settings &settings)
+{
+    Fraction rate;
+    if (const auto value = settings.number("inference-rate", 0, G_MAXINT); value > 0)
+        gst_util_double_to_fraction(*value, &rate.numerator, &rate.denominator);
+    return rate;
 }
 
 } // namespace
@@ -115,29 +119,19 @@ std::vector<GParamSpec *> convertProperties()
     };
 }
 
-ConvertSettings readConvertSettings(const Properties &properties)
+ConvertSettings readConvertSettings(vision::Settings user, const vision::ModelSettings &model)
 {
-    const auto text = [&](const char *name) {
-        return properties.get<std::string>(name).value_or("");
-    };
-    const auto side = [&](const char *name) {
-        const auto value = properties.get<int>(name);
-        return value == 0 ? std::nullopt : value;
-    };
+    constexpr const char *regions[] = {"frame", "objects"};
+    const vision::Settings settings = model.under(user);
     return {
-        .input = {.order = unlessAuto<ColorOrder>(properties.get<int>("color-order")),
-                  .scale = properties.get<double>("scale"),
-                  .mean = vision::parseNumbers("mean", text("mean")),
-                  .deviation = vision::parseNumbers("std", text("std")),
-                  .fit = unlessAuto<Fit>(properties.get<int>("fit")),
-                  .padValue = properties.get<double>("pad-value"),
-                  .width = side("width"),
-                  .height = side("height")},
-        .orientation = readDirection(properties),
-        .interval = properties.get<unsigned>("inference-interval").value_or(1),
-        .rate = properties.get<Fraction>("inference-rate").value_or(Fraction{}),
-        .region = static_cast<RegionKind>(properties.get<int>("region").value_or(0)),
-        .regionLabels = vision::splitList(text("region-labels")),
+        .user = std::make_shared<const vision::Settings>(std::move(user)),
+        .profile = model.profile,
+        .input = vision::readInputSettings(settings),
+        .orientation = readDirection(settings),
+        .interval = unsigned(settings.number("inference-interval", 1, G_MAXUINT).value_or(1)),
+        .rate = readRate(settings),
+        .region = settings.choice<RegionKind>("region", regions).value_or(RegionKind::Frame),
+        .regionLabels = settings.list("region-labels"),
     };
 }
 

@@ -1,7 +1,7 @@
 // The properties of tensorconvert.
 #pragma once
 
-#include "engine/vision/input_choice.h"
+#include "engine/vision/input_settings.h"
 #include "gst/core/properties.h"
 
 namespace onnxinfer::gst {
@@ -9,6 +9,10 @@ namespace onnxinfer::gst {
 enum class RegionKind : uint8_t { Frame, Objects };
 
 struct ConvertSettings {
+    /// What the others follow from.
+    std::shared_ptr<const vision::Settings> user;
+    std::shared_ptr<const vision::ModelProfile> profile;
+
     vision::InputSettings input;
     /// Nothing follows the stream's tag.
     std::optional<vision::Orientation> orientation;
@@ -21,7 +25,7 @@ struct ConvertSettings {
 
 std::vector<GParamSpec *> convertProperties();
 
-/// Throws if a property makes no sense.
-ConvertSettings readConvertSettings(const Properties &properties);
+/// Throws if a setting makes no sense.
+ConvertSettings readConvertSettings(vision::Settings user, const vision::ModelSettings &model);
 
 } // namespace onnxinfer::gst

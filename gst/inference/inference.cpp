@@ -1,7 +1,5 @@
 #include "gst/inference/inference.h"
 
-#include "engine/vision/image_input.h"
-
 #include <numeric>
 
 namespace onnxinfer::gst {
@@ -16,6 +14,15 @@ std::vector<size_t> feedOrder(std::span<const TensorInfo> inputs, std::span<cons
         for (size_t i = 0; i < order.size(); ++i) {
             order[i] = std::ranges::find(given, inputs[i].name, &TensorInfo::name) - given.begin();
         }
+        return order;
+    }
+    for (size_t i = 0; i < given.size() && given.size() == inputs.size(); ++i) {
+        require(
+            given[i].name == inputs[i].name ||
+                std::ranges::count(inputs, given[i].name, &TensorInfo::name) == 0,
+            "the caps name {}, but the model takes {}; give all of its names, or its tensors in "
+            "its own order",
+            toString(given), toString(inputs));
     }
     return order;
 }
@@ -31,26 +38,36 @@ auto reordered(const Range &values, std::span<const size_t> order)
 }
 
 /// Keeps a mapping true when an earlier model has changed the picture's size.
-void rescale(vision::Mapping &mapping, const vision::ImageFormat &picture)
+void rescale(vision::Mapping &mapping, int width, int height)
 {
-    const float x = float(mapping.inputWidth) / float(picture.width);
-    const float y = float(mapping.inputHeight) / float(picture.height);
+    const float x = float(mapping.inputWidth) / float(width);
+    const float y = float(mapping.inputHeight) / float(height);
     vision::Affine &to = mapping.toFrame;
     to = {to.xx * x, to.xy * y, to.x0, to.yx * x, to.yy * y, to.y0};
-    mapping.inputWidth = picture.width;
-    mapping.inputHeight = picture.height;
+    mapping.inputWidth = width;
+    mapping.inputHeight = height;
 }
 
 } // namespace
+
+Inference::Inference(ConfiguredModel configured)
+    : runner_(std::move(configured.runner)),
+      feedback_(model(), configured.settings.text("feedback").value_or("")),
+      announcement_{.name = model().name(), .profile = configured.profile}
+{
+    if (auto pictures = PictureModel::of(model(), feedback_, configured.profile))
+        pictureModel_ = std::make_shared<const PictureModel>(std::move(*pictures));
+}
 
 CapsPtr Inference::inputCaps() const
 {
     CapsPtr caps(gst_caps_new_empty());
     const auto offer = [&](CapsPtr more) { gst_caps_append(caps.get(), more.release()); };
     // A layout holds for all inputs, and the state comes in the model's own.
-    if (const auto image = vision::findImageInput(model().inputs());
-        image && image->canBeChannelsLast() && feedback_.isEmpty())
-        offer(makeTensorCaps(streamInputs(), Layout::ChannelsLast));
+    if (pictureModel_ && pictureModel_->image().canBeChannelsLast() && feedback_.isEmpty())
+        offer(makeTensorCaps({&pictureModel_->input(), 1}, Layout::ChannelsLast));
+    if (pictureModel_ && streamInputs().size() > 1)
+        offer(makeTensorCaps({&pictureModel_->input(), 1}, Layout::Model));
     offer(makeTensorCaps(streamInputs(), Layout::Model));
 
     // A free axis does not intersect with a length.
@@ -71,21 +88,41 @@ bool Inference::tryPrepare(const Feed &feed)
     }
 }
 
+std::vector<TensorType> Inference::arranged(TypeList given) const
+{
+    const bool isPicture =
+        pictureModel_ && given.size() == 1 && given[0].rank() == pictureModel_->input().type.rank();
+    return isPicture ? pictureModel_->typesWith(given[0]) : reordered(given, order_);
+}
+
+std::vector<Tensor> Inference::arranged(TensorList given) const
+{
+    return pictureModel_ && given.size() == 1 ? pictureModel_->inputsWith(given[0])
+                                              : reordered(given, order_);
+}
+
 std::vector<TensorInfo> Inference::prepare(const Feed &feed)
 {
     const bool givesState = feed.tensors.size() != streamInputs().size();
-    const std::vector<TensorInfo> &inputs = givesState ? model().inputs() : streamInputs();
-    order_ = feedOrder(inputs, feed.tensors);
-    picture_.reset();
-    const std::vector<TensorType> types = reordered(typesOf(feed.tensors), order_);
-    if (!std::ranges::all_of(types, isConcrete, &TensorType::shape)) {
-        model().requireAccepts(feedback_.complete(types));
+    order_ = feedOrder(givesState ? model().inputs() : streamInputs(), feed.tensors);
+    announcement_ = {.name = announcement_.name, .profile = announcement_.profile};
+    const std::vector<TensorType> given = typesOf(feed.tensors);
+    if (!std::ranges::all_of(given, isConcrete, &TensorType::shape)) {
+        if (!pictureModel_ || given.size() > 1 || streamInputs().size() == 1)
+            model().requireAccepts(feedback_.complete(reordered(given, order_)));
         return model().outputs();
     }
+    feedback_.adaptTo(arranged(given));
     try {
-        const Job &job = runner_.jobFor(feedback_.complete(types), feed.layout);
-        if (const auto image = vision::findImageInput(inputs))
-            picture_ = image->formatOf(types[0].shape);
+        const Job &job = runner_.jobFor(feedback_.complete(arranged(given)), feed.layout);
+        if (pictureModel_ && given.size() == 1) {
+            const vision::ImageFormat picture = pictureModel_->image().formatOf(given[0].shape);
+            announcement_.inputWidth = picture.width;
+            announcement_.inputHeight = picture.height;
+        }
+        if (job.dependsOnData())
+            announcement_.sizedByData = job.outputTypes();
+        warnings_ = job.warnings();
         return withTypes(model().outputs(), job.outputTypes());
     } catch (const Error &) {
         // The state of pictures of another size, for one, is of no more use.
@@ -95,15 +132,9 @@ std::vector<TensorInfo> Inference::prepare(const Feed &feed)
     }
 }
 
-ModelAnnouncement Inference::announcement() const
-{
-    const vision::ImageFormat size = picture_.value_or(vision::ImageFormat{});
-    return {model().name(), size.width, size.height};
-}
-
 Job &Inference::jobFor(const Item &item, Layout layout)
 {
-    return runner_.jobFor(feedback_.complete(reordered(item.types(), order_)), layout);
+    return runner_.jobFor(feedback_.complete(arranged(item.types())), layout);
 }
 
 BufferPtr Inference::runInPlace(const MappedBuffer &from, const Payload &given,
@@ -116,7 +147,7 @@ BufferPtr Inference::runInPlace(const MappedBuffer &from, const Payload &given,
     const MappedBuffer to(output.get(), GST_MAP_WRITE);
     for (size_t i = 0; i < items.size(); ++i) {
         if (!jobFor(given.items[i], given.layout)
-                 .runInto(reordered(inputs_.read(from, given.items[i]), order_),
+                 .runInto(arranged(inputs_.read(from, given.items[i])),
                           outputs_.prepare(to, items[i]), stop))
             return nullptr;
         outputs_.commit(to, items[i]);
@@ -132,7 +163,7 @@ BufferPtr Inference::runAndCopy(const MappedBuffer &from, const Payload &given,
         require(feedback_.isEmpty() || !item.objectId,
                 "feedback follows a stream, not the objects in it; set region=frame on "
                 "tensorconvert, or leave feedback out");
-        const auto inputs = feedback_.complete(reordered(inputs_.read(from, item), order_));
+        const auto inputs = feedback_.complete(arranged(inputs_.read(from, item)));
         const auto outputs = jobFor(item, given.layout).run(inputs, stop);
         if (!outputs)
             return nullptr;
@@ -154,8 +185,8 @@ BufferPtr Inference::run(BufferPtr input, const std::stop_token &stop)
     const Payload given = readPayload(input.get(), {});
     Payload result{.items = given.items, .source = given.source};
     for (Item &item : result.items) {
-        if (picture_ && given.source)
-            rescale(item.mapping, *picture_);
+        if (announcement_.inputWidth > 0 && given.source && !given.converted)
+            rescale(item.mapping, announcement_.inputWidth, announcement_.inputHeight);
     }
 
     const bool isForeseen =

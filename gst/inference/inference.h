@@ -1,11 +1,11 @@
 // A model applied to buffers of tensors.
 #pragma once
 
-#include "engine/runtime/feedback.h"
-#include "engine/runtime/runner.h"
 #include "gst/link/buffer_pool.h"
 #include "gst/link/model_event.h"
 #include "gst/link/staging.h"
+#include "loader/configured_model.h"
+#include "loader/picture_model.h"
 
 namespace onnxinfer::gst {
 
@@ -17,18 +17,16 @@ struct Feed {
     bool operator==(const Feed &) const = default;
 };
 
-/// One thread at a time, apart from model() and streamInputs().
+/// One thread at a time, apart from the first three methods.
 class Inference {
 public:
-    /// `feedback` is the property's value.
-    Inference(Runner runner, std::string_view feedback)
-        : runner_(std::move(runner)), feedback_(model(), feedback)
-    {
-    }
+    explicit Inference(ConfiguredModel configured);
 
     const Model &model() const { return runner_.model(); }
     /// The model's inputs, without those that are fed back.
     const std::vector<TensorInfo> &streamInputs() const { return feedback_.streamInputs(); }
+    /// Null unless it takes pictures.
+    const std::shared_ptr<const PictureModel> &pictureModel() const { return pictureModel_; }
     /// The caps that it takes, best first. The last admit any tensors, so that wrong ones get as
     /// far as an error that names both shapes.
     CapsPtr inputCaps() const;
@@ -38,7 +36,9 @@ public:
     std::vector<TensorInfo> prepare(const Feed &feed);
     /// The same, with false for a refusal.
     bool tryPrepare(const Feed &feed);
-    ModelAnnouncement announcement() const;
+    /// These two are about what it was last prepared for.
+    const ModelAnnouncement &announcement() const { return announcement_; }
+    const std::vector<std::string> &warnings() const { return warnings_; }
 
     /// `input` has a payload. Returns null if stopped.
     BufferPtr run(BufferPtr input, const std::stop_token &stop);
@@ -46,6 +46,9 @@ public:
     void forgetState() { feedback_.reset(); }
 
 private:
+    /// The stream's inputs in the model's order, and with those that go with a lone picture.
+    std::vector<TensorType> arranged(TypeList given) const;
+    std::vector<Tensor> arranged(TensorList given) const;
     Job &jobFor(const Item &item, Layout layout);
     /// These two fill in the items' slots.
     BufferPtr runInPlace(const MappedBuffer &from, const Payload &given, std::vector<Item> &items,
@@ -55,10 +58,11 @@ private:
 
     Runner runner_;
     Feedback feedback_;
+    std::shared_ptr<const PictureModel> pictureModel_;
+    ModelAnnouncement announcement_;
+    std::vector<std::string> warnings_;
     /// For each input that the stream gives, its place in the feed.
     std::vector<size_t> order_;
-    /// Where the input is a picture.
-    std::optional<vision::ImageFormat> picture_;
     BufferPool pool_;
     Staging inputs_;
     Staging outputs_;

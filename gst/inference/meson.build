@@ -1,4 +1,4 @@
-gst_inference_deps = [gst_link_dep, accelerators_dep]
+gst_inference_deps = [gst_link_dep, loader_dep]
 gst_inference_lib = static_library('onnxinfer-gst-inference',
                                    'convert_settings.cpp', 'frame_selector.cpp', 'inference.cpp',
                                    'onnxinfer.cpp', 'tensorconvert.cpp', 'tensordecode.cpp',

@@ -1,13 +1,12 @@
 // onnxinfer: runs a model on tensors.
 //
 //   ... ! tensorconvert ! onnxinfer model=m.onnx ! tensordecode ! ...
-#include "accelerators/devices.h"
-#include "engine/vision/image_input.h"
 #include "gst/elements.h"
 #include "gst/inference/inference.h"
 #include "gst/inference/work_queue.h"
 #include "gst/link/frame_converter.h"
 #include "gst/link/relay.h"
+#include "gst/link/settings_query.h"
 
 namespace onnxinfer::gst {
 namespace {
@@ -24,6 +23,9 @@ std::vector<GParamSpec *> inferProperties()
     std::vector<GParamSpec *> specs{
         g_param_spec_string("model", "Model",
                             "The ONNX file. Set while playing, it takes over between two frames",
+                            nullptr, kMutablePlaying),
+        g_param_spec_string("modelinfo", "Model information",
+                            "The model's .modelinfo file, where it does not lie beside the model",
                             nullptr, kMutablePlaying),
         g_param_spec_enum("device", "Device", "Where the model runs", deviceType, int(Device::Auto),
                           kMutableReady),
@@ -45,22 +47,6 @@ std::vector<GParamSpec *> inferProperties()
     return specs;
 }
 
-Limits readLimits(const Properties &properties)
-{
-    Limits limits;
-    for (const LimitSetting &limit : kLimitSettings)
-        limits.*limit.value = properties.get<int>(limit.name).value_or(limits.*limit.value);
-    return limits;
-}
-
-/// The input that the model takes from this frame.
-vision::InputChoice inputFor(const Inference &inference, const SourceFrame &source)
-{
-    return vision::chooseInput(inference.streamInputs(), Layout::Model, source.settings,
-                               uprightSize(source.info, source.orientation),
-                               vision::kUsualSizeStep);
-}
-
 std::vector<Region> regionsOf(const Payload &payload)
 {
     std::vector<Region> regions(payload.items.size());
@@ -70,17 +56,19 @@ std::vector<Region> regionsOf(const Payload &payload)
     return regions;
 }
 
-/// What to do on tensorconvert about a picture that `model` has refused.
-std::string_view pictureAdvice(const Model &model, const Feed &feed)
+/// What to do on tensorconvert about a picture that the model has refused.
+std::string_view pictureAdvice(const Inference &inference, const Feed &feed)
 {
-    const auto image = vision::findImageInput(model.inputs());
-    if (!image)
+    const auto &model = inference.pictureModel();
+    if (!model)
         return "";
-    if (!model.accepts(typesOf(feed.tensors)))
+    if (feed.tensors.size() != 1 || feed.tensors[0].type.element != model->input().type.element ||
+        !fits(feed.tensors[0].type.shape, model->input().type.shape))
         return "\nGive each model a tensorconvert of its own, with no shapes set between them";
-    return image->hasFreeSize() ? "\nMany models need a size that is a multiple of 32 or 64; set "
-                                  "width and height on tensorconvert"
-                                : "";
+    return model->image().hasFreeSize()
+               ? "\nMany models need a size that is a multiple of 32 or 64; set "
+                 "width and height on tensorconvert"
+               : "";
 }
 
 class OnnxInfer : public Element {
@@ -100,8 +88,6 @@ private:
         std::vector<TensorInfo> outputs;
         /// Upstream may still be making tensors for an earlier model.
         bool swapped = false;
-        /// What it makes, once that has turned out not to fit.
-        std::optional<Feed> outdated;
         FrameConverter converter;
     };
 
@@ -134,16 +120,9 @@ private:
             return GST_FLOW_FLUSHING;
 
         Feed feed = feedOf(payload);
-        if (stream_->swapped && payload.converted && stream_->announced != feed &&
-            stream_->outdated != feed) {
-            if (!drainToPrepare())
-                return GST_FLOW_FLUSHING;
-            if (!inference_->tryPrepare(feed))
-                stream_->outdated = feed;
-        }
-        if (payload.converted && stream_->outdated == feed) {
-            const vision::InputChoice input = inputFor(*inference_, *payload.source);
-            buffer = stream_->converter.convert(payload.source, regionsOf(payload), input);
+        if (stream_->swapped && isForAnotherModel(payload)) {
+            const auto [source, input] = reconsidered(*payload.source, *inference_);
+            buffer = stream_->converter.convert(source, regionsOf(payload), input);
             feed = {{input.tensor}, input.layout};
         } else if (!payload.source) {
             buffer = makeWritable(std::move(buffer));
@@ -159,14 +138,12 @@ private:
 
     bool sinkEvent(EventPtr event) override
     {
-        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
-            setInputCaps(capsOf(event.get()));
-            const Feed feed{stream_->input.tensors, stream_->input.layout};
-            if (!drainToPrepare())
-                return false;
-            // Caps for an earlier model wait for a frame to rebuild the tensors from.
-            return (stream_->swapped && !inference_->tryPrepare(feed)) || announce(feed);
-        }
+        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS)
+            return takeCaps(capsOf(event.get()));
+        // A source may have no caps, but ours must come before the segment.
+        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT && !stream_->caps &&
+            !takeCaps(anyTensorCaps().get()))
+            return false;
         // An earlier model's announcement gives way to ours.
         if (parseModelEvent(event.get()))
             return true;
@@ -189,6 +166,17 @@ private:
     bool sinkQuery(GstQuery *query) override
     {
         if (isSerialized(query) && !queue_.drain())
+            return false;
+        if (isModelSettingsQuery(query)) {
+            std::unique_lock lock(sinkCapsMutex_);
+            const auto model = pictureModel_;
+            lock.unlock();
+            answerModelSettings(query, model ? model->settingsFor(queryDecoder(srcPad()))
+                                             : vision::ModelSettings());
+            return true;
+        }
+        // The decoder beyond this element is not the earlier model's.
+        if (isDecoderQuery(query))
             return false;
         switch (GST_QUERY_TYPE(query)) {
         case GST_QUERY_CAPS: {
@@ -214,18 +202,34 @@ private:
     {
         if (file.empty())
             throw FileError("there is no model; set the property model to an ONNX file");
-        const auto device = Device(properties().get<int>("device").value_or(int(Device::Auto)));
-        DeviceChoice choice =
-            chooseDevice(device, properties().get<bool>("fallback").value_or(true));
-        auto model = std::make_shared<const Model>(file, readLimits(properties()));
-
-        for (const std::string &warning : model->warnings())
+        ConfiguredModel configured = loadConfigured(file, properties().asSettings());
+        for (const std::string &warning : configured.runner.model().warnings())
             warn(warning);
-        if (choice.fallbackReason)
-            reportFallback(device, *choice.fallbackReason);
-        return std::make_unique<Inference>(Runner(std::move(model), std::move(choice.accelerators),
-                                                  properties().get<int>("threads").value_or(0)),
-                                           properties().get<std::string>("feedback").value_or(""));
+        if (configured.fallbackReason)
+            reportFallback(configured.device, *configured.fallbackReason);
+        return std::make_unique<Inference>(std::move(configured));
+    }
+
+    bool isForAnotherModel(const Payload &payload) const
+    {
+        return payload.converted && payload.source->profile != inference_->announcement().profile;
+    }
+
+    /// The frame with the settings that another model calls for, and the input that they give.
+    std::pair<std::shared_ptr<const SourceFrame>, vision::InputChoice>
+    reconsidered(const SourceFrame &frame, const Inference &inference) const
+    {
+        const auto &model = inference.pictureModel();
+        const vision::ModelSettings settings =
+            model ? model->settingsFor(queryDecoder(srcPad())) : vision::ModelSettings();
+        auto source = std::make_shared<const SourceFrame>(
+            SourceFrame{ref(frame.buffer.get()), frame.info,
+                        vision::readInputSettings(settings.under(*frame.userSettings)),
+                        frame.orientation, frame.skipped, frame.userSettings, settings.profile});
+        const std::span inputs = model ? std::span(&model->input(), 1) : inference.streamInputs();
+        return {source, vision::chooseInput(inputs, Layout::Model, source->settings,
+                                            uprightSize(frame.info, frame.orientation),
+                                            vision::kUsualSizeStep)};
     }
 
     void reportFallback(Device from, const std::string &reason)
@@ -244,6 +248,7 @@ private:
         inference_ = std::move(inference);
         const std::scoped_lock lock(sinkCapsMutex_);
         sinkCaps_ = std::move(caps);
+        pictureModel_ = inference_ ? inference_->pictureModel() : nullptr;
     }
 
     /// A model that cannot take over leaves the old one running. Returns false if flushing.
@@ -253,10 +258,9 @@ private:
         std::unique_ptr<Inference> next;
         try {
             next = load(file);
-            if (const Feed feed = feedOf(payload); !payload.converted)
-                next->prepare(feed);
-            else if (!next->tryPrepare(feed))
-                next->prepare({{inputFor(*next, *payload.source).tensor}});
+            next->prepare(payload.converted
+                              ? Feed{{reconsidered(*payload.source, *next).second.tensor}}
+                              : feedOf(payload));
         } catch (const Error &error) {
             const std::string kept = inference_->model().file();
             properties().revert("model", file, kept);
@@ -268,9 +272,18 @@ private:
         queue_.awaitWorker();
         use(std::move(next));
         stream_->swapped = true;
-        stream_->outdated.reset();
         gst_pad_push_event(sinkPad(), gst_event_new_reconfigure());
         return drained;
+    }
+
+    bool takeCaps(GstCaps *caps)
+    {
+        setInputCaps(caps);
+        const Feed feed{stream_->input.tensors, stream_->input.layout};
+        if (!drainToPrepare())
+            return false;
+        // Caps for an earlier model wait for a frame to rebuild the tensors from.
+        return (stream_->swapped && !inference_->tryPrepare(feed)) || announce(feed);
     }
 
     void setInputCaps(GstCaps *caps)
@@ -318,7 +331,7 @@ private:
             return inference_->prepare(feed);
         } catch (const Error &error) {
             fail("{}{}", error.what(),
-                 stream_->input.source ? pictureAdvice(inference_->model(), feed) : "");
+                 stream_->input.source ? pictureAdvice(*inference_, feed) : "");
         }
     }
 
@@ -330,6 +343,8 @@ private:
         if (!announceOutputs(prepare(feed), stream_->input.source.get()) ||
             !push(makeModelEvent(inference_->announcement())))
             return false;
+        for (const std::string &warning : inference_->warnings())
+            warnOnce(warning);
         stream_->announced = feed;
         return true;
     }
@@ -366,8 +381,9 @@ private:
     /// The worker's, except while the queue is drained.
     std::unique_ptr<Inference> inference_;
 
-    std::mutex sinkCapsMutex_;
+    std::mutex sinkCapsMutex_; // Guards these two, which queries read from any thread.
     CapsPtr sinkCaps_ = anyTensorCaps();
+    std::shared_ptr<const PictureModel> pictureModel_;
 
     WorkQueue queue_{srcPad(), std::bind_front(&OnnxInfer::infer, this),
                      std::bind_front(&OnnxInfer::pushResult, this)};

@@ -1,12 +1,13 @@
 // tensorconvert: video -> the input tensors of the model downstream.
 //
-//   ... ! decodebin ! tensorconvert color-order=bgr scale=1 ! onnxinfer model=m.onnx ! ...
+//   ... ! decodebin ! tensorconvert ! onnxinfer model=m.onnx ! ...
 #include "gst/elements.h"
 #include "gst/inference/convert_settings.h"
 #include "gst/inference/frame_selector.h"
 #include "gst/link/frame_converter.h"
 #include "gst/link/frame_copy.h"
 #include "gst/link/relay.h"
+#include "gst/link/settings_query.h"
 
 #include <cmath>
 #include <utility>
@@ -76,7 +77,7 @@ private:
     {
         stream_ = std::make_unique<Stream>();
         properties().takeChanged();
-        stream_->settings = readConvertSettings(properties());
+        stream_->settings = readConvertSettings(properties().asSettings(), {});
     }
 
     void stop() override { stream_.reset(); }
@@ -100,7 +101,8 @@ private:
             frame = plainCopy(stream.info, frame.get(), stream.copies);
 
         auto source = std::make_shared<SourceFrame>(
-            SourceFrame{std::move(frame), stream.info, settings.input, orientation()});
+            SourceFrame{std::move(frame), stream.info, settings.input, orientation(), false,
+                        settings.user, settings.profile});
         const auto regions = admitted ? chooseRegions(*source) : std::nullopt;
         source->skipped = !regions;
         // In a statement of its own, so that only the tensors hold the frame during the push.
@@ -205,7 +207,8 @@ private:
         if (!properties().takeChanged())
             return;
         try {
-            ConvertSettings settings = readConvertSettings(properties());
+            ConvertSettings settings =
+                readConvertSettings(properties().asSettings(), queryModelSettings(srcPad()));
             chooseInput(settings.input);
             stream_->settings = std::move(settings);
             stream_->negotiated = false;
@@ -259,11 +262,12 @@ private:
     {
         Stream &stream = *stream_;
         stream.negotiated = false;
+        stream.settings = readConvertSettings(*stream.settings.user, queryModelSettings(srcPad()));
         stream.input = chooseInput(stream.settings.input);
         if (!stream.input.defaults.empty()) {
             warnOnce(
                 fmt::format("guessing {}; if the model was trained otherwise its results will be "
-                            "poor, so set these on tensorconvert",
+                            "poor, so set these on tensorconvert or in a .modelinfo",
                             stream.input.defaults));
         }
 

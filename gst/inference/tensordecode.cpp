@@ -2,11 +2,11 @@
 //
 //   ... ! onnxinfer model=m.onnx ! tensordecode labels-file=coco80.txt ! tensoroverlay ! ...
 #include "engine/vision/decoder.h"
-#include "engine/vision/labels.h"
 #include "gst/elements.h"
 #include "gst/link/frame_copy.h"
 #include "gst/link/model_event.h"
 #include "gst/link/relay.h"
+#include "gst/link/settings_query.h"
 #include "gst/link/staging.h"
 
 namespace onnxinfer::gst {
@@ -45,27 +45,15 @@ std::vector<GParamSpec *> decodeProperties()
     };
 }
 
-template <typename T>
-std::optional<T> unlessDefault(std::optional<T> value)
+/// With the axes that the data decides left free, so that one decoder serves every frame.
+std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
+                                     std::span<const TensorType> sizedByData)
 {
-    return value >= T{} ? value : std::nullopt;
-}
-
-vision::DecodeSettings readSettings(const Properties &properties)
-{
-    vision::DecodeSettings settings{
-        .labelsFile = properties.get<std::string>("labels-file").value_or(""),
-        .keepLabels = vision::splitList(properties.get<std::string>("keep-labels").value_or("")),
-        .threshold = unlessDefault(properties.get<double>("threshold")),
-        .iouThreshold = unlessDefault(properties.get<double>("iou-threshold")),
-        .maxDetections = unlessDefault(properties.get<int>("max-detections")),
-    };
-    if (const int decoder = properties.get<int>("decoder").value_or(kAutoDecoder);
-        decoder != kAutoDecoder)
-        settings.decoder = vision::decoderFamilies()[decoder - 1].name;
-    if (!settings.labelsFile.empty())
-        settings.labels = vision::readLabels(settings.labelsFile);
-    return settings;
+    for (size_t i = 0; i < std::min(outputs.size(), sizedByData.size()); ++i) {
+        if (fits(outputs[i].type.shape, sizedByData[i].shape))
+            outputs[i].type.shape = sizedByData[i].shape;
+    }
+    return outputs;
 }
 
 std::unique_ptr<vision::Decoder> decoderIfFits(const vision::ModelDescription &model,
@@ -89,8 +77,8 @@ private:
         std::optional<vision::DecodeSettings> provenSettings;
         TensorCaps input;
         std::optional<ModelAnnouncement> model;
-        std::shared_ptr<const vision::ModelProfile> profile =
-            std::make_shared<vision::ModelProfile>();
+        /// Whose settings lie under the properties' in `settings`.
+        std::shared_ptr<const vision::ModelProfile> profile;
         /// What the decoder was made for. There is none while no settings fit that.
         std::optional<vision::ModelDescription> description;
         std::unique_ptr<vision::Decoder> decoder;
@@ -104,7 +92,7 @@ private:
     {
         stream_ = std::make_unique<Stream>();
         properties().takeChanged();
-        stream_->settings = readSettings(properties());
+        stream_->settings = vision::readDecodeSettings(properties().asSettings());
     }
 
     void stop() override { stream_.reset(); }
@@ -145,7 +133,7 @@ private:
         if (const auto model = parseModelEvent(event.get())) {
             stream_->model = model;
             // So that a wrong decoder is refused now, and not at the first frame that is inferred.
-            if (model->inputWidth > 0)
+            if (model->inputWidth > 0 && model->sizedByData.empty())
                 decoderFor(model->inputWidth, model->inputHeight, stream_->input.tensors);
             return true;
         }
@@ -154,6 +142,13 @@ private:
 
     bool sinkQuery(GstQuery *query) override
     {
+        if (isDecoderQuery(query)) {
+            answerDecoder(query, properties().asSettings().text("decoder").value_or("auto"));
+            return true;
+        }
+        // It is about the model before this element, and there is none.
+        if (isModelSettingsQuery(query))
+            return false;
         if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
             return answerRelayedCapsQuery(query, srcPad()) || Element::sinkQuery(query);
         if (!stream_->input.source)
@@ -203,16 +198,19 @@ private:
         Stream &stream = *stream_;
         if (!stream.model)
             fail("no model has run on these tensors; put onnxinfer before tensordecode");
-        if (properties().takeChanged()) {
+        if (properties().takeChanged() || stream.profile != stream.model->profile) {
+            stream.profile = stream.model->profile;
             try {
-                stream.settings = readSettings(properties());
+                stream.settings = vision::readDecodeSettings(
+                    properties().asSettings().over(stream.profile->settings));
                 stream.description.reset();
             } catch (const Error &error) {
                 refuse(kKeepingSettings, error);
             }
         }
-        const vision::ModelDescription description{stream.model->name, inputWidth, inputHeight,
-                                                   std::move(outputs), stream.profile};
+        const vision::ModelDescription description{
+            stream.model->name, inputWidth, inputHeight,
+            withFreeAxes(std::move(outputs), stream.model->sizedByData), stream.profile};
         if (stream.description != description)
             makeDecoder(description);
         return stream.decoder.get();

@@ -1,9 +1,8 @@
 // The sticky event that tells a decoder about the model. It follows the caps of the outputs.
 #pragma once
 
+#include "engine/vision/profile.h"
 #include "gst/core/handles.h"
-
-#include <optional>
 
 namespace onnxinfer::gst {
 
@@ -12,6 +11,10 @@ struct ModelAnnouncement {
     /// 0 unless the model's input is a picture.
     int inputWidth = 0;
     int inputHeight = 0;
+    /// Never null.
+    std::shared_ptr<const vision::ModelProfile> profile;
+    /// Where shapes depend on the data: the outputs, with those axes free. Otherwise empty.
+    std::vector<TensorType> sizedByData;
 };
 
 EventPtr makeModelEvent(const ModelAnnouncement &model);

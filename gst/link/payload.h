@@ -1,7 +1,7 @@
 // The meta that says what a buffer of tensors holds, and carries the frame that it came from.
 #pragma once
 
-#include "engine/vision/input_choice.h"
+#include "engine/vision/input_settings.h"
 #include "gst/core/results_meta.h"
 #include "gst/core/video.h"
 #include "gst/link/tensor_caps.h"
@@ -16,6 +16,9 @@ struct SourceFrame {
     vision::Orientation orientation = vision::Orientation::Identity;
     /// The frame was left out, as opposed to having had no objects found in it.
     bool skipped = false;
+    /// `settings` are the user's, over those of the model with this profile.
+    std::shared_ptr<const vision::Settings> userSettings;
+    std::shared_ptr<const vision::ModelProfile> profile;
 
     /// What earlier models found.
     std::optional<vision::Results> results() const

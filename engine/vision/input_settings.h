@@ -1,0 +1,27 @@
+// From all that is said about a model's pictures to the settings that convert them.
+#pragma once
+
+#include "engine/vision/input_choice.h"
+#include "engine/vision/profile.h"
+
+namespace onnxinfer::vision {
+
+/// What a model has to say to whoever converts pictures for it.
+struct ModelSettings {
+    /// Null where there is no model.
+    std::shared_ptr<const ModelProfile> profile;
+    /// By its metadata and its family.
+    Settings implied;
+
+    /// The user's settings, then the .modelinfo's, then the implied ones.
+    Settings under(const Settings &user) const;
+};
+
+/// Like Settings::over(), except that an implied scale, mean and std stand or fall together: they
+/// would not suit a mean that someone has stated in other units.
+Settings overImplied(const Settings &stated, const Settings &implied);
+
+/// Throws if a setting makes no sense.
+InputSettings readInputSettings(const Settings &settings);
+
+} // namespace onnxinfer::vision

@@ -1,0 +1,61 @@
+#include "gst/link/settings_query.h"
+
+#include "gst/link/shared_value.h"
+
+namespace onnxinfer::gst {
+namespace {
+
+constexpr const char *kModelSettingsQuery = "onnxinfer-model-settings";
+constexpr const char *kDecoderQuery = "onnxinfer-decoder";
+
+template <typename T>
+T askPeer(GstPad *pad, const char *name, T otherwise)
+{
+    const QueryPtr query(gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(name)));
+    gst_pad_peer_query(pad, query.get());
+    const auto answer = sharedField(gst_query_get_structure(query.get()), "answer");
+    return answer ? *std::static_pointer_cast<const T>(answer) : otherwise;
+}
+
+bool isQueryNamed(GstQuery *query, const char *name)
+{
+    const GstStructure *fields = gst_query_get_structure(query);
+    return GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM && fields &&
+           gst_structure_has_name(fields, name);
+}
+
+} // namespace
+
+vision::ModelSettings queryModelSettings(GstPad *tensorPad)
+{
+    return askPeer(tensorPad, kModelSettingsQuery, vision::ModelSettings());
+}
+
+bool isModelSettingsQuery(GstQuery *query)
+{
+    return isQueryNamed(query, kModelSettingsQuery);
+}
+
+void answerModelSettings(GstQuery *query, vision::ModelSettings settings)
+{
+    setShared(gst_query_writable_structure(query), "answer",
+              std::make_shared<const vision::ModelSettings>(std::move(settings)));
+}
+
+std::string queryDecoder(GstPad *tensorPad)
+{
+    return askPeer<std::string>(tensorPad, kDecoderQuery, "auto");
+}
+
+bool isDecoderQuery(GstQuery *query)
+{
+    return isQueryNamed(query, kDecoderQuery);
+}
+
+void answerDecoder(GstQuery *query, const std::string &decoder)
+{
+    setShared(gst_query_writable_structure(query), "answer",
+              std::make_shared<const std::string>(decoder));
+}
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,20 @@
+// The query by which tensorconvert learns how the model wants its pictures. On the way, onnxinfer
+// asks tensordecode for the decoder that the user has named, since that tells the family.
+#pragma once
+
+#include "engine/vision/input_settings.h"
+#include "gst/core/handles.h"
+
+namespace onnxinfer::gst {
+
+/// Empty if no model answers.
+vision::ModelSettings queryModelSettings(GstPad *tensorPad);
+bool isModelSettingsQuery(GstQuery *query);
+void answerModelSettings(GstQuery *query, vision::ModelSettings settings);
+
+/// "auto" if no decoder answers.
+std::string queryDecoder(GstPad *tensorPad);
+bool isDecoderQuery(GstQuery *query);
+void answerDecoder(GstQuery *query, const std::string &decoder);
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,45 @@
+// A model as seen by whoever has only pictures for it.
+#pragma once
+
+#include "engine/runtime/feedback.h"
+#include "engine/vision/decoder.h"
+#include "engine/vision/image_input.h"
+#include "engine/vision/input_settings.h"
+
+namespace onnxinfer {
+
+/// Immutable. It does not refer to the model, so it may outlive it.
+class PictureModel {
+public:
+    /// Nothing unless the inputs that are not fed back are one picture, and others that we can fill
+    /// in, such as the size that RT-DETR scales its boxes to.
+    static std::optional<PictureModel> of(const Model &model, const Feedback &feedback,
+                                          std::shared_ptr<const vision::ModelProfile> profile);
+
+    const TensorInfo &input() const { return inputs_[picture_]; }
+    const vision::ImageInput &image() const { return image_; }
+
+    /// The inputs that are not fed back, for a picture of this type.
+    std::vector<TensorType> typesWith(const TensorType &picture) const;
+    /// They say that the picture is the original, so that results come in its pixels.
+    std::vector<Tensor> inputsWith(const Tensor &picture) const;
+
+    /// `decoder` is the one that the user has named, or "auto".
+    vision::ModelSettings settingsFor(const std::string &decoder) const;
+
+private:
+    PictureModel(std::vector<TensorInfo> inputs, size_t picture, const vision::ImageInput &image)
+        : inputs_(std::move(inputs)), picture_(picture), image_(image)
+    {
+    }
+
+    void describe(const Model &model, const Feedback &feedback);
+
+    std::vector<TensorInfo> inputs_;
+    size_t picture_;
+    vision::ImageInput image_;
+    /// At some size that it takes. With no outputs if none was found.
+    vision::ModelDescription description_;
+};
+
+} // namespace onnxinfer
