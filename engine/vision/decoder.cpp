@@ -20,6 +20,23 @@ bool hasArea(const Box &box)
     return box.w > 0 && box.h > 0 && std::isfinite(box.x + box.y + box.w + box.h);
 }
 
+DecodeSettings completed(DecodeSettings settings, const Head &head)
+{
+    settings.labels = head.completeLabels(std::move(settings.labels));
+    return settings;
+}
+
+/// In input pixels.
+Box visiblePart(const Mapping &mapping)
+{
+    const auto &[xx, xy, x0, yx, yy, y0] = mapping.toFrame;
+    const float area = xx * yy - xy * yx;
+    const Affine toInput{yy / area, -xy / area, 0, -yx / area, xx / area, 0};
+    const auto &[x, y, width, height] = mapping.region;
+    return clip(toInput(Box{float(x) - x0, float(y) - y0, float(width), float(height)}),
+                {0, 0, mapping.inputWidth, mapping.inputHeight});
+}
+
 int nextId(const Results &results)
 {
     int id = 0;
@@ -69,8 +86,8 @@ void merge(Findings from, Findings &into)
 struct Decoder::State {
     State(const ModelDescription &model, const DecodeSettings &settings, FamilyMatch match)
         : modelName(model.name), family(match.family.name), task(match.family.task),
-          head(std::move(match.head)),
-          names(classNames(model, match.family, head->classCount(), settings)),
+          listsByRow(match.family.listsByRow), head(std::move(match.head)),
+          names(classNames(model, match.family, head->classCount(), completed(settings, *head))),
           filter{settings.threshold.value_or(match.family.threshold),
                  keptClasses(names, settings.keepLabels), settings.keepLabels.empty()},
           limit(std::max(settings.maxDetections.value_or(match.family.maxDetections), 0)),
@@ -129,6 +146,10 @@ struct Decoder::State {
     void addObjects(const Mapping &mapping, std::optional<int> parentId, Results &results)
     {
         std::ranges::sort(candidates, isBetter);
+        if (listsByRow) {
+            candidates.resize(std::min(limit, candidates.size()));
+            std::ranges::sort(candidates, {}, &Candidate::row);
+        }
         suppressor.clear();
         const size_t full = results.objects.size() + limit;
         int id = nextId(results);
@@ -155,6 +176,7 @@ struct Decoder::State {
     std::string modelName;
     std::string_view family;
     Task task;
+    bool listsByRow;
     std::unique_ptr<Head> head;
     std::vector<std::string> names;
     Filter filter;
@@ -201,6 +223,7 @@ std::string_view Decoder::family() const
 void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,
                      std::optional<int> parentId, Results &results)
 {
+    state_->filter.visible = visiblePart(mapping);
     state_->read(outputs);
     switch (state_->task) {
     case Task::Detect: state_->addObjects(mapping, parentId, results); break;

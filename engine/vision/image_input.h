@@ -16,6 +16,9 @@ public:
     int64_t width() const { return declared_.shape[heightAxis_ + 1]; }
     int64_t height() const { return declared_.shape[heightAxis_]; }
     bool hasFreeSize() const { return width() == kFreeAxis || height() == kFreeAxis; }
+    int64_t channels() const { return declared_.shape[channelAxis_]; }
+    DataType element() const { return declared_.element; }
+    bool isInterleaved() const { return interleaved_; }
     int64_t batch() const { return declared_.rank() == 4 ? declared_.shape[0] : 1; }
 
     /// This input as if it took any width and height.

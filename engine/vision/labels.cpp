@@ -21,18 +21,6 @@ std::string_view trim(std::string_view text)
     return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-/// A line ends with LF, CRLF, CR or the text.
-std::vector<std::string_view> splitLines(std::string_view text)
-{
-    std::vector<std::string_view> lines;
-    while (!text.empty()) {
-        lines.push_back(text.substr(0, text.find_first_of("\r\n")));
-        text.remove_prefix(lines.back().size());
-        text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
-    }
-    return lines;
-}
-
 /// Whether this is the alphabet of a text reader, in which a space is a class like any other.
 bool isCharacterList(const std::vector<std::string_view> &lines)
 {
@@ -45,6 +33,17 @@ bool isCharacterList(const std::vector<std::string_view> &lines)
 }
 
 } // namespace
+
+std::vector<std::string_view> splitLines(std::string_view text)
+{
+    std::vector<std::string_view> lines;
+    while (!text.empty()) {
+        lines.push_back(text.substr(0, text.find_first_of("\r\n")));
+        text.remove_prefix(lines.back().size());
+        text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
+    }
+    return lines;
+}
 
 std::vector<std::string> readLabels(const std::filesystem::path &file)
 {

@@ -9,6 +9,8 @@ namespace onnxinfer::vision {
 // clang-format off
 constexpr std::string_view kHeadKeys[] = {
     "labels",
+    "output", "offsets-output", "mask-output", "activation", "mask-threshold", "background",
+    "point-format", "unclip-ratio", "blank", "steps-last",
 };
 // clang-format on
 

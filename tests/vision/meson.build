@@ -8,6 +8,7 @@ test('converter',
 decoder_test_sources = files(
   'builtin_labels_test.cpp',
   'decoder_test.cpp',
+  'dense_test.cpp',
   'families_test.cpp',
   'labels_test.cpp',
   'results_test.cpp',

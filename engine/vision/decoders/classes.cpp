@@ -1,77 +1,69 @@
 // Classifiers: one score for each class, as probabilities or as logits.
 #include "engine/vision/decoders/family.h"
-
-#include <limits>
+#include "engine/vision/decoders/probabilities.h"
 
 namespace onnxinfer::vision {
 namespace {
 
-bool areProbabilities(std::span<const float> values)
+bool isUltralyticsClassifier(const ModelDescription &model)
 {
-    float sum = 0;
-    for (const float value : values) {
-        if (!std::isfinite(value))
-            continue;
-        if (value < 0 || value > 1.001f)
-            return false;
-        sum += value;
-    }
-    // A few logits can all fall in 0..1 by chance, but many cannot. Those are independent
-    // sigmoids, or a softmax whose small values were quantised away.
-    constexpr size_t manyClasses = 16;
-    return std::abs(sum - 1) < 0.02f || values.size() == 1 || values.size() >= manyClasses;
+    const auto &metadata = model.profile->facts.metadata;
+    const auto task = metadata.find("task");
+    return task != metadata.end() && task->second == "classify";
 }
 
-/// The logarithm of softmax's denominator, over the finite logits.
-double logSumExp(std::span<const float> logits)
+/// Each framework has its own habits for ImageNet.
+std::string classifierInput(const ModelDescription &model, int classCount)
 {
-    // A lone logit is a yes or no: it competes with an implied zero.
-    const bool lone = logits.size() == 1;
-    float peak = lone ? 0 : std::numeric_limits<float>::lowest();
-    for (const float logit : logits) {
-        if (std::isfinite(logit))
-            peak = std::max(peak, logit);
-    }
-    double sum = lone ? std::exp(-peak) : 0;
-    for (const float logit : logits) {
-        if (std::isfinite(logit))
-            sum += std::exp(logit - peak);
-    }
-    return peak + std::log(sum);
+    if (isUltralyticsClassifier(model))
+        return "color-order=rgb scale=1/255 fit=crop";
+    if (classCount != 1000 && classCount != 1001)
+        return {};
+    if (classCount == 1001 || takesChannelsLast(model))
+        return withColours(model, "fit=stretch", kSignedRgb);
+    if (model.profile->facts.producer.find("caffe") != std::string::npos &&
+        !usesAny(model, {"BatchNormalization"}))
+        return withColours(model, "fit=stretch", "color-order=bgr scale=1 mean=104,117,123 std=1");
+    return withColours(model, "fit=stretch", kImageNetColours);
 }
 
 class ClassesHead : public Head {
 public:
-    explicit ClassesHead(int classCount) : classCount_(classCount) {}
+    ClassesHead(const ModelDescription &model, int output)
+        : output_(output), classCount_(int(model.outputs[output].type.count())),
+          evidence_(isUltralyticsClassifier(model) ? Evidence::Metadata : Evidence::Shapes),
+          input_(classifierInput(model, classCount_)), normaliser_(model, output)
+    {
+    }
 
+    Evidence evidence() const override { return evidence_; }
+    std::string inputSettings() const override { return input_; }
     int classCount() const override { return classCount_; }
 
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
-        const std::span<const float> values = outputs[0];
-        const bool logits = !areProbabilities(values);
-        const double offset = logits ? logSumExp(values) : 0;
+        const std::span<const float> scores = outputs[output_];
+        const Normalisation probabilityOf = normaliser_.of(scores);
         for (int i = 0; i < classCount_; ++i) {
-            const float score = logits ? std::exp(float(values[i] - offset)) : values[i];
-            if (filter.accepts(i, score))
+            if (const float score = probabilityOf(scores[i]); filter.accepts(i, score))
                 candidates.push_back({i, i, score});
         }
     }
 
 private:
+    int output_;
     int classCount_;
+    Evidence evidence_;
+    std::string input_;
+    Normaliser normaliser_;
 };
 
 std::unique_ptr<Head> matchClasses(const ModelDescription &model)
 {
-    if (model.outputs.size() != 1)
+    const auto output = soleOutput(model);
+    if (!output || !isVector(model.outputs[*output].type.shape))
         return nullptr;
-    const TensorType &type = model.outputs[0].type;
-    const int64_t count = type.count();
-    if (count > 0 && (type.shape == Shape{count} || type.shape == Shape{1, count} ||
-                      type.shape == Shape{1, count, 1, 1}))
-        return std::make_unique<ClassesHead>(int(count));
-    return nullptr;
+    return std::make_unique<ClassesHead>(model, *output);
 }
 
 std::string describeClasses(const ModelDescription & /*model*/)
@@ -88,6 +80,7 @@ extern constexpr Family kClasses = {
     .expectation = describeClasses,
     .task = Task::Classify,
     .maxDetections = 5,
+    .builtinLabels = LabelSet::ImageNet,
 };
 
 } // namespace onnxinfer::vision

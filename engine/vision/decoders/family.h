@@ -10,6 +10,11 @@ namespace onnxinfer::vision {
 /// One item's output values, in the model's order, whatever their element types.
 using Outputs = std::span<const std::span<const float>>;
 
+inline float sigmoid(float logit)
+{
+    return 1 / (1 + std::exp(-logit));
+}
+
 /// An object or a class that scored well enough.
 struct Candidate {
     int row = 0; ///< Where the head finds it again. Of equal scores, the lower row wins.
@@ -25,6 +30,8 @@ struct Filter {
     std::vector<bool> keptClasses;
     /// Whether to keep the classes past those, which have no names.
     bool keepsOthers = false;
+    /// The part of this item's input that is not padding.
+    Box visible;
 
     bool accepts(int classId, float score) const
     {
@@ -58,6 +65,11 @@ public:
     virtual void specialise(Family & /*family*/) const {}
 
     virtual int classCount() const = 0;
+    /// Turns the user's labels, which may be none, into what should fit the classes.
+    virtual std::vector<std::string> completeLabels(std::vector<std::string> labels) const
+    {
+        return labels;
+    }
     /// Fills the empty `candidates` with those that `filter` accepts, in any order.
     virtual void propose(Outputs /*outputs*/, const Filter & /*filter*/,
                          std::vector<Candidate> & /*candidates*/)
@@ -106,6 +118,8 @@ struct Family {
     /// Whether the outputs hold class ids, and not a score for each class. Then Head::classCount()
     /// is only a guess, or 0, and any number of labels fits.
     bool holdsClassIds = false;
+    /// Whether objects are listed by their rows, as text is read, and not best first.
+    bool listsByRow = false;
 };
 
 } // namespace onnxinfer::vision
