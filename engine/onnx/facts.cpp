@@ -85,6 +85,8 @@ Reach reach(ValueNames values, Iterator node, Iterator end,
         }
         result.operators.insert(node->type);
         values.insert(((*node).*to).begin(), ((*node).*to).end());
+        if (to == &SourceNode::inputs)
+            values.insert(node->captures.begin(), node->captures.end());
         values.erase("");
     }
     return result;

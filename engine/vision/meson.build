@@ -48,6 +48,32 @@ vision_sources += files(
   'tracking/tracker.cpp',
 )
 
+# Detectors, and the parts that they share.
+vision_sources += files(
+  'decoders/anchors.cpp',
+  'decoders/box_format.cpp',
+  'decoders/dense_yolo.cpp',
+  'decoders/detection_list.cpp',
+  'decoders/detector_clues.cpp',
+  'decoders/detr.cpp',
+  'decoders/graph_nms.cpp',
+  'decoders/list_outputs.cpp',
+  'decoders/nanodet.cpp',
+  'decoders/queries.cpp',
+  'decoders/rf_detr.cpp',
+  'decoders/rt_detr.cpp',
+  'decoders/score_table.cpp',
+  'decoders/ssd.cpp',
+  'decoders/ssd_head.cpp',
+  'decoders/ultralytics.cpp',
+  'decoders/yolov10.cpp',
+  'decoders/yolov5.cpp',
+  'decoders/yolov8.cpp',
+  'decoders/yolov8_obb.cpp',
+  'decoders/yolov8_pose.cpp',
+  'decoders/yolov8_seg.cpp',
+)
+
 # What a model says about itself.
 vision_sources += files(
   'input_settings.cpp',

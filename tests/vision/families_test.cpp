@@ -172,11 +172,17 @@ TEST(Families, AWrongDecoderNamesTheRightOne)
     EXPECT_THAT(refusalOf({{1, 8400, 85}}, "yolo"), mentions("'yolo'", "yolox, ultraface"));
 }
 
-TEST(Families, ThoseWithoutADecoderAreNamed)
+TEST(Families, AWrongYoloNamesTheLikelyOne)
 {
-    EXPECT_THAT(refusalOf({{1, 84, 8400}}, "yolox"), mentions("like YOLOv8", "no decoder yet"));
-    EXPECT_THAT(refusalOf({{1, 25200, 85}}, "auto"), mentions("like YOLOv5", "no decoder yet"));
-    EXPECT_THAT(refusalOf({{1, 21, 5, 5}}, "auto"), mentions("no decoder fits", "[1,21,5,5]"));
+    EXPECT_THAT(refusalOf({{1, 84, 8400}}, "yolox"), mentions("Set decoder=yolov8 (YOLOv8"));
+    EXPECT_THAT(refusalOf({{1, 25200, 85}}, "yolox"), mentions("Set decoder=yolov5 (YOLOv5"));
+    EXPECT_THAT(refusalOf({{1, 8400, 85}}, "yolov8"), mentions("Set decoder=yolox"));
+}
+
+TEST(Families, UnknownOutputsAreRefused)
+{
+    EXPECT_THAT(refusalOf({{1, 2, 3, 5, 5, 7}}, "auto"),
+                mentions("no decoder fits", "[1,2,3,5,5,7]", "decoder=raw"));
     EXPECT_THAT(refusalOf({}, "auto"), mentions("no decoder fits"));
 }
 

@@ -9,6 +9,7 @@ decoder_test_sources = files(
   'builtin_labels_test.cpp',
   'decoder_test.cpp',
   'dense_test.cpp',
+  'detectors_test.cpp',
   'families_test.cpp',
   'labels_test.cpp',
   'results_test.cpp',

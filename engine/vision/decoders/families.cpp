@@ -1,7 +1,6 @@
 #include "engine/vision/decoders/families.h"
 
 #include "engine/base/error.h"
-#include "engine/vision/decoders/grid.h"
 
 #include <fmt/format.h>
 
@@ -22,19 +21,19 @@ constexpr const Family *kFamilies[] = {
 };
 
 /// Those with the strongest evidence.
-std::vector<std::string_view> familiesThatFit(const ModelDescription &model)
+std::vector<const Family *> familiesThatFit(const ModelDescription &model)
 {
-    std::vector<std::string_view> names;
+    std::vector<const Family *> families;
     Evidence strongest = Evidence::Shapes;
     for (const Family *family : kFamilies) {
         const auto head = family->match(model);
         if (!head || head->evidence() < strongest)
             continue;
         if (std::exchange(strongest, head->evidence()) != head->evidence())
-            names.clear();
-        names.emplace_back(family->name);
+            families.clear();
+        families.push_back(family);
     }
-    return names;
+    return families;
 }
 
 std::string familyNames()
@@ -43,21 +42,6 @@ std::string familyNames()
     for (const Family *family : kFamilies)
         names.emplace_back(family->name);
     return fmt::format("{}", fmt::join(names, ", "));
-}
-
-/// The name of a well-known family without a decoder whose shape an output has, or null.
-const char *lookalike(const ModelDescription &model)
-{
-    for (const TensorInfo &output : model.outputs) {
-        for (const int coarsestStride : {32, 64}) {
-            const int64_t cells = pyramidCells(model, coarsestStride);
-            if (fits(output.type.shape, {1, kFreeAxis, cells}))
-                return "YOLOv8 or YOLO11";
-            if (fits(output.type.shape, {1, 3 * cells, kFreeAxis}))
-                return "YOLOv5 or YOLOv7";
-        }
-    }
-    return nullptr;
 }
 
 /// Whether some family would fit if the first axis of every output were 1.
@@ -74,19 +58,21 @@ bool isBatched(ModelDescription model)
 /// What to do about a model whose family was not found, or not the one named.
 std::string advice(const ModelDescription &model)
 {
-    if (const auto names = familiesThatFit(model); !names.empty())
-        return fmt::format("Set decoder={}, which fits", fmt::join(names, " or decoder="));
+    std::string choices;
+    for (const Family *family : familiesThatFit(model)) {
+        choices += fmt::format("{} decoder={} ({})", choices.empty() ? "Set" : " or", family->name,
+                               family->description);
+    }
+    if (!choices.empty())
+        return choices;
     if (isBatched(model)) {
         return fmt::format("The first axis is a batch of {}, and a decoder reads one picture at a "
                            "time; export the model with a batch size of 1, or a free one",
                            model.outputs[0].type.shape[0]);
     }
-    const std::string remedy = fmt::format(
-        "a model of a supported family ({}), or read the tensors from onnxinfer with an appsink",
-        familyNames());
-    if (const char *name = lookalike(model))
-        return fmt::format("That looks like {}, which has no decoder yet; use {}", name, remedy);
-    return "Use " + remedy;
+    return fmt::format("Name its family with decoder ({}), describe its head in a .modelinfo, or "
+                       "decode the tensors yourself with decoder=raw",
+                       familyNames());
 }
 
 std::string describe(const ModelDescription &model)
@@ -119,12 +105,12 @@ Settings familyInputSettings(const ModelDescription &model, std::string_view dec
 FamilyMatch chooseFamily(const ModelDescription &model, std::string_view name)
 {
     if (name == "auto") {
-        const auto names = familiesThatFit(model);
-        if (names.size() != 1) {
-            fail("{} decoder fits {}. {}", names.empty() ? "no" : "more than one", describe(model),
-                 advice(model));
+        const auto fitting = familiesThatFit(model);
+        if (fitting.size() != 1) {
+            fail("{} decoder fits {}. {}", fitting.empty() ? "no" : "more than one",
+                 describe(model), advice(model));
         }
-        name = names[0];
+        name = fitting[0]->name;
     }
     for (const Family *family : kFamilies) {
         if (family->name != name)

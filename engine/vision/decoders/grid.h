@@ -33,6 +33,26 @@ struct Grid {
     int rows;
 };
 
+/// Grids whose cells are numbered one after another.
+struct Pyramid {
+    std::vector<Grid> grids;
+
+    int64_t count() const;
+    Cell cell(int index) const;
+};
+
+/// By the head key `strides`. Empty if it is not there.
+std::vector<int> statedStrides(const Settings &settings);
+
+/// The stated strides, or else the powers of two that a single grid may have.
+std::vector<int> possibleStrides(const ModelDescription &model);
+
+/// The one with this many cells: of the stated strides, or else of three or more that double.
+std::optional<Pyramid> findPyramid(const ModelDescription &model, int64_t cells);
+
+/// By the head key `cell-offset`: where in its cell an anchor lies, from 0 to 1.
+float cellOffsetOr(const Settings &settings, float usual);
+
 /// The number of cells at the strides 8, 16, ... up to `coarsestStride`.
 int64_t pyramidCells(const ModelDescription &model, int coarsestStride);
 

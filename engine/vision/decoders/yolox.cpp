@@ -1,105 +1,120 @@
-// YOLOX: one row for each cell, holding a box, objectness and the classes' scores.
+// YOLOX: one row for each cell, holding a box, objectness and the classes' scores. YOLOv6 has the
+// same rows, in pixels.
 #include "engine/base/error.h"
-#include "engine/vision/decoders/family.h"
+#include "engine/vision/decoders/box_format.h"
+#include "engine/vision/decoders/detector_clues.h"
 #include "engine/vision/decoders/grid.h"
+#include "engine/vision/decoders/score_table.h"
 
 namespace onnxinfer::vision {
 namespace {
 
-constexpr int kObjectness = 4;
 constexpr int kFirstClass = 5;
+
+/// An export with --decode_in_inference has the same shape as a raw one.
+std::optional<bool> isDecodedYolox(const ModelDescription &model, int output)
+{
+    const Settings &settings = model.profile->settings;
+    constexpr const char *encodings[] = {"exp"};
+    if (settings.choice<int>("offset-encoding", encodings))
+        return false;
+    if (settings.has("box-encoding") || settings.has("box-units"))
+        return true;
+    if (!endsWithAny(model, output, {"Sigmoid"}))
+        return std::nullopt;
+    if (endsWithAny(model, output, {"Exp"}))
+        return true;
+    return endsUndecoded(model, output) ? std::optional(false) : std::nullopt;
+}
+
+Evidence yoloxEvidence(const ModelDescription &model, const Matrix &rows)
+{
+    const int output = rows.table.output;
+    const int classes = rows.columns - kFirstClass;
+    if (isCalled(model, output, {"yolox-out"}))
+        return Evidence::Metadata;
+    if (endsWithAny(model, output, {"ArgMax", "TopK"}))
+        return Evidence::OnlyIfNamed;
+    if (statedClassCount(model) == classes)
+        return Evidence::Names;
+    const std::set<int64_t> &widths = headWidthsOf(model, output);
+    if (hasFocusStem(model) || widths == std::set<int64_t>{1, 4, classes})
+        return Evidence::Graph;
+    return Evidence::Shapes;
+}
 
 class YoloxHead : public Head {
 public:
-    YoloxHead(const ModelDescription &model, int coarsestStride, int rowLength)
-        : rowLength_(rowLength)
+    YoloxHead(const ModelDescription &model, const Matrix &rows, Pyramid pyramid)
+        : boxes_(rows.table), format_(model, BoxEncoding::Cxcywh, BoxUnits::Pixels),
+          scores_{rows.table.from(kFirstClass), rows.rows, rows.columns - kFirstClass,
+                  statedActivation(model).value_or(Activation::None)},
+          pyramid_(std::move(pyramid)), decoded_(isDecodedYolox(model, boxes_.output)),
+          evidence_(yoloxEvidence(model, rows))
     {
-        for (int stride = 8; stride <= coarsestStride; stride *= 2)
-            grids_.emplace_back(model, stride);
+        // YOLOv6 predicts distances to the sides, where YOLOX predicts a size's logarithm.
+        const bool isYolov6 = endsWithAny(model, boxes_.output, {"Sigmoid"}) &&
+                              endsWithAny(model, boxes_.output, {"Sub"}) &&
+                              !endsWithAny(model, boxes_.output, {"Exp"});
+        input_ = isYolov6 ? yoloInputSettings(model) : std::string(kYoloxInput);
     }
 
-    std::string inputSettings() const override
-    {
-        return "color-order=bgr scale=1 fit=letterbox-top-left pad-value=114";
-    }
-    int classCount() const override { return rowLength_ - kFirstClass; }
+    Evidence evidence() const override { return evidence_; }
+    std::string inputSettings() const override { return input_; }
+    int classCount() const override { return scores_.columns; }
 
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
-        const std::span<const float> values = outputs[0];
-        const int rows = int(values.size() / rowLength_);
-        for (int row = 0; row < rows; ++row) {
-            const float *entry = &values[row * rowLength_];
-            // No class can raise the score above the objectness.
-            if (!(entry[kObjectness] >= filter.threshold))
-                continue;
-            const int classId = bestClass(entry + kFirstClass);
-            const float score = entry[kObjectness] * entry[kFirstClass + classId];
-            if (filter.accepts(classId, score))
-                candidates.push_back({row, classId, score});
-        }
+        scores_.proposeWithObjectness(outputs, filter, candidates);
         if (candidates.empty())
             return;
-
-        const bool inPixels = holdsPixels(values);
+        if (decoded_ ? *decoded_ : holdsPixels(outputs)) {
+            format_.fill(outputs, boxes_, candidates);
+            return;
+        }
         for (Candidate &candidate : candidates) {
-            const float *entry = &values[candidate.row * rowLength_];
-            candidate.box = inPixels ? boxAround({entry[0], entry[1]}, entry[2], entry[3])
-                                     : cellOf(candidate.row).box(entry);
+            const float *offsets = boxes_.row(outputs, candidate.row).values;
+            candidate.box = pyramid_.cell(candidate.row).box(offsets);
         }
     }
 
 private:
-    int bestClass(const float *scores) const
-    {
-        int best = 0;
-        float bestScore = 0;
-        for (int i = 0; i < classCount(); ++i) {
-            if (scores[i] > bestScore) {
-                best = i;
-                bestScore = scores[i];
-            }
-        }
-        return best;
-    }
-
-    Cell cellOf(int row) const
-    {
-        auto grid = grids_.begin();
-        for (; row >= grid->count(); ++grid)
-            row -= int(grid->count());
-        return grid->cell(row);
-    }
-
-    /// An export with --decode_in_inference has the same shape. Offsets and logarithms add up to
-    /// a few units in any row, while boxes that tile the input add up to hundreds in nearly all.
-    bool holdsPixels(std::span<const float> values) const
+    /// Offsets and logarithms add up to a few units in any row, while boxes that tile the input add
+    /// up to hundreds in nearly all.
+    bool holdsPixels(Outputs outputs) const
     {
         constexpr float mostInCells = 24;
         int balance = 0;
-        for (size_t i = 0; i < values.size(); i += rowLength_) {
-            const float sum = values[i] + values[i + 1] + values[i + 2] + values[i + 3];
+        for (int i = 0; i < scores_.rows; ++i) {
+            const TableRow row = boxes_.row(outputs, i);
+            const float sum = row[0] + row[1] + row[2] + row[3];
             if (sum != 0 && std::isfinite(sum))
                 balance += sum > mostInCells ? 1 : -1;
         }
         return balance > 0;
     }
 
-    int rowLength_;
-    std::vector<Grid> grids_;
+    Table boxes_;
+    BoxFormat format_;
+    ScoreTable scores_;
+    Pyramid pyramid_;
+    /// Nothing if only the values can tell.
+    std::optional<bool> decoded_;
+    Evidence evidence_;
+    std::string input_;
 };
 
 std::unique_ptr<Head> matchYolox(const ModelDescription &model)
 {
-    if (model.outputs.size() != 1)
+    const auto output = soleOutput(model);
+    const auto rows = output ? Matrix::of(model, *output) : std::nullopt;
+    if (!rows || rows->columns <= kFirstClass)
         return nullptr;
-    const Shape &shape = model.outputs[0].type.shape;
-    for (const int coarsestStride : {32, 64}) {
-        if (fits(shape, {1, pyramidCells(model, coarsestStride), kFreeAxis}) &&
-            shape[2] > kFirstClass)
-            return std::make_unique<YoloxHead>(model, coarsestStride, int(shape[2]));
-    }
-    return nullptr;
+    // A transposed YOLOv8 leaves no column for the objectness.
+    if (metadataOf(model, "task") == "detect" && statedClassCount(model) == rows->columns - 4)
+        return nullptr;
+    auto pyramid = findPyramid(model, rows->rows);
+    return pyramid ? std::make_unique<YoloxHead>(model, *rows, std::move(*pyramid)) : nullptr;
 }
 
 std::string describeYolox(const ModelDescription &model)

@@ -1,0 +1,113 @@
+#include "engine/vision/decoders/dense_yolo.h"
+
+#include "engine/vision/decoders/box_format.h"
+#include "engine/vision/decoders/detector_clues.h"
+#include "engine/vision/decoders/grid.h"
+#include "engine/vision/decoders/score_table.h"
+
+namespace onnxinfer::vision {
+namespace {
+
+class DenseYoloHead : public Head {
+public:
+    DenseYoloHead(const ModelDescription &model, const Matrix &rows, const RowExtras &extras,
+                  Evidence evidence)
+        : boxes_(rows.table), format_(model, BoxEncoding::Cxcywh, BoxUnits::Pixels),
+          scores_{rows.table.from(4), rows.rows, rows.columns - 4 - extras.length(),
+                  statedActivation(model).value_or(Activation::None)},
+          extras_(extras), evidence_(evidence), input_(yoloInputSettings(model))
+    {
+        extras_.table = scores_.table.from(scores_.columns);
+    }
+
+    Evidence evidence() const override { return evidence_; }
+    std::string inputSettings() const override { return input_; }
+    void specialise(Family &family) const override { extras_.specialise(family, classCount()); }
+    int classCount() const override { return scores_.columns; }
+
+    void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
+    {
+        scores_.propose(outputs, filter, candidates);
+        scale_ = format_.fill(outputs, boxes_, candidates);
+        extras_.addAngles(outputs, candidates);
+    }
+
+    Findings describe(Outputs outputs, const Candidate &candidate) override
+    {
+        return extras_.describe(outputs, candidate, scale_);
+    }
+
+private:
+    Table boxes_;
+    BoxFormat format_;
+    ScoreTable scores_;
+    RowExtras extras_;
+    Evidence evidence_;
+    std::string input_;
+    Point scale_;
+};
+
+/// Whether the graph turns distances into boxes, and has the layers of this task and no other.
+bool showsDenseYolo(const ModelDescription &model, int output, const RowExtras &extras, int classes)
+{
+    return endsWithAny(model, output, {"Sub"}) && !endsWithAny(model, output, {"Exp"}) &&
+           endsWithAny(model, output, {"Cos"}) == extras.angle &&
+           headWidthsOf(model, output).contains(classes) &&
+           (!extras.keypoints || headWidthsOf(model, output).contains(extras.length()));
+}
+
+/// Nothing if even a user who names the family cannot mean these rows.
+std::optional<Evidence> denseYoloEvidence(const ModelDescription &model,
+                                          const DenseYoloVariant &variant, const Matrix &rows,
+                                          const RowExtras &extras)
+{
+    const int output = rows.table.output;
+    const int classes = rows.columns - 4 - extras.length();
+    const auto task = statedYoloTask(model);
+    const auto stated = statedClassCount(model);
+    const bool isPyramid = findPyramid(model, rows.rows).has_value();
+    const bool isShown = showsDenseYolo(model, output, extras, classes);
+    const bool isUsual = rows.columns == variant.usualColumns;
+
+    // Rows that lie whole in memory are the exception here, and the rule in other families, where
+    // an objectness could pass for an angle.
+    const bool isTransposed = rows.table.columnStep == 1;
+    const bool isCounted = stated == classes && (task || !isTransposed || extras.length() == 0);
+    const bool isPlausible = isTransposed ? isPyramid && (isCounted || isShown || isUsual)
+                                          : isPyramid || isCounted || rows.rows > rows.columns;
+    if (classes < 1 || !isPlausible)
+        return std::nullopt;
+
+    const bool isFinished =
+        selectsRows(model, output) || (isStatedEndToEnd(model) && (isTransposed || !isPyramid));
+    if (isFinished || (task && task != variant.task))
+        return Evidence::OnlyIfNamed;
+    if (task && (isCounted || isPyramid || !stated))
+        return Evidence::Metadata;
+    if (isCounted)
+        return Evidence::Names;
+    if (isShown)
+        return Evidence::Graph;
+    // Any rows can be read as having keypoints or an angle.
+    const bool isDistinct = isUsual || !(extras.keypoints || extras.angle);
+    return isPyramid && isDistinct ? Evidence::Shapes : Evidence::OnlyIfNamed;
+}
+
+} // namespace
+
+std::unique_ptr<Head> matchDenseYolo(const ModelDescription &model, const DenseYoloVariant &variant)
+{
+    auto outputs = findYoloOutputs(model);
+    if (!outputs || outputs->prototypes.has_value() != (variant.task == YoloTask::Segment))
+        return nullptr;
+    for (const Matrix &rows : {outputs->rows.transposed(), outputs->rows}) {
+        const auto extras = variant.extras(model, {rows, outputs->prototypes});
+        if (!extras)
+            continue;
+        if (const auto evidence = denseYoloEvidence(model, variant, rows, *extras))
+            return std::make_unique<DenseYoloHead>(model, rows, *extras, *evidence);
+    }
+    return nullptr;
+}
+
+} // namespace onnxinfer::vision

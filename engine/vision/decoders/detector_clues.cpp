@@ -1,0 +1,90 @@
+#include "engine/vision/decoders/detector_clues.h"
+
+#include "engine/base/error.h"
+
+namespace onnxinfer::vision {
+
+std::string_view metadataOf(const ModelDescription &model, std::string_view key)
+{
+    const auto &metadata = model.profile->facts.metadata;
+    const auto entry = metadata.find(key);
+    return entry != metadata.end() ? entry->second : std::string_view();
+}
+
+const std::set<int64_t> &headWidthsOf(const ModelDescription &model, int output)
+{
+    static const std::set<int64_t> unknown;
+    const auto &widths = model.profile->facts.headWidths;
+    return output < std::ssize(widths) ? widths[output] : unknown;
+}
+
+bool endsUndecoded(const ModelDescription &model, int output)
+{
+    return !headWidthsOf(model, output).empty() &&
+           !endsWithAny(model, output,
+                        {"Add", "Sub", "Mul", "Div", "Exp", "QLinearAdd", "QLinearMul"});
+}
+
+bool hasFocusStem(const ModelDescription &model)
+{
+    const OperatorNames &stem = model.profile->facts.stem;
+    return (stem.contains("Slice") && stem.contains("Concat")) || stem.contains("SpaceToDepth");
+}
+
+bool hasDeformableAttention(const ModelDescription &model)
+{
+    return usesAny(model, {"GridSample"});
+}
+
+bool hasAttention(const ModelDescription &model)
+{
+    return usesAny(model, {"Attention", "MultiHeadAttention", "GridSample"}) ||
+           (usesAny(model, {"MatMul"}) && usesAny(model, {"Softmax"}) &&
+            usesAny(model, {"LayerNormalization", "ReduceMean"}));
+}
+
+std::optional<int> statedClassCount(const ModelDescription &model)
+{
+    constexpr int mostClasses = 1 << 20;
+    const ModelProfile &profile = *model.profile;
+    if (const auto count = profile.settings.integer("class-count", 1, mostClasses))
+        return count;
+    const size_t names =
+        profile.labels.empty() ? profile.settings.list("labels").size() : profile.labels.size();
+    return names > 0 ? std::optional(int(names)) : std::nullopt;
+}
+
+int likelyClassCount(const ModelDescription &model)
+{
+    if (const auto stated = statedClassCount(model))
+        return *stated;
+    const auto hasWidth = [&](std::initializer_list<int64_t> wanted) {
+        return std::ranges::any_of(model.profile->facts.headWidths, [&](const auto &widths) {
+            return std::ranges::find_first_of(widths, wanted) != widths.end();
+        });
+    };
+    // A layer scores each of a cell's anchors, and YOLO's has their boxes too.
+    if (hasWidth({80, 9 * 80, 3 * (5 + 80)}))
+        return 80;
+    // TensorFlow Lite's operator counts COCO's ids from 0.
+    if (hasWidth({91, 3 * 91, 4 * 91, 6 * 91, 9 * 91, 9 * 90}))
+        return isCalled(model, 0, {"tflite_detection"}) ? 90 : 91;
+    return 0;
+}
+
+std::string withUnitColours(const ModelDescription &model, std::string_view layout)
+{
+    // Ultralytics' exports never scale pixels themselves.
+    if (metadataOf(model, "task").empty())
+        return withColours(model, layout, "color-order=rgb scale=1/255");
+    const auto picture = declaredPicture(model);
+    return fmt::format("{} color-order={} scale=1/255", layout,
+                       picture && picture->channels() == 1 ? "gray" : "rgb");
+}
+
+std::string yoloInputSettings(const ModelDescription &model)
+{
+    return withUnitColours(model, "fit=letterbox pad-value=114");
+}
+
+} // namespace onnxinfer::vision

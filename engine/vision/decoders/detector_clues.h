@@ -1,0 +1,38 @@
+// What a detector's file gives away about its architecture and its classes.
+#pragma once
+
+#include "engine/vision/decoders/clues.h"
+
+namespace onnxinfer::vision {
+
+/// Empty if there is no such key.
+std::string_view metadataOf(const ModelDescription &model, std::string_view key);
+
+/// How many channels the last layers of weights before an output have. Empty if that is unknown.
+const std::set<int64_t> &headWidthsOf(const ModelDescription &model, int output);
+
+/// Whether the graph shows an output to be a layer's, rearranged at most.
+bool endsUndecoded(const ModelDescription &model, int output);
+
+/// Whether the picture is first cut into four interleaved ones, as in YOLOX and early YOLOv5.
+bool hasFocusStem(const ModelDescription &model);
+
+/// Whether the graph has attention of the kind that samples a few points, as DETR's successors do.
+bool hasDeformableAttention(const ModelDescription &model);
+bool hasAttention(const ModelDescription &model);
+
+/// By the head key `class-count`, or the names in the .modelinfo or the metadata.
+std::optional<int> statedClassCount(const ModelDescription &model);
+
+/// For a model that puts out class ids: the stated count, or COCO's if the last layers have its
+/// width, or else 0.
+int likelyClassCount(const ModelDescription &model);
+
+constexpr std::string_view kYoloxInput =
+    "color-order=bgr scale=1 fit=letterbox-top-left pad-value=114";
+/// `layout` and pixels in 0..1, as input settings.
+std::string withUnitColours(const ModelDescription &model, std::string_view layout);
+/// As YOLOv5 and all its successors are trained.
+std::string yoloInputSettings(const ModelDescription &model);
+
+} // namespace onnxinfer::vision

@@ -1,0 +1,124 @@
+// End-to-end YOLOs (v10, 26, and exports with nms=True): a fixed number of finished detections,
+// each a box, a score and a class, and perhaps keypoints, a mask's weights or an angle.
+#include "engine/vision/decoders/detection_list.h"
+#include "engine/vision/decoders/detector_clues.h"
+#include "engine/vision/decoders/grid.h"
+#include "engine/vision/decoders/ultralytics.h"
+
+namespace onnxinfer::vision {
+namespace {
+
+constexpr int kDetectionColumns = 6;
+
+class EndToEndHead : public ListHead {
+public:
+    EndToEndHead(const ModelDescription &model, const ListLayout &layout, const RowExtras &extras,
+                 Evidence evidence)
+        : ListHead(model, DetectionList(model, {&layout, 1}, BoxUnits::Pixels), evidence,
+                   yoloInputSettings(model)),
+          extras_(extras), overlaps_(endsWithAny(model, extras.table.output, {"ArgMax"}) &&
+                                     !usesAny(model, {"TopK", "NonMaxSuppression"}))
+    {
+    }
+
+    void specialise(Family &family) const override
+    {
+        ListHead::specialise(family);
+        extras_.specialise(family, classCount());
+        if (overlaps_)
+            family.iouThreshold = 0.45f;
+    }
+
+    void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
+    {
+        ListHead::propose(outputs, filter, candidates);
+        extras_.addAngles(outputs, candidates);
+    }
+
+    Findings describe(Outputs outputs, const Candidate &candidate) override
+    {
+        return extras_.describe(outputs, candidate, scale());
+    }
+
+private:
+    RowExtras extras_;
+    /// Exports for DeepStream have these columns, but keep a row for every cell.
+    bool overlaps_;
+};
+
+Evidence endToEndEvidence(const ModelDescription &model, const Matrix &rows,
+                          const RowExtras &extras)
+{
+    const int output = rows.table.output;
+    const auto task = statedYoloTask(model);
+    if (hasDeformableAttention(model) || metadataOf(model, "head") == "RTDETRDecoder")
+        return Evidence::OnlyIfNamed;
+    if (isStatedEndToEnd(model) && !findPyramid(model, rows.columns))
+        return Evidence::Metadata;
+
+    // Rows of any length can be read as having keypoints, or an angle.
+    const bool isDistinct =
+        extras.length() == 0 || extras.prototypes || (task == YoloTask::Pose && extras.keypoints) ||
+        (task == YoloTask::Obb && extras.angle) || extras.length() == kCocoKeypoints.length();
+    if (selectsRows(model, output)) {
+        const bool isShown =
+            isDistinct || endsWithAny(model, output, {"Cos"}) ||
+            (extras.keypoints && headWidthsOf(model, output).contains(extras.length()));
+        if (!isShown || endsWithAny(model, output, {"Exp"}))
+            return Evidence::OnlyIfNamed;
+        return task ? Evidence::Metadata : Evidence::Graph;
+    }
+    constexpr int usualRows = 300;
+    const bool isDense = rows.rows != usualRows &&
+                         (findPyramid(model, rows.rows) || findPyramid(model, rows.columns) ||
+                          (rows.rows % 3 == 0 && findPyramid(model, rows.rows / 3)));
+    if (isDense || !(isDistinct || extras.angle))
+        return Evidence::OnlyIfNamed;
+    // Early exports name their task, but do not say that they are end to end.
+    return task && isDistinct ? Evidence::Names : Evidence::Shapes;
+}
+
+std::unique_ptr<Head> matchYolov10(const ModelDescription &model)
+{
+    const auto outputs = findYoloOutputs(model);
+    if (!outputs || model.profile->settings.has("columns"))
+        return nullptr;
+    const Matrix &rows = outputs->rows;
+    const int rest = rows.columns - kDetectionColumns;
+    RowExtras extras{.prototypes = outputs->prototypes,
+                     .table = rows.table.from(kDetectionColumns)};
+    if (!extras.prototypes && rest == 1)
+        extras.angle = true;
+    else if (!extras.prototypes && rest > 1)
+        extras.keypoints = keypointShapeOf(model, rest);
+    if (extras.length() != rest)
+        return nullptr;
+
+    const Evidence evidence = endToEndEvidence(model, rows, extras);
+    // A dense head's columns are no keypoints, whoever says so.
+    if (evidence == Evidence::OnlyIfNamed && extras.keypoints &&
+        statedYoloTask(model) != YoloTask::Pose && rows.columns > rows.rows)
+        return nullptr;
+    const ListLayout layout = layoutOfColumns(rows.table, extras.angle ? "cx,cy,w,h,score,class"
+                                                                       : "x1,y1,x2,y2,score,class");
+    return std::make_unique<EndToEndHead>(model, layout, extras, evidence);
+}
+
+std::string describeYolov10(const ModelDescription & /*model*/)
+{
+    return "one output [1,N,6], with more columns for keypoints, an angle or a mask";
+}
+
+} // namespace
+
+extern constexpr Family kYolov10 = {
+    .name = "yolov10",
+    .description = "End-to-end YOLO: YOLOv10, YOLO26 and exports with nms=True",
+    .match = matchYolov10,
+    .expectation = describeYolov10,
+    .threshold = 0.25f,
+    .maxDetections = 300,
+    .builtinLabels = LabelSet::Coco,
+};
+
+} // namespace onnxinfer::vision

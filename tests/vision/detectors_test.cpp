@@ -1,0 +1,550 @@
+// The detectors' arithmetic, and how they are told apart.
+#include "engine/vision/builtin_labels.h"
+#include "tests/support/refusal.h"
+#include "tests/vision/decoder_models.h"
+
+#include <cmath>
+#include <numbers>
+#include <random>
+
+namespace onnxinfer::test {
+namespace {
+
+using namespace ::testing;
+
+/// With all that a file can say about itself. 96x64 has 126 cells, or 128 with a fourth stride.
+struct Detector : FakeModel {
+    explicit Detector(const std::vector<Shape> &shapes, int width = 96, int height = 64)
+        : FakeModel(width, height, shapes)
+    {
+    }
+
+    Detector &keys(std::string_view pairs)
+    {
+        profile.settings = {pairs, "fake.modelinfo"};
+        return *this;
+    }
+    Detector &says(const char *key, const char *value)
+    {
+        profile.facts.metadata[key] = value;
+        return *this;
+    }
+    Detector &names(size_t count)
+    {
+        for (size_t i = 0; i < count; ++i)
+            profile.labels.push_back("name" + std::to_string(i));
+        return *this;
+    }
+    Detector &called(std::vector<std::string> list)
+    {
+        outputNames = std::move(list);
+        return *this;
+    }
+    /// Describes the graph before the next output.
+    Detector &ends(const OperatorNames &operators, std::set<int64_t> widths = {})
+    {
+        profile.facts.operators.insert(operators.begin(), operators.end());
+        profile.facts.heads.push_back(operators);
+        profile.facts.headWidths.push_back(std::move(widths));
+        return *this;
+    }
+    Detector &uses(const OperatorNames &operators)
+    {
+        profile.facts.operators.insert(operators.begin(), operators.end());
+        return *this;
+    }
+    /// Leaves the number of rows to the data.
+    Detector &freeAxis(int axis)
+    {
+        free = axis;
+        return *this;
+    }
+
+    void fill(int output, float value) const
+    {
+        std::ranges::fill(outputs[output].values<float>(), value);
+    }
+    void setColumn(int column, const std::vector<float> &values) const
+    {
+        for (size_t i = 0; i < values.size(); ++i)
+            outputs[0].values<float>()[i * outputs[0].shape().back() + column] = values[i];
+    }
+
+    vision::ModelDescription described() const
+    {
+        vision::ModelDescription model = description();
+        model.profile = std::make_shared<vision::ModelProfile>(profile);
+        for (size_t i = 0; i < outputNames.size(); ++i)
+            model.outputs[i].name = outputNames[i];
+        for (TensorInfo &output : model.outputs) {
+            if (free >= 0 && free < output.type.rank())
+                output.type.shape[free] = kFreeAxis;
+        }
+        return model;
+    }
+    std::vector<vision::Object> objects(const vision::DecodeSettings &settings = {}) const
+    {
+        vision::Results results;
+        vision::Decoder(described(), settings).decode(outputs, mapping, std::nullopt, results);
+        return results.objects;
+    }
+    /// Or why there is none.
+    std::string family() const
+    {
+        try {
+            return std::string(vision::Decoder(described(), {}).family());
+        } catch (const Error &error) {
+            return error.what();
+        }
+    }
+    std::string input(const char *setting) const
+    {
+        return vision::familyInputSettings(described(), "auto").text(setting).value_or("");
+    }
+
+    vision::ModelProfile profile;
+    std::vector<std::string> outputNames;
+    int free = -1;
+};
+
+auto isFound(const char *label, int classId, float score, vision::Box box)
+{
+    return AllOf(Field(&vision::Object::kind, isKind(label, classId, score)),
+                 isBox(box.x, box.y, box.w, box.h));
+}
+
+auto isKeypointAt(float x, float y, float score)
+{
+    return FieldsAre(FieldsAre(FloatNear(x, 0.01f), FloatNear(y, 0.01f)), FloatNear(score, 1e-3f));
+}
+
+float logitOf(float probability)
+{
+    return std::log(probability / (1 - probability));
+}
+
+TEST(Yolov5, MultipliesByTheObjectness)
+{
+    const Detector model({{1, 378, 85}});
+    model.set(0, 300, {40, 30, 20, 10, 0.8f, 0.1f, 0, 0.5f});
+    EXPECT_THAT(model.objects(), ElementsAre(isFound("car", 2, 0.4f, {30, 25, 20, 10})));
+}
+
+TEST(Yolov5, DecodesRawMapsInEitherLayoutAndAnyOrder)
+{
+    // The second anchor of cell (2, 1) at stride 16, which is 62x45.
+    const std::vector<float> row{0, logitOf(0.75f), 0, logitOf(0.25f), 20, -20, logitOf(0.9f)};
+    Detector last({{1, 3, 2, 3, 7}, {1, 3, 4, 6, 7}, {1, 3, 8, 12, 7}});
+    Detector first({{1, 21, 8, 12}, {1, 21, 4, 6}, {1, 21, 2, 3}});
+    for (int i = 0; i < 3; ++i) {
+        last.fill(i, -20);
+        first.fill(i, -20);
+    }
+    last.set(1, 24 + 8, row);
+    for (int i = 0; i < 7; ++i)
+        first.outputs[1].values<float>()[(7 + i) * 24 + 8] = row[i];
+    first.keys("class-count=2");
+    for (const Detector &model : {last, first})
+        EXPECT_THAT(model.objects(), ElementsAre(isFound("", 1, 0.9f, {9, 26.375f, 62, 11.25f})));
+    last.keys("anchors=1,2,3;4,20x40,6;7,8,9");
+    EXPECT_THAT(last.objects(), ElementsAre(isBox(30, 27, 20, 10)));
+}
+
+TEST(Yolov8, TakesTheBestClassAndClipsToThePicture)
+{
+    Detector model({{1, 84, 126}});
+    model.mapping.toFrame.y0 = -8;
+    model.mapping.region.height = 48;
+    model.setColumn(125, {40, 10, 20, 16, 0.3f, 0.6f});
+    EXPECT_THAT(model.objects(), ElementsAre(isFound("bicycle", 1, 0.6f, {30, 0, 20, 10})));
+    EXPECT_EQ(model.input("fit"), "letterbox");
+}
+
+TEST(Yolov8, MayBeTransposedOrNormalized)
+{
+    Detector model({{1, 126, 6}});
+    model.says("task", "detect").names(2).keys("box-units=normalized");
+    model.set(0, 5, {0.5f, 0.5f, 0.25f, 0.25f, 0, 0.9f});
+    EXPECT_THAT(model.objects(), ElementsAre(isFound("name1", 1, 0.9f, {36, 24, 24, 16})));
+    EXPECT_EQ(model.objects({.labels = {"a", "b"}}).at(0).kind.label, "b");
+    EXPECT_THAT(refusal([&] { model.objects({.decoder = "yolox"}); }), mentions("decoder=yolov8"));
+}
+
+TEST(Yolov8, ReadsKeypointsOfTheStatedShape)
+{
+    Detector model({{1, 12, 126}});
+    model.setColumn(3, {40, 30, 20, 10, 0, 0.9f, 1, 2, 0.5f, 4, 5, 0.25f});
+    model.says("task", "pose").says("kpt_shape", "[2, 3]");
+    EXPECT_THAT(model.objects().at(0).findings.keypoints,
+                ElementsAre(isKeypointAt(1, 2, 0.5f), isKeypointAt(4, 5, 0.25f)));
+    model.says("kpt_shape", "(3, 2)");
+    EXPECT_THAT(model.objects().at(0).findings.keypoints,
+                ElementsAre(isKeypointAt(1, 2, 0.9f), isKeypointAt(0.5f, 4, 0.9f), _));
+}
+
+TEST(Yolov8, CutsAMaskToItsBox)
+{
+    Detector dense({{1, 7, 126}, {1, 2, 16, 24}});
+    dense.setColumn(0, {40, 30, 40, 20, 0.9f, 2, -1});
+    Detector finished({{1, 300, 8}, {1, 2, 16, 24}});
+    finished.set(0, 0, {20, 20, 60, 40, 0.9f, 0, 2, -1});
+    for (const Detector &model : {dense, finished}) {
+        // The sum is 1 left of x = 32, and -1 right of it.
+        for (int y = 0; y < 16; ++y) {
+            model.set(1, y, std::vector<float>(8, 1));
+            model.set(1, 16 + y, std::vector<float>(24, 1));
+        }
+        const auto mask = model.objects().at(0).findings.mask;
+        ASSERT_TRUE(mask);
+        const vision::Bitmap bitmap = rasterise(mask.value_or(vision::Mask{}), 96, 64);
+        ASSERT_EQ(bitmap.area, (vision::Rect{20, 20, 40, 20}));
+        for (size_t i = 0; i < bitmap.pixels.size(); ++i)
+            ASSERT_EQ(bitmap.pixels[i] != 0, i % 40 < 12) << i;
+    }
+}
+
+TEST(Yolov8, SuppressesTurnedBoxesAsGaussians)
+{
+    // Equal squares of side s that are d apart have a distance of 1.5 (d/s)^2, and a ProbIoU of
+    // 1 - sqrt(1 - exp(-distance)): 0.76 for d/s = 0.2, and 0.54 for 0.4.
+    constexpr float right = std::numbers::pi_v<float> / 2;
+    Detector model({{1, 6, 126}});
+    model.says("task", "obb").names(1);
+    model.setColumn(0, {20, 20, 10, 10, 0.9f, 0});
+    model.setColumn(1, {22, 20, 10, 10, 0.8f, 0});
+    model.setColumn(2, {24, 20, 10, 10, 0.7f, 0}); // It yields to one that has itself yielded.
+    model.setColumn(3, {60, 30, 40, 4, 0.6f, 0.5f});
+    model.setColumn(4, {60, 30, 4, 40, 0.5f, 0.5f + right}); // The same.
+    model.setColumn(5, {60, 30, 40, 4, 0.4f, 0.5f + right}); // Across it.
+    const auto objects = model.objects();
+    ASSERT_THAT(objects,
+                ElementsAre(isBox(15, 15, 10, 10), isBox(40, 28, 40, 4), isBox(40, 28, 40, 4)));
+    EXPECT_THAT(objects[1].angle, Optional(FloatNear(0.5f, 1e-5f)));
+    EXPECT_THAT(model.objects({.iouThreshold = 0.77f}), SizeIs(5));
+}
+
+TEST(Yolov10, KeepsOverlappingRowsOfEachForm)
+{
+    Detector plain({{1, 300, 6}});
+    plain.says("end2end", "True").names(2);
+    plain.set(0, 0, {10, 20, 30, 50, 0.9f, 1});
+    plain.set(0, 1, {10, 20, 30, 50, 0.8f, 1});
+    EXPECT_THAT(plain.objects(), ElementsAre(isFound("name1", 1, 0.9f, {10, 20, 20, 30}), _));
+
+    Detector turned({{1, 300, 7}});
+    turned.says("task", "obb").says("args", "{'batch': 1, 'nms': True}");
+    turned.set(0, 0, {40, 30, 20, 10, 0.9f, 3, 1});
+    ASSERT_THAT(turned.objects(), ElementsAre(isFound("", 3, 0.9f, {30, 25, 20, 10})));
+    EXPECT_THAT(turned.objects()[0].angle, Optional(FloatNear(1, 1e-5f)));
+
+    const Detector pose({{1, 200, 57}});
+    pose.set(0, 0, {10, 20, 30, 50, 0.9f, 0, 11, 22, 0.5f});
+    EXPECT_THAT(pose.objects().at(0).findings.keypoints,
+                AllOf(SizeIs(17), Contains(isKeypointAt(11, 22, 0.5f))));
+}
+
+/// Logits whose distributions have the means 1, 0.5, 2 and 1.
+std::vector<float> distanceLogits(int bins)
+{
+    std::vector<float> logits(4 * bins, -50);
+    for (const int index : {1, bins, bins + 1, 2 * bins + 2, 3 * bins + 1})
+        logits[index] = 3;
+    return logits;
+}
+
+TEST(NanoDet, FindsItsStridesAndBinsFromTheShapes)
+{
+    Detector model({{1, 24, 20}, {1, 2, 3}, {1, 24, 3}, {1, 2, 20}});
+    model.set(2, 6 + 2, {0, 0, 0.8f});
+    model.set(0, 6 + 2, distanceLogits(5));
+    EXPECT_THAT(model.objects(), ElementsAre(isFound("", 2, 0.8f, {24, 16, 48, 24})));
+    EXPECT_EQ(model.input("color-order"), "bgr");
+    EXPECT_EQ(model.uses({"HardSigmoid"}).input("color-order"), "rgb") << "PicoDet";
+}
+
+TEST(NanoDet, PlusMeasuresFromTheCellsCorner)
+{
+    const Detector model({{1, 128, 112}});
+    std::vector<float> row(80);
+    row[0] = 0.8f;
+    std::ranges::copy(distanceLogits(8), std::back_inserter(row));
+    model.set(0, 96 + 6 + 2, row);
+    EXPECT_THAT(model.objects(), ElementsAre(isFound("person", 0, 0.8f, {16, 8, 48, 24})));
+}
+
+TEST(Detr, LeavesOutNoObjectAndNamesByCocoIds)
+{
+    const Detector model({{1, 100, 92}, {1, 100, 4}});
+    std::vector<float> logits(92, -50);
+    logits[13] = std::log(4.0f);
+    logits[91] = 0;
+    model.set(0, 7, logits);
+    model.set(1, 7, {0.5f, 0.5f, 0.25f, 0.5f});
+    EXPECT_THAT(model.objects(), ElementsAre(isFound("stop sign", 13, 0.8f, {36, 16, 24, 32})));
+
+    std::vector<std::string> labels = vision::cocoLabels();
+    labels[11] = "arrêt";
+    EXPECT_EQ(model.objects({.labels = labels}).at(0).kind.label, "arrêt");
+}
+
+TEST(RfDetr, GivesEachClassOfAQuery)
+{
+    Detector model({{1, 300, 4}, {1, 300, 3}});
+    model.called({"dets", "labels"}).fill(1, -9);
+    model.set(0, 7, {0.5f, 0.5f, 0.25f, 0.5f});
+    model.set(1, 7, {logitOf(0.6f), -1, logitOf(0.9f)});
+    EXPECT_THAT(model.objects(), ElementsAre(isFound("", 2, 0.9f, {36, 16, 24, 32}),
+                                             isFound("", 0, 0.6f, {36, 16, 24, 32})));
+}
+
+TEST(RtDetr, NamesItsClassesOnlyIfTheGraphHasCocosCount)
+{
+    for (const int classes : {80, 365}) {
+        Detector model({{1, 300}, {1, 300, 4}, {1, 300}});
+        model.ends({"TopK"}, {classes});
+        model.set(0, 0, {2});
+        model.set(1, 0, {10, 20, 30, 50});
+        model.set(2, 0, {0.9f});
+        model.outputs[0] = model.outputs[0].as(DataType::Int64);
+        EXPECT_EQ(model.family(), "rt-detr");
+        EXPECT_THAT(model.objects(),
+                    ElementsAre(isFound(classes == 80 ? "car" : "", 2, 0.9f, {10, 20, 20, 30})));
+    }
+}
+
+TEST(RtDetr, ReadsUltralyticsOldAndNewRows)
+{
+    Detector model({{1, 300, 6}});
+    model.says("task", "detect").names(2).uses({"GridSample"});
+    for (const auto &[fifth, sixth] : {std::pair(0.1f, 0.9f), std::pair(0.9f, 1.0f)}) {
+        model.set(0, 0, {0.5f, 0.5f, 0.25f, 0.5f, fifth, sixth});
+        EXPECT_THAT(model.objects(), ElementsAre(isFound("name1", 1, 0.9f, {36, 16, 24, 32})));
+    }
+}
+
+TEST(Ssd, KnowsRetinaFacesAnchors)
+{
+    const Detector model({{1, 252, 4}, {1, 252, 2}, {1, 252, 10}});
+    const int row = (2 * 12 + 5) * 2 + 1; // The 32-pixel anchor at (44, 20).
+    model.set(0, row, {1, 0, 0, 5 * std::log(0.5f)});
+    model.set(1, row, {0.1f, 0.9f});
+    model.set(2, row, {-1, 2});
+    const auto objects = model.objects();
+    ASSERT_THAT(objects, ElementsAre(isFound("face", 1, 0.9f, {31.2f, 12, 32, 16})));
+    EXPECT_THAT(objects[0].findings.keypoints.at(0), isKeypointAt(40.8f, 26.4f, 0.9f));
+    EXPECT_EQ(model.input("mean"), "104,117,123");
+}
+
+TEST(Ssd, FollowsAHeadThatTheKeysDescribe)
+{
+    Detector model({{1, 12, 6}, {1, 12, 1}});
+    model.keys("strides=32,32 anchors=1;1 variances=1,1 offset-encoding=linear").fill(1, -9);
+    model.set(0, 6 + 4, {2, -8, 20, 10, 1, 1}); // From (48, 48).
+    model.set(1, 6 + 4, {logitOf(0.9f)});
+    const auto objects = model.objects();
+    ASSERT_THAT(objects, ElementsAre(isFound("", 0, 0.9f, {40, 35, 20, 10})));
+    EXPECT_THAT(objects[0].findings.keypoints, ElementsAre(isKeypointAt(49, 49, 0.9f)));
+
+    EXPECT_THAT(model.keys("strides=32 anchors=1").family(), mentions("12 anchors", "make 6"));
+    EXPECT_THAT(model.keys("anchors=1x").family(), mentions("'1x' in fake.modelinfo", "10x13"));
+}
+
+TEST(Ssd, ReadsDecodedBoxesButDoesNotGuessAnchors)
+{
+    Detector model({{1, 3000, 21}, {1, 3000, 4}});
+    model.set(0, 9, {0.2f, 0, 0.8f});
+    model.set(1, 9, {0.25f, 0.5f, 0.5f, 0.75f});
+    EXPECT_THAT(model.objects(), ElementsAre(isFound("bicycle", 2, 0.8f, {24, 32, 24, 16})));
+    model.ends({"Softmax"}, {126}).ends({"Concat"}, {24});
+    EXPECT_THAT(model.family(), mentions("3000 anchors", "strides and anchors", ".modelinfo"));
+}
+
+TEST(GraphNms, FindsTheOrderOfItsColumns)
+{
+    for (const std::vector<float> &row : {std::vector<float>{0, 3, 0.9f, 10, 16, 30, 48},
+                                          {0, 10, 16, 30, 48, 3, 0.9f},
+                                          {0, 10, 16, 30, 48, 0.9f, 3},
+                                          {10, 16, 30, 48, 1, 0.9f, 3},
+                                          {0, 3, 0.9f, 10 / 96.0f, 0.25f, 30 / 96.0f, 0.75f},
+                                          {3, 0.9f, 10, 16, 30, 48},
+                                          {10, 16, 30, 48, 0.9f, 3}}) {
+        Detector model({{1, std::ssize(row)}});
+        model.freeAxis(0).set(0, 0, row);
+        EXPECT_THAT(model.objects(), ElementsAre(isFound("", 3, 0.9f, {10, 16, 20, 32})))
+            << PrintToString(row);
+    }
+    EXPECT_THAT(Detector({{0, 7}}).freeAxis(0).objects(), IsEmpty());
+}
+
+TEST(GraphNms, TakesColumnsFromAKeyOrTheOutputsName)
+{
+    Detector model({{1, 7}});
+    model.set(0, 0, {0, 3, 16, 10, 48, 30, 0.9f});
+    const auto found = ElementsAre(isFound("", 3, 0.9f, {10, 16, 20, 32}));
+    EXPECT_THAT(model.called({"batchno_classid_y1x1y2x2_score"}).objects(), found);
+    EXPECT_THAT(model.called({"out"}).keys("columns=-,class,y1,x1,y2,x2,score").objects(), found);
+    EXPECT_THAT(model.keys("columns=x1,y1").family(), mentions("each of the 7 columns"));
+}
+
+TEST(GraphNms, ReadsSeparateOutputs)
+{
+    const auto found = ElementsAre(isFound("", 3, 0.9f, {24, 16, 48, 32}));
+    Detector torchvision({{1, 4}, {1}, {1}});
+    torchvision.freeAxis(0).set(0, 0, {24, 16, 72, 48});
+    torchvision.set(1, 0, {3});
+    torchvision.set(2, 0, {0.9f});
+    EXPECT_THAT(torchvision.objects(), found);
+
+    const Detector tensorFlow({{1, 10, 4}, {1, 10}, {1, 10}, {1}});
+    tensorFlow.set(0, 0, {0.25f, 0.25f, 0.75f, 0.75f, 0, 0, 1, 1});
+    tensorFlow.set(1, 0, {0.9f, 0.8f});
+    tensorFlow.set(2, 0, {3, 1});
+    tensorFlow.set(3, 0, {1});
+    EXPECT_THAT(tensorFlow.objects(), found);
+
+    Detector counted({{1, 1}, {1, 10, 4}, {1, 10}, {1, 10}});
+    counted.set(0, 0, {1});
+    counted.set(1, 0, {24, 16, 72, 48, 0, 0, 9, 9});
+    counted.set(2, 0, {0.9f, 0.8f});
+    counted.set(3, 0, {3, 1});
+    counted.outputs[0] = counted.outputs[0].as(DataType::Int32);
+    EXPECT_THAT(counted.objects(), found);
+}
+
+TEST(GraphNms, TakesFewerLabelsThanClasses)
+{
+    Detector model({{3, 7}});
+    model.freeAxis(0).set(0, 0, {0, 1, 0.9f, 0, 0, 9, 9, 0, 15, 0.8f, 0, 0, 9, 9});
+    model.set(0, 2, {0, 1e20f, 0.7f, 0, 0, 9, 9});
+    EXPECT_THAT(
+        model.objects({.labels = {"a", "b"}}),
+        ElementsAre(isFound("b", 1, 0.9f, {0, 0, 9, 9}), isFound("", 15, 0.8f, {0, 0, 9, 9})));
+    EXPECT_THAT(model.objects({.labels = {"a", "b"}, .keepLabels = {"b"}}), SizeIs(1));
+}
+
+TEST(Detectors, ThatShareAShapeAreListed)
+{
+    EXPECT_THAT(Detector({{1, 56, 126}}).family(),
+                mentions("more than one", "decoder=yolov8 ", "decoder=yolov8-pose"));
+    EXPECT_THAT(Detector({{1, 300, 6}}).family(), mentions("decoder=yolov10", "decoder=rt-detr"));
+    EXPECT_THAT(Detector({{1, 100, 11}, {1, 100, 4}}).family(),
+                mentions("decoder=detr", "decoder=rf-detr"));
+}
+
+TEST(Detectors, AreToldApartByMetadataNamesAndGraph)
+{
+    const auto pose = [] { return Detector({{1, 56, 126}}); };
+    EXPECT_EQ(pose().says("task", "pose").family(), "yolov8-pose");
+    EXPECT_EQ(pose().names(52).family(), "yolov8");
+    EXPECT_EQ(pose().names(1).family(), "yolov8-pose");
+    EXPECT_EQ(pose().names(51).family(), "yolov8-obb");
+    EXPECT_EQ(pose().ends({"Sub"}, {1, 51}).family(), "yolov8-pose");
+    EXPECT_EQ(pose().ends({"Sub"}, {1, 52}).family(), "yolov8");
+    EXPECT_EQ(pose().ends({"Sub", "Cos"}, {1, 51}).family(), "yolov8-obb");
+    Detector identified = pose().says("task", "detect");
+    identified.profile.tensorIds["out0"] = "yolo-v8-pose-out";
+    EXPECT_EQ(identified.family(), "yolov8-pose");
+
+    const auto rows = [] { return Detector({{1, 300, 6}}); };
+    EXPECT_EQ(rows().says("task", "detect").names(2).family(), "yolov10");
+    EXPECT_EQ(rows().says("task", "detect").says("head", "RTDETRDecoder").family(), "rt-detr");
+    EXPECT_EQ(rows().ends({"TopK"}).family(), "yolov10");
+    EXPECT_EQ(rows().ends({"NonMaxSuppression"}).family(), "yolov10");
+    EXPECT_EQ(rows().ends({"TopK"}).uses({"GridSample"}).family(), "rt-detr");
+    EXPECT_EQ(rows().says("stride", "32").names(1).family(), "yolov5");
+    EXPECT_EQ(Detector({{1, 126, 6}}).says("end2end", "True").names(2).family(), "yolov10");
+
+    const auto joined = [] { return Detector({{1, 128, 40}}); };
+    EXPECT_EQ(joined().ends({"Sigmoid"}, {1, 4, 35}).family(), "yolox");
+    EXPECT_EQ(joined().ends({"Sigmoid", "Split"}, {40}).family(), "nanodet");
+
+    const auto queries = [] { return Detector({{1, 300, 11}, {1, 300, 4}}); };
+    EXPECT_EQ(queries().called({"logits", "pred_boxes"}).family(), "detr");
+    EXPECT_EQ(queries().uses({"GridSample"}).family(), "rf-detr");
+    EXPECT_EQ(queries().uses({"GridSample", "MaxPool"}).family(), "rt-detr");
+}
+
+TEST(Detectors, TrustTheGraphOverTheValues)
+{
+    Detector model({{1, 126, 6}});
+    model.set(0, 0, {4, 4, 2, 2, 1, 1});
+    EXPECT_THAT(model.ends({"Sigmoid", "Exp"}).objects(), ElementsAre(isBox(3, 3, 2, 2)));
+
+    Detector faces({{1, 354, 2}, {1, 354, 4}});
+    faces.set(0, 13 * 3, {0, 1});
+    faces.set(1, 13 * 3, {0, 0, 1, 1});
+    const float side = 10 * std::exp(0.2f);
+    EXPECT_THAT(faces.ends({"Softmax"}, {6}).ends({"Concat"}, {12}).objects(),
+                ElementsAre(isBox(12 - side / 2, 12 - side / 2, side, side)));
+}
+
+TEST(Detectors, SuppressAsAComparisonOfAllPairsDoes)
+{
+    Detector model({{1, 5, 10000}}, 1000, 1000);
+    model.says("task", "detect");
+    std::mt19937 random(3);
+    std::vector<vision::Box> boxes(10000);
+    for (int i = 0; i < std::ssize(boxes); ++i) {
+        const auto below = [&](int limit) { return float(random() % limit); };
+        const vision::Box box = boxes[i] = {below(200), below(200), 2 + below(90), 2 + below(90)};
+        model.setColumn(i, {box.x + box.w / 2, box.y + box.h / 2, box.w, box.h, 1});
+    }
+    for (const float threshold : {0.0f, 0.2f, 0.6f}) {
+        std::vector<vision::Box> kept;
+        for (const vision::Box &a : boxes) {
+            const auto overlaps = [&](const vision::Box &b) {
+                const float both =
+                    std::max(std::min(a.x + a.w, b.x + b.w) - std::max(a.x, b.x), 0.0f) *
+                    std::max(std::min(a.y + a.h, b.y + b.h) - std::max(a.y, b.y), 0.0f);
+                return both > threshold * (a.w * a.h + b.w * b.h - both);
+            };
+            if (std::ranges::none_of(kept, overlaps))
+                kept.push_back(a);
+        }
+        EXPECT_THAT(model.objects({.iouThreshold = threshold, .maxDetections = 10000}),
+                    SizeIs(kept.size()));
+    }
+}
+
+TEST(Detectors, GiveOnlySoundResultsFromBrokenOutputs)
+{
+    const float huge = std::numeric_limits<float>::max();
+    const float choices[] = {NAN, INFINITY, -INFINITY, huge, -huge, 0, 0.9f, 1, -1, 20, 50};
+    const std::pair<const char *, std::vector<Shape>> cases[] = {
+        {"yolov5", {{1, 378, 7}}},
+        {"yolov5", {{1, 3, 8, 12, 7}, {1, 3, 4, 6, 7}, {1, 3, 2, 3, 7}}},
+        {"yolov8", {{1, 6, 126}}},
+        {"yolov8-pose", {{1, 11, 126}}},
+        {"yolov8-seg", {{1, 7, 126}, {1, 2, 16, 24}}},
+        {"yolov8-obb", {{1, 6, 126}}},
+        {"yolov10", {{1, 300, 7}}},
+        {"yolov10", {{1, 300, 8}, {1, 2, 16, 24}}},
+        {"nanodet", {{1, 128, 34}}},
+        {"detr", {{1, 100, 3}, {1, 100, 4}}},
+        {"rf-detr", {{1, 100, 4}, {1, 100, 3}}},
+        {"rt-detr", {{1, 300, 6}}},
+        {"ssd", {{1, 252, 4}, {1, 252, 2}, {1, 252, 10}}},
+        {"nms", {{300, 7}}},
+        {"nms", {{1, 99, 4}, {1, 99}, {1, 99}, {1}}}};
+    std::mt19937 random(1);
+    for (const auto &[decoder, shapes] : cases) {
+        const Detector model(shapes);
+        for (int round = 0; round < 20; ++round) {
+            for (const Tensor &output : model.outputs) {
+                std::ranges::generate(output.values<float>(),
+                                      [&] { return choices[random() % std::size(choices)]; });
+            }
+            for (const vision::Object &object : model.objects({.decoder = decoder})) {
+                const auto [x, y, w, h] = object.box;
+                ASSERT_TRUE(w > 0 && h > 0 && std::isfinite(x + y + w + h)) << decoder;
+                ASSERT_TRUE(std::isfinite(object.kind.score + object.angle.value_or(0))) << decoder;
+                ASSERT_GE(object.kind.classId, 0) << decoder;
+                if (object.findings.mask)
+                    rasterise(*object.findings.mask, 96, 64);
+            }
+        }
+    }
+}
+
+} // namespace
+} // namespace onnxinfer::test
