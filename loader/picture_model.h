@@ -18,6 +18,7 @@ public:
 
     const TensorInfo &input() const { return inputs_[picture_]; }
     const vision::ImageInput &image() const { return image_; }
+    const vision::ModelDescription &description() const { return description_; }
 
     /// The inputs that are not fed back, for a picture of this type.
     std::vector<TensorType> typesWith(const TensorType &picture) const;

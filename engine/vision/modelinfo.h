@@ -11,6 +11,7 @@ constexpr std::string_view kHeadKeys[] = {
     "labels",
     "output", "offsets-output", "mask-output", "activation", "mask-threshold", "background",
     "point-format", "unclip-ratio", "blank", "steps-last",
+    "output-color-order", "output-mean", "output-scale", "output-std",
 };
 // clang-format on
 

@@ -87,7 +87,8 @@ void addKind(Json &json, const Classification &kind)
 {
     addText(json, "model", kind.model);
     addText(json, "label", kind.label);
-    json["class_id"] = kind.classId;
+    if (kind.classId >= 0)
+        json["class_id"] = kind.classId;
     json["score"] = score(kind.score);
 }
 

@@ -9,7 +9,8 @@
 namespace onnxinfer::gst {
 
 /// `Traits` gives `Value`, the type names `kApiName` and `kName`, the null-terminated `kTags`, and
-/// `transform(Value &, GQuark type, void *data)`, which adapts a copy or returns false to drop it.
+/// `transform(Value &, GstBuffer *source, GQuark type, void *data)`, which adapts a copy or returns
+/// false to drop it.
 template <typename Traits>
 class CppMeta {
 public:
@@ -61,12 +62,12 @@ private:
         std::destroy_at(&valueOf(meta));
     }
 
-    static gboolean transform(GstBuffer *destination, GstMeta *meta, GstBuffer * /*source*/,
-                              GQuark type, void *data) noexcept
+    static gboolean transform(GstBuffer *destination, GstMeta *meta, GstBuffer *source, GQuark type,
+                              void *data) noexcept
     {
         try {
             Value copy = valueOf(meta);
-            if (!Traits::transform(copy, type, data))
+            if (!Traits::transform(copy, source, type, data))
                 return FALSE;
             ensure(destination) = std::move(copy);
             return TRUE;

@@ -1,55 +1,170 @@
 #include "gst/core/results_meta.h"
 
+#include "gst/core/analytics_meta.h"
 #include "gst/core/cpp_meta.h"
+#include "gst/core/roi_meta.h"
+#include "gst/core/scaler_borders.h"
 
-#include <gst/video/video.h>
+#include <algorithm>
+#include <cmath>
 
 namespace onnxinfer::gst {
 namespace {
 
+struct StoredResults {
+    vision::Results results;
+    vision::Rect picture;
+    std::vector<RegionClaim> regions;
+    AnalyticsRecord analytics;
+    /// After scaling, until the frame has been filled and can be looked at.
+    std::optional<ScalerBorders> possibleBorders;
+
+    void settleBorders(GstBuffer *frame)
+    {
+        if (possibleBorders && hasBorders(frame, *possibleBorders))
+            fit(picture.width, picture.height, possibleBorders->inner);
+        possibleBorders.reset();
+    }
+
+    /// Moves the results from a picture of this size into `place`.
+    void fit(int width, int height, const vision::Rect &place)
+    {
+        transform(results, {.xx = float(place.width) / float(width),
+                            .x0 = float(place.x),
+                            .yy = float(place.height) / float(height),
+                            .y0 = float(place.y)});
+    }
+};
+
 struct ResultsTraits {
-    struct Value {
-        vision::Results results;
-        vision::Rect picture;
-    };
+    using Value = StoredResults;
 
     static constexpr const char *kApiName = "OnnxInferResultsMetaAPI";
     static constexpr const char *kName = "OnnxInferResultsMeta";
     static constexpr const char *kTags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
                                             GST_META_TAG_VIDEO_ORIENTATION_STR, nullptr};
 
-    static bool transform(Value &value, GQuark type, void *data)
+    static bool transform(Value &value, GstBuffer *source, GQuark type, void *data)
     {
+        value.settleBorders(source);
         if (!GST_VIDEO_META_TRANSFORM_IS_SCALE(type))
             return GST_META_TRANSFORM_IS_COPY(type);
-        const auto &scale = *static_cast<GstVideoMetaTransform *>(data);
-        const auto ratio = [](int to, int from) { return float(to) / float(from); };
-        vision::transform(value.results,
-                          {.xx = ratio(scale.out_info->width, scale.in_info->width),
-                           .yy = ratio(scale.out_info->height, scale.in_info->height)});
-        value.picture = {0, 0, scale.out_info->width, scale.out_info->height};
+        const auto &[from, to] = *static_cast<GstVideoMetaTransform *>(data);
+        value.picture = {0, 0, to->width, to->height};
+        value.fit(from->width, from->height, value.picture);
+        value.possibleBorders = bordersFor(*from, *to);
         return true;
     }
 };
 
 using ResultsMeta = CppMeta<ResultsTraits>;
 
+/// A box of another element's that our meta does not hold yet, and the entries that tell of it.
+struct ForeignObject {
+    vision::Object object;
+    RegionMeta *region = nullptr;
+    std::optional<unsigned> detection;
+};
+
+/// DL Streamer writes each box in both kinds of meta.
+bool isSameBox(const vision::Object &a, const vision::Object &b)
+{
+    const vision::Box first = boundsOf(a), second = boundsOf(b);
+    return a.kind.label == b.kind.label &&
+           std::max({std::abs(first.x - second.x), std::abs(first.y - second.y),
+                     std::abs(first.w - second.w), std::abs(first.h - second.h)}) <= 1;
+}
+
+/// In the buffer's pixels, with ids that follow the stored ones and are the same at every call.
+/// Nothing if no other element has left results of any kind.
+std::optional<std::vector<ForeignObject>> foreignObjects(GstBuffer *frame,
+                                                         const StoredResults &stored)
+{
+    const std::vector<RegionMeta *> regions = unclaimedRegions(frame, stored.regions);
+    const auto detections = unclaimedDetections(frame, stored.analytics);
+    if (regions.empty() && !detections)
+        return std::nullopt;
+
+    int firstId = 0;
+    for (const vision::Object &object : stored.results.objects)
+        firstId = std::max(firstId, object.id + 1);
+    std::vector<ForeignObject> found;
+    const auto add = [&](vision::Object object) -> ForeignObject & {
+        object.id = firstId + int(found.size());
+        found.push_back({std::move(object)});
+        return found.back();
+    };
+    // A parent comes first, which also rules out cycles.
+    const auto adopt = [](ForeignObject &child, auto &&candidates, auto key, auto member) {
+        const auto parent = std::ranges::find(candidates, key, member);
+        if (parent != candidates.end() && parent->object.id < child.object.id)
+            child.object.parentId = parent->object.id;
+    };
+
+    for (RegionMeta *region : regions) {
+        ForeignObject &entry = add(objectOf(region));
+        entry.region = region;
+        if (RegionMeta *parent = parentOf(region, regions))
+            adopt(entry, found, parent, &ForeignObject::region);
+    }
+    for (size_t i = 0; detections && i < detections->size(); ++i) {
+        const ForeignDetection &detection = (*detections)[i];
+        const auto twin = std::ranges::find_if(found, [&](const ForeignObject &other) {
+            return !other.detection && isSameBox(other.object, detection.object);
+        });
+        ForeignObject &entry = twin != found.end() ? *twin : add(detection.object);
+        entry.detection = detection.id;
+        if (!entry.object.trackId)
+            entry.object.trackId = detection.object.trackId;
+        if (detection.parentId)
+            adopt(entry, found, detection.parentId, &ForeignObject::detection);
+    }
+    return found;
+}
+
 } // namespace
 
 void writeResults(GstBuffer *frame, vision::Results results, const vision::Rect &picture)
 {
-    ResultsMeta::ensure(frame) = {std::move(results), picture};
+    StoredResults &stored = ResultsMeta::ensure(frame);
+    const auto foreign = foreignObjects(frame, stored);
+    for (size_t i = 0; foreign && i < foreign->size(); ++i) {
+        const auto &[read, region, detection] = (*foreign)[i];
+        const auto kept = std::ranges::find(results.objects, read.id, &vision::Object::id);
+        if (kept == results.objects.end() || !kept->kind.model.empty() || kept->predicted)
+            continue;
+        if (region)
+            stored.regions.push_back(claimRegion(region, read.id));
+        if (detection)
+            stored.analytics.detections[read.id] = *detection;
+    }
+    writeAnalytics(frame, results, picture, stored.analytics);
+    writeRegions(frame, results, picture, stored.analytics.detections, stored.regions);
+    stored.results = std::move(results);
+    stored.picture = picture;
+    stored.possibleBorders.reset();
 }
 
 std::optional<vision::Results> readResults(GstBuffer *frame, const vision::Rect &picture)
 {
-    const auto *stored = ResultsMeta::find(frame);
-    if (!stored)
+    const StoredResults *stored = ResultsMeta::find(frame);
+    StoredResults copy = stored ? *stored : StoredResults{{.inferred = true}, picture};
+    auto foreign = foreignObjects(frame, copy);
+    if (!stored && !foreign)
         return std::nullopt;
-    vision::Results results = stored->results;
-    if (const vision::Rect &before = stored->picture; before != picture)
-        crop(results, {picture.x - before.x, picture.y - before.y, picture.width, picture.height});
-    return results;
+
+    copy.settleBorders(frame);
+    if (const vision::Rect &before = copy.picture; before != picture) {
+        crop(copy.results,
+             {picture.x - before.x, picture.y - before.y, picture.width, picture.height});
+    }
+    for (size_t i = 0; foreign && i < foreign->size(); ++i) {
+        vision::Object &object = (*foreign)[i].object;
+        transform(object, {.x0 = -float(picture.x), .y0 = -float(picture.y)});
+        if (clip(object, {0, 0, picture.width, picture.height}))
+            copy.results.objects.push_back(std::move(object));
+    }
+    return std::move(copy.results);
 }
 
 } // namespace onnxinfer::gst

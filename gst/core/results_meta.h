@@ -1,4 +1,4 @@
-// Results on a video buffer. They follow copies, scaling and crop metas.
+// Results on a video buffer. They follow copies, scaling and crop metas: see docs/metadata.md.
 #pragma once
 
 #include "engine/vision/results.h"
@@ -8,10 +8,12 @@
 namespace onnxinfer::gst {
 
 /// `picture` is the frame's, as in FrameWindow, and the results count in it. `frame` is writable.
+/// It brings the standard metas up to date too.
 void writeResults(GstBuffer *frame, vision::Results results, const vision::Rect &picture);
 
 /// The results as they count in `picture`, which a crop may have changed since they were written.
-/// Nothing when no tensordecode has seen the frame.
+/// Other detectors' boxes are among them, without a model's name. Nothing when neither a
+/// tensordecode nor one of those has seen the frame.
 std::optional<vision::Results> readResults(GstBuffer *frame, const vision::Rect &picture);
 
 constexpr const char *kNoResultsWarning =

@@ -163,6 +163,16 @@ private:
         return Element::srcEvent(std::move(event));
     }
 
+    bool srcQuery(GstQuery *query) override
+    {
+        if (!isModelDescriptionQuery(query))
+            return Element::srcQuery(query);
+        const std::scoped_lock lock(sinkCapsMutex_);
+        if (pictureModel_)
+            answerModelDescription(query, pictureModel_->description());
+        return pictureModel_ != nullptr;
+    }
+
     bool sinkQuery(GstQuery *query) override
     {
         if (isSerialized(query) && !queue_.drain())

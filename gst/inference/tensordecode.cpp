@@ -2,12 +2,16 @@
 //
 //   ... ! onnxinfer model=m.onnx ! tensordecode labels-file=coco80.txt ! tensoroverlay ! ...
 #include "engine/vision/decoder.h"
+#include "gst/core/tensors_meta.h"
 #include "gst/elements.h"
+#include "gst/inference/picture_output.h"
 #include "gst/link/frame_copy.h"
 #include "gst/link/model_event.h"
 #include "gst/link/relay.h"
 #include "gst/link/settings_query.h"
 #include "gst/link/staging.h"
+
+#include <utility>
 
 namespace onnxinfer::gst {
 namespace {
@@ -56,11 +60,39 @@ std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
     return outputs;
 }
 
-std::unique_ptr<vision::Decoder> decoderIfFits(const vision::ModelDescription &model,
-                                               const vision::DecodeSettings &settings)
+/// What becomes of one model's outputs. Exactly one of the three is set.
+struct Decoding {
+    /// Throws if the settings do not fit the model.
+    Decoding(const vision::ModelDescription &model, const vision::DecodeSettings &settings)
+        : raw(settings.decoder == vision::kRawDecoder)
+    {
+        if (raw)
+            return;
+        results = std::make_unique<vision::Decoder>(model, settings);
+        if (results->family() == vision::kImageDecoder) {
+            results.reset();
+            pictures = std::make_unique<PictureOutput>(model);
+        }
+    }
+
+    bool raw;
+    std::unique_ptr<vision::Decoder> results;
+    std::unique_ptr<PictureOutput> pictures;
+};
+
+/// All that one buffer's tensors come to.
+struct Decoded {
+    vision::Results results;
+    std::vector<RawOutputs> raw;
+    /// Takes the frame's place, and has the results on it.
+    std::optional<PictureOutput::Picture> picture;
+};
+
+std::unique_ptr<Decoding> decoderIfFits(const vision::ModelDescription &model,
+                                        const vision::DecodeSettings &settings)
 {
     try {
-        return std::make_unique<vision::Decoder>(model, settings);
+        return std::make_unique<Decoding>(model, settings);
     } catch (const Error &) {
         return nullptr;
     }
@@ -81,7 +113,9 @@ private:
         std::shared_ptr<const vision::ModelProfile> profile;
         /// What the decoder was made for. There is none while no settings fit that.
         std::optional<vision::ModelDescription> description;
-        std::unique_ptr<vision::Decoder> decoder;
+        std::unique_ptr<Decoding> decoder;
+        /// Events that wait for the first caps, which a picture has only with its first frame.
+        std::vector<EventPtr> heldEvents;
         /// Downstream's answer to the allocation query, once it was asked about these caps.
         QueryPtr consumer;
         Staging outputs;
@@ -105,14 +139,24 @@ private:
                 "tensorconvert in this process");
         const GstVideoInfo info = payload.source->info;
         BufferPtr frame = ref(payload.source->buffer.get());
-        vision::Results results = decode(tensors.get(), payload);
+        Decoded decoded = decode(tensors.get(), payload);
 
         // They hold the frame, and would make it read-only.
         payload = {};
         tensors.reset();
+        if (decoded.picture) {
+            frame.reset();
+            return sendCaps(decoded.picture->caps.get()) ? push(std::move(decoded.picture->buffer))
+                                                         : GST_FLOW_FLUSHING;
+        }
+        if (!sendCaps(stream_->input.source.get()))
+            return GST_FLOW_FLUSHING;
         frame = consumerCanRead(info, frame.get()) ? makeWritable(std::move(frame))
                                                    : plainCopy(info, frame.get(), stream_->copies);
-        writeResults(frame.get(), std::move(results), frameWindow(info, frame.get()).picture);
+        const vision::Rect picture = frameWindow(info, frame.get()).picture;
+        writeResults(frame.get(), std::move(decoded.results), picture);
+        for (const RawOutputs &outputs : decoded.raw)
+            outputs.attachTo(frame.get(), picture);
         return push(std::move(frame));
     }
 
@@ -127,17 +171,59 @@ private:
             // The tensors' shapes alone may change with every frame.
             if (!before || !gst_caps_is_equal(before.get(), stream_->input.source.get()))
                 stream_->consumer.reset();
-            return pushCaps(stream_->input.source.get(),
-                            "put videoconvert, videoscale or videorate after tensordecode");
+            return !passesVideoOn() || sendCaps(stream_->input.source.get());
         }
         if (const auto model = parseModelEvent(event.get())) {
             stream_->model = model;
             // So that a wrong decoder is refused now, and not at the first frame that is inferred.
             if (model->inputWidth > 0 && model->sizedByData.empty())
                 decoderFor(model->inputWidth, model->inputHeight, stream_->input.tensors);
-            return true;
+            return !stream_->input.source || (stream_->decoder && stream_->decoder->pictures) ||
+                   sendCaps(stream_->input.source.get());
+        }
+        if (stream_->input.source && hasFlag(event.get(), GST_EVENT_TYPE_SERIALIZED) &&
+            !gst_pad_has_current_caps(srcPad()))
+            return takeEventBeforeCaps(std::move(event));
+        return Element::sinkEvent(std::move(event));
+    }
+
+    bool takeEventBeforeCaps(EventPtr event)
+    {
+        switch (GST_EVENT_TYPE(event.get())) {
+        case GST_EVENT_FLUSH_STOP:
+            std::erase_if(stream_->heldEvents, [](const EventPtr &held) {
+                return GST_EVENT_TYPE(held.get()) == GST_EVENT_SEGMENT;
+            });
+            break;
+        case GST_EVENT_GAP:
+        case GST_EVENT_SEGMENT_DONE:
+        case GST_EVENT_EOS:
+            // These cannot wait for a frame, so any caps that downstream takes must do.
+            sendCaps(standInCaps(srcPad(), stream_->input.source.get()).get());
+            break;
+        default: stream_->heldEvents.push_back(std::move(event)); return true;
         }
         return Element::sinkEvent(std::move(event));
+    }
+
+    bool sendCaps(GstCaps *caps)
+    {
+        if (!pushCaps(caps, "put videoconvert, videoscale or videorate after tensordecode"))
+            return false;
+        for (EventPtr &event : std::exchange(stream_->heldEvents, {}))
+            push(std::move(event));
+        return true;
+    }
+
+    /// Whether the video is known to leave as it came. For any thread.
+    bool passesVideoOn()
+    {
+        const auto model = queryModelDescription(sinkPad());
+        const vision::Settings user = properties().asSettings();
+        const std::string decoder =
+            (model ? user.over(model->profile->settings) : user).text("decoder").value_or("auto");
+        return model ? !vision::makesPictures(*model, decoder)
+                     : decoder != "auto" && decoder != vision::kImageDecoder;
     }
 
     bool sinkQuery(GstQuery *query) override
@@ -149,10 +235,16 @@ private:
         // It is about the model before this element, and there is none.
         if (isModelSettingsQuery(query))
             return false;
+        if (isRelayedCapsQuery(query))
+            return passesVideoOn() && answerRelayedCapsQuery(query, srcPad());
         if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
-            return answerRelayedCapsQuery(query, srcPad()) || Element::sinkQuery(query);
+            return Element::sinkQuery(query);
         if (!stream_->input.source)
             return false;
+        if (!passesVideoOn()) {
+            answerFrameDemands(query, {});
+            return true;
+        }
         gboolean needPool = FALSE;
         gst_query_parse_allocation(query, nullptr, &needPool);
         askConsumer(needPool);
@@ -164,7 +256,10 @@ private:
     {
         if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS)
             return Element::srcQuery(query);
-        relayCapsQuery(query, sinkPad());
+        if (passesVideoOn())
+            relayCapsQuery(query, sinkPad());
+        else
+            answerCapsQuery(query, readableVideoCaps().get());
         return true;
     }
 
@@ -182,7 +277,7 @@ private:
         Stream &stream = *stream_;
         stream.decoder.reset();
         try {
-            stream.decoder = std::make_unique<vision::Decoder>(description, stream.settings);
+            stream.decoder = std::make_unique<Decoding>(description, stream.settings);
             stream.provenSettings = stream.settings;
         } catch (const Error &error) {
             if (stream.provenSettings)
@@ -193,7 +288,7 @@ private:
     }
 
     /// Null while no settings fit the model.
-    vision::Decoder *decoderFor(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs)
+    Decoding *decoderFor(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs)
     {
         Stream &stream = *stream_;
         if (!stream.model)
@@ -216,27 +311,41 @@ private:
         return stream.decoder.get();
     }
 
-    /// The results of earlier models on this frame, with ours added.
-    vision::Results decode(GstBuffer *tensors, const Payload &payload)
+    /// The results are those of earlier models on this frame, with ours added.
+    Decoded decode(GstBuffer *tensors, const Payload &payload)
     {
         const SourceFrame &source = *payload.source;
         const auto earlier = source.results();
-        vision::Results results = earlier.value_or(
-            vision::Results{.inferred = !source.skipped, .orientation = source.orientation});
+        Decoded decoded{earlier.value_or(vision::Results{.inferred = !source.skipped})};
+        vision::Results &results = decoded.results;
+        if (!results.orientation)
+            results.orientation = source.orientation;
         const MappedBuffer mapped(tensors, GST_MAP_READ);
         for (const Item &item : payload.items) {
             require(item.slots.size() == stream_->input.tensors.size(),
                     "a buffer holds {} tensors, but its caps name {}", item.slots.size(),
                     stream_->input.tensors.size());
-            vision::Decoder *decoder = decoderFor(item.mapping.inputWidth, item.mapping.inputHeight,
-                                                  withTypes(stream_->input.tensors, item.types()));
-            if (decoder)
-                decoder->decode(stream_->outputs.read(mapped, item), item.mapping, item.objectId,
-                                results);
-            else if (!earlier)
-                results.inferred = false;
+            const Decoding *decoder = decoderFor(item.mapping.inputWidth, item.mapping.inputHeight,
+                                                 withTypes(stream_->input.tensors, item.types()));
+            if (!decoder) {
+                results.inferred = earlier && earlier->inferred;
+                continue;
+            }
+            const std::span<const Tensor> outputs = stream_->outputs.read(mapped, item);
+            if (decoder->results) {
+                decoder->results->decode(outputs, item.mapping, item.objectId, results);
+            } else if (decoder->pictures) {
+                require(!item.objectId, "decoder=image replaces the whole frame, so it cannot "
+                                        "follow region=objects; set decoder=raw to get the crops");
+                decoded.picture = decoder->pictures->make(source, outputs.data(), results);
+            } else if (stream_->description) {
+                decoded.raw.emplace_back(*stream_->description, outputs, item.mapping,
+                                         item.objectId);
+            }
         }
-        return results;
+        if (payload.items.empty() && stream_->decoder && stream_->decoder->pictures)
+            decoded.picture = stream_->decoder->pictures->make(source, nullptr, results);
+        return decoded;
     }
 
     void askConsumer(bool needPool)

@@ -11,7 +11,7 @@ struct PayloadTraits {
     static constexpr const char *kName = "OnnxInferPayloadMeta";
     static constexpr const char *kTags[] = {nullptr};
 
-    static bool transform(Value & /*payload*/, GQuark type, void *data)
+    static bool transform(Value & /*payload*/, GstBuffer * /*source*/, GQuark type, void *data)
     {
         return GST_META_TRANSFORM_IS_COPY(type) &&
                !static_cast<const GstMetaTransformCopy *>(data)->region;

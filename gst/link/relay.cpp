@@ -76,10 +76,15 @@ void relayCapsQuery(GstQuery *query, GstPad *tensorPad)
                     common && !gst_caps_is_empty(common.get()) ? common.get() : readable.get());
 }
 
+bool isRelayedCapsQuery(GstQuery *query)
+{
+    return GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM && gst_query_get_structure(query) &&
+           gst_structure_has_name(gst_query_get_structure(query), kCapsQueryName);
+}
+
 bool answerRelayedCapsQuery(GstQuery *query, GstPad *videoPad)
 {
-    if (GST_QUERY_TYPE(query) != GST_QUERY_CUSTOM || !gst_query_get_structure(query) ||
-        !gst_structure_has_name(gst_query_get_structure(query), kCapsQueryName))
+    if (!isRelayedCapsQuery(query))
         return false;
     const CapsPtr caps(gst_pad_peer_query_caps(videoPad, nullptr));
     gst_structure_set(gst_query_writable_structure(query), "caps", GST_TYPE_CAPS, caps.get(),

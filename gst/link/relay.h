@@ -10,12 +10,13 @@ void answerCapsQuery(GstQuery *query, GstCaps *caps);
 
 /// Answers a caps query about video with what the far end of `tensorPad` and we can both take.
 void relayCapsQuery(GstQuery *query, GstPad *tensorPad);
+bool isRelayedCapsQuery(GstQuery *query);
 /// At the far end: answers from the peer of `videoPad`. False if `query` is of another kind.
 bool answerRelayedCapsQuery(GstQuery *query, GstPad *videoPad);
 
 /// What the tensors' allocation query brings back about the frames.
 struct FrameDemands {
-    /// The allocation query as the video's consumer answered it. Null without a tensordecode.
+    /// The allocation query as the video's consumer answered it. Null if the frames reach none.
     QueryPtr consumer;
     /// How many frames the elements on the way hold.
     unsigned held = 0;

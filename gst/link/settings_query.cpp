@@ -7,6 +7,7 @@ namespace {
 
 constexpr const char *kModelSettingsQuery = "onnxinfer-model-settings";
 constexpr const char *kDecoderQuery = "onnxinfer-decoder";
+constexpr const char *kModelDescriptionQuery = "onnxinfer-model-description";
 
 template <typename T>
 T askPeer(GstPad *pad, const char *name, T otherwise)
@@ -56,6 +57,22 @@ void answerDecoder(GstQuery *query, const std::string &decoder)
 {
     setShared(gst_query_writable_structure(query), "answer",
               std::make_shared<const std::string>(decoder));
+}
+
+std::optional<vision::ModelDescription> queryModelDescription(GstPad *tensorPad)
+{
+    return askPeer(tensorPad, kModelDescriptionQuery, std::optional<vision::ModelDescription>());
+}
+
+bool isModelDescriptionQuery(GstQuery *query)
+{
+    return isQueryNamed(query, kModelDescriptionQuery);
+}
+
+void answerModelDescription(GstQuery *query, const vision::ModelDescription &model)
+{
+    setShared(gst_query_writable_structure(query), "answer",
+              std::make_shared<const std::optional<vision::ModelDescription>>(model));
 }
 
 } // namespace onnxinfer::gst

@@ -2,6 +2,7 @@
 // asks tensordecode for the decoder that the user has named, since that tells the family.
 #pragma once
 
+#include "engine/vision/decoder.h"
 #include "engine/vision/input_settings.h"
 #include "gst/core/handles.h"
 
@@ -16,5 +17,11 @@ void answerModelSettings(GstQuery *query, vision::ModelSettings settings);
 std::string queryDecoder(GstPad *tensorPad);
 bool isDecoderQuery(GstQuery *query);
 void answerDecoder(GstQuery *query, const std::string &decoder);
+
+/// Asked upstream, so that tensordecode can tell before any data whether the video will change.
+/// Nothing until a model of pictures has loaded.
+std::optional<vision::ModelDescription> queryModelDescription(GstPad *tensorPad);
+bool isModelDescriptionQuery(GstQuery *query);
+void answerModelDescription(GstQuery *query, const vision::ModelDescription &model);
 
 } // namespace onnxinfer::gst

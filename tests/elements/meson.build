@@ -7,4 +7,5 @@ element_test_env = {
 }
 
 subdir('inference')
+subdir('metadata')
 subdir('output')

@@ -1,0 +1,236 @@
+#include "engine/vision/picture_decoder.h"
+
+#include "engine/base/error.h"
+#include "engine/vision/convert/placement.h"
+#include "engine/vision/decoders/families.h"
+#include "engine/vision/decoders/image.h"
+
+#include <cfloat>
+#include <cstring>
+
+namespace onnxinfer::vision {
+
+/// What the head's keys say about the output's values, in the terms of the input's.
+struct OutputLevels {
+    std::optional<ColorOrder> order;
+    /// Nothing if they are normalised like the input's.
+    std::optional<Preprocessing> steps;
+};
+
+/// One of the picture's axes, as it runs through the output tensor.
+struct TensorWalk {
+    ptrdiff_t first = 0;
+    ptrdiff_t step = 0;
+    int count = 0;
+};
+
+namespace {
+
+OutputLevels readOutputLevels(const Settings &settings, int channels)
+{
+    constexpr const char *orders[] = {"rgb", "bgr"};
+    OutputLevels levels{settings.choice<ColorOrder>("output-color-order", orders)};
+    if (!settings.has("output-scale") && !settings.has("output-mean") &&
+        !settings.has("output-std"))
+        return levels;
+
+    Preprocessing steps{.scale =
+                            float(settings.number("output-scale", FLT_MIN, FLT_MAX).value_or(1))};
+    const auto read = [&](const char *name, std::array<float, 3> &values) {
+        const std::vector<float> numbers = settings.numbers(name);
+        if (numbers.size() > 1 && std::ssize(numbers) != channels)
+            settings.refuse(name, "but it must be one number, or one for each channel");
+        for (size_t c = 0; c < values.size() && !numbers.empty(); ++c)
+            values[c] = numbers[c % numbers.size()];
+    };
+    read("output-mean", steps.mean);
+    read("output-std", steps.deviation);
+    levels.steps = steps;
+    return levels;
+}
+
+/// NaN is black.
+uint8_t toLevel(float value)
+{
+    return uint8_t(std::min(std::max(0.0f, value + 0.5f), 255.0f));
+}
+
+/// Leaves out the output's pixels that show any padding.
+TensorWalk walkAlong(const convert::Axis &axis, int inputLength, int outputLength, ptrdiff_t step)
+{
+    const int64_t start = std::min<int64_t>(
+        (int64_t{axis.start} * outputLength + inputLength - 1) / inputLength, outputLength - 1);
+    const int64_t end =
+        std::max(int64_t{axis.start + axis.count} * outputLength / inputLength, start + 1);
+    return {(axis.reversed ? end - 1 : start) * step, axis.reversed ? -step : step,
+            int(end - start)};
+}
+
+/// The first stored pixel that the tensor shows, and how many.
+std::pair<int, int> shownPixels(const convert::Axis &axis)
+{
+    const auto a = int(std::lround(axis.toFrame(axis.start)));
+    const auto b = int(std::lround(axis.toFrame(axis.start + axis.count)));
+    return {std::min({a, b, axis.origin + axis.length - 1}), std::max(std::abs(a - b), 1)};
+}
+
+} // namespace
+
+struct PictureDecoder::State {
+    /// Fills the picture with the frame's own pixels.
+    void scaleFrame(uint8_t *pixels, ptrdiff_t rowStride)
+    {
+        const size_t rowBytes = size_t(layout.width) * layout.channels;
+        scaled.resize(rowBytes * layout.height + kTensorSlack);
+        converter.convert(frame, shown, Orientation::Identity, {.fit = Fit::Stretch, .scale = 1},
+                          {DataType::UInt8, layout.width, layout.height, layout.channels, true},
+                          scaled.data());
+        for (int y = 0; y < layout.height; ++y)
+            std::memcpy(pixels + y * rowStride, &scaled[y * rowBytes], rowBytes);
+    }
+
+    /// Calls `visit` with each of the picture's pixels, and the level that a channel has there.
+    template <typename Visit>
+    void forEachPixel(const float *values, int channel, uint8_t *pixels, ptrdiff_t rowStride,
+                      Visit visit) const
+    {
+        const ImageFormat &format = tensors.output;
+        const float gain = steps.deviation[channel] / steps.scale;
+        const float bias = steps.mean[channel] / steps.scale;
+        // Copies, since a byte that is written might be any of the members.
+        const TensorWalk columns = across;
+        const ptrdiff_t pixelStride = layout.channels;
+        values += format.interleaved ? channel : ptrdiff_t{channel} * format.width * format.height;
+        for (int y = 0; y < down.count; ++y) {
+            const float *from = values + down.first + y * down.step + columns.first;
+            uint8_t *to = pixels + y * rowStride;
+            for (int x = 0; x < columns.count; ++x)
+                visit(to + x * pixelStride, from[x * columns.step] * gain + bias);
+        }
+    }
+
+    PictureTensors tensors;
+    int inputWidth = 0;
+    int inputHeight = 0;
+    OutputLevels stated;
+
+    // About the frame in hand.
+    Frame frame;
+    Rect shown;
+    Preprocessing steps;
+    TensorWalk across, down;
+    PictureLayout layout;
+
+    // Kept for their memory only.
+    Converter converter;
+    std::vector<std::byte> scaled;
+    Tensor floats;
+};
+
+bool makesPictures(const ModelDescription &model, std::string_view decoder)
+{
+    if (decoder != "auto")
+        return decoder == kImageDecoder;
+    try {
+        return findPictureTensors(model) &&
+               chooseFamily(model, decoder).family.name == kImageDecoder;
+    } catch (const Error &) {
+        return false;
+    }
+}
+
+PictureDecoder::PictureDecoder(const ModelDescription &model) : state_(std::make_unique<State>())
+{
+    const auto tensors = findPictureTensors(model);
+    if (!tensors)
+        fail("the model '{}' gives {}, which is no picture", model.name, toString(model.outputs));
+    state_->tensors = *tensors;
+    state_->inputWidth = model.inputWidth;
+    state_->inputHeight = model.inputHeight;
+    state_->stated = readOutputLevels(model.profile->settings, tensors->output.channels);
+}
+
+PictureDecoder::~PictureDecoder() = default;
+
+PictureLayout PictureDecoder::prepare(const Frame &frame, const Rect &region,
+                                      Orientation orientation, const InputSettings &settings)
+{
+    State &state = *state_;
+    const ImageFormat &output = state.tensors.output;
+    InputSettings anySize = settings;
+    anySize.width = anySize.height = std::nullopt;
+    const InputChoice input = chooseInput({&state.tensors.input, 1}, Layout::Model, anySize,
+                                          {double(state.inputWidth), double(state.inputHeight)}, 1);
+    // Integers that come from floats have no room for their range.
+    const bool givesPixels = isFloat(input.format.element) && !isFloat(output.element);
+    state.steps =
+        state.stated.steps.value_or(givesPixels ? Preprocessing{.scale = 1} : input.preprocessing);
+    state.steps.order = state.stated.order.value_or(input.preprocessing.order);
+
+    const auto [columns, rows, transposed] = convert::place(region, frame.pixelAspect, orientation,
+                                                            input.preprocessing.fit, input.format);
+    const ptrdiff_t step = output.interleaved ? output.channels : 1;
+    const TensorWalk horizontal =
+        walkAlong(transposed ? rows : columns, state.inputWidth, output.width, step);
+    const TensorWalk vertical = walkAlong(transposed ? columns : rows, state.inputHeight,
+                                          output.height, step * output.width);
+    state.across = transposed ? vertical : horizontal;
+    state.down = transposed ? horizontal : vertical;
+
+    const auto [x, width] = shownPixels(columns);
+    const auto [y, height] = shownPixels(rows);
+    state.frame = frame;
+    state.shown = {x, y, width, height};
+
+    const double zoomX = double(state.across.count) / width;
+    const double zoomY = double(state.down.count) / height;
+    const bool keepsShape =
+        input.preprocessing.fit != Fit::Stretch &&
+        int64_t{output.width} * state.inputHeight == int64_t{output.height} * state.inputWidth;
+    const bool borrowsChroma = state.tensors.inputChannels == 1 && frame.model != ColorModel::Gray;
+    state.layout = {.width = state.across.count,
+                    .height = state.down.count,
+                    .channels = borrowsChroma ? 3 : output.channels,
+                    .pixelAspect = keepsShape ? 1 : frame.pixelAspect * zoomY / zoomX,
+                    .fromFrame = {.xx = float(zoomX),
+                                  .x0 = float(-x * zoomX),
+                                  .yy = float(zoomY),
+                                  .y0 = float(-y * zoomY)}};
+    return state.layout;
+}
+
+void PictureDecoder::write(const Tensor *output, uint8_t *pixels, ptrdiff_t rowStride)
+{
+    State &state = *state_;
+    const int channels = state.tensors.output.channels;
+    if (!output || channels < state.layout.channels)
+        state.scaleFrame(pixels, rowStride);
+    if (!output)
+        return;
+
+    if (output->element() != DataType::Float32) {
+        if (!state.floats.bytes())
+            state.floats = Tensor({DataType::Float32, output->shape()});
+        convertElements(*output, state.floats);
+        output = &state.floats;
+    }
+    const float *values = output->values<const float>().data();
+
+    if (channels < state.layout.channels) {
+        // Adding the same to red, green and blue changes the luma alone.
+        const auto relight = [kr = state.frame.kr, kb = state.frame.kb](uint8_t *rgb, float luma) {
+            const float change = luma - (kr * rgb[0] + (1 - kr - kb) * rgb[1] + kb * rgb[2]);
+            for (int c = 0; c < 3; ++c)
+                rgb[c] = toLevel(rgb[c] + change);
+        };
+        state.forEachPixel(values, 0, pixels, rowStride, relight);
+        return;
+    }
+    for (int c = 0; c < channels; ++c) {
+        const int place = state.steps.order == ColorOrder::Bgr ? channels - 1 - c : c;
+        state.forEachPixel(values, c, pixels + place, rowStride,
+                           [](uint8_t *sample, float level) { *sample = toLevel(level); });
+    }
+}
+
+} // namespace onnxinfer::vision

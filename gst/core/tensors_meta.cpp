@@ -1,0 +1,164 @@
+#include "gst/core/tensors_meta.h"
+
+#if ONNXINFER_TENSOR_META
+#include <gst/analytics/analytics.h>
+#endif
+
+namespace onnxinfer::gst {
+namespace {
+
+constexpr const char *kTensorsMetaName = "OnnxInferTensorsMeta";
+
+GstStructure *tensorsStructure(GstBuffer *frame)
+{
+    // Without tags, it passes through every element that copies metas.
+    static const char *tags[] = {nullptr};
+    [[maybe_unused]] static const GstMetaInfo *const info =
+        gst_meta_register_custom(kTensorsMetaName, tags, nullptr, nullptr, nullptr);
+    GstCustomMeta *meta = gst_buffer_get_custom_meta(frame, kTensorsMetaName);
+    return gst_custom_meta_get_structure(
+        meta ? meta : gst_buffer_add_custom_meta(frame, kTensorsMetaName));
+}
+
+/// Fills a field with a GstValueArray.
+class ArrayField {
+public:
+    explicit ArrayField(const GValue *start = nullptr)
+    {
+        g_value_init(&array_, GST_TYPE_ARRAY);
+        if (start)
+            g_value_copy(start, &array_);
+    }
+
+    template <typename T>
+    ArrayField &append(GType type, void (*set)(GValue *, T), std::type_identity_t<T> item)
+    {
+        GValue value = G_VALUE_INIT;
+        set(g_value_init(&value, type), item);
+        gst_value_array_append_and_take_value(&array_, &value);
+        return *this;
+    }
+
+    void moveTo(GstStructure *structure, const char *field)
+    {
+        gst_structure_take_value(structure, field, &array_);
+    }
+
+private:
+    GValue array_ = G_VALUE_INIT;
+};
+
+void setIntegers(GstStructure *structure, const char *field, const Shape &numbers)
+{
+    ArrayField array;
+    for (const int64_t number : numbers)
+        array.append(G_TYPE_INT, g_value_set_int, int(number));
+    array.moveTo(structure, field);
+}
+
+StringPtr validText(std::string_view text)
+{
+    return StringPtr(g_utf8_make_valid(text.data(), std::ssize(text)));
+}
+
+#if ONNXINFER_TENSOR_META
+GstTensorDataType tensorDataType(DataType type)
+{
+    switch (type) {
+    case DataType::Float32: return GST_TENSOR_DATA_TYPE_FLOAT32;
+    case DataType::Float16: return GST_TENSOR_DATA_TYPE_FLOAT16;
+    case DataType::Float64: return GST_TENSOR_DATA_TYPE_FLOAT64;
+    case DataType::Int8: return GST_TENSOR_DATA_TYPE_INT8;
+    case DataType::Int16: return GST_TENSOR_DATA_TYPE_INT16;
+    case DataType::Int32: return GST_TENSOR_DATA_TYPE_INT32;
+    case DataType::Int64: return GST_TENSOR_DATA_TYPE_INT64;
+    case DataType::UInt16: return GST_TENSOR_DATA_TYPE_UINT16;
+    case DataType::UInt32: return GST_TENSOR_DATA_TYPE_UINT32;
+    case DataType::UInt64: return GST_TENSOR_DATA_TYPE_UINT64;
+    case DataType::UInt8:
+    case DataType::Bool: break;
+    }
+    return GST_TENSOR_DATA_TYPE_UINT8;
+}
+#endif
+
+} // namespace
+
+RawOutputs::RawOutputs(vision::ModelDescription model, std::span<const Tensor> outputs,
+                       const vision::Mapping &mapping, std::optional<int> objectId)
+    : model_(std::move(model)), mapping_(mapping), objectId_(objectId)
+{
+    values_.reserve(outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+        model_.outputs[i].type = outputs[i].type();
+        values_.emplace_back(g_bytes_new(outputs[i].bytes(), outputs[i].byteSize()));
+    }
+}
+
+void RawOutputs::attachTo(GstBuffer *frame, const vision::Rect &picture) const
+{
+    GstStructure *item = gst_structure_new(
+        "item", "model", G_TYPE_STRING, validText(model_.name).get(), "input-width", G_TYPE_INT,
+        mapping_.inputWidth, "input-height", G_TYPE_INT, mapping_.inputHeight, "frame-width",
+        G_TYPE_INT, picture.width, "frame-height", G_TYPE_INT, picture.height, nullptr);
+    if (objectId_)
+        gst_structure_set(item, "object-id", G_TYPE_INT, *objectId_, nullptr);
+    const auto [x, y, width, height] = mapping_.region;
+    setIntegers(item, "region", {x, y, width, height});
+
+    ArrayField matrix;
+    const vision::Affine &to = mapping_.toFrame;
+    for (const float number : {to.xx, to.xy, to.x0, to.yx, to.yy, to.y0})
+        matrix.append(G_TYPE_DOUBLE, g_value_set_double, number);
+    matrix.moveTo(item, "to-frame");
+
+    ArrayField tensors;
+    for (size_t i = 0; i < values_.size(); ++i) {
+        const auto &[name, type] = model_.outputs[i];
+        GstStructure *tensor =
+            gst_structure_new("tensor", "name", G_TYPE_STRING, validText(name).get(), "id",
+                              G_TYPE_STRING, validText(idOf(i)).get(), "type", G_TYPE_STRING,
+                              validText(toString(type.element)).get(), "data", G_TYPE_BYTES,
+                              values_[i].get(), nullptr);
+        setIntegers(tensor, "shape", type.shape);
+        tensors.append(GST_TYPE_STRUCTURE, g_value_take_boxed, tensor);
+    }
+    tensors.moveTo(item, "tensors");
+
+    GstStructure *meta = tensorsStructure(frame);
+    ArrayField(gst_structure_get_value(meta, "items"))
+        .append(GST_TYPE_STRUCTURE, g_value_take_boxed, item)
+        .moveTo(meta, "items");
+
+    // GstTensorMeta cannot say that it is about a crop.
+    if (!objectId_)
+        addTensorMeta(frame);
+}
+
+const std::string &RawOutputs::idOf(size_t output) const
+{
+    const std::string &name = model_.outputs[output].name;
+    const auto id = model_.profile->tensorIds.find(name);
+    return id != model_.profile->tensorIds.end() ? id->second : name;
+}
+
+void RawOutputs::addTensorMeta([[maybe_unused]] GstBuffer *frame) const
+{
+#if ONNXINFER_TENSOR_META
+    GstTensor **tensors = g_new(GstTensor *, values_.size());
+    for (size_t i = 0; i < values_.size(); ++i) {
+        const TensorType &type = model_.outputs[i].type;
+        GstTensor *tensor = tensors[i] = gst_tensor_alloc(type.shape.size());
+        tensor->id = g_quark_from_string(idOf(i).c_str());
+        tensor->layout = GST_TENSOR_LAYOUT_CONTIGUOUS;
+        tensor->data_type = tensorDataType(type.element);
+        tensor->data =
+            type.byteSize() > 0 ? gst_buffer_new_wrapped_bytes(values_[i].get()) : gst_buffer_new();
+        tensor->dims_order = GST_TENSOR_DIM_ORDER_ROW_MAJOR;
+        std::ranges::copy(type.shape, tensor->dims);
+    }
+    gst_tensor_meta_set(gst_buffer_add_tensor_meta(frame), values_.size(), tensors);
+#endif
+}
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,29 @@
+// A model's outputs on a video buffer, for an application to decode: see docs/metadata.md.
+#pragma once
+
+#include "engine/vision/decoder.h"
+#include "gst/core/handles.h"
+
+namespace onnxinfer::gst {
+
+/// A copy of one run's outputs, which holds neither their buffer nor the frame.
+class RawOutputs {
+public:
+    RawOutputs(vision::ModelDescription model, std::span<const Tensor> outputs,
+               const vision::Mapping &mapping, std::optional<int> objectId);
+
+    /// Adds them to any that the writable `frame` has. The mapping leads to its `picture`.
+    void attachTo(GstBuffer *frame, const vision::Rect &picture) const;
+
+private:
+    /// From the .modelinfo, or else its name.
+    const std::string &idOf(size_t output) const;
+    void addTensorMeta(GstBuffer *frame) const;
+
+    vision::ModelDescription model_;
+    vision::Mapping mapping_;
+    std::optional<int> objectId_;
+    std::vector<Handle<GBytes, g_bytes_unref>> values_;
+};
+
+} // namespace onnxinfer::gst

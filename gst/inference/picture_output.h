@@ -1,0 +1,31 @@
+// The video that tensordecode makes of an image-to-image model's output.
+#pragma once
+
+#include "engine/vision/picture_decoder.h"
+#include "gst/link/buffer_pool.h"
+#include "gst/link/payload.h"
+
+namespace onnxinfer::gst {
+
+/// Caps that the peer of `pad` takes, as near to `source` as can be, for a stream with no picture.
+CapsPtr standInCaps(GstPad *pad, GstCaps *source);
+
+class PictureOutput {
+public:
+    explicit PictureOutput(const vision::ModelDescription &model) : decoder_(model) {}
+
+    struct Picture {
+        BufferPtr buffer;
+        CapsPtr caps;
+    };
+
+    /// It has the frame's timestamps and flags, and the frame's `results` moved to their new
+    /// places. `output` is null for a frame that was skipped.
+    Picture make(const SourceFrame &source, const Tensor *output, vision::Results results);
+
+private:
+    vision::PictureDecoder decoder_;
+    BufferPool pool_;
+};
+
+} // namespace onnxinfer::gst
