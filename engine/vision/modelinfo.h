@@ -8,9 +8,14 @@ namespace onnxinfer::vision {
 /// The keys of [onnxinfer] that are no element's property.
 // clang-format off
 constexpr std::string_view kHeadKeys[] = {
-    "labels",
-    "output", "offsets-output", "mask-output", "activation", "mask-threshold", "background",
-    "point-format", "unclip-ratio", "blank", "steps-last",
+    "labels", "output", "activation", "background", "class-count",
+    // Detectors.
+    "strides", "anchors", "cell-offset", "anchor-spacing", "anchor-clip", "variances",
+    "offset-encoding", "box-encoding", "box-units", "bins", "keypoint-shape", "columns",
+    // Keypoints, masks and text.
+    "offsets-output", "mask-output", "mask-threshold", "point-format", "unclip-ratio", "blank",
+    "steps-last",
+    // Pictures.
     "output-color-order", "output-mean", "output-scale", "output-std",
 };
 // clang-format on

@@ -142,6 +142,7 @@ private:
             return takeCaps(capsOf(event.get()));
         // A source may have no caps, but ours must come before the segment.
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT && !stream_->caps &&
+            gst_caps_is_any(CapsPtr(gst_pad_peer_query_caps(sinkPad(), nullptr)).get()) &&
             !takeCaps(anyTensorCaps().get()))
             return false;
         // An earlier model's announcement gives way to ours.

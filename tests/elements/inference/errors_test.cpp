@@ -112,7 +112,7 @@ TEST_F(Errors, FreeSizeThatTheModelCannotTake)
 
 TEST_F(Errors, SenselessNormalisation)
 {
-    EXPECT_THAT(convertError("mean=1;2;3"), mentions("mean", "'1;2;3' is not a number"));
+    EXPECT_THAT(convertError("mean=1:2:3"), mentions("mean", "'1:2:3' is not a number"));
     EXPECT_THAT(convertError("mean=0,5"), mentions("mean has 2 numbers", "points for decimals"));
     EXPECT_THAT(convertError("std=1,0,1"), mentions("std must not be 0"));
 }
