@@ -50,6 +50,7 @@ engine_sources = files(
   'onnx/operators/suppression.cpp',
   'onnx/operators/windows.cpp',
   'onnx/reader.cpp',
+  'onnx/signatures.cpp',
   'onnx/sparse_tensor.cpp',
   'onnx/tensor_proto.cpp',
   'onnx/topology.cpp',

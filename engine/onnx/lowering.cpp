@@ -50,9 +50,7 @@ public:
     {
         addNodes(0, source_.nodes.size());
         for (size_t position = stage_.end; position < source_.nodes.size(); ++position) {
-            try {
-                addNode(source_.nodes[position], problems_);
-            } catch (const NeedsRun &) {
+            if (position == stage_.end || !tryToAdd(source_.nodes[position])) {
                 for (const std::string &name : source_.nodes[position].outputs)
                     frames_[0].values[name] = {};
             }
@@ -65,12 +63,9 @@ public:
             const SourceNode &node = source_.nodes[stage_.end];
             if (first > 0 && separatesWeights(node, stage_.end == first))
                 return;
-            try {
-                addNode(node, problems_);
-            } catch (const NeedsRun &) {
-                stage_.isBlocked = true;
+            stage_.isBlocked = !tryToAdd(node);
+            if (stage_.isBlocked)
                 return;
-            }
             for (const std::string &name : node.outputs)
                 made_.push_back(&name);
         }
@@ -87,6 +82,8 @@ public:
             const NodeId id = valueNamed(*name);
             if (const auto value = graph_.value(id)) {
                 stage_.constants.push_back({name, *value});
+            } else if (const auto input = inputPlaces_.find(id); input != inputPlaces_.end()) {
+                stage_.passedOn.push_back({name, input->second});
             } else {
                 stage_.outputs.push_back(name);
                 outputs.push_back(id);
@@ -170,6 +167,31 @@ private:
         return (*run_)(body, inputs, true);
     }
 
+    bool isChecking() const override { return model_ || rehearsedFor_; }
+
+    std::vector<std::optional<TensorType>> rehearse(const SourceGraph &graph,
+                                                    TypeList inputs) override
+    {
+        const Scope scope(graph, nullptr);
+        Problems problems;
+        StageLowering inner(scope, problems);
+        inner.rehearsedFor_ = this;
+        for (size_t i = 0; i < inputs.size(); ++i)
+            inner.define(graph.inputs[i].name, inner.graph_.input(inputs[i]));
+        inner.addAllNodes();
+        problems.raise();
+        std::ranges::move(inner.stage_.warnings, std::back_inserter(stage_.warnings));
+
+        std::vector<std::optional<TensorType>> types;
+        for (const TensorInfo &output : graph.outputs) {
+            const std::optional<NodeId> id = inner.bindingOf(output.name).id;
+            types.push_back(id ? std::optional(inner.graph_[*id].type) : std::nullopt);
+        }
+        return types;
+    }
+
+    void warn(std::string problem) override { stage_.warnings.push_back(std::move(problem)); }
+
     NodeId addInput(TensorType type, Layout layout)
     {
         if (layout == Layout::Model || type.rank() != 4)
@@ -181,8 +203,20 @@ private:
     Binding computed(NodeId id) { return {graph_.cast(id, computedAs(graph_.element(id)))}; }
     void define(const std::string &name, NodeId id) { frames_.back().values[name] = computed(id); }
 
+    Binding borrow(const std::string &name)
+    {
+        const Binding outer = rehearsedFor_->bindingOf(name);
+        if (!outer.id)
+            return outer;
+        const auto value = rehearsedFor_->graph_.value(*outer.id);
+        return {value ? graph_.constant(*value)
+                      : graph_.input(rehearsedFor_->graph_[*outer.id].type)};
+    }
+
     Binding bringIn(const std::string &name)
     {
+        if (rehearsedFor_)
+            return borrow(name);
         const std::optional<Value> value = scope_.find(name);
         if (!value)
             return {};
@@ -193,6 +227,7 @@ private:
             return computed(graph_.constant(tensor));
         stage_.inputs.push_back(&name);
         const NodeId id = graph_.input(tensor.type());
+        inputPlaces_[id] = stage_.inputs.size() - 1;
         if (run_)
             liveInputs_[id] = tensor;
         return {id};
@@ -200,7 +235,8 @@ private:
 
     Binding bindingOf(const std::string &name)
     {
-        for (auto frame = frames_.rbegin(); frame != frames_.rend(); ++frame) {
+        for (size_t depth = frames_.size(); depth > 0; --depth) {
+            Frame *frame = &frames_[depth - 1];
             if (const auto known = frame->values.find(name); known != frame->values.end())
                 return known->second;
             // They are the same in every run, so a stage need not check them.
@@ -258,7 +294,7 @@ private:
         };
         // Only the first stage goes on after a problem, and a branch reads few of its captures.
         const auto hasFailedHere = [&](const std::string &name) {
-            return (model_ || frames_[0].values.contains(name)) && hasFailed(name);
+            return (isChecking() || frames_[0].values.contains(name)) && hasFailed(name);
         };
         return findOperator(node.qualifiedType()) && std::ranges::none_of(node.inputs, hasFailed) &&
                std::ranges::none_of(node.captures, hasFailedHere) &&
@@ -279,6 +315,17 @@ private:
         const auto leave = [depth](std::vector<Frame> *frames) { frames->resize(depth); };
         const std::unique_ptr<std::vector<Frame>, decltype(leave)> guard(&frames_, leave);
         return findOperator(node.qualifiedType())->lower(context);
+    }
+
+    /// False if it needs a run.
+    bool tryToAdd(const SourceNode &node)
+    {
+        try {
+            addNode(node, problems_);
+            return true;
+        } catch (const NeedsRun &) {
+            return false;
+        }
     }
 
     void addNode(const SourceNode &node, Problems &problems)
@@ -320,6 +367,8 @@ private:
     const SubgraphRunner *run_;
     /// Null after the first stage.
     const SourceModel *model_ = nullptr;
+    /// Of the graph around this one, if this one is only being rehearsed.
+    StageLowering *rehearsedFor_ = nullptr;
 
     GraphBuilder graph_;
     Stage stage_;
@@ -327,6 +376,8 @@ private:
     std::vector<const std::string *> made_;
     /// While a node is lowered alone, what the graph's values are in this run.
     std::unordered_map<NodeId, Tensor> liveInputs_;
+    /// Of the inputs that come from the scope.
+    std::unordered_map<NodeId, size_t> inputPlaces_;
     bool holdsWeights_ = false;
 };
 

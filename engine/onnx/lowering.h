@@ -20,10 +20,17 @@ struct Stage {
         Tensor value;
     };
 
+    struct Alias {
+        const std::string *name;
+        size_t input;
+    };
+
     Graph graph;
     /// What the graph's inputs and outputs are called.
     std::vector<const std::string *> inputs;
     std::vector<const std::string *> outputs;
+    /// Inputs under new names, such as what a loop carries untouched. They need no copy.
+    std::vector<Alias> passedOn;
     /// The constants that it has built in, and those that it makes for later nodes.
     std::vector<Constant> assumed;
     std::vector<Constant> constants;

@@ -4,6 +4,7 @@
 #include "engine/onnx/catalogue.h"
 #include "engine/onnx/lowering.h"
 #include "engine/onnx/reader.h"
+#include "engine/onnx/signatures.h"
 #include "engine/onnx/topology.h"
 
 namespace onnxinfer {
@@ -50,15 +51,22 @@ Model::Model(std::filesystem::path file, std::string contents, const Limits &lim
             importer::parseModel(std::move(contents), absolute(file_).parent_path(), problems));
         importer::sortNodes(source_->graph, problems);
         importer::checkOperators(source_->graph, problems);
+        importer::checkSignatures(source_->graph, problems);
         if (problems.isEmpty())
             return;
 
-        // A free batch axis can be 1 in any model, but another guess could make up problems.
+        // A free batch axis can be 1 in any model, and most take a picture of this size. Another
+        // guess could make up problems.
+        constexpr int64_t usualSide = 512;
         std::vector<TensorType> types = typesOf(inputs());
         for (size_t i = 0; i < types.size(); ++i) {
             Shape &shape = types[i].shape;
             if (shape.size() > 1 && shape[0] == kFreeAxis)
                 shape[0] = 1;
+            if (shape.size() == 4 && (shape[1] == 3 || shape[3] == 3) && !isConcrete(shape)) {
+                std::ranges::replace(shape, kFreeAxis, usualSide);
+                problems.assume(fmt::format("on a picture of {}, ", toString(shape)));
+            }
             if (!isConcrete(shape))
                 source_->unreadable.insert(inputs()[i].name);
         }

@@ -18,6 +18,15 @@ public:
     virtual std::vector<NodeId> enter(const SourceGraph &branch) = 0;
     /// One trip of a loop.
     virtual std::vector<Tensor> iterate(const SourceGraph &body, TensorList inputs) = 0;
+
+    /// Whether the model is being planned for its first run, and so can still be refused in time.
+    virtual bool isChecking() const = 0;
+    /// Lowers a subgraph only to see what would come of it, and throws its problems. Gives each
+    /// output's type, unless the data decides that.
+    virtual std::vector<std::optional<TensorType>> rehearse(const SourceGraph &graph,
+                                                            TypeList inputs) = 0;
+    /// About a problem that the data may never lead to.
+    virtual void warn(std::string problem) = 0;
 };
 
 /// Every accessor throws a message for the user if the node does not have what is asked for.
@@ -51,6 +60,7 @@ public:
     {
         return index < outputCount() && !node_.outputs[index].empty();
     }
+    std::string description() const { return describe(node_); }
     size_t outputCount() const { return node_.outputs.size(); }
 
     /// The value of an input that decides a shape or a setting. Unless it is a constant, the node

@@ -3,17 +3,24 @@
 
 #include "engine/base/error.h"
 
+#include <utility>
 #include <vector>
 
 namespace onnxinfer::importer {
 
 class Problems {
 public:
-    void add(std::string problem)
+    void add(const std::string &problem)
     {
+        // Once the memory is spent, every node runs into that.
+        if (problem.ends_with("max-memory-mb") && std::exchange(isOutOfMemory_, true))
+            return;
         if (++count_ <= kMostListed)
-            listed_.push_back(std::move(problem));
+            listed_.push_back(assumption_ + problem);
     }
+
+    /// Begins every later problem.
+    void assume(std::string assumption) { assumption_ = std::move(assumption); }
 
     bool isEmpty() const { return count_ == 0; }
 
@@ -36,7 +43,9 @@ private:
     static constexpr size_t kMostListed = 50;
 
     std::vector<std::string> listed_;
+    std::string assumption_;
     size_t count_ = 0;
+    bool isOutOfMemory_ = false;
 };
 
 } // namespace onnxinfer::importer

@@ -69,6 +69,21 @@ struct Call {
         return argument != arguments.end() ? argument->second
                                            : fmt::format("{} (in call {})", name, number);
     }
+
+    /// A subgraph's own names hide the function's arguments.
+    Call within(const onnx::GraphProto &subgraph) const
+    {
+        Call inner = *this;
+        for (const onnx::ValueInfoProto &input : subgraph.input())
+            inner.arguments.erase(input.name());
+        for (const onnx::TensorProto &initializer : subgraph.initializer())
+            inner.arguments.erase(initializer.name());
+        for (const onnx::NodeProto &node : subgraph.node()) {
+            for (const std::string &name : node.output())
+                inner.arguments.erase(name);
+        }
+        return inner;
+    }
 };
 
 class ModelReader {
@@ -203,8 +218,9 @@ private:
         readNodes(proto.node(), call, graph);
     }
 
-    Subgraph readSubgraph(const onnx::GraphProto &proto, const Call &call)
+    Subgraph readSubgraph(const onnx::GraphProto &proto, const Call &around)
     {
+        const Call call = around.within(proto);
         auto graph = std::make_shared<SourceGraph>();
         readBody(proto, call, *graph);
         for (const onnx::ValueInfoProto &input : proto.input()) {

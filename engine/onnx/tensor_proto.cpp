@@ -81,9 +81,14 @@ fs::path resolveInside(const fs::path &folder, const std::string &location)
     std::error_code error;
     const fs::path base = fs::canonical(folder, error);
     fs::path file = fs::weakly_canonical(base / location, error);
-    require(!error && std::ranges::mismatch(base, file).in1 == base.end(),
-            "its data is in '{}', outside the model's folder; only files inside it are read",
-            location);
+    if (error || std::ranges::mismatch(base, file).in1 != base.end()) {
+        require(!fs::is_symlink(base / location, error),
+                "its data is in '{}', a link to a file outside the model's folder; copy the folder "
+                "with cp -rL, which follows links",
+                location);
+        fail("its data is in '{}', outside the model's folder; only files inside it are read",
+             location);
+    }
     require(fs::is_regular_file(file, error),
             "its data is in the file '{}', which is missing; copy that beside the model", location);
     return file;

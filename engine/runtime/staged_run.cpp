@@ -26,8 +26,10 @@ std::vector<Tensor> inputsOf(const Stage &stage, const Scope &scope)
     return inputs;
 }
 
-void releaseInputs(const Stage &stage, Scope &scope)
+void passOnAndRelease(const Stage &stage, TensorList inputs, Scope &scope)
 {
+    for (const auto &[name, input] : stage.passedOn)
+        scope.define(*name, {inputs[input]});
     for (const std::string *name : stage.inputs)
         scope.release(*name, stage.end);
 }
@@ -63,7 +65,7 @@ size_t StagedRun::runStage(Scope &scope, CompiledStage &compiled, TensorList inp
     runSession(scope, stage, *compiled.session, inputs, observer_.step);
     for (const auto &[name, value] : stage.constants)
         scope.define(*name, {value, true});
-    releaseInputs(stage, scope);
+    passOnAndRelease(stage, inputs, scope);
     if (!stage.isBlocked)
         return stage.end;
     runAlone(scope, stage.end);
@@ -85,15 +87,16 @@ void StagedRun::runAlone(Scope &scope, size_t position)
         return runFrom(inner, 0);
     };
     Stage stage = importer::lowerAlone(scope, position, runSubgraph);
+    const std::vector<Tensor> inputs = inputsOf(stage, scope);
     if (!stage.outputs.empty()) {
         const auto session = withContext(
             describe(node), [&] { return backend_.compileForOneRun(std::move(stage.graph)); });
-        runSession(scope, stage, *session, inputsOf(stage, scope), {});
+        runSession(scope, stage, *session, inputs, {});
     }
     // Built into a later stage, they would outdate it with each run.
     for (const auto &[name, value] : stage.constants)
         scope.define(*name, {value, false});
-    releaseInputs(stage, scope);
+    passOnAndRelease(stage, inputs, scope);
 
     if (observer_.endAlone)
         observer_.endAlone(node);

@@ -434,8 +434,8 @@ TEST(Importer, MaxPoolNeverCountsItsPadding)
 {
     const Attributes settings{
         {"kernel_shape", Shape{2}}, {"pads", Shape{1, 0}}, {"count_include_pad", 1}};
-    EXPECT_EQ(differenceOf(oneNode("MaxPool", {1, 1, 2}, {}, settings), values({1, 1, 2}, {-2, -1}),
-                           values({1, 1, 2}, {-2, -1})),
+    EXPECT_EQ(differenceOf(oneNode("MaxPool", {1, 1, 2}, {}, settings, 6),
+                           values({1, 1, 2}, {-2, -1}), values({1, 1, 2}, {-2, -1})),
               "");
 }
 
@@ -448,7 +448,7 @@ TEST(Importer, Resize10RoundsUpOnlyOnTheAxesThatShrink)
               "");
 }
 
-TEST(Importer, AlignCornersTakesAFractionalLengthFromOpset19)
+TEST(Importer, AlignCornersTakesAFractionalLengthInOpset19Alone)
 {
     const auto resized = [](int opset) {
         return oneNode("Resize", {4}, {zeros({0}), values({1}, {0.625f})},
@@ -458,6 +458,7 @@ TEST(Importer, AlignCornersTakesAFractionalLengthFromOpset19)
     const Tensor ramp = values({4}, {0, 1, 2, 3});
     EXPECT_EQ(differenceOf(resized(18), ramp, values({2}, {0, 3})), "");
     EXPECT_EQ(differenceOf(resized(19), ramp, values({2}, {0, 3 / (2.5f - 1)})), "");
+    EXPECT_EQ(differenceOf(resized(20), ramp, values({2}, {0, 3})), "");
 }
 
 } // namespace

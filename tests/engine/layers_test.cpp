@@ -91,10 +91,12 @@ TEST(RecurrentLayers, TunedKernelAgreesWithTheReference)
         std::vector<int32_t> lengths(batch);
         std::ranges::generate(lengths, [&] { return int32_t(random.between(0, steps)); });
 
-        Layer layer(type,
-                    {{"direction", direction},
-                     {"clip", random.pick({0.5f, 100.0f})},
-                     {gates == 4 ? "input_forget" : "linear_before_reset", random.between(0, 1)}});
+        const char *option = gates == 4 ? "input_forget" : "linear_before_reset";
+        std::vector<ModelBuilder::Attribute> attributes{{"direction", direction},
+                                                        {"clip", random.pick({0.5f, 100.0f})}};
+        if (const int64_t value = random.between(0, 1); gates > 1)
+            attributes.push_back({option, value});
+        Layer layer(type, attributes);
         const bool computed = random.oneIn(3);
         layer.input(random.tensor({steps, batch, 5}))
             .operand(random.tensor({directions, gates * size, 5}), computed)

@@ -245,6 +245,67 @@ TEST(Branches, AreCheckedAtLoadWhetherTakenOrNot)
     EXPECT_THAT(refusal([&] { load(model); }), mentions("'ghost'", "'Frobnicate_result'"));
 }
 
+TEST(Branches, ThatCannotRunGiveAWarningOrIfBothAnError)
+{
+    const auto choosing = [](const std::string &inThen, const std::string &inElse) {
+        ModelBuilder model;
+        model.input("x", floats({2})).input("flag", kFlag).constant("k", row({1, 2, 3}));
+        model.node("If", {"flag"}, {"y"}).subgraph("then_branch", branch("Add", {"x", inThen}));
+        model.subgraph("else_branch", branch("Mul", {"x", inElse})).output("y");
+        return Watched(model, {{floats({2}), kFlag}}).job.warnings();
+    };
+    EXPECT_THAT(choosing("x", "x"), testing::IsEmpty());
+    EXPECT_THAT(choosing("x", "k"),
+                testing::ElementsAre(mentions("'If_y'", "else_branch", "'Mul_result'", "[3]")));
+    EXPECT_THAT(refusal([&] { choosing("k", "k"); }),
+                mentions("neither", "'Add_result'", "'Mul_result'"));
+}
+
+TEST(Loops, WhoseBodyCannotRunAreRefusedIfTheyAreSureOfATrip)
+{
+    const auto looping = [](const std::string &count) {
+        ModelBuilder model = loopOver(summingBody().node("Add", {"sum", "k"}, {"go"}), count);
+        model.constant("k", row({1, 2, 3})).constant("three", whole(3));
+        return Watched(model, {{floats({2}), kCount}}).job.warnings();
+    };
+    EXPECT_THAT(looping("count"), testing::ElementsAre(mentions("its body", "'Add_go'")));
+    EXPECT_THAT(refusal([&] { looping("three"); }), mentions("'Loop_total'", "'Add_go'"));
+}
+
+TEST(Loops, OfNoTripsStackWhatTheirBodyWouldGive)
+{
+    ModelBuilder body;
+    body.input("trip", kCount).input("going", kFlag).input("sum", floats({2}));
+    body.node("Concat", {"sum", "sum"}, {"pair"}, {{"axis", 0}});
+    body.output("going", DataType::Bool).output("sum").output("pair");
+    Watched watched(loopOver(body), {{floats({2}), kCount}});
+    EXPECT_EQ(watched.run({row({1, 2}), whole(0)})[1].shape(), (Shape{0, 4}));
+}
+
+TEST(Loops, DoNotCopyWhatTheyCarryUntouched)
+{
+    const auto bytesOfTwoTrips = [](const std::string &carried) {
+        ModelBuilder body;
+        body.input("trip", kCount).input("going", kFlag).input("sum", floats({2}));
+        body.node(carried, {"sum"}, {"next"}).output("going", DataType::Bool).output("next");
+        ModelBuilder model;
+        model.input("x", floats({1 << 16})).input("count", kCount).output("y");
+        model.node("Loop", {"count", "", "x"}, {"y"}).subgraph("body", body);
+        Watched watched(model, {{floats({1 << 16}), kCount}});
+        size_t bytes = 0;
+        Observer observer;
+        observer.beginPlan = [&, isFirst = true](const Plan &plan) mutable {
+            for (const NodeId id : plan.graph().outputs)
+                bytes += isFirst ? 0 : plan.graph()[id].type.byteSize();
+            isFirst = false;
+        };
+        watched.job.run(Tensors{Tensor(floats({1 << 16})), whole(2)}, {}, observer);
+        return bytes;
+    };
+    EXPECT_EQ(bytesOfTwoTrips("Neg"), 2 * (sizeof(float) << 16));
+    EXPECT_EQ(bytesOfTwoTrips("Identity"), 0);
+}
+
 TEST(Loops, PlanTheirBodyOnceAndStackItsOutputs)
 {
     Watched watched(countedLoop(), {{floats({2}), kCount}});
@@ -355,6 +416,25 @@ TEST(LocalFunctions, PassAttributesDownAndKeepTheirOwnNames)
     EXPECT_EQ(difference(runOnCpu(*load(model.output("y")), Tensors{row({-200})}),
                          Tensors{row({-1})}, {1e-6}),
               "");
+}
+
+TEST(LocalFunctions, LetASubgraphHideTheirArguments)
+{
+    ModelBuilder step;
+    step.input("trip", kCount).input("going", kFlag).input("a", floats({1}));
+    step.node("Add", {"a", "a"}, {"twice"}).output("going", DataType::Bool).output("twice");
+    ModelBuilder body;
+    body.input("a", floats({1})).input("n", kCount).input("same", floats({1})).output("b");
+    body.node("Loop", {"n", "", "a"}, {"b"});
+    step.node("Add", {"twice", "same"}, {"more"});
+    step.proto().mutable_graph()->mutable_output(1)->set_name("more");
+    body.subgraph("body", step);
+
+    ModelBuilder model;
+    model.function("my:Grow", body).input("x", floats({1})).constant("two", whole(2));
+    model.node("my:Grow", {"x", "two", "x"}, {"y"}).output("y");
+    // 1 -> 2 + 1 -> 6 + 1.
+    EXPECT_EQ(difference(runOnCpu(*load(model), Tensors{row({1})}), Tensors{row({7})}), "");
 }
 
 TEST(LocalFunctions, TakeDefaultsAndOverloadsThatLibonnxMayNotKnow)
@@ -485,6 +565,25 @@ TEST(Diagnosis, ProblemsOfEveryKindComeTogether)
     EXPECT_THAT(
         refusal([&] { load(model.output("a").output("b").output("d")); }),
         mentions("4 problems", "'short'", "'Add_b'", "[1,2]", "Frobnicate", "'Mul_d'", "[5]"));
+}
+
+TEST(Diagnosis, NamesWhatAnOperatorDoesNotHaveInThatOpset)
+{
+    ModelBuilder model(13);
+    model.input("x", floats({2})).output("c");
+    model.node("Clip", {"x"}, {"a"}, {{"max", 6.0f}}).node("Relu", {"a", "x"}, {"b"});
+    model.node("Neg", {"b", ""}, {"c", "d"});
+    EXPECT_THAT(refusal([&] { load(model); }),
+                mentions("3 problems", "'max'", "opset 13", "input number 2", "output number 2"));
+}
+
+TEST(Diagnosis, TriesAPictureOfFreeSizeAndSaysSo)
+{
+    ModelBuilder model;
+    model.input("x", floats({1, 3, kFreeAxis, kFreeAxis}))
+        .constant("w", Tensor(floats({1, 2, 1, 1})));
+    model.node("Conv", {"x", "w"}, {"a"}).node("Frobnicate", {"a"}, {"y"}).output("y");
+    EXPECT_THAT(refusal([&] { load(model); }), mentions("Frobnicate", "512", "'Conv_a'"));
 }
 
 TEST(Diagnosis, LooksPastANodeThatNeedsARun)

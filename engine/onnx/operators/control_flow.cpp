@@ -6,6 +6,7 @@ namespace onnxinfer::importer {
 namespace {
 
 using Values = std::vector<Tensor>;
+using Rehearsal = std::vector<std::optional<TensorType>>;
 
 int64_t soleValue(const Tensor &tensor, std::string_view role)
 {
@@ -31,6 +32,8 @@ public:
     {
         std::ranges::replace(type_.shape, kFreeAxis, 0);
     }
+
+    void expect(TensorType type) { type_ = std::move(type); }
 
     void push(const Tensor &value)
     {
@@ -81,6 +84,20 @@ struct Trips {
         carried = std::move(outputs);
     }
 
+    /// In place of any trip, so that the empty stacks have the shapes that one would have given.
+    void rehearse(TypeList inputs)
+    {
+        try {
+            const auto types = stacks.empty() ? Rehearsal() : runtime.rehearse(body, inputs);
+            for (size_t i = 0; i < stacks.size(); ++i) {
+                if (const auto &type = types[carried.size() + i])
+                    stacks[i].expect(*type);
+            }
+        } catch (const Error &) {
+            return; // A body that never runs need not work; its declared shapes stand.
+        }
+    }
+
     Runtime &runtime;
     const SourceGraph &body;
     Values carried;
@@ -103,10 +120,48 @@ Outputs asConstants(GraphBuilder &graph, TensorList values)
     return ids;
 }
 
+/// What would go wrong in a subgraph, whatever the data.
+std::optional<std::string> problemOf(const NodeContext &node, const SourceGraph &graph,
+                                     TypeList inputs = {})
+{
+    try {
+        node.runtime.rehearse(graph, inputs);
+        return std::nullopt;
+    } catch (const Error &error) {
+        return error.what();
+    }
+}
+
+void warnOfSubgraph(const NodeContext &node, std::string_view name, const std::string &problem)
+{
+    node.runtime.warn(fmt::format("{} will fail if the data leads to its {}: {}",
+                                  node.description(), name, problem));
+}
+
+void checkBranches(const NodeContext &node, const SourceGraph &ifTrue, const SourceGraph &ifFalse)
+{
+    const auto first = problemOf(node, ifTrue);
+    const auto second = problemOf(node, ifFalse);
+    if (first && second)
+        fail("neither branch can run: in one, {}; in the other, {}", *first, *second);
+    if (first || second)
+        warnOfSubgraph(node, first ? "then_branch" : "else_branch", first ? *first : *second);
+}
+
+void checkFirstTrip(const NodeContext &node, const SourceGraph &body, TypeList inputs, bool isSure)
+{
+    if (const auto problem = problemOf(node, body, inputs)) {
+        require(!isSure, "{}", *problem);
+        warnOfSubgraph(node, "body", *problem);
+    }
+}
+
 Outputs ifThenElse(NodeContext &node)
 {
     const SourceGraph &ifTrue = subgraphOf(node, "then_branch", 0, node.outputCount());
     const SourceGraph &ifFalse = subgraphOf(node, "else_branch", 0, node.outputCount());
+    if (node.runtime.isChecking() && !node.graph.value(node.input(0)))
+        checkBranches(node, ifTrue, ifFalse);
     return node.runtime.enter(soleValue(node.knownInput(0), "condition") != 0 ? ifTrue : ifFalse);
 }
 
@@ -117,7 +172,8 @@ bool neverBreaks(const SourceGraph &body)
         return value.toVector<bool>() == std::vector{true};
     };
     std::string name = body.outputs[0].name;
-    for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
+    for (size_t place = body.nodes.size(); place > 0; --place) {
+        const SourceNode *node = &body.nodes[place - 1];
         if (node->outputs != std::vector{name})
             continue;
         if (node->type == "Constant" && node->attributes.contains("value")) {
@@ -133,11 +189,35 @@ bool neverBreaks(const SourceGraph &body)
                                                : name == body.inputs[1].name;
 }
 
+std::vector<TensorType> firstTripOfLoop(const NodeContext &node)
+{
+    std::vector<TensorType> types{
+        {DataType::Int64, {}},
+        {DataType::Bool, node.hasInput(1) ? node.operand(1).shape() : Shape()}};
+    for (size_t index = 2; index < node.inputCount(); ++index)
+        types.push_back(node.graph[node.input(index)].type);
+    return types;
+}
+
+bool isSureToLoop(const NodeContext &node)
+{
+    const auto allowsTrip = [&](size_t index, std::string_view role) {
+        if (!node.hasInput(index))
+            return true;
+        const auto value = node.graph.value(node.input(index));
+        return value && soleValue(*value, role) > 0;
+    };
+    return allowsTrip(0, "trip count") && allowsTrip(1, "condition");
+}
+
 Outputs loop(NodeContext &node)
 {
     const size_t inputs = std::max<size_t>(node.inputCount(), 2);
     const SourceGraph &body =
         subgraphOf(node, "body", inputs, std::max(inputs - 1, node.outputCount() + 1));
+    if (node.runtime.isChecking())
+        checkFirstTrip(node, body, firstTripOfLoop(node), isSureToLoop(node));
+
     const bool counts = node.hasInput(0);
     const int64_t most = counts ? soleValue(node.knownInput(0), "trip count") : INT64_MAX;
     const Tensor condition = node.hasInput(1) ? node.knownInput(1) : Tensor::of<bool>({}, {true});
@@ -154,6 +234,8 @@ Outputs loop(NodeContext &node)
     Values carried = knownInputs(node, 2, inputs);
     carried.insert(carried.begin(), condition);
     Trips trips(node, body, std::move(carried));
+    if (most <= 0 || soleValue(condition, "condition") == 0)
+        trips.rehearse(firstTripOfLoop(node));
     for (int64_t trip = 0; trip < most && soleValue(trips.carried[0], "condition") != 0; ++trip) {
         Values arguments{Tensor::of<int64_t>({}, {trip})};
         arguments.insert(arguments.end(), trips.carried.begin(), trips.carried.end());
@@ -261,13 +343,26 @@ Outputs scan(NodeContext &node)
     if (node.opset < 9)
         return batchedScan(node, body, states);
 
-    Values sequences;
+    std::vector<TensorType> firstTrip;
+    for (size_t index = 0; index < states; ++index)
+        firstTrip.push_back(graph[node.input(index)].type);
+    std::vector<NodeId> rows;
     for (const int64_t axis : settingsFor(node, "scan_input_axes", scanned)) {
-        const Expression x = node.operand(states + sequences.size());
-        sequences.push_back(node.runtime.valueOf(x.transpose(axisToFront(axis, x.rank())).id()));
+        const Expression x = node.operand(firstTrip.size());
+        rows.push_back(x.transpose(axisToFront(axis, x.rank())).id());
+        Shape &shape = firstTrip.emplace_back(graph[rows.back()].type).shape;
+        shape.erase(shape.begin());
     }
+    if (node.runtime.isChecking())
+        checkFirstTrip(node, body, firstTrip, graph.shape(rows[0])[0] > 0);
+
+    Values sequences;
+    for (const NodeId id : rows)
+        sequences.push_back(node.runtime.valueOf(id));
     Trips trips(node, body, knownInputs(node, 0, states));
     const int64_t length = commonLength(sequences, "sequence axis");
+    if (length == 0)
+        trips.rehearse(firstTrip);
     scanRows(trips, sequences, settingsFor(node, "scan_input_directions", scanned), length);
 
     const Shape axes = settingsFor(node, "scan_output_axes", trips.stacks.size());

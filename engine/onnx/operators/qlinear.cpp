@@ -67,7 +67,7 @@ Outputs dynamicQuantizeLstm(NodeContext &node)
         inputs.push_back(optionalOperand(node, index));
 
     Attributes attributes;
-    const auto pass = [&]<typename T>(const char *name, T) {
+    const auto pass = [&]<typename T>(const char *name, const T & /*kind*/) {
         if (auto value = node.find<T>(name))
             attributes[name] = std::move(*value);
     };

@@ -200,8 +200,8 @@ Outputs resize(NodeContext &node)
         .antialias = node.flag("antialias"),
         .excludeOutside = node.flag("exclude_outside"),
     };
-    // Opset 19 brought in the fractional length, and ONNX 1.17's cases align the corners with it.
-    if (op.coordinates == Coordinates::AlignCorners && node.opset >= 19 && !sized)
+    // ONNX 1.17's cases, which have this opset, align the corners of the fractional length.
+    if (op.coordinates == Coordinates::AlignCorners && node.opset == 19 && !sized)
         op.coordinates = Coordinates::AlignScaledCorners;
     if (op.coordinates != Coordinates::Crop)
         return resampled(node.graph, op, node.operand());
@@ -215,7 +215,8 @@ OperatorTable resizeOperators()
 {
     return {
         {"Resize", resize,
-         "Linear interpolation of integers truncates unless antialiased, as in ONNX Runtime"},
+         "Linear interpolation of integers truncates unless antialiased, as in ONNX Runtime. In "
+         "opset 19 alone, `align_corners` takes a scaled length unrounded, as ONNX 1.17 did"},
         {"Upsample", upsample},
     };
 }

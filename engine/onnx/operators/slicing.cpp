@@ -1,4 +1,5 @@
 // Operators that cut tensors apart, join them and pad them.
+#include "engine/onnx/operators/indices.h"
 #include "engine/onnx/operators/operators.h"
 
 namespace onnxinfer::importer {
@@ -77,7 +78,7 @@ Outputs gather(NodeContext &node)
 {
     GraphBuilder &graph = node.graph;
     const int axis = normaliseAxis(node.integer("axis", 0), graph.rank(node.input()));
-    const NodeId indices = graph.cast(node.input(1), DataType::Int64);
+    const NodeId indices = indexOperand(node, 1).id();
     const int64_t length = graph.shape(node.input())[axis];
     const ops::Gather op{axis};
     const auto known = graph.value(indices);
