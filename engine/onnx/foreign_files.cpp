@@ -5,13 +5,13 @@
 namespace onnxinfer::importer {
 namespace {
 
-struct Signature {
+struct FileSignature {
     size_t offset;
     std::string_view bytes;
     std::string_view explanation;
 };
 
-constexpr auto kSignatures = std::to_array<Signature>({
+constexpr auto kFileSignatures = std::to_array<FileSignature>({
     {0, "version https://git-lfs",
      "it is a Git LFS pointer, not the model; run 'git lfs pull', or download the file itself"},
     {0, "PK\x03\x04",
@@ -34,7 +34,7 @@ std::string_view explainForeignFile(std::string_view contents)
 {
     if (contents.empty())
         return "the file is empty; download or export the model again";
-    for (const Signature &signature : kSignatures) {
+    for (const FileSignature &signature : kFileSignatures) {
         if (contents.size() > signature.offset &&
             contents.substr(signature.offset).starts_with(signature.bytes))
             return signature.explanation;

@@ -9,7 +9,7 @@
 namespace onnxinfer::vision {
 namespace {
 
-constexpr int kCocoKeypoints = 17;
+constexpr int kCocoKeypointCount = 17;
 
 struct Peak {
     int column = 0;
@@ -188,7 +188,7 @@ std::unique_ptr<Head> matchPoseNet(const ModelDescription &model)
         const bool isNamed = model.profile->settings.has("offsets-output") ||
                              (isCalled(model, heat->output, {"heat"}) &&
                               isCalled(model, offsets->output, {"offset"}) && heat->channels > 1);
-        if (isNamed || (heat->channels == kCocoKeypoints && heat->stride() > 4))
+        if (isNamed || (heat->channels == kCocoKeypointCount && heat->stride() > 4))
             return std::make_unique<PoseNetHead>(model, *heat, *offsets,
                                                  mapOnGrid(model, "mask-output", *grid, 1),
                                                  isNamed ? Evidence::Names : Evidence::Shapes);
@@ -201,7 +201,7 @@ Evidence gaussiansEvidence(const ModelDescription &model, const DenseMap &map)
     if (isCalled(model, map.output, {"heatmap"}))
         return Evidence::Names;
     // The skeletons of MPII, COCO, hands, Halpe, faces and whole bodies.
-    constexpr int usualCounts[] = {16, kCocoKeypoints, 21, 26, 68, 98, 106, 133};
+    constexpr int usualCounts[] = {16, kCocoKeypointCount, 21, 26, 68, 98, 106, 133};
     const bool isLikely =
         map.stride() >= 4 && map.stride() <= 8 && map.channels > 1 &&
         (std::ranges::count(usualCounts, map.channels) > 0 || model.inputHeight > model.inputWidth);

@@ -21,7 +21,7 @@ constexpr double kShapeRateDrift = 0.1;
 /// A miss of more deviations than this is a change of course, not noise.
 constexpr double kSwerve = 3;
 
-constexpr double kQuarterTurn = std::numbers::pi / 2;
+constexpr double kRightAngle = std::numbers::pi / 2;
 /// In pixels; they keep all the arithmetic finite.
 constexpr double kSmallestSide = 0.1;
 constexpr double kLargestCoordinate = 1e6;
@@ -123,7 +123,7 @@ void BoxMotion::predict(double seconds)
 void BoxMotion::correct(const BoxPose &pose)
 {
     const long turns = quarterTurnsTo(pose);
-    angle_.value += double(turns) * kQuarterTurn;
+    angle_.value += double(turns) * kRightAngle;
     if (turns % 2 != 0)
         std::swap(logWidth_, logHeight_);
 
@@ -224,7 +224,7 @@ std::pair<double, double> BoxMotion::centreNoise(double logWidth, double logHeig
 
 long BoxMotion::quarterTurnsTo(const BoxPose &pose) const
 {
-    return std::lround(withinBounds((pose.angle - angle_.value) / kQuarterTurn));
+    return std::lround(withinBounds((pose.angle - angle_.value) / kRightAngle));
 }
 
 } // namespace onnxinfer::vision
