@@ -1,5 +1,6 @@
 subdir('base')
 subdir('vision')
+subdir('drawing')
 
 # Only the file reader sees protobuf.
 onnx_proto_dep = declare_dependency(

@@ -126,7 +126,8 @@ void printText(const Json &report)
 void bench(const ModelOptions &model, const BenchOptions &options)
 {
     const Stopwatch loading;
-    Runner runner = loadModel(model).runner;
+    ConfiguredModel configured = loadModel(model).configured;
+    Runner &runner = configured.runner;
     Job &job = jobFor(runner, model);
     const double loadTime = loading.milliseconds();
 
@@ -147,7 +148,7 @@ void bench(const ModelOptions &model, const BenchOptions &options)
 
     Json report = {
         {"model", runner.model().name()},
-        {"threads", ThreadPool::shared()->resolve(model.threads)},
+        {"threads", ThreadPool::shared()->resolve(runner.threads())},
         {"runs", options.runs},
         {"median_ms", median(times)},
         {"min_ms", std::ranges::min(times)},

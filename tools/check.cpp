@@ -1,12 +1,13 @@
 // onnxinfer check. The report is built as JSON, and the text is a view of it.
-#include "engine/base/error.h"
 #include "engine/onnx/operators/operators.h"
-#include "engine/vision/image_input.h"
-#include "tools/json.h"
+#include "engine/vision/modelinfo.h"
 #include "tools/launch_line.h"
-#include "tools/verbs.h"
+#include "tools/output_files.h"
+#include "tools/picture_setup.h"
+#include "tools/placement.h"
+#include "tools/settings_report.h"
 
-#include <set>
+#include <fmt/format.h>
 
 namespace onnxinfer::tools {
 namespace {
@@ -21,62 +22,6 @@ Json tensorsJson(std::span<const TensorInfo> tensors)
     }
     return list;
 }
-
-/// Each partition lists the file's nodes that it stands for, and the steps that do their work.
-class Placement {
-public:
-    void add(const Plan &plan)
-    {
-        if (!seen_.insert(&plan).second)
-            return;
-        for (size_t i = 0; i < plan.partitions().size(); ++i) {
-            const Partition &partition = plan.partitions()[i];
-            for (NodeId id = 0; id < partition.graph.size(); ++id) {
-                const Node &node = partition.graph[id];
-                if (!node.isComputed())
-                    continue;
-                Json &step = addStep(partition.accelerator->device(), node.origins, node.op.name(),
-                                     plan.compiled(i).kernelName(id));
-                if (!partition.reasons[id].empty())
-                    step["reason"] = partition.reasons[id];
-            }
-        }
-    }
-
-    void add(const importer::SourceNode &node)
-    {
-        if (seen_.insert(&node).second)
-            addStep("cpu", {node.name}, node.type, kSizedInRun);
-    }
-
-    void addTo(Json &report, const Model &model) const
-    {
-        report["partitions"] = partitions_;
-        std::vector<std::string> folded = model.nodeNames();
-        std::erase_if(folded, [&](const std::string &name) { return placed_.contains(name); });
-        report["folded"] = folded;
-    }
-
-private:
-    Json &addStep(std::string_view device, const Origins &origins, std::string_view op,
-                  std::string_view kernel)
-    {
-        if (partitions_.empty() || partitions_.back()["device"] != device)
-            partitions_.push_back(
-                {{"device", device}, {"nodes", Json::array()}, {"steps", Json::array()}});
-        Json &partition = partitions_.back();
-        for (const std::string &name : origins) {
-            if (placed_.insert(name).second)
-                partition["nodes"].push_back(name);
-        }
-        partition["steps"].push_back({{"nodes", origins}, {"op", op}, {"kernel", kernel}});
-        return partition["steps"].back();
-    }
-
-    Json partitions_ = Json::array();
-    std::set<const void *> seen_;
-    std::set<std::string> placed_;
-};
 
 /// Only a run plans the rest of such a model. Returns why it ended early, if the zeros themselves
 /// may be to blame, as when they are a Reshape's shape.
@@ -102,37 +47,105 @@ std::optional<std::string> tryOnZeros(Job &job, TensorList inputs, Placement &pl
     }
 }
 
-void fillReport(Json &report, ModelOptions options)
+/// At the size that --shape gives, or else at one that the model is known to take. A size that
+/// would not follow from a frame's is added to the flags.
+vision::InputChoice choosePicture(const PictureSetup &setup, ModelOptions &options)
 {
-    auto [runner, warnings] = loadModel(options);
-    const Model &model = runner.model();
+    const PictureModel &model = setup.model();
+    int width = model.description().inputWidth;
+    int height = model.description().inputHeight;
+    const auto given = options.shapes.find(model.input().name);
+    const bool isGiven =
+        given != options.shapes.end() && fits(given->second, model.input().type.shape);
+    if (isGiven) {
+        const vision::ImageFormat format = model.image().formatOf(given->second);
+        std::tie(width, height) = std::tie(format.width, format.height);
+    }
+    if (model.image().hasFreeSize() &&
+        (isGiven || (width % vision::kUsualSizeStep != 0 && !setup.settings().has("width"))))
+        options.settings = options.settings.over(
+            {fmt::format("width={} height={}", width, height), vision::kUserSource});
+    return setup.inputFor(options.settings.over(setup.settings()), {double(width), double(height)});
+}
+
+/// Returns the decoder's defaults. That none fits is no problem, unless the user has named one.
+vision::Settings addDecoder(Json &report, const vision::ModelDescription &model,
+                            const vision::Settings &settings)
+{
+    try {
+        const vision::Decoder decoder(model, vision::readDecodeSettings(settings));
+        report["decoder"] = decoder.family();
+        if (std::ranges::any_of(decoder.labels(), [](const auto &name) { return !name.empty(); }))
+            report["labels"] = decoder.labels();
+        return decoder.defaults();
+    } catch (const Error &error) {
+        if (std::ranges::any_of(vision::kDecodeKeys, [&](auto key) { return settings.has(key); }))
+            throw;
+        report["no_decoder"] = error.what();
+        return {};
+    }
+}
+
+void addPlan(Json &report, const Model &model, Job &job, TypeList inputs)
+{
+    report["planned"] = {{"inputs", tensorsJson(withTypes(model.inputs(), inputs))},
+                         {"outputs", tensorsJson(withTypes(model.outputs(), job.outputTypes()))}};
+    Placement placement;
+    placement.add(job.firstPlan());
+    std::vector<std::string> warnings = job.warnings();
+    if (auto doubt =
+            job.dependsOnData() ? tryOnZeros(job, zeros(model, inputs), placement) : std::nullopt)
+        warnings.push_back(std::move(*doubt));
+    for (const std::string &warning : warnings) {
+        printWarning(warning);
+        report["warnings"].push_back(warning);
+    }
+    placement.addTo(report, model);
+}
+
+void draftModelInfo(Json &report, const Model &model, const vision::Settings &settings)
+{
+    if (const auto present = vision::findModelInfo(model.file()))
+        fail("'{}' is there already; edit it, or move it away to draft another", present->string());
+    const std::string file = model.file().string() + ".modelinfo";
+    writeFile(file, vision::writeModelInfo(model.inputs(), model.outputs(), settings));
+    report["modelinfo"] = file;
+}
+
+/// Returns the settings in force.
+vision::Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
+{
+    auto [configured, warnings] = loadModel(options);
+    const Model &model = configured.runner.model();
     report["opset"] = model.opset();
     report["inputs"] = tensorsJson(model.inputs());
     report["outputs"] = tensorsJson(model.outputs());
     report["warnings"] = warnings;
 
-    // A picture of one pixel would say little about the model.
-    if (const auto image = vision::findImageInput(model.inputs());
-        image && options.shapes.empty()) {
-        constexpr int side = 320;
-        options.shapes[model.inputs()[0].name] = image->shapeFor(side, side);
+    const auto setup = PictureSetup::of(configured);
+    const auto picture = setup ? std::optional(choosePicture(*setup, options)) : std::nullopt;
+    if (setup && picture) {
+        for (const auto &[name, type] :
+             withTypes(model.inputs(), setup->typesWith(picture->tensor.type)))
+            options.shapes.emplace(name, type.shape);
     }
-    Job &job = jobFor(runner, options);
     const std::vector<TensorType> inputs = inputTypes(model, options);
-    const std::vector<TensorInfo> outputs = withTypes(model.outputs(), job.outputTypes());
-    report["planned"] = {{"inputs", tensorsJson(withTypes(model.inputs(), inputs))},
-                         {"outputs", tensorsJson(outputs)}};
-    Placement placement;
-    placement.add(job.firstPlan());
-    if (const auto doubt =
-            job.dependsOnData() ? tryOnZeros(job, zeros(model, inputs), placement) : std::nullopt) {
-        printWarning(*doubt);
-        report["warnings"].push_back(*doubt);
+    addPlan(report, model, jobFor(configured.runner, options), inputs);
+
+    vision::Settings settings = configured.settings;
+    if (setup && picture) {
+        settings = options.settings.over(setup->settings()).over({picture->defaults, kGuessSource});
+        settings = settings.over(addDecoder(report, setup->describe(*picture), settings));
+        report["launch"] = videoLaunchLine(model, options.settings, report.value("decoder", ""));
+    } else {
+        report["launch"] = tensorLaunchLine(model, options.settings, inputs);
     }
-    placement.addTo(report, model);
-    if (const auto decoder = decoderFor(model, inputs, outputs))
-        report["decoder"] = *decoder;
-    report["launch"] = launchLine(model, inputs, outputs);
+    report["settings"] = Json::object();
+    for (const auto &[name, entry] : settings.entries())
+        report["settings"][name] = {{"value", entry.text}, {"source", entry.source}};
+    if (writeModelInfo)
+        draftModelInfo(report, model, settings);
+    return settings;
 }
 
 void printTensors(const Json &report, const char *key)
@@ -161,20 +174,37 @@ void printPartition(const Json &partition)
         fmt::print("  {:4}  {}\n", count, kind);
 }
 
-void printReport(const Json &report)
+void printLabels(std::vector<std::string> labels)
+{
+    constexpr size_t most = 6;
+    std::erase(labels, "");
+    fmt::print("labels: {}{}\n",
+               fmt::join(std::span(labels).first(std::min(labels.size(), most)), "; "),
+               labels.size() > most ? fmt::format(" and {} more", labels.size() - most) : "");
+}
+
+void printReport(const Json &report, const vision::Settings &settings)
 {
     fmt::print("{}: opset {}, no problems\n", report["model"].get<std::string>(),
                report["opset"].get<int>());
     printTensors(report, "inputs");
     printTensors(report, "outputs");
-    fmt::print("\ndecoder: {}\n", report.value("decoder", "none fits"));
+    if (!settings.entries().empty()) {
+        fmt::print("\n");
+        printSettings(settings);
+    }
+    if (report.contains("labels"))
+        printLabels(report["labels"]);
+    if (report.contains("no_decoder"))
+        fmt::print("\n{}\n", report["no_decoder"].get<std::string>());
     std::ranges::for_each(report["partitions"], printPartition);
     fmt::print(
         "\n{} nodes are folded away at load, or were not reached. --json lists every node.\n",
         report["folded"].size());
-    fmt::print("\nTo run it, with the model's own color-order, scale, mean, std and fit on "
-               "tensorconvert:\n  {}\n",
-               report["launch"].get<std::string>());
+    fmt::print("\nTo run it:\n  {}\n", report["launch"].get<std::string>());
+    if (report.contains("modelinfo"))
+        fmt::print("\nWrote {}. Correct what it has from a guess.\n",
+                   report["modelinfo"].get<std::string>());
 }
 
 } // namespace
@@ -182,8 +212,9 @@ void printReport(const Json &report)
 void check(const ModelOptions &model, const CheckOptions &options)
 {
     Json report = {{"model", model.model.string()}, {"problems", Json::array()}};
+    vision::Settings settings;
     try {
-        fillReport(report, model);
+        settings = fillReport(report, model, options.writeModelInfo);
     } catch (const Error &error) {
         report["problems"].push_back(error.what());
         if (options.json)
@@ -193,7 +224,7 @@ void check(const ModelOptions &model, const CheckOptions &options)
     if (options.json)
         printJson(report);
     else
-        printReport(report);
+        printReport(report, settings);
 }
 
 } // namespace onnxinfer::tools

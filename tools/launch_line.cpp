@@ -1,9 +1,10 @@
 #include "tools/launch_line.h"
 
-#include "engine/base/error.h"
-#include "engine/vision/decoder.h"
-#include "engine/vision/image_input.h"
+#include "engine/base/handle.h"
+#include "engine/vision/modelinfo.h"
+#include "engine/vision/picture_decoder.h"
 
+#include <fmt/format.h>
 #include <glib.h>
 
 namespace onnxinfer::tools {
@@ -20,50 +21,62 @@ std::string property(std::string_view name, std::string_view value)
     });
     if (plain)
         return fmt::format("{}={}", name, value);
-    const std::unique_ptr<char, decltype(&g_free)> word(
-        g_shell_quote(fmt::format("{}=\"{}\"", name, quoted).c_str()), g_free);
-    return word.get();
+    return Handle<char, g_free>(g_shell_quote(fmt::format("{}=\"{}\"", name, quoted).c_str()))
+        .get();
 }
+
+std::string withProperties(std::string element, const vision::Settings &stated,
+                           std::span<const std::string_view> keys)
+{
+    for (const std::string_view key : keys) {
+        if (const auto value = stated.text(key))
+            element += " " + property(key, *value);
+    }
+    return element;
+}
+
+std::string inferElement(const Model &model, const vision::Settings &stated)
+{
+    std::vector<std::string_view> keys{"modelinfo"};
+    keys.insert(keys.end(), std::begin(vision::kInferKeys), std::end(vision::kInferKeys));
+    for (const LimitSetting &limit : kLimitSettings)
+        keys.emplace_back(limit.name);
+    return withProperties("onnxinfer " + property("model", model.file().string()), stated, keys);
+}
+
+constexpr std::string_view kRawSink = "filesink location=outputs.bin";
 
 } // namespace
 
-std::optional<std::string_view> decoderFor(const Model &model, TypeList inputs,
-                                           std::span<const TensorInfo> outputs)
+std::string videoLaunchLine(const Model &model, const vision::Settings &stated,
+                            std::string_view decoder)
 {
-    const auto declared = vision::findImageInput(model.inputs());
-    if (!declared)
-        return std::nullopt;
-    const vision::ImageFormat image = declared->formatOf(inputs[0].shape);
-    try {
-        return vision::Decoder(
-                   {model.name(), image.width, image.height, {outputs.begin(), outputs.end()}}, {})
-            .family();
-    } catch (const Error &) {
-        return std::nullopt;
-    }
+    const std::string decode = withProperties("tensordecode", stated, vision::kDecodeKeys);
+    const std::string end =
+        decoder.empty() || decoder == vision::kRawDecoder ? std::string(kRawSink)
+        : decoder == vision::kImageDecoder
+            ? decode +
+                  " ! videoconvert ! vp8enc deadline=1 ! webmmux ! filesink location=result.webm"
+            : decode + " ! tensorjson ! filesink location=results.jsonl";
+    return fmt::format("gst-launch-1.0 filesrc location=video.mp4 ! decodebin ! {} ! {} ! {}",
+                       withProperties("tensorconvert", stated, vision::kPictureKeys),
+                       inferElement(model, stated), end);
 }
 
-std::string launchLine(const Model &model, TypeList inputs, std::span<const TensorInfo> outputs)
+std::string tensorLaunchLine(const Model &model, const vision::Settings &stated, TypeList inputs)
 {
-    const std::string infer = "onnxinfer " + property("model", model.file().string());
-    const std::string rawSink = "filesink location=outputs.bin";
-    const auto declared = vision::findImageInput(model.inputs());
-    if (!declared) {
-        size_t size = 0;
-        for (const TensorType &input : inputs)
-            size += input.byteSize();
-        return fmt::format("gst-launch-1.0 filesrc location=inputs.bin blocksize={} ! "
-                           "application/x-tensors ! {} ! {}",
-                           size, infer, rawSink);
+    size_t size = 0;
+    std::vector<std::string> shapes;
+    for (const TensorType &input : inputs) {
+        size += input.byteSize();
+        shapes.push_back(fmt::format("<{}>", fmt::join(input.shape, ",")));
     }
-
-    const vision::ImageFormat image = declared->formatOf(inputs[0].shape);
-    const bool decodes = decoderFor(model, inputs, outputs).has_value();
-    return fmt::format(
-        "gst-launch-1.0 filesrc location=video.mp4 ! decodebin ! tensorconvert{} ! {} ! {}",
-        declared->hasFreeSize() ? fmt::format(" width={} height={}", image.width, image.height)
-                                : "",
-        infer, decodes ? "tensordecode ! tensorjson ! filesink location=results.jsonl" : rawSink);
+    const std::string caps =
+        std::ranges::equal(inputs, typesOf(model.inputs()))
+            ? "application/x-tensors"
+            : fmt::format("'application/x-tensors,shapes=<{}>'", fmt::join(shapes, ","));
+    return fmt::format("gst-launch-1.0 filesrc location=inputs.bin blocksize={} ! {} ! {} ! {}",
+                       size, caps, inferElement(model, stated), kRawSink);
 }
 
 } // namespace onnxinfer::tools

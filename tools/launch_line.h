@@ -1,15 +1,17 @@
-// A gst-launch line for a model.
+// Launch lines to paste into a shell.
 #pragma once
 
 #include "engine/onnx/model.h"
+#include "engine/vision/settings.h"
 
 namespace onnxinfer::tools {
 
-/// The family that tensordecode would choose for these concrete types, if any.
-std::optional<std::string_view> decoderFor(const Model &model, TypeList inputs,
-                                           std::span<const TensorInfo> outputs);
+/// Each of the `stated` settings becomes a property of its element. `decoder` is empty if none
+/// fits.
+std::string videoLaunchLine(const Model &model, const vision::Settings &stated,
+                            std::string_view decoder);
 
-/// For a shell. `inputs` and `outputs` are the concrete types that the model was planned for.
-std::string launchLine(const Model &model, TypeList inputs, std::span<const TensorInfo> outputs);
+/// From a file of `inputs`, back to back.
+std::string tensorLaunchLine(const Model &model, const vision::Settings &stated, TypeList inputs);
 
 } // namespace onnxinfer::tools

@@ -1,6 +1,7 @@
 // The onnxinfer command: its flags, and its exit status.
 #include "engine/base/error.h"
 #include "engine/onnx/catalogue.h"
+#include "engine/vision/modelinfo.h"
 #include "tools/verbs.h"
 
 #include <CLI/CLI.hpp>
@@ -24,15 +25,39 @@ void addChoice(CLI::App &verb, const std::string &flag, Enum &value,
     verb.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(names));
 }
 
+/// A flag that stands for the property of its name.
+CLI::Option *addSetting(CLI::App &verb, std::string_view name, const std::string &help,
+                        ModelOptions &options)
+{
+    const auto store = [&options, name](const std::string &value) {
+        options.settings.offer(name, value, vision::kUserSource);
+    };
+    return verb.add_option_function<std::string>(fmt::format("--{}", name), store, help);
+}
+
+void addPictureFlags(CLI::App &verb, ModelOptions &options)
+{
+    for (const std::string_view name : vision::kPictureKeys)
+        addSetting(verb, name, "As on tensorconvert", options)->group("Pictures");
+    for (const std::string_view name : vision::kDecodeKeys)
+        addSetting(verb, name, "As on tensordecode", options)->group("Results");
+    addSetting(verb, "feedback", "Outputs that become inputs, such as hn:h0", options);
+}
+
 CLI::App &addVerb(CLI::App &app, const std::string &name, const std::string &help,
                   ModelOptions &options)
 {
     CLI::App &verb = *app.add_subcommand(name, help);
     verb.add_option("MODEL", options.model, "An ONNX file")->required();
-    addChoice(verb, "--device", options.device, {std::begin(kDeviceNames), std::end(kDeviceNames)},
-              "Where the model runs");
-    verb.add_flag("--no-fallback", options.noFallback, "Fail rather than fall back on the CPU");
-    verb.add_option("--threads", options.threads, "The most threads to use; 0 means all")
+    addSetting(verb, "modelinfo", "Its .modelinfo, where that does not lie beside it", options);
+    addSetting(verb, "device", "Where the model runs", options)
+        ->check(CLI::IsMember(
+            std::vector<std::string>(std::begin(kDeviceNames), std::end(kDeviceNames))));
+    verb.add_flag_callback(
+        "--no-fallback",
+        [&options] { options.settings.offer("fallback", "false", vision::kUserSource); },
+        "Fail rather than fall back on the CPU");
+    addSetting(verb, "threads", "The most threads to use; 0 means all", options)
         ->check(CLI::Range(0, 1 << 16));
     const auto addShapes = [&options](const std::vector<std::string> &flags) {
         for (const std::string &flag : flags) {
@@ -48,10 +73,9 @@ CLI::App &addVerb(CLI::App &app, const std::string &name, const std::string &hel
         ->type_name("NAME=1x3x640x640")
         ->allow_extra_args(false);
     for (const LimitSetting &limit : kLimitSettings) {
-        verb.add_option(fmt::format("--{}", limit.name), options.limits.*limit.value,
-                        limit.description)
+        addSetting(verb, limit.name, limit.description, options)
             ->check(CLI::Range(1, limit.highest))
-            ->capture_default_str()
+            ->default_str(std::to_string(Limits().*limit.value))
             ->group("Limits");
     }
     return verb;
@@ -77,15 +101,32 @@ int parseAndRun(int argc, char **argv)
     app.require_subcommand(1);
     app.footer("Examples:\n"
                "  onnxinfer check model.onnx\n"
+               "  onnxinfer explain model.onnx photo.jpg --out seen --color-order bgr\n"
                "  onnxinfer run model.onnx input.npy --out results\n"
                "  onnxinfer bench model.onnx --shape images=1x3x640x640 --threads 1 --profile");
     ModelOptions model;
 
     CheckOptions checkOptions;
     CLI::App &checkVerb =
-        addVerb(app, "check", "Show a model's tensors, its problems and where it runs", model);
+        addVerb(app, "check",
+                "Show a model's tensors, its settings, its problems and where it runs", model);
     checkVerb.add_flag("--json", checkOptions.json, "Print JSON");
+    checkVerb.add_flag("--write-modelinfo", checkOptions.writeModelInfo,
+                       "Draft a .modelinfo beside the model, with the settings in force");
+    addPictureFlags(checkVerb, model);
     checkVerb.callback([&] { check(model, checkOptions); });
+
+    ExplainOptions explainOptions;
+    CLI::App &explainVerb =
+        addVerb(app, "explain", "Write what a model saw in a picture, and what it found", model);
+    explainVerb.add_option("PICTURE", explainOptions.picture, "A PNG or JPEG file")->required();
+    explainVerb.add_option("--out", explainOptions.folder, "The folder for the pictures")
+        ->required();
+    explainVerb.add_flag("--compare", explainOptions.compare,
+                         "Compare the usual colour orders and ranges even if scores are high");
+    addPictureFlags(explainVerb, model);
+    explainVerb.remove_option(explainVerb.get_option("--shape"));
+    explainVerb.callback([&] { explain(model, explainOptions); });
 
     RunOptions runOptions;
     CLI::App &runVerb = addVerb(app, "run", "Run a model once and write its outputs", model);

@@ -29,14 +29,12 @@ void printWarning(const std::string &warning)
 
 LoadedModel loadModel(const ModelOptions &options)
 {
-    auto model = std::make_shared<const Model>(options.model, options.limits);
-    DeviceChoice choice = chooseDevice(options.device, !options.noFallback);
-    std::vector<std::string> warnings = model->warnings();
-    if (choice.fallbackReason)
-        warnings.push_back("running on the CPU: " + *choice.fallbackReason);
+    ConfiguredModel configured = loadConfigured(options.model, options.settings);
+    std::vector<std::string> warnings = configured.runner.model().warnings();
+    if (configured.fallbackReason)
+        warnings.push_back("running on the CPU: " + *configured.fallbackReason);
     std::ranges::for_each(warnings, printWarning);
-    return {{std::move(model), std::move(choice.accelerators), options.threads},
-            std::move(warnings)};
+    return {std::move(configured), std::move(warnings)};
 }
 
 std::vector<TensorType> inputTypes(const Model &model, const ModelOptions &options)

@@ -1,8 +1,7 @@
 // What every verb is told about the model and where to run it.
 #pragma once
 
-#include "accelerators/devices.h"
-#include "engine/runtime/runner.h"
+#include "loader/configured_model.h"
 
 #include <map>
 
@@ -10,10 +9,8 @@ namespace onnxinfer::tools {
 
 struct ModelOptions {
     std::filesystem::path model;
-    Device device = Device::Auto;
-    bool noFallback = false;
-    int threads = 0;
-    Limits limits;
+    /// The flags that stand for properties.
+    vision::Settings settings;
     /// By input name.
     std::map<std::string, Shape> shapes;
 };
@@ -24,7 +21,7 @@ std::optional<std::pair<std::string, Shape>> parseShapeFlag(std::string_view tex
 void printWarning(const std::string &warning);
 
 struct LoadedModel {
-    Runner runner;
+    ConfiguredModel configured;
     /// Already printed on standard error.
     std::vector<std::string> warnings;
 };

@@ -1,12 +1,12 @@
 // onnxinfer run.
-#include "engine/base/error.h"
+#include "tools/output_files.h"
 #include "tools/verbs.h"
 
 namespace onnxinfer::tools {
 
 void run(const ModelOptions &model, const RunOptions &options)
 {
-    Runner runner = loadModel(model).runner;
+    Runner runner = loadModel(model).configured.runner;
     std::vector<Tensor> inputs;
     inputs.reserve(options.inputs.size());
     for (const std::filesystem::path &file : options.inputs)
@@ -17,9 +17,7 @@ void run(const ModelOptions &model, const RunOptions &options)
         inputs = zeros(runner.model(), inputTypes(runner.model(), model));
     const std::vector<Tensor> outputs = job.run(inputs).value_or(std::vector<Tensor>());
 
-    std::error_code error;
-    create_directories(options.folder, error);
-    require(!error, "cannot create the folder '{}': {}", options.folder.string(), error.message());
+    createFolder(options.folder);
     for (size_t i = 0; i < outputs.size(); ++i) {
         const std::string &name = runner.model().outputs()[i].name;
         const auto file = writeTensorFile(options.folder / fmt::format("output_{}", i),

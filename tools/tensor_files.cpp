@@ -4,12 +4,11 @@
 #include "engine/base/file.h"
 #include "engine/onnx/tensor_proto.h"
 #include "engine/ops/movement.h"
+#include "tools/output_files.h"
 
 #include <glib.h>
 
-#include <cerrno>
 #include <charconv>
-#include <fstream>
 
 namespace onnxinfer::tools {
 namespace {
@@ -123,10 +122,7 @@ std::filesystem::path writeTensorFile(std::filesystem::path stem, TensorFormat f
 {
     const bool npy = format == TensorFormat::Npy;
     stem += npy ? ".npy" : ".pb";
-    std::ofstream stream(stem, std::ios::binary);
-    stream << (npy ? serialiseNpy(tensor) : importer::serialiseTensor(tensor, name)) << std::flush;
-    if (!stream)
-        fail("cannot write '{}': {}", stem.string(), std::generic_category().message(errno));
+    writeFile(stem, npy ? serialiseNpy(tensor) : importer::serialiseTensor(tensor, name));
     return stem;
 }
 

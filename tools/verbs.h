@@ -11,6 +11,13 @@ constexpr const char *kSizedInRun = "sized in the run";
 
 struct CheckOptions {
     bool json = false;
+    bool writeModelInfo = false;
+};
+
+struct ExplainOptions {
+    std::filesystem::path picture;
+    std::filesystem::path folder;
+    bool compare = false;
 };
 
 struct RunOptions {
@@ -26,6 +33,7 @@ struct BenchOptions {
 };
 
 void check(const ModelOptions &model, const CheckOptions &options);
+void explain(const ModelOptions &model, const ExplainOptions &options);
 void run(const ModelOptions &model, const RunOptions &options);
 void bench(const ModelOptions &model, const BenchOptions &options);
 

@@ -5,7 +5,7 @@ namespace {
 
 constexpr size_t kMany = SIZE_MAX;
 
-struct Signature {
+struct OperatorSignature {
     std::string_view type;
     int sinceOpset;
     size_t mostInputs;
@@ -26,18 +26,18 @@ struct Signature {
 };
 
 /// By type, then by opset.
-constexpr Signature kSignatures[] = {
+constexpr OperatorSignature kOperatorSignatures[] = {
 #include "engine/onnx/signatures.inc"
 };
 
 /// Null where there is no telling.
-const Signature *signatureOf(const SourceNode &node)
+const OperatorSignature *signatureOf(const SourceNode &node)
 {
     if (!node.domain.empty() || node.opset > kNewestOpset)
         return nullptr;
-    const Signature *inForce = nullptr;
-    for (const Signature &version :
-         std::ranges::equal_range(kSignatures, node.type, {}, &Signature::type)) {
+    const OperatorSignature *inForce = nullptr;
+    for (const OperatorSignature &version :
+         std::ranges::equal_range(kOperatorSignatures, node.type, {}, &OperatorSignature::type)) {
         if (version.sinceOpset <= node.opset)
             inForce = &version;
     }
@@ -51,7 +51,7 @@ size_t countToLastNamed(std::span<const std::string> names)
     return names.size();
 }
 
-void checkSignature(const SourceNode &node, const Signature &signature, Problems &problems)
+void checkSignature(const SourceNode &node, const OperatorSignature &signature, Problems &problems)
 {
     const auto report = [&](const std::string &excess) {
         problems.add(fmt::format("{}: it has {}, which {} does not have in opset {}; export the "
@@ -71,13 +71,13 @@ void checkSignature(const SourceNode &node, const Signature &signature, Problems
 
 } // namespace
 
-void checkSignatures(const SourceGraph &graph, Problems &problems)
+void checkOperatorSignatures(const SourceGraph &graph, Problems &problems)
 {
     for (const SourceNode &node : graph.nodes) {
-        if (const Signature *signature = signatureOf(node))
+        if (const OperatorSignature *signature = signatureOf(node))
             checkSignature(node, *signature, problems);
         for (const SourceGraph *subgraph : node.subgraphs())
-            checkSignatures(*subgraph, problems);
+            checkOperatorSignatures(*subgraph, problems);
     }
 }
 

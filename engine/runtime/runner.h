@@ -15,6 +15,7 @@ public:
     Runner(std::shared_ptr<const Model> model, Accelerators accelerators, int threads);
 
     const Model &model() const { return *model_; }
+    int threads() const { return backend_.threads; }
 
     /// Throws if the model cannot run on these concrete types. The result lasts until the next
     /// call.
@@ -25,7 +26,10 @@ private:
         std::vector<TensorType> inputs;
         Layout layout;
         std::unique_ptr<Job> job;
+        size_t bytes;
     };
+
+    bool isFull() const;
 
     std::shared_ptr<const Model> model_;
     Backend backend_;

@@ -26,14 +26,27 @@ DecodeSettings completed(DecodeSettings settings, const Head &head)
     return settings;
 }
 
+Settings defaultsOf(const FamilyMatch &match)
+{
+    constexpr std::string_view evidence[] = {"shapes", "shapes", "graph", "names", "metadata"};
+    const Family &family = match.family;
+    const std::string source = fmt::format("the family {}", family.name);
+    Settings settings(fmt::format("decoder={}", family.name),
+                      fmt::format("the model's {}", evidence[size_t(match.head->evidence())]));
+    if (family.threshold > 0)
+        settings.offer("threshold", fmt::format("{}", family.threshold), source);
+    if (family.iouThreshold < 1)
+        settings.offer("iou-threshold", fmt::format("{}", family.iouThreshold), source);
+    if (match.head->classCount() > 0 && (family.task == Task::Classify || family.iouThreshold < 1))
+        settings.offer("max-detections", std::to_string(family.maxDetections), source);
+    return settings;
+}
+
 /// In input pixels.
 Box visiblePart(const Mapping &mapping)
 {
-    const auto &[xx, xy, x0, yx, yy, y0] = mapping.toFrame;
-    const float area = xx * yy - xy * yx;
-    const Affine toInput{yy / area, -xy / area, 0, -yx / area, xx / area, 0};
     const auto &[x, y, width, height] = mapping.region;
-    return clip(toInput(Box{float(x) - x0, float(y) - y0, float(width), float(height)}),
+    return clip(mapping.toFrame.inverse()(Box{float(x), float(y), float(width), float(height)}),
                 {0, 0, mapping.inputWidth, mapping.inputHeight});
 }
 
@@ -86,7 +99,8 @@ void merge(Findings from, Findings &into)
 struct Decoder::State {
     State(const ModelDescription &model, const DecodeSettings &settings, FamilyMatch match)
         : modelName(model.name), family(match.family.name), task(match.family.task),
-          listsByRow(match.family.listsByRow), head(std::move(match.head)),
+          listsByRow(match.family.listsByRow), defaults(defaultsOf(match)),
+          head(std::move(match.head)),
           names(classNames(model, match.family, head->classCount(), completed(settings, *head))),
           filter{settings.threshold.value_or(match.family.threshold),
                  keptClasses(names, settings.keepLabels), settings.keepLabels.empty()},
@@ -177,6 +191,7 @@ struct Decoder::State {
     std::string_view family;
     Task task;
     bool listsByRow;
+    Settings defaults;
     std::unique_ptr<Head> head;
     std::vector<std::string> names;
     Filter filter;
@@ -218,6 +233,16 @@ Decoder::~Decoder() = default;
 std::string_view Decoder::family() const
 {
     return state_->family;
+}
+
+const Settings &Decoder::defaults() const
+{
+    return state_->defaults;
+}
+
+const std::vector<std::string> &Decoder::labels() const
+{
+    return state_->names;
 }
 
 void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,

@@ -60,6 +60,10 @@ public:
 
     /// The name of the family in use.
     std::string_view family() const;
+    /// What it takes for the settings that are left open, and why.
+    const Settings &defaults() const;
+    /// One for each class, and empty for a class that has none.
+    const std::vector<std::string> &labels() const;
 
     /// Adds one item's findings to `results`: on the object `parentId` or as its children if the
     /// item is a crop, else on the frame. `outputs` fit the types that the constructor was told.

@@ -42,4 +42,14 @@ struct Frame {
     double pixelAspect = 1;
 };
 
+/// Pixels of `pixelBytes` that begin with red, green and blue.
+inline Frame packedRgb(const uint8_t *pixels, int width, int height, ptrdiff_t rowStride,
+                       int pixelBytes = 3)
+{
+    Frame frame{.width = width, .height = height};
+    for (int c = 0; c < 3; ++c)
+        frame.components[c] = {pixels + c, rowStride, pixelBytes};
+    return frame;
+}
+
 } // namespace onnxinfer::vision

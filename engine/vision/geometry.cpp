@@ -35,4 +35,10 @@ Box Affine::operator()(const Box &box) const
             std::abs(across.x) + std::abs(down.x), std::abs(across.y) + std::abs(down.y)};
 }
 
+Affine Affine::inverse() const
+{
+    const float area = xx * yy - xy * yx;
+    return Affine{yy / area, -xy / area, 0, -yx / area, xx / area, 0}(Affine{.x0 = -x0, .y0 = -y0});
+}
+
 } // namespace onnxinfer::vision

@@ -56,6 +56,7 @@ struct Affine {
     Point operator()(Point point) const;
     /// The upright box around the transformed corners.
     Box operator()(const Box &box) const;
+    Affine inverse() const;
     /// `first`, and then this.
     Affine operator()(const Affine &first) const
     {

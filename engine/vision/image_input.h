@@ -16,6 +16,7 @@ public:
     int64_t width() const { return declared_.shape[heightAxis_ + 1]; }
     int64_t height() const { return declared_.shape[heightAxis_]; }
     bool hasFreeSize() const { return width() == kFreeAxis || height() == kFreeAxis; }
+    const TensorType &declared() const { return declared_; }
     int64_t channels() const { return declared_.shape[channelAxis_]; }
     DataType element() const { return declared_.element; }
     bool isInterleaved() const { return interleaved_; }

@@ -1,7 +1,6 @@
 #include "engine/vision/input_choice.h"
 
 #include "engine/base/error.h"
-#include "engine/vision/image_input.h"
 
 #include <cmath>
 
@@ -10,23 +9,28 @@ namespace {
 
 constexpr double kLongestSide = 1 << 24;
 
-Shape chooseShape(const ImageInput &image, const InputSettings &settings, PictureSize picture,
-                  int sizeStep)
+constexpr double kLongestCropSide = 4096;
+
+/// With its free sides in the picture's proportions, each as `roundUp` has it.
+Shape shapeFollowing(const ImageInput &image, PictureSize picture, const auto &roundUp)
 {
-    const auto known = [](int64_t declared, std::optional<int> set) {
-        return declared != kFreeAxis ? double(declared) : double(set.value_or(0));
-    };
-    const double width = known(image.width(), settings.width);
-    const double height = known(image.height(), settings.height);
+    const auto width = double(image.width());
+    const auto height = double(image.height());
     const double zoom = width > 0    ? width / picture.width
                         : height > 0 ? height / picture.height
                                      : 1;
-    const auto side = [&](double fixed, double natural) {
-        const double steps = std::ceil(std::max(std::round(natural * zoom), 1.0) / sizeStep);
-        return int(std::min(fixed > 0 ? fixed : steps * sizeStep, kLongestSide));
+    const auto side = [&](double natural) {
+        return int(std::min(roundUp(std::max(std::round(natural * zoom), 1.0)), kLongestSide));
     };
-    return image.shapeFor(side(width, picture.width), side(height, picture.height),
-                          settings.order == ColorOrder::Gray ? 1 : 3);
+    return image.shapeFor(side(picture.width), side(picture.height));
+}
+
+/// 32, 64, 96, 128, 192, 256, 384 and so on.
+double coarseSide(double length)
+{
+    const double step =
+        std::max<double>(std::exp2(std::floor(std::log2(length)) - 1), kUsualSizeStep);
+    return std::min(std::ceil(length / step) * step, kLongestCropSide);
 }
 
 std::array<float, 3> perChannel(std::string_view property, const std::vector<float> &values,
@@ -73,6 +77,16 @@ void choosePreprocessing(const InputSettings &settings, InputChoice &choice)
 
 } // namespace
 
+InputChoice InputChoice::forCrop(PictureSize crop) const
+{
+    InputChoice choice = *this;
+    if (elastic) {
+        choice.tensor.type.shape = shapeFollowing(*elastic, crop, coarseSide);
+        choice.format = elastic->formatOf(choice.tensor.type.shape, layout);
+    }
+    return choice;
+}
+
 InputChoice chooseInput(std::span<const TensorInfo> inputs, Layout layout,
                         const InputSettings &settings, PictureSize picture, int sizeStep)
 {
@@ -89,7 +103,13 @@ InputChoice chooseInput(std::span<const TensorInfo> inputs, Layout layout,
 
     InputChoice choice{.tensor = inputs[0], .layout = layout};
     Shape &shape = choice.tensor.type.shape;
-    shape = chooseShape(*image, settings, picture, sizeStep);
+    shape = image->shapeFor(settings.width.value_or(kFreeAxis), settings.height.value_or(kFreeAxis),
+                            settings.order == ColorOrder::Gray ? 1 : 3);
+    if (!isConcrete(shape)) {
+        choice.elastic.emplace(choice.tensor.type, image->isInterleaved());
+        shape = shapeFollowing(*choice.elastic, picture,
+                               [&](double side) { return std::ceil(side / sizeStep) * sizeStep; });
+    }
     choice.format = image->formatOf(shape, layout);
 
     const int width = settings.width.value_or(choice.format.width);

@@ -1,7 +1,7 @@
 // From the user's settings and the model's input to the tensor that a frame becomes.
 #pragma once
 
-#include "engine/vision/converter.h"
+#include "engine/vision/image_input.h"
 
 namespace onnxinfer::vision {
 
@@ -31,6 +31,11 @@ struct InputChoice {
     Preprocessing preprocessing;
     /// The guesses that were made, as properties: "scale=1 fit=letterbox". May be empty.
     std::string defaults;
+    /// Set if a side follows the picture: the input with only such sides free.
+    std::optional<ImageInput> elastic;
+
+    /// For a crop, which an elastic tensor follows in coarse steps, so that few plans serve all.
+    InputChoice forCrop(PictureSize crop) const;
 };
 
 /// Most networks halve their maps five times, so their free sizes must be multiples of this.

@@ -9,6 +9,7 @@ vision_sources = files(
   'geometry.cpp',
   'image_input.cpp',
   'input_choice.cpp',
+  'turned_crop.cpp',
 )
 
 # Tensors -> results.

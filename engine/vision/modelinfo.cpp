@@ -3,6 +3,7 @@
 #include "engine/base/budget.h"
 #include "engine/base/error.h"
 #include "engine/base/file.h"
+#include "engine/base/handle.h"
 #include "engine/vision/image_input.h"
 
 #include <fmt/format.h>
@@ -14,36 +15,12 @@ namespace {
 constexpr size_t kMaxModelInfoBytes = size_t{1} << 20;
 constexpr const char *kOwnGroup = "onnxinfer";
 
-constexpr std::string_view kPropertyKeys[] = {"color-order",
-                                              "scale",
-                                              "mean",
-                                              "std",
-                                              "fit",
-                                              "pad-value",
-                                              "width",
-                                              "height",
-                                              "video-direction",
-                                              "inference-interval",
-                                              "inference-rate",
-                                              "region",
-                                              "region-labels",
-                                              "device",
-                                              "fallback",
-                                              "threads",
-                                              "feedback",
-                                              "decoder",
-                                              "labels-file",
-                                              "keep-labels",
-                                              "threshold",
-                                              "iou-threshold",
-                                              "max-detections"};
-
-using KeyFile = std::unique_ptr<GKeyFile, decltype(&g_key_file_unref)>;
-using OwnedText = std::unique_ptr<char, decltype(&g_free)>;
+using KeyFile = Handle<GKeyFile, g_key_file_unref>;
+using OwnedText = Handle<char, g_free>;
 
 std::vector<std::string> ownedList(char **list)
 {
-    const std::unique_ptr<char *, decltype(&g_strfreev)> owner(list, g_strfreev);
+    const Handle<char *, g_strfreev> owner(list);
     return {list, list + g_strv_length(list)};
 }
 
@@ -53,10 +30,10 @@ KeyFile loadKeyFile(std::string_view text)
     text.remove_prefix(text.starts_with(byteOrderMark) ? byteOrderMark.size() : 0);
     require(g_utf8_validate_len(text.data(), text.size(), nullptr),
             "it is not UTF-8 text; save it as UTF-8");
-    KeyFile file(g_key_file_new(), g_key_file_unref);
+    KeyFile file(g_key_file_new());
     GError *error = nullptr;
     if (!g_key_file_load_from_data(file.get(), text.data(), text.size(), G_KEY_FILE_NONE, &error)) {
-        const std::unique_ptr<GError, decltype(&g_error_free)> owner(error, g_error_free);
+        const Handle<GError, g_error_free> owner(error);
         fail("{}; write [onnxinfer] on a line, and key=value lines under it", error->message);
     }
     return file;
@@ -67,8 +44,7 @@ Settings readGroup(GKeyFile *file, const std::string &group, std::string_view so
 {
     Settings settings;
     for (std::string key : ownedList(g_key_file_get_keys(file, group.c_str(), nullptr, nullptr))) {
-        const OwnedText raw(g_key_file_get_value(file, group.c_str(), key.c_str(), nullptr),
-                            g_free);
+        const OwnedText raw(g_key_file_get_value(file, group.c_str(), key.c_str(), nullptr));
         std::string_view value = g_strstrip(raw.get());
         // As in a launch line.
         if (value.size() > 1 && value.front() == '"' && value.find('"', 1) == value.size() - 1)
@@ -80,12 +56,21 @@ Settings readGroup(GKeyFile *file, const std::string &group, std::string_view so
     return settings;
 }
 
+std::vector<std::string_view> ownKeys()
+{
+    using Keys = std::span<const std::string_view>;
+    std::vector<std::string_view> keys;
+    for (const Keys some : {Keys(kPictureKeys), Keys(kSelectionKeys), Keys(kInferKeys),
+                            Keys(kDecodeKeys), Keys(kHeadKeys)})
+        keys.insert(keys.end(), some.begin(), some.end());
+    for (const LimitSetting &limit : kLimitSettings)
+        keys.emplace_back(limit.name);
+    return keys;
+}
+
 void requireKnownKeys(const Settings &settings)
 {
-    std::vector<std::string_view> known(std::begin(kPropertyKeys), std::end(kPropertyKeys));
-    for (const LimitSetting &limit : kLimitSettings)
-        known.emplace_back(limit.name);
-    known.insert(known.end(), std::begin(kHeadKeys), std::end(kHeadKeys));
+    const std::vector<std::string_view> known = ownKeys();
     for (const auto &[key, entry] : settings.entries()) {
         require(std::ranges::count(known, key) > 0, "[onnxinfer] has no key '{}'; its keys are {}",
                 key, fmt::format("{}", fmt::join(known, ", ")));
@@ -175,10 +160,9 @@ ModelProfile readModelInfo(const std::filesystem::path &file)
             } else if (const auto id = entries.text("id")) {
                 profile.tensorIds[group] = *id;
             } else {
-                const auto strays =
-                    std::ranges::find_if(kPropertyKeys, [&](auto key) { return entries.has(key); });
-                if (strays != std::end(kPropertyKeys))
-                    fail("'{}' stands under [{}]; put it under [onnxinfer]", *strays, group);
+                for (const std::string_view key : ownKeys())
+                    require(!entries.has(key), "'{}' stands under [{}]; put it under [onnxinfer]",
+                            key, group);
             }
         }
         Settings &settings = profile.settings;
@@ -192,10 +176,17 @@ ModelProfile readModelInfo(const std::filesystem::path &file)
 std::string writeModelInfo(std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs,
                            const Settings &settings)
 {
-    const KeyFile file(g_key_file_new(), g_key_file_unref);
+    const KeyFile file(g_key_file_new());
     g_key_file_set_value(file.get(), "modelinfo", "version", "1.0");
     for (const auto &[key, entry] : settings.entries()) {
-        g_key_file_set_value(file.get(), kOwnGroup, key.c_str(), entry.text.c_str());
+        if (key == "modelinfo")
+            continue;
+        require(entry.text.find_first_of("\r\n") == std::string::npos,
+                "{} has a line break, which a .modelinfo cannot hold", key);
+        // It would count from the file's folder.
+        const std::string text =
+            key == "labels-file" ? std::filesystem::absolute(entry.text).string() : entry.text;
+        g_key_file_set_value(file.get(), kOwnGroup, key.c_str(), text.c_str());
         g_key_file_set_comment(file.get(), kOwnGroup, key.c_str(),
                                (" From " + entry.source).c_str(), nullptr);
     }
@@ -216,7 +207,7 @@ std::string writeModelInfo(std::span<const TensorInfo> inputs, std::span<const T
                 g_key_file_set_value(file.get(), name.c_str(), key, value.c_str());
         }
     }
-    return OwnedText(g_key_file_to_data(file.get(), nullptr, nullptr), g_free).get();
+    return OwnedText(g_key_file_to_data(file.get(), nullptr, nullptr)).get();
 }
 
 } // namespace onnxinfer::vision

@@ -5,8 +5,21 @@
 
 namespace onnxinfer::vision {
 
-/// The keys of [onnxinfer] that are no element's property.
 // clang-format off
+/// The properties that [onnxinfer] may state, besides the limits: two lists of tensorconvert's,
+/// then onnxinfer's and tensordecode's.
+constexpr std::string_view kPictureKeys[] = {
+    "color-order", "scale", "mean", "std", "fit", "pad-value", "width", "height",
+};
+constexpr std::string_view kSelectionKeys[] = {
+    "video-direction", "inference-interval", "inference-rate", "region", "region-labels",
+};
+constexpr std::string_view kInferKeys[] = {"device", "fallback", "threads", "feedback"};
+constexpr std::string_view kDecodeKeys[] = {
+    "decoder", "labels-file", "keep-labels", "threshold", "iou-threshold", "max-detections",
+};
+
+/// Its keys that are no element's property.
 constexpr std::string_view kHeadKeys[] = {
     "labels", "output", "activation", "background", "class-count",
     // Detectors.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/base/error.h"
+#include "engine/base/handle.h"
 
 #include <gst/gst.h>
 
@@ -9,19 +10,6 @@
 #include <span>
 
 namespace onnxinfer::gst {
-
-template <auto Release>
-struct Releaser {
-    template <typename T>
-    void operator()(T *pointer) const
-    {
-        Release(pointer);
-    }
-};
-
-/// Owns one reference, which `Release` drops.
-template <typename T, auto Release>
-using Handle = std::unique_ptr<T, Releaser<Release>>;
 
 template <typename T>
 struct MiniObjectReleaser {

@@ -51,7 +51,7 @@ std::vector<Region> regionsOf(const Payload &payload)
 {
     std::vector<Region> regions(payload.items.size());
     std::ranges::transform(payload.items, regions.begin(), [](const Item &item) {
-        return Region{item.mapping.region, item.objectId};
+        return Region{item.mapping.region, item.objectId, item.turned};
     });
     return regions;
 }
@@ -324,7 +324,9 @@ private:
     Feed feedOf(const Payload &payload) const
     {
         Feed feed{stream_->input.tensors, payload.layout};
-        if (!payload.items.empty() && payload.items[0].slots.size() == feed.tensors.size())
+        // Crops may each have a shape of their own.
+        if (!payload.items.empty() && !payload.items[0].objectId &&
+            payload.items[0].slots.size() == feed.tensors.size())
             feed.tensors = withTypes(feed.tensors, payload.items[0].types());
         return feed;
     }

@@ -196,9 +196,13 @@ private:
         const TensorInfo anyPicture{"image",
                                     {DataType::Float32, {1, kFreeAxis, kFreeAxis, kFreeAxis}}};
         const TensorCaps wanted = parseTensorCaps(preferred.get(), {&anyPicture, 1});
-        return vision::chooseInput(wanted.tensors, wanted.layout, settings,
-                                   uprightSize(stream_->info, orientation()),
-                                   hasModel ? vision::kUsualSizeStep : 1);
+        vision::InputChoice input = vision::chooseInput(wanted.tensors, wanted.layout, settings,
+                                                        uprightSize(stream_->info, orientation()),
+                                                        hasModel ? vision::kUsualSizeStep : 1);
+        // An application has only the caps to tell one crop from the next.
+        if (!hasModel)
+            input.elastic.reset();
+        return input;
     }
 
     /// A mistake does not end a stream that is already running.
@@ -236,8 +240,12 @@ private:
         }
         std::vector<Region> regions;
         for (const vision::Object &object : results->objects) {
-            if (const auto rect = pixelsOf(object.box, visible); rect && wants(object.kind.label))
-                regions.push_back({*rect, object.id});
+            const auto rect = pixelsOf(boundsOf(object), visible);
+            if (!rect || object.predicted || !wants(object.kind.label))
+                continue;
+            Region &region = regions.emplace_back(Region{*rect, object.id});
+            if (object.angle && object.box.w > 0 && object.box.h > 0)
+                region.turned = {object.box, *object.angle};
         }
         return regions;
     }
@@ -271,8 +279,11 @@ private:
                             stream.input.defaults));
         }
 
+        TensorInfo tensor = stream.input.tensor;
+        if (stream.settings.region == RegionKind::Objects && stream.input.elastic)
+            tensor.type = stream.input.elastic->declared();
         const CapsPtr caps =
-            makeTensorCaps({&stream.input.tensor, 1}, stream.input.layout, stream.videoCaps.get());
+            makeTensorCaps({&tensor, 1}, stream.input.layout, stream.videoCaps.get());
         stream.negotiated = pushCaps(caps.get());
         return stream.negotiated;
     }

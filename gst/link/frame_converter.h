@@ -10,6 +10,8 @@ namespace onnxinfer::gst {
 struct Region {
     vision::Rect rect; ///< In the picture that the caps describe, and inside visibleRect().
     std::optional<int> objectId;
+    /// For an oriented object, which `rect` lies around.
+    std::optional<vision::TurnedBox> turned;
 };
 
 /// The part of the picture that a crop meta leaves.
@@ -25,7 +27,12 @@ public:
                       const vision::InputChoice &input);
 
 private:
+    vision::Mapping convertRegion(const vision::Frame &pixels, const vision::Rect &picture,
+                                  const Region &region, vision::Orientation orientation,
+                                  const vision::InputChoice &input, std::byte *destination);
+
     vision::Converter converter_;
+    vision::TurnedCropper turnedCropper_;
     BufferPool pool_;
 };
 

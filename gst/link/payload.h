@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/vision/input_settings.h"
+#include "engine/vision/turned_crop.h"
 #include "gst/core/results_meta.h"
 #include "gst/core/video.h"
 #include "gst/link/tensor_caps.h"
@@ -38,6 +39,7 @@ struct Item {
     std::vector<Slot> slots;
     /// The object that was cropped.
     std::optional<int> objectId;
+    std::optional<vision::TurnedBox> turned;
     /// To the picture that the source's caps describe.
     vision::Mapping mapping;
 

@@ -1,12 +1,7 @@
-gst_output_deps = [gst_core_dep, dependency('pangocairo', include_type: 'system')]
+gst_output_deps = [gst_core_dep, drawing_dep]
 gst_output_sources = files(
-  'annotator.cpp',
-  'canvas.cpp',
-  'caption.cpp',
   'capture_time.cpp',
   'frame_timer.cpp',
-  'stencil.cpp',
-  'tag_renderer.cpp',
   'tensorjson.cpp',
   'tensoroverlay.cpp',
   'tensortrack.cpp',

@@ -1,10 +1,10 @@
 // tensoroverlay: draws results on the frames that carry them.
 //
 //   ... ! tensordecode ! tensoroverlay ! videoconvert ! autovideosink
+#include "engine/drawing/annotator.h"
 #include "gst/core/results_meta.h"
 #include "gst/core/video.h"
 #include "gst/elements.h"
-#include "gst/output/annotator.h"
 
 namespace onnxinfer::gst {
 namespace {
@@ -23,7 +23,8 @@ private:
     struct Stream {
         std::optional<GstVideoInfo> info;
         vision::Orientation orientation = vision::Orientation::Identity;
-        std::unique_ptr<TagRenderer> tags; ///< Fonts load only once there is something to say.
+        std::unique_ptr<drawing::TagRenderer>
+            tags; ///< Fonts load only once there is something to say.
     };
 
     void stop() override { stream_ = {}; }
@@ -36,7 +37,7 @@ private:
         auto results = readResults(frame.get(), window.picture);
         if (!results) {
             warnOnce(kNoResultsWarning);
-        } else if (worthDrawing(*results)) {
+        } else if (drawing::worthDrawing(*results)) {
             frame = makeWritable(std::move(frame));
             const MappedFrame mapped(*stream_.info, frame.get(), GST_MAP_READWRITE);
             draw(mapped.pixels(), window, std::move(*results));
@@ -60,10 +61,11 @@ private:
     void draw(const vision::Frame &pixels, const FrameWindow &window, vision::Results results)
     {
         if (!stream_.tags)
-            stream_.tags = std::make_unique<TagRenderer>();
-        Canvas canvas(pixels, window.visible, results.orientation.value_or(stream_.orientation));
-        annotate(canvas, *stream_.tags, std::move(results),
-                 {float(window.picture.x), float(window.picture.y)});
+            stream_.tags = std::make_unique<drawing::TagRenderer>();
+        drawing::Canvas canvas(pixels, window.visible,
+                               results.orientation.value_or(stream_.orientation));
+        drawing::annotate(canvas, *stream_.tags, std::move(results),
+                          {float(window.picture.x), float(window.picture.y)});
     }
 
     Stream stream_; // Only for the streaming thread.

@@ -31,7 +31,7 @@ class LeakCheck : public ::testing::EmptyTestEventListener {
         GstStructure *report = nullptr;
         g_signal_emit_by_name(tracers->data, "get-live-objects", &report);
         g_list_free_full(tracers, gst_object_unref);
-        const Handle<GstStructure, gst_structure_free> owner(report);
+        const onnxinfer::Handle<GstStructure, gst_structure_free> owner(report);
 
         std::string types;
         const GValue *objects = gst_structure_get_value(report, "live-objects-list");

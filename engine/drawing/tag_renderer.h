@@ -1,8 +1,8 @@
 // Text -> small opaque pictures.
 #pragma once
 
-#include "gst/core/handles.h"
-#include "gst/output/canvas.h"
+#include "engine/base/handle.h"
+#include "engine/drawing/canvas.h"
 
 #include <pango/pango.h>
 
@@ -10,7 +10,7 @@
 #include <memory>
 #include <string>
 
-namespace onnxinfer::gst {
+namespace onnxinfer::drawing {
 
 /// Keeps its own fonts, and the tags that it made lately. One thread at a time.
 class TagRenderer {
@@ -36,4 +36,4 @@ private:
     size_t cachedPixels_ = 0;
 };
 
-} // namespace onnxinfer::gst
+} // namespace onnxinfer::drawing

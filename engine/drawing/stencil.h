@@ -5,7 +5,7 @@
 
 #include <span>
 
-namespace onnxinfer::gst {
+namespace onnxinfer::drawing {
 
 /// Like a bitmap, but with values between 0 and 255 too.
 using Stencil = vision::Bitmap;
@@ -28,4 +28,4 @@ Stencil stencilOf(std::span<const Stroke> strokes, const Pen &pen, int width, in
 /// Translucent, with a solid rim.
 Stencil stencilOf(const vision::Mask &mask, int width, int height);
 
-} // namespace onnxinfer::gst
+} // namespace onnxinfer::drawing

@@ -1,8 +1,8 @@
-#include "gst/output/caption.h"
+#include "engine/drawing/caption.h"
 
 #include <fmt/format.h>
 
-namespace onnxinfer::gst {
+namespace onnxinfer::drawing {
 namespace {
 
 /// On an object, a class that is not its model's best needs this score to be worth the room.
@@ -56,4 +56,4 @@ std::vector<Caption> captionsOf(const vision::Findings &findings)
     return lines;
 }
 
-} // namespace onnxinfer::gst
+} // namespace onnxinfer::drawing

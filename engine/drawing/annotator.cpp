@@ -1,13 +1,13 @@
-#include "gst/output/annotator.h"
+#include "engine/drawing/annotator.h"
 
-#include "gst/output/caption.h"
+#include "engine/drawing/caption.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <optional>
 
-namespace onnxinfer::gst {
+namespace onnxinfer::drawing {
 namespace {
 
 using vision::Point;
@@ -250,4 +250,4 @@ void annotate(Canvas &canvas, TagRenderer &tags, vision::Results results, Point 
     annotator.drawList(captionsOf(results.findings));
 }
 
-} // namespace onnxinfer::gst
+} // namespace onnxinfer::drawing

@@ -1,10 +1,10 @@
-#include "gst/output/tag_renderer.h"
+#include "engine/drawing/tag_renderer.h"
 
 #include <pango/pangocairo.h>
 
 #include <algorithm>
 
-namespace onnxinfer::gst {
+namespace onnxinfer::drawing {
 namespace {
 
 /// 16 MiB: a thousand tags at 1080p, or fifty at 8K.
@@ -62,8 +62,9 @@ Image TagRenderer::rasterise(const std::string &text, const Style &style)
     pango_layout_set_single_paragraph_mode(layout.get(), TRUE);
     pango_layout_set_ellipsize(layout.get(), PANGO_ELLIPSIZE_END);
     pango_layout_set_width(layout.get(), room * PANGO_SCALE);
-    pango_layout_set_text(layout.get(),
-                          StringPtr(g_utf8_make_valid(text.data(), std::ssize(text))).get(), -1);
+    pango_layout_set_text(
+        layout.get(), Handle<char, g_free>(g_utf8_make_valid(text.data(), std::ssize(text))).get(),
+        -1);
 
     // Right-to-left text lies at the far end of the room, so its x is not 0.
     PangoRectangle extent;
@@ -86,4 +87,4 @@ Image TagRenderer::rasterise(const std::string &text, const Style &style)
     return image;
 }
 
-} // namespace onnxinfer::gst
+} // namespace onnxinfer::drawing

@@ -1,12 +1,12 @@
 // Drawing on a video frame, in its own format.
 #pragma once
 
+#include "engine/drawing/stencil.h"
 #include "engine/vision/frame.h"
-#include "gst/output/stencil.h"
 
 #include <vector>
 
-namespace onnxinfer::gst {
+namespace onnxinfer::drawing {
 
 /// 0xRRGGBB; the top byte is ignored.
 using Color = uint32_t;
@@ -62,4 +62,4 @@ private:
     bool mirroredY_;
 };
 
-} // namespace onnxinfer::gst
+} // namespace onnxinfer::drawing

@@ -3,7 +3,7 @@
 
 #include "engine/vision/results.h"
 
-namespace onnxinfer::gst {
+namespace onnxinfer::drawing {
 
 /// One line in pieces. Scores change with every frame and names do not, so the pieces recur far
 /// more often than the lines, and can be rendered once.
@@ -13,4 +13,4 @@ Caption captionOf(const vision::Object &object);
 /// For a whole frame: a line for each finding that has no shape.
 std::vector<Caption> captionsOf(const vision::Findings &findings);
 
-} // namespace onnxinfer::gst
+} // namespace onnxinfer::drawing

@@ -1,8 +1,8 @@
-#include "gst/output/canvas.h"
+#include "engine/drawing/canvas.h"
 
 #include <algorithm>
 
-namespace onnxinfer::gst {
+namespace onnxinfer::drawing {
 namespace {
 
 using vision::Orientation;
@@ -177,4 +177,4 @@ void Canvas::blend(const Stencil &stencil, Color color)
     }
 }
 
-} // namespace onnxinfer::gst
+} // namespace onnxinfer::drawing

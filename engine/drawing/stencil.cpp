@@ -1,10 +1,10 @@
-#include "gst/output/stencil.h"
+#include "engine/drawing/stencil.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-namespace onnxinfer::gst {
+namespace onnxinfer::drawing {
 namespace {
 
 constexpr uint8_t kMaskOpacity = 110;
@@ -102,4 +102,4 @@ Stencil stencilOf(const vision::Mask &mask, int width, int height)
     return stencil;
 }
 
-} // namespace onnxinfer::gst
+} // namespace onnxinfer::drawing

@@ -1,10 +1,10 @@
 // How results look when drawn.
 #pragma once
 
+#include "engine/drawing/tag_renderer.h"
 #include "engine/vision/results.h"
-#include "gst/output/tag_renderer.h"
 
-namespace onnxinfer::gst {
+namespace onnxinfer::drawing {
 
 /// Whether annotate() would draw anything.
 bool worthDrawing(const vision::Results &results);
@@ -13,4 +13,4 @@ bool worthDrawing(const vision::Results &results);
 /// which the results count.
 void annotate(Canvas &canvas, TagRenderer &tags, vision::Results results, vision::Point origin);
 
-} // namespace onnxinfer::gst
+} // namespace onnxinfer::drawing

@@ -1,0 +1,121 @@
+// onnxinfer explain.
+#include "engine/drawing/annotator.h"
+#include "engine/vision/picture_decoder.h"
+#include "engine/vision/results_json.h"
+#include "tools/colour_trials.h"
+#include "tools/output_files.h"
+#include "tools/settings_report.h"
+#include "tools/verbs.h"
+
+#include <cmath>
+
+namespace onnxinfer::tools {
+namespace {
+
+/// Below this, the preprocessing is in doubt.
+constexpr float kSoundScore = 0.5f;
+
+/// With the normalisation and the colour order undone.
+Picture pictureIn(const Tensor &tensor, const vision::InputChoice &input)
+{
+    const auto &[element, width, height, channels, interleaved] = input.format;
+    const vision::Preprocessing &steps = input.preprocessing;
+    const std::vector<float> values = tensor.toVector<float>();
+    const size_t count = size_t(width) * height;
+    Picture picture(width, height);
+    for (size_t i = 0; i < picture.pixels.size(); ++i) {
+        const size_t colour = steps.order == vision::ColorOrder::Bgr ? 2 - i % 3 : i % 3;
+        const size_t c = channels == 1 ? 0 : colour;
+        const float value = values[interleaved ? i / 3 * channels + c : c * count + i / 3];
+        const float pixel = (value * steps.deviation[c] + steps.mean[c]) / steps.scale;
+        picture.pixels[i] = uint8_t(pixel > 0 ? std::lround(std::min(pixel, 255.0f)) : 0);
+    }
+    return picture;
+}
+
+void writeInput(const std::filesystem::path &file, const Tensor &tensor,
+                const vision::InputChoice &input)
+{
+    writePng(file, pictureIn(tensor, input));
+    const auto [least, most] = std::ranges::minmax(tensor.toVector<float>());
+    fmt::print("\n{}: what the model saw, {} from {:.4g} to {:.4g}\n", file.string(),
+               toString(tensor.type()), least, most);
+}
+
+Picture pictureFrom(const Tensor &output, const vision::ModelDescription &model,
+                    const Picture &source, const vision::Settings &settings)
+{
+    vision::PictureDecoder decoder(model);
+    const vision::Frame frame = source.frame();
+    const vision::PictureLayout layout =
+        decoder.prepare(frame, {0, 0, frame.width, frame.height}, vision::Orientation::Identity,
+                        vision::readInputSettings(settings));
+    Picture picture(layout.width, layout.height);
+    std::vector<uint8_t> values(picture.pixels.size() / 3 * layout.channels);
+    decoder.write(&output, values.data(), ptrdiff_t(layout.width) * layout.channels);
+    for (size_t i = 0; i < picture.pixels.size(); ++i)
+        picture.pixels[i] = values[layout.channels == 1 ? i / 3 : i];
+    return picture;
+}
+
+Picture annotated(Picture picture, const vision::Results &results)
+{
+    drawing::Canvas canvas(picture.frame(), {0, 0, picture.width, picture.height},
+                           vision::Orientation::Identity);
+    drawing::TagRenderer tags;
+    drawing::annotate(canvas, tags, results, {});
+    return picture;
+}
+
+void writeResults(const std::filesystem::path &folder, const Picture &picture,
+                  const vision::Results &results)
+{
+    writePng(folder / "result.png", annotated(picture, results));
+    writeFile(folder / "result.json",
+              toJson({.width = picture.width, .height = picture.height}, results) + "\n");
+    const auto best = bestOf(results);
+    fmt::print("{} and result.json: what it found; objects: {}{}\n",
+               (folder / "result.png").string(), results.objects.size(),
+               best ? fmt::format(", best score: {:.2f} {}", best->score, best->label) : "");
+}
+
+} // namespace
+
+void explain(const ModelOptions &model, const ExplainOptions &options)
+{
+    ConfiguredModel configured = loadModel(model).configured;
+    const auto setup = PictureSetup::of(configured);
+    if (!setup)
+        fail("the model takes {}, and not one picture; try onnxinfer run",
+             toString(configured.runner.model().inputs()));
+    const Picture picture = readPicture(options.picture);
+    const vision::InputChoice input =
+        setup->inputFor(setup->settings(), {double(picture.width), double(picture.height)});
+    printSettings(setup->settings().over({input.defaults, kGuessSource}));
+
+    const auto [tensor, mapping] = convertWhole(picture.frame(), input);
+    createFolder(options.folder);
+    writeInput(options.folder / "input.png", tensor, input);
+
+    const vision::ModelDescription description = setup->describe(input);
+    vision::Decoder decoder(description, vision::readDecodeSettings(setup->settings()));
+    const std::vector<Tensor> outputs = setup->run(tensor);
+    if (decoder.family() == vision::kImageDecoder) {
+        const std::filesystem::path file = options.folder / "result.png";
+        writePng(file, pictureFrom(outputs[0], description, picture, setup->settings()));
+        fmt::print("{}: what it made\n", file.string());
+        return;
+    }
+    vision::Results results{.inferred = true};
+    decoder.decode(outputs, mapping, std::nullopt, results);
+    writeResults(options.folder, picture, results);
+
+    const bool hasScores = decoder.family() != vision::kRawDecoder &&
+                           results.findings.embedding.empty() && !results.findings.mask;
+    const bool isInDoubt = !input.defaults.empty() ||
+                           bestOf(results).value_or(vision::Classification()).score < kSoundScore;
+    if (hasScores && (isInDoubt || options.compare))
+        compareColours(*setup, picture);
+}
+
+} // namespace onnxinfer::tools

@@ -1,0 +1,33 @@
+// Pictures on disk.
+#pragma once
+
+#include "engine/vision/frame.h"
+
+#include <filesystem>
+#include <vector>
+
+namespace onnxinfer::tools {
+
+/// 8-bit RGB, with no padding.
+struct Picture {
+    Picture(int width, int height)
+        : width(width), height(height), pixels(size_t(width) * height * 3)
+    {
+    }
+
+    vision::Frame frame() const
+    {
+        return vision::packedRgb(pixels.data(), width, height, ptrdiff_t(width) * 3);
+    }
+
+    int width;
+    int height;
+    std::vector<uint8_t> pixels;
+};
+
+/// Turned upright, if it says which way that is.
+Picture readPicture(const std::filesystem::path &file);
+
+void writePng(const std::filesystem::path &file, const Picture &picture);
+
+} // namespace onnxinfer::tools

@@ -1,0 +1,57 @@
+#include "tools/picture_setup.h"
+
+namespace onnxinfer::tools {
+
+std::pair<Tensor, vision::Mapping> convertWhole(const vision::Frame &frame,
+                                                const vision::InputChoice &input)
+{
+    const Tensor tensor(input.tensor.type);
+    return {tensor, vision::Converter().convert(frame, {0, 0, frame.width, frame.height},
+                                                vision::Orientation::Identity, input.preprocessing,
+                                                input.format, tensor.bytes())};
+}
+
+std::optional<PictureSetup> PictureSetup::of(ConfiguredModel &configured)
+{
+    const Model &model = configured.runner.model();
+    Feedback feedback(model, configured.settings.text("feedback").value_or(""));
+    auto pictures = PictureModel::of(model, feedback, configured.profile);
+    if (!pictures)
+        return std::nullopt;
+    return PictureSetup(configured.runner, std::move(feedback), std::move(*pictures),
+                        configured.settings);
+}
+
+PictureSetup::PictureSetup(Runner &runner, Feedback feedback, PictureModel model,
+                           const vision::Settings &user)
+    : runner_(runner), feedback_(std::move(feedback)), model_(std::move(model)),
+      settings_(model_.settingsFor(user.text("decoder").value_or("auto")).under(user))
+{
+}
+
+vision::InputChoice PictureSetup::inputFor(const vision::Settings &settings,
+                                           vision::PictureSize size, int sizeStep) const
+{
+    return vision::chooseInput({&model_.input(), 1}, Layout::Model,
+                               vision::readInputSettings(settings), size, sizeStep);
+}
+
+std::vector<TensorType> PictureSetup::typesWith(const TensorType &picture) const
+{
+    return feedback_.complete(model_.typesWith(picture));
+}
+
+std::vector<Tensor> PictureSetup::run(const Tensor &picture) const
+{
+    const std::vector<Tensor> inputs = feedback_.complete(model_.inputsWith(picture));
+    return runner_.jobFor(typesOf(inputs)).run(inputs).value_or(std::vector<Tensor>());
+}
+
+vision::ModelDescription PictureSetup::describe(const vision::InputChoice &input) const
+{
+    const Job &job = runner_.jobFor(typesWith(input.tensor.type));
+    return {runner_.model().name(), input.format.width, input.format.height,
+            withTypes(runner_.model().outputs(), job.outputTypes()), model_.description().profile};
+}
+
+} // namespace onnxinfer::tools

@@ -1,0 +1,43 @@
+// What the elements would make of a model that takes pictures.
+#pragma once
+
+#include "loader/configured_model.h"
+#include "loader/picture_model.h"
+
+namespace onnxinfer::tools {
+
+/// The source of a setting that nothing states.
+constexpr std::string_view kGuessSource = "a guess";
+
+std::pair<Tensor, vision::Mapping> convertWhole(const vision::Frame &frame,
+                                                const vision::InputChoice &input);
+
+class PictureSetup {
+public:
+    /// Nothing unless the model takes pictures. `configured` must outlive it.
+    static std::optional<PictureSetup> of(ConfiguredModel &configured);
+
+    const PictureModel &model() const { return model_; }
+    /// The user's, the .modelinfo's, and those that the model implies.
+    const vision::Settings &settings() const { return settings_; }
+
+    /// Throws if the settings make no sense, or contradict the model.
+    vision::InputChoice inputFor(const vision::Settings &settings, vision::PictureSize size,
+                                 int sizeStep = vision::kUsualSizeStep) const;
+    /// All the model's inputs, with any state at its start.
+    std::vector<TensorType> typesWith(const TensorType &picture) const;
+    std::vector<Tensor> run(const Tensor &picture) const;
+    /// For a decoder.
+    vision::ModelDescription describe(const vision::InputChoice &input) const;
+
+private:
+    PictureSetup(Runner &runner, Feedback feedback, PictureModel model,
+                 const vision::Settings &user);
+
+    Runner &runner_;
+    Feedback feedback_;
+    PictureModel model_;
+    vision::Settings settings_;
+};
+
+} // namespace onnxinfer::tools

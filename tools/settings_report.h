@@ -1,0 +1,18 @@
+// Showing which settings are in force, and why.
+#pragma once
+
+#include "engine/vision/settings.h"
+
+#include <fmt/core.h>
+
+namespace onnxinfer::tools {
+
+inline void printSettings(const vision::Settings &settings)
+{
+    fmt::print("settings:\n");
+    for (const auto &[name, entry] : settings.entries())
+        fmt::print("  {:<34}  from {}\n", name + "=" + entry.text,
+                   entry.source == vision::kUserSource ? "a flag" : entry.source);
+}
+
+} // namespace onnxinfer::tools
