@@ -71,13 +71,13 @@ void checkSignature(const SourceNode &node, const OperatorSignature &signature, 
 
 } // namespace
 
-void checkOperatorSignatures(const SourceGraph &graph, Problems &problems)
+void checkSignatures(const SourceGraph &graph, Problems &problems)
 {
     for (const SourceNode &node : graph.nodes) {
         if (const OperatorSignature *signature = signatureOf(node))
             checkSignature(node, *signature, problems);
         for (const SourceGraph *subgraph : node.subgraphs())
-            checkOperatorSignatures(*subgraph, problems);
+            checkSignatures(*subgraph, problems);
     }
 }
 
