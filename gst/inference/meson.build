@@ -1,9 +1,17 @@
 gst_inference_deps = [gst_link_dep, loader_dep]
-gst_inference_lib = static_library('onnxinfer-gst-inference',
-                                   'convert_settings.cpp', 'frame_selector.cpp', 'inference.cpp',
-                                   'onnxinfer.cpp',
-  'picture_output.cpp', 'tensorconvert.cpp', 'tensordecode.cpp',
-                                   'work_queue.cpp',
+gst_inference_sources = files(
+  'convert_settings.cpp',
+  'frame_consumer.cpp',
+  'frame_selector.cpp',
+  'inference.cpp',
+  'onnxinfer.cpp',
+  'picture_output.cpp',
+  'stream_decoder.cpp',
+  'tensorconvert.cpp',
+  'tensordecode.cpp',
+  'work_queue.cpp',
+)
+gst_inference_lib = static_library('onnxinfer-gst-inference', gst_inference_sources,
                                    dependencies: gst_inference_deps)
 gst_inference_dep = declare_dependency(link_with: gst_inference_lib,
                                        dependencies: gst_inference_deps)

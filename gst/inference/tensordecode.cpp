@@ -1,15 +1,11 @@
 // tensordecode: a model's outputs -> the original video, with results on it.
 //
 //   ... ! onnxinfer model=m.onnx ! tensordecode labels-file=coco80.txt ! tensoroverlay ! ...
-#include "engine/vision/decoder.h"
-#include "gst/core/tensors_meta.h"
 #include "gst/elements.h"
-#include "gst/inference/picture_output.h"
-#include "gst/link/frame_copy.h"
-#include "gst/link/model_event.h"
+#include "gst/inference/frame_consumer.h"
+#include "gst/inference/stream_decoder.h"
 #include "gst/link/relay.h"
 #include "gst/link/settings_query.h"
-#include "gst/link/staging.h"
 
 #include <utility>
 
@@ -19,7 +15,6 @@ namespace {
 constexpr int kAutoDecoder = 0;
 /// For a number that follows the decoder.
 constexpr int kFamilyDefault = -1;
-constexpr const char *kKeepingSettings = "keeping the earlier settings";
 
 std::vector<GParamSpec *> decodeProperties()
 {
@@ -49,84 +44,24 @@ std::vector<GParamSpec *> decodeProperties()
     };
 }
 
-/// With the axes that the data decides left free, so that one decoder serves every frame.
-std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
-                                     std::span<const TensorType> sizedByData)
-{
-    for (size_t i = 0; i < std::min(outputs.size(), sizedByData.size()); ++i) {
-        if (fits(outputs[i].type.shape, sizedByData[i].shape))
-            outputs[i].type.shape = sizedByData[i].shape;
-    }
-    return outputs;
-}
-
-/// What becomes of one model's outputs. Exactly one of the three is set.
-struct Decoding {
-    /// Throws if the settings do not fit the model.
-    Decoding(const vision::ModelDescription &model, const vision::DecodeSettings &settings)
-        : raw(settings.decoder == vision::kRawDecoder)
-    {
-        if (raw)
-            return;
-        results = std::make_unique<vision::Decoder>(model, settings);
-        if (results->family() == vision::kImageDecoder) {
-            results.reset();
-            pictures = std::make_unique<PictureOutput>(model);
-        }
-    }
-
-    bool raw;
-    std::unique_ptr<vision::Decoder> results;
-    std::unique_ptr<PictureOutput> pictures;
-};
-
-/// All that one buffer's tensors come to.
-struct Decoded {
-    vision::Results results;
-    std::vector<RawOutputs> raw;
-    /// Takes the frame's place, and has the results on it.
-    std::optional<PictureOutput::Picture> picture;
-};
-
-std::unique_ptr<Decoding> decoderIfFits(const vision::ModelDescription &model,
-                                        const vision::DecodeSettings &settings)
-{
-    try {
-        return std::make_unique<Decoding>(model, settings);
-    } catch (const Error &) {
-        return nullptr;
-    }
-}
-
 class TensorDecode : public Element {
 public:
     using Element::Element;
 
 private:
     struct Stream {
-        /// As the properties have them, and as they last fitted a model.
-        vision::DecodeSettings settings;
-        std::optional<vision::DecodeSettings> provenSettings;
+        StreamDecoder decoder;
+        FrameConsumer consumer;
         TensorCaps input;
-        std::optional<ModelAnnouncement> model;
-        /// Whose settings lie under the properties' in `settings`.
-        std::shared_ptr<const vision::ModelProfile> profile;
-        /// What the decoder was made for. There is none while no settings fit that.
-        std::optional<vision::ModelDescription> description;
-        std::unique_ptr<Decoding> decoder;
         /// Events that wait for the first caps, which a picture has only with its first frame.
         std::vector<EventPtr> heldEvents;
-        /// Downstream's answer to the allocation query, once it was asked about these caps.
-        QueryPtr consumer;
-        Staging outputs;
-        BufferPool copies;
     };
 
     void start() override
     {
-        stream_ = std::make_unique<Stream>();
-        properties().takeChanged();
-        stream_->settings = vision::readDecodeSettings(properties().asSettings());
+        stream_.emplace(Stream{
+            StreamDecoder(properties(), [this](const std::string &message) { warn(message); }),
+            FrameConsumer(srcPad())});
     }
 
     void stop() override { stream_.reset(); }
@@ -139,7 +74,7 @@ private:
                 "tensorconvert in this process");
         const GstVideoInfo info = payload.source->info;
         BufferPtr frame = ref(payload.source->buffer.get());
-        Decoded decoded = decode(tensors.get(), payload);
+        Decoded decoded = stream_->decoder.decode(tensors.get(), payload, stream_->input.tensors);
 
         // They hold the frame, and would make it read-only.
         payload = {};
@@ -151,8 +86,7 @@ private:
         }
         if (!sendCaps(stream_->input.source.get()))
             return GST_FLOW_FLUSHING;
-        frame = consumerCanRead(info, frame.get()) ? makeWritable(std::move(frame))
-                                                   : plainCopy(info, frame.get(), stream_->copies);
+        frame = stream_->consumer.adapt(info, std::move(frame));
         const vision::Rect picture = frameWindow(info, frame.get()).picture;
         writeResults(frame.get(), std::move(decoded.results), picture);
         for (const RawOutputs &outputs : decoded.raw)
@@ -163,22 +97,16 @@ private:
     bool sinkEvent(EventPtr event) override
     {
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
-            const CapsPtr before = std::move(stream_->input.source);
             stream_->input = parseTensorCaps(capsOf(event.get()));
             require(stream_->input.source != nullptr,
                     "these tensors do not come from video, so there is no frame to put results "
                     "on; put tensorconvert before onnxinfer, or read them with an appsink");
-            // The tensors' shapes alone may change with every frame.
-            if (!before || !gst_caps_is_equal(before.get(), stream_->input.source.get()))
-                stream_->consumer.reset();
+            stream_->consumer.setCaps(stream_->input.source.get());
             return !passesVideoOn() || sendCaps(stream_->input.source.get());
         }
         if (const auto model = parseModelEvent(event.get())) {
-            stream_->model = model;
-            // So that a wrong decoder is refused now, and not at the first frame that is inferred.
-            if (model->inputWidth > 0 && model->sizedByData.empty())
-                decoderFor(model->inputWidth, model->inputHeight, stream_->input.tensors);
-            return !stream_->input.source || (stream_->decoder && stream_->decoder->pictures) ||
+            stream_->decoder.setModel(*model, stream_->input.tensors);
+            return !stream_->input.source || stream_->decoder.makesPictures() ||
                    sendCaps(stream_->input.source.get());
         }
         if (stream_->input.source && hasFlag(event.get(), GST_EVENT_TYPE_SERIALIZED) &&
@@ -247,8 +175,7 @@ private:
         }
         gboolean needPool = FALSE;
         gst_query_parse_allocation(query, nullptr, &needPool);
-        askConsumer(needPool);
-        answerFrameDemands(query, {.consumer = ref(stream_->consumer.get())});
+        answerFrameDemands(query, {.consumer = ref(stream_->consumer.ask(needPool))});
         return true;
     }
 
@@ -263,110 +190,7 @@ private:
         return true;
     }
 
-    /// Throws only before anything has fitted. Later, the labels and the model may well be changed
-    /// one after the other, and the stream must outlive the frames in between.
-    void refuse(std::string_view consequence, const Error &error)
-    {
-        if (!stream_->provenSettings)
-            fail("{}", error.what());
-        warn(fmt::format("{}: {}", consequence, error.what()));
-    }
-
-    void makeDecoder(const vision::ModelDescription &description)
-    {
-        Stream &stream = *stream_;
-        stream.decoder.reset();
-        try {
-            stream.decoder = std::make_unique<Decoding>(description, stream.settings);
-            stream.provenSettings = stream.settings;
-        } catch (const Error &error) {
-            if (stream.provenSettings)
-                stream.decoder = decoderIfFits(description, *stream.provenSettings);
-            refuse(stream.decoder ? kKeepingSettings : "passing frames without results", error);
-        }
-        stream.description = description;
-    }
-
-    /// Null while no settings fit the model.
-    Decoding *decoderFor(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs)
-    {
-        Stream &stream = *stream_;
-        if (!stream.model)
-            fail("no model has run on these tensors; put onnxinfer before tensordecode");
-        if (properties().takeChanged() || stream.profile != stream.model->profile) {
-            stream.profile = stream.model->profile;
-            try {
-                stream.settings = vision::readDecodeSettings(
-                    properties().asSettings().over(stream.profile->settings));
-                stream.description.reset();
-            } catch (const Error &error) {
-                refuse(kKeepingSettings, error);
-            }
-        }
-        const vision::ModelDescription description{
-            stream.model->name, inputWidth, inputHeight,
-            withFreeAxes(std::move(outputs), stream.model->sizedByData), stream.profile};
-        if (stream.description != description)
-            makeDecoder(description);
-        return stream.decoder.get();
-    }
-
-    /// The results are those of earlier models on this frame, with ours added.
-    Decoded decode(GstBuffer *tensors, const Payload &payload)
-    {
-        const SourceFrame &source = *payload.source;
-        const auto earlier = source.results();
-        Decoded decoded{earlier.value_or(vision::Results{.inferred = !source.skipped})};
-        vision::Results &results = decoded.results;
-        if (!results.orientation)
-            results.orientation = source.orientation;
-        const MappedBuffer mapped(tensors, GST_MAP_READ);
-        for (const Item &item : payload.items) {
-            require(item.slots.size() == stream_->input.tensors.size(),
-                    "a buffer holds {} tensors, but its caps name {}", item.slots.size(),
-                    stream_->input.tensors.size());
-            const Decoding *decoder = decoderFor(item.mapping.inputWidth, item.mapping.inputHeight,
-                                                 withTypes(stream_->input.tensors, item.types()));
-            if (!decoder) {
-                results.inferred = earlier && earlier->inferred;
-                continue;
-            }
-            const std::span<const Tensor> outputs = stream_->outputs.read(mapped, item);
-            if (decoder->results) {
-                decoder->results->decode(outputs, item.mapping, item.objectId, results);
-            } else if (decoder->pictures) {
-                require(!item.objectId, "decoder=image replaces the whole frame, so it cannot "
-                                        "follow region=objects; set decoder=raw to get the crops");
-                decoded.picture = decoder->pictures->make(source, outputs.data(), results);
-            } else if (stream_->description) {
-                decoded.raw.emplace_back(*stream_->description, outputs, item.mapping,
-                                         item.objectId);
-            }
-        }
-        if (payload.items.empty() && stream_->decoder && stream_->decoder->pictures)
-            decoded.picture = stream_->decoder->pictures->make(source, nullptr, results);
-        return decoded;
-    }
-
-    void askConsumer(bool needPool)
-    {
-        gst_pad_check_reconfigure(srcPad());
-        stream_->consumer.reset(gst_query_new_allocation(stream_->input.source.get(), needPool));
-        gst_pad_peer_query(srcPad(), stream_->consumer.get());
-    }
-
-    bool consumerCanRead(const GstVideoInfo &info, GstBuffer *frame)
-    {
-        const auto takes = [&](GType meta) {
-            if (!stream_->consumer || gst_pad_needs_reconfigure(srcPad()))
-                askConsumer(false);
-            return gst_query_find_allocation_meta(stream_->consumer.get(), meta, nullptr);
-        };
-        return (!needsVideoMeta(info, frame) || takes(GST_VIDEO_META_API_TYPE)) &&
-               (!needsCropMeta(info, frame) || takes(GST_VIDEO_CROP_META_API_TYPE));
-    }
-
-    std::unique_ptr<Stream> stream_; // Only for the streaming thread.
+    std::optional<Stream> stream_; // Only for the streaming thread.
 };
 
 } // namespace

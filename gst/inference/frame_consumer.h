@@ -1,0 +1,30 @@
+// The element that takes tensordecode's frames, and the layouts that it can read.
+#pragma once
+
+#include "gst/link/buffer_pool.h"
+
+#include <gst/video/video.h>
+
+namespace onnxinfer::gst {
+
+class FrameConsumer {
+public:
+    /// It is the peer of `pad`, which must outlive this.
+    explicit FrameConsumer(GstPad *pad) : pad_(pad) {}
+
+    void setCaps(GstCaps *caps);
+    /// Its answer to an allocation query, which lasts until the next call to any method.
+    GstQuery *ask(bool needPool);
+    /// The frame made writable, or a copy if the consumer cannot take its strides or its crop.
+    BufferPtr adapt(const GstVideoInfo &info, BufferPtr frame);
+
+private:
+    bool takes(GType meta);
+
+    GstPad *pad_;
+    CapsPtr caps_;
+    QueryPtr answer_; ///< Null until it was asked about these caps.
+    BufferPool copies_;
+};
+
+} // namespace onnxinfer::gst

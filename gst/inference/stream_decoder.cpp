@@ -1,0 +1,136 @@
+#include "gst/inference/stream_decoder.h"
+
+namespace onnxinfer::gst {
+namespace {
+
+constexpr const char *kKeepingSettings = "keeping the earlier settings";
+
+/// With the axes that the data decides left free, so that one decoder serves every frame.
+std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
+                                     std::span<const TensorType> sizedByData)
+{
+    for (size_t i = 0; i < std::min(outputs.size(), sizedByData.size()); ++i) {
+        if (fits(outputs[i].type.shape, sizedByData[i].shape))
+            outputs[i].type.shape = sizedByData[i].shape;
+    }
+    return outputs;
+}
+
+} // namespace
+
+StreamDecoder::Decoding::Decoding(const vision::ModelDescription &model,
+                                  const vision::DecodeSettings &settings)
+{
+    if (settings.decoder == vision::kRawDecoder)
+        return;
+    results = std::make_unique<vision::Decoder>(model, settings);
+    if (results->family() == vision::kImageDecoder) {
+        results.reset();
+        pictures = std::make_unique<PictureOutput>(model);
+    }
+}
+
+StreamDecoder::StreamDecoder(Properties &properties, std::function<void(const std::string &)> warn)
+    : properties_(&properties), warn_(std::move(warn))
+{
+    properties.takeChanged();
+    settings_ = vision::readDecodeSettings(properties.asSettings());
+}
+
+void StreamDecoder::setModel(const ModelAnnouncement &model, const std::vector<TensorInfo> &outputs)
+{
+    model_ = model;
+    // So that a wrong decoder is refused now, and not at the first frame that is inferred.
+    if (model.inputWidth > 0 && model.sizedByData.empty())
+        prepare(model.inputWidth, model.inputHeight, outputs);
+}
+
+Decoded StreamDecoder::decode(GstBuffer *tensors, const Payload &payload,
+                              const std::vector<TensorInfo> &outputs)
+{
+    const SourceFrame &source = *payload.source;
+    const auto earlier = source.results();
+    Decoded decoded{earlier.value_or(vision::Results{.inferred = !source.skipped})};
+    vision::Results &results = decoded.results;
+    if (!results.orientation)
+        results.orientation = source.orientation;
+    const MappedBuffer mapped(tensors, GST_MAP_READ);
+    for (const Item &item : payload.items) {
+        require(item.slots.size() == outputs.size(),
+                "a buffer holds {} tensors, but its caps name {}", item.slots.size(),
+                outputs.size());
+        prepare(item.mapping.inputWidth, item.mapping.inputHeight,
+                withTypes(outputs, item.types()));
+        if (!decoding_) {
+            results.inferred = earlier && earlier->inferred;
+            continue;
+        }
+        const std::span<const Tensor> values = staging_.read(mapped, item);
+        if (decoding_->results) {
+            decoding_->results->decode(values, item.mapping, item.objectId, results);
+        } else if (decoding_->pictures) {
+            require(!item.objectId, "decoder=image replaces the whole frame, so it cannot "
+                                    "follow region=objects; set decoder=raw to get the crops");
+            decoded.picture = decoding_->pictures->make(source, values.data(), results);
+        } else if (description_) {
+            decoded.raw.emplace_back(*description_, values, item.mapping, item.objectId);
+        }
+    }
+    if (payload.items.empty() && makesPictures())
+        decoded.picture = decoding_->pictures->make(source, nullptr, results);
+    return decoded;
+}
+
+void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs)
+{
+    if (!model_)
+        fail("no model has run on these tensors; put onnxinfer before tensordecode");
+    if (properties_->takeChanged() || profile_ != model_->profile) {
+        profile_ = model_->profile;
+        try {
+            settings_ =
+                vision::readDecodeSettings(properties_->asSettings().over(profile_->settings));
+            description_.reset();
+        } catch (const Error &error) {
+            refuse(kKeepingSettings, error);
+        }
+    }
+    const vision::ModelDescription description{
+        model_->name, inputWidth, inputHeight,
+        withFreeAxes(std::move(outputs), model_->sizedByData), profile_};
+    if (description_ != description)
+        makeDecoding(description);
+}
+
+void StreamDecoder::makeDecoding(const vision::ModelDescription &description)
+{
+    decoding_.reset();
+    try {
+        decoding_ = std::make_unique<Decoding>(description, settings_);
+        provenSettings_ = settings_;
+    } catch (const Error &error) {
+        const bool kept = provenSettings_ && tryDecoding(description, *provenSettings_);
+        refuse(kept ? kKeepingSettings : "passing frames without results", error);
+    }
+    description_ = description;
+}
+
+bool StreamDecoder::tryDecoding(const vision::ModelDescription &description,
+                                const vision::DecodeSettings &settings)
+{
+    try {
+        decoding_ = std::make_unique<Decoding>(description, settings);
+        return true;
+    } catch (const Error &) {
+        return false;
+    }
+}
+
+void StreamDecoder::refuse(std::string_view consequence, const Error &error) const
+{
+    if (!provenSettings_)
+        fail("{}", error.what());
+    warn_(fmt::format("{}: {}", consequence, error.what()));
+}
+
+} // namespace onnxinfer::gst

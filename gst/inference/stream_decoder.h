@@ -1,0 +1,68 @@
+// Decodes a stream's tensors while its model and tensordecode's properties change.
+#pragma once
+
+#include "engine/vision/decoder.h"
+#include "gst/core/properties.h"
+#include "gst/core/tensors_meta.h"
+#include "gst/inference/picture_output.h"
+#include "gst/link/model_event.h"
+#include "gst/link/staging.h"
+
+#include <functional>
+
+namespace onnxinfer::gst {
+
+/// All that one buffer's tensors come to.
+struct Decoded {
+    /// Those of earlier models on this frame, with ours added.
+    vision::Results results;
+    std::vector<RawOutputs> raw;
+    /// Takes the frame's place, and has the results on it.
+    std::optional<PictureOutput::Picture> picture;
+};
+
+/// Settings that do not fit the model throw only until some have fitted, and then warn: the labels
+/// and the model may well be changed one after the other, and the stream must outlive that.
+class StreamDecoder {
+public:
+    StreamDecoder(Properties &properties, std::function<void(const std::string &)> warn);
+
+    /// `outputs` are as the caps have them.
+    void setModel(const ModelAnnouncement &model, const std::vector<TensorInfo> &outputs);
+    Decoded decode(GstBuffer *tensors, const Payload &payload,
+                   const std::vector<TensorInfo> &outputs);
+
+    /// False until a decoder has been chosen.
+    bool makesPictures() const { return decoding_ && decoding_->pictures; }
+
+private:
+    /// What becomes of one model's outputs. With neither member, they stay raw.
+    struct Decoding {
+        /// Throws if the settings do not fit the model.
+        Decoding(const vision::ModelDescription &model, const vision::DecodeSettings &settings);
+
+        std::unique_ptr<vision::Decoder> results;
+        std::unique_ptr<PictureOutput> pictures;
+    };
+
+    void prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs);
+    void makeDecoding(const vision::ModelDescription &description);
+    bool tryDecoding(const vision::ModelDescription &description,
+                     const vision::DecodeSettings &settings);
+    void refuse(std::string_view consequence, const Error &error) const;
+
+    Properties *properties_;
+    std::function<void(const std::string &)> warn_;
+    /// As the properties have them, and as they last fitted a model.
+    vision::DecodeSettings settings_;
+    std::optional<vision::DecodeSettings> provenSettings_;
+    std::optional<ModelAnnouncement> model_;
+    /// Whose settings lie under the properties' in `settings_`.
+    std::shared_ptr<const vision::ModelProfile> profile_;
+    /// What `decoding_` was made for. That is null while no settings fit.
+    std::optional<vision::ModelDescription> description_;
+    std::unique_ptr<Decoding> decoding_;
+    Staging staging_;
+};
+
+} // namespace onnxinfer::gst
