@@ -157,7 +157,9 @@ void RawOutputs::addTensorMeta([[maybe_unused]] GstBuffer *frame) const
         tensor->dims_order = GST_TENSOR_DIM_ORDER_ROW_MAJOR;
         std::ranges::copy(type.shape, tensor->dims);
     }
-    gst_tensor_meta_set(gst_buffer_add_tensor_meta(frame), values_.size(), tensors);
+    // In 1.26, gst_buffer_add_tensor_meta() would give us an earlier model's meta to overwrite.
+    GstMeta *meta = gst_buffer_add_meta(frame, gst_tensor_meta_get_info(), nullptr);
+    gst_tensor_meta_set(reinterpret_cast<GstTensorMeta *>(meta), values_.size(), tensors);
 #endif
 }
 

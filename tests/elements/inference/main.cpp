@@ -18,7 +18,7 @@ class LeakCheck : public ::testing::EmptyTestEventListener {
         const bool countCaps = std::string_view(test.test_suite_name()) != "MainJob";
         const std::string leaked = newLiveObjects(countCaps);
         // GStreamer 1.26's objectdetectionoverlay leaves a buffer behind.
-        if (std::string_view(test.name()) != "OverlayDrawsOurBoxes") {
+        if (std::string_view(test.test_suite_name()) != "UpstreamOverlay") {
             EXPECT_EQ(leaked, "");
         }
     }
@@ -67,6 +67,8 @@ int main(int argc, char **argv)
     gst_init(nullptr, nullptr);
     g_log_set_always_fatal(GLogLevelFlags(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING));
 
+    if (const char *first = g_getenv("ONNXINFER_LOAD_FIRST"))
+        const ObjectPtr<GstPlugin> other(gst_plugin_load_by_name(first));
     GError *error = nullptr;
     const ObjectPtr<GstPlugin> plugin(gst_plugin_load_file(g_getenv("ONNXINFER_PLUGIN"), &error));
     if (!plugin) {
