@@ -18,8 +18,6 @@ using Json = nlohmann::json;
 using Path = std::filesystem::path;
 using Words = Handle<char *, g_strfreev>;
 
-constexpr size_t kAllFrames = SIZE_MAX;
-
 class Scripts : public Test {
 protected:
     static void SetUpTestSuite()
@@ -91,12 +89,11 @@ protected:
         return model.save(awkward(task + ".onnx"));
     }
 
-    /// The JSON lines of a script's first `frames`.
-    Json run(const char *script, std::vector<Path> arguments, size_t frames = kAllFrames,
-             int interval = 1) const
+    /// The JSON lines of a script.
+    Json run(const char *script, std::vector<Path> arguments, int interval = 1) const
     {
         arguments.push_back(awkward("results.jsonl"));
-        return play(launchLine(script, arguments, interval), frames);
+        return play(launchLine(script, arguments, interval));
     }
 
     /// What the script passes to gst-launch-1.0, which could not load a plugin built with
@@ -127,7 +124,7 @@ protected:
         return line;
     }
 
-    static Json play(const std::vector<std::string> &line, size_t frames = kAllFrames)
+    static Json play(const std::vector<std::string> &line)
     {
         std::vector<const char *> words(line.size() + 1);
         std::ranges::transform(line, words.begin(), &std::string::c_str);
@@ -139,10 +136,10 @@ protected:
         }
         gst_object_ref_sink(pipeline.get());
 
-        Recording recording{pipeline.get(), frames};
+        Json lines = Json::array();
         GstIterator *writers =
             gst_bin_iterate_all_by_element_factory_name(GST_BIN(pipeline.get()), "tensorjson");
-        gst_iterator_foreach(writers, Recording::attach, &recording);
+        gst_iterator_foreach(writers, record, &lines);
         gst_iterator_free(writers);
 
         gst_element_set_state(pipeline.get(), GST_STATE_PLAYING);
@@ -155,7 +152,7 @@ protected:
             ADD_FAILURE() << Handle<GError, g_error_free>(error)->message;
         }
         gst_element_set_state(pipeline.get(), GST_STATE_NULL);
-        return recording.lines;
+        return lines;
     }
 
     /// The id of the person whose box is centred near a point.
@@ -172,31 +169,22 @@ protected:
     }
 
 private:
-    /// Keeps the lines of a tensorjson, and ends the run when it has enough.
-    struct Recording {
-        static void attach(const GValue *writer, void *recording)
-        {
-            const ObjectPtr<GstPad> pad(
-                gst_element_get_static_pad(GST_ELEMENT(g_value_get_object(writer)), "src"));
-            gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, keep, recording, nullptr);
-        }
+    /// Keeps the lines of a tensorjson.
+    static void record(const GValue *writer, void *lines)
+    {
+        const ObjectPtr<GstPad> pad(
+            gst_element_get_static_pad(GST_ELEMENT(g_value_get_object(writer)), "src"));
+        gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, keepLine, lines, nullptr);
+    }
 
-        static GstPadProbeReturn keep(GstPad * /*pad*/, GstPadProbeInfo *info, void *data)
-        {
-            auto &[pipeline, wanted, lines] = *static_cast<Recording *>(data);
-            const MappedBuffer mapped(GST_PAD_PROBE_INFO_BUFFER(info), GST_MAP_READ);
-            const auto *text = reinterpret_cast<const char *>(mapped.bytes().data());
-            lines.push_back(Json::parse(text, text + mapped.bytes().size(), nullptr, false));
-            if (lines.size() < wanted)
-                return GST_PAD_PROBE_OK;
-            gst_bus_post(GST_ELEMENT_BUS(pipeline), gst_message_new_eos(nullptr));
-            return GST_PAD_PROBE_REMOVE;
-        }
-
-        GstElement *pipeline;
-        size_t wanted;
-        Json lines = Json::array();
-    };
+    static GstPadProbeReturn keepLine(GstPad * /*pad*/, GstPadProbeInfo *info, void *lines)
+    {
+        const MappedBuffer mapped(GST_PAD_PROBE_INFO_BUFFER(info), GST_MAP_READ);
+        const auto *text = reinterpret_cast<const char *>(mapped.bytes().data());
+        static_cast<Json *>(lines)->push_back(
+            Json::parse(text, text + mapped.bytes().size(), nullptr, false));
+        return GST_PAD_PROBE_OK;
+    }
 
     static std::string shellWord(const std::string &text)
     {
@@ -302,12 +290,12 @@ TEST_F(Scripts, ImageToImage)
 TEST_F(Scripts, TrackKeepsTheSignersId)
 {
     REQUIRE_TEST_DATA(corpus, "corpus");
-    for (const auto &[interval, frames] : {std::pair{1, 60}, {10, 270}}) {
-        const Json lines =
-            run("track", {corpus / "models/yolox_nano.onnx", corpus / "media/signer.mp4"}, frames,
-                interval);
-        ASSERT_EQ(lines.size(), frames);
-        for (int i = 0; i < frames; ++i) {
+    constexpr int kFrames = 270;
+    for (const int interval : {1, 10}) {
+        const Json lines = run(
+            "track", {corpus / "models/yolox_nano.onnx", corpus / "media/signer.mp4"}, interval);
+        ASSERT_EQ(lines.size(), kFrames);
+        for (int i = 0; i < kFrames; ++i) {
             ASSERT_EQ(idNear(lines[i], 310, 280, 80), idNear(lines[0], 310, 280, 80)) << i;
             ASSERT_EQ(lines[i]["objects"][0].contains("predicted"), i % interval != 0) << i;
         }
@@ -317,33 +305,34 @@ TEST_F(Scripts, TrackKeepsTheSignersId)
 TEST_F(Scripts, EmbedGivesEachWalkerAnId)
 {
     REQUIRE_TEST_DATA(corpus, "corpus");
-    const Json lines = run(
-        "embed",
-        {corpus / "models/yolox_nano.onnx",
-         copyOf(corpus / "models/person_reid_0288.onnx", "color-order=bgr\nscale=1\nfit=stretch\n"),
-         corpus / "media/street.mp4"},
-        50);
-    ASSERT_EQ(lines.size(), 50);
+    const Json lines = run("embed", {corpus / "models/yolox_nano.onnx",
+                                     copyOf(corpus / "models/person_reid_0288.onnx",
+                                            "color-order=bgr\nscale=1\nfit=stretch\n"),
+                                     corpus / "media/street.mp4"});
+    ASSERT_EQ(lines.size(), 150);
     for (const Json &line : lines) {
         for (const Json &person : line.at("objects"))
             ASSERT_EQ(person.at("embedding").size(), 256);
     }
 
     // Model-labelled from the pictures: frame, x and y. The first three pass behind a sign and
-    // one another.
+    // one another, and the second then stays there, unseen, for longer than max-lost-ms.
     const std::vector<std::vector<std::array<int, 3>>> walkers = {
-        {{0, 663, 281}, {20, 459, 272}, {45, 458, 215}, {49, 451, 211}},
-        {{0, 267, 263}, {20, 379, 233}, {45, 412, 216}, {49, 419, 220}},
-        {{0, 516, 194}, {45, 391, 216}, {49, 386, 218}},
-        {{20, 704, 324}, {45, 558, 271}, {49, 529, 263}},
-        {{20, 741, 323}, {45, 593, 268}, {49, 577, 261}},
-        {{45, 726, 328}, {49, 701, 314}},
+        {{0, 663, 281}, {20, 459, 272}, {49, 451, 211}, {100, 363, 236}, {144, 733, 269}},
+        {{0, 267, 263}, {20, 379, 233}, {49, 419, 220}},
+        {{0, 516, 194}, {49, 386, 218}, {100, 392, 217}, {144, 398, 230}},
+        {{20, 704, 324}, {49, 529, 263}, {100, 506, 183}, {144, 639, 141}},
+        {{20, 741, 323}, {49, 577, 261}, {100, 529, 186}, {144, 656, 142}},
+        {{45, 726, 328}, {100, 603, 196}, {144, 720, 144}},
+        {{100, 230, 77}, {144, 100, 104}},
+        {{120, 706, 248}, {144, 505, 225}},
+        {{144, 658, 283}},
     };
     std::set<Json> ids;
     for (const auto &places : walkers) {
         std::set<Json> own;
         for (const auto &[frame, x, y] : places)
-            own.insert(idNear(lines[frame], x, y, 15));
+            own.insert(idNear(lines[frame], x, y, 12));
         EXPECT_THAT(own, SizeIs(1)) << PrintToString(places);
         ids.merge(own);
     }

@@ -26,7 +26,8 @@ constexpr double kContinuityOdds = 18;
 constexpr double kOverlapOdds = 4;
 constexpr double kOtherLabelOdds = -2.5;
 constexpr double kLostOdds = -2;
-constexpr double kLikenessOdds = 4;
+/// Enough for a lost track to win its object back from one that looks unlike it.
+constexpr double kLikenessOdds = 8;
 /// For a pair that is possible but unlikely: better than a new id, and worse than any other pair.
 constexpr double kFaintestAffinity = 0.01;
 
