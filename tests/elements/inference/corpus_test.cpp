@@ -1,6 +1,7 @@
 // Real models through whole pipelines, against the results of ONNX Runtime.
 #include "engine/base/file.h"
 #include "tests/elements/inference/pipeline.h"
+#include "tests/support/disguise.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -22,89 +23,238 @@ double overlap(const Json &a, const Json &b)
     return both / (area(a) + area(b) - both);
 }
 
-std::string convertLike(const Json &preprocess)
+void expectAt(const Json &keypoint, double x, double y)
 {
-    const auto list = [&](const char *key) {
-        return fmt::format("{}", fmt::join(preprocess[key].get<std::vector<double>>(), ","));
-    };
-    return fmt::format("tensorconvert color-order={} scale=1 mean={} std={} fit={} pad-value={} "
-                       "width={} height={}",
-                       preprocess["order"] == "RGB" ? "rgb" : "bgr", list("mean"), list("std"),
-                       preprocess["fit"].get<std::string>(), double(preprocess["pad"]),
-                       int(preprocess["width"]), int(preprocess["height"]));
+    EXPECT_LE(std::hypot(double(keypoint[0]) - x, double(keypoint[1]) - y), 1) << keypoint;
 }
 
 void expectSameObjects(const Json &found, const Json &expected)
 {
     ASSERT_EQ(found.size(), expected.size()) << found;
     for (const Json &object : expected) {
-        const auto matches = [&](const Json &candidate) {
-            return candidate["label"] == object["label"] &&
-                   candidate["class_id"] == object["class_id"] &&
-                   overlap(candidate, object) >= 0.95 &&
-                   std::abs(double(candidate["score"]) - double(object["score"])) <= 0.02;
-        };
-        EXPECT_EQ(std::count_if(found.begin(), found.end(), matches), 1) << object << found;
+        const auto match = std::ranges::find_if(found, [&](const Json &candidate) {
+            return candidate["class_id"] == object["class_id"] &&
+                   overlap(candidate, object) >= 0.97;
+        });
+        ASSERT_NE(match, found.end()) << object << found;
+        EXPECT_EQ(match->value("label", Json()), object["label"]);
+        EXPECT_NEAR(match->at("score"), object["score"], 0.01);
+        const Json landmarks = object.value("landmarks", Json::array());
+        ASSERT_EQ(match->value("keypoints", Json::array()).size(), landmarks.size());
+        for (size_t i = 0; i < landmarks.size(); ++i)
+            expectAt(match->at("keypoints")[i], landmarks[i][0], landmarks[i][1]);
     }
+}
+
+/// A class that is missing on one side has a score of 0 there, since the faintest change places.
+void expectSameClasses(const Json &found, const Json &expected, const char *key, double tolerance)
+{
+    std::map<std::pair<int, std::string>, double> differences;
+    for (const Json &kind : found)
+        differences[{kind["class_id"], kind.value("label", "")}] += double(kind["score"]);
+    for (const Json &kind : expected)
+        differences[{kind["class_id"], kind["label"]}] -= double(kind[key]);
+    EXPECT_THAT(differences, Each(Pair(_, DoubleNear(0, tolerance))));
+}
+
+/// The share of BodyPix's cells, one at every 16th pixel of its input, that lie in a frame's mask.
+double shareOfCells(const Json &mask, const Json &input)
+{
+    std::vector<bool> pixels; // Column by column.
+    for (bool inside = false; const size_t run : mask["counts"]) {
+        pixels.insert(pixels.end(), run, inside);
+        inside = !inside;
+    }
+    const auto [frameHeight, frameWidth] = mask["size"].get<std::array<int, 2>>();
+    const int width = input["width"], height = input["height"];
+    double cells = 0, inside = 0;
+    for (int x = 0; x < width; x += 16) {
+        for (int y = 0; y < height; y += 16, ++cells)
+            inside += pixels.at(x * frameWidth / width * frameHeight + y * frameHeight / height);
+    }
+    return inside / cells;
+}
+
+void expectSamePose(const Json &line, const Json &expected, double leastScore)
+{
+    const Json &found = line.at("keypoints");
+    EXPECT_EQ(std::ranges::count_if(found, [&](const Json &at) { return at[2] >= leastScore; }),
+              expected["keypoints"].size());
+    for (const Json &point : expected["keypoints"]) {
+        const Json &ours = found.at(size_t(point["id"]));
+        expectAt(ours, point["x"], point["y"]);
+        EXPECT_NEAR(ours[2], point["score"], 0.01);
+    }
+
+    EXPECT_NEAR(shareOfCells(line.at("mask"), expected["preprocess"]), expected["person_fraction"],
+                0.005);
 }
 
 struct CorpusModel {
     const char *name;
-    const char *labels;
+    /// Where they are no stock set.
+    const char *labels = nullptr;
+    bool hasFreeSize = false;
+    /// For the group [onnxinfer] of a .modelinfo.
+    const char *keys = nullptr;
+    double classTolerance = 0.01;
 };
 
-class Corpus : public TestWithParam<CorpusModel> {};
+constexpr CorpusModel kDetectors[] = {
+    {"yolox_nano"},
+    {"nanodet_m_320"},
+    {"deimv2_atto"},
+    {.name = "yolox_handsign_nms", .labels = "handsigns.txt"},
+    {"ultraface_rfb_320"},
+    {"ultraface_slim_320_raw"},
+    {.name = "yunet_n_dynamic", .hasFreeSize = true},
+};
+
+constexpr CorpusModel kOtherModels[] = {
+    {"squeezenet_fp16"},
+    {"shufflenet_v2_int8"},
+    // A pixel or a sum that rounds the other way moves its 8-bit logits by whole steps.
+    {.name = "mobilenet_v2_qdq", .classTolerance = 0.05},
+    {.name = "deeplab_v3_257", .classTolerance = 0.002},
+    {.name = "bodypix_050_s16", .hasFreeSize = true},
+    {.name = "ppocr_v2_rec_en", .hasFreeSize = true, .keys = "fit=stretch"},
+};
+
+class Corpus : public TestWithParam<CorpusModel> {
+protected:
+    void SetUp() override
+    {
+        REQUIRE_TEST_DATA(corpus, "corpus");
+        corpus_ = corpus;
+        expected_ = Json::parse(readFile(corpus / fmt::format("expected/{}.json", GetParam().name),
+                                         "results", 1 << 20));
+        ASSERT_FALSE(expected_["results"].empty());
+    }
+
+    std::filesystem::path stockModel() const { return corpus_ / std::string(expected_["model"]); }
+    const Json &results() const { return expected_["results"]; }
+
+    /// Returns the input tensor's bytes.
+    std::vector<char> expectResult(const std::filesystem::path &model, const Json &result) const
+    {
+        const std::string launchLine =
+            fmt::format("filesrc location={} ! pngdec ! {} ! onnxinfer model={} {} ! {} ! {}",
+                        quoted(corpus_ / std::string(result["picture"])), converter(result),
+                        quoted(model), modelInfo(), decoder(result), kJsonSink);
+        SCOPED_TRACE(launchLine);
+        std::vector<char> input;
+        Pipeline pipeline(launchLine);
+        pipeline.probe("convert", "src", GST_PAD_PROBE_TYPE_BUFFER, [&](GstPadProbeInfo *info) {
+            input = valuesOf<char>(GST_PAD_PROBE_INFO_BUFFER(info));
+        });
+        const Json lines = pipeline.run();
+        EXPECT_THAT(pipeline.errors, IsEmpty());
+        EXPECT_THAT(pipeline.warnings, IsEmpty());
+        EXPECT_EQ(lines.size(), 1);
+        for (const Json &line : lines)
+            compare(line, result);
+        return input;
+    }
+
+    test::ScratchFolder folder;
+
+private:
+    static std::string converter(const Json &result)
+    {
+        const Json &steps = result["preprocess"];
+        std::string line = "tensorconvert name=convert";
+        if (steps.contains("crop")) {
+            const auto [x, y, w, h] = steps["crop"].get<std::array<int, 4>>();
+            line =
+                fmt::format("videocrop left={} top={} right={} bottom={} ! {}", x, y,
+                            int(result["size"][0]) - x - w, int(result["size"][1]) - y - h, line);
+        }
+        if (GetParam().hasFreeSize)
+            line += fmt::format(" width={} height={}", int(steps["width"]), int(steps["height"]));
+        return line;
+    }
+
+    std::string modelInfo() const
+    {
+        const char *keys = GetParam().keys;
+        return keys ? "modelinfo=" + quoted(folder.write("short.modelinfo",
+                                                         fmt::format("[onnxinfer]\n{}\n", keys)))
+                    : "";
+    }
+
+    std::string decoder(const Json &result) const
+    {
+        const Json &limits = expected_["thresholds"];
+        std::string line = "tensordecode";
+        if (GetParam().labels)
+            line += " labels-file=" + quoted(corpus_ / "labels" / GetParam().labels);
+        if (result.contains("detections"))
+            line += fmt::format(" threshold={}", double(limits["score"]));
+        if (limits.contains("nms_iou"))
+            line += fmt::format(" iou-threshold={}", double(limits["nms_iou"]));
+        return line;
+    }
+
+    void compare(const Json &line, const Json &result) const
+    {
+        const double tolerance = GetParam().classTolerance;
+        if (result.contains("detections")) {
+            expectSameObjects(line["objects"], result["detections"]);
+        } else if (result.contains("top5")) {
+            ASSERT_EQ(line.at("classes").size(), 5);
+            EXPECT_EQ(line["classes"][0]["class_id"], result["top5"][0]["class_id"]);
+            expectSameClasses(line.at("classes"), result["top5"], "score", tolerance);
+        } else if (result.contains("classes")) {
+            expectSameClasses(line.at("classes"), result["classes"], "fraction", tolerance);
+        } else if (result.contains("keypoints")) {
+            expectSamePose(line, result, expected_["thresholds"]["score"]);
+        } else {
+            EXPECT_EQ(line.at("text"), result.at("text"));
+        }
+    }
+
+    std::filesystem::path corpus_;
+    Json expected_;
+};
+
+class CorpusDetector : public Corpus {};
 
 TEST_P(Corpus, MatchesTheExpectedResults)
 {
-    REQUIRE_TEST_DATA(corpus, "corpus");
-    const Json expected = Json::parse(
-        readFile(corpus / fmt::format("expected/{}.json", GetParam().name), "results", 1 << 20));
-    std::string decode = "tensordecode";
-    if (GetParam().labels)
-        decode += " labels-file=" + quoted(corpus / "labels" / GetParam().labels);
-    if (const Json limits = expected.value("thresholds", Json()); limits.contains("nms_iou")) {
-        decode += fmt::format(" threshold={} iou-threshold={}", double(limits["score"]),
-                              double(limits["nms_iou"]));
-    }
+    for (const Json &result : results())
+        expectResult(stockModel(), result);
+}
 
-    ASSERT_FALSE(expected["results"].empty());
-    for (const Json &result : expected["results"]) {
-        const std::string picture = result["picture"];
-        SCOPED_TRACE(picture);
-        Pipeline pipeline(
-            fmt::format("filesrc location={} ! pngdec ! {} ! onnxinfer model={} ! {} ! {}",
-                        quoted(corpus / picture), convertLike(result["preprocess"]),
-                        quoted(corpus / expected["model"].get<std::string>()), decode, kJsonSink));
-        const Json lines = pipeline.run();
-        ASSERT_EQ(lines.size(), 1) << PrintToString(pipeline.errors);
-        EXPECT_THAT(pipeline.warnings, IsEmpty());
-        if (result.contains("detections")) {
-            expectSameObjects(lines[0]["objects"], result["detections"]);
-        } else {
-            EXPECT_EQ(lines[0]["classes"][0]["label"], result["top5"][0]["label"]);
-            EXPECT_NEAR(lines[0]["classes"][0]["score"], result["top5"][0]["score"], 0.02);
-        }
+TEST_P(CorpusDetector, MatchesTheExpectedResultsAlsoInDisguise)
+{
+    const auto disguised = test::disguise(stockModel()).save(folder.path() / "model.onnx");
+    for (const Json &result : results()) {
+        const std::vector<char> input = expectResult(stockModel(), result);
+        EXPECT_FALSE(input.empty());
+        EXPECT_TRUE(expectResult(disguised, result) == input) << "it got another input";
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(Models, Corpus,
-                         Values(CorpusModel{"yolox_nano", "coco80.txt"},
-                                CorpusModel{"ultraface_rfb_320"},
-                                CorpusModel{"ultraface_slim_320_raw"},
-                                CorpusModel{"yunet_n_dynamic"},
-                                CorpusModel{"squeezenet_fp16", "imagenet1000.txt"}),
-                         [](const auto &info) { return info.param.name; });
+constexpr auto kModelName = [](const auto &info) { return info.param.name; };
+INSTANTIATE_TEST_SUITE_P(Models, Corpus, ValuesIn(kOtherModels), kModelName);
+INSTANTIATE_TEST_SUITE_P(Models, CorpusDetector, ValuesIn(kDetectors), kModelName);
+
+TEST(CorpusList, HasEveryModelWithExpectedResults)
+{
+    REQUIRE_TEST_DATA(expected, "corpus/expected");
+    for (const auto &file : std::filesystem::directory_iterator(expected)) {
+        const auto isListed =
+            Contains(Field(&CorpusModel::name, StrEq(file.path().stem().string())));
+        EXPECT_TRUE(Value(kDetectors, isListed) || Value(kOtherModels, isListed)) << file;
+    }
+}
 
 TEST(MainJob, GivesALineWithPeopleForEachFrame)
 {
     REQUIRE_TEST_DATA(corpus, "corpus");
-    Pipeline pipeline(
-        fmt::format("filesrc location={} ! decodebin ! "
-                    "tensorconvert color-order=bgr scale=1 fit=letterbox-top-left pad-value=114 ! "
-                    "onnxinfer model={} ! tensordecode decoder=yolox labels-file={} ! {}",
-                    quoted(corpus / "media/street.mp4"), quoted(corpus / "models/yolox_nano.onnx"),
-                    quoted(corpus / "labels/coco80.txt"), kJsonSink));
+    Pipeline pipeline(fmt::format(
+        "filesrc location={} ! decodebin ! tensorconvert ! onnxinfer model={} ! tensordecode ! {}",
+        quoted(corpus / "media/street.mp4"), quoted(corpus / "models/yolox_nano.onnx"), kJsonSink));
     const Json lines = pipeline.run();
     ASSERT_EQ(lines.size(), 150);
     for (int i = 0; i < 150; ++i) {
