@@ -1,7 +1,6 @@
 #include "engine/vision/metadata.h"
 
 #include "engine/vision/image_input.h"
-#include "engine/vision/labels.h"
 
 #include <glib.h>
 
@@ -12,8 +11,8 @@ namespace {
 
 constexpr std::string_view kMetadataSource = "the model's metadata";
 
-/// Reads what Python's str() or JSON makes of a list of names, or of a dictionary from numbers to
-/// names. The first has quotes and escapes that no JSON parser takes.
+/// Reads what Python's str() or JSON makes of a list or tuple of words, or of a dictionary from
+/// numbers to words. The first has quotes and escapes that no JSON parser takes.
 class NamesLiteral {
 public:
     explicit NamesLiteral(std::string_view text) : rest_(text) {}
@@ -22,10 +21,12 @@ public:
     std::vector<std::string> read() &&
     {
         const bool numbered = skip('{');
-        if (!numbered && !skip('['))
+        const bool isTuple = !numbered && skip('(');
+        if (!numbered && !isTuple && !skip('['))
             return {};
+        const char end = numbered ? '}' : isTuple ? ')' : ']';
         std::vector<std::string> names;
-        while (!skip(numbered ? '}' : ']')) {
+        while (!skip(end)) {
             const auto index = numbered ? readKey() : names.size();
             auto name = readWord();
             if (!index || !name || *index >= kMostClasses)
@@ -133,6 +134,20 @@ std::string foldedEntry(const ModelFacts &facts, const char *key)
 
 } // namespace
 
+std::vector<int> integersIn(std::string_view text)
+{
+    // One number may stand alone.
+    const bool isBare = !text.empty() && g_ascii_isdigit(text[0]);
+    const std::string list = isBare ? "[" + std::string(text) + "]" : std::string(text);
+    std::vector<int> numbers;
+    for (const std::string &word : NamesLiteral(list).read()) {
+        if (std::from_chars(word.data(), word.data() + word.size(), numbers.emplace_back()).ec !=
+            std::errc())
+            return {};
+    }
+    return numbers;
+}
+
 std::vector<std::string> labelsFromMetadata(const ModelFacts &facts)
 {
     for (const char *key : {"names", "id2label", "labels", "classes", "class_names"}) {
@@ -164,11 +179,11 @@ Settings inputSettingsFromMetadata(const ModelProfile &profile)
 
     // [height, width], which a fixed size needs no more.
     const auto image = findImageInput(facts.inputs);
-    const std::vector<std::string> size = NamesLiteral(foldedEntry(facts, "imgsz")).read();
+    const std::vector<int> size = integersIn(foldedEntry(facts, "imgsz"));
     if (image && !size.empty() && image->height() == kFreeAxis)
-        settings.offer("height", size.front(), kMetadataSource);
+        settings.offer("height", std::to_string(size.front()), kMetadataSource);
     if (image && !size.empty() && image->width() == kFreeAxis)
-        settings.offer("width", size.back(), kMetadataSource);
+        settings.offer("width", std::to_string(size.back()), kMetadataSource);
     return settings;
 }
 

@@ -1,247 +1,14 @@
-// The detectors' arithmetic, and how they are told apart.
+// The arithmetic of detectors other than YOLOs, and how all are told apart.
 #include "engine/vision/builtin_labels.h"
 #include "tests/support/refusal.h"
-#include "tests/vision/decoder_models.h"
+#include "tests/vision/detector_model.h"
 
-#include <cmath>
-#include <numbers>
 #include <random>
 
 namespace onnxinfer::test {
 namespace {
 
 using namespace ::testing;
-
-/// With all that a file can say about itself. 96x64 has 126 cells, or 128 with a fourth stride.
-struct Detector : FakeModel {
-    explicit Detector(const std::vector<Shape> &shapes, int width = 96, int height = 64)
-        : FakeModel(width, height, shapes)
-    {
-    }
-
-    Detector &keys(std::string_view pairs)
-    {
-        profile.settings = {pairs, "fake.modelinfo"};
-        return *this;
-    }
-    Detector &says(const char *key, const char *value)
-    {
-        profile.facts.metadata[key] = value;
-        return *this;
-    }
-    Detector &names(size_t count)
-    {
-        for (size_t i = 0; i < count; ++i)
-            profile.labels.push_back("name" + std::to_string(i));
-        return *this;
-    }
-    Detector &called(std::vector<std::string> list)
-    {
-        outputNames = std::move(list);
-        return *this;
-    }
-    /// Describes the graph before the next output.
-    Detector &ends(const OperatorNames &operators, std::set<int64_t> widths = {})
-    {
-        profile.facts.operators.insert(operators.begin(), operators.end());
-        profile.facts.heads.push_back(operators);
-        profile.facts.headWidths.push_back(std::move(widths));
-        return *this;
-    }
-    Detector &uses(const OperatorNames &operators)
-    {
-        profile.facts.operators.insert(operators.begin(), operators.end());
-        return *this;
-    }
-    /// Leaves the number of rows to the data.
-    Detector &freeAxis(int axis)
-    {
-        free = axis;
-        return *this;
-    }
-
-    void fill(int output, float value) const
-    {
-        std::ranges::fill(outputs[output].values<float>(), value);
-    }
-    void setColumn(int column, const std::vector<float> &values) const
-    {
-        for (size_t i = 0; i < values.size(); ++i)
-            outputs[0].values<float>()[i * outputs[0].shape().back() + column] = values[i];
-    }
-
-    vision::ModelDescription described() const
-    {
-        vision::ModelDescription model = description();
-        model.profile = std::make_shared<vision::ModelProfile>(profile);
-        for (size_t i = 0; i < outputNames.size(); ++i)
-            model.outputs[i].name = outputNames[i];
-        for (TensorInfo &output : model.outputs) {
-            if (free >= 0 && free < output.type.rank())
-                output.type.shape[free] = kFreeAxis;
-        }
-        return model;
-    }
-    std::vector<vision::Object> objects(const vision::DecodeSettings &settings = {}) const
-    {
-        vision::Results results;
-        vision::Decoder(described(), settings).decode(outputs, mapping, std::nullopt, results);
-        return results.objects;
-    }
-    /// Or why there is none.
-    std::string family() const
-    {
-        try {
-            return std::string(vision::Decoder(described(), {}).family());
-        } catch (const Error &error) {
-            return error.what();
-        }
-    }
-    std::string input(const char *setting) const
-    {
-        return vision::familyInputSettings(described(), "auto").text(setting).value_or("");
-    }
-
-    vision::ModelProfile profile;
-    std::vector<std::string> outputNames;
-    int free = -1;
-};
-
-auto isFound(const char *label, int classId, float score, vision::Box box)
-{
-    return AllOf(Field(&vision::Object::kind, isKind(label, classId, score)),
-                 isBox(box.x, box.y, box.w, box.h));
-}
-
-auto isKeypointAt(float x, float y, float score)
-{
-    return FieldsAre(FieldsAre(FloatNear(x, 0.01f), FloatNear(y, 0.01f)), FloatNear(score, 1e-3f));
-}
-
-float logitOf(float probability)
-{
-    return std::log(probability / (1 - probability));
-}
-
-TEST(Yolov5, MultipliesByTheObjectness)
-{
-    const Detector model({{1, 378, 85}});
-    model.set(0, 300, {40, 30, 20, 10, 0.8f, 0.1f, 0, 0.5f});
-    EXPECT_THAT(model.objects(), ElementsAre(isFound("car", 2, 0.4f, {30, 25, 20, 10})));
-}
-
-TEST(Yolov5, DecodesRawMapsInEitherLayoutAndAnyOrder)
-{
-    // The second anchor of cell (2, 1) at stride 16, which is 62x45.
-    const std::vector<float> row{0, logitOf(0.75f), 0, logitOf(0.25f), 20, -20, logitOf(0.9f)};
-    Detector last({{1, 3, 2, 3, 7}, {1, 3, 4, 6, 7}, {1, 3, 8, 12, 7}});
-    Detector first({{1, 21, 8, 12}, {1, 21, 4, 6}, {1, 21, 2, 3}});
-    for (int i = 0; i < 3; ++i) {
-        last.fill(i, -20);
-        first.fill(i, -20);
-    }
-    last.set(1, 24 + 8, row);
-    for (int i = 0; i < 7; ++i)
-        first.outputs[1].values<float>()[(7 + i) * 24 + 8] = row[i];
-    first.keys("class-count=2");
-    for (const Detector &model : {last, first})
-        EXPECT_THAT(model.objects(), ElementsAre(isFound("", 1, 0.9f, {9, 26.375f, 62, 11.25f})));
-    last.keys("anchors=1,2,3;4,20x40,6;7,8,9");
-    EXPECT_THAT(last.objects(), ElementsAre(isBox(30, 27, 20, 10)));
-}
-
-TEST(Yolov8, TakesTheBestClassAndClipsToThePicture)
-{
-    Detector model({{1, 84, 126}});
-    model.mapping.toFrame.y0 = -8;
-    model.mapping.region.height = 48;
-    model.setColumn(125, {40, 10, 20, 16, 0.3f, 0.6f});
-    EXPECT_THAT(model.objects(), ElementsAre(isFound("bicycle", 1, 0.6f, {30, 0, 20, 10})));
-    EXPECT_EQ(model.input("fit"), "letterbox");
-}
-
-TEST(Yolov8, MayBeTransposedOrNormalized)
-{
-    Detector model({{1, 126, 6}});
-    model.says("task", "detect").names(2).keys("box-units=normalized");
-    model.set(0, 5, {0.5f, 0.5f, 0.25f, 0.25f, 0, 0.9f});
-    EXPECT_THAT(model.objects(), ElementsAre(isFound("name1", 1, 0.9f, {36, 24, 24, 16})));
-    EXPECT_EQ(model.objects({.labels = {"a", "b"}}).at(0).kind.label, "b");
-    EXPECT_THAT(refusal([&] { model.objects({.decoder = "yolox"}); }), mentions("decoder=yolov8"));
-}
-
-TEST(Yolov8, ReadsKeypointsOfTheStatedShape)
-{
-    Detector model({{1, 12, 126}});
-    model.setColumn(3, {40, 30, 20, 10, 0, 0.9f, 1, 2, 0.5f, 4, 5, 0.25f});
-    model.says("task", "pose").says("kpt_shape", "[2, 3]");
-    EXPECT_THAT(model.objects().at(0).findings.keypoints,
-                ElementsAre(isKeypointAt(1, 2, 0.5f), isKeypointAt(4, 5, 0.25f)));
-    model.says("kpt_shape", "(3, 2)");
-    EXPECT_THAT(model.objects().at(0).findings.keypoints,
-                ElementsAre(isKeypointAt(1, 2, 0.9f), isKeypointAt(0.5f, 4, 0.9f), _));
-}
-
-TEST(Yolov8, CutsAMaskToItsBox)
-{
-    Detector dense({{1, 7, 126}, {1, 2, 16, 24}});
-    dense.setColumn(0, {40, 30, 40, 20, 0.9f, 2, -1});
-    Detector finished({{1, 300, 8}, {1, 2, 16, 24}});
-    finished.set(0, 0, {20, 20, 60, 40, 0.9f, 0, 2, -1});
-    for (const Detector &model : {dense, finished}) {
-        // The sum is 1 left of x = 32, and -1 right of it.
-        for (int y = 0; y < 16; ++y) {
-            model.set(1, y, std::vector<float>(8, 1));
-            model.set(1, 16 + y, std::vector<float>(24, 1));
-        }
-        const auto mask = model.objects().at(0).findings.mask;
-        ASSERT_TRUE(mask);
-        const vision::Bitmap bitmap = rasterise(mask.value_or(vision::Mask{}), 96, 64);
-        ASSERT_EQ(bitmap.area, (vision::Rect{20, 20, 40, 20}));
-        for (size_t i = 0; i < bitmap.pixels.size(); ++i)
-            ASSERT_EQ(bitmap.pixels[i] != 0, i % 40 < 12) << i;
-    }
-}
-
-TEST(Yolov8, SuppressesTurnedBoxesAsGaussians)
-{
-    // Equal squares of side s that are d apart have a distance of 1.5 (d/s)^2, and a ProbIoU of
-    // 1 - sqrt(1 - exp(-distance)): 0.76 for d/s = 0.2, and 0.54 for 0.4.
-    constexpr float right = std::numbers::pi_v<float> / 2;
-    Detector model({{1, 6, 126}});
-    model.says("task", "obb").names(1);
-    model.setColumn(0, {20, 20, 10, 10, 0.9f, 0});
-    model.setColumn(1, {22, 20, 10, 10, 0.8f, 0});
-    model.setColumn(2, {24, 20, 10, 10, 0.7f, 0}); // It yields to one that has itself yielded.
-    model.setColumn(3, {60, 30, 40, 4, 0.6f, 0.5f});
-    model.setColumn(4, {60, 30, 4, 40, 0.5f, 0.5f + right}); // The same.
-    model.setColumn(5, {60, 30, 40, 4, 0.4f, 0.5f + right}); // Across it.
-    const auto objects = model.objects();
-    ASSERT_THAT(objects,
-                ElementsAre(isBox(15, 15, 10, 10), isBox(40, 28, 40, 4), isBox(40, 28, 40, 4)));
-    EXPECT_THAT(objects[1].angle, Optional(FloatNear(0.5f, 1e-5f)));
-    EXPECT_THAT(model.objects({.iouThreshold = 0.77f}), SizeIs(5));
-}
-
-TEST(Yolov10, KeepsOverlappingRowsOfEachForm)
-{
-    Detector plain({{1, 300, 6}});
-    plain.says("end2end", "True").names(2);
-    plain.set(0, 0, {10, 20, 30, 50, 0.9f, 1});
-    plain.set(0, 1, {10, 20, 30, 50, 0.8f, 1});
-    EXPECT_THAT(plain.objects(), ElementsAre(isFound("name1", 1, 0.9f, {10, 20, 20, 30}), _));
-
-    Detector turned({{1, 300, 7}});
-    turned.says("task", "obb").says("args", "{'batch': 1, 'nms': True}");
-    turned.set(0, 0, {40, 30, 20, 10, 0.9f, 3, 1});
-    ASSERT_THAT(turned.objects(), ElementsAre(isFound("", 3, 0.9f, {30, 25, 20, 10})));
-    EXPECT_THAT(turned.objects()[0].angle, Optional(FloatNear(1, 1e-5f)));
-
-    const Detector pose({{1, 200, 57}});
-    pose.set(0, 0, {10, 20, 30, 50, 0.9f, 0, 11, 22, 0.5f});
-    EXPECT_THAT(pose.objects().at(0).findings.keypoints,
-                AllOf(SizeIs(17), Contains(isKeypointAt(11, 22, 0.5f))));
-}
 
 /// Logits whose distributions have the means 1, 0.5, 2 and 1.
 std::vector<float> distanceLogits(int bins)
@@ -319,6 +86,17 @@ TEST(RtDetr, ReadsUltralyticsOldAndNewRows)
     for (const auto &[fifth, sixth] : {std::pair(0.1f, 0.9f), std::pair(0.9f, 1.0f)}) {
         model.set(0, 0, {0.5f, 0.5f, 0.25f, 0.5f, fifth, sixth});
         EXPECT_THAT(model.objects(), ElementsAre(isFound("name1", 1, 0.9f, {36, 16, 24, 32})));
+    }
+}
+
+TEST(RtDetr, HasUltralyticsThresholdInItsExports)
+{
+    for (const int columns : {6, 7}) {
+        Detector model({{1, 300, columns}});
+        model.says("task", "detect").names(3).uses({"GridSample"});
+        model.set(0, 0, {0.5f, 0.5f, 0.25f, 0.5f, 0.26f});
+        model.set(0, 1, {0.5f, 0.5f, 0.25f, 0.5f, 0.24f});
+        EXPECT_THAT(model.objects(), ElementsAre(isFound("name0", 0, 0.26f, {36, 16, 24, 32})));
     }
 }
 
@@ -401,6 +179,7 @@ TEST(GraphNms, ReadsSeparateOutputs)
     tensorFlow.set(2, 0, {3, 1});
     tensorFlow.set(3, 0, {1});
     EXPECT_THAT(tensorFlow.objects(), found);
+    EXPECT_THAT(Detector(tensorFlow).freeAxis(0).objects(), found) << "with a free batch";
 
     Detector counted({{1, 1}, {1, 10, 4}, {1, 10}, {1, 10}});
     counted.set(0, 0, {1});

@@ -12,7 +12,9 @@ decoder_test_sources = files(
   'detectors_test.cpp',
   'families_test.cpp',
   'labels_test.cpp',
+  'metadata_test.cpp',
   'results_test.cpp',
+  'yolo_test.cpp',
 )
 test('decoder',
      executable('decoder-test', decoder_test_sources, dependencies: [vision_dep, test_support_dep]),

@@ -1,4 +1,5 @@
 // Classifiers: one score for each class, as probabilities or as logits.
+#include "engine/vision/decoders/detector_clues.h"
 #include "engine/vision/decoders/family.h"
 #include "engine/vision/decoders/probabilities.h"
 
@@ -7,16 +8,15 @@ namespace {
 
 bool isUltralyticsClassifier(const ModelDescription &model)
 {
-    const auto &metadata = model.profile->facts.metadata;
-    const auto task = metadata.find("task");
-    return task != metadata.end() && task->second == "classify";
+    return metadataOf(model, "task") == "classify";
 }
 
 /// Each framework has its own habits for ImageNet.
 std::string classifierInput(const ModelDescription &model, int classCount)
 {
     if (isUltralyticsClassifier(model))
-        return "color-order=rgb scale=1/255 fit=crop";
+        return withUnitColours(model,
+                               model.inputWidth == model.inputHeight ? "fit=crop" : "fit=stretch");
     if (classCount != 1000 && classCount != 1001)
         return {};
     if (classCount == 1001 || takesChannelsLast(model))

@@ -28,13 +28,13 @@ public:
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
         scores_.propose(outputs, filter, candidates);
-        scale_ = format_.fill(outputs, boxes_, candidates);
-        extras_.addAngles(outputs, candidates);
+        const Point scale = format_.fill(outputs, boxes_, candidates);
+        extras_.complete(outputs, candidates, scale, filter.visible);
     }
 
     Findings describe(Outputs outputs, const Candidate &candidate) override
     {
-        return extras_.describe(outputs, candidate, scale_);
+        return extras_.describe(outputs, candidate);
     }
 
 private:
@@ -44,7 +44,6 @@ private:
     RowExtras extras_;
     Evidence evidence_;
     std::string input_;
-    Point scale_;
 };
 
 /// Whether the graph turns distances into boxes, and has the layers of this task and no other.

@@ -25,7 +25,7 @@ constexpr Family denseYoloFamily(const char *name, const char *description,
             .description = description,
             .match = match,
             .expectation = expectation,
-            .threshold = 0.25f,
+            .threshold = kUltralyticsThreshold,
             .iouThreshold = 0.7f,
             .maxDetections = 300,
             .builtinLabels = LabelSet::Coco};

@@ -18,6 +18,17 @@ const std::set<int64_t> &headWidthsOf(const ModelDescription &model, int output)
     return output < std::ssize(widths) ? widths[output] : unknown;
 }
 
+ModelDescription withBatchOfOne(ModelDescription model)
+{
+    for (TensorInfo &output : model.outputs) {
+        Shape &shape = output.type.shape;
+        // Maps, such as prototypes, are read with no such check.
+        if (!shape.empty() && shape.size() <= 3 && shape[0] == kFreeAxis)
+            shape[0] = 1;
+    }
+    return model;
+}
+
 bool endsUndecoded(const ModelDescription &model, int output)
 {
     return !headWidthsOf(model, output).empty() &&

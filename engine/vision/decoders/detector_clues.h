@@ -11,6 +11,10 @@ std::string_view metadataOf(const ModelDescription &model, std::string_view key)
 /// How many channels the last layers of weights before an output have. Empty if that is unknown.
 const std::set<int64_t> &headWidthsOf(const ModelDescription &model, int output);
 
+/// After suppression in the graph, shapes are known only as declared, where a batch may be free.
+/// This takes such an axis to be 1, for readers that check how many rows they really got.
+ModelDescription withBatchOfOne(ModelDescription model);
+
 /// Whether the graph shows an output to be a layer's, rearranged at most.
 bool endsUndecoded(const ModelDescription &model, int output);
 

@@ -1,7 +1,7 @@
 #include "engine/vision/decoders/list_outputs.h"
 
 #include "engine/base/error.h"
-#include "engine/vision/decoders/clues.h"
+#include "engine/vision/decoders/detector_clues.h"
 #include "engine/vision/labels.h"
 
 #include <map>
@@ -140,9 +140,7 @@ std::optional<ListOutputs> listAround(const ModelDescription &model, int boxes)
     return list.layouts.empty() ? std::nullopt : std::optional(list);
 }
 
-} // namespace
-
-std::optional<ListOutputs> findListOutputs(const ModelDescription &model)
+std::optional<ListOutputs> firstList(const ModelDescription &model)
 {
     if (const auto stated = outputStatedBy(model, "output"))
         return listAround(model, *stated);
@@ -156,6 +154,15 @@ std::optional<ListOutputs> findListOutputs(const ModelDescription &model)
         }
     }
     return std::nullopt;
+}
+
+} // namespace
+
+std::optional<ListOutputs> findListOutputs(const ModelDescription &model)
+{
+    // A free first axis is more often the rows than a batch.
+    const auto list = firstList(model);
+    return list ? list : firstList(withBatchOfOne(model));
 }
 
 } // namespace onnxinfer::vision

@@ -3,6 +3,7 @@
 #include "engine/vision/decoders/grid.h"
 #include "engine/vision/decoders/list_outputs.h"
 #include "engine/vision/decoders/queries.h"
+#include "engine/vision/decoders/ultralytics.h"
 
 namespace onnxinfer::vision {
 namespace {
@@ -27,23 +28,38 @@ std::unique_ptr<Head> matchRtDetrList(const ModelDescription &model)
                                       evidence, rtDetrInput(model));
 }
 
-/// Ultralytics' rows with a score and a class. With two classes, its older rows are as long.
-class RtDetrRowsHead : public ListHead {
+/// Ultralytics' one output. A box is followed by a score for each class, or in newer exports by one
+/// score and a class. With two classes, only the values tell which.
+class UltralyticsRtDetrHead : public QueryHead {
 public:
-    RtDetrRowsHead(const ModelDescription &model, const ListLayout &layout, const Matrix &rows,
-                   Evidence evidence, std::unique_ptr<Head> older)
-        : ListHead(model, DetectionList(model, {&layout, 1}, BoxUnits::Normalized), evidence,
-                   rtDetrInput(model)),
-          rows_(rows), older_(std::move(older))
+    UltralyticsRtDetrHead(const ModelDescription &model, const Matrix &rows, Evidence evidence)
+        : QueryHead(model, rows.table,
+                    {rows.table.from(4), rows.rows, rows.columns - 4,
+                     statedActivation(model).value_or(Activation::None)},
+                    evidence, rtDetrInput(model)),
+          rows_(rows), mayHoldScores_(statedClassCount(model).value_or(2) == 2),
+          classCount_(rows.columns == 6 ? likelyClassCount(model) : rows.columns - 4)
     {
+        if (rows.columns == 6) {
+            const ListLayout layout = layoutOfColumns(rows.table, "cx,cy,w,h,score,class");
+            list_.emplace(model, std::span(&layout, 1), BoxUnits::Normalized);
+        }
+    }
+
+    int classCount() const override { return classCount_; }
+
+    void specialise(Family &family) const override
+    {
+        family.threshold = kUltralyticsThreshold;
+        family.holdsClassIds = list_.has_value();
     }
 
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
-        if (older_ && !endsInClassIds(outputs))
-            older_->propose(outputs, filter, candidates);
+        if (list_ && (!mayHoldScores_ || endsInClassIds(outputs)))
+            list_->propose(outputs, filter, candidates);
         else
-            ListHead::propose(outputs, filter, candidates);
+            QueryHead::propose(outputs, filter, candidates);
     }
 
 private:
@@ -57,7 +73,9 @@ private:
     }
 
     Matrix rows_;
-    std::unique_ptr<Head> older_;
+    bool mayHoldScores_;
+    int classCount_;
+    std::optional<DetectionList> list_;
 };
 
 Evidence ultralyticsRtDetrEvidence(const ModelDescription &model, const Matrix &rows)
@@ -86,17 +104,7 @@ std::unique_ptr<Head> matchUltralyticsRtDetr(const ModelDescription &model, cons
     if (rows.columns <= 4 ||
         (evidence == Evidence::OnlyIfNamed && findPyramid(model, rows.columns)))
         return nullptr;
-    const ScoreTable scores{rows.table.from(4), rows.rows, rows.columns - 4,
-                            statedActivation(model).value_or(Activation::None)};
-    auto older =
-        std::make_unique<QueryHead>(model, rows.table, scores, evidence, rtDetrInput(model));
-    if (rows.columns != 6)
-        return older;
-    if (statedClassCount(model).value_or(2) != 2)
-        older.reset();
-    return std::make_unique<RtDetrRowsHead>(model,
-                                            layoutOfColumns(rows.table, "cx,cy,w,h,score,class"),
-                                            rows, evidence, std::move(older));
+    return std::make_unique<UltralyticsRtDetrHead>(model, rows, evidence);
 }
 
 std::unique_ptr<Head> matchRtDetr(const ModelDescription &model)

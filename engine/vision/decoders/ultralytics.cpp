@@ -1,8 +1,7 @@
 #include "engine/vision/decoders/ultralytics.h"
 
 #include "engine/vision/decoders/detector_clues.h"
-
-#include <utility>
+#include "engine/vision/metadata.h"
 
 namespace onnxinfer::vision {
 namespace {
@@ -59,9 +58,18 @@ Mask weightedMask(Outputs outputs, const Prototypes &prototypes, TableRow weight
             .limit = box};
 }
 
+/// A broken point stays broken.
+Point nearestIn(const Box &box, Point point)
+{
+    if (!std::isfinite(point.x + point.y))
+        return point;
+    return {std::max(box.x, std::min(point.x, box.x + box.w)),
+            std::max(box.y, std::min(point.y, box.y + box.h))};
+}
+
 std::optional<KeypointShape> statedKeypointShape(const ModelDescription &model)
 {
-    const auto shapeOf = [](const std::vector<float> &numbers) -> std::optional<KeypointShape> {
+    const auto shapeOf = [](const auto &numbers) -> std::optional<KeypointShape> {
         if (numbers.size() != 2 || numbers[0] < 1 || numbers[0] > kMostKeypoints ||
             (numbers[1] != 2 && numbers[1] != 3))
             return std::nullopt;
@@ -74,17 +82,7 @@ std::optional<KeypointShape> statedKeypointShape(const ModelDescription &model)
         settings.refuse("keypoint-shape", "but must be the number of points and then 2 or 3, the "
                                           "values of each, such as 17,3");
     }
-    // Python's list or tuple.
-    std::vector<float> numbers;
-    bool inNumber = false;
-    for (const char letter : metadataOf(model, "kpt_shape")) {
-        const bool digit = letter >= '0' && letter <= '9';
-        if (!std::exchange(inNumber, digit) && digit)
-            numbers.push_back(0);
-        if (digit)
-            numbers.back() = numbers.back() * 10 + float(letter - '0');
-    }
-    return shapeOf(numbers);
+    return shapeOf(integersIn(metadataOf(model, "kpt_shape")));
 }
 
 } // namespace
@@ -169,15 +167,18 @@ void RowExtras::specialise(Family &family, int classCount) const
         family.label = "person";
 }
 
-void RowExtras::addAngles(Outputs outputs, std::span<Candidate> candidates) const
+void RowExtras::complete(Outputs outputs, std::span<Candidate> candidates, Point itemScale,
+                         const Box &itemVisible)
 {
+    scale = itemScale;
+    visible = itemVisible;
     if (!angle)
         return;
     for (Candidate &candidate : candidates)
         candidate.angle = table.row(outputs, candidate.row)[0];
 }
 
-Findings RowExtras::describe(Outputs outputs, const Candidate &candidate, Point scale) const
+Findings RowExtras::describe(Outputs outputs, const Candidate &candidate) const
 {
     Findings findings;
     if (prototypes) {
@@ -188,8 +189,9 @@ Findings RowExtras::describe(Outputs outputs, const Candidate &candidate, Point 
         const TableRow row = table.row(outputs, candidate.row);
         findings.keypoints.reserve(keypoints->points);
         for (int i = 0; i < keypoints->length(); i += keypoints->values) {
-            findings.keypoints.push_back({{row[i] * scale.x, row[i + 1] * scale.y},
-                                          keypoints->values > 2 ? row[i + 2] : candidate.score});
+            findings.keypoints.push_back(
+                {nearestIn(visible, {row[i] * scale.x, row[i + 1] * scale.y}),
+                 keypoints->values > 2 ? row[i + 2] : candidate.score});
         }
     }
     return findings;

@@ -5,6 +5,8 @@
 
 namespace onnxinfer::vision {
 
+constexpr float kUltralyticsThreshold = 0.25f;
+
 enum class YoloTask : uint8_t { Detect, Pose, Segment, Obb };
 
 /// By the .modelinfo's tensor ids, or else the metadata.
@@ -50,12 +52,17 @@ struct RowExtras {
     bool angle = false;
     /// Where they start.
     Table table;
+    /// From the model's units to pixels.
+    Point scale;
+    /// Keypoints are moved into it.
+    Box visible;
 
     int length() const;
     void specialise(Family &family, int classCount) const;
-    void addAngles(Outputs outputs, std::span<Candidate> candidates) const;
-    /// `scale` takes the model's units to pixels.
-    Findings describe(Outputs outputs, const Candidate &candidate, Point scale) const;
+    /// Gives an item's candidates their angles, and notes what describe() needs to know of it.
+    void complete(Outputs outputs, std::span<Candidate> candidates, Point itemScale,
+                  const Box &itemVisible);
+    Findings describe(Outputs outputs, const Candidate &candidate) const;
 };
 
 } // namespace onnxinfer::vision

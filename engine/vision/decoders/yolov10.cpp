@@ -32,12 +32,12 @@ public:
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
         ListHead::propose(outputs, filter, candidates);
-        extras_.addAngles(outputs, candidates);
+        extras_.complete(outputs, candidates, scale(), filter.visible);
     }
 
     Findings describe(Outputs outputs, const Candidate &candidate) override
     {
-        return extras_.describe(outputs, candidate, scale());
+        return extras_.describe(outputs, candidate);
     }
 
 private:
@@ -80,7 +80,7 @@ Evidence endToEndEvidence(const ModelDescription &model, const Matrix &rows,
 
 std::unique_ptr<Head> matchYolov10(const ModelDescription &model)
 {
-    const auto outputs = findYoloOutputs(model);
+    const auto outputs = findYoloOutputs(withBatchOfOne(model));
     if (!outputs || model.profile->settings.has("columns"))
         return nullptr;
     const Matrix &rows = outputs->rows;
@@ -116,7 +116,7 @@ extern constexpr Family kYolov10 = {
     .description = "End-to-end YOLO: YOLOv10, YOLO26 and exports with nms=True",
     .match = matchYolov10,
     .expectation = describeYolov10,
-    .threshold = 0.25f,
+    .threshold = kUltralyticsThreshold,
     .maxDetections = 300,
     .builtinLabels = LabelSet::Coco,
 };

@@ -39,12 +39,13 @@ public:
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
         scores_.proposeWithObjectness(outputs, filter, candidates);
-        scale_ = format_.fill(outputs, boxes_, candidates);
+        const Point scale = format_.fill(outputs, boxes_, candidates);
+        extras_.complete(outputs, candidates, scale, filter.visible);
     }
 
     Findings describe(Outputs outputs, const Candidate &candidate) override
     {
-        return extras_.describe(outputs, candidate, scale_);
+        return extras_.describe(outputs, candidate);
     }
 
 private:
@@ -54,7 +55,6 @@ private:
     RowExtras extras_;
     Evidence evidence_;
     std::string input_;
-    Point scale_;
 };
 
 /// The rows of one anchor, one for each cell of a grid.

@@ -38,7 +38,9 @@ Evidence yoloxEvidence(const ModelDescription &model, const Matrix &rows)
     if (statedClassCount(model) == classes)
         return Evidence::Names;
     const std::set<int64_t> &widths = headWidthsOf(model, output);
-    if (hasFocusStem(model) || widths == std::set<int64_t>{1, 4, classes})
+    // YOLOv6 has no layer for the objectness, which is always 1.
+    if (hasFocusStem(model) || widths == std::set<int64_t>{1, 4, classes} ||
+        widths == std::set<int64_t>{4, classes})
         return Evidence::Graph;
     return Evidence::Shapes;
 }
@@ -104,14 +106,24 @@ private:
     std::string input_;
 };
 
+/// As a transposed YOLOv8 does, in which the classes follow the box.
+bool lacksObjectness(const ModelDescription &model, const Matrix &rows)
+{
+    const int rest = rows.columns - 4;
+    const int output = rows.table.output;
+    const std::set<int64_t> &widths = headWidthsOf(model, output);
+    return (metadataOf(model, "task") == "detect" && statedClassCount(model) == rest) ||
+           (endsWithAny(model, output, {"Sub"}) && widths.contains(rest) &&
+            !widths.contains(rest - 1));
+}
+
 std::unique_ptr<Head> matchYolox(const ModelDescription &model)
 {
     const auto output = soleOutput(model);
     const auto rows = output ? Matrix::of(model, *output) : std::nullopt;
     if (!rows || rows->columns <= kFirstClass)
         return nullptr;
-    // A transposed YOLOv8 leaves no column for the objectness.
-    if (metadataOf(model, "task") == "detect" && statedClassCount(model) == rows->columns - 4)
+    if (lacksObjectness(model, *rows))
         return nullptr;
     auto pyramid = findPyramid(model, rows->rows);
     return pyramid ? std::make_unique<YoloxHead>(model, *rows, std::move(*pyramid)) : nullptr;

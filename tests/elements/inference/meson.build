@@ -11,6 +11,7 @@ inference_test_sources = files(
   'convert_test.cpp',
   'corpus_test.cpp',
   'errors_test.cpp',
+  'exports_test.cpp',
   'link_test.cpp',
   'signals_test.cpp',
   'stream_test.cpp',
