@@ -1,4 +1,6 @@
-command_sources = files(
+pixbuf_dep = dependency('gdk-pixbuf-2.0', include_type: 'system')
+picture_files_source = files('picture_files.cpp')
+command_sources = picture_files_source + files(
   'bench.cpp',
   'check.cpp',
   'colour_trials.cpp',
@@ -6,13 +8,12 @@ command_sources = files(
   'launch_line.cpp',
   'main.cpp',
   'options.cpp',
-  'picture_files.cpp',
   'picture_setup.cpp',
   'run.cpp',
   'tensor_files.cpp',
 )
 onnxinfer_command = executable(
   'onnxinfer', command_sources,
-  dependencies: [loader_dep, drawing_dep, json_dep, dependency('CLI11', include_type: 'system'),
-                 dependency('gdk-pixbuf-2.0', include_type: 'system')],
+  dependencies: [loader_dep, drawing_dep, json_dep, pixbuf_dep,
+                 dependency('CLI11', include_type: 'system')],
   install: true)

@@ -24,12 +24,13 @@ std::vector<std::string> ownedList(char **list)
     return {list, list + g_strv_length(list)};
 }
 
-KeyFile loadKeyFile(std::string_view text)
+KeyFile loadKeyFile(std::string text)
 {
     constexpr std::string_view byteOrderMark = "\xef\xbb\xbf";
-    text.remove_prefix(text.starts_with(byteOrderMark) ? byteOrderMark.size() : 0);
+    text.erase(0, text.starts_with(byteOrderMark) ? byteOrderMark.size() : 0);
     require(g_utf8_validate_len(text.data(), text.size(), nullptr),
             "it is not UTF-8 text; save it as UTF-8");
+    std::ranges::replace(text, '\r', '\n');
     KeyFile file(g_key_file_new());
     GError *error = nullptr;
     if (!g_key_file_load_from_data(file.get(), text.data(), text.size(), G_KEY_FILE_NONE, &error)) {
@@ -150,7 +151,12 @@ ModelProfile readModelInfo(const std::filesystem::path &file)
             const Settings entries = readGroup(keys.get(), group, source);
             if (g_ascii_strcasecmp(group.c_str(), kOwnGroup) == 0) {
                 addOwnGroup(entries, file, profile);
-            } else if (group == "modelinfo") {
+                continue;
+            }
+            for (const std::string_view key : ownKeys())
+                require(!entries.has(key), "'{}' stands under [{}]; put it under [onnxinfer]", key,
+                        group);
+            if (group == "modelinfo") {
                 const std::string version = entries.text("version").value_or("1");
                 require(version == "1" || version.starts_with("1."),
                         "its version is {}, and we read version 1; update the plugin", version);
@@ -159,10 +165,6 @@ ModelProfile readModelInfo(const std::filesystem::path &file)
                 normalisation = normalisation.over(normalisationOf(entries, source));
             } else if (const auto id = entries.text("id")) {
                 profile.tensorIds[group] = *id;
-            } else {
-                for (const std::string_view key : ownKeys())
-                    require(!entries.has(key), "'{}' stands under [{}]; put it under [onnxinfer]",
-                            key, group);
             }
         }
         Settings &settings = profile.settings;

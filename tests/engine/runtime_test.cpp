@@ -390,7 +390,7 @@ TEST_F(RunnerOfFreeLength, PlansOnceForEachShapeAndLayout)
 TEST_F(RunnerOfFreeLength, ForgetsThePlansLongestUnused)
 {
     plans(1);
-    for (int length = 2; length < 40; ++length) {
+    for (int length = 2; length < 100; ++length) {
         plans(length);
         ASSERT_FALSE(plans(1));
     }

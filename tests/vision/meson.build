@@ -1,6 +1,6 @@
 # Frame -> tensor.
 test('converter',
-     executable('converter-test', 'converter_test.cpp', 'geometry_test.cpp',
+     executable('converter-test', 'converter_test.cpp', 'crops_test.cpp', 'geometry_test.cpp',
                 dependencies: [vision_dep, highway_dep, test_support_dep]),
      protocol: 'gtest', suite: 'vision')
 
@@ -13,6 +13,7 @@ decoder_test_sources = files(
   'families_test.cpp',
   'labels_test.cpp',
   'metadata_test.cpp',
+  'modelinfo_test.cpp',
   'results_test.cpp',
   'yolo_test.cpp',
 )

@@ -13,6 +13,7 @@ inference_test_sources = files(
   'errors_test.cpp',
   'exports_test.cpp',
   'link_test.cpp',
+  'settings_test.cpp',
   'signals_test.cpp',
   'stream_test.cpp',
 )

@@ -1,0 +1,80 @@
+#include "engine/vision/input_choice.h"
+#include "engine/vision/turned_crop.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <set>
+
+namespace onnxinfer::test {
+namespace {
+
+/// Each pixel tells where it is: red is its column, and green its row.
+std::vector<uint8_t> coordinatePixels(int side)
+{
+    std::vector<uint8_t> pixels;
+    for (int y = 0; y < side; ++y) {
+        for (int x = 0; x < side; ++x)
+            pixels.insert(pixels.end(), {uint8_t(x), uint8_t(y), 0});
+    }
+    return pixels;
+}
+
+TEST(TurnedCrop, ShowsTheBoxLevelAndMapsBackToIt)
+{
+    const std::vector<uint8_t> pixels = coordinatePixels(200);
+    const vision::Frame frame = vision::packedRgb(pixels.data(), 200, 200, 600);
+    const vision::ImageFormat format{DataType::Float32, 40, 10, 3, true};
+    vision::TurnedCropper cropper;
+    for (const float angle : {0.1f, -0.7f, 1.5f, 2.3f}) {
+        for (const float mirror : {1.0f, -1.0f}) {
+            const Tensor tensor({DataType::Float32, {10, 40, 3}});
+            const vision::Mapping mapping = cropper.convert(
+                frame, {30, 20, 140, 140}, {{40, 75, 120, 30}, angle},
+                mirror < 0 ? vision::Orientation::FlipHorizontal : vision::Orientation::Identity,
+                {.fit = vision::Fit::Stretch, .scale = 1}, format, tensor.bytes());
+            for (const auto &[column, row] : {std::pair{0, 0}, {39, 0}, {7, 9}, {20, 5}}) {
+                const float along = 3 * (float(column) + 0.5f) - 60;
+                const float across = mirror * (3 * (float(row) + 0.5f) - 15);
+                const float x = 100 + along * std::cos(angle) - across * std::sin(angle);
+                const float y = 90 + along * std::sin(angle) + across * std::cos(angle);
+                const auto pixel = tensor.values<float>().subspan((size_t(row) * 40 + column) * 3);
+                EXPECT_NEAR(pixel[0], x - 0.5, 0.6) << angle;
+                EXPECT_NEAR(pixel[1], y - 0.5, 0.6) << angle;
+                const vision::Point back =
+                    mapping.toFrame(vision::Point{float(column) + 0.5f, float(row) + 0.5f});
+                EXPECT_NEAR(back.x, x, 1e-3);
+                EXPECT_NEAR(back.y, y, 1e-3);
+            }
+        }
+    }
+}
+
+vision::InputChoice lineReader(const vision::InputSettings &settings = {})
+{
+    const TensorInfo input{"x", {DataType::Float32, {kFreeAxis, 3, 32, kFreeAxis}}};
+    return chooseInput({&input, 1}, Layout::Model, settings, {640, 480}, vision::kUsualSizeStep);
+}
+
+TEST(CropSizes, HoldEachCropInFewShapes)
+{
+    std::set<int> widths;
+    for (int length = 1; length <= 1000; ++length) {
+        const vision::ImageFormat format = lineReader().forCrop({double(length), 16}).format;
+        ASSERT_EQ(format.height, 32);
+        ASSERT_GE(format.width, 2 * length);
+        ASSERT_LE(format.width, std::max(3 * length, 2 * length + 32));
+        ASSERT_EQ(format.width % 32, 0);
+        widths.insert(format.width);
+    }
+    EXPECT_LE(widths.size(), 12);
+}
+
+TEST(CropSizes, KeepASideThatIsSetAndBoundOneThatIsNot)
+{
+    EXPECT_EQ(lineReader({.width = 100}).forCrop({900, 16}).format.width, 100);
+    EXPECT_EQ(lineReader().forCrop({30000, 1}).format.width, 4096);
+}
+
+} // namespace
+} // namespace onnxinfer::test

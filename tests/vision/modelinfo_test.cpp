@@ -1,0 +1,124 @@
+#include "engine/vision/input_settings.h"
+#include "engine/vision/modelinfo.h"
+#include "tests/support/files.h"
+#include "tests/support/refusal.h"
+
+namespace onnxinfer::test {
+namespace {
+
+using namespace ::testing;
+using namespace std::string_view_literals;
+
+class ModelInfo : public Test {
+protected:
+    vision::ModelProfile read(std::string_view contents) const
+    {
+        return vision::readModelInfo(folder.write("mon modèle.modelinfo", contents));
+    }
+
+    vision::InputSettings inputOf(std::string_view contents) const
+    {
+        return vision::readInputSettings(read(contents).settings);
+    }
+
+    ScratchFolder folder;
+};
+
+TEST_F(ModelInfo, ReadsTheSameHoweverItWasSavedOrTyped)
+{
+    for (const char *contents : {
+             "[onnxinfer]\nscale=0.5\nmean=1.5,2,3\ncolor-order=bgr\nlabels=vélo,fire hydrant\n",
+             "\xef\xbb\xbf[onnxinfer]\r\nscale=0.5\r\nmean=1.5,2,3\r\ncolor-order=bgr\r\n"
+             "labels=vélo,fire hydrant\r\n\r\n \r\n",
+             "# Mine\n\n [OnnxInfer] \n Scale = 1/2\t\nmean = \"1.5, 2, 3\"\ncolor_order=BGR\n"
+             "labels=vélo, fire hydrant",
+             "[onnxinfer]\rscale=0,5\rmean=1,5;2;3\rcolor-order=bgr\rlabels=vélo,fire hydrant\r",
+         }) {
+        SCOPED_TRACE(contents);
+        const vision::InputSettings input = inputOf(contents);
+        EXPECT_EQ(input.scale, 0.5f);
+        EXPECT_THAT(input.mean, ElementsAre(1.5f, 2, 3));
+        EXPECT_EQ(input.order, vision::ColorOrder::Bgr);
+        EXPECT_THAT(read(contents).settings.list("labels"), ElementsAre("vélo", "fire hydrant"));
+    }
+}
+
+TEST_F(ModelInfo, TakesGStreamersRangesSizesAndIds)
+{
+    const std::string upstream = "[modelinfo]\nversion=1.0\ngroup-id=yolo-v8-out\n"
+                                 "[output0]\ndir=output\nid=yolo-v8-out\ndims-order=col-major\n"
+                                 "[images]\ndir=input\ntype=float32\ndims=1,3,480,640\n";
+    EXPECT_EQ(read(upstream).tensorIds.at("output0"), "yolo-v8-out");
+    EXPECT_EQ(inputOf(upstream).width, 640);
+    EXPECT_EQ(inputOf(upstream).height, 480);
+
+    // What the pixels 0 and 255 of a channel become.
+    const auto ends = [&](const std::string &more, size_t channel) {
+        const vision::InputSettings input = inputOf(upstream + more);
+        const auto of = [&](const std::vector<float> &values, float otherwise) {
+            return values.empty() ? otherwise : values[std::min(channel, values.size() - 1)];
+        };
+        const auto valueOf = [&](float pixel) {
+            return (pixel * input.scale.value_or(0) - of(input.mean, 0)) / of(input.deviation, 1);
+        };
+        return std::vector{valueOf(0), valueOf(255)};
+    };
+    EXPECT_THAT(ends("ranges=-1.0,1.0", 0), Pointwise(FloatNear(1e-5f), {-1.f, 1.f}));
+    EXPECT_THAT(ends("ranges=0,1;0,2;-1.8,2.6", 2), Pointwise(FloatNear(1e-5f), {-1.8f, 2.6f}));
+    EXPECT_THAT(ends("ranges=-1,1\n[onnxinfer]\nscale=1", 0), ElementsAre(0, 255));
+}
+
+TEST_F(ModelInfo, CountsALabelsFileFromItsOwnFolder)
+{
+    EXPECT_EQ(read("[onnxinfer]\nlabels-file=my labels.txt").settings.text("labels-file"),
+              (folder.path() / "my labels.txt").string());
+}
+
+TEST_F(ModelInfo, NamesItselfAndTheMistake)
+{
+    const auto mistakeIn = [&](std::string_view contents) {
+        const std::string message = refusal([&] { inputOf(contents); });
+        EXPECT_THAT(message, mentions("mon modèle.modelinfo"));
+        return message;
+    };
+    EXPECT_THAT(mistakeIn("[onnxinfer]\ntreshold=1"), mentions("'treshold'", "threshold"));
+    EXPECT_THAT(mistakeIn("scale=1"), mentions("write [onnxinfer]"));
+    EXPECT_THAT(mistakeIn("[settings]\nscale=1"), mentions("put it under [onnxinfer]"));
+    EXPECT_THAT(mistakeIn("[modelinfo]\nversion=1.0\nscale=1"),
+                mentions("put it under [onnxinfer]"));
+    EXPECT_THAT(mistakeIn("[onnxinfer]\nfit=squash"), mentions("'squash'", "stretch"));
+    EXPECT_THAT(mistakeIn("[onnxinfer]\nwidth=1.5"), mentions("whole number"));
+    EXPECT_THAT(mistakeIn("[modelinfo]\nversion=2.0"), mentions("version is 2.0"));
+    EXPECT_THAT(mistakeIn("[x]\nranges=0,1,2"), mentions("min,max"));
+    EXPECT_THAT(mistakeIn("\xff\xfe[\0o\0"sv), mentions("UTF-8"));
+}
+
+TEST_F(ModelInfo, IsFoundUnderEitherNameTheLongerFirst)
+{
+    const std::filesystem::path model = folder.path() / "v1.2.onnx";
+    EXPECT_EQ(vision::findModelInfo(model), std::nullopt);
+    for (const char *name : {"v1.2.modelinfo", "v1.2.onnx.modelinfo"}) {
+        const std::filesystem::path file = folder.write(name, "");
+        EXPECT_EQ(vision::findModelInfo(model), file);
+    }
+}
+
+TEST(ImpliedSettings, GiveWayTogetherToAMeanInOtherUnits)
+{
+    const vision::Settings family("scale=1 mean=127 std=128 fit=stretch", "the family");
+    const auto namesUnder = [&](std::string_view stated) {
+        std::vector<std::string> names;
+        const vision::Settings merged = overImplied({stated, vision::kUserSource}, family);
+        for (const auto &[name, entry] : merged.entries()) {
+            if (entry.source == "the family")
+                names.push_back(name);
+        }
+        return names;
+    };
+    EXPECT_THAT(namesUnder("fit=crop"), ElementsAre("mean", "scale", "std"));
+    EXPECT_THAT(namesUnder("mean=0.5 std=0.5"), ElementsAre("fit"));
+    EXPECT_THAT(namesUnder("mean=104,117,123"), ElementsAre("fit", "scale"));
+}
+
+} // namespace
+} // namespace onnxinfer::test
