@@ -89,7 +89,7 @@ public:
             const cv::RotatedRect core = cv::minAreaRect(outline);
             if (std::min(core.size.width, core.size.height) < kThinnestCore)
                 continue;
-            if (const float score = meanWithin(core); filter.accepts(0, score))
+            if (const float score = meanWithin(outline); filter.accepts(0, score))
                 candidates.push_back(lineAround(core, score, toInput));
             if (++scored == kMostLines)
                 break;
@@ -111,16 +111,13 @@ private:
         }
     }
 
-    float meanWithin(const cv::RotatedRect &core)
+    /// Not within its rectangle, of which a curved line fills little.
+    float meanWithin(const std::vector<cv::Point> &outline)
     {
-        const cv::Rect bounds = core.boundingRect() & cv::Rect({}, probabilities_.size());
-        cv::Point2f corners[4];
-        core.points(corners);
-        cv::Point polygon[4];
-        for (int i = 0; i < 4; ++i)
-            polygon[i] = cv::Point(corners[i]) - bounds.tl();
+        const cv::Rect bounds = cv::boundingRect(outline);
         inside_ = cv::Mat1b::zeros(bounds.size());
-        cv::fillConvexPoly(inside_, polygon, 4, 255);
+        cv::fillPoly(inside_, std::vector<std::vector<cv::Point>>{outline}, 255, cv::LINE_8, 0,
+                     -bounds.tl());
         return float(cv::mean(probabilities_(bounds), inside_)[0]);
     }
 

@@ -193,5 +193,21 @@ TEST_F(Cascade, GivesEachCropOfAFreeSizeItsOwnShape)
               "[null, [1, 3, 64, 64], [1, 3, 32, 32], null]"_json);
 }
 
+TEST_F(Cascade, FindsEachLineOfAPageAndReadsIt)
+{
+    REQUIRE_TEST_DATA(corpus, "corpus");
+    Pipeline pipeline(fmt::format(
+        "filesrc location={} ! pngdec ! tensorconvert ! onnxinfer model={} ! tensordecode ! "
+        "tensorconvert region=objects ! onnxinfer model={} ! tensordecode ! {}",
+        quoted(corpus / "media/page.png"), quoted(corpus / "models/ppocr_v3_det.onnx"),
+        quoted(corpus / "models/ppocr_v2_rec_en.onnx"), kJsonSink));
+    EXPECT_THAT(column(pipeline.run().at(0)["objects"], "/text").get<std::vector<std::string>>(),
+                ElementsAre(HasSubstr("Region-based"), HasSubstr("Let us first determine markers"),
+                            HasSubstr("markers are pixels"), HasSubstr("unambiguously as either"),
+                            HasSubstr("two extreme parts"), HasSubstr("histogram of grey values"),
+                            HasSubstr("zeros_like")));
+    EXPECT_THAT(pipeline.warnings, IsEmpty());
+}
+
 } // namespace
 } // namespace onnxinfer::gst
