@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154 # common.sh, which comes first, sets root and cache.
-# The demo's model, footage and labels, fetched once into the cache.
+# The demo's model and footage, fetched once into the cache.
 
 demo_cache=$cache/demo
 
@@ -32,16 +32,16 @@ pretrained_model() {
   say "The object detector cannot be had; trying a face detector"
   hub_file opencv/face_detection_yunet face_detection_yunet_2023mar.onnx && return
   say "Neither detector can be had, so this demo classifies whole frames with ResNet-18, and" \
-    "draws no boxes. To see boxes, give it a YOLOX, UltraFace or YuNet file: scripts/demo MODEL"
+    "draws no boxes. To see boxes, give it a detector's file: scripts/demo MODEL"
   resnet18 || die "no model can be fetched; give one as the first argument"
 }
 
 # Unpacked and not installed, because container images discard /usr/share/doc.
 fetch_samples() {
   local work=$demo_cache/samples.work data=./usr/share/doc/opencv-doc/examples/data
-  has_apt || die "the sample footage and labels come from Debian's package opencv-doc; copy" \
+  has_apt || die "the sample footage comes from Debian's package opencv-doc; copy" \
     "OpenCV's samples/data to $demo_cache/samples instead"
-  say "Fetching OpenCV's sample footage and labels (about 100 MB, once)"
+  say "Fetching OpenCV's sample footage (about 100 MB, once)"
   rm -rf "$work"
   mkdir -p "$work"
   apt-cache show opencv-doc &>/dev/null || update_package_lists
