@@ -56,9 +56,9 @@ void setIntegers(GstStructure *structure, const char *field, const Shape &number
     array.moveTo(structure, field);
 }
 
-StringPtr validText(std::string_view text)
+StringPtr validText(const std::string &text)
 {
-    return StringPtr(g_utf8_make_valid(text.data(), std::ssize(text)));
+    return StringPtr(g_utf8_make_valid(text.c_str(), -1));
 }
 
 #if ONNXINFER_TENSOR_META
@@ -118,8 +118,8 @@ void RawOutputs::attachTo(GstBuffer *frame, const vision::Rect &picture) const
         GstStructure *tensor =
             gst_structure_new("tensor", "name", G_TYPE_STRING, validText(name).get(), "id",
                               G_TYPE_STRING, validText(idOf(i)).get(), "type", G_TYPE_STRING,
-                              validText(toString(type.element)).get(), "data", G_TYPE_BYTES,
-                              values_[i].get(), nullptr);
+                              validText(std::string(toString(type.element))).get(), "data",
+                              G_TYPE_BYTES, values_[i].get(), nullptr);
         setIntegers(tensor, "shape", type.shape);
         tensors.append(GST_TYPE_STRUCTURE, g_value_take_boxed, tensor);
     }

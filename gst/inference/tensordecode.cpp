@@ -59,7 +59,7 @@ private:
 
     void start() override
     {
-        stream_.emplace(Stream{
+        stream_ = std::make_unique<Stream>(Stream{
             StreamDecoder(properties(), [this](const std::string &message) { warn(message); }),
             FrameConsumer(srcPad())});
     }
@@ -190,7 +190,7 @@ private:
         return true;
     }
 
-    std::optional<Stream> stream_; // Only for the streaming thread.
+    std::unique_ptr<Stream> stream_; // Only for the streaming thread.
 };
 
 } // namespace

@@ -17,10 +17,10 @@ bool isLikelyPicture(const ModelDescription &model, const PictureTensors &tensor
     const ImageFormat &output = tensors.output;
     const bool hasClasses = !profile.labels.empty() || profile.settings.has("labels") ||
                             profile.settings.has("labels-file");
+    const bool givesScores = endsIn("Softmax") || endsIn("LogSoftmax") || endsIn("ArgMax") ||
+                             (output.channels == 1 && endsIn("Sigmoid"));
     return output.channels == tensors.inputChannels && output.width >= model.inputWidth &&
-           output.height >= model.inputHeight && !hasClasses && !endsIn("Softmax") &&
-           !endsIn("LogSoftmax") && !endsIn("ArgMax") &&
-           !(output.channels == 1 && endsIn("Sigmoid"));
+           output.height >= model.inputHeight && !hasClasses && !givesScores;
 }
 
 class ImageHead : public Head {
