@@ -233,6 +233,8 @@ TEST(Detectors, AreToldApartByMetadataNamesAndGraph)
     EXPECT_EQ(rows().says("stride", "32").names(1).family(), "yolov5");
     EXPECT_EQ(Detector({{1, 126, 6}}).says("end2end", "True").names(2).family(), "yolov10");
 
+    EXPECT_EQ(Detector({{1, 300, 7}}).ends({"TopK", "Cos", "Exp"}).family(), "yolov10");
+
     const auto joined = [] { return Detector({{1, 128, 40}}); };
     EXPECT_EQ(joined().ends({"Sigmoid"}, {1, 4, 35}).family(), "yolox");
     EXPECT_EQ(joined().ends({"Sigmoid", "Split"}, {40}).family(), "nanodet");

@@ -64,7 +64,9 @@ Evidence endToEndEvidence(const ModelDescription &model, const Matrix &rows,
         const bool isShown =
             isDistinct || endsWithAny(model, output, {"Cos"}) ||
             (extras.keypoints && headWidthsOf(model, output).contains(extras.length()));
-        if (!isShown || endsWithAny(model, output, {"Exp"}))
+        // An exponential is YOLOX's, unless it serves to compare turned boxes.
+        const bool isTurned = extras.angle && endsWithAny(model, output, {"Cos"});
+        if (!isShown || (endsWithAny(model, output, {"Exp"}) && !isTurned))
             return Evidence::OnlyIfNamed;
         return task ? Evidence::Metadata : Evidence::Graph;
     }
