@@ -9,7 +9,7 @@ namespace {
 Rect pixelsWithin(const Box &box, int width, int height)
 {
     const Box inside = clip(box, {0, 0, width, height});
-    if (!(inside.w > 0 && inside.h > 0))
+    if (const bool hasArea = inside.w > 0 && inside.h > 0; !hasArea)
         return {};
     const auto edge = [](float position) { return int(std::ceil(position - 0.5f)); };
     return {edge(inside.x), edge(inside.y), edge(inside.x + inside.w) - edge(inside.x),
