@@ -165,7 +165,7 @@ struct Decoder::State {
             std::ranges::sort(candidates, {}, &Candidate::row);
         }
         suppressor.clear();
-        const size_t full = results.objects.size() + limit;
+        size_t full = results.objects.size() + limit;
         int id = nextId(results);
         for (const Candidate &candidate : candidates) {
             if (results.objects.size() == full)
@@ -182,6 +182,11 @@ struct Decoder::State {
             if (!clip(object, mapping.region))
                 continue;
             tidy(object.findings, mapping.region);
+            if (object.findings.mask && isBlank(*object.findings.mask)) {
+                // It still counts, or thousands of masks could be computed in vain.
+                --full;
+                continue;
+            }
             results.objects.push_back(std::move(object));
             ++id;
         }

@@ -40,4 +40,31 @@ Bitmap rasterise(const Mask &mask, int width, int height)
     return bitmap;
 }
 
+bool isBlank(const Mask &mask)
+{
+    const auto [left, top, width, height] = mask.limit;
+    const auto isAbove = [&](int column, int row) {
+        return column >= 0 && row >= 0 &&
+               (*mask.values)[size_t(row) * mask.width + column] > mask.threshold;
+    };
+    bool anyAbove = false;
+    for (int row = 0; row < mask.height; ++row) {
+        for (int column = 0; column < mask.width; ++column) {
+            if (!isAbove(column, row))
+                continue;
+            anyAbove = true;
+            // All that lies between four such cells belongs, which spares most masks the scaling.
+            const auto [x, y] = mask.toFrame(Point{float(column), float(row)});
+            if (x >= left && x <= left + width && y >= top && y <= top + height &&
+                isAbove(column - 1, row) && isAbove(column, row - 1) &&
+                isAbove(column - 1, row - 1))
+                return false;
+        }
+    }
+    const auto isSet = [](uint8_t pixel) { return pixel != 0; };
+    return !anyAbove ||
+           std::ranges::none_of(
+               rasterise(mask, int(left + width) + 1, int(top + height) + 1).pixels, isSet);
+}
+
 } // namespace onnxinfer::vision

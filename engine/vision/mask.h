@@ -30,4 +30,7 @@ struct Bitmap {
 /// For a frame of this size. The area may be empty.
 Bitmap rasterise(const Mask &mask, int width, int height);
 
+/// Whether no pixel belongs to it. Its limit must lie in the frame.
+bool isBlank(const Mask &mask);
+
 } // namespace onnxinfer::vision

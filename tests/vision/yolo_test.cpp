@@ -90,6 +90,20 @@ TEST(Yolov8, CutsAMaskToItsBox)
     }
 }
 
+TEST(Yolov8, LeavesOutAnObjectWithAnEmptyMask)
+{
+    // Only the cells left of x = 32 are positive. The sum crosses 0 at x = 33.
+    Detector model({{1, 6, 126}, {1, 1, 16, 24}});
+    model.fill(1, -1);
+    for (int y = 0; y < 16; ++y)
+        model.set(1, y, std::vector<float>(8, 3));
+    model.setColumn(0, {70, 10, 20, 10, 0.9f, 1});
+    model.setColumn(1, {43, 25, 20, 10, 0.8f, 1});
+    model.setColumn(2, {42, 40, 20, 10, 0.7f, 1});
+    EXPECT_THAT(model.objects(), ElementsAre(isBox(32, 35, 20, 10)));
+    EXPECT_THAT(model.objects({.maxDetections = 2}), IsEmpty());
+}
+
 TEST(Yolov8, SuppressesTurnedBoxesAsGaussians)
 {
     // Equal squares of side s that are d apart have a distance of 1.5 (d/s)^2, and a ProbIoU of
@@ -186,16 +200,19 @@ TEST(Yolov8, DoesNotStallOnTenThousandCandidates)
     Detector turned({{1, 6, rows}}, 640, 640);
     Detector masked({{1, 37, rows}, {1, 32, 160, 160}}, 640, 640);
     masked.fill(1, 1);
+    // So that the thinnest box still holds some of the frame's pixels.
+    masked.mapping.toFrame.yy = 64;
+    masked.mapping.region.height *= 64;
     for (const Detector &model : {upright.says("task", "detect"), turned.says("task", "obb"),
                                   masked.says("task", "segment")}) {
         // Boxes as wide as the picture, so that no search along x can set any aside.
         for (const int places : {rows, 100, 1}) {
-            model.fill(0, 0);
+            model.fill(0, model.outputs.size() == 2 ? 1 : 0); // A mask's weights, or an angle.
             const float step = 640 / float(places);
             for (int i = 0; i < rows; ++i)
                 model.setColumn(i, {320, (float(i % places) + 0.5f) * step, 640, step / 2, 0.9f});
             const std::clock_t start = std::clock();
-            EXPECT_THAT(model.objects(), SizeIs(std::min(places, 300))) << model.family();
+            EXPECT_EQ(model.objects().size(), std::min(places, 300)) << model.family();
             const double seconds = double(std::clock() - start) / CLOCKS_PER_SEC;
             EXPECT_LT(seconds, 1) << model.family();
         }
