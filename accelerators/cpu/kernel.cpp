@@ -24,6 +24,15 @@ extern const KernelDefinition kSoftmaxKernel;
 extern const KernelDefinition kTopKKernel;
 extern const KernelDefinition kUnaryKernel;
 extern const KernelDefinition kXnnpackConvKernel;
+// Defined in integer/.
+extern const KernelDefinition kByteBinaryKernel;
+extern const KernelDefinition kByteMeanKernel;
+extern const KernelDefinition kBytePoolKernel;
+extern const KernelDefinition kIntegerDenseKernel;
+extern const KernelDefinition kIntegerDepthwiseKernel;
+extern const KernelDefinition kInterleaveKernel;
+extern const KernelDefinition kLookupKernel;
+extern const KernelDefinition kToBytesKernel;
 
 Strides Operand::strides() const
 {
@@ -42,6 +51,14 @@ const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
         &kDepthwiseConvKernel,
         &kXnnpackConvKernel,
         &kMatMulKernel,
+        &kIntegerDepthwiseKernel,
+        &kIntegerDenseKernel,
+        &kInterleaveKernel,
+        &kToBytesKernel,
+        &kLookupKernel,
+        &kByteBinaryKernel,
+        &kBytePoolKernel,
+        &kByteMeanKernel,
         &kCopyKernel,
         &kUnaryKernel,
         &kBinaryKernel,

@@ -21,6 +21,12 @@ cpu_sources = files(
   'conv/shared.cpp',
   'conv/xnnpack.cpp',
   'cpu.cpp',
+  'integer/dense.cpp',
+  'integer/depthwise.cpp',
+  'integer/elementwise.cpp',
+  'integer/filters.cpp',
+  'integer/interleave.cpp',
+  'integer/pool.cpp',
   'kernel.cpp',
   'kernels/cast.cpp',
   'kernels/copy.cpp',
@@ -43,6 +49,12 @@ cpu_simd_lib = static_library('onnxinfer-cpu-simd', 'conv/loops.cpp', 'vector_ma
                               'conversions.cpp', 'winners.cpp',
                               dependencies: [engine_dep, highway_dep],
                               override_options: highway_options)
-cpu_lib = static_library('onnxinfer-cpu', cpu_sources, link_with: cpu_simd_lib,
+# These equal the reference to the bit, which a product fused into a sum would not.
+cpu_bytes_lib = static_library('onnxinfer-cpu-bytes', 'integer/byte_math.cpp',
+                               'integer/extensions.cpp', 'integer/products.cpp',
+                               cpp_args: '-ffp-contract=off',
+                               dependencies: [engine_dep, highway_dep],
+                               override_options: highway_options)
+cpu_lib = static_library('onnxinfer-cpu', cpu_sources, link_with: [cpu_simd_lib, cpu_bytes_lib],
                          dependencies: [engine_dep, highway_dep, xnnpack_dep])
 cpu_dep = declare_dependency(link_with: cpu_lib, dependencies: engine_dep)

@@ -7,6 +7,14 @@
 
 namespace onnxinfer::importer {
 
+/// (integers - zeroPoint) x scale, where the last two may be lists along `axis`.
+struct QuantisedValue {
+    NodeId integers;
+    NodeId scale;
+    std::optional<NodeId> zeroPoint;
+    int64_t axis;
+};
+
 /// What a lowering may ask that only a run can answer. Before the run, such a question puts the
 /// node off, by an exception that is no Error, and the node is lowered again in each run.
 class Runtime {
@@ -27,6 +35,9 @@ public:
                                                             TypeList inputs) = 0;
     /// About a problem that the data may never lead to.
     virtual void warn(std::string problem) = 0;
+
+    /// What each float32 result of DequantizeLinear was made of, which folding would hide.
+    std::unordered_map<NodeId, QuantisedValue> dequantised;
 };
 
 /// Every accessor throws a message for the user if the node does not have what is asked for.

@@ -17,6 +17,14 @@ struct Pool {
     Kind kind;
     Window window;
 
+    /// False if a window might lie in the padding alone.
+    bool alwaysMeetsInput() const
+    {
+        return std::ranges::all_of(window, [](const WindowAxis &axis) {
+            return axis.dilation == 1 && std::max(axis.padBefore, axis.padAfter) < axis.size;
+        });
+    }
+
     std::string_view name() const;
     TensorType infer(TypeList inputs) const;
     void evaluate(TensorList inputs, const Tensor &output) const;

@@ -5,7 +5,7 @@ namespace onnxinfer::passes {
 Graph optimise(Graph graph)
 {
     // Constants are already folded: GraphBuilder does that for the importer and for each pass.
-    for (const auto pass : {foldSpaceToDepth, sinkTransposes, keepStepsAsFloats,
+    for (const auto pass : {foldSpaceToDepth, sinkTransposes, narrowToBytes, keepStepsAsFloats,
                             recogniseActivations, fuseIntoConvolutions})
         graph = pass(graph);
     return graph;

@@ -16,8 +16,12 @@ Graph foldSpaceToDepth(const Graph &graph);
 /// convolution and pool in a pair, so this is what makes a network channels-last throughout.
 Graph sinkTransposes(const Graph &graph);
 
-/// Keeps quantised values as float32 counts of steps from their zero point. The zero points, scales
-/// and casts that follow a Quantise move down the graph, where most of them cancel.
+/// In a graph with integer convolutions, keeps 8-bit values as bytes. Every function of one such
+/// value becomes a table, and copies, pools, sums and products work on the bytes themselves.
+Graph narrowToBytes(const Graph &graph);
+
+/// Keeps other quantised values as float32 counts of steps from their zero point. The zero points,
+/// scales and casts that follow a Quantise move down the graph, where most of them cancel.
 Graph keepStepsAsFloats(const Graph &graph);
 
 /// Finds the activations that exporters spell out: SiLU, hard swish, GELU, clamps and squares.

@@ -41,13 +41,8 @@ struct Quantised {
 /// offset or scale.
 bool onlyPicksElements(const Node &node)
 {
-    if (const auto *pool = node.as<ops::Pool>()) {
-        const auto alwaysMeetsInput = [](const ops::WindowAxis &axis) {
-            return axis.dilation == 1 && std::max(axis.padBefore, axis.padAfter) < axis.size;
-        };
-        return pool->kind == ops::Pool::Kind::Max &&
-               std::ranges::all_of(pool->window, alwaysMeetsInput);
-    }
+    if (const auto *pool = node.as<ops::Pool>())
+        return pool->kind == ops::Pool::Kind::Max && pool->alwaysMeetsInput();
     return node.as<ops::Reshape>() || node.as<ops::Transpose>() || node.as<ops::Slice>() ||
            node.as<ops::Concat>();
 }

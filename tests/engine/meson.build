@@ -2,6 +2,7 @@ engine_test_sources = files(
   'conformance_test.cpp',
   'harness.cpp',
   'importer_test.cpp',
+  'integer_test.cpp',
   'layers_test.cpp',
   'mathematics_test.cpp',
   'passes_test.cpp',

@@ -102,32 +102,36 @@ TEST_F(QuantisedModels, EveryConvolutionKernelRequantisesAsTheReferenceDoes)
             .node("DequantizeLinear", {"d", "step", "zero"}, {"y"});
         const auto loaded = load(model.output("y"));
         EXPECT_EQ(differenceFromReference(*loaded), "") << groups;
-        EXPECT_EQ(namesOfSteps(*loaded), "Quantise Conv MaxPool Concat Transpose Mul");
+        EXPECT_EQ(namesOfSteps(*loaded), "ToBytes IntegerConv MaxPool Concat Transpose Lookup");
     }
 }
 
-TEST_F(QuantisedModels, PairsAroundAConvolutionFoldIntoIt)
+TEST_F(QuantisedModels, PairsAroundAConvolutionByFloatsFoldIntoIt)
 {
-    ModelBuilder model;
-    const auto pair = [&](const std::string &from, const std::string &to) {
-        model.node("QuantizeLinear", {from, "step", "zero"}, {from + "_q"})
-            .node("DequantizeLinear", {from + "_q", "step", "zero"}, {to});
-    };
-    // Powers of two leave nothing to the order of rounding.
-    model.input("x", floats({1, 4, 6, 6}))
-        .constant("step", scalar(0x1p-5f))
-        .constant("zero", byte(100))
-        .constant("w_q", bytes({8, 4, 1, 1}))
-        .constant("w_step", scalar(0x1p-7f))
-        .node("DequantizeLinear", {"w_q", "w_step", "zero"}, {"w"});
-    pair("x", "a");
-    model.node("Conv", {"a", "w"}, {"b"}).node("Relu", {"b"}, {"c"});
-    pair("c", "d");
-    model.node("MaxPool", {"d"}, {"e"}, {{"kernel_shape", Shape{2, 2}}});
-    pair("e", "y");
-    const auto loaded = load(model.output("y"));
-    EXPECT_EQ(differenceFromReference(*loaded), "");
-    EXPECT_EQ(namesOfSteps(*loaded), "Quantise Conv MaxPool Transpose Mul");
+    constexpr int64_t channels = 70;
+    for (const int64_t groups : {int64_t{1}, int64_t{2}, channels}) {
+        ModelBuilder model;
+        const auto pair = [&](const std::string &from, const std::string &to) {
+            model.node("QuantizeLinear", {from, "step", "zero"}, {from + "_q"})
+                .node("DequantizeLinear", {from + "_q", "step", "zero"}, {to});
+        };
+        const Tensor weights = random.tensor({channels, channels / groups, 3, 3}, -99, 99);
+        // Powers of two leave nothing to the order of rounding.
+        model.input("x", floats({1, channels, 6, 6}))
+            .constant("step", scalar(0x1p-5f))
+            .constant("zero", byte(100))
+            .constant("whole", weights.as(DataType::Int8).as(DataType::Float32))
+            .constant("w_step", scalar(0x1p-10f))
+            .node("Mul", {"whole", "w_step"}, {"w"});
+        pair("x", "a");
+        model.node("Conv", {"a", "w"}, {"b"}, {{"group", groups}}).node("Relu", {"b"}, {"c"});
+        pair("c", "d");
+        model.node("MaxPool", {"d"}, {"e"}, {{"kernel_shape", Shape{2, 2}}});
+        pair("e", "y");
+        const auto loaded = load(model.output("y"));
+        EXPECT_EQ(differenceFromReference(*loaded), "") << groups;
+        EXPECT_EQ(namesOfSteps(*loaded), "Quantise Conv MaxPool Transpose Mul");
+    }
 }
 
 TEST_F(QuantisedModels, TiesGoToEvenBeforeTheZeroPointIsAdded)

@@ -1,7 +1,8 @@
 // Convolutions and matrix products of 8-bit integers, with exact sums.
 //
-// They run on the float32 kernels. Where a sum could pass what float32 holds exactly, the depth is
-// cut into parts that cannot, and the parts are added as int32.
+// Those that integer_layers.h does not take run on the float32 kernels. Where a sum could pass what
+// float32 holds exactly, the depth is cut into parts that cannot, and the parts are added as int32.
+#include "engine/onnx/operators/integer_layers.h"
 #include "engine/onnx/operators/operands.h"
 #include "engine/onnx/operators/quantisation.h"
 #include "engine/ops/conv.h"
@@ -181,6 +182,21 @@ Expression requantisedSums(const NodeContext &node, Expression sums, Expression 
                      node.operand().element());
 }
 
+/// Of the first six inputs and an optional bias.
+IntegerLayer qLinearLayer(const NodeContext &node, int64_t filterAxis, size_t bias)
+{
+    IntegerLayer layer{quantisedOperand(node, 0, 0), quantisedOperand(node, 3, filterAxis)};
+    if (node.hasInput(bias))
+        layer.bias = node.operand(bias).cast(DataType::Int32).id();
+    return layer;
+}
+
+/// By the input `scale` and the zero point after it.
+Expression requantisedLayer(const NodeContext &node, Expression y, size_t scale)
+{
+    return quantised(node, y, singleOperand(node, scale), scale + 1, node.operand().element());
+}
+
 Outputs convInteger(NodeContext &node)
 {
     return sumsAsInt32(IntegerProduct(node, IntegerProduct::Kind::Conv, byteOperand(node, 0, 2, 1),
@@ -203,6 +219,11 @@ Outputs matMulInteger(NodeContext &node)
 
 Outputs qLinearConv(NodeContext &node)
 {
+    IntegerLayer layer = qLinearLayer(node, 0, 8);
+    layer.data.integers = fromStatedLayout(node, node.operand()).id();
+    if (const auto y = integerConvolution(node, layer))
+        return toStatedLayout(node, requantisedLayer(node, *y, 6));
+
     const IntegerProduct product(node, IntegerProduct::Kind::Conv,
                                  fromStatedLayout(node, byteOperand(node, 0, 2, 1)),
                                  byteOperand(node, 3, 5, 0));
@@ -217,6 +238,10 @@ Outputs qLinearConv(NodeContext &node)
 
 Outputs qLinearMatMul(NodeContext &node)
 {
+    if (const auto y = integerMatrixProduct(node, qLinearLayer(node, 1, 8));
+        y && node.operand(6).count() == 1)
+        return requantisedLayer(node, *y, 6);
+
     const Expression sums = matrixSums(node, 0, 2, 3, 5);
     const Expression factor = matrixScale(node, 1, sums.shape(), -2) *
                               matrixScale(node, 4, sums.shape(), -1) / singleOperand(node, 6);
@@ -225,6 +250,11 @@ Outputs qLinearMatMul(NodeContext &node)
 
 Outputs quantisedGemm(NodeContext &node)
 {
+    if (const auto y =
+            integerMatrixProduct(node, qLinearLayer(node, node.flag("transB") ? 0 : 1, 6));
+        y && y->rank() == 2)
+        return node.hasInput(7) ? requantisedLayer(node, *y, 7) : *y;
+
     const auto matrix = [&](size_t index, std::string_view transposed, int axis) {
         require(node.operand(index).rank() == 2, "it needs matrices, but gets {}",
                 toString(node.operand(index).shape()));

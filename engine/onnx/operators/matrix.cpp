@@ -1,5 +1,6 @@
 // Matrix products and determinants.
 #include "engine/onnx/operators/indices.h"
+#include "engine/onnx/operators/integer_layers.h"
 #include "engine/onnx/operators/operators.h"
 #include "engine/ops/conv.h"
 #include "engine/ops/determinant.h"
@@ -57,11 +58,15 @@ NodeId matrixProduct(GraphBuilder &graph, NodeId left, NodeId right)
 
 Outputs matMul(NodeContext &node)
 {
+    if (const auto y = dequantisedLayer(node, integerMatrixProduct))
+        return *y;
     return matrixProduct(node.graph, node.input(0), node.input(1));
 }
 
 Outputs gemm(NodeContext &node)
 {
+    if (const auto y = dequantisedLayer(node, integerMatrixProduct); y && y->rank() == 2)
+        return *y;
     GraphBuilder &graph = node.graph;
     const auto matrix = [&](size_t index, bool transposed) {
         NodeId id = node.input(index);

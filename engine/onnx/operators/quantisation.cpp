@@ -1,6 +1,7 @@
 // Between real numbers and the integers that stand for them.
 #include "engine/onnx/operators/quantisation.h"
 
+#include "engine/onnx/operators/integer_layers.h"
 #include "engine/onnx/operators/operands.h"
 #include "engine/onnx/operators/windows.h"
 #include "engine/onnx/tensor_proto.h"
@@ -90,8 +91,12 @@ Outputs quantizeLinear(NodeContext &node)
 
 Outputs dequantizeLinear(NodeContext &node)
 {
-    return roundedToPrecision(dequantised(node, 0, node.integer("axis", 1)),
-                              typeAttribute(node, "output_dtype").value_or(DataType::Float32));
+    const int64_t axis = node.integer("axis", 1);
+    const DataType precision = typeAttribute(node, "output_dtype").value_or(DataType::Float32);
+    const Expression y = roundedToPrecision(dequantised(node, 0, axis), precision);
+    if (precision == DataType::Float32 && node.integer("block_size", 0) == 0)
+        node.runtime.dequantised.emplace(y.id(), quantisedOperand(node, 0, axis));
+    return y;
 }
 
 Outputs dynamicQuantizeLinear(NodeContext &node)
@@ -168,9 +173,10 @@ Expression quantised(const NodeContext &node, Expression x, Expression scale, si
     if (!step || !shift)
         return ((x / scale).map(ops::Unary::Kind::Round) + zero).map(saturation).cast(type);
     // With the zero point outside, it can cancel against the next operator's.
+    const std::optional<Expression> steps = layerInSteps(node.graph, x, *step);
     const ops::Unary toSteps{saturation.kind, saturation.alpha - *shift, saturation.beta - *shift,
-                             *step};
-    return (x.map(toSteps) + *shift).cast(type);
+                             steps ? 1 : *step};
+    return (steps.value_or(x).map(toSteps) + *shift).cast(type);
 }
 
 Expression computeAs(std::string_view type, const NodeContext &node,

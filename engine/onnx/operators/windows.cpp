@@ -1,6 +1,7 @@
 // Convolution. The core does it channels last, so each sits between two transposes.
 #include "engine/onnx/operators/windows.h"
 
+#include "engine/onnx/operators/integer_layers.h"
 #include "engine/onnx/operators/operands.h"
 #include "engine/onnx/operators/operators.h"
 #include "engine/ops/matmul.h"
@@ -198,6 +199,8 @@ namespace {
 
 Outputs conv(NodeContext &node)
 {
+    if (const auto y = dequantisedLayer(node, integerConvolution))
+        return *y;
     const Expression x(node.graph, toChannelsLast(node.graph, node.input()));
     return toChannelsFirst(node.graph, convolved(node.graph, readConvolution(node, x, 2), x).id());
 }

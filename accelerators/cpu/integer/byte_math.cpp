@@ -1,0 +1,267 @@
+#include "accelerators/cpu/integer/byte_math.h"
+
+#include "accelerators/cpu/integer/extensions.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "accelerators/cpu/integer/byte_math.cpp"
+#include <hwy/foreach_target.h>
+
+// After foreach_target.h, which includes this file again for each instruction set.
+#include "accelerators/cpu/integer/bytes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace onnxinfer::cpu::HWY_NAMESPACE {
+
+using namespace bytewise;
+
+/// Fills the output with vectors of `tag`, from compute(an address in each input).
+template <typename Tag, typename Compute, typename... Input>
+HWY_INLINE void fillRows(Tag tag, Rows<hn::TFromD<Tag>> output, Extent extent, Compute compute,
+                         Rows<Input>... inputs)
+{
+    constexpr int64_t lanes = hn::MaxLanes(Tag());
+    if (output.pitch == extent.columns && ((inputs.pitch == extent.columns) && ...))
+        extent = {1, extent.rows * extent.columns};
+    for (int64_t row = 0; row < extent.rows; ++row) {
+        for (int64_t i = 0; i < extent.columns; i += lanes)
+            storeUpTo(extent.columns - i, compute((inputs.data + row * inputs.pitch + i)...), tag,
+                      output.data + row * output.pitch + i);
+    }
+}
+
+class ByteDecoder {
+public:
+    HWY_INLINE explicit ByteDecoder(ops::Coding coding)
+        : zero_(hn::Set(IntTag(), coding.zero)), scale_(hn::Set(FloatTag(), coding.scale))
+    {
+    }
+
+    HWY_INLINE Floats operator()(const uint8_t *from) const
+    {
+        return hn::Mul(hn::ConvertTo(FloatTag(), hn::Sub(loadWidened(from), zero_)), scale_);
+    }
+
+private:
+    Ints zero_;
+    Floats scale_;
+};
+
+void roundToBytes(const ops::Rounding &rounding, Rows<const float> input, Rows<uint8_t> output,
+                  Extent extent)
+{
+    const Rounder round(rounding);
+    const Floats step = hn::Set(FloatTag(), rounding.step);
+    const auto compute = [=](const float *from)
+                             HWY_ATTR { return round(hn::Div(hn::LoadU(FloatTag(), from), step)); };
+    fillRows(LaneByteTag(), output, extent, compute, input);
+}
+
+void copyBytes(ByteRows input, Rows<uint8_t> output, Extent extent)
+{
+    const auto load = [](const uint8_t *from) HWY_ATTR { return hn::LoadU(ByteTag(), from); };
+    fillRows(ByteTag(), output, extent, load, input);
+}
+
+void decodeBytes(ops::Coding coding, ByteRows input, Rows<float> output, Extent extent)
+{
+    fillRows(FloatTag(), output, extent, ByteDecoder(coding), input);
+}
+
+void lookUpBytes(const uint8_t *table, ByteRows input, Rows<uint8_t> output, Extent extent)
+{
+#if HWY_TARGET == HWY_AVX3
+    if (byteExtensions().avx512Vbmi) {
+        Bytes parts[4];
+        for (int i = 0; i < 4; ++i)
+            parts[i] = hn::LoadU(ByteTag(), table + i * kByteLanes);
+        const auto permute = [=](const uint8_t *from) HWY_ATTR {
+            const __m512i indices = hn::LoadU(ByteTag(), from).raw;
+            __m512i low = indices;
+            __m512i high = indices;
+            asm("vpermi2b %2, %1, %0" : "+v"(low) : "v"(parts[0].raw), "v"(parts[1].raw));
+            asm("vpermi2b %2, %1, %0" : "+v"(high) : "v"(parts[2].raw), "v"(parts[3].raw));
+            return Bytes{_mm512_mask_blend_epi8(_mm512_movepi8_mask(indices), low, high)};
+        };
+        return fillRows(ByteTag(), output, extent, permute, input);
+    }
+#endif
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+    // A shuffle looks among 16 bytes, and gives zero where its index has the top bit. So as an
+    // index counts down, it meets the parts of its half up to its own, whose differences then
+    // cancel.
+    constexpr int partBytes = 16;
+    constexpr int parts = 8;
+    Bytes changes[2][parts];
+    for (int i = 0; i < 2 * parts; ++i) {
+        const uint8_t *part = table + i * partBytes;
+        changes[i / parts][i % parts] = hn::Xor(
+            hn::LoadDup128(ByteTag(), part),
+            i % parts == 0 ? hn::Zero(ByteTag()) : hn::LoadDup128(ByteTag(), part - partBytes));
+    }
+    const auto shuffle = [&](const uint8_t *from) HWY_ATTR {
+        const Bytes bytes = hn::LoadU(ByteTag(), from);
+        Bytes indices = hn::And(bytes, hn::Set(ByteTag(), parts * partBytes - 1));
+        const auto inLowHalf = hn::Eq(indices, bytes);
+        Bytes low = hn::Zero(ByteTag());
+        Bytes high = low;
+        HWY_UNROLL(8)
+        for (int i = 0; i < parts; ++i) {
+            low = hn::Xor(low, hn::TableLookupBytesOr0(changes[0][i], indices));
+            high = hn::Xor(high, hn::TableLookupBytesOr0(changes[1][i], indices));
+            indices = hn::Sub(indices, hn::Set(ByteTag(), partBytes));
+        }
+        return hn::IfThenElse(inLowHalf, low, high);
+    };
+    fillRows(ByteTag(), output, extent, shuffle, input);
+#else
+    for (int64_t row = 0; row < extent.rows; ++row) {
+        for (int64_t i = 0; i < extent.columns; ++i)
+            output.data[row * output.pitch + i] = table[input.data[row * input.pitch + i]];
+    }
+#endif
+}
+
+void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows<uint8_t> output,
+                  Extent extent)
+{
+    using Kind = ops::Binary::Kind;
+    const ByteDecoder first(op.left);
+    const ByteDecoder second(
+        {op.right.zero, op.kind == Kind::Sub ? -op.right.scale : op.right.scale});
+    const Rounder round(op.rounding);
+    const Floats step = hn::Set(FloatTag(), op.rounding.step);
+    const auto product = [=](const uint8_t *x, const uint8_t *y) HWY_ATTR {
+        return round(hn::Div(hn::Mul(first(x), second(y)), step));
+    };
+    const auto sum = [=](const uint8_t *x, const uint8_t *y)
+                         HWY_ATTR { return round(hn::Div(hn::Add(first(x), second(y)), step)); };
+    if (op.kind == Kind::Mul)
+        fillRows(LaneByteTag(), output, extent, product, left, right);
+    else
+        fillRows(LaneByteTag(), output, extent, sum, left, right);
+}
+
+/// A mean of steps is often a tie, so the next rounding shows the least error in it. In float64 the
+/// sums are exact in any order.
+void averageBytes(ops::Coding coding, ByteRows input, Extent extent, float *output)
+{
+    constexpr int64_t strip = 256;
+    std::array<float, strip> values;
+    for (int64_t column = 0; column < extent.columns; column += strip) {
+        const int64_t count = std::min(strip, extent.columns - column);
+        std::array<double, strip> sums{};
+        for (int64_t row = 0; row < extent.rows; ++row) {
+            fillRows(FloatTag(), {values.data(), 0}, {1, count}, ByteDecoder(coding),
+                     ByteRows{input.data + row * input.pitch + column, 0});
+            for (int64_t i = 0; i < count; ++i)
+                sums[i] += values[i];
+        }
+        for (int64_t i = 0; i < count; ++i)
+            output[column + i] = static_cast<float>(sums[i] / static_cast<double>(extent.rows));
+    }
+}
+
+void poolBytes(ByteRows input, Extent inputPixels, ops::WindowAxis axis, Rows<uint8_t> output,
+               Extent extent)
+{
+    const int64_t rowStep = inputPixels.columns * input.pitch;
+    for (int64_t x = 0; x < extent.rows; ++x) {
+        const int64_t start = axis.source(x, 0);
+        const int64_t first = std::max<int64_t>(start, 0) * input.pitch;
+        const int64_t end = std::min(start + axis.size, inputPixels.columns) * input.pitch;
+        for (int64_t channel = 0; channel < extent.columns; channel += kByteLanes) {
+            Bytes largest = hn::Zero(ByteTag());
+            const uint8_t *row = input.data + channel;
+            for (int64_t y = 0; y < inputPixels.rows; ++y, row += rowStep) {
+                HWY_UNROLL(1)
+                for (int64_t offset = first; offset < end; offset += input.pitch)
+                    largest = hn::Max(largest, hn::LoadU(ByteTag(), row + offset));
+            }
+            storeUpTo(extent.columns - channel, largest, ByteTag(),
+                      output.data + x * output.pitch + channel);
+        }
+    }
+}
+
+void interleaveBytes(const uint8_t *input, int64_t blocks, Extent extent, uint8_t *output)
+{
+    const hn::CappedTag<uint8_t, kShortestInterleavedRow> tag;
+    const int64_t lanes = hn::MaxLanes(tag);
+    const int64_t size = extent.rows * extent.columns;
+    for (; blocks > 0; --blocks, input += size, output += size) {
+        for (int64_t next = 0; next < extent.columns; next += lanes) {
+            // The last vector may overlap the one before it.
+            const int64_t column = std::min(next, extent.columns - lanes);
+            const auto row = [&](int64_t index) HWY_ATTR {
+                return hn::LoadU(tag, input + index * extent.columns + column);
+            };
+            uint8_t *to = output + column * extent.rows;
+            switch (extent.rows) {
+            case 2: hn::StoreInterleaved2(row(0), row(1), tag, to); break;
+            case 3: hn::StoreInterleaved3(row(0), row(1), row(2), tag, to); break;
+            default: hn::StoreInterleaved4(row(0), row(1), row(2), row(3), tag, to); break;
+            }
+        }
+    }
+}
+
+} // namespace onnxinfer::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace onnxinfer::cpu {
+
+HWY_EXPORT(roundToBytes);
+HWY_EXPORT(copyBytes);
+HWY_EXPORT(decodeBytes);
+HWY_EXPORT(lookUpBytes);
+HWY_EXPORT(combineBytes);
+HWY_EXPORT(averageBytes);
+HWY_EXPORT(poolBytes);
+HWY_EXPORT(interleaveBytes);
+
+void roundToBytes(const ops::Rounding &rounding, Rows<const float> input, Rows<uint8_t> output,
+                  Extent extent)
+{
+    HWY_DYNAMIC_DISPATCH(roundToBytes)(rounding, input, output, extent);
+}
+
+void copyBytes(ByteRows input, Rows<uint8_t> output, Extent extent)
+{
+    HWY_DYNAMIC_DISPATCH(copyBytes)(input, output, extent);
+}
+
+void decodeBytes(ops::Coding coding, ByteRows input, Rows<float> output, Extent extent)
+{
+    HWY_DYNAMIC_DISPATCH(decodeBytes)(coding, input, output, extent);
+}
+
+void lookUpBytes(const uint8_t *table, ByteRows input, Rows<uint8_t> output, Extent extent)
+{
+    HWY_DYNAMIC_DISPATCH(lookUpBytes)(table, input, output, extent);
+}
+
+void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows<uint8_t> output,
+                  Extent extent)
+{
+    HWY_DYNAMIC_DISPATCH(combineBytes)(op, left, right, output, extent);
+}
+
+void averageBytes(ops::Coding coding, ByteRows input, Extent extent, float *output)
+{
+    HWY_DYNAMIC_DISPATCH(averageBytes)(coding, input, extent, output);
+}
+
+void poolBytes(ByteRows input, Extent inputPixels, ops::WindowAxis axis, Rows<uint8_t> output,
+               Extent extent)
+{
+    HWY_DYNAMIC_DISPATCH(poolBytes)(input, inputPixels, axis, output, extent);
+}
+
+void interleaveBytes(const uint8_t *input, int64_t blocks, Extent extent, uint8_t *output)
+{
+    HWY_DYNAMIC_DISPATCH(interleaveBytes)(input, blocks, extent, output);
+}
+
+} // namespace onnxinfer::cpu
+#endif

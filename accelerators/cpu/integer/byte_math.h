@@ -1,0 +1,34 @@
+// Vectorised loops over rows of bytes, which give exactly what the operators of ops/bytes.h do.
+//
+// They may read up to kTensorSlack bytes past a row, and write only the row itself.
+#pragma once
+
+#include "accelerators/cpu/vector_math.h"
+#include "engine/ops/bytes.h"
+#include "engine/ops/window.h"
+
+namespace onnxinfer::cpu {
+
+using ByteRows = Rows<const uint8_t>;
+
+void roundToBytes(const ops::Rounding &rounding, Rows<const float> input, Rows<uint8_t> output,
+                  Extent extent);
+void copyBytes(ByteRows input, Rows<uint8_t> output, Extent extent);
+void decodeBytes(ops::Coding coding, ByteRows input, Rows<float> output, Extent extent);
+void lookUpBytes(const uint8_t *table, ByteRows input, Rows<uint8_t> output, Extent extent);
+void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows<uint8_t> output,
+                  Extent extent);
+/// Of each column.
+void averageBytes(ops::Coding coding, ByteRows input, Extent extent, float *output);
+
+/// One row of a maximum pool, of the input rows that lie under it.
+void poolBytes(ByteRows input, Extent inputPixels, ops::WindowAxis axis, Rows<uint8_t> output,
+               Extent extent);
+
+constexpr int64_t kMostInterleavedRows = 4;
+constexpr int64_t kShortestInterleavedRow = 16;
+
+/// Transposes dense blocks of two or more rows.
+void interleaveBytes(const uint8_t *input, int64_t blocks, Extent extent, uint8_t *output);
+
+} // namespace onnxinfer::cpu

@@ -1,0 +1,39 @@
+// Convolution of bytes by constant 8-bit weights, channels last, with sums of 32 bits.
+#pragma once
+
+#include "engine/ops/bytes.h"
+#include "engine/ops/window.h"
+
+namespace onnxinfer::ops {
+
+/// fma(float32((input - zero) * (weights - weightZeros) + bias), scales, offsets). Sums wrap round.
+///
+/// The input is uint8 [N, spatial..., C], with at most two spatial axes unless it is pointwise.
+struct IntegerConv {
+    Window window;
+    int64_t groups = 1;
+    /// What padding holds.
+    uint8_t zero = 0;
+    Tensor weights;     ///< int8 [M, kernel..., C / groups]
+    Tensor weightZeros; ///< int8 [M]
+    Tensor bias;        ///< int32 [M]
+    Tensor scales;      ///< float32 [M]
+    Tensor offsets;     ///< float32 [M]
+    /// Makes the result uint8 instead of float32. Its step is 1.
+    std::optional<Rounding> rounding;
+    /// uint8 [kByteValues], in which the rounded result is looked up.
+    std::optional<Tensor> table;
+
+    /// How many weights a filter has.
+    int64_t depth() const { return weights.count() / weights.shape()[0]; }
+
+    static std::string_view name() { return "IntegerConv"; }
+    TensorType infer(TypeList inputs) const;
+    void evaluate(TensorList inputs, const Tensor &output) const;
+    double work(TypeList /*inputs*/, const TensorType &output) const
+    {
+        return double(output.count()) * double(depth());
+    }
+};
+
+} // namespace onnxinfer::ops

@@ -1,0 +1,323 @@
+#include "engine/ops/bounds.h"
+#include "engine/ops/integer_conv.h"
+#include "engine/ops/pool.h"
+#include "engine/ops/resize.h"
+#include "engine/passes/passes.h"
+#include "engine/passes/rewriter.h"
+
+#include <numeric>
+#include <unordered_map>
+
+namespace onnxinfer::passes {
+namespace {
+
+using ops::kByteValues;
+
+/// A value whose elements are table[bytes].
+struct Coded {
+    NodeId bytes;
+    Tensor table;
+};
+
+/// first, first + 1, ...
+Tensor countingTable(int first, DataType element)
+{
+    std::vector<int32_t> values(kByteValues);
+    std::iota(values.begin(), values.end(), first);
+    return Tensor::of({kByteValues}, values).as(element);
+}
+
+/// By the reference kernel, so that a table is exact.
+Tensor evaluated(const Op &op, const std::vector<Tensor> &inputs)
+{
+    std::vector<TensorType> types(inputs.size());
+    std::ranges::transform(inputs, types.begin(), &Tensor::type);
+    Tensor result(op.infer(types));
+    op.evaluate(inputs, result);
+    return result;
+}
+
+bool sameTables(const Tensor &a, const Tensor &b)
+{
+    return a.type() == b.type() && std::equal(a.bytes(), a.bytes() + a.byteSize(), b.bytes());
+}
+
+bool neverFalls(const Tensor &table)
+{
+    const std::vector<double> values = table.toVector<double>();
+    return std::ranges::adjacent_find(values, [](double a, double b) { return !(a <= b); }) ==
+           values.end();
+}
+
+/// Of a Quantise whose steps fit in a byte.
+std::optional<ops::Rounding> byteRounding(const Node &node)
+{
+    const auto *op = node.as<ops::Unary>();
+    if (!op || op->kind != ops::Unary::Kind::Quantise || node.type.element != DataType::Float32 ||
+        !(op->gamma > 0 && op->alpha <= 0 && op->beta >= 0) ||
+        op->beta - op->alpha != kByteValues - 1 || op->alpha != std::rint(op->alpha))
+        return std::nullopt;
+    return ops::Rounding{op->gamma, static_cast<int>(-op->alpha)};
+}
+
+/// Builds each function of quantised values anew, as a Lookup. What no reader then needs is
+/// dropped.
+class Narrower {
+public:
+    std::optional<NodeId> operator()(Rewriter &graph, const Node &node)
+    {
+        graph_ = &graph;
+        if (const auto rounding = byteRounding(node))
+            return build({rounded(node.inputs[0], *rounding, kReach),
+                          countingTable(-rounding->zero, DataType::Float32)});
+        if (node.as<ops::Unary>() || node.as<ops::Cast>() || node.as<ops::Binary>())
+            return tabulated(node);
+
+        const std::optional<Coded> input = find(node.inputs[0]);
+        if (!input)
+            return std::nullopt;
+        if (const auto *reduce = node.as<ops::Reduce>())
+            return averaged(*reduce, *input, node.type.shape);
+        const std::optional<NodeId> bytes = picked(node, *input);
+        return bytes ? std::optional(build({narrow(*bytes), input->table})) : std::nullopt;
+    }
+
+private:
+    /// How many nodes a rounding may move up the graph.
+    static constexpr int kReach = 6;
+
+    Rewriter &graph() const { return *graph_; }
+
+    NodeId narrow(NodeId bytes)
+    {
+        sources_.try_emplace(bytes, Coded{bytes, identity_});
+        return bytes;
+    }
+
+    std::optional<Coded> find(NodeId id) const
+    {
+        if (!graph()[id].isComputed())
+            return std::nullopt;
+        if (sources_.contains(id))
+            return Coded{id, identity_};
+        if (const auto *lookup = graph()[id].as<ops::Lookup>())
+            return Coded{graph()[id].inputs[0], lookup->table};
+        return std::nullopt;
+    }
+
+    /// The same value from the bytes that came before any look-up.
+    Coded fromSource(const Coded &value) const
+    {
+        const Coded &source = sources_.at(value.bytes);
+        return {source.bytes, evaluated(ops::Lookup{value.table}, {source.table})};
+    }
+
+    NodeId build(const Coded &value)
+    {
+        if (sameTables(value.table, identity_))
+            return value.bytes;
+        const NodeId id = graph().add(ops::Lookup{value.table}, {value.bytes});
+        if (value.table.element() == DataType::UInt8)
+            sources_.emplace(id, fromSource(value));
+        return id;
+    }
+
+    /// For a node whose inputs are single numbers or functions of the same bytes.
+    std::optional<NodeId> tabulated(const Node &node)
+    {
+        std::vector<Coded> values;
+        for (const NodeId id : node.inputs) {
+            if (const auto value = find(id))
+                values.push_back(*value);
+            else if (graph()[id].type.count() != 1 || !graph().value(id))
+                return std::nullopt;
+        }
+        if (values.size() == 2 && values[0].bytes != values[1].bytes)
+            values = {fromSource(values[0]), fromSource(values[1])};
+        if (values.empty() || values.front().bytes != values.back().bytes)
+            return std::nullopt;
+
+        std::vector<Tensor> operands;
+        auto next = values.begin();
+        for (const NodeId id : node.inputs) {
+            const std::optional<Tensor> number = graph().value(id);
+            operands.push_back(number ? number->reshaped({1}) : next++->table);
+            if (!number && !sources_.contains(id))
+                graph().absorbOrigins(id);
+        }
+        return build({values[0].bytes, evaluated(node.op, operands)});
+    }
+
+    /// For a node that only picks among its inputs' elements, the same choice among their bytes.
+    std::optional<NodeId> picked(const Node &node, const Coded &input) const
+    {
+        if (const auto *resize = node.as<ops::Resize>())
+            return resize->interpolates() ? std::nullopt : std::optional(nearest(*resize, input));
+        if (node.as<ops::Pad>())
+            return padded(node, input);
+        if (const auto *pool = node.as<ops::Pool>()) {
+            if (pool->kind != ops::Pool::Kind::Max || !neverFalls(input.table) ||
+                !pool->alwaysMeetsInput())
+                return std::nullopt;
+        } else if (!node.as<ops::Slice>() && !keepsAllElements(node)) {
+            return std::nullopt;
+        }
+        std::vector<NodeId> parts;
+        for (const NodeId id : node.inputs) {
+            const std::optional<Coded> part = find(id);
+            if (!part || !sameTables(part->table, input.table))
+                return std::nullopt;
+            parts.push_back(part->bytes);
+        }
+        return graph().add(node.op, std::move(parts));
+    }
+
+    static bool keepsAllElements(const Node &node)
+    {
+        return node.as<ops::Reshape>() || node.as<ops::Transpose>() || node.as<ops::Concat>();
+    }
+
+    NodeId nearest(const ops::Resize &resize, const Coded &input) const
+    {
+        NodeId bytes = input.bytes;
+        const Shape shape = graph().shape(bytes);
+        // The inner axes first, while there are fewer of their short rows.
+        for (int axis = graph().rank(bytes) - 1; axis >= 0; --axis) {
+            if (!resize.changes(axis, shape[axis]))
+                continue;
+            const Tensor positions =
+                Tensor::of({resize.axes[axis].length}, resize.taps(axis, shape[axis]).positions);
+            bytes = graph().add(ops::Gather{axis}, {bytes, graph().constant(positions)});
+        }
+        return bytes;
+    }
+
+    std::optional<NodeId> padded(const Node &pad, const Coded &input) const
+    {
+        const std::optional<Tensor> filler = graph().value(pad.inputs[1]);
+        const size_t size = sizeOf(input.table.element());
+        for (int byte = 0; filler && byte < kByteValues; ++byte) {
+            if (std::equal(filler->bytes(), filler->bytes() + size,
+                           input.table.bytes() + byte * size))
+                return graph().add(pad.op, {input.bytes, graph().scalar(byte, input.bytes)});
+        }
+        return std::nullopt;
+    }
+
+    /// For a mean over neighbouring axes that have channels after them.
+    std::optional<NodeId> averaged(const ops::Reduce &reduce, const Coded &input,
+                                   const Shape &result) const
+    {
+        const std::optional<ops::Coding> coding = ops::Lookup{input.table}.coding();
+        if (reduce.kind != ops::Reduce::Kind::Mean || !coding || reduce.axes.empty())
+            return std::nullopt;
+        const auto [first, last] = std::ranges::minmax(reduce.axes);
+        const Shape shape = graph().shape(input.bytes);
+        const int64_t outer = splitAt(shape, first).outer;
+        const int64_t inner = splitAt(shape, last).inner;
+        if (last - first + 1 != std::ssize(reduce.axes) || inner == 1)
+            return std::nullopt;
+        const NodeId rows =
+            graph().reshape(input.bytes, {outer, elementCount(shape) / outer / inner, inner});
+        return graph().reshape(graph().add(ops::ByteMean{*coding}, {rows}), result);
+    }
+
+    bool isMadeOfBytes(NodeId id, int reach) const
+    {
+        const auto holds = [&](NodeId part) { return isMadeOfBytes(part, reach - 1); };
+        return find(id) || (reach > 0 && keepsAllElements(graph()[id]) &&
+                            std::ranges::any_of(graph()[id].inputs, holds));
+    }
+
+    /// Bytes for the float32 `id`, by way of as few floats as can be.
+    NodeId rounded(NodeId id, ops::Rounding rounding, int reach)
+    {
+        const Node node = graph()[id];
+        if (const std::optional<Coded> value = find(id)) {
+            graph().absorbOrigins(id);
+            return build({value->bytes, evaluated(ops::ToBytes{rounding}, {value->table})});
+        }
+        if (const auto bounds = ops::boundsOf(graph(), id); bounds && reach > 0) {
+            graph().absorbOrigins(id);
+            return rounded(node.inputs[0],
+                           {rounding.step, rounding.zero, rounding.apply(bounds->lowest),
+                            rounding.apply(bounds->highest)},
+                           reach - 1);
+        }
+        if (isMadeOfBytes(id, reach)) {
+            std::vector<NodeId> parts;
+            parts.reserve(node.inputs.size());
+            for (const NodeId part : node.inputs)
+                parts.push_back(rounded(part, rounding, reach - 1));
+            graph().setOrigins(node.origins);
+            return narrow(graph().add(node.op, std::move(parts)));
+        }
+        const std::optional<NodeId> fused = roundedWithin(id, rounding);
+        return narrow(fused ? *fused : graph().add(ops::ToBytes{rounding}, {id}));
+    }
+
+    /// For an operator that has a form which gives bytes.
+    std::optional<NodeId> roundedWithin(NodeId id, const ops::Rounding &rounding) const
+    {
+        using Kind = ops::Binary::Kind;
+        const Node &node = graph()[id];
+        if (const auto *conv = node.as<ops::IntegerConv>(); conv && rounding.step == 1) {
+            ops::IntegerConv op = *conv;
+            op.rounding = rounding;
+            graph().absorbOrigins(id);
+            return graph().add(std::move(op), node.inputs);
+        }
+        const auto *op = node.as<ops::Binary>();
+        if (!op || (op->kind != Kind::Add && op->kind != Kind::Sub && op->kind != Kind::Mul))
+            return std::nullopt;
+        std::vector<NodeId> bytes;
+        std::vector<ops::Coding> codings;
+        for (const NodeId input : node.inputs) {
+            const std::optional<Coded> value = find(input);
+            const auto coding = value ? ops::Lookup{value->table}.coding() : std::nullopt;
+            if (!coding || !ops::ByteBinary::fillsRows(graph().shape(input), node.type.shape))
+                return std::nullopt;
+            bytes.push_back(value->bytes);
+            codings.push_back(*coding);
+        }
+        graph().absorbOrigins(id);
+        return graph().add(ops::ByteBinary{op->kind, codings[0], codings[1], rounding}, bytes);
+    }
+
+    Rewriter *graph_ = nullptr;
+    Tensor identity_ = countingTable(0, DataType::UInt8);
+    /// For each uint8 node of the new graph that holds quantised values.
+    std::unordered_map<NodeId, Coded> sources_;
+};
+
+/// Only now is it known which bytes have a look-up as their one reader.
+std::optional<NodeId> mergeLookups(Rewriter &graph, const Node &node)
+{
+    const auto *lookup = node.as<ops::Lookup>();
+    if (!lookup || lookup->table.element() != DataType::UInt8)
+        return std::nullopt;
+    const NodeId input = node.inputs[0];
+    if (const auto inner = graph.absorbable<ops::Lookup>(input)) {
+        graph.absorbOrigins(input);
+        return graph.add(ops::Lookup{evaluated(*lookup, {inner->table})}, graph[input].inputs);
+    }
+    if (auto conv = graph.absorbable<ops::IntegerConv>(input)) {
+        conv->table = conv->table ? evaluated(*lookup, {*conv->table}) : lookup->table;
+        graph.absorbOrigins(input);
+        return graph.add(*conv, graph[input].inputs);
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+Graph narrowToBytes(const Graph &graph)
+{
+    // Between float convolutions, steps are better kept as floats.
+    if (std::ranges::none_of(graph.nodes, &Node::as<ops::IntegerConv>))
+        return graph;
+    Narrower narrower;
+    return Rewriter::apply(Rewriter::apply(graph, std::ref(narrower)), mergeLookups);
+}
+
+} // namespace onnxinfer::passes
