@@ -2,15 +2,18 @@
 
 # Builds onnxinfer, installs its peers into the cache, and runs a Python file of this folder.
 run_benchmark() {
-  local requirements=$root/benchmarks/requirements.txt venv=$cache/benchmark-venv
+  local full=$root/benchmarks/requirements.txt bare=$root/benchmarks/requirements-bare.txt
+  local venv=$cache/benchmark-venv
   "$root/scripts/setup"
   # The copy of the requirements is made last, so it also marks the environment as complete.
-  if ! cmp -s "$requirements" "$venv/requirements.txt"; then
+  if ! cat "$full" "$bare" | cmp -s - "$venv/requirements.txt"; then
     install_packages python3-venv
     say "Installing the peers into $venv"
     system_python -m venv --clear "$venv"
-    "$venv/bin/python" -m pip install --quiet --requirement "$requirements"
-    cp "$requirements" "$venv"
+    "$venv/bin/python" -m pip install --quiet --requirement "$full"
+    "$venv/bin/python" -m pip install --quiet --no-deps --requirement "$bare"
+    cat "$full" "$bare" >"$venv/requirements.txt"
   fi
-  exec "$venv/bin/python" "$root/benchmarks/$1" "${@:2}"
+  # NumPy's own threads would spin against those that are timed.
+  OPENBLAS_NUM_THREADS=1 ONNXINFER_CACHE=$cache exec "$venv/bin/python" "$root/benchmarks/$1" "${@:2}"
 }

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from engines import onnxinfer
+from common import onnxinfer
 
 SIZES = (10_000, 100_000)
 ROUNDS = 3

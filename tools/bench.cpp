@@ -136,12 +136,15 @@ void bench(const ModelOptions &model, const BenchOptions &options)
     const std::vector<Tensor> outputs =
         zeros(runner.model(), job.dependsOnData() ? TypeList() : job.outputTypes());
     std::vector<double> times;
+    double firstRunTime = 0;
     for (int run = -kWarmUpRuns; run < options.runs; ++run) {
         const Stopwatch running;
         if (job.dependsOnData())
             job.run(inputs);
         else
             job.runInto(inputs, outputs);
+        if (run == -kWarmUpRuns)
+            firstRunTime = running.milliseconds();
         if (run >= 0)
             times.push_back(running.milliseconds());
     }
@@ -153,6 +156,7 @@ void bench(const ModelOptions &model, const BenchOptions &options)
         {"median_ms", median(times)},
         {"min_ms", std::ranges::min(times)},
         {"load_ms", loadTime},
+        {"first_run_ms", firstRunTime},
         {"peak_rss_mb", peakResidentMebibytes()},
     };
     if (options.profile)

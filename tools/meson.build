@@ -1,6 +1,7 @@
 pixbuf_dep = dependency('gdk-pixbuf-2.0', include_type: 'system')
 picture_files_source = files('picture_files.cpp')
-command_sources = picture_files_source + files(
+tensor_files_source = files('tensor_files.cpp')
+command_sources = picture_files_source + tensor_files_source + files(
   'bench.cpp',
   'check.cpp',
   'colour_trials.cpp',
@@ -10,7 +11,6 @@ command_sources = picture_files_source + files(
   'options.cpp',
   'picture_setup.cpp',
   'run.cpp',
-  'tensor_files.cpp',
 )
 onnxinfer_command = executable(
   'onnxinfer', command_sources,

@@ -147,7 +147,7 @@ TEST_F(Command, RunSaysWhereItCannotWrite)
 TEST_F(Command, BenchJsonHasItsFigures)
 {
     Json report = Json::parse(succeed("bench shift.onnx --json --runs 3 --threads 1"));
-    for (const char *key : {"median_ms", "min_ms", "load_ms", "peak_rss_mb"})
+    for (const char *key : {"median_ms", "min_ms", "load_ms", "first_run_ms", "peak_rss_mb"})
         EXPECT_TRUE(report[key].is_number()) << key;
     EXPECT_EQ(report["runs"].dump(), "3");
     EXPECT_EQ(report["threads"].dump(), "1");
