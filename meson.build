@@ -21,10 +21,15 @@ project_include = include_directories('.')
 fmt_dep = dependency('fmt', version: '>= 9', include_type: 'system')
 # Kernels are compiled once for each target, so keep only AVX2, AVX-512, NEON and the baseline.
 # The bits below HWY_AVX3 are its variants, whose names differ between versions.
-highway_disabled = ['(HWY_AVX3-1)', 'HWY_SSE4', 'HWY_SSSE3',
+highway_disabled = ['(HWY_AVX3-1)', 'HWY_SSSE3',
                     'HWY_SVE', 'HWY_SVE2', 'HWY_SVE_256', 'HWY_SVE2_128', 'HWY_RVV']
+highway_lib = dependency('libhwy', version: '>= 1.0.3', include_type: 'system')
 highway_dep = declare_dependency(
-  dependencies: dependency('libhwy', version: '>= 1.0.3', include_type: 'system'),
+  dependencies: highway_lib,
+  compile_args: '-DHWY_DISABLED_TARGETS=(@0@|HWY_SSE4)'.format('|'.join(highway_disabled)))
+# For loops on bytes, which the baseline would run one lane at a time.
+highway_sse4_dep = declare_dependency(
+  dependencies: highway_lib,
   compile_args: '-DHWY_DISABLED_TARGETS=(@0@)'.format('|'.join(highway_disabled)))
 # A file that includes itself once for each target cannot share a translation unit.
 highway_options = ['unity=off']

@@ -30,6 +30,7 @@ extern const KernelDefinition kByteMeanKernel;
 extern const KernelDefinition kBytePoolKernel;
 extern const KernelDefinition kIntegerDenseKernel;
 extern const KernelDefinition kIntegerDepthwiseKernel;
+extern const KernelDefinition kIntegerXnnpackKernel;
 extern const KernelDefinition kInterleaveKernel;
 extern const KernelDefinition kLookupKernel;
 extern const KernelDefinition kToBytesKernel;
@@ -51,6 +52,7 @@ const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
         &kDepthwiseConvKernel,
         &kXnnpackConvKernel,
         &kMatMulKernel,
+        &kIntegerXnnpackKernel,
         &kIntegerDepthwiseKernel,
         &kIntegerDenseKernel,
         &kInterleaveKernel,

@@ -27,6 +27,7 @@ cpu_sources = files(
   'integer/filters.cpp',
   'integer/interleave.cpp',
   'integer/pool.cpp',
+  'integer/xnnpack.cpp',
   'kernel.cpp',
   'kernels/cast.cpp',
   'kernels/copy.cpp',
@@ -53,7 +54,7 @@ cpu_simd_lib = static_library('onnxinfer-cpu-simd', 'conv/loops.cpp', 'vector_ma
 cpu_bytes_lib = static_library('onnxinfer-cpu-bytes', 'integer/byte_math.cpp',
                                'integer/extensions.cpp', 'integer/products.cpp',
                                cpp_args: '-ffp-contract=off',
-                               dependencies: [engine_dep, highway_dep],
+                               dependencies: [engine_dep, highway_sse4_dep],
                                override_options: highway_options)
 cpu_lib = static_library('onnxinfer-cpu', cpu_sources, link_with: [cpu_simd_lib, cpu_bytes_lib],
                          dependencies: [engine_dep, highway_dep, xnnpack_dep])

@@ -73,13 +73,14 @@ public:
         if (node.as<ops::Unary>() || node.as<ops::Cast>() || node.as<ops::Binary>())
             return tabulated(node);
 
-        const std::optional<Coded> input = find(node.inputs[0]);
+        const std::optional<Coded> input =
+            node.inputs.empty() ? std::nullopt : find(node.inputs[0]);
         if (!input)
             return std::nullopt;
         if (const auto *reduce = node.as<ops::Reduce>())
             return averaged(*reduce, *input, node.type.shape);
         const std::optional<NodeId> bytes = picked(node, *input);
-        return bytes ? std::optional(build({narrow(*bytes), input->table})) : std::nullopt;
+        return bytes ? std::optional(build({*bytes, input->table})) : std::nullopt;
     }
 
 private:
@@ -88,28 +89,23 @@ private:
 
     Rewriter &graph() const { return *graph_; }
 
-    NodeId narrow(NodeId bytes)
-    {
-        sources_.try_emplace(bytes, Coded{bytes, identity_});
-        return bytes;
-    }
-
     std::optional<Coded> find(NodeId id) const
     {
-        if (!graph()[id].isComputed())
-            return std::nullopt;
-        if (sources_.contains(id))
+        const Node &node = graph()[id];
+        if (node.type.element == DataType::UInt8 && !node.constant())
             return Coded{id, identity_};
-        if (const auto *lookup = graph()[id].as<ops::Lookup>())
-            return Coded{graph()[id].inputs[0], lookup->table};
+        if (const auto *lookup = node.as<ops::Lookup>())
+            return Coded{node.inputs[0], lookup->table};
         return std::nullopt;
     }
 
     /// The same value from the bytes that came before any look-up.
     Coded fromSource(const Coded &value) const
     {
-        const Coded &source = sources_.at(value.bytes);
-        return {source.bytes, evaluated(ops::Lookup{value.table}, {source.table})};
+        const auto entry = sources_.find(value.bytes);
+        if (entry == sources_.end())
+            return value;
+        return {entry->second.bytes, evaluated(ops::Lookup{value.table}, {entry->second.table})};
     }
 
     NodeId build(const Coded &value)
@@ -142,7 +138,7 @@ private:
         for (const NodeId id : node.inputs) {
             const std::optional<Tensor> number = graph().value(id);
             operands.push_back(number ? number->reshaped({1}) : next++->table);
-            if (!number && !sources_.contains(id))
+            if (!number && graph().element(id) != DataType::UInt8)
                 graph().absorbOrigins(id);
         }
         return build({values[0].bytes, evaluated(node.op, operands)});
@@ -250,10 +246,10 @@ private:
             for (const NodeId part : node.inputs)
                 parts.push_back(rounded(part, rounding, reach - 1));
             graph().setOrigins(node.origins);
-            return narrow(graph().add(node.op, std::move(parts)));
+            return graph().add(node.op, std::move(parts));
         }
         const std::optional<NodeId> fused = roundedWithin(id, rounding);
-        return narrow(fused ? *fused : graph().add(ops::ToBytes{rounding}, {id}));
+        return fused ? *fused : graph().add(ops::ToBytes{rounding}, {id});
     }
 
     /// For an operator that has a form which gives bytes.
@@ -286,7 +282,7 @@ private:
 
     Rewriter *graph_ = nullptr;
     Tensor identity_ = countingTable(0, DataType::UInt8);
-    /// For each uint8 node of the new graph that holds quantised values.
+    /// For each Lookup of the new graph that gives uint8.
     std::unordered_map<NodeId, Coded> sources_;
 };
 

@@ -1,6 +1,7 @@
 // Random 8-bit networks on the integer kernels, against the reference kernels and the float path.
 #include "accelerators/cpu/integer/extensions.h"
 #include "tests/engine/harness.h"
+#include "tests/support/files.h"
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -243,9 +244,11 @@ private:
         const Tensor scales(floats(each));
         for (float &scale : scales.values<float>())
             scale = scaleNear(0.0003f / x.scale / static_cast<float>(std::sqrt(depth)));
-        const std::string integers = constant(steps(filters, element));
+        // As most quantisers make them, and as XNNPACK needs them.
+        const bool symmetric = random.oneIn(2);
+        const std::string integers = constant(steps(filters, element, symmetric ? 1 : 0));
         const std::string scale = constant(scales);
-        const float spread = random.pick({0.0f, 9.0f});
+        const float spread = symmetric ? 0 : random.pick({0.0f, 9.0f, 9.0f});
         const std::string zero = constant(steps(each, element, 128 - spread, 128.5f + spread));
         const Tensor bias = random.tensor({filters[0]}, -999, 999);
 
@@ -289,8 +292,26 @@ std::string operatorsOf(const Model &model)
     return names;
 }
 
-/// A Highway target, and whether its extensions are hidden.
-class IntegerKernels : public testing::TestWithParam<std::tuple<int64_t, bool>> {
+struct InstructionSet {
+    int64_t target;
+    bool hidesExtensions;
+};
+
+std::vector<InstructionSet> instructionSets()
+{
+    std::vector<InstructionSet> sets;
+    for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+        sets.push_back({target, false});
+        if (target == HWY_AVX2 || target == HWY_AVX3)
+            sets.push_back({target, true});
+    }
+    // Only the loops on bytes are generated for it.
+    if ((hwy::SupportedTargets() & HWY_SSE4) != 0)
+        sets.push_back({HWY_SSE4, false});
+    return sets;
+}
+
+class IntegerKernels : public testing::TestWithParam<InstructionSet> {
 protected:
     /// The seeds count up from --gtest_random_seed.
     static void check(int count, const std::function<Network::Value(Network &)> &recipe)
@@ -307,8 +328,8 @@ protected:
 private:
     void SetUp() override
     {
-        hwy::SetSupportedTargetsForTest(std::get<0>(GetParam()));
-        cpu::hideByteExtensions(std::get<1>(GetParam()));
+        hwy::SetSupportedTargetsForTest(GetParam().target);
+        cpu::hideByteExtensions(GetParam().hidesExtensions);
     }
 
     void TearDown() override
@@ -318,12 +339,10 @@ private:
     }
 };
 
-INSTANTIATE_TEST_SUITE_P(Targets, IntegerKernels,
-                         testing::Combine(testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
-                                          testing::Bool()),
-                         [](const auto &target) {
-                             return fmt::format("{}{}", hwy::TargetName(std::get<0>(target.param)),
-                                                std::get<1>(target.param) ? "Alone" : "");
+INSTANTIATE_TEST_SUITE_P(Targets, IntegerKernels, testing::ValuesIn(instructionSets()),
+                         [](const auto &set) {
+                             return fmt::format("{}{}", hwy::TargetName(set.param.target),
+                                                set.param.hidesExtensions ? "Alone" : "");
                          });
 
 TEST_P(IntegerKernels, ConvolveWithAnyWindow)
@@ -337,7 +356,7 @@ TEST_P(IntegerKernels, ConvolveWithAnyWindow)
 
 TEST_P(IntegerKernels, ConvolveMapsThatTakeSeveralBands)
 {
-    check(2, [](Network &network) {
+    check(3, [](Network &network) {
         const Network::Value x = network.sameConv(network.input({1, 20, 37, 41}), 24, 1);
         return network.silu(network.sameConv(network.silu(network.sameConv(x, 24, 3, 24)), 5, 3));
     });
@@ -359,6 +378,15 @@ TEST_P(IntegerKernels, RunWholeNetworks)
                                                &N::slice, &N::pool, &N::enlarge}))(x);
         return network.random.oneIn(4) ? network.classifier(x) : x;
     });
+}
+
+TEST_P(IntegerKernels, RunAPretrainedClassifierToTheBit)
+{
+    REQUIRE_TEST_DATA(models, "corpus/models");
+    const Model model(models / "shufflenet_v2_int8.onnx", Limits{});
+    const Tensors inputs{Random(1).tensor(model.inputs()[0].type.shape, -2, 2)};
+    static const Tensors expected = runOnReference(model, inputs);
+    EXPECT_EQ(difference(runOnCpu(model, inputs), expected), "");
 }
 
 TEST(IntegerLayers, KeepTheFloatMeaningOfTheirPairs)

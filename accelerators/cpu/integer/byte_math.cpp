@@ -62,6 +62,14 @@ void copyBytes(ByteRows input, Rows<uint8_t> output, Extent extent)
     fillRows(ByteTag(), output, extent, load, input);
 }
 
+void flipSigns(ByteRows input, Rows<uint8_t> output, Extent extent)
+{
+    const auto flip = [](const uint8_t *from) HWY_ATTR {
+        return hn::Xor(hn::LoadU(ByteTag(), from), hn::Set(ByteTag(), 0x80));
+    };
+    fillRows(ByteTag(), output, extent, flip, input);
+}
+
 void decodeBytes(ops::Coding coding, ByteRows input, Rows<float> output, Extent extent)
 {
     fillRows(FloatTag(), output, extent, ByteDecoder(coding), input);
@@ -213,6 +221,7 @@ namespace onnxinfer::cpu {
 
 HWY_EXPORT(roundToBytes);
 HWY_EXPORT(copyBytes);
+HWY_EXPORT(flipSigns);
 HWY_EXPORT(decodeBytes);
 HWY_EXPORT(lookUpBytes);
 HWY_EXPORT(combineBytes);
@@ -229,6 +238,11 @@ void roundToBytes(const ops::Rounding &rounding, Rows<const float> input, Rows<u
 void copyBytes(ByteRows input, Rows<uint8_t> output, Extent extent)
 {
     HWY_DYNAMIC_DISPATCH(copyBytes)(input, output, extent);
+}
+
+void flipSigns(ByteRows input, Rows<uint8_t> output, Extent extent)
+{
+    HWY_DYNAMIC_DISPATCH(flipSigns)(input, output, extent);
 }
 
 void decodeBytes(ops::Coding coding, ByteRows input, Rows<float> output, Extent extent)

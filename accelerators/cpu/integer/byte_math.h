@@ -14,6 +14,8 @@ using ByteRows = Rows<const uint8_t>;
 void roundToBytes(const ops::Rounding &rounding, Rows<const float> input, Rows<uint8_t> output,
                   Extent extent);
 void copyBytes(ByteRows input, Rows<uint8_t> output, Extent extent);
+/// Between the same steps as uint8 and as int8. The output may be the input, as in lookUpBytes().
+void flipSigns(ByteRows input, Rows<uint8_t> output, Extent extent);
 void decodeBytes(ops::Coding coding, ByteRows input, Rows<float> output, Extent extent);
 void lookUpBytes(const uint8_t *table, ByteRows input, Rows<uint8_t> output, Extent extent);
 void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows<uint8_t> output,

@@ -249,7 +249,7 @@ private:
 
 } // namespace
 
-extern const KernelDefinition kIntegerDenseKernel{"highway int8", IntegerDenseKernel::takes,
+extern const KernelDefinition kIntegerDenseKernel{"highway", IntegerDenseKernel::takes,
                                                   createKernel<IntegerDenseKernel>};
 
 } // namespace onnxinfer::cpu

@@ -124,7 +124,7 @@ private:
 
 } // namespace
 
-extern const KernelDefinition kIntegerDepthwiseKernel{"highway int8", IntegerDepthwiseKernel::takes,
+extern const KernelDefinition kIntegerDepthwiseKernel{"highway", IntegerDepthwiseKernel::takes,
                                                       createKernel<IntegerDepthwiseKernel>};
 
 } // namespace onnxinfer::cpu

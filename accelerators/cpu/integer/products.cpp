@@ -69,14 +69,15 @@ HWY_INLINE Floats scaled(Ints sums, Ints scaleBits, Ints offsetBits)
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || (HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64)
     return hn::MulAdd(x, scales, offsets);
 #else
-    // Here MulAdd() would round twice.
+    // Here MulAdd() rounds twice.
+    if (hn::AllTrue(FloatTag(), hn::Eq(offsets, hn::Zero(FloatTag()))))
+        return hn::MulAdd(x, scales, offsets);
     float lanes[3][kLanes];
     hn::StoreU(x, FloatTag(), lanes[0]);
     hn::StoreU(scales, FloatTag(), lanes[1]);
     hn::StoreU(offsets, FloatTag(), lanes[2]);
     for (int64_t i = 0; i < kLanes; ++i)
-        lanes[0][i] = lanes[2][i] == 0 ? lanes[0][i] * lanes[1][i]
-                                       : std::fma(lanes[0][i], lanes[1][i], lanes[2][i]);
+        lanes[0][i] = std::fma(lanes[0][i], lanes[1][i], lanes[2][i]);
     return hn::LoadU(FloatTag(), lanes[0]);
 #endif
 }
@@ -101,8 +102,8 @@ struct ByteWriter {
 };
 
 template <int Pixels, int Vectors, typename Writer>
-HWY_INLINE void writeTile(const Ints (&sums)[Pixels][Vectors], FilterBlock block, Writer write,
-                          std::byte *to, int64_t pitch)
+HWY_INLINE void writeTile(const Ints (&sums)[Pixels][Vectors], FilterBlock block,
+                          const Writer &write, std::byte *to, int64_t pitch)
 {
     constexpr int64_t width = Vectors * kLanes;
     HWY_UNROLL(4)
@@ -119,7 +120,7 @@ HWY_INLINE void writeTile(const Ints (&sums)[Pixels][Vectors], FilterBlock block
 
 template <Word Kind, int Pixels, int Vectors>
 HWY_INLINE void multiplyTile(FilterBlock block, const Windows &windows, int64_t first,
-                             const ProductOutput &output)
+                             const ProductOutput &output, const ByteWriter &bytes)
 {
     constexpr int64_t width = Vectors * kLanes;
     const uint8_t *from[Pixels];
@@ -167,14 +168,14 @@ HWY_INLINE void multiplyTile(FilterBlock block, const Windows &windows, int64_t 
 
     std::byte *to = output.data + first * output.pitch;
     if (output.rounding)
-        writeTile(sums, block, ByteWriter{Rounder(*output.rounding)}, to, output.pitch);
+        writeTile(sums, block, bytes, to, output.pitch);
     else
         writeTile(sums, block, FloatWriter{}, to, output.pitch);
 }
 
 template <Word Kind, int Vectors>
-HWY_NOINLINE void multiplyVectors(FilterBlock block, const Windows windows,
-                                  const ProductOutput output)
+HWY_NOINLINE void multiplyVectors(FilterBlock block, const Windows &windows,
+                                  const ProductOutput &output)
 {
     if constexpr (Vectors > 1) {
         if (block.filters <= (Vectors - 1) * kLanes)
@@ -182,13 +183,14 @@ HWY_NOINLINE void multiplyVectors(FilterBlock block, const Windows windows,
     }
     constexpr int pixels = Vectors == kBlockVectors ? 6 : 8;
     const int64_t count = std::ssize(windows.starts);
+    const ByteWriter bytes{Rounder(output.rounding.value_or(ops::Rounding{}))};
     int64_t first = 0;
     for (; first + pixels <= count; first += pixels)
-        multiplyTile<Kind, pixels, Vectors>(block, windows, first, output);
+        multiplyTile<Kind, pixels, Vectors>(block, windows, first, output, bytes);
     for (; first + 2 <= count; first += 2)
-        multiplyTile<Kind, 2, Vectors>(block, windows, first, output);
+        multiplyTile<Kind, 2, Vectors>(block, windows, first, output, bytes);
     if (first < count)
-        multiplyTile<Kind, 1, Vectors>(block, windows, first, output);
+        multiplyTile<Kind, 1, Vectors>(block, windows, first, output, bytes);
 }
 
 void multiplyBlock(Word word, FilterBlock block, const Windows &windows,
@@ -258,15 +260,64 @@ HWY_INLINE void stackRows(const DepthwiseBand &band, const uint8_t *const *rows,
     }
 }
 
-/// `Size` is that of a square window without dilation, which then unrolls, or 0 for any other.
+/// One vector of channels' filters. `Size` is that of a square window without dilation, whose
+/// weights then stay in registers, or 0 for any other.
+template <Word Kind, int Size>
+class DepthwiseFilter {
+public:
+    static constexpr int64_t kPerWord = static_cast<int>(Kind);
+
+    HWY_INLINE DepthwiseFilter(const DepthwiseBand &band, int64_t channel, int64_t stackStep)
+        : stacks_((band.vertical.size + kPerWord - 1) / kPerWord), columns_(band.horizontal.size),
+          stackStep_(stackStep), tapStep_(band.horizontal.dilation * kLanes),
+          rows_(band.blocks + channel * (FilterBlock::Weights + stacks_ * columns_)),
+          bias_(row(FilterBlock::Bias)), scales_(row(FilterBlock::Scales)),
+          offsets_(row(FilterBlock::Offsets))
+    {
+        for (int i = 0; i < kWords; ++i)
+            weights_[i] = row(FilterBlock::Weights + i);
+    }
+
+    HWY_INLINE Floats operator()(const int32_t *window) const
+    {
+        Ints sums = bias_;
+        if constexpr (Size > 0) {
+            HWY_UNROLL(16)
+            for (int i = 0; i < kWords; ++i)
+                addProducts<Kind>(sums,
+                                  loadWords(window + i / Size * stackStep_ + i % Size * kLanes),
+                                  weights_[i]);
+        } else {
+            for (int64_t stack = 0; stack < stacks_; ++stack) {
+                for (int64_t tap = 0; tap < columns_; ++tap)
+                    addProducts<Kind>(sums, loadWords(window + stack * stackStep_ + tap * tapStep_),
+                                      row(FilterBlock::Weights + stack * columns_ + tap));
+            }
+        }
+        return scaled(sums, scales_, offsets_);
+    }
+
+private:
+    static constexpr int kWords = (Size + kPerWord - 1) / kPerWord * Size;
+
+    HWY_INLINE Ints row(int64_t index) const { return loadWords(rows_ + index * kLanes); }
+
+    int64_t stacks_, columns_;
+    int64_t stackStep_, tapStep_;
+    const int32_t *rows_;
+    Ints bias_, scales_, offsets_;
+    Ints weights_[std::max(kWords, 1)];
+};
+
 template <Word Kind, int Size, typename Writer>
-HWY_NOINLINE void convolveSized(const DepthwiseBand band, std::byte *output, int64_t pitch,
-                                const Writer write)
+HWY_NOINLINE void convolveSized(const DepthwiseBand &given, std::byte *output, int64_t pitch,
+                                const Writer &writer)
 {
+    // Copies, which no store of bytes can alias.
+    const DepthwiseBand band = given;
+    const Writer write = writer;
     constexpr int64_t perWord = static_cast<int>(Kind);
     const int64_t height = Size > 0 ? Size : band.vertical.size;
-    const int64_t columns = Size > 0 ? Size : band.horizontal.size;
-    const int64_t tapStep = (Size > 0 ? 1 : band.horizontal.dilation) * kLanes;
     const int64_t stacks = (height + perWord - 1) / perWord;
     const int64_t stackStep =
         (band.horizontal.padBefore + band.inputWidth + band.horizontal.padAfter) * kLanes;
@@ -274,13 +325,8 @@ HWY_NOINLINE void convolveSized(const DepthwiseBand band, std::byte *output, int
     for (int64_t i = 0; i < stacks * stackStep; i += kLanes)
         hn::Store(hn::Set(IntTag(), static_cast<int32_t>(padding)), IntTag(), band.scratch + i);
 
-    const int32_t *block = band.blocks;
     for (int64_t channel = 0; channel < band.channels; channel += kLanes) {
-        const Ints bias = loadWords(block + FilterBlock::Bias * kLanes);
-        const Ints scales = loadWords(block + FilterBlock::Scales * kLanes);
-        const Ints offsets = loadWords(block + FilterBlock::Offsets * kLanes);
-        const int32_t *weights = block + FilterBlock::Weights * kLanes;
-        block = weights + stacks * columns * kLanes;
+        const DepthwiseFilter<Kind, Size> filter(band, channel, stackStep);
         std::byte *to = output + channel * Writer::kSize;
         for (int64_t y = 0; y < band.pixels.rows; ++y) {
             for (int64_t stack = 0; stack < stacks; ++stack) {
@@ -290,16 +336,10 @@ HWY_NOINLINE void convolveSized(const DepthwiseBand band, std::byte *output, int
                                 band.scratch + stack * stackStep +
                                     band.horizontal.padBefore * kLanes);
             }
-            const int32_t *from = band.scratch;
+            const int32_t *window = band.scratch;
             for (int64_t x = 0; x < band.pixels.columns; ++x, to += pitch) {
-                Ints sums = bias;
-                for (int64_t stack = 0; stack < stacks; ++stack) {
-                    for (int64_t tap = 0; tap < columns; ++tap)
-                        addProducts<Kind>(sums, loadWords(from + stack * stackStep + tap * tapStep),
-                                          loadWords(weights + (stack * columns + tap) * kLanes));
-                }
-                write(band.channels - channel, scaled(sums, scales, offsets), to);
-                from += band.horizontal.stride * kLanes;
+                write(band.channels - channel, filter(window), to);
+                window += band.horizontal.stride * kLanes;
             }
         }
     }
