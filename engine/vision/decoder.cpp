@@ -28,7 +28,8 @@ DecodeSettings completed(DecodeSettings settings, const Head &head)
 
 Settings defaultsOf(const FamilyMatch &match)
 {
-    constexpr std::string_view evidence[] = {"shapes", "shapes", "graph", "names", "metadata"};
+    constexpr std::string_view evidence[] = {"shapes", "shapes", "number of labels",
+                                             "graph",  "names",  "metadata or .modelinfo"};
     const Family &family = match.family;
     const std::string source = fmt::format("the family {}", family.name);
     Settings settings(fmt::format("decoder={}", family.name),

@@ -64,6 +64,7 @@ vision_sources += files(
   'decoders/list_outputs.cpp',
   'decoders/nanodet.cpp',
   'decoders/queries.cpp',
+  'decoders/rcnn_extras.cpp',
   'decoders/rf_detr.cpp',
   'decoders/rt_detr.cpp',
   'decoders/score_table.cpp',

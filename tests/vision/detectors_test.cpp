@@ -190,6 +190,45 @@ TEST(GraphNms, ReadsSeparateOutputs)
     EXPECT_THAT(counted.objects(), found);
 }
 
+/// torchvision's boxes, labels and scores, and then `others`. Only the second row is an object.
+Detector rcnnWith(const std::vector<Shape> &others)
+{
+    std::vector<Shape> shapes = {{2, 4}, {2}, {2}};
+    shapes.insert(shapes.end(), others.begin(), others.end());
+    Detector model(shapes);
+    model.uses({"NonMaxSuppression"}).freeAxis(0).set(0, 1, {24, 16, 72, 48});
+    model.set(1, 0, {1, 1});
+    model.set(2, 0, {0.1f, 0.9f});
+    return model;
+}
+
+TEST(GraphNms, ReadsTheKeypointsOfKeypointRcnn)
+{
+    const Detector model = rcnnWith({{2, 2, 3}, {2, 2}});
+    model.set(3, 2, {30, 20, 1, 60, 40, 1});
+    model.set(4, 1, {logitOf(0.8f), logitOf(0.1f)});
+    EXPECT_THAT(model.objects().at(0).findings.keypoints,
+                ElementsAre(isKeypointAt(30, 20, 0.8f), isKeypointAt(60, 40, 0.1f)));
+}
+
+TEST(GraphNms, ReadsTheMasksOfMaskRcnn)
+{
+    // The upper half of the box, pasted into the picture and not.
+    const Detector pasted = rcnnWith({{2, 1, 64, 96}});
+    for (int y = 0; y < 32; ++y)
+        pasted.set(3, 64 + y, std::vector<float>(96, 1));
+    const Detector square = rcnnWith({{2, 1, 2, 2}});
+    square.set(3, 2, {1, 1});
+
+    std::vector<uint8_t> expected(48 * 32);
+    std::fill_n(expected.begin(), 48 * 16, 255);
+    for (const Detector &model : {pasted, square}) {
+        const auto mask = model.objects().at(0).findings.mask;
+        EXPECT_THAT(rasterise(mask.value_or(vision::Mask()), 96, 64),
+                    FieldsAre(FieldsAre(24, 16, 48, 32), expected));
+    }
+}
+
 TEST(GraphNms, TakesFewerLabelsThanClasses)
 {
     Detector model({{3, 7}});
@@ -208,6 +247,16 @@ TEST(Detectors, ThatShareAShapeAreListed)
     EXPECT_THAT(Detector({{1, 300, 6}}).family(), mentions("decoder=yolov10", "decoder=rt-detr"));
     EXPECT_THAT(Detector({{1, 100, 11}, {1, 100, 4}}).family(),
                 mentions("decoder=detr", "decoder=rf-detr"));
+}
+
+TEST(Detectors, AreNotMistakenForOthersThatTheWrongLabelsWouldFit)
+{
+    // Two classes would leave room for 26 keypoints, and one for NanoDet's 21 bins.
+    for (const char *labels : {"labels=a", "labels=a,b"}) {
+        EXPECT_EQ(Detector({{1, 84, 126}}).ends({"Sub"}, {64, 80}).keys(labels).family(), "yolov8");
+        EXPECT_EQ(Detector({{1, 126, 85}}).ends({}, {1, 4, 80}).keys(labels).family(), "yolox");
+    }
+    EXPECT_EQ(Detector({{1, 56, 126}}).keys("labels=person").family(), "yolov8-pose");
 }
 
 TEST(Detectors, AreToldApartByMetadataNamesAndGraph)

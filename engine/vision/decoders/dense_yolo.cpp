@@ -1,50 +1,10 @@
 #include "engine/vision/decoders/dense_yolo.h"
 
-#include "engine/vision/decoders/box_format.h"
 #include "engine/vision/decoders/detector_clues.h"
 #include "engine/vision/decoders/grid.h"
-#include "engine/vision/decoders/score_table.h"
 
 namespace onnxinfer::vision {
 namespace {
-
-class DenseYoloHead : public Head {
-public:
-    DenseYoloHead(const ModelDescription &model, const Matrix &rows, const RowExtras &extras,
-                  Evidence evidence)
-        : boxes_(rows.table), format_(model, BoxEncoding::Cxcywh, BoxUnits::Pixels),
-          scores_{rows.table.from(4), rows.rows, rows.columns - 4 - extras.length(),
-                  statedActivation(model).value_or(Activation::None)},
-          extras_(extras), evidence_(evidence), input_(yoloInputSettings(model))
-    {
-        extras_.table = scores_.table.from(scores_.columns);
-    }
-
-    Evidence evidence() const override { return evidence_; }
-    std::string inputSettings() const override { return input_; }
-    void specialise(Family &family) const override { extras_.specialise(family, classCount()); }
-    int classCount() const override { return scores_.columns; }
-
-    void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
-    {
-        scores_.propose(outputs, filter, candidates);
-        const Point scale = format_.fill(outputs, boxes_, candidates);
-        extras_.complete(outputs, candidates, scale, filter.visible);
-    }
-
-    Findings describe(Outputs outputs, const Candidate &candidate) override
-    {
-        return extras_.describe(outputs, candidate);
-    }
-
-private:
-    Table boxes_;
-    BoxFormat format_;
-    ScoreTable scores_;
-    RowExtras extras_;
-    Evidence evidence_;
-    std::string input_;
-};
 
 /// Whether the graph turns distances into boxes, and has the layers of this task and no other.
 bool showsDenseYolo(const ModelDescription &model, int output, const RowExtras &extras, int classes)
@@ -84,7 +44,7 @@ std::optional<Evidence> denseYoloEvidence(const ModelDescription &model,
     if (task && (isCounted || isPyramid || !stated))
         return Evidence::Metadata;
     if (isCounted)
-        return Evidence::Names;
+        return isShown ? Evidence::Names : classCountEvidence(model);
     if (isShown)
         return Evidence::Graph;
     // Any rows can be read as having keypoints or an angle.
@@ -93,6 +53,28 @@ std::optional<Evidence> denseYoloEvidence(const ModelDescription &model,
 }
 
 } // namespace
+
+DenseYoloHead::DenseYoloHead(const ModelDescription &model, const Matrix &rows,
+                             const RowExtras &extras, Evidence evidence, bool hasObjectness)
+    : boxes_(rows.table), format_(model, BoxEncoding::Cxcywh, BoxUnits::Pixels), extras_(extras),
+      evidence_(evidence), hasObjectness_(hasObjectness), input_(yoloInputSettings(model))
+{
+    const int firstClass = hasObjectness ? 5 : 4;
+    scores_ = {rows.table.from(firstClass), rows.rows, rows.columns - firstClass - extras.length(),
+               statedActivation(model).value_or(Activation::None)};
+    extras_.table = scores_.table.from(scores_.columns);
+}
+
+void DenseYoloHead::propose(Outputs outputs, const Filter &filter,
+                            std::vector<Candidate> &candidates)
+{
+    if (hasObjectness_)
+        scores_.proposeWithObjectness(outputs, filter, candidates);
+    else
+        scores_.propose(outputs, filter, candidates);
+    const Point scale = format_.fill(outputs, boxes_, candidates);
+    extras_.complete(outputs, candidates, scale, filter.visible);
+}
 
 std::unique_ptr<Head> matchDenseYolo(const ModelDescription &model, const DenseYoloVariant &variant)
 {

@@ -1,9 +1,40 @@
 // The head of YOLOv8 and its successors: for each cell a box, the classes' scores and perhaps more.
 #pragma once
 
+#include "engine/vision/decoders/box_format.h"
+#include "engine/vision/decoders/score_table.h"
 #include "engine/vision/decoders/ultralytics.h"
 
 namespace onnxinfer::vision {
+
+/// With an objectness before the scores, it is YOLOv5's too.
+class DenseYoloHead : public Head {
+public:
+    DenseYoloHead(const ModelDescription &model, const Matrix &rows, const RowExtras &extras,
+                  Evidence evidence, bool hasObjectness = false);
+
+    Evidence evidence() const override { return evidence_; }
+    std::string inputSettings() const override { return input_; }
+    void specialise(Family &family) const override { extras_.specialise(family, classCount()); }
+    int classCount() const override { return scores_.columns; }
+
+    void propose(Outputs outputs, const Filter &filter,
+                 std::vector<Candidate> &candidates) override;
+
+    Findings describe(Outputs outputs, const Candidate &candidate) override
+    {
+        return extras_.describe(outputs, candidate);
+    }
+
+private:
+    Table boxes_;
+    BoxFormat format_;
+    ScoreTable scores_;
+    RowExtras extras_;
+    Evidence evidence_;
+    bool hasObjectness_;
+    std::string input_;
+};
 
 struct DenseYoloVariant {
     YoloTask task;

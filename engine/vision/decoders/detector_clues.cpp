@@ -65,6 +65,13 @@ std::optional<int> statedClassCount(const ModelDescription &model)
     return names > 0 ? std::optional(int(names)) : std::nullopt;
 }
 
+Evidence classCountEvidence(const ModelDescription &model)
+{
+    const ModelProfile &profile = *model.profile;
+    return profile.settings.has("class-count") || !profile.labels.empty() ? Evidence::Names
+                                                                          : Evidence::Labels;
+}
+
 int likelyClassCount(const ModelDescription &model)
 {
     if (const auto stated = statedClassCount(model))

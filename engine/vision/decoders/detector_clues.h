@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/vision/decoders/clues.h"
+#include "engine/vision/decoders/family.h"
 
 namespace onnxinfer::vision {
 
@@ -27,6 +28,8 @@ bool hasAttention(const ModelDescription &model);
 
 /// By the head key `class-count`, or the names in the .modelinfo or the metadata.
 std::optional<int> statedClassCount(const ModelDescription &model);
+/// What it proves when that number fits a family.
+Evidence classCountEvidence(const ModelDescription &model);
 
 /// For a model that puts out class ids: the stated count, or COCO's if the last layers have its
 /// width, or else 0.

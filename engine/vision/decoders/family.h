@@ -44,6 +44,7 @@ struct Filter {
 enum class Evidence : uint8_t {
     OnlyIfNamed, ///< It could read these outputs, but so many others too that it is never chosen.
     Shapes,
+    Labels, ///< The number of the user's labels, which may be the wrong ones.
     Graph,
     Names,
     Metadata,

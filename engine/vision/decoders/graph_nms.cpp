@@ -1,6 +1,6 @@
 // Any detector that suppresses its boxes inside the graph, and lists those that remain.
 #include "engine/vision/decoders/detector_clues.h"
-#include "engine/vision/decoders/list_outputs.h"
+#include "engine/vision/decoders/rcnn_extras.h"
 
 namespace onnxinfer::vision {
 namespace {
@@ -51,14 +51,28 @@ Evidence graphNmsEvidence(const ModelDescription &model, const ListOutputs &list
                                                                      : Evidence::Shapes;
 }
 
+class GraphNmsHead : public ListHead {
+public:
+    GraphNmsHead(const ModelDescription &model, const ListOutputs &list)
+        : ListHead(model, DetectionList(model, list.layouts, std::nullopt, list.count),
+                   graphNmsEvidence(model, list), inputBeforeNms(model, list)),
+          extras_(model, list)
+    {
+    }
+
+    Findings describe(Outputs outputs, const Candidate &candidate) override
+    {
+        return extras_.describe(outputs, candidate);
+    }
+
+private:
+    RcnnExtras extras_;
+};
+
 std::unique_ptr<Head> matchGraphNms(const ModelDescription &model)
 {
     const auto list = findListOutputs(model);
-    if (!list)
-        return nullptr;
-    return std::make_unique<ListHead>(
-        model, DetectionList(model, list->layouts, std::nullopt, list->count),
-        graphNmsEvidence(model, *list), inputBeforeNms(model, *list));
+    return list ? std::make_unique<GraphNmsHead>(model, *list) : nullptr;
 }
 
 std::string describeGraphNms(const ModelDescription & /*model*/)

@@ -129,7 +129,7 @@ std::optional<DistanceLayout> joinedDistances(const ModelDescription &model, con
     if (stated)
         layout.evidence = Evidence::Metadata;
     else if (isCounted && metadataOf(model, "task").empty())
-        layout.evidence = Evidence::Names;
+        layout.evidence = isShown || isStock ? Evidence::Names : classCountEvidence(model);
     else if (isShown || isStock)
         layout.evidence = Evidence::Graph;
     else if (pyramid->grids.size() < 4 || rows.columns == 5 + 80)

@@ -2,10 +2,8 @@
 // scores. The rows are in pixels, or else the raw maps of the last convolutions.
 #include "engine/base/error.h"
 #include "engine/vision/decoders/anchors.h"
-#include "engine/vision/decoders/box_format.h"
+#include "engine/vision/decoders/dense_yolo.h"
 #include "engine/vision/decoders/detector_clues.h"
-#include "engine/vision/decoders/score_table.h"
-#include "engine/vision/decoders/ultralytics.h"
 
 namespace onnxinfer::vision {
 namespace {
@@ -18,44 +16,6 @@ constexpr std::string_view kThreeLevelAnchors =
 constexpr std::string_view kFourLevelAnchors =
     "anchors=19x27,44x40,38x94;96x68,86x152,180x137;140x301,303x264,238x542;"
     "436x615,739x380,925x792";
-
-class Yolov5Head : public Head {
-public:
-    Yolov5Head(const ModelDescription &model, const Matrix &rows, const RowExtras &extras,
-               Evidence evidence)
-        : boxes_(rows.table), format_(model, BoxEncoding::Cxcywh, BoxUnits::Pixels),
-          scores_{rows.table.from(kBeforeClasses), rows.rows,
-                  rows.columns - kBeforeClasses - extras.length()},
-          extras_(extras), evidence_(evidence), input_(yoloInputSettings(model))
-    {
-        extras_.table = scores_.table.from(scores_.columns);
-    }
-
-    Evidence evidence() const override { return evidence_; }
-    std::string inputSettings() const override { return input_; }
-    void specialise(Family &family) const override { extras_.specialise(family, classCount()); }
-    int classCount() const override { return scores_.columns; }
-
-    void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
-    {
-        scores_.proposeWithObjectness(outputs, filter, candidates);
-        const Point scale = format_.fill(outputs, boxes_, candidates);
-        extras_.complete(outputs, candidates, scale, filter.visible);
-    }
-
-    Findings describe(Outputs outputs, const Candidate &candidate) override
-    {
-        return extras_.describe(outputs, candidate);
-    }
-
-private:
-    Table boxes_;
-    BoxFormat format_;
-    ScoreTable scores_;
-    RowExtras extras_;
-    Evidence evidence_;
-    std::string input_;
-};
 
 /// The rows of one anchor, one for each cell of a grid.
 struct AnchorMap {
@@ -240,7 +200,7 @@ std::unique_ptr<Head> matchYolov5(const ModelDescription &model)
         evidence = Evidence::Metadata;
     else if (isPyramid && !selectsRows(model, rows.table.output))
         evidence = isCounted ? Evidence::Names : Evidence::Shapes;
-    return std::make_unique<Yolov5Head>(model, rows, extras, evidence);
+    return std::make_unique<DenseYoloHead>(model, rows, extras, evidence, /*hasObjectness=*/true);
 }
 
 std::string describeYolov5(const ModelDescription &model)

@@ -35,14 +35,13 @@ Evidence yoloxEvidence(const ModelDescription &model, const Matrix &rows)
         return Evidence::Metadata;
     if (endsWithAny(model, output, {"ArgMax", "TopK"}))
         return Evidence::OnlyIfNamed;
-    if (statedClassCount(model) == classes)
-        return Evidence::Names;
     const std::set<int64_t> &widths = headWidthsOf(model, output);
     // YOLOv6 has no layer for the objectness, which is always 1.
-    if (hasFocusStem(model) || widths == std::set<int64_t>{1, 4, classes} ||
-        widths == std::set<int64_t>{4, classes})
-        return Evidence::Graph;
-    return Evidence::Shapes;
+    const bool isShown = hasFocusStem(model) || widths == std::set<int64_t>{1, 4, classes} ||
+                         widths == std::set<int64_t>{4, classes};
+    if (statedClassCount(model) == classes)
+        return isShown ? Evidence::Names : classCountEvidence(model);
+    return isShown ? Evidence::Graph : Evidence::Shapes;
 }
 
 class YoloxHead : public Head {
