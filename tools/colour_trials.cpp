@@ -22,7 +22,8 @@ constexpr PixelRange sameInAnyOrder(std::string_view settings)
 }
 
 constexpr PixelRange kPixelRanges[] = {
-    sameInAnyOrder("scale=1/255 mean=0 std=1"),
+    // A property takes no fraction.
+    sameInAnyOrder("scale=0.00392157 mean=0 std=1"),
     sameInAnyOrder("scale=1 mean=0 std=1"),
     sameInAnyOrder("scale=1 mean=127.5 std=127.5"),
     {"scale=1 mean=123.675,116.28,103.53 std=58.395,57.12,57.375",

@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 #include <glib.h>
 
+#include <cfloat>
+
 namespace onnxinfer::tools {
 namespace {
 
@@ -25,12 +27,22 @@ std::string property(std::string_view name, std::string_view value)
         .get();
 }
 
+/// Flags, like a .modelinfo, also take fractions, decimal commas and capitals. Properties do not.
+std::string asPropertyValue(const vision::Settings &stated, std::string_view key, std::string text)
+{
+    if (key == "scale" || key == "pad-value" || key.ends_with("threshold"))
+        return fmt::format("{:.9g}", stated.number(key, -DBL_MAX, DBL_MAX).value_or(0));
+    if (key == "color-order" || key == "fit" || key == "device" || key == "fallback")
+        std::ranges::transform(text, text.begin(), g_ascii_tolower);
+    return text;
+}
+
 std::string withProperties(std::string element, const vision::Settings &stated,
                            std::span<const std::string_view> keys)
 {
     for (const std::string_view key : keys) {
         if (const auto value = stated.text(key))
-            element += " " + property(key, *value);
+            element += " " + property(key, asPropertyValue(stated, key, *value));
     }
     return element;
 }

@@ -65,6 +65,13 @@ TEST_F(Command, CheckQuotesAnAwkwardPathInItsLaunchLine)
                 {"tensorconvert width=64 height=48", R"(onnxinfer 'model="my model.onnx"' !)"});
 }
 
+TEST_F(Command, CheckSpellsFlagsAsPropertiesInItsLaunchLine)
+{
+    savePictureModel("m.onnx");
+    expectWords(succeed("check m.onnx --scale 1/4 --pad-value 0,5 --color-order BGR"),
+                {"tensorconvert color-order=bgr scale=0.25", "pad-value=0.5"});
+}
+
 TEST_F(Command, RunReadsAndWritesNpy)
 {
     folder.write("x.npy", npy("<f4", "2, 3", rows));
