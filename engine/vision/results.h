@@ -3,6 +3,7 @@
 
 #include "engine/vision/mask.h"
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -51,6 +52,8 @@ struct Results {
     Findings findings;
     /// How the frame was turned for the first model, and so which way is up.
     std::optional<Orientation> orientation;
+    /// For each model that the frame has passed, whether it looked at the whole of it.
+    std::map<std::string, bool> lookedAtBy;
 };
 
 /// The upright box around an object, which may be turned.

@@ -55,6 +55,7 @@ Decoded StreamDecoder::decode(GstBuffer *tensors, const Payload &payload,
     if (!results.orientation)
         results.orientation = source.orientation;
     const MappedBuffer mapped(tensors, GST_MAP_READ);
+    bool looked = false;
     for (const Item &item : payload.items) {
         require(item.slots.size() == outputs.size(),
                 "a buffer holds {} tensors, but its caps name {}", item.slots.size(),
@@ -65,6 +66,7 @@ Decoded StreamDecoder::decode(GstBuffer *tensors, const Payload &payload,
             results.inferred = earlier && earlier->inferred;
             continue;
         }
+        looked |= !item.objectId;
         const std::span<const Tensor> values = staging_.read(mapped, item);
         if (decoding_->results) {
             decoding_->results->decode(values, item.mapping, item.objectId, results);
@@ -76,6 +78,8 @@ Decoded StreamDecoder::decode(GstBuffer *tensors, const Payload &payload,
             decoded.raw.emplace_back(*description_, values, item.mapping, item.objectId);
         }
     }
+    if (model_)
+        results.lookedAtBy[model_->name] |= looked;
     if (payload.items.empty() && makesPictures())
         decoded.picture = decoding_->pictures->make(source, nullptr, results);
     return decoded;

@@ -105,6 +105,11 @@ private:
                         settings.user, settings.profile});
         const auto regions = admitted ? chooseRegions(*source) : std::nullopt;
         source->skipped = !regions;
+        // An object stands upright the way that its detector saw it.
+        if (settings.region == RegionKind::Objects && !settings.orientation) {
+            if (const auto earlier = source->results())
+                source->orientation = earlier->orientation.value_or(source->orientation);
+        }
         // In a statement of its own, so that only the tensors hold the frame during the push.
         BufferPtr tensors = stream.converter.convert(
             std::move(source), regions.value_or(std::vector<Region>()), stream.input);

@@ -23,7 +23,7 @@ std::vector<GParamSpec *> trackProperties()
                             "Objects that score at least this have the first pick of the tracks", 0,
                             1, kTrackerDefaults.confidentScore, kMutablePlaying),
         g_param_spec_boolean("predict", "Predict",
-                             "Add predicted boxes to frames that were not inferred",
+                             "Add predicted boxes to frames that a model skipped",
                              kTrackerDefaults.predict, kMutablePlaying),
     };
 }

@@ -45,7 +45,7 @@ void Tracker::update(Results &results, int width, int height, double seconds,
         return track.expired(frame_, settings.maxLostSeconds);
     });
     observe(results, settings.confidentScore);
-    if (results.inferred || !settings.predict)
+    if (!settings.predict)
         return;
 
     int nextObjectId = 0;
@@ -72,20 +72,25 @@ void Tracker::advance(const Rect &frame, double seconds)
 void Tracker::observe(Results &results, double confidentScore)
 {
     const std::vector<Sighting> sightings = sightingsIn(results.objects, frame_);
-    if (!results.inferred && sightings.empty())
-        return;
-
-    // A frame that skipped its first model may still have been seen by a second.
     std::set<std::string_view> models;
     for (const Sighting &sighting : sightings) {
         models.insert(sighting.object->kind.model);
         sighting.object->trackId.reset();
     }
+    const auto hasLooked = [&](const std::string &model) {
+        // One that was swapped out, or is not ours, has left no note.
+        const auto note = results.lookedAtBy.find(model);
+        return models.contains(model) ||
+               (note != results.lookedAtBy.end() ? note->second : results.inferred);
+    };
     std::vector<int> sought;
     for (int i = 0; i < std::ssize(tracks_); ++i) {
-        if (results.inferred || models.contains(tracks_[i].kind().model))
+        if (hasLooked(tracks_[i].kind().model))
             sought.push_back(i);
     }
+
+    if (sought.empty() && sightings.empty())
+        return;
 
     for (size_t i = 1; i < sightings.size(); ++i) {
         if (const auto distance = sightings[i].appearance.distanceTo(sightings[i - 1].appearance))

@@ -164,6 +164,35 @@ TEST_F(Cascade, TwoModelsOnWholeFramesKeepBothResults)
     EXPECT_EQ(column(objects, "/id"), "[0, 1, 2, 3]"_json);
 }
 
+TEST_F(Cascade, TracksEachWholeFrameModelAtItsOwnInterval)
+{
+    const std::string model = models.quarters();
+    const std::filesystem::path first = model.substr(1, model.size() - 2);
+    const std::filesystem::path second = first.parent_path() / "second.onnx";
+    std::filesystem::copy_file(first, second);
+    Pipeline pipeline(fmt::format(
+        "{} ! {} keep-labels=one ! tensorconvert inference-interval=3 fit=stretch ! onnxinfer "
+        "model={} ! tensordecode labels-file={} keep-labels=four ! tensortrack max-lost-ms=0 ! {}",
+        testVideo(4), quarters("", "one\ntwo"), quoted(second),
+        models.file("second.txt", "three\nfour"), kJsonSink));
+    const Json lines = pipeline.run();
+    EXPECT_EQ(column(lines, "/objects/1/track_id"), "[2, 2, 2, 2]"_json);
+    EXPECT_EQ(column(lines, "/objects/1/predicted"), "[null, true, true, null]"_json);
+}
+
+TEST_F(Cascade, TurnsCropsAsTheFirstStageTurnedTheFrame)
+{
+    const auto leftEdges = [&](const std::string &properties) {
+        Pipeline pipeline(fmt::format("{} ! {} keep-labels=one ! {} ! {}", testVideo(1),
+                                      quarters("video-direction=180", "one\ntwo"),
+                                      quarters("region=objects " + properties, "three\nfour"),
+                                      kJsonSink));
+        return column(pipeline.run().at(0)["objects"], "/x");
+    };
+    EXPECT_EQ(leftEdges(""), "[64, 96, 64]"_json);
+    EXPECT_EQ(leftEdges("video-direction=identity"), "[64, 64, 96]"_json);
+}
+
 TEST_F(Cascade, SkipsPredictedObjects)
 {
     Pipeline pipeline(fmt::format("{} ! {} ! tensortrack ! {} ! {}", testVideo(2),
