@@ -257,6 +257,8 @@ TEST(Detectors, AreNotMistakenForOthersThatTheWrongLabelsWouldFit)
         EXPECT_EQ(Detector({{1, 126, 85}}).ends({}, {1, 4, 80}).keys(labels).family(), "yolox");
     }
     EXPECT_EQ(Detector({{1, 56, 126}}).keys("labels=person").family(), "yolov8-pose");
+    const Detector pose = Detector({{1, 56, 126}}).ends({"Sub"}, {1, 51}).keys("labels=a,b,c,d");
+    EXPECT_THAT(vision::Decoder(pose.described(), {}).labels(), ElementsAre("person"));
 }
 
 TEST(Detectors, AreToldApartByMetadataNamesAndGraph)

@@ -7,23 +7,25 @@
 namespace onnxinfer::vision {
 namespace {
 
-/// By the graph, which has a layer for each, or else one as in most models of poses.
+/// As stated, or by the graph, which has a layer for each, or else one as in most models of poses.
 int classesBesideKeypoints(const ModelDescription &model, const Matrix &rows)
 {
     const std::set<int64_t> &widths = headWidthsOf(model, rows.table.output);
+    const auto stated = statedClassCount(model);
+    if (stated && (classCountEvidence(model) > Evidence::Graph || widths.contains(*stated)))
+        return *stated;
     for (const int64_t width : widths) {
         const int64_t rest = rows.columns - 4 - width;
         if (rest > width && widths.contains(rest))
             return int(width);
     }
-    return 1;
+    return stated.value_or(1);
 }
 
 std::optional<RowExtras> extrasOfYolov8Pose(const ModelDescription &model,
                                             const YoloOutputs &outputs)
 {
-    const int classes =
-        statedClassCount(model).value_or(classesBesideKeypoints(model, outputs.rows));
+    const int classes = classesBesideKeypoints(model, outputs.rows);
     const auto keypoints = keypointShapeOf(model, outputs.rows.columns - 4 - classes);
     return keypoints ? std::optional(RowExtras{.keypoints = keypoints}) : std::nullopt;
 }
