@@ -68,7 +68,7 @@ vision::InputChoice choosePicture(const PictureSetup &setup, ModelOptions &optio
     return setup.inputFor(options.settings.over(setup.settings()), {double(width), double(height)});
 }
 
-/// Returns the decoder's defaults. That none fits is no problem, unless the user has named one.
+/// Returns the decoder's defaults. That none fits is no problem, unless the user asked for results.
 vision::Settings addDecoder(Json &report, const vision::ModelDescription &model,
                             const vision::Settings &settings)
 {
@@ -79,7 +79,9 @@ vision::Settings addDecoder(Json &report, const vision::ModelDescription &model,
             report["labels"] = decoder.labels();
         return decoder.defaults();
     } catch (const Error &error) {
-        if (std::ranges::any_of(vision::kDecodeKeys, [&](auto key) { return settings.has(key); }))
+        const auto isSet = [&](std::string_view key) { return settings.has(key); };
+        if (std::ranges::any_of(vision::kDecodeKeys, isSet) ||
+            std::ranges::any_of(vision::kHeadKeys, isSet))
             throw;
         report["no_decoder"] = error.what();
         return {};

@@ -48,6 +48,13 @@ protected:
     }
 };
 
+TEST_F(PictureCommand, CheckRefusesAModelInfoWhoseHeadDoesNotFit)
+{
+    saveClassifier();
+    folder.write("warmth.modelinfo", "[onnxinfer]\nlabels=a,b,c,d\n");
+    EXPECT_EQ(onnxinfer("check warmth.onnx").status, 1);
+}
+
 TEST_F(PictureCommand, CheckSaysWhereEachSettingComesFrom)
 {
     saveClassifier();
