@@ -3,15 +3,21 @@
 #include "engine/base/error.h"
 
 #include <cerrno>
-#include <fstream>
 
 namespace onnxinfer {
+namespace {
 
-std::string readFile(const std::filesystem::path &path, std::string_view role, size_t limit)
+FileError unreadable(const std::filesystem::path &path, std::string_view role,
+                     std::string_view reason)
 {
-    const auto refusal = [&](std::string_view reason) {
-        return FileError(fmt::format("cannot read the {} '{}': {}", role, path.string(), reason));
-    };
+    return FileError(fmt::format("cannot read the {} '{}': {}", role, path.string(), reason));
+}
+
+} // namespace
+
+std::ifstream openFile(const std::filesystem::path &path, std::string_view role, size_t limit)
+{
+    const auto refusal = [&](std::string_view reason) { return unreadable(path, role, reason); };
 
     std::error_code error;
     const auto status = std::filesystem::status(path, error);
@@ -31,10 +37,19 @@ std::string readFile(const std::filesystem::path &path, std::string_view role, s
     if (size > limit)
         throw refusal(fmt::format("it has {} bytes, and the limit is {}", size, limit));
 
-    std::string contents(size, '\0');
     std::ifstream stream(path, std::ios::binary);
-    if (!stream.read(contents.data(), std::ssize(contents)))
+    if (!stream)
         throw refusal(std::generic_category().message(errno));
+    return stream;
+}
+
+std::string readFile(const std::filesystem::path &path, std::string_view role, size_t limit)
+{
+    std::ifstream stream = openFile(path, role, limit);
+    std::error_code error;
+    std::string contents(std::min<uintmax_t>(file_size(path, error), limit), '\0');
+    if (!stream.read(contents.data(), std::ssize(contents)))
+        throw unreadable(path, role, std::generic_category().message(errno));
     return contents;
 }
 

@@ -2,13 +2,16 @@
 #pragma once
 
 #include <filesystem>
+#include <fstream>
 #include <string>
 #include <string_view>
 
 namespace onnxinfer {
 
-/// The contents of a regular file of at most `limit` bytes, or a FileError that calls it `role`,
-/// such as "model".
+/// A regular file of at most `limit` bytes, or a FileError that calls it `role`, such as "model".
+std::ifstream openFile(const std::filesystem::path &path, std::string_view role, size_t limit);
+
+/// The contents of such a file.
 std::string readFile(const std::filesystem::path &path, std::string_view role, size_t limit);
 
 } // namespace onnxinfer

@@ -7,12 +7,14 @@
 #include "engine/onnx/signatures.h"
 #include "engine/onnx/topology.h"
 
+#include <sstream>
+
 namespace onnxinfer {
 namespace {
 
 using importer::kNewestOpset;
 
-std::string readModelFile(const std::filesystem::path &file, const Limits &limits)
+std::ifstream openModelFile(const std::filesystem::path &file, const Limits &limits)
 {
     std::error_code unknown;
     if (const uintmax_t size = file_size(file, unknown); !unknown) {
@@ -22,7 +24,7 @@ std::string readModelFile(const std::filesystem::path &file, const Limits &limit
                 file.string(), inMebibytes(size), limits.modelMb);
     }
     // Protobuf's own limit. Larger models keep their weights in external files.
-    return readFile(file, "model", INT32_MAX);
+    return openFile(file, "model", INT32_MAX);
 }
 
 void addNodeNames(const importer::SourceGraph &graph, std::vector<std::string> &names)
@@ -37,18 +39,23 @@ void addNodeNames(const importer::SourceGraph &graph, std::vector<std::string> &
 } // namespace
 
 Model::Model(const std::filesystem::path &file, const Limits &limits)
-    : Model(file, readModelFile(file, limits), limits)
+    : Model(file, openModelFile(file, limits), limits)
 {
 }
 
 Model::Model(std::filesystem::path file, std::string contents, const Limits &limits)
+    : Model(std::move(file), std::istringstream(std::move(contents)), limits)
+{
+}
+
+Model::Model(std::filesystem::path file, std::istream &&contents, const Limits &limits)
     : file_(std::move(file)), budget_(std::make_shared<Budget>(limits))
 {
     const Budget::InForce budget(*budget_);
     withContext(fmt::format("cannot load the model '{}'", file_.string()), [&] {
         importer::Problems problems;
         source_ = std::make_unique<importer::SourceModel>(
-            importer::parseModel(std::move(contents), absolute(file_).parent_path(), problems));
+            importer::parseModel(contents, absolute(file_).parent_path(), problems));
         importer::sortNodes(source_->graph, problems);
         importer::checkOperators(source_->graph, problems);
         importer::checkSignatures(source_->graph, problems);

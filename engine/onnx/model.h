@@ -53,6 +53,8 @@ public:
     Budget &budget() const { return *budget_; }
 
 private:
+    Model(std::filesystem::path file, std::istream &&contents, const Limits &limits);
+
     std::filesystem::path file_;
     std::shared_ptr<Budget> budget_;
     std::unique_ptr<importer::SourceModel> source_;

@@ -8,6 +8,8 @@
 #include "engine/onnx/tensor_proto.h"
 #include "engine/onnx/wire.h"
 
+#include <google/protobuf/io/zero_copy_stream_impl.h>
+
 #include <functional>
 
 namespace onnxinfer::importer {
@@ -356,21 +358,27 @@ private:
 
 } // namespace
 
-SourceModel parseModel(std::string contents, const fs::path &folder, Problems &problems)
+SourceModel parseModel(std::istream &file, const fs::path &folder, Problems &problems)
 {
-    const size_t size = contents.size();
-    google::protobuf::io::CodedInputStream stream(reinterpret_cast<uint8_t *>(contents.data()),
-                                                  static_cast<int>(size));
+    const auto size = size_t(std::streamoff(file.seekg(0, std::ios::end).tellg()));
+    // In pieces, since a whole copy of a large model costs as much time as its parsing.
+    constexpr int pieceSize = 256 * 1024;
+    google::protobuf::io::IstreamInputStream pieces(&file.seekg(0),
+                                                    int(std::min<size_t>(size + 1, pieceSize)));
+    google::protobuf::io::CodedInputStream stream(&pieces);
     // A graph, a node and an attribute for each level, and some more for types and tensors.
     stream.SetRecursionLimit(3 * Budget::limits().subgraphDepth + 32);
     onnx::ModelProto proto;
     if (!proto.ParseFromCodedStream(&stream) || !stream.ConsumedEntireMessage() ||
         !proto.has_graph()) {
+        std::string contents(size, '\0');
+        file.clear();
+        require(bool(file.seekg(0).read(contents.data(), std::ssize(contents))),
+                "the file cannot be read to its end; copy it again");
         if (nestsDeeperThan(contents, Budget::limits().subgraphDepth))
             refuseNesting();
         fail("{}", explainForeignFile(contents));
     }
-    std::string().swap(contents);
 
     // The list comes after the graph in the file, so a cut can remove just that.
     require(proto.opset_import_size() > 0 || proto.ir_version() < 3,
