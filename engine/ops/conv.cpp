@@ -4,6 +4,7 @@
 #include "engine/ops/element_types.h"
 #include "engine/ops/indexing.h"
 
+#include <cmath>
 #include <numeric>
 
 namespace onnxinfer::ops {
@@ -54,6 +55,12 @@ void convolve(const Conv &conv, TensorList inputs, const Tensor &output)
 }
 
 } // namespace
+
+bool areWholeNumbers(const Tensor &weights)
+{
+    return weights.element() == DataType::Float32 &&
+           std::ranges::all_of(weights.values<float>(), [](float x) { return x == std::rint(x); });
+}
 
 bool Conv::isPointwise() const
 {

@@ -9,6 +9,9 @@ namespace onnxinfer::ops {
 /// float32 holds every whole number up to this one.
 constexpr float kMostExactFloat = 0x1p24f;
 
+/// Whether they are float32 and all whole, as a quantised operator's weights are.
+bool areWholeNumbers(const Tensor &weights);
+
 /// finalActivation(activation((input * weights + bias) scales) + residual).
 ///
 /// With a window of single taps, or of no axes, this is a fully connected layer.

@@ -39,8 +39,7 @@ std::optional<Candidate> candidate(const Rewriter &graph, NodeId id)
 bool hasWholeWeights(const Rewriter &graph, const Candidate &conv)
 {
     const Tensor *weights = graph[conv.inputs[Conv::Weights]].constant();
-    return weights && weights->element() == DataType::Float32 &&
-           std::ranges::all_of(weights->values<float>(), [](float x) { return x == std::rint(x); });
+    return weights && ops::areWholeNumbers(*weights);
 }
 
 /// For a constant that is the same at every pixel. False if it cannot be done.

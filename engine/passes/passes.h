@@ -31,4 +31,12 @@ Graph recogniseActivations(const Graph &graph);
 /// activations, quantisation and residual additions into convolutions.
 Graph fuseIntoConvolutions(const Graph &graph);
 
+/// Moves a pointwise convolution above an enlargement or below an average, where it has fewer
+/// pixels.
+Graph convolveWhereSmaller(const Graph &graph);
+
+/// Concatenates a value in place of its neighbouring slices, so that it can be computed where the
+/// result lies. YOLOv8's blocks split one, and later join both halves with more.
+Graph rejoinSlices(const Graph &graph);
+
 } // namespace onnxinfer::passes

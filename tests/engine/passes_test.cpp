@@ -1,5 +1,6 @@
 // What is left of typical graphs after the passes, and that it still computes the same.
 #include "engine/ops/conv.h"
+#include "engine/ops/movement.h"
 #include "tests/engine/harness.h"
 
 #include <gtest/gtest.h>
@@ -263,6 +264,70 @@ TEST_F(Passes, SpaceToDepthBecomesALargerWindow)
     EXPECT_EQ(stem({{0, 0}, {1, 0}, {0, 1}, {1, 1}}), "Conv Transpose");
     EXPECT_EQ(stem({{1, 1}, {0, 1}, {0, 0}, {1, 0}}), "Conv Transpose");
     EXPECT_NE(stem({{0, 0}, {0, 0}, {0, 1}, {1, 1}}), "Conv Transpose");
+}
+
+/// The work of all convolutions, if the optimised model agrees with the plain one.
+double convolutionWork(const ModelBuilder &builder)
+{
+    const auto model = load(builder);
+    EXPECT_EQ(differenceFromReference(*model), "");
+    const Graph graph = optimised(*model, Layout::ChannelsLast);
+    double work = 0;
+    for (const Node &node : graph.nodes)
+        work += node.as<ops::Conv>() ? node.op.work(graph.typesOf(node.inputs), node.type) : 0;
+    return work;
+}
+
+TEST_F(Passes, APointwiseLayerReadsAMapBeforeItIsEnlarged)
+{
+    const auto neck = [&](const std::string &mode, const std::vector<std::string> &parts) {
+        ModelBuilder builder;
+        builder.input("x", floats({1, 8, 3, 3})).input("fine", floats({1, 2, 6, 6}));
+        builder.constant("scales", Tensor::of<float>({4}, {1, 1, 2, 2}));
+        builder.constant("w", random.tensor({4, 10, 1, 1})).constant("b", random.tensor({4}));
+        builder.node("Resize", {"x", "", "scales"}, {"large"}, {{"mode", mode}});
+        builder.node("Concat", parts, {"both"}, {{"axis", 1}})
+            .node("Conv", {"both", "w", "b"}, {"c"});
+        return convolutionWork(builder.node("Tanh", {"c"}, {"y"}).output("y"));
+    };
+    EXPECT_EQ(neck("nearest", {"large", "fine"}), 4 * (9 * 8 + 36 * 2));
+    EXPECT_EQ(neck("nearest", {"fine", "large"}), 4 * (9 * 8 + 36 * 2));
+    EXPECT_EQ(neck("linear", {"large", "fine"}), 4 * 36 * 10);
+}
+
+TEST_F(Passes, APointwiseLayerReadsAMapAfterItIsAveraged)
+{
+    const auto transition = [&](const std::string &between, const std::string &pool) {
+        ModelBuilder builder;
+        builder.input("x", floats({1, 8, 6, 6}));
+        builder.constant("w", random.tensor({4, 8, 1, 1})).constant("b", random.tensor({4}));
+        builder.node("Conv", {"x", "w", "b"}, {"c"}).node(between, {"c"}, {"d"});
+        builder.node(pool, {"d"}, {"y"}, {{"kernel_shape", Shape{2, 2}}, {"strides", Shape{2, 2}}});
+        return convolutionWork(builder.output("y"));
+    };
+    EXPECT_EQ(transition("Identity", "AveragePool"), 4 * 8 * 9);
+    EXPECT_EQ(transition("Relu", "AveragePool"), 4 * 8 * 36);
+    EXPECT_EQ(transition("Identity", "MaxPool"), 4 * 8 * 36);
+}
+
+TEST_F(Passes, AValueThatIsSplitAndJoinedAgainIsNeverCopied)
+{
+    conv("x", "wide");
+    model.node("Concat", {"wide", "x"}, {"both"}, {{"axis", 1}});
+    model.constant("k", random.tensor({32, 16, 1, 1})).node("Conv", {"both", "k"}, {"whole"});
+    model.node("Split", {"whole"}, {"left", "right"}, {{"axis", 1}});
+    conv("right", "more", 16);
+    model.node("Concat", {"left", "right", "more"}, {"all"}, {{"axis", 1}});
+    conv("all", "y", 40);
+    const auto loaded = load(model.output("y"));
+    EXPECT_EQ(differenceFromReference(*loaded), "");
+    const Plan plan(optimised(*loaded), cpuOnly());
+    const Graph &graph = plan.partitions()[0].graph;
+    for (NodeId id = 0; id < graph.size(); ++id) {
+        if (graph[id].as<ops::Slice>() || graph[id].as<ops::Concat>()) {
+            EXPECT_EQ(plan.compiled(0).kernelName(id), "in place") << describe(graph[id]);
+        }
+    }
 }
 
 } // namespace
