@@ -100,8 +100,10 @@ Json profile(Job &job, TensorList inputs, int runs)
     };
     for (; run < runs; ++run)
         job.run(inputs, {}, observer);
-    for (size_t step = 0; step < times.size(); ++step)
+    for (size_t step = 0; step < times.size(); ++step) {
         steps[step]["median_ms"] = median(times[step]);
+        steps[step]["min_ms"] = std::ranges::min(times[step]);
+    }
     return steps;
 }
 

@@ -1,5 +1,6 @@
 #include "accelerators/cpu/cpu.h"
 
+#include "accelerators/cpu/chain.h"
 #include "accelerators/cpu/memory.h"
 #include "accelerators/cpu/storage.h"
 #include "accelerators/cpu/xnn.h"
@@ -15,7 +16,8 @@ struct Program final : CompiledPartition {
     {
         for (const Node &node : graph.nodes)
             kernels.push_back(node.isComputed() ? &chooseKernel(graph, node) : nullptr);
-        storage = planStorage(graph, kernels);
+        chainEnds = findChains(graph, kernels);
+        storage = planStorage(graph, kernels, chainEnds);
     }
 
     std::string_view kernelName(NodeId node) const override
@@ -29,6 +31,7 @@ struct Program final : CompiledPartition {
 
     const Graph &graph;
     std::vector<const KernelDefinition *> kernels;
+    std::vector<NodeId> chainEnds;
     Storage storage;
     mutable WeightsCache weights;
     mutable PackedWeights packed;
@@ -51,27 +54,32 @@ public:
             auto kernel =
                 withContext(describe(node), [&] { return program.kernels[id]->create(request); });
             steps_.push_back({id, std::move(kernel)});
+            if (program.chainEnds[id] == id && node.type.rank() == 4 && Chain::pays(node, threads))
+                chainLastSteps(threads);
         }
     }
 
     void run(TensorList inputs, TensorList outputs, const RunContext &context) override
     {
         using Clock = std::chrono::steady_clock;
-        for (const Step &step : steps_) {
-            if (context.stop.stop_requested())
-                return;
-            const Node &node = program_.graph[step.node];
-            addresses_.inputs.clear();
-            for (const NodeId input : node.inputs)
-                addresses_.inputs.push_back(address(input, inputs, outputs));
-            addresses_.output = address(step.node, inputs, outputs);
+        for (size_t first = 0; first < steps_.size() && !context.stop.stop_requested();) {
+            const auto steps = std::span(steps_).subspan(first, steps_[first].links);
+            first += steps.size();
+            addresses_.resize(std::max(addresses_.size(), steps.size()));
+            for (size_t i = 0; i < steps.size(); ++i) {
+                addresses_[i].inputs.clear();
+                for (const NodeId input : program_.graph[steps[i].node].inputs)
+                    addresses_[i].inputs.push_back(address(input, inputs, outputs));
+                addresses_[i].output = address(steps[i].node, inputs, outputs);
+            }
 
             const auto start = context.profiler ? Clock::now() : Clock::time_point();
-            step.kernel->run(addresses_, context.team);
-            if (context.profiler) {
-                const std::chrono::duration<double, std::milli> taken = Clock::now() - start;
-                context.profiler(node, program_.kernelName(step.node), taken.count());
-            }
+            if (steps[0].chain)
+                steps[0].chain->run(addresses_, context.team);
+            else
+                steps[0].kernel->run(addresses_[0], context.team);
+            if (context.profiler)
+                report(steps, Clock::now() - start, context.profiler);
         }
     }
 
@@ -79,7 +87,36 @@ private:
     struct Step {
         NodeId node;
         std::unique_ptr<Kernel> kernel;
+        /// On the first of several steps that run together.
+        std::unique_ptr<Chain> chain;
+        size_t links = 1;
     };
+
+    void chainLastSteps(int threads)
+    {
+        const NodeId end = steps_.back().node;
+        auto first = steps_.end() - 1;
+        while (first != steps_.begin() && program_.chainEnds[(first - 1)->node] == end)
+            --first;
+        if (first->node == end)
+            return;
+        std::vector<Chain::Link> links;
+        for (const Step &step : std::span(first, steps_.end()))
+            links.push_back({&program_.graph[step.node],
+                             static_cast<const RowKernel *>(step.kernel.get()),
+                             program_.operand(step.node).pitch});
+        first->links = links.size();
+        first->chain = std::make_unique<Chain>(std::move(links), threads);
+    }
+
+    void report(std::span<const Step> steps, std::chrono::duration<double, std::milli> taken,
+                const Profiler &profiler) const
+    {
+        for (const Step &step : steps.first(steps.size() - 1))
+            profiler(program_.graph[step.node], "with next", 0);
+        const NodeId last = steps.back().node;
+        profiler(program_.graph[last], program_.kernelName(last), taken.count());
+    }
 
     std::byte *address(NodeId id, TensorList inputs, TensorList outputs) const
     {
@@ -98,7 +135,7 @@ private:
     std::shared_ptr<std::byte> arena_;
     Scratch scratch_;
     std::vector<Step> steps_;
-    Addresses addresses_;
+    std::vector<Addresses> addresses_;
 };
 
 std::unique_ptr<Executable> Program::instantiate(int threads) const

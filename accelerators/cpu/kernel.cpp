@@ -23,6 +23,7 @@ extern const KernelDefinition kSelectKernel;
 extern const KernelDefinition kSoftmaxKernel;
 extern const KernelDefinition kTopKKernel;
 extern const KernelDefinition kUnaryKernel;
+extern const KernelDefinition kWinogradKernel;
 extern const KernelDefinition kXnnpackConvKernel;
 // Defined in integer/.
 extern const KernelDefinition kByteBinaryKernel;
@@ -48,8 +49,9 @@ const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
     // The first that takes the node gets it.
     // clang-format off
     static constexpr std::array tuned{
-        &kDenseConvKernel,
         &kDepthwiseConvKernel,
+        &kWinogradKernel,
+        &kDenseConvKernel,
         &kXnnpackConvKernel,
         &kMatMulKernel,
         &kIntegerXnnpackKernel,

@@ -22,6 +22,21 @@ struct Operand {
     Strides strides() const;
 };
 
+struct Range {
+    int64_t first;
+    int64_t count;
+
+    int64_t end() const { return first + count; }
+    bool operator==(const Range &) const = default;
+};
+
+/// Part `index` of `total` cut into `parts` that differ by at most one.
+inline Range evenPart(int64_t total, int64_t parts, int64_t index)
+{
+    const int64_t first = total * index / parts;
+    return {first, total * (index + 1) / parts - first};
+}
+
 struct KernelRequest {
     const Graph &graph;
     const Node &node;
@@ -52,12 +67,20 @@ public:
     virtual void run(const Addresses &at, Team &team) = 0;
 };
 
+/// A convolution that can make some rows of its one picture, reading only the rows under them.
+class RowKernel : public Kernel {
+public:
+    virtual void runRows(const Addresses &at, Range rows, int slot) const = 0;
+};
+
 struct KernelDefinition {
     std::string_view name;
     bool (*takes)(const Graph &graph, const Node &node);
     std::unique_ptr<Kernel> (*create)(const KernelRequest &request);
     /// False if every operand must be dense.
     bool takesPitches = true;
+    /// Whether it creates a RowKernel.
+    bool worksByRows = false;
 };
 
 template <typename T>

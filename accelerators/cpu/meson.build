@@ -16,8 +16,10 @@ xnnpack_dep = declare_dependency(
   dependencies: xnnpack_libs)
 
 cpu_sources = files(
+  'chain.cpp',
   'conv/dense.cpp',
   'conv/depthwise.cpp',
+  'conv/panels.cpp',
   'conv/shared.cpp',
   'conv/xnnpack.cpp',
   'cpu.cpp',
@@ -43,11 +45,13 @@ cpu_sources = files(
   'kernels/resize.cpp',
   'kernels/top_k.cpp',
   'storage.cpp',
+  'winograd/kernel.cpp',
   'xnn.cpp',
 )
 
-cpu_simd_lib = static_library('onnxinfer-cpu-simd', 'conv/loops.cpp', 'vector_math.cpp',
-                              'conversions.cpp', 'winners.cpp',
+cpu_simd_lib = static_library('onnxinfer-cpu-simd', 'conv/loops.cpp', 'winograd/products.cpp', 'winograd/transforms.cpp',
+                              'vector_math.cpp',
+                              'conversions.cpp', 'transpose.cpp', 'winners.cpp',
                               dependencies: [engine_dep, highway_dep],
                               override_options: highway_options)
 # These equal the reference to the bit, which a product fused into a sum would not.

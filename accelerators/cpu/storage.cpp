@@ -18,9 +18,10 @@ struct Alias {
 
 class StoragePlanner {
 public:
-    StoragePlanner(const Graph &graph, std::span<const KernelDefinition *const> kernels)
-        : graph_(graph), needsDense_(graph.nodes.size()), settled_(graph.nodes.size()),
-          inPlace_(graph.nodes.size())
+    StoragePlanner(const Graph &graph, std::span<const KernelDefinition *const> kernels,
+                   std::span<const NodeId> chainEnds)
+        : graph_(graph), chainEnds_(chainEnds), needsDense_(graph.nodes.size()),
+          settled_(graph.nodes.size()), inPlace_(graph.nodes.size())
     {
         for (NodeId id = 0; id < graph.size(); ++id) {
             aliases_.push_back({id, 0, columns(id)});
@@ -114,11 +115,16 @@ private:
         std::vector<MemoryBlock> blocks(graph_.nodes.size());
         for (NodeId id = graph_.size() - 1; id >= 0; --id)
             blocks[aliases_[id].root].firstUse = id;
+        const auto keep = [&](NodeId value, NodeId until) {
+            auto &lastUse = blocks[aliases_[value].root].lastUse;
+            lastUse = std::max(lastUse, until);
+        };
         for (NodeId id = 0; id < graph_.size(); ++id) {
             blocks[id].size = graph_[id].type.byteSize();
-            blocks[aliases_[id].root].lastUse = id;
+            keep(id, id);
+            // The values inside a chain are whole only if its links run one by one.
             for (const NodeId input : graph_[id].inputs)
-                blocks[aliases_[input].root].lastUse = id;
+                keep(input, chainEnds_[input] == chainEnds_[id] ? id : chainEnds_[id]);
         }
         return blocks;
     }
@@ -154,6 +160,7 @@ private:
     }
 
     const Graph &graph_;
+    std::span<const NodeId> chainEnds_;
     std::vector<Alias> aliases_;
     std::vector<bool> needsDense_;
     /// Whether a value's place is decided.
@@ -163,9 +170,10 @@ private:
 
 } // namespace
 
-Storage planStorage(const Graph &graph, std::span<const KernelDefinition *const> kernels)
+Storage planStorage(const Graph &graph, std::span<const KernelDefinition *const> kernels,
+                    std::span<const NodeId> chainEnds)
 {
-    return StoragePlanner(graph, kernels).run();
+    return StoragePlanner(graph, kernels, chainEnds).run();
 }
 
 } // namespace onnxinfer::cpu

@@ -23,7 +23,9 @@ struct Storage {
     size_t arenaSize = 0;
 };
 
-/// `kernels` has an entry for each node, null where it is not computed.
-Storage planStorage(const Graph &graph, std::span<const KernelDefinition *const> kernels);
+/// `kernels` has an entry for each node, null where it is not computed. A node may go on reading
+/// its inputs until its entry in `chainEnds` has run.
+Storage planStorage(const Graph &graph, std::span<const KernelDefinition *const> kernels,
+                    std::span<const NodeId> chainEnds);
 
 } // namespace onnxinfer::cpu

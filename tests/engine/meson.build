@@ -1,5 +1,6 @@
 engine_test_sources = files(
   'conformance_test.cpp',
+  'convolutions_test.cpp',
   'harness.cpp',
   'importer_test.cpp',
   'integer_test.cpp',

@@ -1,10 +1,11 @@
-// Convolution without groups, as a matrix product that reads each window where it lies.
+// Convolution as a matrix product that reads each window where it lies.
 //
 // A band of rows is first copied between zeros if there is padding. Then all windows have one form,
 // a few runs of consecutive values, and the inner loop needs no table of pointers and no test.
-#include "accelerators/cpu/conv/loops.h"
+#include "accelerators/cpu/conv/panels.h"
 #include "accelerators/cpu/conv/shared.h"
 #include "accelerators/cpu/memory.h"
+#include "accelerators/cpu/transpose.h"
 
 namespace onnxinfer::cpu {
 namespace {
@@ -21,13 +22,15 @@ constexpr int64_t kEpilogueFloats = 2 * 1024;
 /// Dilation can make the padding far larger than the input. Past this, XNNPACK does better.
 constexpr int64_t kMostPaddedFloats = 4 * 1024 * 1024;
 
-class DenseConvKernel final : public Kernel {
+class DenseConvKernel final : public RowKernel {
 public:
     explicit DenseConvKernel(const KernelRequest &request)
-        : geometry_(request), epilogue_(request, Epilogue::KernelDoes::Requantising),
+        : geometry_(request), epilogue_(request, Epilogue::KernelDoes::Adding),
           vectors_(convVectorShape()), channels_(request.inputs[Conv::Data].columns()),
-          filters_(request.output.columns()), inputPitch_(request.inputs[Conv::Data].pitch),
-          depth_(geometry_.vertical.size * geometry_.horizontal.size * channels_),
+          filters_(request.output.columns()), panels_(request.graph, request.node, vectors_),
+          inputPitch_(request.inputs[Conv::Data].pitch),
+          depth_(geometry_.vertical.size * geometry_.horizontal.size * panels_.channelCount()),
+          rowPixels_(request.output.type.rank() == 4 ? request.output.type.shape[2] : 1),
           scratch_(request.scratch)
     {
         const ops::WindowAxis &vertical = geometry_.vertical;
@@ -52,7 +55,7 @@ public:
     static bool takes(const Graph &graph, const Node &node)
     {
         const Conv *conv = plainConv(graph, node);
-        if (!conv || conv->groups != 1 || convVectorShape().lanes == 0)
+        if (!conv || isDepthwise(graph, node) || convVectorShape().lanes == 0)
             return false;
         const Shape &input = graph[node.inputs[Conv::Data]].type.shape;
         double windowFloats = double(input.back());
@@ -68,8 +71,20 @@ public:
             const int64_t band = task / filterParts_;
             const int64_t firstRow = band % bands * bandRows_;
             runBand(at, band / bands, {firstRow, std::min(bandRows_, geometry_.height - firstRow)},
-                    evenPart(panels(), filterParts_, task % filterParts_), slot);
+                    evenPart(panels_.count(), filterParts_, task % filterParts_), slot);
         });
+    }
+
+    void runRows(const Addresses &at, Range rows, int slot) const override
+    {
+        // A pointwise layer's geometry has a row for each pixel.
+        const int64_t split = rowPixels_ / geometry_.width;
+        const int64_t bands = divideRoundingUp(rows.count * split, bandRows_);
+        for (int64_t band = 0; band < bands; ++band) {
+            const Range part = evenPart(rows.count * split, bands, band);
+            runBand(at, 0, {rows.first * split + part.first, part.count}, {0, panels_.count()},
+                    slot);
+        }
     }
 
 private:
@@ -78,14 +93,6 @@ private:
         std::vector<Run> runs;
         int64_t depth = 0;
     };
-
-    int64_t panels() const { return divideRoundingUp(filters_, vectors_.panelFilters); }
-
-    Range panelFilters(int64_t panel) const
-    {
-        const int64_t first = panel * vectors_.panelFilters;
-        return {first, std::min(vectors_.panelFilters, filters_ - first)};
-    }
 
     int64_t inputRows(int64_t rows) const
     {
@@ -108,12 +115,12 @@ private:
         bandRows_ = divideRoundingUp(height, bands);
         if (geometry_.width == 1)
             bandRows_ = std::min(roundUp(bandRows_, kPixelGranule), height);
-        filterParts_ = std::min(divideRoundingUp(tasks, bands), panels());
+        filterParts_ = std::min(divideRoundingUp(tasks, bands), panels_.count());
     }
 
     void listRuns()
     {
-        const int64_t mostDepth = kPanelFloats / panelFilters(0).count;
+        const int64_t mostDepth = kPanelFloats / panels_.widest();
         const int64_t passDepth = divideRoundingUp(depth_, divideRoundingUp(depth_, mostDepth));
         const auto add = [&](Run run) {
             while (run.length > 0) {
@@ -133,26 +140,24 @@ private:
             for (int64_t x = 0; x < geometry_.horizontal.size; ++x)
                 add({y * geometry_.vertical.dilation * rowStep_ +
                          x * geometry_.horizontal.dilation * pixelStep_,
-                     channels_});
+                     panels_.channelCount()});
         }
     }
 
     /// Each panel is its bias, then a row of weights for each input value.
     Tensor pack(const KernelRequest &request) const
     {
-        const auto weights = constantInput(request, Conv::Weights).values<const float>();
+        const Tensor spread = panels_.spread(constantInput(request, Conv::Weights));
+        const auto weights = spread.values<const float>();
         const auto bias = constantInput(request, Conv::Bias).values<const float>();
         Tensor packed({DataType::Float32, {roundUp(filters_, vectors_.lanes), 1 + depth_}});
         float *to = packed.values<float>().data();
-        for (int64_t panel = 0; panel < panels(); ++panel) {
-            const auto [first, count] = panelFilters(panel);
+        for (int64_t panel = 0; panel < panels_.count(); ++panel) {
+            const auto [first, count] = panels_.filters(panel);
             const int64_t width = roundUp(count, vectors_.lanes);
             std::copy_n(&bias[first], count, to);
-            to += width;
-            for (int64_t k = 0; k < depth_; ++k, to += width) {
-                for (int64_t filter = 0; filter < count; ++filter)
-                    to[filter] = weights[(first + filter) * depth_ + k];
-            }
+            transpose({&weights[first * depth_], depth_}, {to + width, width}, {count, depth_});
+            to += (1 + depth_) * width;
         }
         return packed;
     }
@@ -187,33 +192,39 @@ private:
         const Range pixels{(image * geometry_.height + rows.first) * geometry_.width,
                            rows.count * geometry_.width};
         for (int64_t panel = panels.first; panel < panels.end(); ++panel)
-            runPanel(at, input, pixels, panelFilters(panel));
+            runPanel(at, input + panels_.firstChannel(panel), pixels, panels_.filters(panel));
     }
 
     void runPanel(const Addresses &at, const float *input, Range pixels, Range filters) const
     {
         const int64_t width = roundUp(filters.count, vectors_.lanes);
         const float *bias = packed_ + filters.first * (1 + depth_);
-        Panel panel{{}, bias + width, bias, filters.count};
-        const auto multiply = [&](int64_t first, int64_t count) {
-            multiplyPanel(panel, input, std::span(windows_).subspan(first, count),
-                          epilogue_.output(at, pixels.first + first, filters.first));
-        };
-
-        for (const Pass &pass : std::span(passes_).first(passes_.size() - 1)) {
+        Panel panel{.weights = bias + width, .bias = bias, .filters = filters.count};
+        for (const Pass &pass : passes_) {
+            const bool isLast = &pass == &passes_.back();
             panel.runs = pass.runs;
-            multiply(0, pixels.count);
-            panel.weights += pass.depth * width;
+            panel.depth = pass.depth;
+            const int64_t passFloats = pass.depth * width;
+            const int64_t step = isLast && !epilogue_.isEmpty()
+                                     ? roundUp(kEpilogueFloats / width, kPixelGranule)
+                                     : pixels.count;
+            const int64_t parts = std::max<int64_t>(pixels.count / step, 1);
+            for (int64_t index = 0; index < parts; ++index) {
+                const Range part = index + 1 < parts
+                                       ? Range{index * step, step}
+                                       : Range{index * step, pixels.count - index * step};
+                const int64_t pixel = pixels.first + part.first;
+                if (isLast)
+                    panel.stage = epilogue_.stage(at, pixel, filters.first);
+                const Range ahead = evenPart(passFloats, parts, index);
+                panel.ahead = {panel.weights + passFloats + ahead.first, size_t(ahead.count)};
+                multiplyPanel(panel, input, std::span(windows_).subspan(part.first, part.count),
+                              epilogue_.output(at, pixel, filters.first));
+                if (isLast)
+                    epilogue_.finish(at, {pixel, part.count}, filters);
+            }
+            panel.weights += passFloats;
             panel.bias = nullptr;
-        }
-
-        panel.runs = passes_.back().runs;
-        panel.stage = epilogue_.stage(filters.first);
-        const int64_t step = roundUp(kEpilogueFloats / width, kPixelGranule);
-        for (int64_t first = 0; first < pixels.count; first += step) {
-            const int64_t count = std::min(step, pixels.count - first);
-            multiply(first, count);
-            epilogue_.finish(at, {pixels.first + first, count}, filters);
         }
     }
 
@@ -222,8 +233,10 @@ private:
     VectorShape vectors_;
     int64_t channels_;
     int64_t filters_;
+    Panels panels_;
     int64_t inputPitch_;
     int64_t depth_;
+    int64_t rowPixels_;
     Scratch &scratch_;
 
     // A band's input, as the inner loop reads it.
@@ -241,6 +254,6 @@ private:
 } // namespace
 
 extern const KernelDefinition kDenseConvKernel{"highway", DenseConvKernel::takes,
-                                               createKernel<DenseConvKernel>};
+                                               createKernel<DenseConvKernel>, true, true};
 
 } // namespace onnxinfer::cpu

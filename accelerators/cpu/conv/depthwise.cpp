@@ -18,7 +18,7 @@ Range tapsInside(const ops::WindowAxis &axis, int64_t inputLength, int64_t posit
     return first < end ? Range{first, end - first} : Range{0, 0};
 }
 
-class DepthwiseConvKernel final : public Kernel {
+class DepthwiseConvKernel final : public RowKernel {
 public:
     explicit DepthwiseConvKernel(const KernelRequest &request)
         : geometry_(request), epilogue_(request, Epilogue::KernelDoes::Requantising),
@@ -28,8 +28,10 @@ public:
           tasks_(std::min(tasksFor(request.output.type.count() * taps(), request.threads), rows())),
           packed_(request.packed.get(request.node, [&] { return pack(request); }))
     {
+        const ops::WindowAxis &horizontal = geometry_.horizontal;
         for (int64_t x = 0; x < geometry_.width; ++x) {
-            const Range taps = tapsInside(geometry_.horizontal, geometry_.inputWidth, x);
+            const Range taps = slides() ? Range{0, horizontal.size}
+                                        : tapsInside(horizontal, geometry_.inputWidth, x);
             if (!spans_.empty() && spans_.back().taps == taps)
                 ++spans_.back().pixels.count;
             else
@@ -42,17 +44,20 @@ public:
         const Conv *conv = plainConv(graph, node);
         // A single column of pixels would give the inner loop one at a time.
         return conv && convVectorShape().lanes > 0 && !conv->isPointwise() &&
-               conv->window.size() == 2 && conv->groups == node.type.shape.back() &&
-               conv->groups == graph[node.inputs[Conv::Data]].type.shape.back();
+               conv->window.size() == 2 && isDepthwise(graph, node);
     }
 
     void run(const Addresses &at, Team &team) override
     {
-        team.forEach(tasks_, [&](int64_t task, int /*slot*/) {
-            const Range part = evenPart(rows(), tasks_, task);
-            for (int64_t row = part.first; row < part.end(); ++row)
-                runRow(at, row);
+        team.forEach(tasks_, [&](int64_t task, int slot) {
+            runRows(at, evenPart(rows(), tasks_, task), slot);
         });
+    }
+
+    void runRows(const Addresses &at, Range rows, int /*slot*/) const override
+    {
+        for (int64_t row = rows.first; row < rows.end(); ++row)
+            runRow(at, row);
     }
 
 private:
@@ -63,6 +68,11 @@ private:
     };
 
     int64_t rows() const { return geometry_.images * geometry_.height; }
+    bool slides() const
+    {
+        const ops::WindowAxis &axis = geometry_.horizontal;
+        return hasSlidingLoop(axis.size, axis.stride, axis.dilation);
+    }
     int64_t taps() const { return geometry_.vertical.size * geometry_.horizontal.size; }
 
     /// The bias, then a row of weights for each tap.
@@ -95,13 +105,16 @@ private:
                              .weightRowStep = horizontal.size * paddedChannels_,
                              .weightTapStep = paddedChannels_,
                              .stage = epilogue_.stage()};
+        strip.slidingStride = slides() ? horizontal.stride : 0;
         for (const auto &[pixels, taps] : spans_) {
-            const int64_t pixel =
-                inputRow * geometry_.inputWidth + horizontal.source(pixels.first, taps.first);
-            strip.input = at.floatInput() + std::max<int64_t>(pixel, 0) * inputPitch_;
+            const int64_t column = horizontal.source(pixels.first, taps.first);
+            strip.input =
+                at.floatInput() + (inputRow * geometry_.inputWidth + column) * inputPitch_;
             strip.weights =
-                packed_ + (1 + tapRows.first * horizontal.size + taps.first) * paddedChannels_;
+                strip.bias + (1 + tapRows.first * horizontal.size + taps.first) * paddedChannels_;
             strip.taps = {tapRows.count, taps.count};
+            strip.firstInside = -column;
+            strip.endInside = geometry_.inputWidth - column;
             convolveDepthwise(strip, epilogue_.output(at, row * geometry_.width + pixels.first, 0),
                               {pixels.count, channels_});
         }
@@ -121,6 +134,6 @@ private:
 } // namespace
 
 extern const KernelDefinition kDepthwiseConvKernel{"highway", DepthwiseConvKernel::takes,
-                                                   createKernel<DepthwiseConvKernel>};
+                                                   createKernel<DepthwiseConvKernel>, true, true};
 
 } // namespace onnxinfer::cpu

@@ -5,42 +5,16 @@
 #include <hwy/foreach_target.h>
 
 // After foreach_target.h, which includes this file again for each instruction set.
-#include <hwy/highway.h>
+#include "accelerators/cpu/conv/registers-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace onnxinfer::cpu::HWY_NAMESPACE {
 
-// These two also store part of a vector without touching the rest, which another thread may own.
-#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
-
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::ScalableTag<float>;
-using Vector = hn::Vec<Floats>;
-
-constexpr int64_t kLanes = hn::MaxLanes(Floats());
-/// Three quarters of the registers hold sums.
-constexpr int kSums = HWY_TARGET == HWY_AVX3 ? 24 : 12;
-constexpr int kPanelVectors = kSums / 6;
+#if HWY_TARGET <= HWY_AVX2
 
 VectorShape convVectorShape()
 {
     return {kLanes, kPanelVectors * kLanes};
-}
-
-HWY_INLINE Vector load(const float *from)
-{
-    return hn::LoadU(Floats(), from);
-}
-
-HWY_INLINE Vector splat(float value)
-{
-    return hn::Set(Floats(), value);
-}
-
-/// With the bounds first, a NaN passes through.
-HWY_INLINE Vector clamp(Vector x, Vector lowest, Vector highest)
-{
-    return hn::Min(highest, hn::Max(lowest, x));
 }
 
 /// With the bound last, a NaN becomes the bound. Adding zero clears the sign of a negative one.
@@ -49,89 +23,126 @@ HWY_INLINE Vector requantise(Vector sum, Vector scale, Vector lowest)
     return hn::Add(hn::Round(hn::Max(hn::Mul(sum, scale), lowest)), splat(0));
 }
 
-HWY_INLINE void storeFirst(int64_t count, Vector values, float *to)
-{
-    if (count >= kLanes)
-        hn::StoreU(values, Floats(), to);
-    else
-        hn::BlendedStore(values, hn::FirstN(Floats(), count), Floats(), to);
-}
-
-/// Past `count` pixels, the last one is computed again, which costs less than a loop of its own.
 template <int Pixels, int Vectors>
-HWY_INLINE void multiplyTile(const Panel &panel, const float *input, const int64_t *windows,
-                             int count, Rows<float> output)
+HWY_INLINE void fetchRows(const float *rows, int64_t pitch)
 {
-    const float *from[Pixels];
-    Vector sums[Pixels][Vectors];
-    HWY_UNROLL(12)
+    HWY_UNROLL(8)
     for (int p = 0; p < Pixels; ++p) {
-        const int pixel = std::min(p, count - 1);
-        from[p] = input + windows[pixel];
-        const float *start = panel.bias ? panel.bias : output.data + pixel * output.pitch;
         HWY_UNROLL(4)
-        for (int v = 0; v < Vectors; ++v)
-            sums[p][v] = load(start + v * kLanes);
-    }
-
-    const float *weights = panel.weights;
-    for (const Run run : panel.runs) {
-        HWY_UNROLL(2)
-        for (int64_t k = run.offset; k != run.offset + run.length; ++k) {
-            Vector factors[Vectors];
-            HWY_UNROLL(4)
-            for (int v = 0; v < Vectors; ++v, weights += kLanes)
-                factors[v] = load(weights);
-            HWY_UNROLL(12)
-            for (int p = 0; p < Pixels; ++p) {
-                const Vector value = splat(from[p][k]);
-                HWY_UNROLL(4)
-                for (int v = 0; v < Vectors; ++v)
-                    sums[p][v] = hn::MulAdd(value, factors[v], sums[p][v]);
-            }
-        }
-    }
-
-    const Vector lowest = splat(panel.stage.lowest);
-    const Vector highest = splat(panel.stage.highest);
-    if (panel.stage.scales) {
-        HWY_UNROLL(4)
-        for (int v = 0; v < Vectors; ++v) {
-            const Vector scale = load(panel.stage.scales + v * kLanes);
-            HWY_UNROLL(12)
-            for (int p = 0; p < Pixels; ++p)
-                sums[p][v] = requantise(sums[p][v], scale, lowest);
-        }
-    }
-    const int64_t lastFilters = panel.filters - (Vectors - 1) * kLanes;
-    HWY_UNROLL(12)
-    for (int p = 0; p < Pixels; ++p) {
-        float *to = output.data + std::min(p, count - 1) * output.pitch;
-        HWY_UNROLL(4)
-        for (int v = 0; v < Vectors; ++v)
-            storeFirst(v == Vectors - 1 ? lastFilters : kLanes, clamp(sums[p][v], lowest, highest),
-                       to + v * kLanes);
+        for (int64_t line = 0; line < Vectors * kLanes; line += kLineFloats)
+            fetchAhead(rows + p * pitch + line);
     }
 }
+
+/// A few pixels of a panel, and the weights to fetch meanwhile.
+struct PanelTile {
+    const float *input;
+    const int64_t *windows;
+    Rows<float> output;
+    const float *residual;
+    const float *ahead;
+    int64_t aheadStep;
+};
 
 template <int Vectors>
-HWY_NOINLINE void multiplyTiles(const Panel &panel, const float *input,
-                                std::span<const int64_t> windows, Rows<float> output)
+struct PanelProduct {
+    template <int Pixels>
+    static HWY_INLINE void finish(const Panel &panel, const PanelTile &tile,
+                                  Vector (&sums)[Pixels][Vectors])
+    {
+        const Vector lowest = splat(panel.stage.lowest);
+        const Vector highest = splat(panel.stage.highest);
+        if (panel.stage.scales) {
+            HWY_UNROLL(4)
+            for (int v = 0; v < Vectors; ++v) {
+                const Vector scale = load(panel.stage.scales + v * kLanes);
+                HWY_UNROLL(8)
+                for (int p = 0; p < Pixels; ++p)
+                    sums[p][v] = requantise(sums[p][v], scale, lowest);
+            }
+        }
+        if (const float *residual = tile.residual) {
+            HWY_UNROLL(8)
+            for (int p = 0; p < Pixels; ++p, residual += panel.stage.residual.pitch) {
+                HWY_UNROLL(4)
+                for (int v = 0; v < Vectors; ++v)
+                    sums[p][v] = hn::Add(sums[p][v], load(residual + v * kLanes));
+            }
+        }
+        const int64_t lastFilters = panel.filters - (Vectors - 1) * kLanes;
+        auto [to, pitch, step] = tile.output;
+        HWY_UNROLL(8)
+        for (int p = 0; p < Pixels; ++p, to += pitch) {
+            HWY_UNROLL(4)
+            for (int v = 0; v < Vectors; ++v)
+                storeFirst(v == Vectors - 1 ? lastFilters : kLanes,
+                           clamp(sums[p][v], lowest, highest), to + v * kLanes);
+        }
+    }
+
+    template <int Pixels>
+    static HWY_NOINLINE void of(const Panel &panel, const PanelTile &tile)
+    {
+        const float *from[Pixels];
+        Vector sums[Pixels][Vectors];
+        HWY_UNROLL(8)
+        for (int p = 0; p < Pixels; ++p) {
+            from[p] = tile.input + tile.windows[p];
+            const float *start = panel.bias ? panel.bias : tile.output.data + p * tile.output.pitch;
+            HWY_UNROLL(4)
+            for (int v = 0; v < Vectors; ++v)
+                sums[p][v] = load(start + v * kLanes);
+        }
+        // They arrive while the sums are made.
+        fetchRows<Pixels, Vectors>(tile.output.data, tile.output.pitch);
+        if (tile.residual)
+            fetchRows<Pixels, Vectors>(tile.residual, panel.stage.residual.pitch);
+
+        const float *weights = panel.weights;
+        const float *ahead = tile.ahead;
+        for (const Run run : panel.runs) {
+            HWY_UNROLL(2)
+            for (int64_t k = run.offset; k != run.offset + run.length; ++k) {
+                if constexpr (Vectors > 1)
+                    fetchAhead(std::exchange(ahead, ahead + tile.aheadStep));
+                Vector factors[Vectors];
+                HWY_UNROLL(4)
+                for (int v = 0; v < Vectors; ++v, weights += kLanes)
+                    factors[v] = load(weights);
+                HWY_UNROLL(8)
+                for (int p = 0; p < Pixels; ++p) {
+                    HWY_UNROLL(4)
+                    for (int v = 0; v < Vectors; ++v)
+                        sums[p][v] = scaledSum(from[p][k], factors[v], sums[p][v]);
+                }
+            }
+        }
+        finish(panel, tile, sums);
+    }
+};
+
+template <int Vectors>
+void multiplyTiles(const Panel &panel, const float *input, std::span<const int64_t> windows,
+                   Rows<float> output)
 {
     // Each pixel needs a general register for its address, and there are few.
-    constexpr int pixels = std::min(kSums / Vectors, 8);
-    static_assert(kPixelGranule % pixels == 0);
-    int64_t first = 0;
-    for (; first + pixels <= std::ssize(windows); first += pixels) {
-        multiplyTile<pixels, Vectors>(panel, input, &windows[first], pixels,
-                                      {output.data + first * output.pitch, output.pitch});
-    }
-    // A fully connected layer has a single pixel.
-    constexpr int few = 2;
-    for (; first < std::ssize(windows); first += few) {
-        multiplyTile<few, Vectors>(panel, input, &windows[first],
-                                   std::min<int>(few, std::ssize(windows) - first),
-                                   {output.data + first * output.pitch, output.pitch});
+    constexpr int mostPixels = std::min(kSums / Vectors, 8);
+    static_assert(kPixelGranule % mostPixels == 0);
+    const EvenGroups groups(std::ssize(windows), mostPixels);
+    PanelTile tile{input, windows.data(), output, panel.stage.residual.data, panel.ahead.data(), 0};
+    if (!panel.ahead.empty())
+        tile.aheadStep =
+            std::min(std::ssize(panel.ahead) / (groups.count * panel.depth) + 1, 2 * kLineFloats);
+    else
+        tile.ahead = panel.weights;
+    for (int64_t group = 0; group < groups.count; ++group) {
+        const int64_t pixels = groups.size(group);
+        kForEachCount<PanelProduct<Vectors>, mostPixels>[pixels - 1](panel, tile);
+        tile.windows += pixels;
+        tile.output.data += pixels * output.pitch;
+        tile.ahead += panel.depth * tile.aheadStep;
+        if (tile.residual)
+            tile.residual += pixels * panel.stage.residual.pitch;
     }
 }
 
@@ -146,94 +157,106 @@ void multiplyPanel(const Panel &panel, const float *input, std::span<const int64
     }
 }
 
-template <int Pixels>
-HWY_INLINE void addTapRow(const DepthwiseStrip &strip, const float *input, const float *weights,
-                          Vector (&sums)[Pixels])
-{
-    for (int64_t column = 0; column < strip.taps.columns; ++column) {
-        const Vector factor = load(weights + column * strip.weightTapStep);
-        const float *from = input + column * strip.inputTapStep;
-        HWY_UNROLL(8)
-        for (int p = 0; p < Pixels; ++p)
-            sums[p] = hn::MulAdd(load(from + p * strip.inputPixelStep), factor, sums[p]);
-    }
-}
-
-/// The same for three taps, where windows are `Stride` taps apart and so share their values.
-template <int Stride, int Pixels>
-HWY_INLINE void addThreeTaps(const DepthwiseStrip &strip, const float *input, const float *weights,
-                             Vector (&sums)[Pixels])
-{
-    const Vector factors[] = {load(weights), load(weights + strip.weightTapStep),
-                              load(weights + 2 * strip.weightTapStep)};
-    HWY_UNROLL(17)
-    for (int x = 0; x < (Pixels - 1) * Stride + 3; ++x, input += strip.inputTapStep) {
-        const Vector value = load(input);
-        HWY_UNROLL(3)
-        for (int tap = 0; tap < 3; ++tap) {
-            if (const int start = x - tap;
-                start >= 0 && start % Stride == 0 && start / Stride < Pixels)
-                sums[start / Stride] = hn::MulAdd(value, factors[tap], sums[start / Stride]);
-        }
-    }
-}
-
-/// `Stride` is that of addThreeTaps(), or 0 for any other window.
-template <int Pixels, int Stride>
-HWY_INLINE void depthwiseTile(const DepthwiseStrip &strip, int64_t pixel, Rows<float> output,
-                              int64_t channels)
-{
-    for (int64_t channel = 0; channel < channels; channel += kLanes) {
-        Vector sums[Pixels];
-        HWY_UNROLL(8)
-        for (int p = 0; p < Pixels; ++p)
-            sums[p] = load(strip.bias + channel);
-
-        const float *input = strip.input + pixel * strip.inputPixelStep + channel;
-        const float *weights = strip.weights + channel;
-        for (int64_t row = 0; row < strip.taps.rows; ++row) {
-            if constexpr (Stride > 0)
-                addThreeTaps<Stride>(strip, input, weights, sums);
-            else
-                addTapRow(strip, input, weights, sums);
-            input += strip.inputRowStep;
-            weights += strip.weightRowStep;
-        }
-
-        const Vector lowest = splat(strip.stage.lowest);
-        if (strip.stage.scales) {
-            const Vector scale = load(strip.stage.scales + channel);
+/// A `Size` of 0 stands for any window.
+template <int Size, int Stride>
+struct DepthwiseLoop {
+    template <int Pixels>
+    static HWY_INLINE void addTapRow(const DepthwiseStrip &strip, const float *input,
+                                     const float *weights, Vector (&sums)[Pixels])
+    {
+        for (int64_t column = 0; column < strip.taps.columns; ++column) {
+            const Vector factor = load(weights + column * strip.weightTapStep);
+            const float *from = input + column * strip.inputTapStep;
             HWY_UNROLL(8)
             for (int p = 0; p < Pixels; ++p)
-                sums[p] = requantise(sums[p], scale, lowest);
+                sums[p] = hn::MulAdd(load(from + p * strip.inputPixelStep), factor, sums[p]);
         }
-        float *to = output.data + pixel * output.pitch + channel;
-        HWY_UNROLL(8)
-        for (int p = 0; p < Pixels; ++p, to += output.pitch)
-            storeFirst(channels - channel, clamp(sums[p], lowest, splat(strip.stage.highest)), to);
     }
-}
 
-template <int Stride>
-HWY_NOINLINE void depthwiseTiles(DepthwiseStrip strip, Rows<float> output, Extent extent)
-{
-    int64_t pixel = 0;
-    for (; pixel + 8 <= extent.rows; pixel += 8)
-        depthwiseTile<8, Stride>(strip, pixel, output, extent.columns);
-    for (; pixel + 3 <= extent.rows; pixel += 3)
-        depthwiseTile<3, Stride>(strip, pixel, output, extent.columns);
-    for (; pixel < extent.rows; ++pixel)
-        depthwiseTile<1, Stride>(strip, pixel, output, extent.columns);
-}
+    template <int Pixels>
+    static HWY_INLINE void slide(const DepthwiseStrip &strip, const float *input,
+                                 const float *weights, Vector (&sums)[Pixels])
+    {
+        Vector factors[Size];
+        HWY_UNROLL(7)
+        for (int tap = 0; tap < Size; ++tap)
+            factors[tap] = load(weights + tap * strip.weightTapStep);
+        constexpr int lastWindow = (Pixels - 1) * Stride;
+        HWY_UNROLL(21)
+        for (int x = 0; x < lastWindow + Size; ++x, input += strip.inputTapStep) {
+            // Every window touches the input.
+            if ((x < Size - 1 && x < strip.firstInside) || (x > lastWindow && x >= strip.endInside))
+                continue;
+            const Vector value = load(input);
+            HWY_UNROLL(7)
+            for (int tap = 0; tap < Size; ++tap) {
+                if (const int start = x - tap;
+                    start >= 0 && start % Stride == 0 && start <= lastWindow)
+                    sums[start / Stride] = hn::MulAdd(value, factors[tap], sums[start / Stride]);
+            }
+        }
+    }
+
+    template <int Pixels>
+    static HWY_NOINLINE void of(const DepthwiseStrip &given, Rows<float> output, int64_t channels)
+    {
+        // A copy, which no store can change.
+        const DepthwiseStrip strip = given;
+        for (int64_t channel = 0; channel < channels; channel += kLanes) {
+            Vector sums[Pixels];
+            HWY_UNROLL(8)
+            for (int p = 0; p < Pixels; ++p)
+                sums[p] = load(strip.bias + channel);
+
+            const float *input = strip.input + channel;
+            const float *weights = strip.weights + channel;
+            for (int64_t row = 0; row < strip.taps.rows; ++row) {
+                if constexpr (Size > 0)
+                    slide(strip, input, weights, sums);
+                else
+                    addTapRow(strip, input, weights, sums);
+                input += strip.inputRowStep;
+                weights += strip.weightRowStep;
+            }
+
+            const Vector lowest = splat(strip.stage.lowest);
+            if (strip.stage.scales) {
+                const Vector scale = load(strip.stage.scales + channel);
+                HWY_UNROLL(8)
+                for (int p = 0; p < Pixels; ++p)
+                    sums[p] = requantise(sums[p], scale, lowest);
+            }
+            float *to = output.data + channel;
+            HWY_UNROLL(8)
+            for (int p = 0; p < Pixels; ++p, to += output.pitch)
+                storeFirst(channels - channel, clamp(sums[p], lowest, splat(strip.stage.highest)),
+                           to);
+        }
+    }
+};
 
 void convolveDepthwise(const DepthwiseStrip &strip, Rows<float> output, Extent extent)
 {
-    if (strip.taps.columns == 3 && strip.inputPixelStep == strip.inputTapStep)
-        depthwiseTiles<1>(strip, output, extent);
-    else if (strip.taps.columns == 3 && strip.inputPixelStep == 2 * strip.inputTapStep)
-        depthwiseTiles<2>(strip, output, extent);
-    else
-        depthwiseTiles<0>(strip, output, extent);
+    constexpr int mostPixels = 8;
+    static constexpr std::array loops{kForEachCount<DepthwiseLoop<0, 0>, mostPixels>,
+                                      kForEachCount<DepthwiseLoop<3, 1>, mostPixels>,
+                                      kForEachCount<DepthwiseLoop<3, 2>, mostPixels>,
+                                      kForEachCount<DepthwiseLoop<5, 1>, mostPixels>,
+                                      kForEachCount<DepthwiseLoop<5, 2>, mostPixels>,
+                                      kForEachCount<DepthwiseLoop<7, 1>, mostPixels>,
+                                      kForEachCount<DepthwiseLoop<7, 2>, mostPixels>};
+    const auto &loop =
+        loops[strip.slidingStride > 0 ? strip.taps.columns - 3 + strip.slidingStride : 0];
+    const EvenGroups groups(extent.rows, mostPixels);
+    DepthwiseStrip rest = strip;
+    for (int64_t group = 0; group < groups.count; ++group) {
+        const int64_t pixels = groups.size(group);
+        loop[pixels - 1](rest, output, extent.columns);
+        rest.input += pixels * strip.inputPixelStep;
+        rest.firstInside -= pixels * strip.slidingStride;
+        rest.endInside -= pixels * strip.slidingStride;
+        output.data += pixels * output.pitch;
+    }
 }
 
 #else

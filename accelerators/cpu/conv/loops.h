@@ -25,6 +25,8 @@ struct OutputStage {
     const float *scales = nullptr;
     float lowest = -std::numeric_limits<float>::infinity();
     float highest = std::numeric_limits<float>::infinity();
+    /// Added before the clamp, unless it is null.
+    Rows<const float> residual{};
 };
 
 /// Consecutive input values under a window, relative to the window's start.
@@ -36,19 +38,30 @@ struct Run {
 /// Some filters' weights for some runs.
 struct Panel {
     std::span<const Run> runs;
+    /// Their lengths together.
+    int64_t depth;
     /// For each value of the runs, `filters` weights padded to whole vectors.
     const float *weights;
     /// Padded likewise. Null to add to what the output holds.
     const float *bias;
     int64_t filters;
     OutputStage stage;
+    /// Weights that come later, to fetch meanwhile.
+    std::span<const float> ahead;
 };
 
 /// Row i of the output is for the window that starts at input + windows[i].
 void multiplyPanel(const Panel &panel, const float *input, std::span<const int64_t> windows,
                    Rows<float> output);
 
-/// A rectangle of taps, and a row of output pixels for which they all lie inside the input.
+/// Whether there is a loop for such rows of taps in which neighbouring windows share their loads.
+constexpr bool hasSlidingLoop(int64_t size, int64_t stride, int64_t dilation)
+{
+    return dilation == 1 && stride <= 2 && (size == 3 || size == 5 || size == 7);
+}
+
+/// A rectangle of taps, and a row of output pixels. The taps all lie inside the input, except that
+/// a sliding loop takes windows that reach out at the sides.
 struct DepthwiseStrip {
     const float *input;   ///< Under the first tap of the first pixel.
     const float *weights; ///< Of the first tap. Each tap's are padded to whole vectors.
@@ -57,6 +70,9 @@ struct DepthwiseStrip {
     int64_t inputRowStep, inputTapStep, inputPixelStep;
     int64_t weightRowStep, weightTapStep;
     OutputStage stage;
+    /// 0 for any other loop. Only for a sliding one, the input's columns, counted from `input`.
+    int64_t slidingStride;
+    int64_t firstInside, endInside;
 };
 
 void convolveDepthwise(const DepthwiseStrip &strip, Rows<float> output, Extent extent);

@@ -21,6 +21,13 @@ const Conv *plainConv(const Graph &graph, const Node &node)
     return plain ? conv : nullptr;
 }
 
+bool isDepthwise(const Graph &graph, const Node &node)
+{
+    const int64_t groups = node.as<Conv>()->groups;
+    return groups > 1 && groups == node.type.shape.back() &&
+           groups == graph[node.inputs[Conv::Data]].type.shape.back();
+}
+
 const Tensor &constantInput(const KernelRequest &request, Conv::Operand operand)
 {
     return *request.graph[request.node.inputs[operand]].constant();
@@ -68,12 +75,16 @@ Epilogue::Epilogue(const KernelRequest &request, KernelDoes ability)
 {
     if (request.inputs.size() > Conv::Residual)
         residualPitch_ = request.inputs[Conv::Residual].pitch;
+    if (ability == KernelDoes::Adding && residualPitch_ && !scales_ && activation_.isIdentity()) {
+        stageResidualPitch_ = std::exchange(residualPitch_, {});
+        std::swap(activation_, finalActivation_);
+    }
     if (!(activation_.alpha < activation_.beta))
         return;
     if (activation_.kind == ops::Unary::Kind::Clamp && !scales_) {
         clamp_ = std::exchange(activation_, {});
     } else if (activation_.kind == ops::Unary::Kind::Quantise && activation_.gamma == 1 &&
-               ability == KernelDoes::Requantising) {
+               ability != KernelDoes::Clamping && !stageResidualPitch_) {
         clamp_ = std::exchange(activation_, {});
         stageScales_ = std::exchange(scales_, {});
         if (const int64_t filters = request.output.columns(); !stageScales_)

@@ -11,6 +11,9 @@ namespace onnxinfer::cpu {
 /// whose every window touches the input. Else null.
 const ops::Conv *plainConv(const Graph &graph, const Node &node);
 
+/// For a convolution: whether it has several channels, and one filter for each.
+bool isDepthwise(const Graph &graph, const Node &node);
+
 const Tensor &constantInput(const KernelRequest &request, ops::Conv::Operand operand);
 
 /// A convolution in two dimensions. Work is shared out in bands of rows, so a pointwise one is
@@ -24,29 +27,14 @@ struct ConvGeometry {
     ops::WindowAxis vertical, horizontal;
 };
 
-struct Range {
-    int64_t first;
-    int64_t count;
-
-    int64_t end() const { return first + count; }
-    bool operator==(const Range &) const = default;
-};
-
-/// Part `index` of `total` cut into `parts` that differ by at most one.
-inline Range evenPart(int64_t total, int64_t parts, int64_t index)
-{
-    const int64_t first = total * index / parts;
-    return {first, total * (index + 1) / parts - first};
-}
-
 /// How many tasks to cut this many multiply-adds into, for the sake of the threads alone.
 int64_t tasksFor(int64_t work, int threads);
 
 /// The scales, activations and residual, applied to a part of the output while it is in the cache.
 class Epilogue {
 public:
-    /// How much of an OutputStage the kernel can do.
-    enum class KernelDoes : uint8_t { Clamping, Requantising };
+    /// How much of an OutputStage the kernel can do. Each includes those before it.
+    enum class KernelDoes : uint8_t { Clamping, Requantising, Adding };
 
     Epilogue(const KernelRequest &request, KernelDoes ability);
 
@@ -55,6 +43,15 @@ public:
     {
         return {stageScales_ ? &stageScales_->values<float>()[firstFilter] : nullptr, clamp_.alpha,
                 clamp_.beta};
+    }
+    /// With its residual, from this pixel on.
+    OutputStage stage(const Addresses &at, int64_t pixel, int64_t firstFilter) const
+    {
+        OutputStage result = stage(firstFilter);
+        if (const auto pitch = stageResidualPitch_)
+            result.residual = {at.floatInput(ops::Conv::Residual) + pixel * *pitch + firstFilter,
+                               *pitch};
+        return result;
     }
     bool isEmpty() const { return !scales_ && activation_.isIdentity() && !residualPitch_; }
 
@@ -66,6 +63,7 @@ public:
 
 private:
     int64_t outputPitch_;
+    std::optional<int64_t> stageResidualPitch_;
     std::optional<int64_t> residualPitch_;
     std::optional<Tensor> stageScales_;
     ops::Unary clamp_;

@@ -1,5 +1,6 @@
 // Reshape, Transpose, Slice, Broadcast, Concat and Pad, as strided copies of any element type.
 #include "accelerators/cpu/strided_loop.h"
+#include "accelerators/cpu/transpose.h"
 #include "engine/ops/element_types.h"
 #include "engine/ops/movement.h"
 
@@ -35,6 +36,11 @@ void copyBlock(const T *from, Block source, T *to, Block target, Extent extent)
             std::memcpy(to + row * target.pitch, from + row * source.pitch,
                         extent.columns * sizeof(T));
         return;
+    }
+    if (sizeof(T) == sizeof(float) && source.pitch == 1 && target.step == 1) {
+        return transpose({reinterpret_cast<const float *>(from), source.step},
+                         {reinterpret_cast<float *>(to), target.pitch},
+                         {extent.columns, extent.rows});
     }
     // In strips, so that a transposition uses all of each cache line that it touches.
     constexpr int64_t strip = 16;

@@ -1,0 +1,230 @@
+// 3x3 convolution by Winograd's method, a block of tiles at a time, from input to output in the
+// cache.
+#include "accelerators/cpu/conv/panels.h"
+#include "accelerators/cpu/conv/shared.h"
+#include "accelerators/cpu/memory.h"
+#include "accelerators/cpu/transpose.h"
+#include "accelerators/cpu/winograd/loops.h"
+
+namespace onnxinfer::cpu {
+namespace {
+
+using ops::Conv;
+using namespace winograd;
+
+/// At stride 1. More only crowd the cache, and fewer do not pay for fetching the weights again.
+constexpr int64_t kBlockTiles = 24;
+/// Transformed weights up to this size are likely to stay in the last cache from run to run.
+constexpr int64_t kCachedWeightFloats = 640 * 1024;
+
+int64_t tilesOf(const Shape &output)
+{
+    return output[0] * divideRoundingUp(output[1], kTileSide) *
+           divideRoundingUp(output[2], kTileSide);
+}
+
+/// Large weights that serve few tiles stay untransformed.
+bool keepsTaps(const Graph &graph, const Node &node)
+{
+    return tilesOf(node.type.shape) < kBlockTiles &&
+           graph[node.inputs[Conv::Weights]].type.count() / 9 * kWeightPoints > kCachedWeightFloats;
+}
+
+Panels panelsOf(const Graph &graph, const Node &node)
+{
+    const auto [lanes, panelFilters] = vectorShape();
+    return {graph, node, {lanes, keepsTaps(graph, node) ? lanes : panelFilters}};
+}
+
+/// The work, as a share of a direct convolution's.
+double relativeCost(const Graph &graph, const Node &node, int64_t stride)
+{
+    // In multiply-adds of vectors. To transform a point costs about as much as five.
+    const Panels panels = panelsOf(graph, node);
+    const int64_t lanes = vectorShape().lanes;
+    const int64_t vectors = divideRoundingUp(node.type.shape[3], lanes);
+    const int64_t inputVectors = divideRoundingUp(panels.channelCount(), lanes) *
+                                 (node.as<Conv>()->groups > 1 ? panels.count() : 1);
+    const auto products = double(panels.channelCount() * vectors);
+    const double pointCost =
+        products * (keepsTaps(graph, node) ? 1.6 : 1.1) + 5 * double(inputVectors + vectors);
+    return double(tilesOf(node.type.shape) * tileVectors(stride)) * pointCost /
+           (double(Operand{node.type}.rows()) * 9 * products);
+}
+
+class WinogradKernel final : public Kernel {
+public:
+    explicit WinogradKernel(const KernelRequest &request)
+        : geometry_(request), epilogue_(request, Epilogue::KernelDoes::Adding),
+          keepsTaps_(keepsTaps(request.graph, request.node)),
+          panels_(panelsOf(request.graph, request.node)), lanes_(vectorShape().lanes),
+          channels_(panels_.channelCount()), filters_(request.output.columns()),
+          inputPitch_(request.inputs[Conv::Data].pitch), stride_(geometry_.vertical.stride),
+          across_(divideRoundingUp(geometry_.width, kTileSide)),
+          down_(divideRoundingUp(geometry_.height, kTileSide)),
+          tiles_(tilesOf(request.node.type.shape)), scratch_(request.scratch)
+    {
+        chooseTasks(request.threads);
+        scratch_.reserve(divideRoundingUp(tiles_, blocks_) * tileFloats());
+        packed_ = request.packed.get(request.node, [&] { return pack(request); });
+    }
+
+    static bool takes(const Graph &graph, const Node &node)
+    {
+        const Conv *conv = plainConv(graph, node);
+        const auto isPlain3 = [&](const ops::WindowAxis &axis) {
+            return axis.size == 3 && axis.dilation == 1 && axis.stride <= 2 &&
+                   axis.stride == conv->window[0].stride;
+        };
+        // The sums of a quantised model must be exact.
+        if (!conv || isDepthwise(graph, node) || conv->window.size() != 2 ||
+            !std::ranges::all_of(conv->window, isPlain3) || vectorShape().lanes == 0 ||
+            conv->activation.kind == ops::Unary::Kind::Quantise ||
+            ops::areWholeNumbers(*graph[node.inputs[Conv::Weights]].constant()))
+            return false;
+        const int64_t stride = conv->window[0].stride;
+        return (stride == 1 || !keepsTaps(graph, node)) && relativeCost(graph, node, stride) < 0.9;
+    }
+
+    void run(const Addresses &at, Team &team) override
+    {
+        team.forEach(blocks_ * filterParts_, [&](int64_t task, int slot) {
+            runBlock(at, evenPart(tiles_, blocks_, task / filterParts_),
+                     evenPart(panels_.count(), filterParts_, task % filterParts_),
+                     scratch_.floats(slot));
+        });
+    }
+
+private:
+    int64_t inputTileFloats() const { return tileVectors(stride_) * roundUp(channels_, lanes_); }
+    int64_t tileFloats() const
+    {
+        return inputTileFloats() + tileVectors(stride_) * panels_.widest();
+    }
+    int64_t filterFloats() const { return (keepsTaps_ ? 9 : kWeightPoints) * channels_; }
+
+    void chooseTasks(int threads)
+    {
+        blocks_ = std::max<int64_t>((tiles_ * stride_ + kBlockTiles / 2) / kBlockTiles, 1);
+        const int64_t tasks = tasksFor(tiles_ * kWeightPoints * channels_ * filters_, threads);
+        // Each part of the filters transforms the input again, and each block reads all weights.
+        if (blocks_ < std::min<int64_t>(tasks, threads) && panels_.count() >= threads)
+            filterParts_ = divideRoundingUp(threads, blocks_);
+        else if (tasks > 1)
+            blocks_ = std::min(roundUp(blocks_, threads), tiles_);
+    }
+
+    /// The bias, then each panel's weights.
+    Tensor pack(const KernelRequest &request) const
+    {
+        const Tensor spread = panels_.spread(constantInput(request, Conv::Weights));
+        const auto weights = spread.values<const float>();
+        const int64_t padded = roundUp(filters_, lanes_);
+        Tensor packed({DataType::Float32, {1 + filterFloats(), padded}});
+        float *const bias = packed.values<float>().data();
+        std::ranges::copy(constantInput(request, Conv::Bias).values<const float>(), bias);
+
+        const Tensor spare({DataType::Float32, {keepsTaps_ ? 0 : channels_, 9, lanes_}});
+        for (int64_t panel = 0; panel < panels_.count(); ++panel) {
+            const Range filters = panels_.filters(panel);
+            float *const to = bias + padded + filters.first * filterFloats();
+            float *const taps = keepsTaps_ ? to : spare.values<float>().data();
+            for (int64_t first = filters.first; first < filters.end(); first += lanes_) {
+                for (int64_t tap = 0; tap < 9; ++tap)
+                    transpose({&weights[(first * 9 + tap) * channels_], 9 * channels_},
+                              {taps + tap * lanes_, 9 * lanes_},
+                              {std::min(lanes_, filters_ - first), channels_});
+                if (!keepsTaps_)
+                    transformWeights(taps, channels_, stride_,
+                                     {to + first - filters.first, roundUp(filters.count, lanes_)});
+            }
+        }
+        return packed;
+    }
+
+    /// Calls visit(image, row) for the tiles that lie side by side, placed as in the output.
+    template <typename Visit>
+    void forEachRow(Range tiles, const Visit &visit) const
+    {
+        for (int64_t tile = tiles.first; tile < tiles.end();) {
+            const int64_t row = tile / across_;
+            const int64_t count = std::min(tiles.end(), (row + 1) * across_) - tile;
+            visit(row / down_, TileRow{row % down_ * kTileSide, tile % across_ * kTileSide, count,
+                                       tile - tiles.first});
+            tile += count;
+        }
+    }
+
+    void read(const float *pictures, Range tiles, const Points &points) const
+    {
+        const Extent size{geometry_.inputHeight, geometry_.inputWidth};
+        forEachRow(tiles, [&](int64_t image, TileRow row) {
+            row.top = geometry_.vertical.source(row.top, 0);
+            row.left = geometry_.horizontal.source(row.left, 0);
+            transformInput({pictures + image * size.rows * size.columns * inputPitch_, inputPitch_},
+                           size, channels_, row, points);
+        });
+    }
+
+    void runBlock(const Addresses &at, Range tiles, Range panels, float *scratch) const
+    {
+        const Points input{scratch, tiles.count, stride_};
+        const Points output{scratch + tiles.count * inputTileFloats(), tiles.count, stride_};
+        for (int64_t panel = panels.first; panel < panels.end(); ++panel) {
+            const int64_t channel = panels_.firstChannel(panel);
+            if (panel == panels.first || channel != panels_.firstChannel(panel - 1))
+                read(at.floatInput() + channel, tiles, input);
+            const Range filters = panels_.filters(panel);
+            const float *weights =
+                packed_ + roundUp(filters_, lanes_) + filters.first * filterFloats();
+            if (keepsTaps_)
+                multiplyByTaps(input, channels_, weights, output.data);
+            else
+                multiply(input, channels_, weights, divideRoundingUp(filters.count, lanes_),
+                         output.data);
+            forEachRow(tiles, [&](int64_t image, const TileRow &row) {
+                finish(at, output, image, row, filters);
+            });
+        }
+    }
+
+    void finish(const Addresses &at, const Points &sums, int64_t image, const TileRow &row,
+                Range filters) const
+    {
+        const Extent size{geometry_.height, geometry_.width};
+        const int64_t corner = image * size.rows * size.columns;
+        transformOutput(sums, row, packed_ + filters.first, filters.count,
+                        epilogue_.stage(at, corner, filters.first),
+                        epilogue_.output(at, corner, filters.first), size);
+        const int64_t length = std::min(row.count * kTileSide, size.columns - row.left);
+        for (int64_t y = row.top; y < std::min(row.top + kTileSide, size.rows); ++y)
+            epilogue_.finish(at, {corner + y * size.columns + row.left, length}, filters);
+    }
+
+    ConvGeometry geometry_;
+    Epilogue epilogue_;
+    bool keepsTaps_;
+    Panels panels_;
+    int64_t lanes_;
+    /// That one panel reads.
+    int64_t channels_;
+    int64_t filters_;
+    int64_t inputPitch_;
+    int64_t stride_;
+    // In tiles.
+    int64_t across_;
+    int64_t down_;
+    int64_t tiles_;
+    Scratch &scratch_;
+
+    int64_t blocks_ = 1;
+    int64_t filterParts_ = 1;
+    const float *packed_;
+};
+
+} // namespace
+
+extern const KernelDefinition kWinogradKernel{"winograd", WinogradKernel::takes,
+                                              createKernel<WinogradKernel>};
+
+} // namespace onnxinfer::cpu

@@ -1,0 +1,231 @@
+// Multiplying the input's points by the weights'.
+#include "accelerators/cpu/winograd/loops.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "accelerators/cpu/winograd/products.cpp"
+#include <hwy/foreach_target.h>
+
+// After foreach_target.h, which includes this file again for each instruction set.
+#include "accelerators/cpu/winograd/schemes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace onnxinfer::cpu::winograd::HWY_NAMESPACE {
+
+#if ONNXINFER_SIZED_VECTORS
+
+/// One point of a few tiles, and the weights to fetch meanwhile.
+struct Product {
+    const float *input;
+    /// Between vectors of channels, in the input and in the output.
+    int64_t vectorStep;
+    int64_t channels;
+    const float *weights;
+    float *output;
+    const float *ahead;
+    int64_t aheadStep;
+    bool adds = false;
+};
+
+template <int Stride, int Vectors>
+struct PointProduct {
+    template <int Tiles>
+    static HWY_NOINLINE void of(const Product &product)
+    {
+        Vector sums[Tiles][Vectors];
+        HWY_UNROLL(12)
+        for (int t = 0; t < Tiles; ++t) {
+            HWY_UNROLL(4)
+            for (int v = 0; v < Vectors; ++v)
+                sums[t][v] = splat(0);
+        }
+        const float *weights = product.weights;
+        const float *ahead = product.ahead;
+        const float *start = product.input;
+        for (int64_t left = product.channels; left > 0;
+             left -= kLanes, start += product.vectorStep) {
+            HWY_UNROLL(1)
+            for (const float *from = start; from != start + std::min(left, kLanes); ++from) {
+                fetchAhead(std::exchange(ahead, ahead + product.aheadStep));
+                Vector factors[Vectors];
+                HWY_UNROLL(4)
+                for (int v = 0; v < Vectors; ++v, weights += kLanes)
+                    factors[v] = load(weights);
+                HWY_UNROLL(12)
+                for (int t = 0; t < Tiles; ++t) {
+                    HWY_UNROLL(4)
+                    for (int v = 0; v < Vectors; ++v)
+                        sums[t][v] = scaledSum(from[t * kTileStep<Stride>], factors[v], sums[t][v]);
+                }
+            }
+        }
+        float *to = product.output;
+        const int64_t step = product.vectorStep;
+        HWY_UNROLL(4)
+        for (int v = 0; v < Vectors; ++v, to += step) {
+            HWY_UNROLL(12)
+            for (int t = 0; t < Tiles; ++t)
+                store(sums[t][v], to + t * kTileStep<Stride>);
+        }
+    }
+};
+
+/// The input's points along one axis that meet the weights' point `point`.
+template <int Stride>
+constexpr std::pair<int64_t, int64_t> pointsSharing(int64_t point)
+{
+    return {point, point < 5 ? point + 1 : pointsAcross(Stride)};
+}
+
+template <int Stride, int Vectors>
+void multiplyVectors(const Points &input, int64_t channels, const float *weights, float *output)
+{
+    constexpr int mostTiles = std::min(kSums / Vectors, 12);
+    const EvenGroups groups(input.tiles, mostTiles);
+    const int64_t pointWeights = channels * Vectors * kLanes;
+    Product product{.vectorStep = input.tiles * kTileStep<Stride>, .channels = channels};
+    const auto multiplyPoint = [&](int64_t offset) HWY_ATTR {
+        for (int64_t group = 0; group < groups.count; ++group) {
+            product.input = input.data + offset;
+            product.output = output + offset;
+            kForEachCount<PointProduct<Stride, Vectors>, mostTiles>[groups.size(group) - 1](
+                product);
+            product.ahead += channels * product.aheadStep;
+            offset += groups.size(group) * kTileStep<Stride>;
+        }
+    };
+    for (int64_t point = 0; point < kWeightPoints; ++point) {
+        const auto [top, bottom] = pointsSharing<Stride>(point / 6);
+        const auto [left, right] = pointsSharing<Stride>(point % 6);
+        const int64_t uses = (bottom - top) * (right - left) * groups.count;
+        product.weights = weights + point * pointWeights;
+        product.ahead = product.weights + pointWeights;
+        product.aheadStep = std::min((Vectors * kLanes + uses - 1) / uses, 2 * kLineFloats);
+        for (int64_t y = top; y < bottom; ++y) {
+            for (int64_t x = left; x < right; ++x)
+                multiplyPoint((y * pointsAcross(Stride) + x) * kLanes);
+        }
+    }
+}
+
+template <int Stride>
+struct PanelOfPoints {
+    template <int Vectors>
+    static void of(const Points &input, int64_t channels, const float *weights, float *output)
+    {
+        multiplyVectors<Stride, Vectors>(input, channels, weights, output);
+    }
+};
+
+void multiply(const Points &input, int64_t channels, const float *weights, int64_t vectors,
+              float *output)
+{
+    const auto &loops = input.stride == 1 ? kForEachCount<PanelOfPoints<1>, kPanelVectors>
+                                          : kForEachCount<PanelOfPoints<2>, kPanelVectors>;
+    loops[vectors - 1](input, channels, weights, output);
+}
+
+/// A row of six points of a few tiles.
+template <int Row>
+struct TapProduct {
+    template <int Tiles>
+    static HWY_NOINLINE void of(const Product &product)
+    {
+        Vector sums[Tiles][6];
+        float *const to = product.output;
+        HWY_UNROLL(4)
+        for (int t = 0; t < Tiles; ++t) {
+            HWY_UNROLL(6)
+            for (int x = 0; x < 6; ++x)
+                sums[t][x] = product.adds ? load(to + t * kTileStep<1> + x * kLanes) : splat(0);
+        }
+        const float *taps = product.weights;
+        const float *ahead = product.ahead;
+        const float *start = product.input;
+        for (int64_t left = product.channels; left > 0;
+             left -= kLanes, start += product.vectorStep) {
+            HWY_UNROLL(1)
+            for (const float *from = start; from != start + std::min(left, kLanes); ++from) {
+                fetchAhead(ahead);
+                fetchAhead(ahead + product.aheadStep / 2);
+                ahead += product.aheadStep;
+                Vector row[3];
+                tapsToRow<1>(Row, std::exchange(taps, taps + 9 * kLanes), row);
+                HWY_UNROLL(6)
+                for (int x = 0; x < 6; ++x) {
+                    const Vector factor = Scheme<1>::tapsToPoint(x, row[0], row[1], row[2]);
+                    HWY_UNROLL(4)
+                    for (int t = 0; t < Tiles; ++t)
+                        sums[t][x] =
+                            scaledSum(from[t * kTileStep<1> + x * kLanes], factor, sums[t][x]);
+                }
+            }
+        }
+        HWY_UNROLL(4)
+        for (int t = 0; t < Tiles; ++t) {
+            HWY_UNROLL(6)
+            for (int x = 0; x < 6; ++x)
+                store(sums[t][x], to + t * kTileStep<1> + x * kLanes);
+        }
+    }
+};
+
+void multiplyByTaps(const Points &input, int64_t channels, const float *taps, float *output)
+{
+    constexpr int mostTiles = kSums / 6;
+    static constexpr std::array rows{
+        kForEachCount<TapProduct<0>, mostTiles>, kForEachCount<TapProduct<1>, mostTiles>,
+        kForEachCount<TapProduct<2>, mostTiles>, kForEachCount<TapProduct<3>, mostTiles>,
+        kForEachCount<TapProduct<4>, mostTiles>, kForEachCount<TapProduct<5>, mostTiles>};
+    // The taps of this many channels stay in the first-level cache for all rows and tiles.
+    constexpr int64_t chunk = 512 / kLanes;
+    const EvenGroups groups(input.tiles, mostTiles);
+    const int64_t passes = 6 * groups.count;
+    Product product{.vectorStep = input.tiles * kTileStep<1>,
+                    .aheadStep = (9 * kLanes + passes - 1) / passes};
+    for (int64_t first = 0; first < channels; first += chunk) {
+        product.channels = std::min(chunk, channels - first);
+        product.adds = first > 0;
+        product.weights = taps + first * 9 * kLanes;
+        product.ahead = product.weights + product.channels * 9 * kLanes;
+        for (int64_t group = 0, tile = 0; group < groups.count; tile += groups.size(group++)) {
+            for (int64_t row = 0; row < 6; ++row) {
+                const int64_t offset = tile * kTileStep<1> + row * 6 * kLanes;
+                product.input = input.data + first / kLanes * product.vectorStep + offset;
+                product.output = output + offset;
+                rows[row][groups.size(group) - 1](product);
+                product.ahead += product.channels * product.aheadStep;
+            }
+        }
+    }
+}
+
+#else
+
+// Never called, but the dispatch tables name them.
+void multiply(const Points &, int64_t, const float *, int64_t, float *) {}
+void multiplyByTaps(const Points &, int64_t, const float *, float *) {}
+
+#endif
+
+} // namespace onnxinfer::cpu::winograd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace onnxinfer::cpu::winograd {
+
+HWY_EXPORT(multiply);
+HWY_EXPORT(multiplyByTaps);
+
+void multiply(const Points &input, int64_t channels, const float *weights, int64_t vectors,
+              float *output)
+{
+    HWY_DYNAMIC_DISPATCH(multiply)(input, channels, weights, vectors, output);
+}
+
+void multiplyByTaps(const Points &input, int64_t channels, const float *taps, float *output)
+{
+    HWY_DYNAMIC_DISPATCH(multiplyByTaps)(input, channels, taps, output);
+}
+
+} // namespace onnxinfer::cpu::winograd
+#endif
