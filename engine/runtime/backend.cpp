@@ -17,15 +17,20 @@ bool isWorthATeam(const Graph &graph)
 
 } // namespace
 
-std::unique_ptr<Session> Backend::compile(Graph graph) const
+std::shared_ptr<const Plan> Backend::plan(Graph graph) const
 {
-    const auto plan = std::make_shared<Plan>(optimise(std::move(graph)), accelerators);
+    return std::make_shared<Plan>(optimise(std::move(graph)), accelerators);
+}
+
+std::unique_ptr<Session> Backend::sessionOn(const std::shared_ptr<const Plan> &plan) const
+{
     return std::make_unique<Session>(plan, pool, isWorthATeam(plan->graph()) ? threads : 1);
 }
 
 std::unique_ptr<Session> Backend::compileForOneRun(Graph graph) const
 {
-    return Backend{{accelerators.back()}, pool, threads, optimise}.compile(std::move(graph));
+    return sessionOn(
+        Backend{{accelerators.back()}, pool, threads, optimise}.plan(std::move(graph)));
 }
 
 } // namespace onnxinfer

@@ -13,7 +13,8 @@ struct Backend {
     int threads = 0;
     Graph (*optimise)(Graph) = passes::optimise;
 
-    std::unique_ptr<Session> compile(Graph graph) const;
+    std::shared_ptr<const Plan> plan(Graph graph) const;
+    std::unique_ptr<Session> sessionOn(const std::shared_ptr<const Plan> &plan) const;
     /// For a graph that runs once, which no device's compiler would pay for.
     std::unique_ptr<Session> compileForOneRun(Graph graph) const;
 };

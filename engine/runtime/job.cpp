@@ -39,6 +39,12 @@ std::vector<TensorType> foreseeOutputs(const Model &model, TypeList inputs)
     return foreseenOutputs(model, importer::lowerFirstStage(model.source(), inputs, Layout::Model));
 }
 
+struct Job::Plans {
+    std::vector<TensorType> outputTypes;
+    std::shared_ptr<const PlannedStage> first;
+    SharedStages later;
+};
+
 template <typename Action>
 auto Job::asModel(const Action &action) const
 {
@@ -46,19 +52,24 @@ auto Job::asModel(const Action &action) const
     return withContext(errorContext_, action);
 }
 
-Job::Job(std::shared_ptr<const Model> model, TypeList inputs, Layout layout, Backend backend)
+Job::Job(std::shared_ptr<const Model> model, TypeList inputs, Layout layout, Backend backend,
+         std::shared_ptr<Plans> plans)
     : model_(std::move(model)), backend_(std::move(backend)),
       errorContext_(fmt::format("cannot run the model '{}'", model_->file().string())),
-      first_(std::make_unique<CompiledStage>()), later_(std::make_unique<StageCache>())
+      plans_(plans ? std::move(plans) : std::make_shared<Plans>()),
+      first_(std::make_unique<CompiledStage>()), later_(std::make_unique<StageCache>(plans_->later))
 {
     // Where the caller chose the shapes, they may be what is wrong.
     if (model_->accepts(inputs) && !std::ranges::equal(inputs, typesOf(model_->inputs())))
         errorContext_ += " on " + toString(withTypes(model_->inputs(), inputs));
     asModel([&] {
-        model_->requireAccepts(inputs);
-        first_->stage = importer::lowerFirstStage(model_->source(), inputs, layout);
-        outputTypes_ = foreseenOutputs(*model_, first_->stage);
-        first_->session = backend_.compile(std::move(first_->stage.graph));
+        if (!plans_->first) {
+            model_->requireAccepts(inputs);
+            importer::Stage stage = importer::lowerFirstStage(model_->source(), inputs, layout);
+            plans_->outputTypes = foreseenOutputs(*model_, stage);
+            plans_->first = std::make_shared<const PlannedStage>(std::move(stage), backend_);
+        }
+        *first_ = {plans_->first, backend_.sessionOn(plans_->first->plan)};
     });
 }
 
@@ -66,12 +77,17 @@ Job::~Job() = default;
 
 bool Job::dependsOnData() const
 {
-    return first_->stage.isBlocked;
+    return plans_->first->stage.isBlocked;
+}
+
+const std::vector<TensorType> &Job::outputTypes() const
+{
+    return plans_->outputTypes;
 }
 
 const std::vector<std::string> &Job::warnings() const
 {
-    return first_->stage.warnings;
+    return plans_->first->stage.warnings;
 }
 
 const Plan &Job::firstPlan() const
@@ -83,8 +99,8 @@ std::optional<std::vector<Tensor>> Job::run(TensorList inputs, const std::stop_t
                                             const Observer &observer)
 {
     if (!dependsOnData()) {
-        auto outputs =
-            asModel([&] { return std::vector<Tensor>(outputTypes_.begin(), outputTypes_.end()); });
+        auto outputs = asModel(
+            [&] { return std::vector<Tensor>(outputTypes().begin(), outputTypes().end()); });
         return runInto(inputs, outputs, stop, observer) ? std::optional(std::move(outputs))
                                                         : std::nullopt;
     }
@@ -95,7 +111,7 @@ std::optional<std::vector<Tensor>> Job::run(TensorList inputs, const std::stop_t
                 StagedRun(*later_, backend_, observer).run(model_->source().graph, *first_, inputs);
             for (size_t i = 0; i < outputs.size(); ++i) {
                 importer::requireDeclaredElement(model_->outputs()[i], outputs[i].element());
-                outputs[i] = outputs[i].as(outputTypes_[i].element);
+                outputs[i] = outputs[i].as(outputTypes()[i].element);
             }
             return outputs;
         });

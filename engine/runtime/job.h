@@ -18,18 +18,24 @@ class StageCache;
 /// One run at a time. Inputs are followed by kTensorSlack readable bytes. Errors name the model.
 class Job {
 public:
+    /// What jobs that run side by side share: the packed weights, above all.
+    struct Plans;
+
     /// Throws if the model cannot run on these concrete types, as far as shapes alone can tell.
-    Job(std::shared_ptr<const Model> model, TypeList inputs, Layout layout, Backend backend);
+    /// `plans` are null, or those of a job that was given the same arguments.
+    Job(std::shared_ptr<const Model> model, TypeList inputs, Layout layout, Backend backend,
+        std::shared_ptr<Plans> plans = nullptr);
     ~Job();
 
     /// Whether some of the model's shapes are known only in a run.
     bool dependsOnData() const;
     /// An output whose shape only a run can tell is as the model declares it.
-    const std::vector<TensorType> &outputTypes() const { return outputTypes_; }
+    const std::vector<TensorType> &outputTypes() const;
     /// About parts of the model that would fail if the data led to them.
     const std::vector<std::string> &warnings() const;
     /// All of the model, unless it dependsOnData().
     const Plan &firstPlan() const;
+    const std::shared_ptr<Plans> &plans() const { return plans_; }
 
     /// Returns nothing if `stop` interrupted it. An output may share an input's memory.
     std::optional<std::vector<Tensor>> run(TensorList inputs, const std::stop_token &stop = {},
@@ -46,9 +52,9 @@ private:
     std::shared_ptr<const Model> model_;
     Backend backend_;
     std::string errorContext_;
+    std::shared_ptr<Plans> plans_;
     std::unique_ptr<CompiledStage> first_;
     std::unique_ptr<StageCache> later_;
-    std::vector<TensorType> outputTypes_;
 };
 
 } // namespace onnxinfer

@@ -12,9 +12,42 @@ constexpr size_t kSmallPlansBytes = mebibytes(256);
 
 } // namespace
 
+/// The plans that a runner or any of its siblings holds.
+struct Runner::Shared {
+    struct Known {
+        std::vector<TensorType> inputs;
+        Layout layout;
+        std::weak_ptr<Job::Plans> plans;
+    };
+
+    std::mutex mutex; // Guards `known`. Held while planning, so that siblings wait for the plan.
+    std::vector<Known> known;
+};
+
 Runner::Runner(std::shared_ptr<const Model> model, Accelerators accelerators, int threads)
-    : model_(std::move(model)), backend_{std::move(accelerators), ThreadPool::shared(), threads}
+    : Runner(std::move(model), {std::move(accelerators), ThreadPool::shared(), threads},
+             std::make_shared<Shared>())
 {
+}
+
+Runner::Runner(std::shared_ptr<const Model> model, Backend backend, std::shared_ptr<Shared> shared)
+    : model_(std::move(model)), backend_(std::move(backend)), shared_(std::move(shared))
+{
+}
+
+std::unique_ptr<Job> Runner::makeJob(TypeList inputs, Layout layout) const
+{
+    const std::scoped_lock lock(shared_->mutex);
+    std::erase_if(shared_->known, [](const Shared::Known &known) { return known.plans.expired(); });
+    for (const Shared::Known &known : shared_->known) {
+        if (known.layout != layout || !std::ranges::equal(known.inputs, inputs))
+            continue;
+        if (auto plans = known.plans.lock())
+            return std::make_unique<Job>(model_, inputs, layout, backend_, std::move(plans));
+    }
+    auto job = std::make_unique<Job>(model_, inputs, layout, backend_);
+    shared_->known.push_back({{inputs.begin(), inputs.end()}, layout, job->plans()});
+    return job;
 }
 
 bool Runner::isFull() const
@@ -39,7 +72,7 @@ Job &Runner::jobFor(TypeList inputs, Layout layout)
     while (!entries_.empty() && (isFull() || budget.isTight()))
         entries_.pop_back();
     const size_t before = budget.used();
-    auto job = std::make_unique<Job>(model_, inputs, layout, backend_);
+    auto job = makeJob(inputs, layout);
     entries_.push_front({{inputs.begin(), inputs.end()},
                          layout,
                          std::move(job),

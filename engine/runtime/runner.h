@@ -14,6 +14,10 @@ public:
     /// `threads` is the most that a run uses of the process's pool; 0 means all.
     Runner(std::shared_ptr<const Model> model, Accelerators accelerators, int threads);
 
+    /// A runner for another thread. For the same shapes the two share one plan, and so its packed
+    /// weights. This may be called while another thread uses the runner.
+    Runner sibling() const { return {model_, backend_, shared_}; }
+
     const Model &model() const { return *model_; }
     int threads() const { return backend_.threads; }
 
@@ -29,10 +33,16 @@ private:
         size_t bytes;
     };
 
+    struct Shared;
+
+    Runner(std::shared_ptr<const Model> model, Backend backend, std::shared_ptr<Shared> shared);
+
     bool isFull() const;
+    std::unique_ptr<Job> makeJob(TypeList inputs, Layout layout) const;
 
     std::shared_ptr<const Model> model_;
     Backend backend_;
+    std::shared_ptr<Shared> shared_;
     std::list<Entry> entries_; // Most recently used first.
 };
 

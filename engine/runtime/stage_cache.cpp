@@ -32,9 +32,14 @@ void makeRoom(std::list<CompiledStage> &variants, const Budget &budget)
 
 } // namespace
 
-bool CompiledStage::suits(const importer::Scope &scope) const
+PlannedStage::PlannedStage(importer::Stage lowered, const Backend &backend)
+    : stage(std::move(lowered)), plan(backend.plan(std::move(stage.graph)))
 {
-    const Graph &graph = session->plan().graph();
+}
+
+bool PlannedStage::suits(const importer::Scope &scope) const
+{
+    const Graph &graph = plan->graph();
     for (size_t i = 0; i < stage.inputs.size(); ++i) {
         const auto value = scope.find(*stage.inputs[i]);
         if (!value || value->tensor.type() != graph[graph.inputs[i]].type)
@@ -46,12 +51,28 @@ bool CompiledStage::suits(const importer::Scope &scope) const
     });
 }
 
+std::shared_ptr<const PlannedStage> SharedStages::stageAt(const importer::Scope &scope,
+                                                          size_t position, const Backend &backend)
+{
+    const std::scoped_lock lock(mutex_);
+    auto &variants = stages_[&scope.graph().nodes[position]];
+    std::erase_if(variants, [](const auto &variant) { return variant.expired(); });
+    for (const auto &variant : variants) {
+        if (auto planned = variant.lock(); planned && planned->suits(scope))
+            return planned;
+    }
+    auto planned =
+        std::make_shared<const PlannedStage>(importer::lowerStage(scope, position), backend);
+    variants.emplace_back(planned);
+    return planned;
+}
+
 CompiledStage &StageCache::stageAt(const importer::Scope &scope, size_t position,
                                    const Backend &backend)
 {
     std::list<CompiledStage> &variants = stages_[&scope.graph().nodes[position]];
     const auto kept = std::ranges::find_if(
-        variants, [&](const CompiledStage &variant) { return variant.suits(scope); });
+        variants, [&](const CompiledStage &variant) { return variant.planned->suits(scope); });
     if (kept != variants.end()) {
         variants.splice(variants.begin(), variants, kept);
         return *kept;
@@ -60,8 +81,8 @@ CompiledStage &StageCache::stageAt(const importer::Scope &scope, size_t position
     const Budget &budget = *Budget::current();
     makeRoom(variants, budget);
     const size_t before = budget.used();
-    CompiledStage compiled{importer::lowerStage(scope, position)};
-    compiled.session = backend.compile(std::move(compiled.stage.graph));
+    CompiledStage compiled{shared_.stageAt(scope, position, backend)};
+    compiled.session = backend.sessionOn(compiled.planned->plan);
     compiled.bytes = std::max(budget.used(), before) - before;
     return variants.emplace_front(std::move(compiled));
 }

@@ -48,7 +48,7 @@ std::vector<Tensor> StagedRun::runFrom(Scope &scope, size_t position)
     const SourceGraph &graph = scope.graph();
     while (position < graph.nodes.size()) {
         CompiledStage &compiled = cache_.stageAt(scope, position, backend_);
-        position = runStage(scope, compiled, inputsOf(compiled.stage, scope));
+        position = runStage(scope, compiled, inputsOf(compiled.planned->stage, scope));
     }
     std::vector<Tensor> outputs;
     outputs.reserve(graph.outputs.size());
@@ -59,7 +59,7 @@ std::vector<Tensor> StagedRun::runFrom(Scope &scope, size_t position)
 
 size_t StagedRun::runStage(Scope &scope, CompiledStage &compiled, TensorList inputs)
 {
-    const Stage &stage = compiled.stage;
+    const Stage &stage = compiled.planned->stage;
     if (observer_.beginPlan)
         observer_.beginPlan(compiled.session->plan());
     runSession(scope, stage, *compiled.session, inputs, observer_.step);

@@ -1,37 +1,68 @@
 #include "engine/runtime/thread_pool.h"
 
 #include "engine/base/interruption.h"
+#include "engine/runtime/cores.h"
 
 #include <hwy/cache_control.h>
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <climits>
 #include <pthread.h>
-#include <sched.h>
+#include <utility>
 
 namespace onnxinfer {
 namespace {
 
-int usableCores()
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0
-               ? CPU_COUNT(&cores)
-               : static_cast<int>(std::thread::hardware_concurrency());
-}
+thread_local int teamLimit = INT_MAX;
 
-template <typename Condition>
-void pollUntil(const Condition &condition)
-{
-    constexpr int spinsPerYield = 64;
-    for (unsigned spins = 1; !condition(); ++spins) {
-        if (spins % spinsPerYield == 0)
-            std::this_thread::yield();
-        else
-            hwy::Pause();
+/// Where threads wait for each other's atomics: briefly by polling, and then asleep.
+class Waiters {
+public:
+    template <typename Condition>
+    void await(const Condition &condition)
+    {
+        if (poll(condition))
+            return;
+        std::unique_lock lock(mutex_);
+        ++sleepers_;
+        wake_.wait(lock, condition);
+        --sleepers_;
     }
-}
+
+    /// After changing what a condition reads.
+    void notify()
+    {
+        if (sleepers_ == 0)
+            return;
+        const std::scoped_lock lock(mutex_);
+        wake_.notify_all();
+    }
+
+private:
+    template <typename Condition>
+    static bool poll(const Condition &condition)
+    {
+        // A few times what a wake-up takes, so that sleeping costs a run little.
+        constexpr std::chrono::microseconds patience(200);
+        constexpr int spinsPerYield = 64;
+        const auto deadline = std::chrono::steady_clock::now() + patience;
+        for (unsigned spins = 1; !condition(); ++spins) {
+            if (spins % spinsPerYield != 0)
+                hwy::Pause();
+            else if (std::chrono::steady_clock::now() < deadline)
+                std::this_thread::yield();
+            else
+                return false;
+        }
+        return true;
+    }
+
+    std::atomic<int> sleepers_ = 0;
+    std::mutex mutex_;
+    std::condition_variable wake_;
+};
 
 } // namespace
 
@@ -58,14 +89,15 @@ struct detail::TeamState {
     {
         for (uint64_t finished = 0; !dismissed;) {
             uint64_t seen = 0;
-            pollUntil([&] {
+            helpers.await([&] {
                 seen = loop;
                 return dismissed || (seen % 2 == 1 && seen != finished);
             });
             ++helping;
             if (seen % 2 == 1 && loop == seen)
                 work(slot);
-            --helping;
+            if (--helping == 0)
+                leader.notify();
             finished = seen;
         }
     }
@@ -80,6 +112,8 @@ struct detail::TeamState {
     std::atomic<uint64_t> loop = 0; ///< Counts up; odd while a loop is open.
     std::atomic<int> helping = 0;
     std::atomic<bool> dismissed = false;
+    Waiters helpers;
+    Waiters leader;
 };
 
 std::shared_ptr<ThreadPool> ThreadPool::shared()
@@ -138,36 +172,54 @@ void ThreadPool::serve(Worker &worker)
     }
 }
 
+Team::Limit::Limit(int threads) : outer_(std::exchange(teamLimit, threads)) {}
+
+Team::Limit::~Limit()
+{
+    teamLimit = outer_;
+}
+
 Team::Team(ThreadPool &pool, int threads) : pool_(pool)
 {
-    if (threads <= 1)
-        return;
-    state_ = std::make_shared<detail::TeamState>(threads);
+    threads = std::min(threads, teamLimit);
+    if (threads > 1)
+        state_ = std::make_shared<detail::TeamState>(threads);
     const std::scoped_lock lock(pool_.mutex_);
+    ++pool_.busy_;
     for (ThreadPool::Worker &worker : pool_.workers_) {
-        if (worker.team || state_->size == threads)
+        if (size() >= threads || pool_.busy_ >= pool_.size())
+            break;
+        if (worker.team)
             continue;
         worker.team = state_;
         worker.slot = state_->size++;
+        ++pool_.busy_;
         worker.wake.notify_one();
     }
 }
 
 Team::~Team()
 {
+    const std::scoped_lock lock(pool_.mutex_);
+    pool_.busy_ -= size();
     if (!state_)
         return;
-    const std::scoped_lock lock(pool_.mutex_);
     for (ThreadPool::Worker &worker : pool_.workers_) {
         if (worker.team == state_)
             worker.team.reset();
     }
     state_->dismissed = true;
+    state_->helpers.notify();
+}
+
+int Team::size() const
+{
+    return state_ ? state_->size : 1;
 }
 
 void Team::run(int64_t count, const void *task, Trampoline call)
 {
-    if (!state_ || state_->size == 1 || count <= 1) {
+    if (size() == 1 || count <= 1) {
         for (int64_t index = 0; index < count; ++index) {
             throwIfInterrupted();
             call(task, index, 0);
@@ -184,6 +236,7 @@ void Team::run(int64_t count, const void *task, Trampoline call)
         state.shares[slot].end = count * (slot + 1) / state.size;
     }
     ++state.loop;
+    state.helpers.notify();
     {
         // The leader must not leave while others work.
         const std::stop_token never;
@@ -191,7 +244,7 @@ void Team::run(int64_t count, const void *task, Trampoline call)
         state.work(0);
     }
     ++state.loop;
-    pollUntil([&] { return state.helping == 0; });
+    state.leader.await([&] { return state.helping == 0; });
     throwIfInterrupted();
 }
 

@@ -17,7 +17,7 @@ struct TeamState;
 /// Its threads sleep unless a Team has borrowed them.
 class ThreadPool {
 public:
-    /// One thread for each core that the process may run on. It lives while anyone holds it.
+    /// One thread for each of the usableCores(). It lives while anyone holds it.
     static std::shared_ptr<ThreadPool> shared();
 
     /// `size` counts the thread that brings the work.
@@ -41,21 +41,38 @@ private:
     void serve(Worker &worker);
     void joinAll();
 
-    std::mutex mutex_; // Guards closing_ and each worker's team and slot.
+    std::mutex mutex_; // Guards closing_, busy_ and each worker's team and slot.
     bool closing_ = false;
+    int busy_ = 0; // The members of all teams, leaders included.
     std::vector<Worker> workers_;
 };
 
-/// The calling thread, and the workers that were idle, for the length of one run of a model.
+/// The calling thread, and a worker for each core that was idle, for the length of one run of a
+/// model.
 ///
 /// Between two loops the workers poll, because a model's steps are shorter than a wake-up. They
-/// yield to other threads as they do, and nobody waits for a worker that has not taken a task.
+/// yield to other threads as they do and soon go to sleep, and nobody waits for a worker that has
+/// not taken a task.
 class Team {
 public:
+    /// While it lives, the teams that its thread leads have at most this many members.
+    class Limit {
+    public:
+        explicit Limit(int threads);
+        ~Limit();
+        Limit(const Limit &) = delete;
+        Limit &operator=(const Limit &) = delete;
+
+    private:
+        int outer_;
+    };
+
     Team(ThreadPool &pool, int threads);
     ~Team();
     Team(const Team &) = delete;
     Team &operator=(const Team &) = delete;
+
+    int size() const;
 
     /// Calls task(index, slot) for each index below `count`. `slot` is below the constructor's
     /// `threads`, and no two calls at one time have the same. The task must not throw.

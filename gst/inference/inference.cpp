@@ -1,5 +1,7 @@
 #include "gst/inference/inference.h"
 
+#include "engine/runtime/thread_pool.h"
+
 #include <numeric>
 
 namespace onnxinfer::gst {
@@ -78,6 +80,24 @@ CapsPtr Inference::inputCaps() const
     return caps;
 }
 
+LaneScheduler Inference::scheduler() const
+{
+    return {ThreadPool::shared()->resolve(runner_.threads()), feedback_.isEmpty()};
+}
+
+Inference::Lane &Inference::laneAt(int index)
+{
+    if (!lanes_[index])
+        lanes_[index] = std::make_unique<Lane>(Lane{runner_.sibling()});
+    return *lanes_[index];
+}
+
+BufferPtr Inference::acquire(size_t size)
+{
+    const std::scoped_lock lock(poolMutex_);
+    return pool_.acquire(size);
+}
+
 bool Inference::tryPrepare(const Feed &feed)
 {
     try {
@@ -103,6 +123,8 @@ std::vector<Tensor> Inference::arranged(TensorList given) const
 
 std::vector<TensorInfo> Inference::prepare(const Feed &feed)
 {
+    // Their memory may be needed for the new shapes.
+    std::fill(lanes_.begin() + 1, lanes_.end(), nullptr);
     const bool givesState = feed.tensors.size() != streamInputs().size();
     order_ = feedOrder(givesState ? model().inputs() : streamInputs(), feed.tensors);
     announcement_ = {.name = announcement_.name, .profile = announcement_.profile};
@@ -114,7 +136,7 @@ std::vector<TensorInfo> Inference::prepare(const Feed &feed)
     }
     feedback_.adaptTo(arranged(given));
     try {
-        const Job &job = runner_.jobFor(feedback_.complete(arranged(given)), feed.layout);
+        const Job &job = laneAt(0).runner.jobFor(feedback_.complete(arranged(given)), feed.layout);
         if (pictureModel_ && given.size() == 1) {
             const vision::ImageFormat picture = pictureModel_->image().formatOf(given[0].shape);
             announcement_.inputWidth = picture.width;
@@ -132,55 +154,57 @@ std::vector<TensorInfo> Inference::prepare(const Feed &feed)
     }
 }
 
-Job &Inference::jobFor(const Item &item, Layout layout)
+Job &Inference::jobFor(Lane &lane, const Item &item, Layout layout)
 {
-    return runner_.jobFor(feedback_.complete(arranged(item.types())), layout);
+    return lane.runner.jobFor(feedback_.complete(arranged(item.types())), layout);
 }
 
-BufferPtr Inference::runInPlace(const MappedBuffer &from, const Payload &given,
+BufferPtr Inference::runInPlace(Lane &lane, const MappedBuffer &from, const Payload &given,
                                 std::vector<Item> &items, const std::stop_token &stop)
 {
     size_t size = 0;
     for (Item &item : items)
-        item.slots = appendSlots(jobFor(item, given.layout).outputTypes(), size);
-    BufferPtr output = pool_.acquire(size);
+        item.slots = appendSlots(jobFor(lane, item, given.layout).outputTypes(), size);
+    BufferPtr output = acquire(size);
     const MappedBuffer to(output.get(), GST_MAP_WRITE);
     for (size_t i = 0; i < items.size(); ++i) {
-        if (!jobFor(given.items[i], given.layout)
-                 .runInto(arranged(inputs_.read(from, given.items[i])),
-                          outputs_.prepare(to, items[i]), stop))
+        if (!jobFor(lane, given.items[i], given.layout)
+                 .runInto(arranged(lane.inputs.read(from, given.items[i])),
+                          lane.outputs.prepare(to, items[i]), stop))
             return nullptr;
-        outputs_.commit(to, items[i]);
+        lane.outputs.commit(to, items[i]);
     }
     return output;
 }
 
-BufferPtr Inference::runAndCopy(const MappedBuffer &from, const Payload &given,
+BufferPtr Inference::runAndCopy(Lane &lane, const MappedBuffer &from, const Payload &given,
                                 std::vector<Item> &items, const std::stop_token &stop)
 {
-    gathered_.clear();
+    lane.gathered.clear();
     for (Item &item : items) {
         require(feedback_.isEmpty() || !item.objectId,
                 "feedback follows a stream, not the objects in it; set region=frame on "
                 "tensorconvert, or leave feedback out");
-        const auto inputs = feedback_.complete(arranged(inputs_.read(from, item)));
-        const auto outputs = jobFor(item, given.layout).run(inputs, stop);
+        const auto inputs = feedback_.complete(arranged(lane.inputs.read(from, item)));
+        const auto outputs = jobFor(lane, item, given.layout).run(inputs, stop);
         if (!outputs)
             return nullptr;
-        size_t size = gathered_.size();
+        size_t size = lane.gathered.size();
         item.slots = appendSlots(typesOf(*outputs), size);
         for (const Tensor &tensor : *outputs)
-            gathered_.insert(gathered_.end(), tensor.bytes(), tensor.bytes() + tensor.byteSize());
+            lane.gathered.insert(lane.gathered.end(), tensor.bytes(),
+                                 tensor.bytes() + tensor.byteSize());
         feedback_.keep(*outputs);
     }
-    BufferPtr output = pool_.acquire(gathered_.size());
-    if (!gathered_.empty())
-        gst_buffer_fill(output.get(), 0, gathered_.data(), gathered_.size());
+    BufferPtr output = acquire(lane.gathered.size());
+    if (!lane.gathered.empty())
+        gst_buffer_fill(output.get(), 0, lane.gathered.data(), lane.gathered.size());
     return output;
 }
 
-BufferPtr Inference::run(BufferPtr input, const std::stop_token &stop)
+BufferPtr Inference::run(BufferPtr input, int index, const std::stop_token &stop)
 {
+    Lane &lane = laneAt(index);
     const Budget::InForce budget(model().budget());
     const Payload given = readPayload(input.get(), {});
     Payload result{.items = given.items, .source = given.source};
@@ -191,11 +215,11 @@ BufferPtr Inference::run(BufferPtr input, const std::stop_token &stop)
 
     const bool isForeseen =
         feedback_.isEmpty() && std::ranges::none_of(given.items, [&](const Item &item) {
-            return jobFor(item, given.layout).dependsOnData();
+            return jobFor(lane, item, given.layout).dependsOnData();
         });
     const MappedBuffer from(input.get(), GST_MAP_READ);
-    BufferPtr output = isForeseen ? runInPlace(from, given, result.items, stop)
-                                  : runAndCopy(from, given, result.items, stop);
+    BufferPtr output = isForeseen ? runInPlace(lane, from, given, result.items, stop)
+                                  : runAndCopy(lane, from, given, result.items, stop);
     if (!output)
         return nullptr;
     gst_buffer_copy_into(output.get(), input.get(), GST_BUFFER_COPY_METADATA, 0, -1);

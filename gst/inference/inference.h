@@ -1,11 +1,14 @@
 // A model applied to buffers of tensors.
 #pragma once
 
+#include "engine/runtime/lane_scheduler.h"
 #include "gst/link/buffer_pool.h"
 #include "gst/link/model_event.h"
 #include "gst/link/staging.h"
 #include "loader/configured_model.h"
 #include "loader/picture_model.h"
+
+#include <mutex>
 
 namespace onnxinfer::gst {
 
@@ -17,7 +20,7 @@ struct Feed {
     bool operator==(const Feed &) const = default;
 };
 
-/// One thread at a time, apart from the first three methods.
+/// One thread at a time, apart from the first three methods, and run() in different lanes.
 class Inference {
 public:
     explicit Inference(ConfiguredModel configured);
@@ -31,6 +34,9 @@ public:
     /// far as an error that names both shapes.
     CapsPtr inputCaps() const;
 
+    /// How its frames may share its threads.
+    LaneScheduler scheduler() const;
+
     /// Gets ready to run on `feed`, and returns the outputs. Where the feed has free axes or the
     /// data decides, they are as the model declares them. Throws if the model cannot take the feed.
     std::vector<TensorInfo> prepare(const Feed &feed);
@@ -40,22 +46,34 @@ public:
     const ModelAnnouncement &announcement() const { return announcement_; }
     const std::vector<std::string> &warnings() const { return warnings_; }
 
-    /// `input` has a payload. Returns null if stopped.
-    BufferPtr run(BufferPtr input, const std::stop_token &stop);
+    /// In the lane at `index`. `input` has a payload. Returns null if stopped.
+    BufferPtr run(BufferPtr input, int index, const std::stop_token &stop);
     /// For a new stream.
     void forgetState() { feedback_.reset(); }
 
 private:
+    /// What a frame needs to itself while it runs.
+    struct Lane {
+        Runner runner;
+        Staging inputs;
+        Staging outputs;
+        /// Outputs whose sizes were not known in time to choose a buffer.
+        std::vector<std::byte> gathered;
+    };
+
+    Lane &laneAt(int index);
+    BufferPtr acquire(size_t size);
     /// The stream's inputs in the model's order, and with those that go with a lone picture.
     std::vector<TensorType> arranged(TypeList given) const;
     std::vector<Tensor> arranged(TensorList given) const;
-    Job &jobFor(const Item &item, Layout layout);
+    Job &jobFor(Lane &lane, const Item &item, Layout layout);
     /// These two fill in the items' slots.
-    BufferPtr runInPlace(const MappedBuffer &from, const Payload &given, std::vector<Item> &items,
-                         const std::stop_token &stop);
-    BufferPtr runAndCopy(const MappedBuffer &from, const Payload &given, std::vector<Item> &items,
-                         const std::stop_token &stop);
+    BufferPtr runInPlace(Lane &lane, const MappedBuffer &from, const Payload &given,
+                         std::vector<Item> &items, const std::stop_token &stop);
+    BufferPtr runAndCopy(Lane &lane, const MappedBuffer &from, const Payload &given,
+                         std::vector<Item> &items, const std::stop_token &stop);
 
+    /// Has no plans itself: the lanes' runners are its siblings.
     Runner runner_;
     Feedback feedback_;
     std::shared_ptr<const PictureModel> pictureModel_;
@@ -63,11 +81,10 @@ private:
     std::vector<std::string> warnings_;
     /// For each input that the stream gives, its place in the feed.
     std::vector<size_t> order_;
+    std::mutex poolMutex_; // Guards pool_.
     BufferPool pool_;
-    Staging inputs_;
-    Staging outputs_;
-    /// Outputs whose sizes were not known in time to choose a buffer.
-    std::vector<std::byte> gathered_;
+    /// Each is made when it is first used.
+    std::array<std::unique_ptr<Lane>, LaneScheduler::kMostLanes> lanes_;
 };
 
 } // namespace onnxinfer::gst

@@ -3,6 +3,7 @@ gst_inference_sources = files(
   'convert_settings.cpp',
   'frame_consumer.cpp',
   'frame_selector.cpp',
+  'infer_properties.cpp',
   'inference.cpp',
   'onnxinfer.cpp',
   'picture_output.cpp',

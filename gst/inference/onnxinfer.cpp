@@ -2,6 +2,7 @@
 //
 //   ... ! tensorconvert ! onnxinfer model=m.onnx ! tensordecode ! ...
 #include "gst/elements.h"
+#include "gst/inference/infer_properties.h"
 #include "gst/inference/inference.h"
 #include "gst/inference/work_queue.h"
 #include "gst/link/frame_converter.h"
@@ -10,42 +11,6 @@
 
 namespace onnxinfer::gst {
 namespace {
-
-std::vector<GParamSpec *> inferProperties()
-{
-    const auto device = [](Device value, const char *description) {
-        return GEnumValue{int(value), description, kDeviceNames[size_t(value)]};
-    };
-    const GType deviceType =
-        registerEnum("OnnxInferDevice",
-                     {device(Device::Auto, "The fastest there is"), device(Device::Cpu, "CPU"),
-                      device(Device::Gpu, "GPU"), device(Device::Npu, "NPU")});
-    std::vector<GParamSpec *> specs{
-        g_param_spec_string("model", "Model",
-                            "The ONNX file. Set while playing, it takes over between two frames",
-                            nullptr, kMutablePlaying),
-        g_param_spec_string("modelinfo", "Model information",
-                            "The model's .modelinfo file, where it does not lie beside the model",
-                            nullptr, kMutablePlaying),
-        g_param_spec_enum("device", "Device", "Where the model runs", deviceType, int(Device::Auto),
-                          kMutableReady),
-        g_param_spec_boolean("fallback", "Fallback",
-                             "Use the CPU, with a warning, if the device is not available", TRUE,
-                             kMutableReady),
-        g_param_spec_int("threads", "Threads",
-                         "The most threads of the process's one pool to use; 0 is all", 0, G_MAXINT,
-                         0, kMutableReady),
-        g_param_spec_string("feedback", "Feedback",
-                            "Outputs that become inputs of the next buffer, such as "
-                            "hn:h0,cn:c0. A flush or a new stream resets them",
-                            nullptr, kMutableReady),
-    };
-    for (const LimitSetting &limit : kLimitSettings) {
-        specs.push_back(g_param_spec_int(limit.name, limit.name, limit.description, 1,
-                                         limit.highest, Limits().*limit.value, kMutableReady));
-    }
-    return specs;
-}
 
 std::vector<Region> regionsOf(const Payload &payload)
 {
@@ -128,12 +93,13 @@ private:
             buffer = makeWritable(std::move(buffer));
             attachPayload(buffer.get(), payload);
         }
+        const bool isEmpty = payload.items.empty();
         // The frame must not be held here while it is pushed on.
         payload = {};
 
         if (stream_->announced != feed && !announce(feed))
             return GST_FLOW_FLUSHING;
-        return queue_.submit(std::move(buffer));
+        return queue_.submit(std::move(buffer), isEmpty);
     }
 
     bool sinkEvent(EventPtr event) override
@@ -151,7 +117,7 @@ private:
         const GstEventType type = GST_EVENT_TYPE(event.get());
         const bool forwarded = queue_.forward(std::move(event));
         if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) {
-            queue_.awaitWorker();
+            queue_.awaitWorkers();
             inference_->forgetState();
         }
         return forwarded;
@@ -199,7 +165,7 @@ private:
             gboolean needPool = FALSE;
             gst_query_parse_allocation(query, nullptr, &needPool);
             FrameDemands demands = queryFrameDemands(srcPad(), needPool);
-            demands.held += WorkQueue::kCapacity;
+            demands.held += queue_.capacity();
             answerFrameDemands(query, demands);
             return true;
         }
@@ -252,11 +218,13 @@ private:
         gst_element_post_message(element(), gst_message_new_element(GST_OBJECT(element()), fields));
     }
 
-    /// Only while the worker is idle.
+    /// Only while the workers are idle.
     void use(std::unique_ptr<Inference> inference)
     {
         CapsPtr caps = inference ? inference->inputCaps() : anyTensorCaps();
         inference_ = std::move(inference);
+        if (inference_)
+            queue_.schedule(inference_->scheduler());
         const std::scoped_lock lock(sinkCapsMutex_);
         sinkCaps_ = std::move(caps);
         pictureModel_ = inference_ ? inference_->pictureModel() : nullptr;
@@ -278,9 +246,9 @@ private:
             warn(fmt::format("keeping the model '{}': {}", kept, error.what()));
             return true;
         }
-        // A flush only interrupts the worker, so it may still be using the old model.
+        // A flush only interrupts the workers, so they may still be using the old model.
         const bool drained = drainToPrepare();
-        queue_.awaitWorker();
+        queue_.awaitWorkers();
         use(std::move(next));
         stream_->swapped = true;
         gst_pad_push_event(sinkPad(), gst_event_new_reconfigure());
@@ -331,7 +299,7 @@ private:
         return feed;
     }
 
-    /// Takes the model back from the worker. Returns false if flushing.
+    /// Takes the model back from the workers. Returns false if flushing.
     bool drainToPrepare()
     {
         stream_->announced.reset();
@@ -340,6 +308,7 @@ private:
 
     std::vector<TensorInfo> prepare(const Feed &feed)
     {
+        queue_.schedule(inference_->scheduler());
         try {
             return inference_->prepare(feed);
         } catch (const Error &error) {
@@ -383,15 +352,16 @@ private:
         return announced ? push(std::move(result)) : GST_FLOW_OK;
     }
 
-    BufferPtr infer(BufferPtr input, const std::stop_token &stop)
+    WorkQueue::Result infer(BufferPtr input, int lane, const std::stop_token &stop)
     {
         BufferPtr output;
-        guard([&] { output = inference_->run(std::move(input), stop); });
-        return output;
+        guard([&] { output = inference_->run(std::move(input), lane, stop); });
+        // Another lane needs at most as much as is in use.
+        return {std::move(output), !inference_->model().budget().isTight()};
     }
 
     std::unique_ptr<Stream> stream_; // For the streaming thread.
-    /// The worker's, except while the queue is drained.
+    /// The workers', except while the queue is drained.
     std::unique_ptr<Inference> inference_;
 
     std::mutex sinkCapsMutex_; // Guards these two, which queries read from any thread.

@@ -1,7 +1,11 @@
 #include "gst/inference/work_queue.h"
 
+#include "engine/runtime/thread_pool.h"
+
 #include <algorithm>
+#include <cassert>
 #include <optional>
+#include <pthread.h>
 
 namespace onnxinfer::gst {
 
@@ -21,20 +25,32 @@ void WorkQueue::activate(bool active)
     // another thread has nothing to start or stop.
     if (active) {
         resume();
-        worker_ = std::jthread([this](const std::stop_token &closing) { serve(closing); });
         const auto task = [](void *self) { static_cast<WorkQueue *>(self)->pushNext(); };
         require(gst_pad_start_task(srcPad_, task, this, nullptr), "cannot start a thread");
     } else {
         interrupt();
         gst_pad_stop_task(srcPad_);
-        worker_ = {};
+        workers_.clear(); // Nothing adds to them while flushing.
         discard();
     }
 }
 
-GstFlowReturn WorkQueue::submit(BufferPtr buffer)
+void WorkQueue::schedule(LaneScheduler scheduler)
 {
-    if (!enqueue({.buffer = std::move(buffer)}))
+    const std::scoped_lock lock(mutex_);
+    assert(scheduler_.isIdle());
+    scheduler_ = std::move(scheduler);
+}
+
+unsigned WorkQueue::capacity()
+{
+    const std::scoped_lock lock(mutex_);
+    return room();
+}
+
+GstFlowReturn WorkQueue::submit(BufferPtr buffer, bool isEmpty)
+{
+    if (!enqueue({.buffer = std::move(buffer), .isEmpty = isEmpty}))
         return GST_FLOW_FLUSHING;
     const std::scoped_lock lock(mutex_);
     return flow_;
@@ -59,7 +75,7 @@ bool WorkQueue::forward(EventPtr event)
     case GST_EVENT_EOS: return forwardDrained(std::move(event));
     default:
         return hasFlag(event.get(), GST_EVENT_TYPE_SERIALIZED)
-                   ? enqueue({.event = std::move(event), .done = true})
+                   ? enqueue({.event = std::move(event), .begun = true, .done = true})
                    : gst_pad_push_event(srcPad_, event.release());
     }
 }
@@ -71,10 +87,10 @@ bool WorkQueue::drain()
     return !flush_.stop_requested();
 }
 
-void WorkQueue::awaitWorker()
+void WorkQueue::awaitWorkers()
 {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return !working_; });
+    changed_.wait(lock, [&] { return scheduler_.isIdle(); });
 }
 
 void WorkQueue::relinked()
@@ -87,9 +103,17 @@ void WorkQueue::relinked()
 bool WorkQueue::enqueue(Entry entry)
 {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return entries_.size() < kCapacity || flush_.stop_requested(); });
+    if (entry.buffer && !entry.isEmpty) {
+        scheduler_.arrive(static_cast<int>(std::ranges::count_if(
+            entries_, [](const Entry &earlier) { return !earlier.done && !earlier.isEmpty; })));
+        changed_.notify_all();
+    }
+    changed_.wait(lock, [&] { return entries_.size() < room() || flush_.stop_requested(); });
     if (flush_.stop_requested())
         return false;
+    for (int lane = std::ssize(workers_); lane < scheduler_.lanes(); ++lane)
+        workers_.emplace_back(
+            [this, lane](const std::stop_token &closing) { serve(lane, closing); });
     if (entry.event || !halted()) {
         entries_.push_back(std::move(entry));
         changed_.notify_all();
@@ -115,19 +139,25 @@ bool WorkQueue::forwardDrained(EventPtr event)
     return gst_pad_push_event(srcPad_, event.release());
 }
 
-void WorkQueue::serve(const std::stop_token &closing)
+void WorkQueue::serve(int lane, const std::stop_token &closing)
 {
+    pthread_setname_np(pthread_self(), "onnxinfer-lane");
     std::unique_lock lock(mutex_);
-    const auto next = [&] { return std::ranges::find(entries_, false, &Entry::done); };
-    while (changed_.wait(lock, closing,
-                         [&] { return !flush_.stop_requested() && next() != entries_.end(); })) {
+    const auto next = [&] { return std::ranges::find(entries_, false, &Entry::begun); };
+    while (changed_.wait(lock, closing, [&] {
+        return !flush_.stop_requested() && next() != entries_.end() &&
+               scheduler_.threadsFor(lane) > 0;
+    })) {
         Entry &entry = *next(); // A deque's other changes leave it in place.
+        entry.begun = true;
+        BufferPtr input = std::move(entry.buffer);
         const std::stop_token stop = flush_.get_token();
-        working_ = true;
+        const Team::Limit limit(scheduler_.begin(lane));
         lock.unlock();
-        entry.buffer = work_(std::move(entry.buffer), stop);
+        Result result = work_(std::move(input), lane, stop);
         lock.lock();
-        working_ = false;
+        scheduler_.finish(lane, result.memoryToSpare && result.buffer && !entry.isEmpty);
+        entry.buffer = std::move(result.buffer);
         entry.done = true;
         changed_.notify_all();
     }
@@ -181,7 +211,7 @@ void WorkQueue::interrupt()
 
 void WorkQueue::discard()
 {
-    awaitWorker();
+    awaitWorkers();
     std::deque<Entry> entries;
     {
         const std::scoped_lock lock(mutex_);

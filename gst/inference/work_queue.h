@@ -1,6 +1,7 @@
 // Does work off the streaming thread, and keeps the stream in order.
 #pragma once
 
+#include "engine/runtime/lane_scheduler.h"
 #include "gst/core/handles.h"
 
 #include <condition_variable>
@@ -11,15 +12,19 @@
 
 namespace onnxinfer::gst {
 
-/// A worker thread turns buffers into results while the source pad's task pushes the earlier ones,
-/// so that the elements before and after run at the same time as the work.
+/// Workers turn buffers into results while the source pad's task pushes the earlier ones, so that
+/// the elements before and after run at the same time as the work. There is one for each lane.
 class WorkQueue {
 public:
-    /// One waiting, one in work and one being pushed.
-    static constexpr unsigned kCapacity = 3;
+    struct Result {
+        /// Null if the work failed or was stopped.
+        BufferPtr buffer;
+        /// Whether another lane would fit.
+        bool memoryToSpare = false;
+    };
 
-    /// Must not throw. Returns null if it failed or was stopped.
-    using Work = std::function<BufferPtr(BufferPtr input, const std::stop_token &stop)>;
+    /// Must not throw.
+    using Work = std::function<Result(BufferPtr input, int lane, const std::stop_token &stop)>;
     /// Pushes a result on the source pad. Must not throw.
     using Push = std::function<GstFlowReturn(BufferPtr result)>;
 
@@ -28,14 +33,20 @@ public:
     /// Follows the source pad's activation.
     void activate(bool active);
 
-    /// Waits for room. Returns what downstream last answered.
-    GstFlowReturn submit(BufferPtr buffer);
+    /// Only while the workers are idle.
+    void schedule(LaneScheduler scheduler);
+    /// The most buffers that it holds.
+    unsigned capacity();
+
+    /// Waits for room. Returns what downstream last answered. A buffer that `isEmpty` takes no
+    /// time, so it is no sign of falling behind.
+    GstFlowReturn submit(BufferPtr buffer, bool isEmpty);
     /// Passes any event of the sink pad on, in its place in the stream.
     bool forward(EventPtr event);
-    /// Waits until all has left and the worker is idle. False if a flush came first.
+    /// Waits until all has left and the workers are idle. False if a flush came first.
     bool drain();
     /// After a drain() that a flush cut short: waits until the work has noticed it.
-    void awaitWorker();
+    void awaitWorkers();
     /// Forgets that the source pad was not linked.
     void relinked();
 
@@ -43,17 +54,21 @@ private:
     struct Entry {
         BufferPtr buffer;
         EventPtr event;
+        bool isEmpty = false;
+        bool begun = false;
         bool done = false;
     };
 
     bool enqueue(Entry entry);
     bool forwardDrained(EventPtr event);
-    void serve(const std::stop_token &closing);
+    void serve(int lane, const std::stop_token &closing);
     void pushNext();
     void interrupt();
     void awaitPush();
     void discard();
     void resume();
+    /// One in work in each lane, one waiting and one being pushed.
+    size_t room() const { return scheduler_.lanes() + 2; }
     /// Whether downstream has said that it takes no more buffers.
     bool halted() const { return flow_ != GST_FLOW_OK && flow_ != GST_FLOW_NOT_LINKED; }
 
@@ -61,16 +76,15 @@ private:
     Work work_;
     Push push_;
 
-    std::mutex mutex_; // Guards what follows, up to worker_. Never held while pushing or working.
+    std::mutex mutex_; // Guards what follows. Never held while pushing or working.
     std::condition_variable_any changed_;
     std::deque<Entry> entries_; // An entry leaves once it has been pushed.
     std::stop_source flush_;    // A stop is requested while flushing or inactive.
     bool active_ = false;
-    bool working_ = false;
+    LaneScheduler scheduler_{1, false};
     std::thread::id pusher_; // Set during a push.
     GstFlowReturn flow_ = GST_FLOW_OK;
-
-    std::jthread worker_;
+    std::vector<std::jthread> workers_;
 };
 
 } // namespace onnxinfer::gst

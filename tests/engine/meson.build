@@ -11,6 +11,7 @@ engine_test_sources = files(
   'random_model.cpp',
   'random_models_test.cpp',
   'runtime_test.cpp',
+  'scheduling_test.cpp',
   'staged_test.cpp',
 )
 

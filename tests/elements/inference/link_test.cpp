@@ -1,4 +1,6 @@
 // What travels between the elements: items, the source frame, and the video's own queries.
+#include "engine/runtime/cores.h"
+#include "engine/runtime/lane_scheduler.h"
 #include "gst/core/video.h"
 #include "tests/elements/inference/pipeline.h"
 
@@ -31,6 +33,8 @@ protected:
     {
         return BufferPtr(gst_harness_push_and_pull(harness.get(), buffer.release()));
     }
+
+    static int framesHeld() { return LaneScheduler(usableCores(), true).lanes() + 2; }
 
     static QueryPtr allocation(const HarnessPtr &harness)
     {
@@ -73,7 +77,7 @@ TEST_F(Link, TensorMemoryIsAlignedAndReused)
     pipeline.probe("convert", "src", GST_PAD_PROBE_TYPE_BUFFER, count);
     pipeline.probe("infer", "src", GST_PAD_PROBE_TYPE_BUFFER, count);
     pipeline.run();
-    EXPECT_THAT(fresh.load(), AllOf(Ge(2), Le(10)));
+    EXPECT_THAT(fresh.load(), AllOf(Ge(2), Le(2 * (framesHeld() + 2))));
 }
 
 TEST_F(Link, OurElementsAgreeOnChannelsLastButOthersGetTheModelsOrder)
@@ -200,7 +204,7 @@ TEST_F(Link, AllocationIsRelayedWithTheFramesThatWeHold)
         GstBufferPool *pool = nullptr;
         guint min = 0;
         gst_query_parse_nth_allocation_pool(query.get(), 0, &pool, nullptr, &min, nullptr);
-        EXPECT_EQ(min, 2 + 3);
+        EXPECT_EQ(min, 2 + framesHeld());
         // A pool of three cannot spare any.
         EXPECT_EQ(ObjectPtr<GstBufferPool>(pool) != nullptr, max == 0);
     }

@@ -12,12 +12,14 @@ inference_test_sources = files(
   'corpus_test.cpp',
   'errors_test.cpp',
   'exports_test.cpp',
+  'lanes_test.cpp',
   'link_test.cpp',
   'settings_test.cpp',
   'signals_test.cpp',
   'stream_test.cpp',
 )
 test('inference',
-     executable('inference-test', inference_test_sources, dependencies: pipeline_test_dep),
+     executable('inference-test', inference_test_sources,
+                dependencies: [pipeline_test_dep, engine_dep]),
      env: element_test_env + {'ONNXINFER_PLUGIN': gst_plugin.full_path()}, depends: gst_plugin,
      protocol: 'gtest', suite: 'elements', timeout: 180)

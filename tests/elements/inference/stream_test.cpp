@@ -254,7 +254,7 @@ TEST(Flush, DropsWorkInFlightButNotStickyEvents)
 {
     const Models models;
     const HarnessPtr harness(gst_harness_new_parse(
-        ("onnxinfer model=" + models.echo({{DataType::UInt8, {1}}})).c_str()));
+        ("onnxinfer threads=1 model=" + models.echo({{DataType::UInt8, {1}}})).c_str()));
     gst_harness_set_src_caps_str(harness.get(), "application/x-tensors");
     const auto push = [&](uint8_t value) {
         return gst_harness_push(harness.get(), gst_buffer_new_memdup(&value, 1));

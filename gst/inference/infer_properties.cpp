@@ -1,0 +1,44 @@
+#include "gst/inference/infer_properties.h"
+
+#include "accelerators/devices.h"
+#include "engine/base/budget.h"
+
+namespace onnxinfer::gst {
+
+std::vector<GParamSpec *> inferProperties()
+{
+    const auto device = [](Device value, const char *description) {
+        return GEnumValue{int(value), description, kDeviceNames[size_t(value)]};
+    };
+    const GType deviceType =
+        registerEnum("OnnxInferDevice",
+                     {device(Device::Auto, "The fastest there is"), device(Device::Cpu, "CPU"),
+                      device(Device::Gpu, "GPU"), device(Device::Npu, "NPU")});
+    std::vector<GParamSpec *> specs{
+        g_param_spec_string("model", "Model",
+                            "The ONNX file. Set while playing, it takes over between two frames",
+                            nullptr, kMutablePlaying),
+        g_param_spec_string("modelinfo", "Model information",
+                            "The model's .modelinfo file, where it does not lie beside the model",
+                            nullptr, kMutablePlaying),
+        g_param_spec_enum("device", "Device", "Where the model runs", deviceType, int(Device::Auto),
+                          kMutableReady),
+        g_param_spec_boolean("fallback", "Fallback",
+                             "Use the CPU, with a warning, if the device is not available", TRUE,
+                             kMutableReady),
+        g_param_spec_int("threads", "Threads",
+                         "The most threads of the process's one pool to use; 0 is all", 0, G_MAXINT,
+                         0, kMutableReady),
+        g_param_spec_string("feedback", "Feedback",
+                            "Outputs that become inputs of the next buffer, such as "
+                            "hn:h0,cn:c0. A flush or a new stream resets them",
+                            nullptr, kMutableReady),
+    };
+    for (const LimitSetting &limit : kLimitSettings) {
+        specs.push_back(g_param_spec_int(limit.name, limit.name, limit.description, 1,
+                                         limit.highest, Limits().*limit.value, kMutableReady));
+    }
+    return specs;
+}
+
+} // namespace onnxinfer::gst
