@@ -12,12 +12,13 @@ from pathlib import Path
 import accuracy
 import conversion
 import loading
+import pipelines
 import speed
 from common import Targets, onnxinfer
 from models import CORPUS, GROUPS, RECIPES, case_of, files_of
 from peers import PEERS
 
-MEASURES = ("speed", "loading", "accuracy", "conversion")
+MEASURES = ("speed", "loading", "accuracy", "conversion", "pipelines")
 
 
 def cpu_name() -> str:
@@ -87,6 +88,8 @@ def compare(args: argparse.Namespace) -> bool:
         accuracy.measure(main_cases, max(args.threads), targets)
     if "conversion" in args.measure:
         conversion.measure(args.rounds, targets)
+    if "pipelines" in args.measure:
+        pipelines.measure(targets)
     return not targets.rows or targets.report()
 
 
