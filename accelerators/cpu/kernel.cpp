@@ -27,7 +27,6 @@ extern const KernelDefinition kWinogradKernel;
 extern const KernelDefinition kXnnpackConvKernel;
 // Defined in integer/.
 extern const KernelDefinition kByteBinaryKernel;
-extern const KernelDefinition kByteMeanKernel;
 extern const KernelDefinition kBytePoolKernel;
 extern const KernelDefinition kIntegerDenseKernel;
 extern const KernelDefinition kIntegerDepthwiseKernel;
@@ -62,7 +61,6 @@ const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
         &kLookupKernel,
         &kByteBinaryKernel,
         &kBytePoolKernel,
-        &kByteMeanKernel,
         &kCopyKernel,
         &kUnaryKernel,
         &kBinaryKernel,

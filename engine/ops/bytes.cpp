@@ -1,5 +1,7 @@
 #include "engine/ops/bytes.h"
 
+#include "engine/ops/indexing.h"
+
 #include <cmath>
 
 namespace onnxinfer::ops {
@@ -72,14 +74,14 @@ void ByteBinary::evaluate(TensorList inputs, const Tensor &output) const
     ToBytes{rounding}.evaluate({&result, 1}, output);
 }
 
-TensorType ByteMean::infer(TypeList inputs)
+TensorType ByteMean::infer(TypeList inputs) const
 {
-    return {DataType::Float32, {inputs[0].shape[0], 1, inputs[0].shape[2]}};
+    return pool().infer(std::array{TensorType{DataType::Float32, inputs[0].shape}});
 }
 
 void ByteMean::evaluate(TensorList inputs, const Tensor &output) const
 {
-    Reduce{Reduce::Kind::Mean, {1}}.evaluate(std::array{decoded(inputs[0], coding)}, output);
+    pool().evaluate(std::array{decoded(inputs[0], coding)}, output);
 }
 
 } // namespace onnxinfer::ops

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/ops/binary.h"
-#include "engine/ops/reduce.h"
+#include "engine/ops/pool.h"
 
 namespace onnxinfer::ops {
 
@@ -63,13 +63,20 @@ struct ByteBinary {
     void evaluate(TensorList inputs, const Tensor &output) const;
 };
 
-/// The float32 mean of decoded bytes, over the middle axis of three.
+/// An average Pool of decoded bytes, as float32.
 struct ByteMean {
     Coding coding;
+    Window window;
+
+    Pool pool() const { return {Pool::Kind::Average, window}; }
 
     static std::string_view name() { return "ByteMean"; }
-    static TensorType infer(TypeList inputs);
+    TensorType infer(TypeList inputs) const;
     void evaluate(TensorList inputs, const Tensor &output) const;
+    double work(TypeList inputs, const TensorType &output) const
+    {
+        return pool().work(inputs, output);
+    }
 };
 
 } // namespace onnxinfer::ops

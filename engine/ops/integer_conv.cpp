@@ -2,6 +2,7 @@
 
 #include "engine/base/interruption.h"
 #include "engine/ops/conv.h"
+#include "engine/ops/indexing.h"
 
 #include <cmath>
 

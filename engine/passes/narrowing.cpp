@@ -1,6 +1,7 @@
 #include "engine/ops/bounds.h"
 #include "engine/ops/integer_conv.h"
 #include "engine/ops/pool.h"
+#include "engine/ops/reduce.h"
 #include "engine/ops/resize.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"
@@ -79,6 +80,8 @@ public:
             return std::nullopt;
         if (const auto *reduce = node.as<ops::Reduce>())
             return averaged(*reduce, *input, node.type.shape);
+        if (const auto *pool = node.as<ops::Pool>(); pool && pool->kind == ops::Pool::Kind::Average)
+            return averaged(*pool, *input);
         const std::optional<NodeId> bytes = picked(node, *input);
         return bytes ? std::optional(build({*bytes, input->table})) : std::nullopt;
     }
@@ -213,9 +216,18 @@ private:
         const int64_t inner = splitAt(shape, last).inner;
         if (last - first + 1 != std::ssize(reduce.axes) || inner == 1)
             return std::nullopt;
-        const NodeId rows =
-            graph().reshape(input.bytes, {outer, elementCount(shape) / outer / inner, inner});
-        return graph().reshape(graph().add(ops::ByteMean{*coding}, {rows}), result);
+        const int64_t length = elementCount(shape) / outer / inner;
+        const NodeId rows = graph().reshape(input.bytes, {outer, length, inner});
+        return graph().reshape(graph().add(ops::ByteMean{*coding, {{.size = length}}}, {rows}),
+                               result);
+    }
+
+    std::optional<NodeId> averaged(const ops::Pool &pool, const Coded &input) const
+    {
+        const std::optional<ops::Coding> coding = ops::Lookup{input.table}.coding();
+        if (!coding || pool.window.size() > 2 || !pool.alwaysMeetsInput())
+            return std::nullopt;
+        return graph().add(ops::ByteMean{*coding, pool.window}, {input.bytes});
     }
 
     bool isMadeOfBytes(NodeId id, int reach) const

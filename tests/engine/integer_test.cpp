@@ -148,7 +148,7 @@ public:
         const Shape shape{x.shape[0], x.shape[1], (x.shape[2] + 1) / 2, (x.shape[3] + 1) / 2};
         return keeping(
             x,
-            node("MaxPool", {from},
+            node(from == x.name && random.oneIn(2) ? "AveragePool" : "MaxPool", {from},
                  {{"kernel_shape", Shape{3, 3}}, {"strides", Shape{2, 2}}, {"pads", Shape(4, 1)}}),
             shape);
     }
@@ -411,9 +411,9 @@ TEST(IntegerLayers, PassBytesFromEndToEnd)
 {
     Network network(2, Network::Form::Any);
     Network::Value x = network.silu(network.sameConv(network.input({1, 3, 8, 8}), 16, 3));
-    x = network.classifier(network.residual(network.pool(x)));
+    x = network.classifier(network.residual(x));
     EXPECT_EQ(operatorsOf(*network.finish(x)),
-              "ToBytes IntegerConv MaxPool IntegerConv ByteBinary Reshape ByteMean Reshape ToBytes "
+              "ToBytes IntegerConv IntegerConv ByteBinary Reshape ByteMean Reshape ToBytes "
               "Reshape IntegerConv Lookup");
 }
 

@@ -149,44 +149,67 @@ void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows
         fillRows(LaneByteTag(), output, extent, sum, left, right);
 }
 
-/// A mean of steps is often a tie, so the next rounding shows the least error in it. In float64 the
-/// sums are exact in any order.
-void averageBytes(ops::Coding coding, ByteRows input, Extent extent, float *output)
+/// Calls visit(address) for each input pixel under the output pixel `x`, and counts them.
+template <typename Visit>
+HWY_INLINE int64_t visitWindow(const PoolRows &input, int64_t x, int64_t channel, Visit visit)
 {
-    constexpr int64_t strip = 256;
-    std::array<float, strip> values;
-    for (int64_t column = 0; column < extent.columns; column += strip) {
-        const int64_t count = std::min(strip, extent.columns - column);
-        std::array<double, strip> sums{};
-        for (int64_t row = 0; row < extent.rows; ++row) {
-            fillRows(FloatTag(), {values.data(), 0}, {1, count}, ByteDecoder(coding),
-                     ByteRows{input.data + row * input.pitch + column, 0});
-            for (int64_t i = 0; i < count; ++i)
-                sums[i] += values[i];
+    const int64_t start = input.horizontal.source(x, 0);
+    const int64_t first = std::max<int64_t>(start, 0);
+    const int64_t end = std::min(start + input.horizontal.size, input.extent.columns);
+    for (int64_t y = 0; y < input.extent.rows; ++y) {
+        const uint8_t *row = input.pixels.data + y * input.extent.columns * input.pixels.pitch;
+        HWY_UNROLL(1)
+        for (int64_t column = first; column < end; ++column)
+            visit(row + column * input.pixels.pitch + channel);
+    }
+    return input.extent.rows * (end - first);
+}
+
+void poolLargestBytes(const PoolRows &given, Rows<uint8_t> output, Extent extent)
+{
+    // A copy, which no store of bytes can alias.
+    const PoolRows input = given;
+    for (int64_t x = 0; x < extent.rows; ++x) {
+        for (int64_t channel = 0; channel < extent.columns; channel += kByteLanes) {
+            Bytes largest = hn::Zero(ByteTag());
+            visitWindow(input, x, channel, [&](const uint8_t *from) HWY_ATTR {
+                largest = hn::Max(largest, hn::LoadU(ByteTag(), from));
+            });
+            storeUpTo(extent.columns - channel, largest, ByteTag(),
+                      output.data + x * output.pitch + channel);
         }
-        for (int64_t i = 0; i < count; ++i)
-            output[column + i] = static_cast<float>(sums[i] / static_cast<double>(extent.rows));
     }
 }
 
-void poolBytes(ByteRows input, Extent inputPixels, ops::WindowAxis axis, Rows<uint8_t> output,
-               Extent extent)
+/// A mean of steps is often a tie, so the next rounding shows the least error in it. In float64 the
+/// sums are exact in any order.
+void poolMeansOfBytes(ops::Coding coding, const PoolRows &input, Rows<float> output, Extent extent)
 {
-    const int64_t rowStep = inputPixels.columns * input.pitch;
+    constexpr int vectors = 4;
+    const hn::ScalableTag<double> wide;
+    const hn::Rebind<float, decltype(wide)> floats;
+    const hn::Rebind<int32_t, decltype(wide)> ints;
+    const hn::Rebind<uint8_t, decltype(wide)> bytes;
+    const int64_t lanes = hn::MaxLanes(wide);
+    const auto zero = hn::Set(ints, coding.zero);
+    const auto scale = hn::Set(floats, coding.scale);
     for (int64_t x = 0; x < extent.rows; ++x) {
-        const int64_t start = axis.source(x, 0);
-        const int64_t first = std::max<int64_t>(start, 0) * input.pitch;
-        const int64_t end = std::min(start + axis.size, inputPixels.columns) * input.pitch;
-        for (int64_t channel = 0; channel < extent.columns; channel += kByteLanes) {
-            Bytes largest = hn::Zero(ByteTag());
-            const uint8_t *row = input.data + channel;
-            for (int64_t y = 0; y < inputPixels.rows; ++y, row += rowStep) {
-                HWY_UNROLL(1)
-                for (int64_t offset = first; offset < end; offset += input.pitch)
-                    largest = hn::Max(largest, hn::LoadU(ByteTag(), row + offset));
-            }
-            storeUpTo(extent.columns - channel, largest, ByteTag(),
-                      output.data + x * output.pitch + channel);
+        for (int64_t channel = 0; channel < extent.columns; channel += vectors * lanes) {
+            hn::Vec<decltype(wide)> sums[vectors];
+            for (auto &sum : sums)
+                sum = hn::Zero(wide);
+            const int64_t count = visitWindow(input, x, channel, [&](const uint8_t *from) HWY_ATTR {
+                for (int v = 0; v < vectors; ++v) {
+                    const auto steps =
+                        hn::Sub(hn::PromoteTo(ints, hn::LoadU(bytes, from + v * lanes)), zero);
+                    sums[v] = hn::Add(
+                        sums[v], hn::PromoteTo(wide, hn::Mul(hn::ConvertTo(floats, steps), scale)));
+                }
+            });
+            const auto divisor = hn::Set(wide, static_cast<double>(count));
+            for (int64_t v = 0, at = channel; v < vectors && at < extent.columns; ++v, at += lanes)
+                storeUpTo(extent.columns - at, hn::DemoteTo(floats, hn::Div(sums[v], divisor)),
+                          floats, output.data + x * output.pitch + at);
         }
     }
 }
@@ -225,8 +248,8 @@ HWY_EXPORT(flipSigns);
 HWY_EXPORT(decodeBytes);
 HWY_EXPORT(lookUpBytes);
 HWY_EXPORT(combineBytes);
-HWY_EXPORT(averageBytes);
-HWY_EXPORT(poolBytes);
+HWY_EXPORT(poolLargestBytes);
+HWY_EXPORT(poolMeansOfBytes);
 HWY_EXPORT(interleaveBytes);
 
 void roundToBytes(const ops::Rounding &rounding, Rows<const float> input, Rows<uint8_t> output,
@@ -261,15 +284,14 @@ void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows
     HWY_DYNAMIC_DISPATCH(combineBytes)(op, left, right, output, extent);
 }
 
-void averageBytes(ops::Coding coding, ByteRows input, Extent extent, float *output)
+void poolLargestBytes(const PoolRows &input, Rows<uint8_t> output, Extent extent)
 {
-    HWY_DYNAMIC_DISPATCH(averageBytes)(coding, input, extent, output);
+    HWY_DYNAMIC_DISPATCH(poolLargestBytes)(input, output, extent);
 }
 
-void poolBytes(ByteRows input, Extent inputPixels, ops::WindowAxis axis, Rows<uint8_t> output,
-               Extent extent)
+void poolMeansOfBytes(ops::Coding coding, const PoolRows &input, Rows<float> output, Extent extent)
 {
-    HWY_DYNAMIC_DISPATCH(poolBytes)(input, inputPixels, axis, output, extent);
+    HWY_DYNAMIC_DISPATCH(poolMeansOfBytes)(coding, input, output, extent);
 }
 
 void interleaveBytes(const uint8_t *input, int64_t blocks, Extent extent, uint8_t *output)

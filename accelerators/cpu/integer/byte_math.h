@@ -20,12 +20,17 @@ void decodeBytes(ops::Coding coding, ByteRows input, Rows<float> output, Extent 
 void lookUpBytes(const uint8_t *table, ByteRows input, Rows<uint8_t> output, Extent extent);
 void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows<uint8_t> output,
                   Extent extent);
-/// Of each column.
-void averageBytes(ops::Coding coding, ByteRows input, Extent extent, float *output);
 
-/// One row of a maximum pool, of the input rows that lie under it.
-void poolBytes(ByteRows input, Extent inputPixels, ops::WindowAxis axis, Rows<uint8_t> output,
-               Extent extent);
+/// The input rows under one row of a pool.
+struct PoolRows {
+    ByteRows pixels;
+    Extent extent; ///< In pixels.
+    ops::WindowAxis horizontal;
+};
+
+// The output's rows are pixels.
+void poolLargestBytes(const PoolRows &input, Rows<uint8_t> output, Extent extent);
+void poolMeansOfBytes(ops::Coding coding, const PoolRows &input, Rows<float> output, Extent extent);
 
 constexpr int64_t kMostInterleavedRows = 4;
 constexpr int64_t kShortestInterleavedRow = 16;

@@ -7,11 +7,20 @@
 namespace onnxinfer::cpu {
 namespace {
 
+std::optional<ops::Pool> poolOfBytes(const Node &node)
+{
+    if (const auto *mean = node.as<ops::ByteMean>())
+        return mean->pool();
+    const auto *pool = node.as<ops::Pool>();
+    return pool && node.type.element == DataType::UInt8 ? std::optional(*pool) : std::nullopt;
+}
+
 class BytePoolKernel final : public Kernel {
 public:
     explicit BytePoolKernel(const KernelRequest &request)
-        : geometry_(request.node.as<ops::Pool>()->window, request.inputs[0].type.shape,
-                    request.output.type.shape),
+        : mean_(request.node.as<ops::ByteMean>()),
+          geometry_(mean_ ? mean_->window : request.node.as<ops::Pool>()->window,
+                    request.inputs[0].type.shape, request.output.type.shape),
           channels_(request.output.columns()), inputPitch_(request.inputs[0].pitch),
           outputPitch_(request.output.pitch)
     {
@@ -19,9 +28,9 @@ public:
 
     static bool takes(const Graph &graph, const Node &node)
     {
-        const auto *pool = node.as<ops::Pool>();
-        return pool && node.type.element == DataType::UInt8 && pool->window.size() <= 2 &&
-               pool->alwaysMeetsInput() && graph[node.inputs[0]].type.count() > 0;
+        const std::optional<ops::Pool> pool = poolOfBytes(node);
+        return pool && pool->window.size() <= 2 && pool->alwaysMeetsInput() &&
+               graph[node.inputs[0]].type.count() > 0;
     }
 
     void run(const Addresses &at, Team &team) override
@@ -39,61 +48,34 @@ private:
         const int64_t start = geometry_.vertical.source(row % geometry_.height, 0);
         const int64_t top = std::max<int64_t>(start, 0);
         const int64_t rows = std::min(start + geometry_.vertical.size, geometry_.inputHeight) - top;
-        const int64_t rowStep = geometry_.inputWidth * inputPitch_;
-        const uint8_t *from = reinterpret_cast<const uint8_t *>(at.inputs[0]) +
-                              (row / geometry_.height * geometry_.inputHeight + top) * rowStep;
-        uint8_t *to = reinterpret_cast<uint8_t *>(at.output) + row * geometry_.width * outputPitch_;
-        poolBytes({from, inputPitch_}, {rows, geometry_.inputWidth}, geometry_.horizontal,
-                  {to, outputPitch_}, {geometry_.width, channels_});
+        const int64_t firstPixel =
+            (row / geometry_.height * geometry_.inputHeight + top) * geometry_.inputWidth;
+        const PoolRows input{
+            {reinterpret_cast<const uint8_t *>(at.inputs[0]) + firstPixel * inputPitch_,
+             inputPitch_},
+            {rows, geometry_.inputWidth},
+            geometry_.horizontal};
+        const int64_t offset = row * geometry_.width * outputPitch_;
+        const Extent extent{geometry_.width, channels_};
+        if (mean_)
+            poolMeansOfBytes(mean_->coding, input, {at.floatOutput() + offset, outputPitch_},
+                             extent);
+        else
+            poolLargestBytes(input, {reinterpret_cast<uint8_t *>(at.output) + offset, outputPitch_},
+                             extent);
     }
 
+    /// Null for a maximum.
+    const ops::ByteMean *mean_;
     PlaneGeometry geometry_;
     int64_t channels_;
     int64_t inputPitch_;
     int64_t outputPitch_;
 };
 
-class ByteMeanKernel final : public Kernel {
-public:
-    explicit ByteMeanKernel(const KernelRequest &request)
-        : coding_(request.node.as<ops::ByteMean>()->coding),
-          input_(splitAt(request.inputs[0].type.shape, 1))
-    {
-    }
-
-    static bool takes(const Graph & /*graph*/, const Node &node)
-    {
-        return node.as<ops::ByteMean>() != nullptr;
-    }
-
-    void run(const Addresses &at, Team &team) override
-    {
-        constexpr int64_t width = 256;
-        const int64_t strips = divideRoundingUp(input_.inner, width);
-        const auto *input = reinterpret_cast<const uint8_t *>(at.inputs[0]);
-        team.forEach(input_.outer * strips, [&](int64_t task, int /*slot*/) {
-            const int64_t block = task / strips * input_.inner;
-            const int64_t column = task % strips * width;
-            averageBytes(coding_, {input + block * input_.length + column, input_.inner},
-                         {input_.length, std::min(width, input_.inner - column)},
-                         at.floatOutput() + block + column);
-        });
-    }
-
-private:
-    ops::Coding coding_;
-    AxisSplit input_;
-};
-
 } // namespace
 
 extern const KernelDefinition kBytePoolKernel{"highway", BytePoolKernel::takes,
                                               createKernel<BytePoolKernel>};
-extern const KernelDefinition kByteMeanKernel{
-    .name = "highway",
-    .takes = ByteMeanKernel::takes,
-    .create = createKernel<ByteMeanKernel>,
-    .takesPitches = false,
-};
 
 } // namespace onnxinfer::cpu
