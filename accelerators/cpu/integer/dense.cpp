@@ -208,15 +208,16 @@ private:
             const uint8_t *group = input + block.inputOffset;
             if (needsSums_ && std::exchange(summedOffset, block.inputOffset) != block.inputOffset)
                 sumWindows({group, starts, runs_}, sums);
+            const FilterBlock filters{packed_ + block.firstWord, block.filters.count,
+                                      &block != &blocks_.back() ? packed_ + (&block + 1)->firstWord
+                                                                : nullptr};
             for (int64_t first = 0; first < std::ssize(starts); first += step) {
                 const int64_t count = std::min(step, std::ssize(starts) - first);
                 const Windows windows{group, starts.subspan(first, count), runs_,
                                       needsSums_ ? sums + first : nullptr};
                 sink_.fill(at, {firstPixel + first, count}, block.filters, staging,
                            [&](const ProductOutput &output) {
-                               multiplyBlock(shape_.bestWord,
-                                             {packed_ + block.firstWord, block.filters.count},
-                                             windows, output);
+                               multiplyBlock(shape_.bestWord, filters, windows, output);
                            });
             }
         }

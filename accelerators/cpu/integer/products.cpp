@@ -146,6 +146,11 @@ HWY_INLINE void multiplyTile(FilterBlock block, const Windows &windows, int64_t 
     }
 
     const int32_t *weights = block.rows + FilterBlock::Weights * width;
+    // The first tiles each fetch a part of the next block, which would otherwise start cold.
+    const int64_t part = first / Pixels;
+    const int32_t *ahead = part < Vectors && block.next
+                               ? block.next + part * (block.next - block.rows) / Vectors
+                               : weights;
     for (const ByteRun run : windows.runs) {
         int64_t k = run.offset;
         do {
@@ -153,6 +158,8 @@ HWY_INLINE void multiplyTile(FilterBlock block, const Windows &windows, int64_t 
             HWY_UNROLL(4)
             for (int v = 0; v < Vectors; ++v, weights += kLanes)
                 factors[v] = loadWords(weights);
+            __builtin_prefetch(ahead, 0, 2);
+            ahead += kLanes;
             HWY_UNROLL(8)
             for (int p = 0; p < Pixels; ++p) {
                 int32_t word = 0;

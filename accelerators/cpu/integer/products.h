@@ -39,6 +39,8 @@ struct FilterBlock {
 
     const int32_t *rows;
     int64_t filters;
+    /// Null, or the end of the rows, if the block that lies there is worth fetching early.
+    const int32_t *next;
 };
 
 struct ProductOutput {
