@@ -16,6 +16,8 @@
 // The loops keep vectors in arrays, for which they must have a size.
 #undef ONNXINFER_SIZED_VECTORS
 #define ONNXINFER_SIZED_VECTORS (HWY_TARGET <= HWY_SSE4 || HWY_TARGET == HWY_NEON)
+#undef ONNXINFER_MANY_REGISTERS
+#define ONNXINFER_MANY_REGISTERS (HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64)
 
 HWY_BEFORE_NAMESPACE();
 namespace onnxinfer::cpu::HWY_NAMESPACE {
@@ -28,7 +30,7 @@ using Vector = hn::Vec<Floats>;
 
 constexpr int64_t kLanes = hn::MaxLanes(Floats());
 /// Three quarters of the registers hold sums.
-constexpr int kSums = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 12;
+constexpr int kSums = ONNXINFER_MANY_REGISTERS ? 24 : 12;
 constexpr int kPanelVectors = kSums / 6;
 constexpr int64_t kLineFloats = 16;
 

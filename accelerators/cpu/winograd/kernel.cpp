@@ -33,7 +33,7 @@ bool keepsTaps(const Graph &graph, const Node &node)
 Panels panelsOf(const Graph &graph, const Node &node)
 {
     const auto [lanes, panelFilters] = vectorShape();
-    return {graph, node, {lanes, keepsTaps(graph, node) ? lanes : panelFilters}};
+    return {graph, node, {lanes, keepsTaps(graph, node) ? kTapVectors * lanes : panelFilters}};
 }
 
 /// The work, as a share of a direct convolution's.
@@ -128,8 +128,9 @@ private:
         for (int64_t panel = 0; panel < panels_.count(); ++panel) {
             const Range filters = panels_.filters(panel);
             float *const to = bias + padded + filters.first * filterFloats();
-            float *const taps = keepsTaps_ ? to : spare.values<float>().data();
             for (int64_t first = filters.first; first < filters.end(); first += lanes_) {
+                float *const taps = keepsTaps_ ? to + (first - filters.first) * filterFloats()
+                                               : spare.values<float>().data();
                 for (int64_t tap = 0; tap < 9; ++tap)
                     transpose({&weights[(first * 9 + tap) * channels_], 9 * channels_},
                               {taps + tap * lanes_, 9 * lanes_},
@@ -177,11 +178,8 @@ private:
             const Range filters = panels_.filters(panel);
             const float *weights =
                 packed_ + roundUp(filters_, lanes_) + filters.first * filterFloats();
-            if (keepsTaps_)
-                multiplyByTaps(input, channels_, weights, output.data);
-            else
-                multiply(input, channels_, weights, divideRoundingUp(filters.count, lanes_),
-                         output.data);
+            (keepsTaps_ ? multiplyByTaps : multiply)(
+                input, channels_, weights, divideRoundingUp(filters.count, lanes_), output.data);
             forEachRow(tiles, [&](int64_t image, const TileRow &row) {
                 finish(at, output, image, row, filters);
             });

@@ -53,9 +53,12 @@ void transformWeights(const float *taps, int64_t channels, int64_t stride, Rows<
 void multiply(const Points &input, int64_t channels, const float *weights, int64_t vectors,
               float *output);
 
-/// At stride 1, by the taps of one vector of filters, which it transforms in registers. That costs
-/// half as much again, but reads a quarter of the memory.
-void multiplyByTaps(const Points &input, int64_t channels, const float *taps, float *output);
+constexpr int kTapVectors = 2;
+
+/// At stride 1, by the taps of up to kTapVectors of filters, one vector's after the other's. To
+/// transform them on the way costs half as much again, but reads a quarter of the memory.
+void multiplyByTaps(const Points &input, int64_t channels, const float *taps, int64_t vectors,
+                    float *output);
 
 /// The stage has no scales, and its residual is laid out as the picture.
 void transformOutput(const Points &from, const TileRow &row, const float *bias, int64_t filters,

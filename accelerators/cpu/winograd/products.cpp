@@ -36,7 +36,10 @@ struct PointProduct {
         for (int t = 0; t < Tiles; ++t) {
             HWY_UNROLL(4)
             for (int v = 0; v < Vectors; ++v)
-                sums[t][v] = splat(0);
+                sums[t][v] =
+                    product.adds
+                        ? load(product.output + v * product.vectorStep + t * kTileStep<Stride>)
+                        : splat(0);
         }
         const float *weights = product.weights;
         const float *ahead = product.ahead;
@@ -69,6 +72,22 @@ struct PointProduct {
     }
 };
 
+template <int Vectors>
+constexpr int kMostTiles = std::min(kSums / Vectors, 12);
+
+/// One point of all tiles.
+template <int Stride, int Vectors>
+HWY_INLINE void multiplyGroups(const EvenGroups &groups, Product &product)
+{
+    for (int64_t group = 0; group < groups.count; ++group) {
+        const int64_t tiles = groups.size(group);
+        kForEachCount<PointProduct<Stride, Vectors>, kMostTiles<Vectors>>[tiles - 1](product);
+        product.input += tiles * kTileStep<Stride>;
+        product.output += tiles * kTileStep<Stride>;
+        product.ahead += product.channels * product.aheadStep;
+    }
+}
+
 /// The input's points along one axis that meet the weights' point `point`.
 template <int Stride>
 constexpr std::pair<int64_t, int64_t> pointsSharing(int64_t point)
@@ -79,20 +98,9 @@ constexpr std::pair<int64_t, int64_t> pointsSharing(int64_t point)
 template <int Stride, int Vectors>
 void multiplyVectors(const Points &input, int64_t channels, const float *weights, float *output)
 {
-    constexpr int mostTiles = std::min(kSums / Vectors, 12);
-    const EvenGroups groups(input.tiles, mostTiles);
+    const EvenGroups groups(input.tiles, kMostTiles<Vectors>);
     const int64_t pointWeights = channels * Vectors * kLanes;
     Product product{.vectorStep = input.tiles * kTileStep<Stride>, .channels = channels};
-    const auto multiplyPoint = [&](int64_t offset) HWY_ATTR {
-        for (int64_t group = 0; group < groups.count; ++group) {
-            product.input = input.data + offset;
-            product.output = output + offset;
-            kForEachCount<PointProduct<Stride, Vectors>, mostTiles>[groups.size(group) - 1](
-                product);
-            product.ahead += channels * product.aheadStep;
-            offset += groups.size(group) * kTileStep<Stride>;
-        }
-    };
     for (int64_t point = 0; point < kWeightPoints; ++point) {
         const auto [top, bottom] = pointsSharing<Stride>(point / 6);
         const auto [left, right] = pointsSharing<Stride>(point % 6);
@@ -101,8 +109,11 @@ void multiplyVectors(const Points &input, int64_t channels, const float *weights
         product.ahead = product.weights + pointWeights;
         product.aheadStep = std::min((Vectors * kLanes + uses - 1) / uses, 2 * kLineFloats);
         for (int64_t y = top; y < bottom; ++y) {
-            for (int64_t x = left; x < right; ++x)
-                multiplyPoint((y * pointsAcross(Stride) + x) * kLanes);
+            for (int64_t x = left; x < right; ++x) {
+                product.input = input.data + (y * pointsAcross(Stride) + x) * kLanes;
+                product.output = output + (y * pointsAcross(Stride) + x) * kLanes;
+                multiplyGroups<Stride, Vectors>(groups, product);
+            }
         }
     }
 }
@@ -123,6 +134,8 @@ void multiply(const Points &input, int64_t channels, const float *weights, int64
                                           : kForEachCount<PanelOfPoints<2>, kPanelVectors>;
     loops[vectors - 1](input, channels, weights, output);
 }
+
+#if ONNXINFER_MANY_REGISTERS
 
 /// A row of six points of a few tiles.
 template <int Row>
@@ -169,7 +182,7 @@ struct TapProduct {
     }
 };
 
-void multiplyByTaps(const Points &input, int64_t channels, const float *taps, float *output)
+void multiplyByVectorOfTaps(const Points &input, int64_t channels, const float *taps, float *output)
 {
     constexpr int mostTiles = kSums / 6;
     static constexpr std::array rows{
@@ -199,11 +212,71 @@ void multiplyByTaps(const Points &input, int64_t channels, const float *taps, fl
     }
 }
 
+void multiplyByTaps(const Points &input, int64_t channels, const float *taps, int64_t vectors,
+                    float *output)
+{
+    for (int64_t v = 0; v < vectors; ++v)
+        multiplyByVectorOfTaps(input, channels, taps + v * channels * 9 * kLanes,
+                               output + v * input.tiles * kTileStep<1>);
+}
+
+#else
+
+/// With few registers, a row of points of some channels passes through the first-level cache.
+template <int Vectors>
+void multiplyByVectorsOfTaps(const Points &input, int64_t channels, const float *taps,
+                             float *output)
+{
+    constexpr int64_t chunk = 32;
+    HWY_ALIGN float points[6][chunk][Vectors * kLanes];
+    const EvenGroups groups(input.tiles, kMostTiles<Vectors>);
+    const int64_t vectorTaps = channels * 9 * kLanes;
+    Product product{.vectorStep = input.tiles * kTileStep<1>,
+                    .aheadStep = (kLanes / 2 + groups.count - 1) / groups.count};
+    for (int64_t first = 0; first < channels; first += chunk) {
+        product.channels = std::min(chunk, channels - first);
+        product.adds = first > 0;
+        const float *const next =
+            taps + (first + chunk < channels ? (first + chunk) * 9 * kLanes : Vectors * vectorTaps);
+        HWY_UNROLL(6)
+        for (int y = 0; y < 6; ++y) {
+            for (int64_t c = 0; c < product.channels; ++c) {
+                HWY_UNROLL(2)
+                for (int v = 0; v < Vectors; ++v) {
+                    Vector row[3];
+                    tapsToRow<1>(y, taps + v * vectorTaps + (first + c) * 9 * kLanes, row);
+                    HWY_UNROLL(6)
+                    for (int x = 0; x < 6; ++x)
+                        store(Scheme<1>::tapsToPoint(x, row[0], row[1], row[2]),
+                              &points[x][c][v * kLanes]);
+                }
+            }
+            product.ahead = next + y % Vectors * vectorTaps + y / Vectors * 3 * chunk * kLanes;
+            for (int x = 0; x < 6; ++x) {
+                product.weights = points[x][0];
+                product.input =
+                    input.data + first / kLanes * product.vectorStep + (y * 6 + x) * kLanes;
+                product.output = output + (y * 6 + x) * kLanes;
+                multiplyGroups<1, Vectors>(groups, product);
+            }
+        }
+    }
+}
+
+void multiplyByTaps(const Points &input, int64_t channels, const float *taps, int64_t vectors,
+                    float *output)
+{
+    (vectors == 1 ? multiplyByVectorsOfTaps<1>
+                  : multiplyByVectorsOfTaps<kTapVectors>)(input, channels, taps, output);
+}
+
+#endif
+
 #else
 
 // Never called, but the dispatch tables name them.
 void multiply(const Points &, int64_t, const float *, int64_t, float *) {}
-void multiplyByTaps(const Points &, int64_t, const float *, float *) {}
+void multiplyByTaps(const Points &, int64_t, const float *, int64_t, float *) {}
 
 #endif
 
@@ -222,9 +295,10 @@ void multiply(const Points &input, int64_t channels, const float *weights, int64
     HWY_DYNAMIC_DISPATCH(multiply)(input, channels, weights, vectors, output);
 }
 
-void multiplyByTaps(const Points &input, int64_t channels, const float *taps, float *output)
+void multiplyByTaps(const Points &input, int64_t channels, const float *taps, int64_t vectors,
+                    float *output)
 {
-    HWY_DYNAMIC_DISPATCH(multiplyByTaps)(input, channels, taps, output);
+    HWY_DYNAMIC_DISPATCH(multiplyByTaps)(input, channels, taps, vectors, output);
 }
 
 } // namespace onnxinfer::cpu::winograd
