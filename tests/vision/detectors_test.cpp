@@ -137,6 +137,14 @@ TEST(Ssd, ReadsDecodedBoxesButDoesNotGuessAnchors)
     EXPECT_THAT(model.family(), mentions("3000 anchors", "strides and anchors", ".modelinfo"));
 }
 
+TEST(Ssd, ReadsYolov4sBoxesWithTheirAxisForClasses)
+{
+    const Detector model({{1, 3000, 1, 4}, {1, 3000, 80}});
+    model.set(0, 0, {0.25f, 0.5f, 0.5f, 0.75f});
+    model.set(1, 0, {0, 0.8f});
+    EXPECT_THAT(model.objects(), ElementsAre(isFound("bicycle", 1, 0.8f, {24, 32, 24, 16})));
+}
+
 TEST(GraphNms, FindsTheOrderOfItsColumns)
 {
     for (const std::vector<float> &row : {std::vector<float>{0, 3, 0.9f, 10, 16, 30, 48},

@@ -38,7 +38,10 @@ struct Matrix {
     /// Nothing for any other shape.
     static std::optional<Matrix> of(const ModelDescription &model, int output)
     {
-        const Shape &shape = model.outputs[output].type.shape;
+        Shape shape = model.outputs[output].type.shape;
+        // YOLOv4's boxes have an axis for classes, which all share one.
+        if (shape.size() == 4 && shape[2] == 1 && shape[3] == 4)
+            shape.erase(shape.begin() + 2);
         const auto isLength = [](int64_t length) { return length > 0 && length <= INT32_MAX; };
         if (shape.size() != 3 || shape[0] != 1 || !std::ranges::all_of(shape, isLength))
             return std::nullopt;
