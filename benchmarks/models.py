@@ -122,8 +122,9 @@ def exporting_python() -> Path:
                                "ultralytics and onnx")
         print(f"==> Installing PyTorch into {folder}", file=sys.stderr)
         subprocess.run(["micromamba", "create", "--yes", "--quiet", "--prefix", str(folder),
-                        "--channel", "conda-forge", "pytorch-cpu=2.10", "torchvision=*=cpu*",
-                        "ultralytics=8.4", "onnx"], check=True, stdout=sys.stderr)
+                        "--channel", "conda-forge", "python=3.12", "pytorch-cpu=2.10",
+                        "torchvision=*=cpu*", "ultralytics=8.4", "onnx"],
+                       check=True, stdout=sys.stderr)
         (folder / "complete").touch()
     return folder / "bin" / "python"
 

@@ -94,7 +94,10 @@ def measure(targets: Targets) -> None:
     ratios = []
     for name in MODELS:
         prepare(name)
-        ours, theirs = map(list, zip(*((our_seconds(), their_seconds()) for _ in range(ROUNDS))))
+        ours, theirs = [], []
+        for _ in range(ROUNDS):
+            ours.append(our_seconds())
+            theirs.append(their_seconds())
         ratios.append(lead(ours, theirs))
         print_row(name, *(f"{FRAMES / statistics.median(times):.1f}" for times in (ours, theirs)),
                   f"{ratios[-1]:.2f}×")

@@ -25,13 +25,13 @@ make_root() {
     --include="${installed[*]}" trixie "$system" "deb $mirror trixie main"
 
   mkdir -p "$work/files"
-  cd "$work"
+  cd "$work" || exit
   logged "$log" start_private_apt "$work/apt" "$mirror" trixie deb
   logged "$log" private_apt download "${unpacked[@]}"
   for package in ./*.deb; do dpkg-deb --extract "$package" files; done
   tar -C files -cf files.tar .
   privileged tar -C "$system" -xf files.tar --wildcards "${wanted_files[@]}"
-  cd "$cache"
+  cd "$cache" || exit
   rm -rf "$work"
   recipe | privileged tee "$system/recipe" >/dev/null
 }
