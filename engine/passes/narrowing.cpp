@@ -54,11 +54,12 @@ bool neverFalls(const Tensor &table)
 std::optional<ops::Rounding> byteRounding(const Node &node)
 {
     const auto *op = node.as<ops::Unary>();
-    if (!op || op->kind != ops::Unary::Kind::Quantise || node.type.element != DataType::Float32 ||
-        !(op->gamma > 0 && op->alpha <= 0 && op->beta >= 0) ||
-        op->beta - op->alpha != kByteValues - 1 || op->alpha != std::rint(op->alpha))
+    if (!op || op->kind != ops::Unary::Kind::Quantise || node.type.element != DataType::Float32)
         return std::nullopt;
-    return ops::Rounding{op->gamma, static_cast<int>(-op->alpha)};
+    const bool fits = op->gamma > 0 && op->alpha <= 0 && op->beta >= 0 &&
+                      op->beta - op->alpha == kByteValues - 1 && op->alpha == std::rint(op->alpha);
+    return fits ? std::optional(ops::Rounding{op->gamma, static_cast<int>(-op->alpha)})
+                : std::nullopt;
 }
 
 /// Builds each function of quantised values anew, as a Lookup. What no reader then needs is

@@ -15,8 +15,9 @@ const ops::IntegerConv *plainIntegerConv(const Graph &graph, const Node &node)
         return nullptr;
     const Shape &input = graph[node.inputs[0]].type.shape;
     const PlaneGeometry geometry(conv->window, input, node.type.shape);
-    const double values = double(geometry.vertical.extent()) * double(geometry.paddedWidth()) *
-                          std::max(double(input.back()), mostLanes);
+    const int64_t rows = std::max(geometry.vertical.extent(), geometry.vertical.stride);
+    const double values =
+        double(rows) * double(geometry.paddedWidth()) * std::max(double(input.back()), mostLanes);
     return values <= mostPaddedValues ? conv : nullptr;
 }
 
@@ -86,9 +87,10 @@ ProductSink::ProductSink(const KernelRequest &request)
 {
 }
 
-void ProductSink::lookUp(const uint8_t *from, std::byte *to, Extent extent) const
+void ProductSink::lookUp(const Tensor &table, const uint8_t *from, std::byte *to,
+                         Extent extent) const
 {
-    lookUpBytes(conv_.table->values<uint8_t>().data(), {from, extent.columns},
+    lookUpBytes(table.values<uint8_t>().data(), {from, extent.columns},
                 {reinterpret_cast<uint8_t *>(to), pitch_}, extent);
 }
 

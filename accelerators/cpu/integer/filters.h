@@ -50,11 +50,11 @@ public:
             return compute(ProductOutput{to, pitch_, conv_.rounding});
         compute(
             ProductOutput{reinterpret_cast<std::byte *>(staging), filters.count, conv_.rounding});
-        lookUp(staging, to, {pixels.count, filters.count});
+        lookUp(*conv_.table, staging, to, {pixels.count, filters.count});
     }
 
 private:
-    void lookUp(const uint8_t *from, std::byte *to, Extent extent) const;
+    void lookUp(const Tensor &table, const uint8_t *from, std::byte *to, Extent extent) const;
 
     const ops::IntegerConv &conv_;
     int64_t size_;
