@@ -62,7 +62,7 @@ Tensor fromRawData(const TensorType &type, const std::string &data)
 {
     requireStoredSize(type, data.size());
     Tensor tensor(type);
-    std::ranges::copy(data, reinterpret_cast<char *>(tensor.bytes()));
+    data.copy(reinterpret_cast<char *>(tensor.bytes()), data.size());
     return tensor;
 }
 
