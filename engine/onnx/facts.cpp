@@ -30,7 +30,8 @@ void addOperators(const SourceGraph &graph, OperatorNames &operators)
 /// The shape of stored weights, which may be converted on their way. Empty for anything else.
 Shape storedShape(const SourceGraph &graph, std::string_view name)
 {
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    for (size_t place = graph.nodes.size(); place > 0; --place) {
+        const SourceNode *node = &graph.nodes[place - 1];
         if (node->outputs.empty() || node->outputs[0] != name)
             continue;
         if (const auto value = node->attributes.find("value"); node->type == "Constant") {
@@ -72,7 +73,7 @@ struct Reach {
 
 /// Follows values through `nodes`, from the side `from` of each to the side `to`, up to weights.
 template <typename Iterator>
-Reach reach(ValueNames values, Iterator node, Iterator end,
+Reach reach(ValueNames values, Iterator node, const Iterator &end,
             std::vector<std::string> SourceNode::*from, std::vector<std::string> SourceNode::*to)
 {
     Reach result;

@@ -117,7 +117,7 @@ Settings sizeStatedBy(const Settings &input, std::string_view source)
     return {fmt::format("width={} height={}", image->width(), image->height()), source};
 }
 
-void addOwnGroup(Settings own, const std::filesystem::path &file, ModelProfile &profile)
+void addOwnGroup(const Settings &own, const std::filesystem::path &file, ModelProfile &profile)
 {
     requireKnownKeys(own);
     if (const auto labels = own.text("labels-file"))
@@ -132,7 +132,8 @@ std::optional<std::filesystem::path> findModelInfo(const std::filesystem::path &
 {
     std::error_code unreadable;
     for (std::filesystem::path file : {model, model.parent_path() / model.stem()}) {
-        if (exists(file += ".modelinfo", unreadable))
+        file += ".modelinfo";
+        if (exists(file, unreadable))
             return file;
     }
     return std::nullopt;

@@ -67,8 +67,8 @@ std::optional<vision::Orientation> readDirection(const vision::Settings &setting
 Fraction readRate(const vision::Settings &settings)
 {
     Fraction rate;
-    if (const auto value = settings.number("inference-rate", 0, G_MAXINT); value > 0)
-        gst_util_double_to_fraction(*value, &rate.numerator, &rate.denominator);
+    if (const double value = settings.number("inference-rate", 0, G_MAXINT).value_or(0); value > 0)
+        gst_util_double_to_fraction(value, &rate.numerator, &rate.denominator);
     return rate;
 }
 

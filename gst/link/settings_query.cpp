@@ -10,7 +10,7 @@ constexpr const char *kDecoderQuery = "onnxinfer-decoder";
 constexpr const char *kModelDescriptionQuery = "onnxinfer-model-description";
 
 template <typename T>
-T askPeer(GstPad *pad, const char *name, T otherwise)
+T askPeer(GstPad *pad, const char *name, const T &otherwise)
 {
     const QueryPtr query(gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(name)));
     gst_pad_peer_query(pad, query.get());

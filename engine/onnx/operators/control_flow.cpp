@@ -356,9 +356,9 @@ Outputs scan(NodeContext &node)
     if (node.runtime.isChecking())
         checkFirstTrip(node, body, firstTrip, graph.shape(rows[0])[0] > 0);
 
-    Values sequences;
-    for (const NodeId id : rows)
-        sequences.push_back(node.runtime.valueOf(id));
+    Values sequences(rows.size());
+    std::ranges::transform(rows, sequences.begin(),
+                           [&](NodeId id) { return node.runtime.valueOf(id); });
     Trips trips(node, body, knownInputs(node, 0, states));
     const int64_t length = commonLength(sequences, "sequence axis");
     if (length == 0)

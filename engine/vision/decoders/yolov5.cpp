@@ -189,7 +189,8 @@ std::unique_ptr<Head> matchYolov5(const ModelDescription &model)
     const bool isCounted = statedClassCount(model) == classes;
     const bool isPyramid =
         rows.rows % kUsualAnchors == 0 && findPyramid(model, rows.rows / kUsualAnchors);
-    if (classes < 1 || !(isPyramid || isCounted || rows.rows > rows.columns))
+    const bool hasCellsAsRows = isPyramid || isCounted || rows.rows > rows.columns;
+    if (classes < 1 || !hasCellsAsRows)
         return nullptr;
 
     // YOLOv5's repository writes these two keys, and its successor's adds a task.

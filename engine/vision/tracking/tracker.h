@@ -20,8 +20,8 @@ struct TrackerSettings {
 
 class Tracker {
 public:
-    /// Takes the results of a frame of this size, `seconds` (above 0) after the last one. Each top-level
-    /// object gets a track id, and a frame that was not inferred gets predicted objects.
+    /// Takes the results of a frame of this size, `seconds` (above 0) after the last one. Each
+    /// top-level object gets a track id, and a frame that was not inferred gets predicted objects.
     void update(Results &results, int width, int height, double seconds,
                 const TrackerSettings &settings = {});
 
