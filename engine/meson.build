@@ -79,6 +79,7 @@ engine_sources = files(
   'ops/unary.cpp',
   'ops/window.cpp',
   'passes/activations.cpp',
+  'passes/attention.cpp',
   'passes/conv_fusion.cpp',
   'passes/layout.cpp',
   'passes/narrowing.cpp',

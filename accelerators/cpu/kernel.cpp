@@ -4,6 +4,7 @@ namespace onnxinfer::cpu {
 
 // Defined in conv/ and kernels/.
 extern const KernelDefinition kArgMaxKernel;
+extern const KernelDefinition kAttentionKernel;
 extern const KernelDefinition kBinaryKernel;
 extern const KernelDefinition kCastKernel;
 extern const KernelDefinition kCopyKernel;
@@ -53,6 +54,7 @@ const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
         &kDenseConvKernel,
         &kXnnpackConvKernel,
         &kMatMulKernel,
+        &kAttentionKernel,
         &kIntegerXnnpackKernel,
         &kIntegerDepthwiseKernel,
         &kIntegerDenseKernel,

@@ -3,6 +3,7 @@
 #include "engine/base/interruption.h"
 #include "engine/ops/element_types.h"
 #include "engine/ops/indexing.h"
+#include "engine/ops/reduce.h"
 
 namespace onnxinfer::ops {
 
@@ -43,6 +44,20 @@ void MatMul::evaluate(TensorList inputs, const Tensor &output)
             *result++ = static_cast<T>(sum);
         });
     });
+}
+
+TensorType Attention::infer(TypeList inputs)
+{
+    return MatMul::infer(std::array{MatMul::infer(inputs.first(2)), inputs[2]});
+}
+
+void Attention::evaluate(TensorList inputs, const Tensor &output)
+{
+    const Tensor scores(MatMul::infer(std::array{inputs[0].type(), inputs[1].type()}));
+    const Tensor weights(scores.type());
+    MatMul::evaluate(inputs.first(2), scores);
+    Softmax{scores.rank() - 1}.evaluate({&scores, 1}, weights);
+    MatMul::evaluate(std::array{weights, inputs[2]}, output);
 }
 
 } // namespace onnxinfer::ops

@@ -16,4 +16,17 @@ struct MatMul {
     }
 };
 
+/// softmax(queries x keys) x values, with the softmax along rows and the products as MatMul's.
+struct Attention {
+    static std::string_view name() { return "Attention"; }
+    static TensorType infer(TypeList inputs);
+    static void evaluate(TensorList inputs, const Tensor &output);
+    static double work(TypeList inputs, const TensorType &output)
+    {
+        return double(output.count()) / double(std::max<int64_t>(output.shape.back(), 1)) *
+               double(inputs[1].shape.back()) *
+               double(inputs[0].shape.back() + output.shape.back());
+    }
+};
+
 } // namespace onnxinfer::ops

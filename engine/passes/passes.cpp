@@ -7,7 +7,7 @@ Graph optimise(Graph graph)
     // Constants are already folded: GraphBuilder does that for the importer and for each pass.
     for (const auto pass :
          {foldSpaceToDepth, sinkTransposes, narrowToBytes, keepStepsAsFloats, recogniseActivations,
-          fuseIntoConvolutions, convolveWhereSmaller, rejoinSlices})
+          recogniseAttention, fuseIntoConvolutions, convolveWhereSmaller, rejoinSlices})
         graph = pass(graph);
     return graph;
 }

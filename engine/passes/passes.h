@@ -27,6 +27,9 @@ Graph keepStepsAsFloats(const Graph &graph);
 /// Finds the activations that exporters spell out: SiLU, hard swish, GELU, clamps and squares.
 Graph recogniseActivations(const Graph &graph);
 
+/// Finds a softmax between two matrix products, so that its scores need not all be held at once.
+Graph recogniseAttention(const Graph &graph);
+
 /// Folds padding, a scale on the input, per-channel scales and shifts (so batch normalisation),
 /// activations, quantisation and residual additions into convolutions.
 Graph fuseIntoConvolutions(const Graph &graph);

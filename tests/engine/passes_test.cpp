@@ -266,6 +266,27 @@ TEST_F(Passes, SpaceToDepthBecomesALargerWindow)
     EXPECT_NE(stem({{0, 0}, {0, 0}, {0, 1}, {1, 1}}), "Conv Transpose");
 }
 
+TEST_F(Passes, AttentionIsOneStepEitherWayRound)
+{
+    const auto attending = [&](bool turned, int64_t softmaxAxis) {
+        ModelBuilder builder;
+        builder.input("q", floats({2, 3, 70, 5})).input("k", floats({1, 3, 5, 70}));
+        builder.input("v", floats(turned ? Shape{2, 1, 9, 70} : Shape{2, 1, 70, 9}));
+        builder.constant("root", scalar(7)).node("MatMul", {"q", "k"}, {"s"});
+        builder.node("Div", {"s", "root"}, {"t"})
+            .node("Softmax", {"t"}, {"p"}, {{"axis", softmaxAxis}});
+        if (turned)
+            builder.node("Transpose", {"p"}, {"r"}, {{"perm", Shape{0, 1, 3, 2}}});
+        builder.node("MatMul", {turned ? "v" : "p", turned ? "r" : "v"}, {"y"});
+        const auto loaded = load(builder.output("y"));
+        EXPECT_EQ(differenceFromReference(*loaded), "");
+        return stepsOf(optimised(*loaded));
+    };
+    EXPECT_EQ(attending(false, 3), "Div Attention");
+    EXPECT_EQ(attending(true, 3), "Transpose Div Attention Transpose");
+    EXPECT_EQ(attending(false, 2), "MatMul Div Softmax MatMul");
+}
+
 /// The work of all convolutions, if the optimised model agrees with the plain one.
 double convolutionWork(const ModelBuilder &builder)
 {

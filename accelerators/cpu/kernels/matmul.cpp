@@ -1,63 +1,49 @@
-// Products of two computed matrices, on XNNPACK. Constant weights come as convolutions instead.
+// Products of computed matrices, on XNNPACK. Constant weights come as convolutions instead.
 #include "engine/ops/matmul.h"
 
 #include "accelerators/cpu/kernel.h"
+#include "accelerators/cpu/memory.h"
+#include "accelerators/cpu/vector_math.h"
 #include "accelerators/cpu/xnn.h"
 
 #include <atomic>
+#include <numeric>
 
 namespace onnxinfer::cpu {
 namespace {
 
-class MatMulKernel final : public Kernel {
+/// Some rows times a matrix, for each thread.
+class BandProduct {
 public:
-    explicit MatMulKernel(const KernelRequest &request)
-        : rows_(request.output.type.shape.end()[-2]), depth_(request.inputs[0].columns()),
-          columns_(request.output.columns())
+    BandProduct(int64_t mostRows, const Operand &right, int threads)
+        : depth_(right.type.shape.end()[-2]), columns_(right.columns())
     {
-        Shape batches = request.output.type.shape;
-        batches.end()[-2] = batches.back() = 1;
-        forEachOffset(batches,
-                      std::array{repeatingStrides(request.inputs[0].type.shape),
-                                 repeatingStrides(request.inputs[1].type.shape)},
-                      [&](const auto &offsets) { products_.push_back(offsets); });
-
-        // Each band packs the right-hand matrix again, so there are as few as keep the team busy.
-        constexpr int64_t fewestRows = 32;
-        const int64_t bands = divideRoundingUp(request.threads, std::ssize(products_));
-        // A stop is noticed only between two bands.
-        constexpr int64_t mostWork = int64_t{1} << 32;
-        const int64_t rows =
-            std::min(divideRoundingUp(rows_, bands), mostWork / (depth_ * columns_));
-        bandRows_ = std::min(rows_, std::max(rows, fewestRows));
-
-        for (int slot = 0; slot < request.threads; ++slot) {
+        for (int slot = 0; slot < threads; ++slot) {
             xnn_operator_t op = nullptr;
             check(xnn_create_batch_matrix_multiply_nc_f32(0, &op), "create a matrix product");
             Worker &worker = workers_.emplace_back(Worker{XnnOperator(op)});
             size_t workspaceSize = 0;
-            check(reshape(op, bandRows_, workspaceSize), "shape a matrix product");
+            check(reshape(op, mostRows, workspaceSize), "shape a matrix product");
             worker.workspace = allocateBytes(workspaceSize);
         }
     }
 
-    static bool takes(const Graph &graph, const Node &node)
+    void run(int slot, int64_t rows, const float *left, const float *right, float *output)
     {
-        return node.as<ops::MatMul>() && isPlainFloat(graph, node);
+        xnn_operator_t op = workers_[slot].op.get();
+        size_t workspaceSize = 0;
+        xnn_status status = reshape(op, rows, workspaceSize);
+        if (status == xnn_status_success)
+            status = xnn_setup_batch_matrix_multiply_nc_f32(op, workers_[slot].workspace.get(),
+                                                            left, right, output);
+        if (status == xnn_status_success)
+            status = xnn_run_operator(op, nullptr);
+        if (status != xnn_status_success)
+            failure_ = status;
     }
 
-    void run(const Addresses &at, Team &team) override
-    {
-        std::atomic<xnn_status> failure = xnn_status_success;
-        const int64_t bands = divideRoundingUp(rows_, bandRows_);
-        team.forEach(std::ssize(products_) * bands, [&](int64_t index, int slot) {
-            const xnn_status status =
-                runBand(workers_[slot], index / bands, index % bands * bandRows_, at);
-            if (status != xnn_status_success)
-                failure = status;
-        });
-        check(failure, "run a matrix product");
-    }
+    /// A team's tasks must not throw.
+    void raiseFailure() { check(failure_.exchange(xnn_status_success), "run a matrix product"); }
 
 private:
     struct Worker {
@@ -74,27 +60,138 @@ private:
                                                         nullptr);
     }
 
-    xnn_status runBand(const Worker &worker, int64_t product, int64_t row,
-                       const Addresses &at) const
+    int64_t depth_;
+    int64_t columns_;
+    std::vector<Worker> workers_;
+    std::atomic<xnn_status> failure_ = xnn_status_success;
+};
+
+/// The rows of each matrix of the first input and of the output, in bands for the team.
+class MatrixBands {
+public:
+    struct Band {
+        int64_t rows;
+        /// The band of the first, and the whole matrices of the others.
+        std::array<const float *, 3> inputs;
+        float *output;
+    };
+
+    MatrixBands(const KernelRequest &request, int64_t mostRows)
+        : rows_(request.output.type.shape.end()[-2]), depth_(request.inputs[0].columns()),
+          columns_(request.output.columns())
     {
-        xnn_operator_t op = worker.op.get();
-        size_t workspaceSize = 0;
-        xnn_status status = reshape(op, std::min(bandRows_, rows_ - row), workspaceSize);
-        if (status == xnn_status_success)
-            status = xnn_setup_batch_matrix_multiply_nc_f32(
-                op, worker.workspace.get(), at.floatInput(0) + products_[product][0] + row * depth_,
-                at.floatInput(1) + products_[product][1],
-                at.floatOutput() + (product * rows_ + row) * columns_);
-        return status == xnn_status_success ? xnn_run_operator(op, nullptr) : status;
+        Shape batches = request.output.type.shape;
+        batches.end()[-2] = batches.back() = 1;
+        forEachOffset(batches,
+                      std::array{repeatingStrides(request.inputs[0].type.shape),
+                                 repeatingStrides(request.inputs[1].type.shape),
+                                 repeatingStrides(request.inputs.back().type.shape)},
+                      [&](const auto &offsets) { matrices_.push_back(offsets); });
+
+        // Each band packs the other matrices again, so there are as few as keep the team busy.
+        constexpr int64_t fewestRows = 32;
+        const int64_t forThreads =
+            request.threads / std::gcd<int64_t>(request.threads, std::ssize(matrices_));
+        bands_ =
+            std::min(roundUp(divideRoundingUp(rows_, std::max(mostRows, fewestRows)), forThreads),
+                     divideRoundingUp(rows_, fewestRows));
     }
 
+    int64_t mostRows() const { return divideRoundingUp(rows_, bands_); }
+
+    template <typename Task>
+    void forEach(const Addresses &at, Team &team, const Task &task) const
+    {
+        team.forEach(std::ssize(matrices_) * bands_, [&](int64_t index, int slot) {
+            const auto [first, count] = evenPart(rows_, bands_, index % bands_);
+            const std::array<int64_t, 3> &starts = matrices_[index / bands_];
+            task(Band{count,
+                      {at.floatInput(0) + starts[0] + first * depth_, at.floatInput(1) + starts[1],
+                       at.floatInput(at.inputs.size() - 1) + starts[2]},
+                      at.floatOutput() + (index / bands_ * rows_ + first) * columns_},
+                 slot);
+        });
+    }
+
+private:
     int64_t rows_;
     int64_t depth_;
     int64_t columns_;
-    int64_t bandRows_;
-    /// For each product, where its two matrices start.
-    std::vector<std::array<int64_t, 2>> products_;
-    std::vector<Worker> workers_;
+    int64_t bands_;
+    /// Where each input's matrix starts.
+    std::vector<std::array<int64_t, 3>> matrices_;
+};
+
+class MatMulKernel final : public Kernel {
+public:
+    explicit MatMulKernel(const KernelRequest &request)
+        : bands_(request, kMostBandWork / (request.inputs[0].columns() * request.output.columns())),
+          product_(bands_.mostRows(), request.inputs[1], request.threads)
+    {
+    }
+
+    static bool takes(const Graph &graph, const Node &node)
+    {
+        return node.as<ops::MatMul>() && isPlainFloat(graph, node);
+    }
+
+    void run(const Addresses &at, Team &team) override
+    {
+        bands_.forEach(at, team, [&](const MatrixBands::Band &band, int slot) {
+            product_.run(slot, band.rows, band.inputs[0], band.inputs[1], band.output);
+        });
+        product_.raiseFailure();
+    }
+
+private:
+    /// A stop is noticed only between two bands.
+    static constexpr int64_t kMostBandWork = int64_t{1} << 32;
+
+    MatrixBands bands_;
+    BandProduct product_;
+};
+
+/// The scores of a band of queries never leave the cache.
+class AttentionKernel final : public Kernel {
+public:
+    explicit AttentionKernel(const KernelRequest &request)
+        : keys_(request.inputs[1].columns()),
+          bands_(request, std::max<int64_t>(kScoreFloats / keys_, 64)),
+          scoring_(bands_.mostRows(), request.inputs[1], request.threads),
+          mixing_(bands_.mostRows(), request.inputs[2], request.threads), scratch_(request.scratch)
+    {
+        scratch_.reserve(bands_.mostRows() * keys_);
+    }
+
+    static bool takes(const Graph &graph, const Node &node)
+    {
+        return node.as<ops::Attention>() && isPlainFloat(graph, node);
+    }
+
+    void run(const Addresses &at, Team &team) override
+    {
+        bands_.forEach(at, team, [&](const MatrixBands::Band &band, int slot) {
+            float *const scores = scratch_.floats(slot);
+            scoring_.run(slot, band.rows, band.inputs[0], band.inputs[1], scores);
+            // A few rows at a time stay in the first-level cache.
+            const int64_t step = divideRoundingUp(2048, keys_);
+            for (int64_t row = 0; row < band.rows; row += step)
+                softmax(scores + row * keys_, scores + row * keys_,
+                        {std::min(step, band.rows - row), keys_});
+            mixing_.run(slot, band.rows, scores, band.inputs[2], band.output);
+        });
+        scoring_.raiseFailure();
+        mixing_.raiseFailure();
+    }
+
+private:
+    static constexpr int64_t kScoreFloats = 64 * 1024;
+
+    int64_t keys_;
+    MatrixBands bands_;
+    BandProduct scoring_;
+    BandProduct mixing_;
+    Scratch &scratch_;
 };
 
 } // namespace
@@ -103,6 +200,13 @@ extern const KernelDefinition kMatMulKernel{
     .name = "xnnpack",
     .takes = MatMulKernel::takes,
     .create = createKernel<MatMulKernel>,
+    .takesPitches = false,
+};
+
+extern const KernelDefinition kAttentionKernel{
+    .name = "xnnpack",
+    .takes = AttentionKernel::takes,
+    .create = createKernel<AttentionKernel>,
     .takesPitches = false,
 };
 
