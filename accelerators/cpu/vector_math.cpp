@@ -204,8 +204,48 @@ void blendPixels(std::span<const float *const> pixels, const float *weights, int
     });
 }
 
+HWY_INLINE Vector expOfNonPositive(Vector x)
+{
+    return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), boundedExp(x));
+}
+
+/// The row has a vector or more. Its last one, which may overlap the one before, is read first and
+/// written last.
+HWY_INLINE void softmaxOfLongRow(const float *input, float *output, int64_t columns)
+{
+    const int64_t last = columns - kLanes;
+    Vector tail = load(input + last);
+    Vector even = tail;
+    Vector odd = tail;
+    for (int64_t i = 0; i < last; i += 2 * kLanes) {
+        even = hn::Max(even, load(input + i));
+        odd = hn::Max(odd, load(input + std::min(i + kLanes, last)));
+    }
+    const Vector largest = hn::MaxOfLanes(Floats(), hn::Max(even, odd));
+
+    tail = expOfNonPositive(hn::Sub(tail, largest));
+    const int64_t overlap = (kLanes - columns % kLanes) % kLanes;
+    Vector sums = hn::IfThenZeroElse(hn::FirstN(Floats(), overlap), tail);
+    for (int64_t i = 0; i < last; i += kLanes) {
+        const Vector value = expOfNonPositive(hn::Sub(load(input + i), largest));
+        sums = hn::Add(sums, value);
+        hn::StoreU(value, Floats(), output + i);
+    }
+
+    const Vector scale = hn::Div(splat(1), hn::SumOfLanes(Floats(), sums));
+    for (int64_t i = 0; i < last; i += kLanes)
+        hn::StoreU(hn::Mul(load(output + i), scale), Floats(), output + i);
+    hn::StoreU(hn::Mul(tail, scale), Floats(), output + last);
+}
+
 void softmax(const float *input, float *output, Extent extent)
 {
+    if (extent.columns >= kLanes) {
+        for (int64_t row = 0; row < extent.rows; ++row)
+            softmaxOfLongRow(input + row * extent.columns, output + row * extent.columns,
+                             extent.columns);
+        return;
+    }
     // The exponentials are taken over the whole block, as rows may be as short as two classes.
     const int64_t count = extent.rows * extent.columns;
     for (int64_t first = 0; first < count; first += extent.columns) {
@@ -213,10 +253,7 @@ void softmax(const float *input, float *output, Extent extent)
         for (int64_t i = first; i < first + extent.columns; ++i)
             output[i] = input[i] - largest;
     }
-    fillRow(output, count, [&](int64_t i) HWY_ATTR {
-        const Vector x = load(output + i);
-        return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), boundedExp(x));
-    });
+    fillRow(output, count, [&](int64_t i) HWY_ATTR { return expOfNonPositive(load(output + i)); });
     for (int64_t first = 0; first < count; first += extent.columns) {
         const float scale = 1 / foldRow(Fold::Sum, output + first, extent.columns);
         for (int64_t i = first; i < first + extent.columns; ++i)

@@ -79,7 +79,7 @@ public:
         for (const std::string *name : made_) {
             if (!source_.isReadFrom(*name, stage_.end))
                 continue;
-            const NodeId id = valueNamed(*name);
+            const NodeId id = graph_.settle(valueNamed(*name));
             if (const auto value = graph_.value(id)) {
                 stage_.constants.push_back({name, *value});
             } else if (const auto input = inputPlaces_.find(id); input != inputPlaces_.end()) {
@@ -208,7 +208,7 @@ private:
         const Binding outer = rehearsedFor_->bindingOf(name);
         if (!outer.id)
             return outer;
-        const auto value = rehearsedFor_->graph_.value(*outer.id);
+        const auto value = rehearsedFor_->graph_.value(rehearsedFor_->graph_.settle(*outer.id));
         return {value ? graph_.constant(*value)
                       : graph_.input(rehearsedFor_->graph_[*outer.id].type)};
     }

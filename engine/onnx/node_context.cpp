@@ -4,6 +4,11 @@ namespace onnxinfer::importer {
 
 NodeId NodeContext::input(size_t index) const
 {
+    return graph.settle(unsettledInput(index));
+}
+
+NodeId NodeContext::unsettledInput(size_t index) const
+{
     if (const auto id = index < inputs_.size() ? inputs_[index] : std::nullopt)
         return *id;
     fail("it lacks its input number {}", index + 1);

@@ -63,6 +63,8 @@ public:
 
     bool hasInput(size_t index) const { return index < inputs_.size() && inputs_[index]; }
     NodeId input(size_t index = 0) const;
+    /// For a lowering that may do without the value of a postponed constant.
+    NodeId unsettledInput(size_t index) const;
     Expression operand(size_t index = 0) const { return {graph, input(index)}; }
     /// All of them, and at least one.
     std::vector<NodeId> inputs() const;

@@ -83,14 +83,20 @@ NodeId GraphBuilder::add(Op op, std::vector<NodeId> inputs)
     // So no kernel ever runs for an empty result.
     if (type.count() == 0)
         return constant(Tensor(std::move(type)));
-    if (!std::ranges::all_of(inputs, [&](NodeId id) { return graph_[id].constant() != nullptr; }) ||
-        !isWorthFolding(op, types, type))
+    const auto isConstant = [&](NodeId id) { return graph_[id].constant() != nullptr; };
+    const auto isKnown = [&](NodeId id) { return isConstant(id) || postponed_.contains(id); };
+    if (!std::ranges::all_of(inputs, isKnown) || !isWorthFolding(op, types, type))
         return append(std::move(op), std::move(inputs), std::move(type), origins_);
+    constexpr int64_t fewestPostponed = 1024;
+    if (isPostponing_ && type.count() >= fewestPostponed && !op.as<ops::Reshape>())
+        return *postponed_
+                    .insert(append(std::move(op), std::move(inputs), std::move(type), origins_))
+                    .first;
 
     std::vector<Tensor> values;
     values.reserve(inputs.size());
     for (const NodeId id : inputs)
-        values.push_back(*graph_[id].constant());
+        values.push_back(evaluated(id));
     if (op.as<ops::Reshape>())
         return constant(values[0].reshaped(type.shape));
     Tensor result(std::move(type));
@@ -181,6 +187,35 @@ NodeId GraphBuilder::elementwise(Op op, std::vector<NodeId> inputs)
 NodeId GraphBuilder::binary(ops::Binary::Kind kind, NodeId x, NodeId y)
 {
     return elementwise(ops::Binary{kind}, {x, y});
+}
+
+NodeId GraphBuilder::postpone(const std::function<NodeId()> &build)
+{
+    const auto resume = [](bool *isPostponing) { *isPostponing = false; };
+    const std::unique_ptr<bool, decltype(resume)> guard(&(isPostponing_ = true), resume);
+    return build();
+}
+
+Tensor GraphBuilder::evaluated(NodeId id) const
+{
+    const Node &node = graph_[id];
+    if (const Tensor *value = node.constant())
+        return *value;
+    std::vector<Tensor> values(node.inputs.size());
+    std::ranges::transform(node.inputs, values.begin(),
+                           [&](NodeId from) { return evaluated(from); });
+    Tensor result(node.type);
+    node.op.evaluate(values, result);
+    return result;
+}
+
+NodeId GraphBuilder::settle(NodeId id)
+{
+    if (postponed_.contains(id)) {
+        graph_.nodes[id] = {ops::Constant{evaluated(id)}, {}, graph_[id].type, {}};
+        postponed_.erase(id);
+    }
+    return id;
 }
 
 Graph GraphBuilder::finish(std::vector<NodeId> outputs) &&

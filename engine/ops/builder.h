@@ -6,6 +6,9 @@
 #include "engine/ops/movement.h"
 #include "engine/ops/unary.h"
 
+#include <functional>
+#include <unordered_set>
+
 namespace onnxinfer {
 
 /// The most axes that a tensor may have.
@@ -34,6 +37,11 @@ public:
     /// Gives a constant if all inputs are constants.
     NodeId add(Op op, std::vector<NodeId> inputs);
 
+    /// What `build` adds is folded only by settle(), since a large result may never be needed.
+    NodeId postpone(const std::function<NodeId()> &build);
+    /// Makes a postponed node the constant that it would have been.
+    NodeId settle(NodeId id);
+
     // These add nothing where the result is the input, and merge with a node of their own kind.
     NodeId reshape(NodeId x, Shape shape);
     NodeId transpose(NodeId x, Axes permutation);
@@ -55,7 +63,11 @@ public:
 private:
     NodeId append(Op op, std::vector<NodeId> inputs, TensorType type, Origins origins);
 
+    Tensor evaluated(NodeId id) const;
+
     Graph graph_;
+    bool isPostponing_ = false;
+    std::unordered_set<NodeId> postponed_;
     Origins origins_;
 };
 

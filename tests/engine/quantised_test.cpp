@@ -134,6 +134,31 @@ TEST_F(QuantisedModels, PairsAroundAConvolutionByFloatsFoldIntoIt)
     }
 }
 
+TEST(QuantisedWeights, BecomeFloatsOnlyForALayerThatNeedsThem)
+{
+    const auto layer = [](const std::string &data) {
+        const Tensor weights({DataType::Int8, {1024, 1024}});
+        std::ranges::fill(weights.values<int8_t>(), 3);
+        ModelBuilder model;
+        model.input("x", floats({1, 1024})).constant("w", weights).constant("step", scalar(0.5f));
+        model.node("QuantizeLinear", {"x", "step"}, {"q"});
+        model.node("DequantizeLinear", {"q", "step"}, {"rounded"});
+        model.node("DequantizeLinear", {"w", "step"}, {"k"}).node("MatMul", {data, "k"}, {"sums"});
+        model.constant("wide", scalar(16)).node("QuantizeLinear", {"sums", "wide"}, {"y"});
+        model.output("y", DataType::UInt8);
+        return model;
+    };
+    // As floats, they alone would take 4 MiB.
+    const Limits tight{.memoryMb = 4};
+    EXPECT_NO_THROW(optimised(*load(layer("rounded"), tight)));
+    EXPECT_THAT(refusal([&] { optimised(*load(layer("x"), tight)); }), mentions("max-memory-mb"));
+
+    const Tensor ones = Tensor::of({1, 1024}, std::vector<float>(1024, 1));
+    for (const char *data : {"rounded", "x"})
+        EXPECT_EQ(runOnCpu(*load(layer(data)), Tensors{ones})[0].values<uint8_t>()[9],
+                  1024 * 1.5 / 16);
+}
+
 TEST_F(QuantisedModels, TiesGoToEvenBeforeTheZeroPointIsAdded)
 {
     const Tensor x = Tensor::of<float>({6}, {1, 3, -5, 1e9f, -1e9f, std::nanf("")});

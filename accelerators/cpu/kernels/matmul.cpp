@@ -173,11 +173,7 @@ public:
         bands_.forEach(at, team, [&](const MatrixBands::Band &band, int slot) {
             float *const scores = scratch_.floats(slot);
             scoring_.run(slot, band.rows, band.inputs[0], band.inputs[1], scores);
-            // A few rows at a time stay in the first-level cache.
-            const int64_t step = divideRoundingUp(2048, keys_);
-            for (int64_t row = 0; row < band.rows; row += step)
-                softmax(scores + row * keys_, scores + row * keys_,
-                        {std::min(step, band.rows - row), keys_});
+            softmax(scores, scores, {band.rows, keys_});
             mixing_.run(slot, band.rows, scores, band.inputs[2], band.output);
         });
         scoring_.raiseFailure();

@@ -171,7 +171,7 @@ std::optional<Expression> dequantisedLayer(const NodeContext &node,
 {
     const auto &known = node.runtime.dequantised;
     const auto data = known.find(node.input(0));
-    const auto weights = known.find(node.input(1));
+    const auto weights = known.find(node.unsettledInput(1));
     if (data == known.end() || weights == known.end() ||
         (node.hasInput(2) && node.operand(2).element() != DataType::Float32))
         return std::nullopt;

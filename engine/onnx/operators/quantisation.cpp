@@ -93,7 +93,9 @@ Outputs dequantizeLinear(NodeContext &node)
 {
     const int64_t axis = node.integer("axis", 1);
     const DataType precision = typeAttribute(node, "output_dtype").value_or(DataType::Float32);
-    const Expression y = roundedToPrecision(dequantised(node, 0, axis), precision);
+    // An integer layer reads its weights as they are stored.
+    const NodeId values = node.graph.postpone([&] { return dequantised(node, 0, axis).id(); });
+    const Expression y = roundedToPrecision({node.graph, values}, precision);
     if (precision == DataType::Float32 && node.integer("block_size", 0) == 0)
         node.runtime.dequantised.emplace(y.id(), quantisedOperand(node, 0, axis));
     return y;
