@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <sys/mman.h>
+#include <unistd.h>
 
 namespace onnxinfer {
 namespace {
@@ -84,6 +86,18 @@ Tensor::Tensor(TensorType type) : type_(std::move(type))
 Tensor::Tensor(TensorType type, void *data)
     : type_(std::move(type)), data_(std::shared_ptr<void>(), static_cast<std::byte *>(data))
 {
+}
+
+Tensor Tensor::toFill(TensorType type)
+{
+    // Most of the time to load a model goes on page faults, which cost less all at once.
+    constexpr size_t fewestBytes = 256 * 1024;
+    Tensor tensor(std::move(type));
+    void *start = tensor.bytes();
+    size_t size = tensor.byteSize();
+    if (size >= fewestBytes && std::align(sysconf(_SC_PAGESIZE), 1, start, size))
+        madvise(start, size, MADV_POPULATE_WRITE);
+    return tensor;
 }
 
 Tensor Tensor::reshaped(Shape shape) const

@@ -62,6 +62,9 @@ public:
     /// Refers to memory that the caller keeps alive, aligned for the element type.
     Tensor(TensorType type, void *data);
 
+    /// The same as the zeros, but quicker if all of a large tensor is about to be written.
+    static Tensor toFill(TensorType type);
+
     template <typename T>
     static Tensor of(Shape shape, const std::vector<T> &values)
     {

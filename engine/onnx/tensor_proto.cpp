@@ -61,7 +61,7 @@ Tensor fromFields(const TensorType &type, const onnx::TensorProto &proto)
 Tensor fromRawData(const TensorType &type, const std::string &data)
 {
     requireStoredSize(type, data.size());
-    Tensor tensor(type);
+    Tensor tensor = Tensor::toFill(type);
     data.copy(reinterpret_cast<char *>(tensor.bytes()), data.size());
     return tensor;
 }

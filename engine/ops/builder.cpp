@@ -99,7 +99,7 @@ NodeId GraphBuilder::add(Op op, std::vector<NodeId> inputs)
         values.push_back(evaluated(id));
     if (op.as<ops::Reshape>())
         return constant(values[0].reshaped(type.shape));
-    Tensor result(std::move(type));
+    Tensor result = Tensor::toFill(std::move(type));
     op.evaluate(values, result);
     return constant(std::move(result));
 }

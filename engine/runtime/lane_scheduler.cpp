@@ -15,14 +15,15 @@ int lanesFor(int threads)
 
 } // namespace
 
-LaneScheduler::LaneScheduler(int threads, bool independent)
-    : threads_(threads), freeThreads_(threads), taken_(independent ? lanesFor(threads) : 1)
+LaneScheduler::LaneScheduler(int threads, bool independent, bool live)
+    : threads_(threads), freeThreads_(threads), taken_(independent ? lanesFor(threads) : 1),
+      pile_(live ? lanes() : 1)
 {
 }
 
 void LaneScheduler::arrive(int unfinished)
 {
-    framesToCalm_ = unfinished >= lanes() ? kCalmFrames * lanes() : std::max(framesToCalm_ - 1, 0);
+    framesToCalm_ = unfinished >= pile_ ? kCalmFrames * lanes() : std::max(framesToCalm_ - 1, 0);
 }
 
 int LaneScheduler::threadsFor(int lane) const

@@ -18,8 +18,9 @@ public:
     /// one frame again.
     static constexpr int kCalmFrames = 16;
 
-    /// `independent` is false where a frame needs the result of the one before.
-    LaneScheduler(int threads, bool independent);
+    /// `independent` is false where a frame needs the result of the one before. Unless the frames
+    /// are `live`, two at once are a pile already: their source can use what the model spares.
+    LaneScheduler(int threads, bool independent, bool live = true);
 
     int lanes() const { return static_cast<int>(taken_.size()); }
     bool isIdle() const { return freeThreads_ == threads_; }
@@ -37,6 +38,7 @@ private:
     int threads_;
     int freeThreads_;
     std::vector<int> taken_; // By each lane.
+    int pile_;
     int openLanes_ = 1;
     int framesToCalm_ = 0; // Side by side while above 0.
 };

@@ -221,6 +221,16 @@ bool Element::srcQuery(GstQuery *query)
     return gst_pad_query_default(srcPad_, GST_OBJECT(element_), query);
 }
 
+std::optional<bool> Element::isUpstreamLive() const
+{
+    const QueryPtr query(gst_query_new_latency());
+    gboolean live = FALSE;
+    if (!gst_pad_peer_query(sinkPad_, query.get()))
+        return std::nullopt;
+    gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
+    return live != FALSE;
+}
+
 bool Element::pushCaps(GstCaps *caps, std::string_view remedy)
 {
     const CapsPtr current(gst_pad_get_current_caps(srcPad_));

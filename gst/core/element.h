@@ -66,6 +66,9 @@ protected:
     /// For GST_CAT_DEBUG_OBJECT and its kin.
     GstDebugCategory *category() const { return category_; }
 
+    /// Nothing if upstream cannot tell yet.
+    std::optional<bool> isUpstreamLive() const;
+
     GstFlowReturn push(BufferPtr buffer) { return gst_pad_push(srcPad_, buffer.release()); }
     bool push(EventPtr event) { return gst_pad_push_event(srcPad_, event.release()); }
     /// Sends `caps` unless downstream has them. Throws, ending with `remedy`, if it refuses them.

@@ -80,9 +80,9 @@ CapsPtr Inference::inputCaps() const
     return caps;
 }
 
-LaneScheduler Inference::scheduler() const
+LaneScheduler Inference::scheduler(bool live) const
 {
-    return {ThreadPool::shared()->resolve(runner_.threads()), feedback_.isEmpty()};
+    return {ThreadPool::shared()->resolve(runner_.threads()), feedback_.isEmpty(), live};
 }
 
 Inference::Lane &Inference::laneAt(int index)

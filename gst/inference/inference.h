@@ -35,7 +35,7 @@ public:
     CapsPtr inputCaps() const;
 
     /// How its frames may share its threads.
-    LaneScheduler scheduler() const;
+    LaneScheduler scheduler(bool live) const;
 
     /// Gets ready to run on `feed`, and returns the outputs. Where the feed has free axes or the
     /// data decides, they are as the model declares them. Throws if the model cannot take the feed.

@@ -224,7 +224,7 @@ private:
         CapsPtr caps = inference ? inference->inputCaps() : anyTensorCaps();
         inference_ = std::move(inference);
         if (inference_)
-            queue_.schedule(inference_->scheduler());
+            queue_.schedule(inference_->scheduler(true));
         const std::scoped_lock lock(sinkCapsMutex_);
         sinkCaps_ = std::move(caps);
         pictureModel_ = inference_ ? inference_->pictureModel() : nullptr;
@@ -308,7 +308,7 @@ private:
 
     std::vector<TensorInfo> prepare(const Feed &feed)
     {
-        queue_.schedule(inference_->scheduler());
+        queue_.schedule(inference_->scheduler(isUpstreamLive().value_or(true)));
         try {
             return inference_->prepare(feed);
         } catch (const Error &error) {

@@ -94,13 +94,8 @@ private:
 
     bool isLive()
     {
-        if (!stream_.live) {
-            const QueryPtr query(gst_query_new_latency());
-            if (gboolean live = FALSE; gst_pad_peer_query(sinkPad(), query.get())) {
-                gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
-                stream_.live = live;
-            }
-        }
+        if (!stream_.live)
+            stream_.live = isUpstreamLive();
         return stream_.live.value_or(false);
     }
 

@@ -15,5 +15,5 @@ use_sanitizers() {
     -Dunity=on -Dbuildtype=plain "-Dcpp_args=$flags" -Dwerror=true -Dfuzzer=true)
   export G_SLICE=always-malloc
   export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
-  export LSAN_OPTIONS="suppressions=\"$root/tests/lsan.supp\""
+  export LSAN_OPTIONS="suppressions=\"$root/tests/lsan.supp\":print_suppressions=0"
 }

@@ -167,6 +167,16 @@ TEST(LaneScheduler, AModelThatKeepsUpGetsAllThreadsOnEachFrame)
     }
 }
 
+TEST(LaneScheduler, AnyOverlapOfFramesThatAreNotLiveSetsThemSideBySide)
+{
+    LaneScheduler scheduler(2, true, false);
+    scheduler.arrive(0);
+    EXPECT_EQ(scheduler.begin(0), 2);
+    scheduler.arrive(1);
+    scheduler.finish(0, true);
+    EXPECT_THAT(offers(scheduler), testing::ElementsAre(1, 1));
+}
+
 TEST(LaneScheduler, ABacklogDividesTheThreadsEvenly)
 {
     for (const int threads : {1, 2, 3, 8, 9, 12, 64}) {

@@ -150,7 +150,8 @@ private:
         const Tensor spread = panels_.spread(constantInput(request, Conv::Weights));
         const auto weights = spread.values<const float>();
         const auto bias = constantInput(request, Conv::Bias).values<const float>();
-        Tensor packed({DataType::Float32, {roundUp(filters_, vectors_.lanes), 1 + depth_}});
+        Tensor packed =
+            Tensor::toFill({DataType::Float32, {roundUp(filters_, vectors_.lanes), 1 + depth_}});
         float *to = packed.values<float>().data();
         for (int64_t panel = 0; panel < panels_.count(); ++panel) {
             const auto [first, count] = panels_.filters(panel);

@@ -120,7 +120,7 @@ private:
         const Tensor spread = panels_.spread(constantInput(request, Conv::Weights));
         const auto weights = spread.values<const float>();
         const int64_t padded = roundUp(filters_, lanes_);
-        Tensor packed({DataType::Float32, {1 + filterFloats(), padded}});
+        Tensor packed = Tensor::toFill({DataType::Float32, {1 + filterFloats(), padded}});
         float *const bias = packed.values<float>().data();
         std::ranges::copy(constantInput(request, Conv::Bias).values<const float>(), bias);
 
