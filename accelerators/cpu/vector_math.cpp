@@ -162,12 +162,14 @@ void foldColumns(Fold fold, Rows<const float> input, Extent extent, float scale,
         extent.columns, scale, output);
 }
 
-void foldPixels(Fold fold, std::span<const float *const> pixels, int64_t channels, float scale,
-                float *output)
+void foldPixels(Fold fold, std::span<const float *const> pixels, int64_t step, float scale,
+                Rows<float> output, Extent extent)
 {
-    foldAcross(
-        fold, std::ssize(pixels), [&](int64_t row) { return pixels[row]; }, channels, scale,
-        output);
+    for (int64_t window = 0; window < extent.rows; ++window) {
+        foldAcross(
+            fold, std::ssize(pixels), [&](int64_t row) { return pixels[row] + window * step; },
+            extent.columns, scale, output.data + window * output.pitch);
+    }
 }
 
 HWY_INLINE float foldRow(Fold fold, const float *row, int64_t columns)
@@ -303,10 +305,10 @@ void foldRows(Fold fold, Rows<const float> input, Extent extent, float scale, Ro
     HWY_DYNAMIC_DISPATCH(foldRows)(fold, input, extent, scale, output);
 }
 
-void foldPixels(Fold fold, std::span<const float *const> pixels, int64_t channels, float scale,
-                float *output)
+void foldPixels(Fold fold, std::span<const float *const> pixels, int64_t step, float scale,
+                Rows<float> output, Extent extent)
 {
-    HWY_DYNAMIC_DISPATCH(foldPixels)(fold, pixels, channels, scale, output);
+    HWY_DYNAMIC_DISPATCH(foldPixels)(fold, pixels, step, scale, output, extent);
 }
 
 void blendPixels(std::span<const float *const> pixels, const float *weights, int64_t channels,

@@ -35,9 +35,10 @@ void foldColumns(Fold fold, Rows<const float> input, Extent extent, float scale,
 /// output[r x outputPitch] = scale x the fold of row r.
 void foldRows(Fold fold, Rows<const float> input, Extent extent, float scale, Rows<float> output);
 
-/// The same as foldColumns() for rows that lie anywhere.
-void foldPixels(Fold fold, std::span<const float *const> pixels, int64_t channels, float scale,
-                float *output);
+/// The same as foldColumns() for rows that lie anywhere. Each further row of the output is for
+/// the pixels `step` floats on.
+void foldPixels(Fold fold, std::span<const float *const> pixels, int64_t step, float scale,
+                Rows<float> output, Extent extent);
 /// The sum of the pixels, each times its weight.
 void blendPixels(std::span<const float *const> pixels, const float *weights, int64_t channels,
                  float *output);

@@ -198,10 +198,8 @@ struct DepthwiseLoop {
     }
 
     template <int Pixels>
-    static HWY_NOINLINE void of(const DepthwiseStrip &given, Rows<float> output, int64_t channels)
+    static HWY_INLINE void tile(const DepthwiseStrip &strip, Rows<float> output, int64_t channels)
     {
-        // A copy, which no store can change.
-        const DepthwiseStrip strip = given;
         for (int64_t channel = 0; channel < channels; channel += kLanes) {
             Vector sums[Pixels];
             HWY_UNROLL(8)
@@ -233,6 +231,20 @@ struct DepthwiseLoop {
                            to);
         }
     }
+
+    /// The pixels from `first` on, in so many `tiles`.
+    template <int Pixels>
+    static HWY_NOINLINE void of(const DepthwiseStrip &given, int64_t first, int64_t tiles,
+                                Rows<float> output, int64_t channels)
+    {
+        for (int64_t pixel = first; pixel < first + tiles * Pixels; pixel += Pixels) {
+            DepthwiseStrip strip = given;
+            strip.input += pixel * strip.inputPixelStep;
+            strip.firstInside -= pixel * Stride;
+            strip.endInside -= pixel * Stride;
+            tile<Pixels>(strip, {output.data + pixel * output.pitch, output.pitch}, channels);
+        }
+    }
 };
 
 void convolveDepthwise(const DepthwiseStrip &strip, Rows<float> output, Extent extent)
@@ -248,15 +260,10 @@ void convolveDepthwise(const DepthwiseStrip &strip, Rows<float> output, Extent e
     const auto &loop =
         loops[strip.slidingStride > 0 ? strip.taps.columns - 3 + strip.slidingStride : 0];
     const EvenGroups groups(extent.rows, mostPixels);
-    DepthwiseStrip rest = strip;
-    for (int64_t group = 0; group < groups.count; ++group) {
-        const int64_t pixels = groups.size(group);
-        loop[pixels - 1](rest, output, extent.columns);
-        rest.input += pixels * strip.inputPixelStep;
-        rest.firstInside -= pixels * strip.slidingStride;
-        rest.endInside -= pixels * strip.slidingStride;
-        output.data += pixels * output.pitch;
-    }
+    if (groups.larger > 0)
+        loop[groups.smallest](strip, 0, groups.larger, output, extent.columns);
+    loop[groups.smallest - 1](strip, groups.larger * (groups.smallest + 1),
+                              groups.count - groups.larger, output, extent.columns);
 }
 
 #else

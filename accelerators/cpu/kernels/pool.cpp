@@ -37,6 +37,9 @@ public:
         for (size_t i = 0; i < pool.window.size(); ++i)
             covered_[lacking + i] = coveredOffsets(pool.window[i], shape[i + 1],
                                                    output_.type.shape[i + 1], strides[i + 1]);
+        if (!pool.window.empty())
+            windowStep_ = pool.window.back().stride * strides[pool.window.size()];
+        findRuns();
         taps_ = elementCount(ops::kernelShape(pool.window));
         // Spaced out, so that two threads never write to one cache line.
         pixels_.assign(request.threads, std::vector<const float *>(taps_ + kTensorAlignment));
@@ -74,6 +77,20 @@ public:
 private:
     static constexpr size_t kPoolAxes = 3;
 
+    void findRuns()
+    {
+        const std::vector<Shape> &columns = covered_.back();
+        const auto follows = [&](int64_t before, int64_t after) {
+            return before + windowStep_ == after;
+        };
+        for (int64_t x = 0; x < std::ssize(columns); ++x) {
+            if (x > 0 && std::ranges::equal(columns[x - 1], columns[x], follows))
+                ++runs_.back().count;
+            else
+                runs_.push_back({x, 1});
+        }
+    }
+
     void runRow(const Addresses &at, int64_t row, const float **pixels) const
     {
         const auto &[planes, rows, columns] = covered_;
@@ -83,7 +100,8 @@ private:
         const Shape &sourceRows = rows[row % std::ssize(rows)];
         const int64_t channels = output_.columns();
         float *output = at.floatOutput() + row * std::ssize(columns) * output_.pitch;
-        for (const Shape &sourceColumns : columns) {
+        for (const auto &[first, windows] : runs_) {
+            const Shape &sourceColumns = columns[first];
             size_t count = 0;
             for (const int64_t z : sourcePlanes) {
                 for (const int64_t y : sourceRows) {
@@ -91,9 +109,9 @@ private:
                         pixels[count++] = image + z + y + x;
                 }
             }
-            foldPixels(fold_, {pixels, count}, channels,
-                       fold_ == Fold::Sum ? 1.0f / static_cast<float>(count) : 1, output);
-            output += output_.pitch;
+            foldPixels(fold_, {pixels, count}, windowStep_,
+                       fold_ == Fold::Sum ? 1.0f / static_cast<float>(count) : 1,
+                       {output + first * output_.pitch, output_.pitch}, {windows, channels});
         }
     }
 
@@ -101,6 +119,9 @@ private:
     int64_t imageStride_;
     Fold fold_;
     int64_t taps_;
+    int64_t windowStep_ = 0;
+    /// Of neighbours in a row whose windows differ only by that step.
+    std::vector<Range> runs_;
     std::array<std::vector<Shape>, kPoolAxes> covered_;
     std::vector<std::vector<const float *>> pixels_; // Scratch for each slot.
 };
