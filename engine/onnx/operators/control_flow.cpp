@@ -343,9 +343,9 @@ Outputs scan(NodeContext &node)
     if (node.opset < 9)
         return batchedScan(node, body, states);
 
-    std::vector<TensorType> firstTrip;
+    std::vector<TensorType> firstTrip(states);
     for (size_t index = 0; index < states; ++index)
-        firstTrip.push_back(graph[node.input(index)].type);
+        firstTrip[index] = graph[node.input(index)].type;
     std::vector<NodeId> rows;
     for (const int64_t axis : settingsFor(node, "scan_input_axes", scanned)) {
         const Expression x = node.operand(firstTrip.size());
