@@ -17,6 +17,10 @@ namespace {
 
 thread_local int teamLimit = INT_MAX;
 
+} // namespace
+
+namespace detail {
+
 /// Where threads wait for each other's atomics: briefly by polling, and then asleep.
 class Waiters {
 public:
@@ -64,7 +68,7 @@ private:
     std::condition_variable wake_;
 };
 
-} // namespace
+} // namespace detail
 
 struct detail::TeamState {
     /// Each member starts on its own part of a loop, so from step to step it finds its part of the
