@@ -33,6 +33,7 @@ highway_sse4_dep = declare_dependency(
   compile_args: '-DHWY_DISABLED_TARGETS=(@0@)'.format('|'.join(highway_disabled)))
 # A file that includes itself once for each target cannot share a translation unit.
 highway_options = ['unity=off']
+glib_dep = dependency('glib-2.0', include_type: 'system')
 json_dep = dependency('nlohmann_json', include_type: 'system')
 threads_dep = dependency('threads')
 

@@ -1,21 +1,17 @@
 #include "accelerators/devices.h"
 
-#include "accelerators/cpu/cpu.h"
-#include "engine/base/error.h"
+#include "accelerators/gpu/gpu.h"
 
 namespace onnxinfer {
 
-DeviceChoice chooseDevice(Device device, bool fallback)
+std::shared_ptr<const Accelerator> openDevice(const DeviceRequest &request)
 {
-    DeviceChoice choice{.accelerators = {cpu::createAccelerator()}};
-    if (device == Device::Auto || device == Device::Cpu)
-        return choice;
-
-    const std::string reason =
-        fmt::format("this build has no {} accelerator", kDeviceNames[static_cast<size_t>(device)]);
-    require(fallback, "{}; choose the device cpu, or allow fallback", reason);
-    choice.fallbackReason = reason;
-    return choice;
+    if (request.device == Device::Npu)
+        throw DeviceFailure("this build has no NPU accelerator");
+    if (request.device == Device::Cpu ||
+        (request.device == Device::Auto && !gpu::isRealGpu(request.index)))
+        return nullptr;
+    return gpu::createAccelerator({request.index, request.precision == Precision::Fp16});
 }
 
 } // namespace onnxinfer

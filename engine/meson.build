@@ -91,6 +91,7 @@ engine_sources = files(
   'passes/space_to_depth.cpp',
   'runtime/backend.cpp',
   'runtime/cores.cpp',
+  'runtime/fallback.cpp',
   'runtime/feedback.cpp',
   'runtime/job.cpp',
   'runtime/lane_scheduler.cpp',

@@ -1,7 +1,6 @@
 // Loading a model as its user and its .modelinfo ask, for the element and the command alike.
 #pragma once
 
-#include "accelerators/devices.h"
 #include "engine/runtime/runner.h"
 #include "engine/vision/profile.h"
 
@@ -12,12 +11,13 @@ struct ConfiguredModel {
     std::shared_ptr<const vision::ModelProfile> profile;
     /// The user's, over the profile's.
     vision::Settings settings;
-    /// The one that was asked for, and why the CPU stands in for it, if it does.
-    Device device;
-    std::optional<std::string> fallbackReason;
+    /// Why device=auto took what it did, if it had a choice.
+    std::string deviceReason;
 };
 
 /// `user` has onnxinfer's properties. Throws if the model or its .modelinfo cannot be used.
-ConfiguredModel loadConfigured(const std::filesystem::path &file, const vision::Settings &user);
+/// `onFallback` hears if the CPU takes over, now or in any later run.
+ConfiguredModel loadConfigured(const std::filesystem::path &file, const vision::Settings &user,
+                               Fallback::Listener onFallback);
 
 } // namespace onnxinfer

@@ -1,4 +1,5 @@
 // onnxinfer bench.
+#include "engine/base/noise.h"
 #include "engine/onnx/source.h"
 #include "engine/runtime/thread_pool.h"
 #include "tools/json.h"
@@ -6,7 +7,6 @@
 
 #include <chrono>
 #include <fstream>
-#include <random>
 
 namespace onnxinfer::tools {
 namespace {
@@ -31,19 +31,11 @@ double median(std::vector<double> values)
     return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-/// Floats are in 0..1 and bytes are pixels. Other integers stay zero, as they may be indices.
 std::vector<Tensor> randomInputs(const Model &model, TypeList types)
 {
-    std::minstd_rand random; // The same input every time, for runs that compare.
-    std::vector<Tensor> inputs = zeros(model, types);
-    for (const Tensor &input : inputs) {
-        if (!isFloat(input.element()) && input.element() != DataType::UInt8)
-            continue;
-        std::uniform_real_distribution<float> distribution(0, isFloat(input.element()) ? 1 : 256);
-        const Tensor values({DataType::Float32, input.shape()});
-        std::ranges::generate(values.values<float>(), [&] { return distribution(random); });
-        convertElements(values, input);
-    }
+    const Budget::InForce budget(model.budget());
+    std::vector<Tensor> inputs;
+    std::ranges::transform(types, std::back_inserter(inputs), noise);
     return inputs;
 }
 
@@ -116,11 +108,12 @@ void printText(const Json &report)
                    step["output"].get<std::string>(),
                    nodes.empty() ? "" : nodes[0].get<std::string>());
     }
-    fmt::print("median {:.3f} ms, min {:.3f} ms (runs: {}, threads: {})\n"
+    fmt::print("median {:.3f} ms, min {:.3f} ms (runs: {}, device: {}, threads: {})\n"
                "load {:.1f} ms, peak memory {:.1f} MiB\n",
                report["median_ms"].get<double>(), report["min_ms"].get<double>(),
-               report["runs"].get<int>(), report["threads"].get<int>(),
-               report["load_ms"].get<double>(), report["peak_rss_mb"].get<double>());
+               report["runs"].get<int>(), report["device"].get<std::string>(),
+               report["threads"].get<int>(), report["load_ms"].get<double>(),
+               report["peak_rss_mb"].get<double>());
 }
 
 } // namespace
@@ -128,7 +121,7 @@ void printText(const Json &report)
 void bench(const ModelOptions &model, const BenchOptions &options)
 {
     const Stopwatch loading;
-    ConfiguredModel configured = loadModel(model).configured;
+    ConfiguredModel configured = loadModel(model);
     Runner &runner = configured.runner;
     Job &job = jobFor(runner, model);
     const double loadTime = loading.milliseconds();
@@ -153,6 +146,8 @@ void bench(const ModelOptions &model, const BenchOptions &options)
 
     Json report = {
         {"model", runner.model().name()},
+        {"device", runner.accelerator()->device()},
+        {"hardware", runner.accelerator()->description()},
         {"threads", ThreadPool::shared()->resolve(runner.threads())},
         {"runs", options.runs},
         {"median_ms", median(times)},

@@ -88,6 +88,12 @@ vision::Settings addDecoder(Json &report, const vision::ModelDescription &model,
     }
 }
 
+void addWarning(Json &report, const std::string &warning)
+{
+    printWarning(warning);
+    report["warnings"].push_back(warning);
+}
+
 void addPlan(Json &report, const Model &model, Job &job, TypeList inputs)
 {
     report["planned"] = {{"inputs", tensorsJson(withTypes(model.inputs(), inputs))},
@@ -98,10 +104,8 @@ void addPlan(Json &report, const Model &model, Job &job, TypeList inputs)
     if (auto doubt =
             job.dependsOnData() ? tryOnZeros(job, zeros(model, inputs), placement) : std::nullopt)
         warnings.push_back(std::move(*doubt));
-    for (const std::string &warning : warnings) {
-        printWarning(warning);
-        report["warnings"].push_back(warning);
-    }
+    for (const std::string &warning : warnings)
+        addWarning(report, warning);
     placement.addTo(report, model);
 }
 
@@ -117,12 +121,13 @@ void draftModelInfo(Json &report, const Model &model, const vision::Settings &se
 /// Returns the settings in force.
 vision::Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
 {
-    auto [configured, warnings] = loadModel(options);
+    report["warnings"] = Json::array();
+    ConfiguredModel configured =
+        loadModel(options, [&](const std::string &warning) { addWarning(report, warning); });
     const Model &model = configured.runner.model();
     report["opset"] = model.opset();
     report["inputs"] = tensorsJson(model.inputs());
     report["outputs"] = tensorsJson(model.outputs());
-    report["warnings"] = warnings;
 
     const auto setup = PictureSetup::of(configured);
     const auto picture = setup ? std::optional(choosePicture(*setup, options)) : std::nullopt;
@@ -133,6 +138,11 @@ vision::Settings fillReport(Json &report, ModelOptions options, bool writeModelI
     }
     const std::vector<TensorType> inputs = inputTypes(model, options);
     addPlan(report, model, jobFor(configured.runner, options), inputs);
+    if (const std::string hardware = configured.runner.accelerator()->description();
+        !hardware.empty())
+        report["hardware"] = hardware;
+    if (!configured.deviceReason.empty())
+        report["device_reason"] = configured.deviceReason;
 
     vision::Settings settings = configured.settings;
     if (setup && picture) {
@@ -199,6 +209,11 @@ void printReport(const Json &report, const vision::Settings &settings)
         printLabels(report["labels"]);
     if (report.contains("no_decoder"))
         fmt::print("\n{}\n", report["no_decoder"].get<std::string>());
+    if (report.contains("hardware"))
+        fmt::print("\nThe device is {}.\n", report["hardware"].get<std::string>());
+    if (report.contains("device_reason"))
+        fmt::print("\nThe device was chosen because {}.\n",
+                   report["device_reason"].get<std::string>());
     std::ranges::for_each(report["partitions"], printPartition);
     fmt::print(
         "\n{} nodes are folded away at load, or were not reached. --json lists every node.\n",

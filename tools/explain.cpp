@@ -83,7 +83,7 @@ void writeResults(const std::filesystem::path &folder, const Picture &picture,
 
 void explain(const ModelOptions &model, const ExplainOptions &options)
 {
-    ConfiguredModel configured = loadModel(model).configured;
+    ConfiguredModel configured = loadModel(model);
     const auto setup = PictureSetup::of(configured);
     if (!setup)
         fail("the model takes {}, and not one picture; try onnxinfer run",

@@ -32,7 +32,8 @@ std::string asPropertyValue(const vision::Settings &stated, std::string_view key
 {
     if (key == "scale" || key == "pad-value" || key.ends_with("threshold"))
         return fmt::format("{:.9g}", stated.number(key, -DBL_MAX, DBL_MAX).value_or(0));
-    if (key == "color-order" || key == "fit" || key == "device" || key == "fallback")
+    if (key == "color-order" || key == "fit" || key == "device" || key == "precision" ||
+        key == "fallback")
         std::ranges::transform(text, text.begin(), g_ascii_tolower);
     return text;
 }

@@ -1,4 +1,5 @@
 // The onnxinfer command: its flags, and its exit status.
+#include "accelerators/devices.h"
 #include "engine/base/error.h"
 #include "engine/onnx/catalogue.h"
 #include "engine/vision/modelinfo.h"
@@ -53,6 +54,11 @@ CLI::App &addVerb(CLI::App &app, const std::string &name, const std::string &hel
     addSetting(verb, "device", "Where the model runs", options)
         ->check(CLI::IsMember(
             std::vector<std::string>(std::begin(kDeviceNames), std::end(kDeviceNames))));
+    addSetting(verb, "device-index", "Which GPU, as vulkaninfo numbers them", options)
+        ->check(CLI::Range(-1, 1 << 16));
+    addSetting(verb, "precision", "With fp16, a GPU's convolutions read float16", options)
+        ->check(CLI::IsMember(
+            std::vector<std::string>(std::begin(kPrecisionNames), std::end(kPrecisionNames))));
     verb.add_flag_callback(
         "--no-fallback",
         [&options] { options.settings.offer("fallback", "false", vision::kUserSource); },

@@ -27,14 +27,16 @@ void printWarning(const std::string &warning)
     fmt::print(stderr, "onnxinfer: warning: {}\n", warning);
 }
 
-LoadedModel loadModel(const ModelOptions &options)
+ConfiguredModel loadModel(const ModelOptions &options,
+                          const std::function<void(const std::string &)> &warn)
 {
-    ConfiguredModel configured = loadConfigured(options.model, options.settings);
-    std::vector<std::string> warnings = configured.runner.model().warnings();
-    if (configured.fallbackReason)
-        warnings.push_back("running on the CPU: " + *configured.fallbackReason);
-    std::ranges::for_each(warnings, printWarning);
-    return {std::move(configured), std::move(warnings)};
+    ConfiguredModel configured =
+        loadConfigured(options.model, options.settings,
+                       [warn](const std::string & /*device*/, const std::string &reason) {
+                           warn("running on the CPU: " + reason);
+                       });
+    std::ranges::for_each(configured.runner.model().warnings(), warn);
+    return configured;
 }
 
 std::vector<TensorType> inputTypes(const Model &model, const ModelOptions &options)

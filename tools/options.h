@@ -20,13 +20,9 @@ std::optional<std::pair<std::string, Shape>> parseShapeFlag(std::string_view tex
 
 void printWarning(const std::string &warning);
 
-struct LoadedModel {
-    ConfiguredModel configured;
-    /// Already printed on standard error.
-    std::vector<std::string> warnings;
-};
-
-LoadedModel loadModel(const ModelOptions &options);
+/// `warn` hears what there is to say now, and of a fallback in any later run.
+ConfiguredModel loadModel(const ModelOptions &options,
+                          const std::function<void(const std::string &)> &warn = printWarning);
 
 /// The model's inputs with the shapes that the user gave; any other free axis is 1, unless it has
 /// the name of one of those.

@@ -6,7 +6,7 @@ namespace onnxinfer::tools {
 
 void run(const ModelOptions &model, const RunOptions &options)
 {
-    Runner runner = loadModel(model).configured.runner;
+    Runner runner = loadModel(model).runner;
     std::vector<Tensor> inputs;
     inputs.reserve(options.inputs.size());
     for (const std::filesystem::path &file : options.inputs)

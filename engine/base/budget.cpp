@@ -59,4 +59,18 @@ void Budget::charge(size_t bytes)
         inMebibytes(total), limits_.memoryMb);
 }
 
+Charge::Charge(size_t bytes) : bytes_(bytes)
+{
+    if (Budget *current = Budget::current()) {
+        current->charge(bytes);
+        budget_ = current->shared_from_this();
+    }
+}
+
+Charge::~Charge()
+{
+    if (budget_)
+        budget_->refund(bytes_);
+}
+
 } // namespace onnxinfer

@@ -77,6 +77,19 @@ private:
     std::atomic<size_t> used_ = 0;
 };
 
+/// Bytes that count, while it lives, against the budget that was in force when it was made.
+class Charge {
+public:
+    explicit Charge(size_t bytes);
+    ~Charge();
+    Charge(const Charge &) = delete;
+    Charge &operator=(const Charge &) = delete;
+
+private:
+    size_t bytes_;
+    std::shared_ptr<Budget> budget_;
+};
+
 constexpr size_t mebibytes(int count)
 {
     return static_cast<size_t>(count) << 20;

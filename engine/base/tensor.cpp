@@ -2,6 +2,7 @@
 
 #include "engine/base/budget.h"
 #include "engine/base/error.h"
+#include "engine/base/handle.h"
 
 #include <cmath>
 #include <cstdlib>
@@ -32,27 +33,11 @@ To convertValue(From value)
     }
 }
 
-/// Memory that counts against the budget that was in force when it was allocated.
 struct ChargedBlock {
-    explicit ChargedBlock(size_t size) : size(size)
-    {
-        if (Budget *current = Budget::current()) {
-            current->charge(size);
-            budget = current->shared_from_this();
-        }
-    }
-    ~ChargedBlock()
-    {
-        std::free(memory);
-        if (budget)
-            budget->refund(size);
-    }
-    ChargedBlock(const ChargedBlock &) = delete;
-    ChargedBlock &operator=(const ChargedBlock &) = delete;
+    explicit ChargedBlock(size_t size) : charge(size) {}
 
-    size_t size;
-    std::shared_ptr<Budget> budget;
-    void *memory = nullptr;
+    Charge charge;
+    Handle<void, std::free> memory;
 };
 
 } // namespace
@@ -71,7 +56,8 @@ std::shared_ptr<std::byte> allocateBytes(size_t size)
     const size_t allocated = size + kTensorSlack + kTensorAlignment;
     const auto block = std::make_shared<ChargedBlock>(allocated);
     // calloc leaves large blocks untouched until they are used, which an aligned new would not.
-    void *start = block->memory = std::calloc(allocated, 1);
+    block->memory.reset(std::calloc(allocated, 1));
+    void *start = block->memory.get();
     require(start != nullptr, "out of memory: cannot allocate {} MiB for tensors", size >> 20);
     size_t space = allocated;
     return {block, static_cast<std::byte *>(std::align(kTensorAlignment, size, start, space))};
@@ -86,6 +72,13 @@ Tensor::Tensor(TensorType type) : type_(std::move(type))
 Tensor::Tensor(TensorType type, void *data)
     : type_(std::move(type)), data_(std::shared_ptr<void>(), static_cast<std::byte *>(data))
 {
+}
+
+Tensor Tensor::onDevice(TensorType type, std::shared_ptr<const DeviceBytes> place)
+{
+    Tensor tensor(std::move(type), nullptr);
+    tensor.device_ = std::move(place);
+    return tensor;
 }
 
 Tensor Tensor::toFill(TensorType type)
@@ -114,6 +107,15 @@ Tensor Tensor::as(DataType element) const
         return *this;
     Tensor result({element, shape()});
     convertElements(*this, result);
+    return result;
+}
+
+Tensor Tensor::onHost() const
+{
+    if (bytes() || !device_)
+        return *this;
+    Tensor result(type_);
+    device_->read({result.bytes(), byteSize()});
     return result;
 }
 

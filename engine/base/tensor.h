@@ -1,6 +1,7 @@
 // A typed, dense array of values.
 #pragma once
 
+#include "engine/base/device_bytes.h"
 #include "engine/base/half.h"
 #include "engine/base/tensor_type.h"
 
@@ -61,6 +62,8 @@ public:
     explicit Tensor(TensorType type);
     /// Refers to memory that the caller keeps alive, aligned for the element type.
     Tensor(TensorType type, void *data);
+    /// Has no bytes(). Only a run takes one, as an input.
+    static Tensor onDevice(TensorType type, std::shared_ptr<const DeviceBytes> place);
 
     /// The same as the zeros, but quicker if all of a large tensor is about to be written.
     static Tensor toFill(TensorType type);
@@ -81,6 +84,8 @@ public:
     int64_t count() const { return type_.count(); }
     size_t byteSize() const { return type_.byteSize(); }
     std::byte *bytes() const { return data_.get(); }
+    /// Null in system memory.
+    const std::shared_ptr<const DeviceBytes> &deviceBytes() const { return device_; }
 
     template <typename T>
     std::span<T> values() const
@@ -93,6 +98,8 @@ public:
     Tensor reshaped(Shape shape) const;
     /// This tensor if it has that element type, else a converted copy.
     Tensor as(DataType element) const;
+    /// This tensor if it has bytes(), else a copy from its device. May throw DeviceFailure.
+    Tensor onHost() const;
 
     template <typename T>
     std::vector<T> toVector() const
@@ -104,6 +111,7 @@ public:
 private:
     TensorType type_;
     std::shared_ptr<std::byte> data_;
+    std::shared_ptr<const DeviceBytes> device_;
 };
 
 /// Converts each element. Floats become integers by truncation, saturating, and NaN becomes 0.

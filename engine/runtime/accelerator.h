@@ -28,7 +28,8 @@ public:
     virtual ~Executable() = default;
 
     /// The tensors have the partition's types and do not overlap. Each is followed by
-    /// kTensorSlack readable bytes. A run allocates no tensor memory.
+    /// kTensorSlack readable bytes, or is an input that the accelerator reaches(). A run allocates
+    /// no tensor memory.
     virtual void run(TensorList inputs, TensorList outputs, const RunContext &context) = 0;
 };
 
@@ -43,19 +44,28 @@ public:
     virtual std::unique_ptr<Executable> instantiate(int threads) const = 0;
 };
 
-/// Safe to use from any thread.
+/// Safe to use from any thread. Compiling, instantiating and running may throw DeviceFailure.
 class Accelerator {
 public:
     virtual ~Accelerator() = default;
 
     /// "cpu", "gpu", ...
     virtual std::string_view device() const = 0;
+    /// The hardware and its driver, where there is a choice of them.
+    virtual std::string description() const { return {}; }
     /// Why it does not take a computed node, or nothing if it does.
     virtual std::optional<std::string> refusal(const Graph &graph, const Node &node) const = 0;
+    /// Why a part of a model, all of whose nodes it takes, is not worth the copies to and fro.
+    virtual std::optional<std::string> objection(const Graph & /*partition*/) const
+    {
+        return std::nullopt;
+    }
     /// `partition` has only nodes that it took, and outlives the result.
     virtual std::unique_ptr<CompiledPartition> compile(const Graph &partition) const = 0;
     /// Memory for a result that passes from one of its partitions to a later one.
     virtual Tensor allocate(const TensorType &type) const { return Tensor(type); }
+    /// Whether its runs read an input there. Any other is first brought into system memory.
+    virtual bool reaches(const DeviceBytes & /*place*/) const { return false; }
 };
 
 /// In order of preference. The last must take every node.

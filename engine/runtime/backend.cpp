@@ -17,20 +17,30 @@ bool isWorthATeam(const Graph &graph)
 
 } // namespace
 
-std::shared_ptr<const Plan> Backend::plan(Graph graph) const
+std::shared_ptr<const Plan> Backend::plan(Graph graph, Extent extent) const
 {
-    return std::make_shared<Plan>(optimise(std::move(graph)), accelerators);
+    graph = optimise(std::move(graph));
+    if (!fallback)
+        return std::make_shared<Plan>(std::move(graph), accelerators, extent);
+    try {
+        if (accelerators.size() > 1 && !fallback->hasHappened())
+            return std::make_shared<Plan>(graph, accelerators, extent);
+    } catch (const DeviceFailure &failure) {
+        fallback->happen(failure.what());
+    }
+    return std::make_shared<Plan>(std::move(graph), Accelerators{accelerators.back()});
 }
 
 std::unique_ptr<Session> Backend::sessionOn(const std::shared_ptr<const Plan> &plan) const
 {
-    return std::make_unique<Session>(plan, pool, isWorthATeam(plan->graph()) ? threads : 1);
+    return std::make_unique<Session>(plan, pool, isWorthATeam(plan->graph()) ? threads : 1,
+                                     fallback);
 }
 
 std::unique_ptr<Session> Backend::compileForOneRun(Graph graph) const
 {
-    return sessionOn(
-        Backend{{accelerators.back()}, pool, threads, optimise}.plan(std::move(graph)));
+    return sessionOn(Backend{{accelerators.back()}, pool, threads, optimise}.plan(std::move(graph),
+                                                                                  Extent::Part));
 }
 
 } // namespace onnxinfer

@@ -12,8 +12,10 @@ struct Backend {
     /// The most that a run uses of `pool`; 0 means all.
     int threads = 0;
     Graph (*optimise)(Graph) = passes::optimise;
+    /// Null if a DeviceFailure is for the caller to handle.
+    std::shared_ptr<Fallback> fallback;
 
-    std::shared_ptr<const Plan> plan(Graph graph) const;
+    std::shared_ptr<const Plan> plan(Graph graph, Extent extent) const;
     std::unique_ptr<Session> sessionOn(const std::shared_ptr<const Plan> &plan) const;
     /// For a graph that runs once, which no device's compiler would pay for.
     std::unique_ptr<Session> compileForOneRun(Graph graph) const;

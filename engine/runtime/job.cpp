@@ -67,7 +67,9 @@ Job::Job(std::shared_ptr<const Model> model, TypeList inputs, Layout layout, Bac
             model_->requireAccepts(inputs);
             importer::Stage stage = importer::lowerFirstStage(model_->source(), inputs, layout);
             plans_->outputTypes = foreseenOutputs(*model_, stage);
-            plans_->first = std::make_shared<const PlannedStage>(std::move(stage), backend_);
+            const Extent extent = stage.isBlocked ? Extent::Part : Extent::Whole;
+            plans_->first =
+                std::make_shared<const PlannedStage>(std::move(stage), backend_, extent);
         }
         *first_ = {plans_->first, backend_.sessionOn(plans_->first->plan)};
     });

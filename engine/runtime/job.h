@@ -15,7 +15,8 @@ std::vector<TensorType> foreseeOutputs(const Model &model, TypeList inputs);
 struct CompiledStage;
 class StageCache;
 
-/// One run at a time. Inputs are followed by kTensorSlack readable bytes. Errors name the model.
+/// One run at a time. Inputs are followed by kTensorSlack readable bytes, or lie on a device; if
+/// that is lost, a run throws DeviceFailure. Errors name the model.
 class Job {
 public:
     /// What jobs that run side by side share: the packed weights, above all.

@@ -15,8 +15,12 @@ struct Placement {
     bool leavesPartition = false;
 };
 
+/// Why each node's first choice of accelerator has given it up after all.
+using Objections = std::unordered_map<NodeId, std::string>;
+
 /// Each node runs in its accelerator's first turn at which its inputs are ready.
-std::vector<Placement> place(const Graph &graph, const Accelerators &accelerators)
+std::vector<Placement> place(const Graph &graph, const Accelerators &accelerators,
+                             const Objections &objections)
 {
     std::vector<Placement> placements(graph.nodes.size());
     for (NodeId id = 0; id < graph.size(); ++id) {
@@ -25,7 +29,12 @@ std::vector<Placement> place(const Graph &graph, const Accelerators &accelerator
             continue;
         Placement &placement = placements[id];
         size_t chosen = 0;
-        while (const auto refusal = accelerators[chosen]->refusal(graph, node)) {
+        const auto nextRefusal = [&] {
+            return chosen == 0 && objections.contains(id)
+                       ? objections.at(id)
+                       : accelerators[chosen]->refusal(graph, node);
+        };
+        while (const auto refusal = nextRefusal()) {
             placement.reasons += fmt::format("{}not on {}: {}", chosen > 0 ? "; " : "",
                                              accelerators[chosen]->device(), *refusal);
             if (++chosen == accelerators.size())
@@ -75,11 +84,11 @@ void extract(const Graph &graph, std::span<const NodeId> members,
     }
 }
 
-} // namespace
-
-std::vector<Partition> partition(const Graph &graph, const Accelerators &accelerators)
+/// Heeds `objections`, and adds those that the partitions meet with.
+std::vector<Partition> divide(const Graph &graph, const Accelerators &accelerators, Extent extent,
+                              Objections &objections)
 {
-    const std::vector<Placement> placements = place(graph, accelerators);
+    const std::vector<Placement> placements = place(graph, accelerators, objections);
     std::map<size_t, std::vector<NodeId>> turns;
     for (NodeId id = 0; id < graph.size(); ++id) {
         if (graph[id].isComputed())
@@ -88,10 +97,31 @@ std::vector<Partition> partition(const Graph &graph, const Accelerators &acceler
 
     std::vector<Partition> partitions;
     for (const auto &[turn, members] : turns) {
-        partitions.push_back({.accelerator = accelerators[turn % accelerators.size()]});
-        extract(graph, members, placements, partitions.back());
+        Partition &partition = partitions.emplace_back(
+            Partition{.accelerator = accelerators[turn % accelerators.size()]});
+        extract(graph, members, placements, partition);
+        if (turn % accelerators.size() != 0 || (extent == Extent::Whole && turns.size() == 1))
+            continue;
+        if (const auto objection = partition.accelerator->objection(partition.graph)) {
+            for (const NodeId id : members)
+                objections[id] = *objection;
+        }
     }
     return partitions;
+}
+
+} // namespace
+
+std::vector<Partition> partition(const Graph &graph, const Accelerators &accelerators,
+                                 Extent extent)
+{
+    Objections objections;
+    for (;;) {
+        const size_t known = objections.size();
+        std::vector<Partition> partitions = divide(graph, accelerators, extent, objections);
+        if (objections.size() == known)
+            return partitions;
+    }
 }
 
 } // namespace onnxinfer

@@ -16,8 +16,12 @@ struct Partition {
     std::vector<NodeId> outputs;
 };
 
+/// How much of a model a graph is. An accelerator may object to a part, but never to the whole.
+enum class Extent : uint8_t { Whole, Part };
+
 /// Gives each computed node to the first accelerator that takes it, in few partitions, which are
 /// returned in running order.
-std::vector<Partition> partition(const Graph &graph, const Accelerators &accelerators);
+std::vector<Partition> partition(const Graph &graph, const Accelerators &accelerators,
+                                 Extent extent = Extent::Whole);
 
 } // namespace onnxinfer

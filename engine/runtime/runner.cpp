@@ -24,8 +24,13 @@ struct Runner::Shared {
     std::vector<Known> known;
 };
 
-Runner::Runner(std::shared_ptr<const Model> model, Accelerators accelerators, int threads)
-    : Runner(std::move(model), {std::move(accelerators), ThreadPool::shared(), threads},
+Runner::Runner(std::shared_ptr<const Model> model, Accelerators accelerators, int threads,
+               std::shared_ptr<Fallback> fallback)
+    : Runner(std::move(model),
+             {.accelerators = std::move(accelerators),
+              .pool = ThreadPool::shared(),
+              .threads = threads,
+              .fallback = std::move(fallback)},
              std::make_shared<Shared>())
 {
 }
@@ -33,6 +38,20 @@ Runner::Runner(std::shared_ptr<const Model> model, Accelerators accelerators, in
 Runner::Runner(std::shared_ptr<const Model> model, Backend backend, std::shared_ptr<Shared> shared)
     : model_(std::move(model)), backend_(std::move(backend)), shared_(std::move(shared))
 {
+}
+
+Runner Runner::movedTo(std::shared_ptr<const Accelerator> device) const
+{
+    return {model_,
+            {std::move(device), backend_.accelerators.back()},
+            backend_.threads,
+            backend_.fallback};
+}
+
+const std::shared_ptr<const Accelerator> &Runner::accelerator() const
+{
+    return backend_.fallback && backend_.fallback->hasHappened() ? backend_.accelerators.back()
+                                                                 : backend_.accelerators.front();
 }
 
 std::unique_ptr<Job> Runner::makeJob(TypeList inputs, Layout layout) const

@@ -12,12 +12,18 @@ namespace onnxinfer {
 class Runner {
 public:
     /// `threads` is the most that a run uses of the process's pool; 0 means all.
-    Runner(std::shared_ptr<const Model> model, Accelerators accelerators, int threads);
+    Runner(std::shared_ptr<const Model> model, Accelerators accelerators, int threads,
+           std::shared_ptr<Fallback> fallback = nullptr);
 
     /// A runner for another thread. For the same shapes the two share one plan, and so its packed
     /// weights. This may be called while another thread uses the runner.
     Runner sibling() const { return {model_, backend_, shared_}; }
 
+    /// A runner with no plans yet, that has `device` in place of its first accelerator.
+    Runner movedTo(std::shared_ptr<const Accelerator> device) const;
+
+    /// The one that it prefers, or the CPU once it has fallen back.
+    const std::shared_ptr<const Accelerator> &accelerator() const;
     const Model &model() const { return *model_; }
     int threads() const { return backend_.threads; }
 

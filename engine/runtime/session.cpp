@@ -5,10 +5,20 @@
 
 namespace onnxinfer {
 
-Session::Session(std::shared_ptr<const Plan> plan, std::shared_ptr<ThreadPool> pool, int threads)
+Session::Session(std::shared_ptr<const Plan> plan, std::shared_ptr<ThreadPool> pool, int threads,
+                 std::shared_ptr<Fallback> fallback)
     : plan_(std::move(plan)), pool_(std::move(pool)), threads_(pool_->resolve(threads)),
-      outputTypes_(plan_->graph().typesOf(plan_->graph().outputs))
+      fallback_(std::move(fallback)), outputTypes_(plan_->graph().typesOf(plan_->graph().outputs))
 {
+    withFallback([this] { instantiate(); });
+}
+
+Session::~Session() = default;
+
+void Session::instantiate()
+{
+    executables_.clear();
+    held_.clear();
     const Graph &graph = plan_->graph();
     std::unordered_map<NodeId, const Accelerator *> producers;
     for (const Partition &partition : plan_->partitions()) {
@@ -26,10 +36,40 @@ Session::Session(std::shared_ptr<const Plan> plan, std::shared_ptr<ThreadPool> p
     }
 }
 
-Session::~Session() = default;
+void Session::withFallback(const std::function<void()> &action)
+{
+    if (!fallback_ || !plan_->usesDevice())
+        return action();
+    try {
+        if (!fallback_->hasHappened())
+            return action();
+    } catch (const DeviceFailure &failure) {
+        fallback_->happen(failure.what());
+    }
+    auto plan = plan_->withoutDevice();
+    executables_.clear();
+    plan_ = std::move(plan);
+    action();
+}
 
 bool Session::run(TensorList inputs, TensorList outputs, const std::stop_token &stop,
                   const Profiler &profiler)
+{
+    try {
+        const Interruptible interruptible(stop);
+        withFallback([&] {
+            if (executables_.size() != plan_->partitions().size())
+                instantiate();
+            runPartitions(inputs, outputs, stop, profiler);
+        });
+        return true;
+    } catch (const Interrupted &) {
+        return false;
+    }
+}
+
+void Session::runPartitions(TensorList inputs, TensorList outputs, const std::stop_token &stop,
+                            const Profiler &profiler)
 {
     const Graph &graph = plan_->graph();
     assert(inputs.size() == graph.inputs.size() && outputs.size() == graph.outputs.size());
@@ -39,33 +79,32 @@ bool Session::run(TensorList inputs, TensorList outputs, const std::stop_token &
     // An output that has no place yet is computed straight into the caller's memory.
     for (size_t i = 0; i < outputs.size(); ++i)
         values.try_emplace(graph.outputs[i], outputs[i]);
-    const auto tensorsOf = [&](const std::vector<NodeId> &ids) {
+    const auto tensorsFor = [&](const Accelerator &accelerator, const std::vector<NodeId> &ids) {
         std::vector<Tensor> tensors;
         tensors.reserve(ids.size());
-        for (const NodeId id : ids)
-            tensors.push_back(values.at(id));
+        for (const NodeId id : ids) {
+            Tensor &value = values.at(id);
+            if (value.deviceBytes() && !accelerator.reaches(*value.deviceBytes()))
+                value = value.onHost();
+            tensors.push_back(value);
+        }
         return tensors;
     };
 
     Team team(*pool_, threads_);
-    try {
-        const Interruptible interruptible(stop);
-        for (size_t i = 0; i < executables_.size(); ++i) {
-            const Partition &partition = plan_->partitions()[i];
-            executables_[i]->run(tensorsOf(partition.inputs), tensorsOf(partition.outputs),
-                                 {team, stop, profiler});
-            throwIfInterrupted();
-        }
-    } catch (const Interrupted &) {
-        return false;
+    for (size_t i = 0; i < executables_.size(); ++i) {
+        const Partition &partition = plan_->partitions()[i];
+        executables_[i]->run(tensorsFor(*partition.accelerator, partition.inputs),
+                             tensorsFor(*partition.accelerator, partition.outputs),
+                             {team, stop, profiler});
+        throwIfInterrupted();
     }
 
     for (size_t i = 0; i < outputs.size(); ++i) {
-        const Tensor &value = values.at(graph.outputs[i]);
+        const Tensor value = values.at(graph.outputs[i]).onHost();
         if (value.bytes() != outputs[i].bytes())
             std::copy_n(value.bytes(), value.byteSize(), outputs[i].bytes());
     }
-    return true;
 }
 
 } // namespace onnxinfer

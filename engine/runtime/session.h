@@ -1,6 +1,7 @@
 // Running a plan.
 #pragma once
 
+#include "engine/runtime/fallback.h"
 #include "engine/runtime/plan.h"
 
 #include <unordered_map>
@@ -12,8 +13,10 @@ class ThreadPool;
 /// A plan with the working memory for one run at a time.
 class Session {
 public:
-    /// `threads` is the most that a run uses of `pool`, the caller's included; 0 means all.
-    Session(std::shared_ptr<const Plan> plan, std::shared_ptr<ThreadPool> pool, int threads);
+    /// `threads` is the most that a run uses of `pool`, the caller's included; 0 means all. With a
+    /// `fallback`, it turns to the CPU when the device fails, and redoes the run there.
+    Session(std::shared_ptr<const Plan> plan, std::shared_ptr<ThreadPool> pool, int threads,
+            std::shared_ptr<Fallback> fallback = nullptr);
     ~Session();
 
     const Plan &plan() const { return *plan_; }
@@ -21,13 +24,21 @@ public:
 
     /// The inputs are the bytes of the graph's inputs, and the outputs have outputTypes(). Each is
     /// followed by kTensorSlack readable bytes. Returns false if `stop` interrupted the run.
+    /// Throws DeviceFailure if an input was lost with its device.
     bool run(TensorList inputs, TensorList outputs, const std::stop_token &stop = {},
              const Profiler &profiler = {});
 
 private:
+    void instantiate();
+    /// Calls `action`, and again once the CPU has taken over from a device that fails in it.
+    void withFallback(const std::function<void()> &action);
+    void runPartitions(TensorList inputs, TensorList outputs, const std::stop_token &stop,
+                       const Profiler &profiler);
+
     std::shared_ptr<const Plan> plan_;
     std::shared_ptr<ThreadPool> pool_;
     int threads_;
+    std::shared_ptr<Fallback> fallback_;
     std::vector<TensorType> outputTypes_;
     std::vector<std::unique_ptr<Executable>> executables_;
     /// Results that a later partition reads, and constants that are outputs.

@@ -32,8 +32,8 @@ void makeRoom(std::list<CompiledStage> &variants, const Budget &budget)
 
 } // namespace
 
-PlannedStage::PlannedStage(importer::Stage lowered, const Backend &backend)
-    : stage(std::move(lowered)), plan(backend.plan(std::move(stage.graph)))
+PlannedStage::PlannedStage(importer::Stage lowered, const Backend &backend, Extent extent)
+    : stage(std::move(lowered)), plan(backend.plan(std::move(stage.graph), extent))
 {
 }
 
@@ -61,8 +61,8 @@ std::shared_ptr<const PlannedStage> SharedStages::stageAt(const importer::Scope 
         if (auto planned = variant.lock(); planned && planned->suits(scope))
             return planned;
     }
-    auto planned =
-        std::make_shared<const PlannedStage>(importer::lowerStage(scope, position), backend);
+    auto planned = std::make_shared<const PlannedStage>(importer::lowerStage(scope, position),
+                                                        backend, Extent::Part);
     variants.emplace_back(planned);
     return planned;
 }

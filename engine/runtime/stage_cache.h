@@ -10,7 +10,7 @@
 namespace onnxinfer {
 
 struct PlannedStage {
-    PlannedStage(importer::Stage lowered, const Backend &backend);
+    PlannedStage(importer::Stage lowered, const Backend &backend, Extent extent);
 
     /// Whether it was planned for the shapes and constants that `scope` holds.
     bool suits(const importer::Scope &scope) const;

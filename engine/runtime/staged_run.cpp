@@ -29,7 +29,7 @@ std::vector<Tensor> inputsOf(const Stage &stage, const Scope &scope)
 void passOnAndRelease(const Stage &stage, TensorList inputs, Scope &scope)
 {
     for (const auto &[name, input] : stage.passedOn)
-        scope.define(*name, {inputs[input]});
+        scope.define(*name, {inputs[input].onHost()});
     for (const std::string *name : stage.inputs)
         scope.release(*name, stage.end);
 }

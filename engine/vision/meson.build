@@ -95,7 +95,7 @@ opencv_dep = declare_dependency(
   compile_args: opencv_dep.found() ? [] : ['-isystem', '/usr/include/opencv4'])
 
 vision_deps = [base_dep, highway_dep, json_dep, opencv_dep,
-               dependency('glib-2.0', include_type: 'system')]
+               glib_dep]
 vision_simd_lib = static_library('onnxinfer-vision-simd', 'convert/kernels.cpp',
                                  dependencies: [base_dep, highway_dep],
                                  override_options: highway_options)

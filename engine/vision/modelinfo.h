@@ -14,7 +14,9 @@ constexpr std::string_view kPictureKeys[] = {
 constexpr std::string_view kSelectionKeys[] = {
     "video-direction", "inference-interval", "inference-rate", "region", "region-labels",
 };
-constexpr std::string_view kInferKeys[] = {"device", "fallback", "threads", "feedback"};
+constexpr std::string_view kInferKeys[] = {
+    "device", "device-index", "precision", "fallback", "threads", "feedback",
+};
 constexpr std::string_view kDecodeKeys[] = {
     "decoder", "labels-file", "keep-labels", "threshold", "iou-threshold", "max-detections",
 };

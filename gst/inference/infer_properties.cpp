@@ -14,6 +14,13 @@ std::vector<GParamSpec *> inferProperties()
         registerEnum("OnnxInferDevice",
                      {device(Device::Auto, "The fastest there is"), device(Device::Cpu, "CPU"),
                       device(Device::Gpu, "GPU"), device(Device::Npu, "NPU")});
+    const auto precision = [](Precision value, const char *description) {
+        return GEnumValue{int(value), description, kPrecisionNames[size_t(value)]};
+    };
+    const GType precisionType = registerEnum(
+        "OnnxInferPrecision",
+        {precision(Precision::Auto, "The model's own"), precision(Precision::Fp32, "float32"),
+         precision(Precision::Fp16, "A GPU's convolutions read float16")});
     std::vector<GParamSpec *> specs{
         g_param_spec_string("model", "Model",
                             "The ONNX file. Set while playing, it takes over between two frames",
@@ -23,8 +30,13 @@ std::vector<GParamSpec *> inferProperties()
                             nullptr, kMutablePlaying),
         g_param_spec_enum("device", "Device", "Where the model runs", deviceType, int(Device::Auto),
                           kMutableReady),
+        g_param_spec_int("device-index", "Device index",
+                         "Which GPU, as vulkaninfo numbers them; -1 is the likeliest to be fastest",
+                         -1, G_MAXINT, -1, kMutableReady),
+        g_param_spec_enum("precision", "Precision", "How precisely the device keeps values",
+                          precisionType, int(Precision::Auto), kMutableReady),
         g_param_spec_boolean("fallback", "Fallback",
-                             "Use the CPU, with a warning, if the device is not available", TRUE,
+                             "Use the CPU, with a warning, if the device is missing or fails", TRUE,
                              kMutableReady),
         g_param_spec_int("threads", "Threads",
                          "The most threads of the process's one pool to use; 0 is all", 0, G_MAXINT,

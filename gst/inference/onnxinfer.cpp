@@ -179,11 +179,10 @@ private:
     {
         if (file.empty())
             throw FileError("there is no model; set the property model to an ONNX file");
-        ConfiguredModel configured = loadConfigured(file, properties().asSettings());
+        ConfiguredModel configured = loadConfigured(
+            file, properties().asSettings(), std::bind_front(&OnnxInfer::reportFallback, this));
         for (const std::string &warning : configured.runner.model().warnings())
             warn(warning);
-        if (configured.fallbackReason)
-            reportFallback(configured.device, *configured.fallbackReason);
         return std::make_unique<Inference>(std::move(configured));
     }
 
@@ -209,12 +208,12 @@ private:
                                             vision::kUsualSizeStep)};
     }
 
-    void reportFallback(Device from, const std::string &reason)
+    void reportFallback(const std::string &from, const std::string &reason)
     {
         warn("running on the CPU: " + reason);
-        GstStructure *fields = gst_structure_new(
-            "onnxinfer-fallback", "from", G_TYPE_STRING, kDeviceNames[size_t(from)], "to",
-            G_TYPE_STRING, "cpu", "reason", G_TYPE_STRING, reason.c_str(), nullptr);
+        GstStructure *fields = gst_structure_new("onnxinfer-fallback", "from", G_TYPE_STRING,
+                                                 from.c_str(), "to", G_TYPE_STRING, "cpu", "reason",
+                                                 G_TYPE_STRING, reason.c_str(), nullptr);
         gst_element_post_message(element(), gst_message_new_element(GST_OBJECT(element()), fields));
     }
 

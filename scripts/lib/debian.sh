@@ -26,3 +26,16 @@ private_apt() {
     -o "Dir::State::Lists=$private_apt_folder/lists" -o "Dir::Cache=$private_apt_folder/cache" \
     -o APT::Sandbox::User="$(id -un)" -o Acquire::Languages=none "$@"
 }
+
+# unpack_from_debian SUITE PACKAGE PATH FOLDER: makes the package's PATH the absolute FOLDER.
+unpack_from_debian() (
+  local work=$4.work log=$4.log
+  rm -rf "$work" "$log"
+  mkdir -p "$work"
+  cd "$work" || exit
+  logged "$log" start_private_apt "$work/apt" "$(debian_mirror)" "$1" deb
+  logged "$log" private_apt download "$2"
+  dpkg-deb --extract "$2"_*.deb unpacked
+  mv "unpacked/$3" "$4"
+  rm -rf "$work"
+)

@@ -1,0 +1,123 @@
+#include "accelerators/gpu/gpu.h"
+
+#include "accelerators/gpu/kernel.h"
+#include "accelerators/gpu/program.h"
+#include "engine/ops/conv.h"
+#include "engine/ops/matmul.h"
+
+namespace onnxinfer::gpu {
+namespace {
+
+Target targetFor(const Hardware &hardware, bool storesHalves)
+{
+    // Shaders count elements in 32 bits, with a sign.
+    const int64_t reach =
+        std::min<int64_t>(hardware.properties.limits.maxStorageBufferRange, INT32_MAX);
+    switch (hardware.properties.deviceType) {
+    case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return {reach, storesHalves, 32768, 8, 2};
+    // A load costs lavapipe as much as dozens of products, and spilling registers next to nothing.
+    case VK_PHYSICAL_DEVICE_TYPE_CPU: return {reach, storesHalves, 128, 8, 4};
+    default: return {reach, storesHalves, 4096, 4, 2};
+    }
+}
+
+class GpuAccelerator final : public Accelerator {
+public:
+    GpuAccelerator(std::shared_ptr<Context> context, bool storesHalves)
+        : context_(std::move(context)), target_(targetFor(context_->hardware(), storesHalves))
+    {
+    }
+
+    const std::shared_ptr<Context> &context() const { return context_; }
+    const Target &target() const { return target_; }
+
+    std::string_view device() const override { return "gpu"; }
+    std::string description() const override { return context_->hardware().name(); }
+
+    Refusal refusal(const Graph &graph, const Node &node) const override
+    {
+        return gpu::refusal(graph, node, target_);
+    }
+
+    Refusal objection(const Graph &partition) const override
+    {
+        const auto multiplies = [](const Node &node) {
+            return node.as<ops::Conv>() || node.as<ops::MatMul>() || node.as<ops::Attention>();
+        };
+        if (std::ranges::any_of(partition.nodes, multiplies))
+            return std::nullopt;
+        return "too little work lies between its neighbours on the CPU to pay for the copies";
+    }
+
+    std::unique_ptr<CompiledPartition> compile(const Graph &partition) const override
+    {
+        return std::make_unique<Program>(context_, partition, target_);
+    }
+
+    bool reaches(const DeviceBytes &place) const override
+    {
+        const auto *bytes = dynamic_cast<const BufferBytes *>(&place);
+        return bytes && bytes->buffer->context() == context_;
+    }
+
+private:
+    std::shared_ptr<Context> context_;
+    Target target_;
+};
+
+/// Loading every installed driver takes a tenth of a second, which most servers can be spared.
+bool hasGpuDeviceFile()
+{
+    constexpr std::array prefixes{"/dev/dri/renderD", "/dev/nvidia",  "/dev/nvhost", "/dev/mali",
+                                  "/dev/kgsl",        "/dev/galcore", "/dev/dxg"};
+    for (const char *folder : {"/dev/dri", "/dev"}) {
+        std::error_code ignored;
+        for (const auto &entry : std::filesystem::directory_iterator(folder, ignored)) {
+            if (std::ranges::any_of(prefixes, [&](const char *prefix) {
+                    return entry.path().native().starts_with(prefix);
+                }))
+                return true;
+        }
+    }
+    return false;
+}
+
+/// Whoever names a driver or a layer has a device in mind.
+bool isVulkanConfigured()
+{
+    constexpr std::array variables{"VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_INSTANCE_LAYERS"};
+    return std::ranges::any_of(variables, [](const char *name) { return std::getenv(name); });
+}
+
+} // namespace
+
+std::shared_ptr<const Accelerator> createAccelerator(const Options &options)
+{
+    return std::make_shared<GpuAccelerator>(Context::open(options.index), options.storesHalves);
+}
+
+bool isRealGpu(int index)
+{
+    try {
+        return (hasGpuDeviceFile() || isVulkanConfigured()) &&
+               !Drivers::shared()->choose(index).isSoftware();
+    } catch (const DeviceFailure &) {
+        return false;
+    }
+}
+
+std::shared_ptr<Context> contextOf(const Accelerator &accelerator)
+{
+    const auto *gpu = dynamic_cast<const GpuAccelerator *>(&accelerator);
+    return gpu ? gpu->context() : nullptr;
+}
+
+std::shared_ptr<const Accelerator> movedTo(const Accelerator &accelerator,
+                                           std::shared_ptr<Context> context)
+{
+    return std::make_shared<GpuAccelerator>(
+        std::move(context),
+        dynamic_cast<const GpuAccelerator &>(accelerator).target().storesHalves);
+}
+
+} // namespace onnxinfer::gpu

@@ -1,0 +1,28 @@
+// The accelerator for any GPU, through Vulkan compute.
+#pragma once
+
+#include "engine/runtime/accelerator.h"
+
+namespace onnxinfer::gpu {
+
+class Context;
+
+struct Options {
+    /// As `vulkaninfo` numbers devices; -1 is the likeliest to be fastest.
+    int index = -1;
+    /// Whether convolutions read float16. They still compute in float32.
+    bool storesHalves = false;
+};
+
+/// Throws DeviceFailure if there is no such GPU.
+std::shared_ptr<const Accelerator> createAccelerator(const Options &options = {});
+/// Whether that is hardware, and not missing or a driver that runs on the CPU.
+bool isRealGpu(int index);
+
+/// Null for an accelerator of another kind.
+std::shared_ptr<Context> contextOf(const Accelerator &accelerator);
+/// One like `accelerator`, which is a GPU's, on another device.
+std::shared_ptr<const Accelerator> movedTo(const Accelerator &accelerator,
+                                           std::shared_ptr<Context> context);
+
+} // namespace onnxinfer::gpu

@@ -1,0 +1,16 @@
+// Stands in for gpu.cpp in a build without Vulkan.
+#include "accelerators/gpu/gpu.h"
+
+namespace onnxinfer::gpu {
+
+std::shared_ptr<const Accelerator> createAccelerator(const Options & /*options*/)
+{
+    throw DeviceFailure("this build has no GPU accelerator");
+}
+
+bool isRealGpu(int /*index*/)
+{
+    return false;
+}
+
+} // namespace onnxinfer::gpu

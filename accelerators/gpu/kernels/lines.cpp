@@ -1,0 +1,135 @@
+#include "accelerators/gpu/kernels/lines.h"
+
+#include "accelerators/gpu/shaders.h"
+#include "engine/ops/reduce.h"
+#include "engine/ops/selection.h"
+
+namespace onnxinfer::gpu {
+namespace {
+
+/// The kinds of lines.comp besides those of Reduce::Kind.
+enum class Line : uint8_t { Softmax = 5, ArgMin, ArgMax };
+
+/// A softmax reads its line this often.
+constexpr int64_t kMostPasses = 3;
+/// Rounding errors grow with the terms that one invocation adds up.
+constexpr int64_t kAccurateTerms = 512;
+/// With fewer for each invocation, sharing a line costs more than it saves.
+constexpr int64_t kFewestTerms = 4;
+
+int splitsFor(int64_t length, int64_t vectors, const Target &target)
+{
+    int splits = 1;
+    while (splits < kLargestGroup && length / splits >= 2 * kFewestTerms &&
+           (vectors * splits < target.busyInvocations || length / splits > kAccurateTerms))
+        splits *= 2;
+    return splits;
+}
+
+/// `result` has the rank of `source`.
+template <typename Kind>
+void addLines(Schedule &schedule, Kind kind, const View &source, Axes axes, const View &result,
+              bool prefersLast = false)
+{
+    std::ranges::sort(axes);
+    Axes order = axes;
+    Shape shape{1};
+    for (int axis = 0; axis < source.rank(); ++axis) {
+        if (std::ranges::binary_search(axes, axis)) {
+            shape[0] *= source.shape[axis];
+        } else {
+            order.push_back(axis);
+            shape.push_back(source.shape[axis]);
+        }
+    }
+    const int64_t length = shape[0];
+    const View lines = schedule.reshaped(source.transposed(order), shape);
+    shape[0] = elementCount(result.shape) / (elementCount(shape) / length);
+    std::array views{result.transposed(order).reshaped(shape).value(), lines};
+
+    coalesce(views, 1);
+    Axes spread = identityPermutation(views[0].rank());
+    spread.insert(spread.begin() + 1, kShaderAxes - spread.size(), -1);
+    for (View &view : views)
+        view = view.transposed(spread);
+    shape = views[0].shape;
+    shape[0] = 1;
+
+    const int splits = splitsFor(length, vectorsIn(shape), schedule.target());
+    schedule.add({.shader = shaders::kLines,
+                  .shape = shape,
+                  .operands = {views.begin(), views.end()},
+                  .settings = Settings().add(kind, length, splits, prefersLast),
+                  .invocations = vectorsIn(shape) * splits,
+                  .groupSize = splits > 1 ? kLargestGroup : kUsualGroup});
+}
+
+Refusal refuseReduce(const ops::Reduce &op, const Graph &graph, const Node &node,
+                     const Target &target)
+{
+    using enum ops::Reduce::Kind;
+    if (Refusal reason = refuseUnlessFloat(node); reason && op.kind != Min && op.kind != Max)
+        return reason;
+    return refuseLines(graph[node.inputs[0]].type.shape, op.axes, target);
+}
+
+View lowerReduce(const ops::Reduce &op, const Site &site)
+{
+    View result = site.destination();
+    addLines(site.schedule, op.kind, site.input(0), op.axes, result);
+    return result;
+}
+
+Refusal refuseSoftmax(const ops::Softmax &op, const Graph & /*graph*/, const Node &node,
+                      const Target &target)
+{
+    const Refusal reason = refuseUnlessFloat(node);
+    return reason ? reason : refuseLines(node.type.shape, {op.axis}, target);
+}
+
+View lowerSoftmax(const ops::Softmax &op, const Site &site)
+{
+    View result = site.destination();
+    addSoftmax(site.schedule, site.input(0), op.axis, result);
+    return result;
+}
+
+Refusal refuseTopK(const ops::TopK &op, const Graph &graph, const Node &node, const Target &target)
+{
+    if (op.count > 1)
+        return "there is no shader that sorts";
+    return refuseLines(graph[node.inputs[0]].type.shape, {op.axis}, target);
+}
+
+View lowerTopK(const ops::TopK &op, const Site &site)
+{
+    View result = site.destination();
+    addLines(site.schedule, op.largest ? Line::ArgMax : Line::ArgMin, site.input(0), {op.axis},
+             result, op.prefersLast);
+    return result;
+}
+
+} // namespace
+
+Refusal refuseLines(const Shape &shape, const Axes &axes, const Target &target)
+{
+    const Refusal reason = refuseShape(shape, target, kShaderAxes - 1);
+    return reason ? reason
+                  : refuseTrips(kMostPasses * elementCount(permuted(shape, axes)) / kLargestGroup);
+}
+
+void addSoftmax(Schedule &schedule, const View &source, int axis, const View &result)
+{
+    addLines(schedule, Line::Softmax, source, {axis}, result);
+}
+
+KernelTable lineKernels()
+{
+    return {
+        kernelFor("lines", lowerReduce, refuseReduce),
+        kernelFor("lines", lowerSoftmax, refuseSoftmax),
+        kernelFor("lines", lowerTopK, refuseTopK),
+    };
+}
+
+} // namespace onnxinfer::gpu

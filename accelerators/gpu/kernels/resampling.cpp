@@ -1,0 +1,137 @@
+// Operators that pick or blend along axes by tables that are known beforehand.
+#include "accelerators/gpu/kernel.h"
+#include "accelerators/gpu/shaders.h"
+#include "engine/ops/conv.h"
+#include "engine/ops/resize.h"
+
+namespace onnxinfer::gpu {
+namespace {
+
+/// A table of taps for one axis. As it starts, it stands for no axis.
+struct Resampling {
+    int axis = -1;
+    ops::Resize::Taps taps{.positions = {0}, .weights = {1}};
+
+    int64_t length() const { return std::ssize(taps.positions) / taps.count; }
+};
+
+View tableOf(Schedule &schedule, const Resampling &resampling)
+{
+    const auto &[count, positions, weights] = resampling.taps;
+    std::vector<float> entries;
+    for (size_t i = 0; i < positions.size(); ++i)
+        entries.insert(entries.end(), {float(positions[i]), float(weights[i])});
+    return schedule.constant(Tensor::of({resampling.length(), count, 2}, entries));
+}
+
+void addResampling(Schedule &schedule, const View &source, const Resampling &rows,
+                   const Resampling &columns, const View &result)
+{
+    Axes order;
+    for (int axis = 0; axis < source.rank(); ++axis) {
+        if (axis != rows.axis && axis != columns.axis && source.shape[axis] > 1)
+            order.push_back(axis);
+    }
+    if (order.empty())
+        order.push_back(-1);
+    order.insert(order.end() - 1, {rows.axis, columns.axis});
+    const View arranged = result.transposed(order);
+    schedule.add(
+        {shaders::kResample,
+         arranged.shape,
+         {arranged, source.transposed(order), tableOf(schedule, rows), tableOf(schedule, columns)},
+         Settings().add(rows.taps.count, columns.taps.count)});
+}
+
+Refusal refuseResampling(const Shape &shape)
+{
+    if (shape.size() >= kShaderAxes)
+        return "its shader takes at most 5 axes";
+    if (std::ranges::any_of(shape, [](int64_t size) { return float(size) > ops::kMostExactFloat; }))
+        return "an axis is too long for its shader";
+    return std::nullopt;
+}
+
+Refusal refuseResize(const ops::Resize &op, const Graph &graph, const Node &node,
+                     const Target &target)
+{
+    const Shape &from = graph[node.inputs[0]].type.shape;
+    Shape largest = from;
+    Shape taps;
+    for (int axis = 0; axis < node.type.rank(); ++axis) {
+        largest[axis] = std::max(from[axis], node.type.shape[axis]);
+        taps.push_back(op.tapCount(axis, from[axis]));
+    }
+    if (Refusal reason = refuseResampling(largest))
+        return reason;
+    const Refusal reason = refuseShape(largest, target);
+    return reason ? reason : refuseTrips(elementCount(taps));
+}
+
+View lowerResize(const ops::Resize &op, const Site &site)
+{
+    View value = site.input(0);
+    std::vector<Resampling> changes;
+    for (int axis = 0; axis < value.rank(); ++axis) {
+        if (op.changes(axis, value.shape[axis]))
+            changes.push_back({axis, op.taps(axis, value.shape[axis])});
+    }
+    if (changes.size() % 2 != 0)
+        changes.emplace(changes.begin());
+
+    for (size_t next = 0; next < changes.size(); next += 2) {
+        Shape shape = value.shape;
+        for (const Resampling &change : std::span(changes).subspan(next, 2)) {
+            if (change.axis >= 0)
+                shape[change.axis] = change.length();
+        }
+        const View result =
+            next + 2 == changes.size() ? site.destination() : site.schedule.allocate(shape);
+        addResampling(site.schedule, value, changes[next], changes[next + 1], result);
+        value = result;
+    }
+    return value;
+}
+
+Refusal refuseGather(const ops::Gather &op, const Graph &graph, const Node &node,
+                     const Target & /*target*/)
+{
+    const Shape &shape = graph[node.inputs[0]].type.shape;
+    const Tensor *indices = graph[node.inputs[1]].constant();
+    const auto isInside = [length = shape[op.axis]](int64_t index) {
+        return index >= -length && index < length;
+    };
+    if (!indices || !std::ranges::all_of(indices->values<int64_t>(), isInside))
+        return "a shader could not report an index that is out of range";
+    return refuseResampling(shape);
+}
+
+View lowerGather(const ops::Gather &op, const Site &site)
+{
+    const View &source = site.input(0);
+    Resampling picks{op.axis, {}};
+    for (const int64_t index : site.graph[site.node.inputs[1]].constant()->values<int64_t>()) {
+        picks.taps.positions.push_back(ops::Gather::position(index, source.shape[op.axis]));
+        picks.taps.weights.push_back(1);
+    }
+    if (picks.length() == 1)
+        return site.schedule.reshaped(source.sliced(op.axis, picks.taps.positions[0], 1),
+                                      site.node.type.shape);
+    Shape shape = source.shape;
+    shape[op.axis] = picks.length();
+    const View result = site.schedule.allocate(shape);
+    addResampling(site.schedule, source, {}, picks, result);
+    return site.schedule.reshaped(result, site.node.type.shape);
+}
+
+} // namespace
+
+KernelTable resamplingKernels()
+{
+    return {
+        kernelFor("resample", lowerResize, refuseResize),
+        kernelFor("resample", lowerGather, refuseGather),
+    };
+}
+
+} // namespace onnxinfer::gpu

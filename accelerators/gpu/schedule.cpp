@@ -1,0 +1,149 @@
+#include "accelerators/gpu/schedule.h"
+
+#include "accelerators/gpu/shaders.h"
+#include "engine/base/budget.h"
+
+#include <fmt/core.h>
+
+namespace onnxinfer::gpu {
+namespace {
+
+Tensor rearranged(const Tensor &source, const View &from, const View &to, int64_t count)
+{
+    const Tensor floats = source.as(DataType::Float32);
+    const float *first = floats.values<float>().data() + from.offset;
+    Tensor result = Tensor::toFill({DataType::Float32, {count}});
+    float *placed = result.values<float>().data();
+    forEachOffset(from.shape, std::array{from.strides, to.strides},
+                  [&](const auto &at) { placed[at[1]] = first[at[0]]; });
+    return result;
+}
+
+} // namespace
+
+int64_t vectorsIn(Shape shape)
+{
+    if (!shape.empty())
+        shape.back() = divideUp(shape.back(), kVector);
+    return elementCount(shape);
+}
+
+bool Schedule::isPacked(const View &view) const
+{
+    return isFloat(blocks_[view.block].element) && view.isAligned();
+}
+
+bool Schedule::isPackedForWriting(const View &view) const
+{
+    if (!isPacked(view))
+        return false;
+    if (view.shape.back() % kVector == 0)
+        return true;
+    const Block &block = blocks_[view.block];
+    const Strides strides = repeating(view.shape, view.strides);
+    return view.offset % block.pitch + view.shape.back() == block.rowLength &&
+           std::all_of(strides.begin(), strides.end() - 1,
+                       [&](int64_t stride) { return stride % block.pitch == 0; });
+}
+
+int Schedule::addBlock(Block block)
+{
+    block.pitch = divideUp(block.rowLength, kVector) * kVector;
+    // Nodes that are too large are refused, so this is a copy that its padding has enlarged.
+    const size_t bytes = block.rows * block.pitch * std::max(sizeOf(block.element), sizeof(float));
+    if (bytes > size_t(target_.largestBlock))
+        throw DeviceFailure(fmt::format("a tensor takes {} MiB, and its shaders reach only {}",
+                                        inMebibytes(bytes), inMebibytes(target_.largestBlock)));
+    blocks_.push_back(std::move(block));
+    return static_cast<int>(blocks_.size()) - 1;
+}
+
+View Schedule::allocate(const Shape &shape, DataType element)
+{
+    if (shape.empty())
+        return allocateDense({element, shape});
+    const int block = addBlock({element, elementCount(shape) / shape.back(), shape.back()});
+    Shape padded = shape;
+    padded.back() = blocks_[block].pitch;
+    return {block, 0, shape, denseStrides(padded)};
+}
+
+View Schedule::allocateDense(const TensorType &type)
+{
+    return {addBlock({type.element, 1, type.count()}), 0, type.shape, denseStrides(type.shape)};
+}
+
+View Schedule::constant(const Tensor &value)
+{
+    const View view = allocateDense(value.type());
+    blocks_.back().contents = [value] { return value; };
+    return view;
+}
+
+void Schedule::add(Step step)
+{
+    const View &result = step.operands[0].value();
+    // Neighbours would race for the word that holds two halves.
+    if (DataType &element = blocks_[result.block].element;
+        element == DataType::Float16 && !isPackedForWriting(result))
+        element = DataType::Float32;
+    if (step.invocations == 0)
+        step.invocations = vectorsIn(step.shape);
+    step.node = node_;
+    steps_.push_back(std::move(step));
+}
+
+void Schedule::addMap(Settings settings, std::vector<View> views, const View &to)
+{
+    for (View &view : views)
+        view = view.broadcast(to.shape);
+    views.insert(views.begin(), to);
+    coalesce(views);
+    add({shaders::kMap, views[0].shape, {views.begin(), views.end()}, std::move(settings)});
+}
+
+View Schedule::packed(const View &view, DataType element)
+{
+    const auto contents = blocks_[view.block].contents;
+    if (isPacked(view) && (!contents || blocks_[view.block].element == element))
+        return view;
+    View result = allocate(view.shape, element);
+    if (Block &block = blocks_.back(); contents)
+        block.contents = [=, count = block.rows * block.pitch] {
+            return rearranged(contents(), view, result, count).as(element);
+        };
+    else
+        copy(view, result);
+    return result;
+}
+
+View Schedule::reshaped(const View &view, const Shape &shape)
+{
+    if (auto same = view.reshaped(shape))
+        return *same;
+    const View copied = allocateDense({DataType::Float32, view.shape});
+    copy(view, copied);
+    return copied.reshaped(shape).value();
+}
+
+View Schedule::dense(const View &view, DataType element)
+{
+    if (const Block &block = blocks_[view.block];
+        view.isDense() && block.element == element && !block.contents)
+        return view;
+    if (element == DataType::Float32) {
+        View result = allocateDense({element, view.shape});
+        copy(view, result);
+        return result;
+    }
+    // As one row, so that each invocation writes whole words.
+    const View row = reshaped(view, {elementCount(view.shape)});
+    View result = allocateDense({element, row.shape});
+    if (element == DataType::Float16)
+        copy(row, result);
+    else
+        add({shaders::kIntegers, row.shape, {result, row}});
+    return result;
+}
+
+} // namespace onnxinfer::gpu

@@ -1,0 +1,117 @@
+// The dispatches that compute a partition, and the blocks of memory that they work in.
+#pragma once
+
+#include "accelerators/gpu/target.h"
+#include "accelerators/gpu/view.h"
+#include "engine/graph/graph.h"
+#include "engine/ops/unary.h"
+
+#include <bit>
+#include <functional>
+
+namespace onnxinfer::gpu {
+
+/// Between steps every value is float32 or float16, whole numbers too. Only inputs, constants and
+/// outputs have other types.
+struct Block {
+    DataType element = DataType::Float32;
+    /// Rows begin every `pitch` elements, and nobody minds what follows their `rowLength`.
+    int64_t rows = 1;
+    int64_t rowLength = 0;
+    int64_t pitch = 0;
+    /// Of a constant. Called only if a step reads it.
+    std::function<Tensor()> contents;
+
+    size_t byteSize() const { return static_cast<size_t>(rows * pitch) * sizeOf(element); }
+};
+
+/// A shader's own specialisation constants, in order.
+struct Settings {
+    template <typename... Values>
+    Settings &add(const Values &...values)
+    {
+        (addOne(values), ...);
+        return *this;
+    }
+
+    std::vector<uint32_t> words;
+
+private:
+    template <typename Number>
+    void addOne(Number number)
+    {
+        words.push_back(static_cast<uint32_t>(number));
+    }
+    void addOne(float number) { words.push_back(std::bit_cast<uint32_t>(number)); }
+    void addOne(const ops::Unary &function)
+    {
+        add(function.kind, function.alpha, function.beta, function.gamma);
+    }
+};
+
+/// One dispatch. Shapes of fewer than kShaderAxes axes stand for the last ones.
+struct Step {
+    std::span<const uint32_t> shader;
+    /// The positions that the invocations divide among themselves.
+    Shape shape;
+    /// By binding. The first is written.
+    std::vector<std::optional<View>> operands;
+    Settings settings;
+    /// 0 is one for each vector of `shape`.
+    int64_t invocations = 0;
+    int groupSize = kUsualGroup;
+    NodeId node = 0;
+};
+
+/// The operations of map.comp besides those of Binary::Kind.
+enum class Mapping : uint8_t { Copy = 32, Select, ToBool, ToWhole, ToHalf };
+
+/// The vectors in a shape whose rows each end in one of their own.
+int64_t vectorsIn(Shape shape);
+
+class Schedule {
+public:
+    explicit Schedule(const Target &target) : target_(target) {}
+
+    const Target &target() const { return target_; }
+    const std::vector<Block> &blocks() const { return blocks_; }
+    const std::vector<Step> &steps() const { return steps_; }
+
+    /// Whether a shader can read it in whole vectors. Writing them must spare its neighbours too.
+    bool isPacked(const View &view) const;
+    bool isPackedForWriting(const View &view) const;
+
+    /// A block whose rows are packed. Float16 becomes float32 if a step cannot write whole vectors.
+    View allocate(const Shape &shape, DataType element = DataType::Float32);
+    View allocateDense(const TensorType &type);
+    View constant(const Tensor &value);
+
+    /// The steps that follow do this node's work.
+    void begin(NodeId node) { node_ = node; }
+    void add(Step step);
+    /// `operation` is a Mapping or a Binary::Kind. The sources broadcast.
+    template <typename Operation>
+    void map(Operation operation, std::vector<View> sources, const View &to,
+             const ops::Unary &function = {})
+    {
+        addMap(Settings().add(function, operation), std::move(sources), to);
+    }
+    void copy(const View &from, const View &to) { map(Mapping::Copy, {from}, to); }
+
+    /// Each of these copies only if it must. A constant is packed beforehand, on the host.
+    View packed(const View &view, DataType element = DataType::Float32);
+    View reshaped(const View &view, const Shape &shape);
+    /// As the host lays out a tensor of this element type.
+    View dense(const View &view, DataType element);
+
+private:
+    int addBlock(Block block);
+    void addMap(Settings settings, std::vector<View> views, const View &to);
+
+    Target target_;
+    std::vector<Block> blocks_;
+    std::vector<Step> steps_;
+    NodeId node_ = 0;
+};
+
+} // namespace onnxinfer::gpu

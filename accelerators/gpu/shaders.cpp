@@ -1,0 +1,34 @@
+#include "accelerators/gpu/shaders.h"
+
+namespace onnxinfer::gpu::shaders {
+namespace {
+
+constexpr uint32_t kIntegersWords[] = {
+#include "accelerators/gpu/integers.spv.inc"
+};
+constexpr uint32_t kLinesWords[] = {
+#include "accelerators/gpu/lines.spv.inc"
+};
+constexpr uint32_t kMapWords[] = {
+#include "accelerators/gpu/map.spv.inc"
+};
+constexpr uint32_t kProductWords[] = {
+#include "accelerators/gpu/product.spv.inc"
+};
+constexpr uint32_t kResampleWords[] = {
+#include "accelerators/gpu/resample.spv.inc"
+};
+constexpr uint32_t kSlidingWords[] = {
+#include "accelerators/gpu/sliding.spv.inc"
+};
+
+} // namespace
+
+constinit const std::span<const uint32_t> kIntegers = kIntegersWords;
+constinit const std::span<const uint32_t> kLines = kLinesWords;
+constinit const std::span<const uint32_t> kMap = kMapWords;
+constinit const std::span<const uint32_t> kProduct = kProductWords;
+constinit const std::span<const uint32_t> kResample = kResampleWords;
+constinit const std::span<const uint32_t> kSliding = kSlidingWords;
+
+} // namespace onnxinfer::gpu::shaders

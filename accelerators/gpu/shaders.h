@@ -1,0 +1,16 @@
+// The SPIR-V that the build makes of shaders/*.comp.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace onnxinfer::gpu::shaders {
+
+extern const std::span<const uint32_t> kIntegers;
+extern const std::span<const uint32_t> kLines;
+extern const std::span<const uint32_t> kMap;
+extern const std::span<const uint32_t> kProduct;
+extern const std::span<const uint32_t> kResample;
+extern const std::span<const uint32_t> kSliding;
+
+} // namespace onnxinfer::gpu::shaders

@@ -1,0 +1,67 @@
+// What convolution and pooling share. Positions are [N, depth, height, width, group, channel].
+#include "operands.glsl"
+#include "functions.glsl"
+
+INPUT(source, 1)
+INPUT(weights, 2)
+INPUT(bias, 3)
+INPUT(scales, 4)
+INPUT(residual, 5)
+
+FUNCTION(activation, 0)
+FUNCTION(finalActivation, 4)
+OWN_CONSTANT(8) bool kHasBias = false;
+OWN_CONSTANT(9) bool kHasScales = false;
+OWN_CONSTANT(10) bool kHasResidual = false;
+OWN_CONSTANT(11) bool kIsPadded = false;
+
+#define AXES_CONSTANT(name, number)                                                                \
+    OWN_CONSTANT(number) int name##0 = 1;                                                          \
+    OWN_CONSTANT(number + 1) int name##1 = 1;                                                      \
+    OWN_CONSTANT(number + 2) int name##2 = 1;                                                      \
+    const ivec3 name = ivec3(name##0, name##1, name##2);
+
+AXES_CONSTANT(kSourceSize, 12)
+AXES_CONSTANT(kWindow, 15)
+AXES_CONSTANT(kStride, 18)
+AXES_CONSTANT(kDilation, 21)
+AXES_CONSTANT(kPadBefore, 24)
+const int kTaps = kWindow0 * kWindow1 * kWindow2;
+
+#define LAYER_CONSTANT(number) OWN_CONSTANT(27 + number)
+
+ivec3 placeInWindow(int tap)
+{
+    return ivec3(tap / (kWindow1 * kWindow2), tap / kWindow2 % kWindow1, tap % kWindow2);
+}
+
+// The source's pixel under a tap of the window of the result's `pixel`.
+ivec4 pixelUnder(ivec4 pixel, ivec3 tap)
+{
+    return ivec4(pixel.x, pixel.yzw * kStride - kPadBefore + tap * kDilation);
+}
+
+bool isInside(ivec4 pixel)
+{
+    return !kIsPadded || all(lessThan(uvec3(pixel.yzw), uvec3(kSourceSize)));
+}
+
+// A filter's own values, which all pixels share.
+struct Adjustment {
+    vec4 bias;
+    vec4 scale;
+};
+
+Adjustment adjustmentAt(ivec2 channel)
+{
+    const Index position = Index(ivec4(0), channel);
+    return Adjustment(kHasBias ? bias(position) : vec4(0), kHasScales ? scales(position) : vec4(1));
+}
+
+void finish(Index position, Adjustment adjustment, vec4 sum)
+{
+    vec4 values = activation((sum + adjustment.bias) * adjustment.scale);
+    if (kHasResidual)
+        values += residual(position);
+    store(position, finalActivation(values));
+}

@@ -1,0 +1,121 @@
+// Convolution, and so matrix products, whose batch is the groups. The source and the weights are
+// packed; the weights are [taps, group, channel, filter].
+//
+// An invocation keeps a tile of pixels by filters in registers. Where that would leave a GPU idle,
+// several share a tile, each summing over some of the channels.
+#version 450
+#include "layer.glsl"
+
+LAYER_CONSTANT(0) int kChannels = 4;
+LAYER_CONSTANT(1) int kTilePixels = 1;
+LAYER_CONSTANT(2) int kTileVectors = 1;
+// Neighbouring invocations that read the same pixels.
+LAYER_CONSTANT(3) int kFilterLanes = 1;
+LAYER_CONSTANT(4) int kSplits = 1;
+
+const int kTile = kTilePixels * kTileVectors;
+const int kLanes = int(kGroupSize) / kSplits;
+const int kPixels = shape0 * shape1 * shape2 * shape3;
+const int kFilterVectors = (shape5 + 3) / 4;
+
+shared vec4 partial[kSplits > 1 ? kTile * int(kGroupSize) : 1];
+
+vec4 sums[kTile];
+
+// A tile that overhangs repeats the last pixel or vector, and does not store it.
+ivec4 pixelOf(int number)
+{
+    uint rest = uint(min(number, kPixels - 1));
+    return takeOuter(rest, shape().outer);
+}
+
+// Adds the products of `count` channels from vector `channel` on.
+void accumulate(int pixels[kTilePixels], int filters[kTileVectors], int channel, const int count)
+{
+    const int rowStride = weightsStrides4 / 4;
+    vec4 x[kTilePixels];
+    [[unroll]] for (int p = 0; p < kTilePixels; ++p) {
+        x[p] = sourcePacked((kIsPadded ? max(pixels[p], 0) : pixels[p]) + channel);
+        if (kIsPadded && pixels[p] < 0)
+            x[p] = vec4(0);
+    }
+    [[unroll]] for (int c = 0; c < count; ++c) {
+        [[unroll]] for (int v = 0; v < kTileVectors; ++v) {
+            const vec4 w = weightsPacked(filters[v] + (4 * channel + c) * rowStride);
+            [[unroll]] for (int p = 0; p < kTilePixels; ++p)
+                sums[p * kTileVectors + v] = fma(vec4(x[p][c]), w, sums[p * kTileVectors + v]);
+        }
+    }
+}
+
+void sumOverWindow(int firstPixel, int group, int firstVector, int split)
+{
+    [[unroll]] for (int i = 0; i < kTile; ++i)
+        sums[i] = vec4(0);
+    ivec4 corners[kTilePixels];
+    [[unroll]] for (int p = 0; p < kTilePixels; ++p)
+        corners[p] = pixelOf(firstPixel + p);
+
+    [[dont_unroll]] for (int tap = 0; tap < kTaps; ++tap) {
+        int pixels[kTilePixels];
+        [[unroll]] for (int p = 0; p < kTilePixels; ++p) {
+            const ivec4 pixel = pixelUnder(corners[p], placeInWindow(tap));
+            pixels[p] = isInside(pixel) ? sourceAt(Index(pixel, ivec2(group, 0))) >> 2 : -1;
+        }
+        int filters[kTileVectors];
+        [[unroll]] for (int v = 0; v < kTileVectors; ++v) {
+            filters[v] = (weightsAt(Index(ivec4(0, 0, tap, group), ivec2(0))) >> 2) +
+                         min(firstVector + v, kFilterVectors - 1);
+        }
+        [[dont_unroll]] for (int channel = split; channel < kChannels / 4; channel += kSplits)
+            accumulate(pixels, filters, channel, 4);
+        if (kChannels % 4 != 0 && split == kSplits - 1)
+            accumulate(pixels, filters, kChannels / 4, kChannels % 4);
+    }
+}
+
+void main()
+{
+    const int lane = int(gl_LocalInvocationID.x) % kLanes;
+    const int split = kSplits > 1 ? int(gl_LocalInvocationID.x) / kLanes : 0;
+    uint number = groupNumber() * uint(kLanes) + uint(lane);
+    const int filterLane = take(number, kFilterLanes);
+    const int firstPixel = take(number, (kPixels + kTilePixels - 1) / kTilePixels) * kTilePixels;
+    const int filterTiles = (kFilterVectors + kTileVectors - 1) / kTileVectors;
+    const int firstVector =
+        (take(number, filterTiles / kFilterLanes) * kFilterLanes + filterLane) * kTileVectors;
+    const int group = take(number, shape4);
+    const bool isSpare = number != 0;
+
+    if (kSplits == 1) {
+        if (isSpare)
+            return;
+        sumOverWindow(firstPixel, group, firstVector, 0);
+        [[unroll]] for (int v = 0; v < kTileVectors; ++v) {
+            const ivec2 channel = ivec2(group, 4 * min(firstVector + v, kFilterVectors - 1));
+            const Adjustment adjustment = adjustmentAt(channel);
+            [[unroll]] for (int p = 0; p < kTilePixels; ++p) {
+                if ((kPixels % kTilePixels == 0 || firstPixel + p < kPixels) &&
+                    (kFilterVectors % kTileVectors == 0 || firstVector + v < kFilterVectors))
+                    finish(Index(pixelOf(firstPixel + p), channel), adjustment,
+                           sums[p * kTileVectors + v]);
+            }
+        }
+        return;
+    }
+
+    sumOverWindow(firstPixel, group, firstVector, split);
+    [[unroll]] for (int i = 0; i < kTile; ++i)
+        partial[i * int(kGroupSize) + int(gl_LocalInvocationID.x)] = sums[i];
+    barrier();
+    for (int i = split; i < kTile; i += kSplits) {
+        vec4 sum = vec4(0);
+        for (int other = 0; other < kSplits; ++other)
+            sum += partial[i * int(kGroupSize) + other * kLanes + lane];
+        const int pixel = firstPixel + i / kTileVectors;
+        const int vector = firstVector + i % kTileVectors;
+        const ivec2 channel = ivec2(group, 4 * vector);
+        if (!isSpare && pixel < kPixels && vector < kFilterVectors)
+            finish(Index(pixelOf(pixel), channel), adjustmentAt(channel), sum);
+    }
+}

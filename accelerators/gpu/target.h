@@ -1,0 +1,31 @@
+// What the kernels need to know of a GPU.
+#pragma once
+
+#include <cstdint>
+
+namespace onnxinfer::gpu {
+
+/// Vulkan promises workgroups of this size, with this much shared memory. No kernel asks for more,
+/// nor for subgroups or any optional feature.
+constexpr int kLargestGroup = 128;
+constexpr int kSharedBytes = 16384;
+constexpr int kUsualGroup = 64;
+/// Mesa 22's lavapipe silently ends an invocation's loops after 65,535 trips in all. Long before
+/// that, a kernel would also be too serial for any GPU.
+constexpr int64_t kMostTrips = 30000;
+/// The axes that a shader indexes.
+constexpr int kShaderAxes = 6;
+
+struct Target {
+    /// The most bytes that a shader can reach in one binding.
+    int64_t largestBlock;
+    /// Whether convolutions read float16.
+    bool storesHalves;
+    /// With fewer invocations, part of the GPU idles.
+    int64_t busyInvocations;
+    /// What an invocation's registers hold of a product: pixels by vectors of filters.
+    int64_t tilePixels;
+    int64_t tileVectors;
+};
+
+} // namespace onnxinfer::gpu

@@ -1,0 +1,105 @@
+#include "accelerators/gpu/vulkan/pipelines.h"
+
+#include "engine/base/cache.h"
+
+#include <fmt/format.h>
+
+namespace onnxinfer::gpu {
+
+Pipelines::Pipelines(Context &context) : context_(context)
+{
+    const VolkDeviceTable &api = context.api();
+    std::array<VkDescriptorSetLayoutBinding, kBindings> bindings{};
+    for (uint32_t i = 0; i < kBindings; ++i)
+        bindings[i] = {i, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, 1, VK_SHADER_STAGE_COMPUTE_BIT};
+    setLayout_ = {context, api.vkCreateDescriptorSetLayout, api.vkDestroyDescriptorSetLayout,
+                  VkDescriptorSetLayoutCreateInfo{
+                      .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+                      .bindingCount = kBindings,
+                      .pBindings = bindings.data()}};
+
+    const VkPushConstantRange parameters{VK_SHADER_STAGE_COMPUTE_BIT, 0,
+                                         kParameters * sizeof(uint32_t)};
+    layout_ = {context, api.vkCreatePipelineLayout, api.vkDestroyPipelineLayout,
+               VkPipelineLayoutCreateInfo{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                          .setLayoutCount = 1,
+                                          .pSetLayouts = &setLayout_.get(),
+                                          .pushConstantRangeCount = 1,
+                                          .pPushConstantRanges = &parameters}};
+
+    const VkPhysicalDeviceProperties &hardware = context.hardware().properties;
+    file_ = fmt::format("vulkan/{}-{:x}-{:x}-{:x}-{:02x}", ONNXINFER_VERSION, hardware.vendorID,
+                        hardware.deviceID, hardware.driverVersion,
+                        fmt::join(hardware.pipelineCacheUUID, ""));
+    const std::string saved = readCached(file_).value_or("");
+    savedSize_ = saved.size();
+    cache_ = {context, api.vkCreatePipelineCache, api.vkDestroyPipelineCache,
+              VkPipelineCacheCreateInfo{.sType = VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO,
+                                        .initialDataSize = saved.size(),
+                                        .pInitialData = saved.data()}};
+}
+
+Pipeline Pipelines::get(Shader shader, const Constants &constants)
+{
+    const std::pair key{shader.data(), constants};
+    std::unique_lock lock(mutex_);
+    if (Pipeline pipeline = known_[key].lock())
+        return pipeline;
+    lock.unlock();
+    Pipeline pipeline = compile(shader, constants);
+    lock.lock();
+    known_[key] = pipeline;
+    return pipeline;
+}
+
+Pipeline Pipelines::compile(Shader shader, const Constants &constants)
+{
+    const VolkDeviceTable &api = context_.api();
+    const Owned<VkShaderModule> module(
+        context_, api.vkCreateShaderModule, api.vkDestroyShaderModule,
+        VkShaderModuleCreateInfo{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                 .codeSize = shader.size_bytes(),
+                                 .pCode = shader.data()});
+
+    std::vector<VkSpecializationMapEntry> entries(constants.size());
+    for (uint32_t i = 0; i < entries.size(); ++i)
+        entries[i] = {i, uint32_t(i * sizeof(uint32_t)), sizeof(uint32_t)};
+    const VkSpecializationInfo specialisation{uint32_t(entries.size()), entries.data(),
+                                              constants.size() * sizeof(uint32_t),
+                                              constants.data()};
+    const VkComputePipelineCreateInfo info{
+        .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+        .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                  .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                  .module = module.get(),
+                  .pName = "main",
+                  .pSpecializationInfo = &specialisation},
+        .layout = layout_.get()};
+    VkPipeline pipeline = VK_NULL_HANDLE;
+    context_.check(
+        api.vkCreateComputePipelines(context_.device(), cache_.get(), 1, &info, nullptr, &pipeline),
+        "compile a shader");
+    return std::make_shared<const Owned<VkPipeline>>(context_.device(), pipeline,
+                                                     api.vkDestroyPipeline);
+}
+
+void Pipelines::save()
+{
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(known_, [](const auto &entry) { return entry.second.expired(); });
+
+    const auto read = [&](size_t *size, void *data) {
+        return context_.api().vkGetPipelineCacheData(context_.device(), cache_.get(), size, data) ==
+               VK_SUCCESS;
+    };
+    size_t size = 0;
+    if (!read(&size, nullptr) || size == savedSize_)
+        return;
+    std::string data(size, '\0');
+    if (read(&size, data.data())) {
+        writeCached(file_, {data.data(), size});
+        savedSize_ = size;
+    }
+}
+
+} // namespace onnxinfer::gpu

@@ -1,0 +1,45 @@
+// Shaders, specialised and compiled by the driver.
+#pragma once
+
+#include "accelerators/gpu/vulkan/context.h"
+
+#include <filesystem>
+#include <map>
+#include <span>
+
+namespace onnxinfer::gpu {
+
+/// SPIR-V, which lasts as long as the program.
+using Shader = std::span<const uint32_t>;
+/// The specialisation constants from 0 on, of 32 bits each.
+using Constants = std::vector<uint32_t>;
+using Pipeline = std::shared_ptr<const Owned<VkPipeline>>;
+
+/// Safe to use from any thread.
+class Pipelines {
+public:
+    explicit Pipelines(Context &context);
+
+    VkDescriptorSetLayout setLayout() const { return setLayout_.get(); }
+    VkPipelineLayout layout() const { return layout_.get(); }
+
+    /// Callers that ask for the same share it. It must not outlive the context.
+    Pipeline get(Shader shader, const Constants &constants);
+    /// Keeps what the driver has compiled for the next process, if the disk allows.
+    void save();
+
+private:
+    Pipeline compile(Shader shader, const Constants &constants);
+
+    Context &context_;
+    std::filesystem::path file_;
+    Owned<VkDescriptorSetLayout> setLayout_;
+    Owned<VkPipelineLayout> layout_;
+    Owned<VkPipelineCache> cache_;
+
+    std::mutex mutex_; // Guards what follows. Not held while compiling.
+    std::map<std::pair<const uint32_t *, Constants>, Pipeline::weak_type> known_;
+    size_t savedSize_ = 0;
+};
+
+} // namespace onnxinfer::gpu

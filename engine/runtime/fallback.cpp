@@ -1,0 +1,15 @@
+#include "engine/runtime/fallback.h"
+
+#include "engine/base/error.h"
+
+namespace onnxinfer {
+
+void Fallback::happen(const std::string &reason)
+{
+    require(allowed_, "cannot run on the {}: {}; choose the device cpu, or allow fallback", device_,
+            reason);
+    if (!happened_.exchange(true) && listener_)
+        listener_(device_, reason);
+}
+
+} // namespace onnxinfer

@@ -1,0 +1,34 @@
+// Whether a model has given up its device for the CPU.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <string>
+
+namespace onnxinfer {
+
+/// Shared by all that run one model, so that they turn together and it is reported once. Safe to
+/// use from any thread.
+class Fallback {
+public:
+    /// Called on the thread that met the failure.
+    using Listener = std::function<void(const std::string &device, const std::string &reason)>;
+
+    /// `device` is the one that would be given up: "gpu", ...
+    Fallback(std::string device, bool allowed, Listener listener = {})
+        : device_(std::move(device)), allowed_(allowed), listener_(std::move(listener))
+    {
+    }
+
+    bool hasHappened() const { return happened_; }
+    /// Throws an Error instead, unless it is allowed.
+    void happen(const std::string &reason);
+
+private:
+    std::string device_;
+    bool allowed_;
+    Listener listener_;
+    std::atomic<bool> happened_ = false;
+};
+
+} // namespace onnxinfer

@@ -1,0 +1,27 @@
+// Finding out whether a model runs faster on a device than on the CPU.
+#pragma once
+
+#include "engine/runtime/runner.h"
+#include "engine/vision/profile.h"
+
+namespace onnxinfer {
+
+struct Entrant {
+    std::shared_ptr<const Model> model;
+    std::shared_ptr<const vision::ModelProfile> profile;
+    const vision::Settings &settings;
+    int threads;
+};
+
+struct Verdict {
+    bool takesDevice = false;
+    std::string reason;
+};
+
+/// Times both on made-up input. The device must also give the CPU's results, since no driver can be
+/// tested beforehand. The verdict is kept on disk, and stands until the model, its settings or the
+/// device change. May throw DeviceFailure.
+Verdict race(const Entrant &entrant, const std::shared_ptr<const Accelerator> &device,
+             const std::shared_ptr<const Accelerator> &cpu);
+
+} // namespace onnxinfer
