@@ -2,14 +2,19 @@
 
 import os
 import subprocess
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import numpy.typing as npt
 
 Array = npt.NDArray[Any]
 Inputs = dict[str, Array]
+Run = Callable[[], object]
+# The outputs in the graph's order, and the ways to run again that are worth timing.
+Loaded = tuple[list[Array], list[Run]]
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
@@ -25,8 +30,31 @@ def onnxinfer(*arguments: object) -> str:
     return output_of(BUILD / "tools" / "onnxinfer", *arguments)
 
 
+def agree(ours: list[Array], theirs: list[Array], tolerance: float) -> bool:
+    """Compares value by value, so that large boxes cannot hide wrong scores.
+
+    The order of additions alone moves ONNX Runtime's own results by more than 1e-4.
+    """
+    def close(actual: Array, expected: Array) -> bool:
+        margin = max(1e-3, tolerance * float(np.abs(expected).max(initial=0)))
+        return (actual.squeeze().shape == expected.squeeze().shape and
+                np.allclose(actual.squeeze(), expected.squeeze(), 1e-3, margin))
+
+    return len(ours) == len(theirs) and all(map(close, ours, theirs))
+
+
 def print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def exit_with(measure: Callable[[], bool]) -> None:
+    """`measure` returns whether its targets were met."""
+    try:
+        sys.exit(0 if measure() else "error: a target was missed")
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"error: {error.cmd[0]} failed with status {error.returncode}")
+    except RuntimeError as error:
+        sys.exit(f"error: {error}")
 
 
 def print_heading(title: str, method: str, columns: Iterable[str]) -> None:

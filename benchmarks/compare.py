@@ -5,8 +5,6 @@ import importlib.metadata
 import os
 import platform
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import accuracy
@@ -14,7 +12,7 @@ import conversion
 import loading
 import pipelines
 import speed
-from common import Targets, onnxinfer
+from common import Targets, exit_with, onnxinfer
 from models import CORPUS, GROUPS, RECIPES, case_of, files_of
 from peers import PEERS
 
@@ -93,14 +91,5 @@ def compare(args: argparse.Namespace) -> bool:
     return not targets.rows or targets.report()
 
 
-def main() -> None:
-    try:
-        sys.exit(0 if compare(parse_arguments()) else "error: a target was missed")
-    except subprocess.CalledProcessError as error:
-        sys.exit(f"error: {error.cmd[0]} failed with status {error.returncode}")
-    except RuntimeError as error:
-        sys.exit(f"error: {error}")
-
-
 if __name__ == "__main__":
-    main()
+    exit_with(lambda: compare(parse_arguments()))

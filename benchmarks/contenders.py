@@ -19,8 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
-from common import BUILD, Array
-from peers import Loaded, Run
+from common import BUILD, Array, Loaded, Run
 
 TURN_MS = 50
 

@@ -9,19 +9,14 @@ import subprocess
 import sys
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 
-from common import CACHE, Array
+from common import CACHE, Loaded, Run
 from models import Case
-
-Run = Callable[[], object]
-# The outputs in the graph's order, and the ways to run again that are worth timing.
-Loaded = tuple[list[Array], list[Run]]
 
 
 class Peer(ABC):
@@ -137,15 +132,17 @@ class Ncnn(Peer):
     package = "ncnn"
 
     @classmethod
-    def load(cls, case: Case, threads: int) -> Loaded:
+    def load(cls, case: Case, threads: int, vulkan: bool = False) -> Loaded:
         import ncnn
         pnnx = importlib.metadata.distribution("pnnx").locate_file("pnnx/pnnx")
         shapes = ",".join(str(list(v.shape)).replace(" ", "") for v in case.inputs.values())
         folder = cls.converted(case, [str(pnnx), "model.onnx", "fp16=0", f"inputshape={shapes}"])
         net = ncnn.Net()
         net.opt.num_threads = threads
-        for option in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage",
-                       "vulkan_compute"):
+        if vulkan and ncnn.get_gpu_count() == 0:
+            raise RuntimeError("it would run on the CPU")
+        net.opt.use_vulkan_compute = vulkan
+        for option in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage"):
             setattr(net.opt, f"use_{option}", False)
         if (net.load_param(str(folder / "model.ncnn.param")) or
                 net.load_model(str(folder / "model.ncnn.bin"))):

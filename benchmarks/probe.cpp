@@ -1,12 +1,14 @@
 // What benchmarks/compare needs of the engine that the command does not offer:
 //
 //     probe run FOLDER THREADS MODEL [INPUT...]
+//     probe gpu FOLDER fp32|fp16 MODEL [INPUT...]
 //     probe reference FOLDER MODEL [INPUT...]
 //     probe convert FOLDER NV12 SIZE planar|interleaved
 //
 // Each writes its outputs to FOLDER and prints a line. It then stays, to be timed between the
 // peers' turns: for every count that it reads, it prints the milliseconds of so many more runs.
 #include "accelerators/cpu/cpu.h"
+#include "accelerators/gpu/gpu.h"
 #include "engine/base/error.h"
 #include "engine/runtime/runner.h"
 #include "engine/runtime/thread_pool.h"
@@ -145,6 +147,10 @@ void dispatch(Arguments words)
         require(pool->resolve(threads) == threads, "there are too few cores for {} threads",
                 threads);
         serveModel(words[1], words.subspan(3), {{cpu::createAccelerator()}, pool, threads});
+    } else if (verb == "gpu" && words.size() >= 4) {
+        const auto device =
+            gpu::createAccelerator({.storesHalves = std::string_view(words[2]) == "fp16"});
+        serveModel(words[1], words.subspan(3), {{device, cpu::createAccelerator()}, pool});
     } else if (verb == "reference" && words.size() >= 3) {
         const auto unchanged = [](Graph graph) { return graph; };
         serveModel(words[1], words.subspan(2),

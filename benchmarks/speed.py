@@ -6,9 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
-from common import Array, Targets, print_heading, print_row
+from common import Targets, agree, print_heading, print_row
 from contenders import Contender, Probe, Unable, Worker, lead, race
 from models import GROUPS, Case
 from peers import Mnn, Ncnn, OnnxRuntime, OpenVino, Peer
@@ -29,19 +27,6 @@ class Result:
     def lead_over(self, peers: Peers) -> float | None:
         """Over the fastest of those that ran."""
         return min((self.leads[peer] for peer in peers if peer in self.leads), default=None)
-
-
-def agree(ours: list[Array], theirs: list[Array], tolerance: float) -> bool:
-    """Compares value by value, so that large boxes cannot hide wrong scores.
-
-    The order of additions alone moves ONNX Runtime's own results by more than 1e-4.
-    """
-    def close(actual: Array, expected: Array) -> bool:
-        margin = max(1e-3, tolerance * float(np.abs(expected).max(initial=0)))
-        return (actual.squeeze().shape == expected.squeeze().shape and
-                np.allclose(actual.squeeze(), expected.squeeze(), 1e-3, margin))
-
-    return len(ours) == len(theirs) and all(map(close, ours, theirs))
 
 
 def time_case(case: Case, threads: int, peers: Peers, rounds: int, notes: list[str]) -> Result:

@@ -1,0 +1,37 @@
+"""Times onnxinfer on the GPU beside ncnn's Vulkan path and PyTorch, or packs that into a bundle."""
+
+import argparse
+import os
+from functools import partial
+from pathlib import Path
+
+import gpu_bundle
+import gpu_race
+from common import exit_with
+from models import case_of, files_of
+from peers import Ncnn
+
+MODELS = ["mobilenet_v2", "resnet50", "yolov8n", "yolo11n"]
+
+
+def run() -> bool:
+    parser = argparse.ArgumentParser(prog="benchmarks/gpu", description=__doc__)
+    parser.add_argument("models", nargs="*", metavar="MODEL", default=MODELS,
+                        help="a file, or a name as for benchmarks/compare; default: %(default)s")
+    parser.add_argument("--bundle", type=Path, metavar="FILE.tar.xz",
+                        help="write a bundle for a machine with no GStreamer and no network")
+    gpu_race.add_options(parser)
+    args = parser.parse_args()
+
+    cases = [case_of(file) for file in files_of(args.models)]
+    entries = [gpu_race.Entry(case.file, list(case.inputs.values()), case.shape_flags)
+               for case in cases]
+    if args.bundle:
+        return gpu_bundle.write(args.bundle, entries)
+    for entry, case in zip(entries, cases):
+        entry.load_ncnn = partial(Ncnn.load, case, len(os.sched_getaffinity(0)), vulkan=True)
+    return gpu_race.measure(entries, args)
+
+
+if __name__ == "__main__":
+    exit_with(run)
