@@ -5,6 +5,9 @@ if not (gtest_dep.found() and gmock_dep.found())
 endif
 
 subdir('support')
+if have_gpu
+  subdir('vulkan')
+endif
 subdir('vision')
 subdir('engine')
 subdir('elements')

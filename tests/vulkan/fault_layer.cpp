@@ -1,0 +1,200 @@
+// Injects failures, and collects the validation layer's messages. It lies above validation, which
+// would otherwise take the work of a lost device for still running.
+#include "tests/vulkan/controls.h"
+#include "tests/vulkan/layer.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace onnxinfer::test {
+namespace {
+
+Layer &faultLayer();
+
+struct FaultState {
+    std::mutex mutex; // Guards what follows.
+    std::map<VkInstance, VkDebugUtilsMessengerEXT> messengers;
+    std::set<const void *> lostDevices;
+};
+
+FaultState &faultState()
+{
+    static FaultState &state = *new FaultState;
+    return state;
+}
+
+bool isLost(const void *handle)
+{
+    const std::scoped_lock lock(faultState().mutex);
+    return faultState().lostDevices.contains(Layer::familyOf(handle));
+}
+
+/// Counts an event, and says whether it is the first to fail or a later one.
+bool fails(std::atomic<uint64_t> &count, uint64_t first)
+{
+    return ++count >= first && first != 0;
+}
+
+VkBool32 keepMessage(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessageTypeFlagsEXT,
+                     const VkDebugUtilsMessengerCallbackDataEXT *data, void *)
+{
+    // The loader remarks on how the tests have set it up.
+    if (data->pMessageIdName && std::string_view(data->pMessageIdName) == "Loader Message")
+        return VK_FALSE;
+    const std::string line = std::string(data->pMessage) + '\n';
+    std::fputs(line.c_str(), stderr);
+    auto &messages = gpuControls().messages;
+    const size_t start = gpuControls().messageBytes.fetch_add(line.size());
+    if (start < messages.size())
+        line.copy(&messages[start], messages.size() - start);
+    return VK_FALSE;
+}
+
+VkResult createListeningInstance(const VkInstanceCreateInfo *given,
+                                 const VkAllocationCallbacks *allocator, VkInstance *instance)
+{
+    VkDebugUtilsMessengerCreateInfoEXT listener{
+        .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+        .pNext = given->pNext,
+        .messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT |
+                           VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+        .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_GENERAL_BIT_EXT |
+                       VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT |
+                       VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT,
+        .pfnUserCallback = keepMessage};
+    std::vector extensions(given->ppEnabledExtensionNames,
+                           given->ppEnabledExtensionNames + given->enabledExtensionCount);
+    extensions.push_back(VK_EXT_DEBUG_UTILS_EXTENSION_NAME);
+    // This listener hears the instance's beginning and end, and the next one its life.
+    VkInstanceCreateInfo info = *given;
+    info.pNext = &listener;
+    info.enabledExtensionCount = extensions.size();
+    info.ppEnabledExtensionNames = extensions.data();
+    if (const VkResult result = faultLayer().createInstance(&info, allocator, instance))
+        return result;
+
+    listener.pNext = nullptr;
+    const std::scoped_lock lock(faultState().mutex);
+    return LAYER_NEXT(faultLayer(), vkCreateDebugUtilsMessengerEXT, *instance)(
+        *instance, &listener, nullptr, &faultState().messengers[*instance]);
+}
+
+void destroyInstance(VkInstance instance, const VkAllocationCallbacks *allocator)
+{
+    const std::scoped_lock lock(faultState().mutex);
+    LAYER_NEXT(faultLayer(), vkDestroyDebugUtilsMessengerEXT, instance)
+    (instance, faultState().messengers.extract(instance).mapped(), nullptr);
+    LAYER_NEXT(faultLayer(), vkDestroyInstance, instance)(instance, allocator);
+}
+
+VkResult openDevice(VkPhysicalDevice hardware, const VkDeviceCreateInfo *info,
+                    const VkAllocationCallbacks *allocator, VkDevice *device)
+{
+    if (gpuControls().refusesDevices)
+        return VK_ERROR_INITIALIZATION_FAILED;
+    if (const VkResult result = faultLayer().createDevice(hardware, info, allocator, device))
+        return result;
+    ++gpuControls().devices;
+    // An earlier device may have had this address.
+    const std::scoped_lock lock(faultState().mutex);
+    faultState().lostDevices.erase(Layer::familyOf(*device));
+    return VK_SUCCESS;
+}
+
+bool isOutOfMemory()
+{
+    return fails(gpuControls().allocations, gpuControls().fullAtAllocation);
+}
+
+#define ALLOCATION_HOOK(name)                                                                      \
+    LAYER_HOOK(name, [](VkDevice device, auto... others) {                                         \
+        return isOutOfMemory() ? VK_ERROR_OUT_OF_DEVICE_MEMORY                                     \
+                               : LAYER_NEXT(faultLayer(), name, device)(device, others...);        \
+    })
+
+VkResult createPipelineCache(VkDevice device, const VkPipelineCacheCreateInfo *info,
+                             const VkAllocationCallbacks *allocator, VkPipelineCache *cache)
+{
+    if (isOutOfMemory())
+        return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    gpuControls().cacheBytes = info->initialDataSize;
+    return LAYER_NEXT(faultLayer(), vkCreatePipelineCache, device)(device, info, allocator, cache);
+}
+
+void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
+{
+    if (!gpuControls().skipsShaders)
+        LAYER_NEXT(faultLayer(), vkCmdDispatch, commands)(commands, x, y, z);
+}
+
+VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *work, VkFence fence)
+{
+    if (isLost(queue))
+        return VK_ERROR_DEVICE_LOST;
+    if (!fails(gpuControls().submissions, gpuControls().lostAtSubmission))
+        return LAYER_NEXT(faultLayer(), vkQueueSubmit, queue)(queue, count, work, fence);
+
+    // The work is dropped, so that whoever overlooks the loss reads wrong results.
+    const std::scoped_lock lock(faultState().mutex);
+    faultState().lostDevices.insert(Layer::familyOf(queue));
+    return LAYER_NEXT(faultLayer(), vkQueueSubmit, queue)(queue, 0, nullptr, fence);
+}
+
+VkResult waitForFences(VkDevice device, uint32_t count, const VkFence *fences, VkBool32 all,
+                       uint64_t timeout)
+{
+    const auto wait = LAYER_NEXT(faultLayer(), vkWaitForFences, device);
+    if (isLost(device)) {
+        // The caller may now free what the work uses.
+        wait(device, count, fences, VK_TRUE, UINT64_MAX);
+        return VK_ERROR_DEVICE_LOST;
+    }
+    if (gpuControls().stalls && timeout != UINT64_MAX) {
+        ++gpuControls().stalledWaits;
+        std::this_thread::sleep_for(std::chrono::nanoseconds(timeout));
+        return VK_TIMEOUT;
+    }
+    return wait(device, count, fences, all, timeout);
+}
+
+Layer &faultLayer()
+{
+    static Layer &layer = *new Layer(withChainHooks<faultLayer>({
+        ALLOCATION_HOOK(vkAllocateCommandBuffers),
+        ALLOCATION_HOOK(vkAllocateDescriptorSets),
+        ALLOCATION_HOOK(vkAllocateMemory),
+        ALLOCATION_HOOK(vkCreateBuffer),
+        ALLOCATION_HOOK(vkCreateCommandPool),
+        ALLOCATION_HOOK(vkCreateComputePipelines),
+        ALLOCATION_HOOK(vkCreateDescriptorPool),
+        ALLOCATION_HOOK(vkCreateDescriptorSetLayout),
+        ALLOCATION_HOOK(vkCreateFence),
+        ALLOCATION_HOOK(vkCreatePipelineLayout),
+        ALLOCATION_HOOK(vkCreateQueryPool),
+        ALLOCATION_HOOK(vkCreateShaderModule),
+        LAYER_HOOK(vkCmdDispatch, dispatch),
+        LAYER_HOOK(vkCreateDebugUtilsMessengerEXT, nullptr),
+        LAYER_HOOK(vkCreateDevice, openDevice),
+        LAYER_HOOK(vkCreateInstance, createListeningInstance),
+        LAYER_HOOK(vkCreatePipelineCache, createPipelineCache),
+        LAYER_HOOK(vkDestroyDebugUtilsMessengerEXT, nullptr),
+        LAYER_HOOK(vkDestroyInstance, destroyInstance),
+        LAYER_HOOK(vkQueueSubmit, submit),
+        LAYER_HOOK(vkWaitForFences, waitForFences),
+    }));
+    return layer;
+}
+
+} // namespace
+
+extern "C" [[gnu::visibility("default")]] VkResult
+negotiateFaultLayer(VkNegotiateLayerInterface *interface)
+{
+    return negotiate(faultLayer(), *interface);
+}
+
+} // namespace onnxinfer::test

@@ -1,0 +1,72 @@
+// What any Vulkan layer needs: its place in the loader's chain of calls.
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string_view>
+#include <vulkan/vk_layer.h>
+
+/// A function of this layer, which has the name and the type of Vulkan's.
+#define LAYER_HOOK(name, ...)                                                                      \
+    {#name, reinterpret_cast<PFN_vkVoidFunction>(static_cast<PFN_##name>(__VA_ARGS__))}
+/// The function that the next layer has for a handle's instance or device.
+#define LAYER_NEXT(layer, name, handle) reinterpret_cast<PFN_##name>((layer).next(handle, #name))
+
+namespace onnxinfer::test {
+
+class Layer {
+public:
+    /// One that is null is not intercepted, but can be asked of next().
+    using Hooks = std::map<std::string_view, PFN_vkVoidFunction>;
+
+    explicit Layer(Hooks hooks) : hooks_(std::move(hooks)) {}
+
+    VkResult createInstance(const VkInstanceCreateInfo *info,
+                            const VkAllocationCallbacks *allocator, VkInstance *instance);
+    VkResult createDevice(VkPhysicalDevice hardware, const VkDeviceCreateInfo *info,
+                          const VkAllocationCallbacks *allocator, VkDevice *device);
+    PFN_vkVoidFunction find(VkInstance instance, const char *name);
+    PFN_vkVoidFunction find(VkDevice device, const char *name);
+
+    PFN_vkVoidFunction next(const void *handle, std::string_view name);
+    VkInstance instanceOf(VkPhysicalDevice hardware);
+
+    /// The same for a device, its queues and its command buffers, and for an instance and its
+    /// hardware.
+    static const void *familyOf(const void *handle)
+    {
+        return *static_cast<const void *const *>(handle);
+    }
+
+private:
+    template <typename Object, typename Find>
+    void link(Object object, Find findNext);
+
+    struct Link {
+        void *object;
+        Hooks next;
+    };
+
+    const Hooks hooks_;
+    std::mutex mutex_; // Guards links_.
+    std::map<const void *, Link> links_;
+};
+
+/// The hooks that every layer has, for the one that `Get` returns.
+template <Layer &(*Get)()>
+Layer::Hooks withChainHooks(Layer::Hooks hooks)
+{
+    constexpr auto find = [](auto object, const char *name) { return Get().find(object, name); };
+    hooks.insert({
+        LAYER_HOOK(vkGetInstanceProcAddr, find),
+        LAYER_HOOK(vkGetDeviceProcAddr, find),
+        LAYER_HOOK(vkCreateInstance, [](auto... all) { return Get().createInstance(all...); }),
+        LAYER_HOOK(vkCreateDevice, [](auto... all) { return Get().createDevice(all...); }),
+    });
+    return hooks;
+}
+
+/// Answers the loader's first call.
+VkResult negotiate(Layer &layer, VkNegotiateLayerInterface &interface);
+
+} // namespace onnxinfer::test
