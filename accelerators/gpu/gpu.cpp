@@ -15,8 +15,8 @@ Target targetFor(const Hardware &hardware, bool storesHalves)
         std::min<int64_t>(hardware.properties.limits.maxStorageBufferRange, INT32_MAX);
     switch (hardware.properties.deviceType) {
     case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return {reach, storesHalves, 32768, 8, 2};
-    // A load costs lavapipe as much as dozens of products, and spilling registers next to nothing.
-    case VK_PHYSICAL_DEVICE_TYPE_CPU: return {reach, storesHalves, 128, 8, 4};
+    // A larger tile would run faster on lavapipe, but takes far longer to compile.
+    case VK_PHYSICAL_DEVICE_TYPE_CPU: return {reach, storesHalves, 128, 8, 2};
     default: return {reach, storesHalves, 4096, 4, 2};
     }
 }

@@ -1,10 +1,10 @@
 // The functions of ops::Unary that a GPU computes precisely enough.
 
 // As Unary::Kind.
-const int kAbs = 1, kCeil = 8, kClamp = 9, kElu = 12, kErf = 13, kExp = 14, kExpm1 = 15,
-          kFloor = 16, kGelu = 17, kHardSigmoid = 18, kHardSwish = 19, kLeakyRelu = 20, kLog = 21,
-          kLog1p = 22, kQuantise = 23, kRound = 24, kSigmoid = 25, kSilu = 26, kSoftplus = 29,
-          kSqrt = 30, kTanh = 32;
+const int kIdentity = 0, kAbs = 1, kCeil = 8, kClamp = 9, kElu = 12, kErf = 13, kExp = 14,
+          kExpm1 = 15, kFloor = 16, kGelu = 17, kHardSigmoid = 18, kHardSwish = 19,
+          kLeakyRelu = 20, kLog = 21, kLog1p = 22, kQuantise = 23, kRound = 24, kSigmoid = 25,
+          kSilu = 26, kSoftplus = 29, kSqrt = 30, kTanh = 32;
 
 bvec4 isWithin(vec4 x, float bound)
 {
@@ -14,11 +14,6 @@ bvec4 isWithin(vec4 x, float bound)
 bvec4 isNegative(vec4 x)
 {
     return lessThan(x, vec4(0));
-}
-
-vec4 clampTo(vec4 x, float lowest, float highest)
-{
-    return keepNan(x, min(max(x, lowest), highest));
 }
 
 // GLSL's division may be off by 2.5 units of the last place, which turns ties.
@@ -47,23 +42,13 @@ vec4 logNearOne(vec4 x)
     return 2 * s * (1 + t * (1.0 / 3 + t * (1.0 / 5 + t * (1.0 / 7 + t / 9))));
 }
 
-vec4 logarithm(vec4 x)
+// `excess` is x - 1, which a caller may know more precisely.
+vec4 logarithm(vec4 x, vec4 excess)
 {
-    vec4 y = where(isWithin(x - 1, 0.3), logNearOne(x - 1), log(x));
+    vec4 y = where(isWithin(excess, 0.3), logNearOne(excess), log(x));
     y = where(equal(x, vec4(0)), vec4(-INFINITY), y);
     y = where(equal(x, vec4(INFINITY)), x, y);
-    return keepNan(x, where(isNegative(x), vec4(NAN), y));
-}
-
-vec4 log1p(vec4 x)
-{
-    return where(isWithin(x, 0.3), logNearOne(x), logarithm(1 + x));
-}
-
-vec4 hyperbolicTangent(vec4 x)
-{
-    const vec4 e = expm1(-2 * abs(x));
-    return withSignOf(x, abs(e) / (e + 2));
+    return where(isNegative(x), vec4(NAN), y);
 }
 
 // For x >= 0, within 1.2e-7 of the result: the Chebyshev fit of Numerical Recipes.
@@ -78,49 +63,57 @@ vec4 erfc(vec4 x)
     return t * exp(sum - x * x);
 }
 
-vec4 erf(vec4 x)
+// erf(x) near 0, where 1 - erfc(x) cancels.
+vec4 erfNearZero(vec4 x)
 {
     const vec4 t = x * x;
-    const vec4 series =
-        1.128379167 * x * (1 - t * (1.0 / 3 - t * (1.0 / 10 - t * (1.0 / 42 - t / 216))));
-    return where(isWithin(x, 0.4), series, withSignOf(x, 1 - erfc(abs(x))));
+    return 1.128379167 * x * (1 - t * (1.0 / 3 - t * (1.0 / 10 - t * (1.0 / 42 - t / 216))));
 }
 
-vec4 gelu(vec4 x)
+// Drivers inline all of this before they drop what `kind` leaves unused, which is much of their
+// time. So each long helper is called once.
+vec4 ofNumber(int kind, float alpha, float beta, float gamma, vec4 x)
 {
-    const vec4 tail = erfc(abs(x) * 0.707106781) / 2;
-    return x * where(isNegative(x), tail, 1 - tail);
+    const vec4 growth = expm1(kind == kTanh ? -2 * abs(x) : x);
+    const vec4 tail = erfc(abs(x) * (kind == kGelu ? 0.707106781 : 1));
+    const vec4 excess = kind == kSoftplus ? exp(-abs(x)) : kind == kLog ? x - 1 : x;
+    const vec4 logged = logarithm(kind == kLog ? x : 1 + excess, excess);
+    const bvec4 negative = isNegative(x);
+    switch (kind) {
+    case kAbs: return abs(x);
+    case kCeil: return ceil(x);
+    case kClamp: return min(max(x, alpha), beta);
+    case kElu: return mix(x, alpha * growth, negative);
+    case kErf: return where(isWithin(x, 0.4), erfNearZero(x), sign(x) * (1 - tail));
+    case kExp: return exp(x);
+    case kExpm1: return growth;
+    case kFloor: return floor(x);
+    case kGelu: return x * mix(1 - tail / 2, tail / 2, negative);
+    case kHardSigmoid: return clamp(alpha * x + beta, 0, 1);
+    case kHardSwish: return x * clamp(alpha * x + beta, 0, 1);
+    case kLeakyRelu: return mix(x, alpha * x, negative);
+    case kLog:
+    case kLog1p: return logged;
+    case kQuantise:
+        x = clamp(roundEven(quotient(x, vec4(gamma))), alpha, beta);
+        // There is no negative zero among integers.
+        return uintBitsToFloat(floatBitsToUint(x) * uvec4(notEqual(x, vec4(0))));
+    case kRound: return roundEven(x);
+    case kSigmoid: return 1 / (1 + exp(-x));
+    case kSilu: return x / (1 + exp(-x));
+    case kSoftplus: return max(x, 0) + logged;
+    case kSqrt: return mix(sqrt(x), vec4(NAN), negative);
+    case kTanh: return withSignOf(x, abs(growth) / (growth + 2));
+    }
+    return x;
 }
 
 vec4 apply(int kind, float alpha, float beta, float gamma, vec4 x)
 {
-    switch (kind) {
-    case kAbs: return abs(x);
-    case kCeil: return ceil(x);
-    case kClamp: return clampTo(x, alpha, beta);
-    case kElu: return where(isNegative(x), alpha * expm1(x), x);
-    case kErf: return keepNan(x, erf(x));
-    case kExp: return keepNan(x, exp(x));
-    case kExpm1: return keepNan(x, expm1(x));
-    case kFloor: return floor(x);
-    case kGelu: return gelu(x);
-    case kHardSigmoid: return clampTo(alpha * x + beta, 0, 1);
-    case kHardSwish: return x * clamp(alpha * x + beta, 0, 1);
-    case kLeakyRelu: return where(isNegative(x), alpha * x, x);
-    case kLog: return logarithm(x);
-    case kLog1p: return log1p(x);
-    case kQuantise:
-        x = where(isNan(x), vec4(alpha), clamp(roundEven(quotient(x, vec4(gamma))), alpha, beta));
-        // There is no negative zero among integers.
-        return uintBitsToFloat(floatBitsToUint(x) * uvec4(notEqual(x, vec4(0))));
-    case kRound: return roundEven(x);
-    case kSigmoid: return keepNan(x, 1 / (1 + exp(-x)));
-    case kSilu: return x / (1 + exp(-x));
-    case kSoftplus: return keepNan(x, max(x, 0) + log1p(exp(-abs(x))));
-    case kSqrt: return where(isNegative(x), vec4(NAN), sqrt(x));
-    case kTanh: return keepNan(x, hyperbolicTangent(x));
-    }
-    return x;
+    if (kind == kIdentity)
+        return x;
+    return where(isNan(x), kind == kQuantise ? vec4(alpha) : x,
+                 ofNumber(kind, alpha, beta, gamma, x));
 }
 
 // A function that four of the shader's own constants describe.

@@ -19,7 +19,7 @@ const int kSelect = 33, kToBool = 34, kToWhole = 35, kToHalf = 36;
 vec4 power(vec4 x, vec4 y)
 {
     const vec4 one = vec4(1);
-    vec4 size = exp(y * logarithm(abs(x)));
+    vec4 size = exp(y * logarithm(abs(x), abs(x) - 1));
     size = where(equal(abs(x), one), one, size);
     const vec4 whole = where(equal(fract(y / 2), vec4(0.5)), withSignOf(x, size), size);
     const vec4 result = where(equal(y, floor(y)), whole, where(isNegative(x), vec4(NAN), size));

@@ -126,8 +126,6 @@ float decode(int type, uint word, int at)
         const int stride = name##Strides().inner.y;                                                \
         if (name##IsPacked)                                                                        \
             return name##Packed(at >> 2);                                                          \
-        if (stride == 0)                                                                           \
-            return vec4(name##Element(at));                                                        \
         vec4 values;                                                                               \
         [[unroll]] for (int i = 0; i < 4; ++i)                                                     \
             values[i] = name##Element(at + min(i, remaining - 1) * stride);                        \

@@ -74,6 +74,14 @@ void sumOverWindow(int firstPixel, int group, int firstVector, int split)
     }
 }
 
+vec4 sumOfSplits(int entry, int lane)
+{
+    vec4 sum = vec4(0);
+    for (int split = 0; split < kSplits; ++split)
+        sum += partial[entry * int(kGroupSize) + split * kLanes + lane];
+    return sum;
+}
+
 void main()
 {
     const int lane = int(gl_LocalInvocationID.x) % kLanes;
@@ -86,36 +94,25 @@ void main()
         (take(number, filterTiles / kFilterLanes) * kFilterLanes + filterLane) * kTileVectors;
     const int group = take(number, shape4);
     const bool isSpare = number != 0;
-
-    if (kSplits == 1) {
-        if (isSpare)
-            return;
-        sumOverWindow(firstPixel, group, firstVector, 0);
-        [[unroll]] for (int v = 0; v < kTileVectors; ++v) {
-            const ivec2 channel = ivec2(group, 4 * min(firstVector + v, kFilterVectors - 1));
-            const Adjustment adjustment = adjustmentAt(channel);
-            [[unroll]] for (int p = 0; p < kTilePixels; ++p) {
-                if ((kPixels % kTilePixels == 0 || firstPixel + p < kPixels) &&
-                    (kFilterVectors % kTileVectors == 0 || firstVector + v < kFilterVectors))
-                    finish(Index(pixelOf(firstPixel + p), channel), adjustment,
-                           sums[p * kTileVectors + v]);
-            }
-        }
+    if (kSplits == 1 && isSpare)
         return;
-    }
 
     sumOverWindow(firstPixel, group, firstVector, split);
-    [[unroll]] for (int i = 0; i < kTile; ++i)
-        partial[i * int(kGroupSize) + int(gl_LocalInvocationID.x)] = sums[i];
-    barrier();
-    for (int i = split; i < kTile; i += kSplits) {
-        vec4 sum = vec4(0);
-        for (int other = 0; other < kSplits; ++other)
-            sum += partial[i * int(kGroupSize) + other * kLanes + lane];
+    if (kSplits > 1) {
+        [[unroll]] for (int i = 0; i < kTile; ++i)
+            partial[i * int(kGroupSize) + int(gl_LocalInvocationID.x)] = sums[i];
+        barrier();
+    }
+
+    Adjustment adjustments[kTileVectors];
+    [[unroll]] for (int v = 0; v < kTileVectors; ++v)
+        adjustments[v] = adjustmentAt(ivec2(group, 4 * min(firstVector + v, kFilterVectors - 1)));
+    [[unroll]] for (int i = split; i < kTile; i += kSplits) {
         const int pixel = firstPixel + i / kTileVectors;
         const int vector = firstVector + i % kTileVectors;
-        const ivec2 channel = ivec2(group, 4 * vector);
-        if (!isSpare && pixel < kPixels && vector < kFilterVectors)
-            finish(Index(pixelOf(pixel), channel), adjustmentAt(channel), sum);
+        if (!isSpare && (kPixels % kTilePixels == 0 || pixel < kPixels) &&
+            (kFilterVectors % kTileVectors == 0 || vector < kFilterVectors))
+            finish(Index(pixelOf(pixel), ivec2(group, 4 * vector)), adjustments[i % kTileVectors],
+                   kSplits == 1 ? sums[i] : sumOfSplits(i, lane));
     }
 }
