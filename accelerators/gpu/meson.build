@@ -23,7 +23,7 @@ glslc_command = [glslc, '--target-env=vulkan1.1', '-Werror', '-mfmt=num',
                  '-I', meson.current_source_dir() / 'shaders', '-MD', '-MF', '@DEPFILE@',
                  '@INPUT@', '-o', '@OUTPUT@']
 spirv = []
-foreach name : ['integers', 'lines', 'map', 'product', 'resample', 'sliding']
+foreach name : ['grid', 'integers', 'lines', 'map', 'product', 'resample', 'sliding']
   spirv += custom_target(input: 'shaders' / name + '.comp', output: name + '.spv.inc',
                          depfile: name + '.d', command: glslc_command)
 endforeach

@@ -3,6 +3,9 @@
 namespace onnxinfer::gpu::shaders {
 namespace {
 
+constexpr uint32_t kGridWords[] = {
+#include "accelerators/gpu/grid.spv.inc"
+};
 constexpr uint32_t kIntegersWords[] = {
 #include "accelerators/gpu/integers.spv.inc"
 };
@@ -24,6 +27,7 @@ constexpr uint32_t kSlidingWords[] = {
 
 } // namespace
 
+constinit const std::span<const uint32_t> kGrid = kGridWords;
 constinit const std::span<const uint32_t> kIntegers = kIntegersWords;
 constinit const std::span<const uint32_t> kLines = kLinesWords;
 constinit const std::span<const uint32_t> kMap = kMapWords;

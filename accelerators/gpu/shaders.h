@@ -6,6 +6,7 @@
 
 namespace onnxinfer::gpu::shaders {
 
+extern const std::span<const uint32_t> kGrid;
 extern const std::span<const uint32_t> kIntegers;
 extern const std::span<const uint32_t> kLines;
 extern const std::span<const uint32_t> kMap;

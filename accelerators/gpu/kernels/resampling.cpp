@@ -1,7 +1,8 @@
-// Operators that pick or blend along axes by tables that are known beforehand.
+// Operators that pick or blend elements at other places.
 #include "accelerators/gpu/kernel.h"
 #include "accelerators/gpu/shaders.h"
 #include "engine/ops/conv.h"
+#include "engine/ops/grid_sample.h"
 #include "engine/ops/resize.h"
 
 namespace onnxinfer::gpu {
@@ -124,6 +125,33 @@ View lowerGather(const ops::Gather &op, const Site &site)
     return site.schedule.reshaped(result, site.node.type.shape);
 }
 
+Refusal refuseGridSample(const ops::GridSample &op, const Graph &graph, const Node &node,
+                         const Target & /*target*/)
+{
+    const Shape &picture = graph[node.inputs[0]].type.shape;
+    if (picture.size() != 4 || op.filter == ops::GridSample::Filter::Cubic ||
+        op.padding == ops::GridSample::Padding::Reflection)
+        return "its shader takes two axes, and neither a cubic filter nor reflection";
+    const Refusal reason = refuseUnlessFloat(node);
+    return reason ? reason : refuseResampling(picture);
+}
+
+View lowerGridSample(const ops::GridSample &op, const Site &site)
+{
+    const View &picture = site.input(0);
+    const int64_t count = elementCount(site.input(1).shape) / 2 / picture.shape[0];
+    const View places = site.schedule.reshaped(site.input(1), {picture.shape[0], count, 2});
+    const View result = site.schedule.allocate({picture.shape[0], count, picture.shape[3]});
+    site.schedule.add(
+        {shaders::kGrid,
+         result.shape,
+         {result, picture, places},
+         Settings().add(picture.shape[2], picture.shape[1],
+                        op.filter == ops::GridSample::Filter::Linear,
+                        op.padding == ops::GridSample::Padding::Border, op.coordinates)});
+    return site.schedule.reshaped(result, site.node.type.shape);
+}
+
 } // namespace
 
 KernelTable resamplingKernels()
@@ -131,6 +159,7 @@ KernelTable resamplingKernels()
     return {
         kernelFor("resample", lowerResize, refuseResize),
         kernelFor("resample", lowerGather, refuseGather),
+        kernelFor("grid", lowerGridSample, refuseGridSample),
     };
 }
 
