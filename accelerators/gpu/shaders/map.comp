@@ -22,7 +22,8 @@ vec4 power(vec4 x, vec4 y)
     vec4 size = exp(y * logarithm(abs(x), abs(x) - 1));
     size = where(equal(abs(x), one), one, size);
     const vec4 whole = where(equal(fract(y / 2), vec4(0.5)), withSignOf(x, size), size);
-    const vec4 result = where(equal(y, floor(y)), whole, where(isNegative(x), vec4(NAN), size));
+    const vec4 root = where(equal(x, vec4(-INFINITY)), size, where(isNegative(x), vec4(NAN), size));
+    const vec4 result = where(equal(y, floor(y)), whole, root);
     return where(equal(y, vec4(0)), one, where(equal(x, one), one, keepNan(x, keepNan(y, result))));
 }
 
