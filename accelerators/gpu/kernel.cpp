@@ -11,6 +11,8 @@ namespace {
 
 /// How far boundsOf() looks back, so that judging a graph takes time in proportion to it.
 constexpr int kMostHops = 8;
+/// For one tensor, whose shortest axes are left to the host if a shader cannot index them all.
+constexpr int64_t kMostDispatches = 16;
 
 Refusal refuseValue(const Graph &graph, NodeId id, const Target &target)
 {
@@ -72,10 +74,13 @@ Refusal refuseUnlessFloat(const Node &node)
     return std::nullopt;
 }
 
-Refusal refuseShape(const Shape &shape, const Target &target, int mostAxes)
+Refusal refuseShape(const Shape &shape, const Target &target)
 {
-    if (std::ssize(shape) - std::ranges::count(shape, 1) > mostAxes)
-        return fmt::format("its shader takes at most {} axes", mostAxes);
+    Shape lengths = shape;
+    std::ranges::sort(lengths);
+    lengths.resize(std::max<int64_t>(std::ssize(lengths) - kShaderAxes, 0));
+    if (elementCount(lengths) > kMostDispatches)
+        return fmt::format("it has too much beyond the {} axes that a shader takes", kShaderAxes);
     if (vectorsIn(shape) > target.largestBlock / int64_t(kVector * sizeof(float)))
         return fmt::format("a tensor is past the {} MiB that shaders reach",
                            inMebibytes(target.largestBlock));

@@ -62,7 +62,7 @@ Refusal refusal(const Graph &graph, const Node &node, const Target &target);
 // What the kernels' own refusals share.
 Refusal refuseFunction(const ops::Unary &function);
 Refusal refuseUnlessFloat(const Node &node);
-Refusal refuseShape(const Shape &shape, const Target &target, int mostAxes = kShaderAxes);
+Refusal refuseShape(const Shape &shape, const Target &target);
 Refusal refuseTrips(int64_t trips);
 
 struct Bounds {

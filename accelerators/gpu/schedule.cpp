@@ -99,7 +99,17 @@ void Schedule::addMap(Settings settings, std::vector<View> views, const View &to
         view = view.broadcast(to.shape);
     views.insert(views.begin(), to);
     coalesce(views);
-    add({shaders::kMap, views[0].shape, {views.begin(), views.end()}, std::move(settings)});
+    const Shape &shape = views[0].shape;
+    if (shape.size() <= kShaderAxes)
+        return add({shaders::kMap, shape, {views.begin(), views.end()}, std::move(settings)});
+
+    const auto axis = int(std::ranges::min_element(shape) - shape.begin());
+    for (int64_t start = 0; start < shape[axis]; ++start) {
+        std::vector<View> parts;
+        for (const View &view : std::span(views).subspan(1))
+            parts.push_back(view.sliced(axis, start, 1));
+        addMap(settings, std::move(parts), views[0].sliced(axis, start, 1));
+    }
 }
 
 View Schedule::packed(const View &view, DataType element)

@@ -113,7 +113,9 @@ View lowerTopK(const ops::TopK &op, const Site &site)
 
 Refusal refuseLines(const Shape &shape, const Axes &axes, const Target &target)
 {
-    const Refusal reason = refuseShape(shape, target, kShaderAxes - 1);
+    if (std::ssize(shape) - std::ranges::count(shape, 1) >= kShaderAxes)
+        return "its shader takes at most 5 axes";
+    const Refusal reason = refuseShape(shape, target);
     return reason ? reason
                   : refuseTrips(kMostPasses * elementCount(permuted(shape, axes)) / kLargestGroup);
 }
