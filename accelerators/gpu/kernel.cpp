@@ -23,7 +23,9 @@ Refusal refuseValue(const Graph &graph, NodeId id, const Target &target)
                            toString(type.element));
     if (type.count() == 0)
         return "a tensor is empty";
-    return refuseShape(type.shape, target);
+    // An int64 takes the room of two floats, as an input or an output.
+    const Refusal reason = refuseShape({int64_t(type.byteSize() / sizeof(float))}, target);
+    return reason ? reason : refuseShape(type.shape, target);
 }
 
 } // namespace

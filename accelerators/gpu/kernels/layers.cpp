@@ -110,9 +110,13 @@ Refusal refuseConv(const ops::Conv &op, const Graph &graph, const Node &node, co
 {
     const Shape &weights = graph[node.inputs[ops::Conv::Weights]].type.shape;
     const int64_t taps = elementCount(kernelShape(op.window));
+    // Unless it is depthwise, each group's channels are padded to whole vectors.
+    Shape source = graph[node.inputs[ops::Conv::Data]].type.shape;
+    if (weights.back() > 1 || op.groups != weights[0])
+        source = {elementCount(source) / weights.back(), weights.back()};
     for (const Refusal &reason :
          {refuseWindow(op.window, node), refuseFunction(op.activation),
-          refuseFunction(op.finalActivation),
+          refuseFunction(op.finalActivation), refuseShape(source, target),
           refuseShape({taps, op.groups, weights.back(), weights[0] / op.groups}, target),
           refuseTrips(ProductSize{.channels = weights.back(), .taps = taps}.fewestTrips())}) {
         if (reason)

@@ -53,6 +53,11 @@ Refusal refuseResampling(const Shape &shape)
     return std::nullopt;
 }
 
+Refusal refuseTable(int64_t taps, const Target &target)
+{
+    return refuseShape({2 * taps}, target);
+}
+
 Refusal refuseResize(const ops::Resize &op, const Graph &graph, const Node &node,
                      const Target &target)
 {
@@ -62,6 +67,8 @@ Refusal refuseResize(const ops::Resize &op, const Graph &graph, const Node &node
     for (int axis = 0; axis < node.type.rank(); ++axis) {
         largest[axis] = std::max(from[axis], node.type.shape[axis]);
         taps.push_back(op.tapCount(axis, from[axis]));
+        if (Refusal reason = refuseTable(node.type.shape[axis] * taps.back(), target))
+            return reason;
     }
     if (Refusal reason = refuseResampling(largest))
         return reason;
@@ -95,7 +102,7 @@ View lowerResize(const ops::Resize &op, const Site &site)
 }
 
 Refusal refuseGather(const ops::Gather &op, const Graph &graph, const Node &node,
-                     const Target & /*target*/)
+                     const Target &target)
 {
     const Shape &shape = graph[node.inputs[0]].type.shape;
     const Tensor *indices = graph[node.inputs[1]].constant();
@@ -104,7 +111,8 @@ Refusal refuseGather(const ops::Gather &op, const Graph &graph, const Node &node
     };
     if (!indices || !std::ranges::all_of(indices->values<int64_t>(), isInside))
         return "a shader could not report an index that is out of range";
-    return refuseResampling(shape);
+    const Refusal reason = refuseResampling(shape);
+    return reason ? reason : refuseTable(indices->count(), target);
 }
 
 View lowerGather(const ops::Gather &op, const Site &site)
