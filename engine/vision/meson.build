@@ -2,6 +2,7 @@
 vision_sources = files(
   'convert/image_writer.cpp',
   'convert/placement.cpp',
+  'convert/recipe.cpp',
   'convert/row_reader.cpp',
   'convert/shuffle_table.cpp',
   'convert/tap_fetcher.cpp',

@@ -1,34 +1,8 @@
 #include "engine/vision/convert/row_reader.h"
 
+#include "engine/vision/convert/recipe.h"
+
 namespace onnxinfer::vision::convert {
-namespace {
-
-ColorTransform colorTransform(const Frame &frame, ColorOrder order)
-{
-    const int shift = frame.depth > 8 ? frame.shift : 0;
-    const uint32_t mask = ((1u << frame.depth) - 1) << shift;
-    // One 8-bit level, as a word holds it.
-    const double level = 1 << (frame.depth - 8 + shift);
-    const double gain = 255 / (frame.fullRange ? mask : 219 * level);
-    const double chromaGain = 255 / (frame.fullRange ? mask : 224 * level);
-    const double red = 2 * (1.0 - frame.kr) * chromaGain;
-    const double blue = 2 * (1.0 - frame.kb) * chromaGain;
-    const double kg = 1.0 - frame.kr - frame.kb;
-    return {
-        .model = frame.model,
-        .mask = mask,
-        .gain = float(gain),
-        .bias = float(frame.fullRange ? 0 : -16 * level * gain),
-        .chromaZero = float(128 * level),
-        .redFromV = float(red),
-        .greenFromU = float(-blue * frame.kb / kg),
-        .greenFromV = float(-red * frame.kr / kg),
-        .blueFromU = float(blue),
-        .luma = order == ColorOrder::Gray || frame.model == ColorModel::Gray,
-    };
-}
-
-} // namespace
 
 void RowReader::start(const Frame &frame, const Axis &columns, ColorOrder order)
 {
