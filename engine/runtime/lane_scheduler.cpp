@@ -21,6 +21,16 @@ LaneScheduler::LaneScheduler(int threads, bool independent, bool live)
 {
 }
 
+LaneScheduler LaneScheduler::forDevice(int threads, bool independent)
+{
+    constexpr int lanes = 2;
+    if (!independent)
+        return {threads, false};
+    LaneScheduler scheduler(std::max(threads, lanes), true, false);
+    scheduler.taken_.resize(lanes);
+    return scheduler;
+}
+
 void LaneScheduler::arrive(int unfinished)
 {
     framesToCalm_ = unfinished >= pile_ ? kCalmFrames * lanes() : std::max(framesToCalm_ - 1, 0);

@@ -21,6 +21,9 @@ public:
     /// `independent` is false where a frame needs the result of the one before. Unless the frames
     /// are `live`, two at once are a pile already: their source can use what the model spares.
     LaneScheduler(int threads, bool independent, bool live = true);
+    /// For a model on a device, where a lane's thread mostly waits. However many `threads` there
+    /// are, one frame runs while another is fetched or given, and more would only take memory.
+    static LaneScheduler forDevice(int threads, bool independent);
 
     int lanes() const { return static_cast<int>(taken_.size()); }
     bool isIdle() const { return freeThreads_ == threads_; }
