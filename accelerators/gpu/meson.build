@@ -61,3 +61,5 @@ gpu_sources = files(
 gpu_lib = static_library('onnxinfer-gpu', gpu_sources, spirv, link_with: vulkan_libraries,
                          dependencies: [engine_dep, vulkan_dep])
 gpu_dep = declare_dependency(link_with: gpu_lib, dependencies: [engine_dep, vulkan_dep])
+
+subdir('convert')
