@@ -3,6 +3,7 @@ gst_dep = dependency('gstreamer-1.0', version: gst_version, include_type: 'syste
 gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
 
 subdir('core')
+subdir('gpu')
 subdir('link')
 subdir('inference')
 subdir('output')

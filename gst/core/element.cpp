@@ -1,5 +1,7 @@
 #include "gst/core/element.h"
 
+#include "engine/base/device_bytes.h"
+
 namespace onnxinfer::gst {
 namespace {
 
@@ -131,7 +133,11 @@ struct ElementGlue {
 
     static void getProperty(GObject *object, guint /*id*/, GValue *value, GParamSpec *spec)
     {
-        self(object).properties_.load(spec, value);
+        Element &element = self(object);
+        if ((spec->flags & G_PARAM_WRITABLE) != 0)
+            element.properties_.load(spec, value);
+        else
+            element.guard([&] { element.readProperty(spec->name, value); });
     }
 
     static void finalize(GObject *object)
@@ -274,6 +280,8 @@ bool Element::guard(const std::function<void()> &action) noexcept
         report(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_OPEN_READ, error.what());
     } catch (const Error &error) {
         report(GST_STREAM_ERROR, GST_STREAM_ERROR_FAILED, error.what());
+    } catch (const DeviceFailure &failure) {
+        report(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_FAILED, failure.what());
     } catch (const std::bad_alloc &) {
         report(GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NO_SPACE_LEFT, "out of memory");
     } catch (const std::exception &error) {

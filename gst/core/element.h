@@ -59,6 +59,9 @@ protected:
     virtual bool sinkQuery(GstQuery *query);
     virtual bool srcQuery(GstQuery *query);
 
+    /// Gives the value of a property that cannot be written. Any thread may ask.
+    virtual void readProperty(std::string_view /*name*/, GValue * /*value*/) {}
+
     GstElement *element() const { return element_; }
     GstPad *sinkPad() const { return sinkPad_; }
     GstPad *srcPad() const { return srcPad_; }

@@ -2,6 +2,7 @@ gst_analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24',
                                required: get_option('analytics'), include_type: 'system')
 gst_core_sources = files(
   gst_analytics_dep.found() ? 'analytics_meta.cpp' : 'analytics_meta_absent.cpp',
+  'caps_features.cpp',
   'element.cpp',
   'properties.cpp',
   'results_meta.cpp',

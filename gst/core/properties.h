@@ -23,6 +23,8 @@ constexpr auto kMutableReady = static_cast<GParamFlags>(G_PARAM_READWRITE | G_PA
 /// For a property that takes effect at the next buffer.
 constexpr auto kMutablePlaying = static_cast<GParamFlags>(
     G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | static_cast<int>(GST_PARAM_MUTABLE_PLAYING));
+/// For one that Element::readProperty() gives.
+constexpr auto kReadOnly = static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
 
 /// Registers the type of a property. Call it once for each name.
 GType registerEnum(const char *typeName, std::vector<GEnumValue> values);

@@ -6,18 +6,6 @@
 namespace onnxinfer::gst {
 namespace {
 
-unsigned colorComponents(const GstVideoFormatInfo &format)
-{
-    return GST_VIDEO_FORMAT_INFO_IS_GRAY(&format) ? 1 : 3;
-}
-
-/// Bytes from the start of a plane's row to a component's first sample.
-unsigned componentOffset(const GstVideoFormatInfo &format, unsigned c)
-{
-    // GStreamer's table counts in samples for P010, P012 and P016, and in bytes elsewhere.
-    return format.depth[c] > 8 && format.poffset[c] == 1 ? 2 : format.poffset[c];
-}
-
 /// Whether every colour sample is a byte or a 16-bit word of its own, at a regular stride.
 bool isReadable(const GstVideoFormatInfo &format)
 {
@@ -47,6 +35,15 @@ vision::Rect clip(const GstVideoCropMeta &crop, int width, int height)
     return {x, y, limit(crop.width, width - x), limit(crop.height, height - y)};
 }
 
+void requireMetaMatches(const GstVideoInfo &info, const GstVideoMeta &meta)
+{
+    require(meta.format == info.finfo->format && int(meta.width) >= info.width &&
+                int(meta.height) >= info.height,
+            "a buffer's video meta says {}x{} {}, but the caps say {}x{} {}", meta.width,
+            meta.height, gst_video_format_to_string(meta.format), info.width, info.height,
+            info.finfo->name);
+}
+
 /// gst_video_frame_map() trusts a GstVideoMeta, and answers other faults with a critical warning.
 void requireFrameFits(const GstVideoInfo &info, GstBuffer *buffer)
 {
@@ -59,11 +56,7 @@ void requireFrameFits(const GstVideoInfo &info, GstBuffer *buffer)
                 size, info.width, info.height, format->name, info.size);
         return;
     }
-    require(meta->format == format->format && int(meta->width) >= info.width &&
-                int(meta->height) >= info.height,
-            "a buffer's video meta says {}x{} {}, but the caps say {}x{} {}", meta->width,
-            meta->height, gst_video_format_to_string(meta->format), info.width, info.height,
-            format->name);
+    requireMetaMatches(info, *meta);
     if (!isReadable(*format))
         return;
     for (unsigned c = 0; c < colorComponents(*format); ++c) {
@@ -81,6 +74,17 @@ void requireFrameFits(const GstVideoInfo &info, GstBuffer *buffer)
 }
 
 } // namespace
+
+unsigned colorComponents(const GstVideoFormatInfo &format)
+{
+    return GST_VIDEO_FORMAT_INFO_IS_GRAY(&format) ? 1 : 3;
+}
+
+unsigned componentOffset(const GstVideoFormatInfo &format, unsigned c)
+{
+    // GStreamer's table counts in samples for P010, P012 and P016, and in bytes elsewhere.
+    return format.depth[c] > 8 && format.poffset[c] == 1 ? 2 : format.poffset[c];
+}
 
 CapsPtr readableVideoCaps()
 {
@@ -131,6 +135,18 @@ FrameWindow frameWindow(const GstVideoInfo &info, GstBuffer *frame)
     return {capsAreCropped ? visible : whole, visible};
 }
 
+GstVideoInfo storedInfo(GstVideoInfo info, GstBuffer *frame)
+{
+    if (const GstVideoMeta *meta = gst_buffer_get_video_meta(frame)) {
+        requireMetaMatches(info, *meta);
+        info.width = int(meta->width);
+        info.height = int(meta->height);
+        std::ranges::copy(meta->offset, info.offset);
+        std::ranges::copy(meta->stride, info.stride);
+    }
+    return info;
+}
+
 MappedFrame::MappedFrame(const GstVideoInfo &info, GstBuffer *buffer, GstMapFlags flags)
 {
     requireFrameFits(info, buffer);
@@ -142,7 +158,17 @@ MappedFrame::MappedFrame(const GstVideoInfo &info, GstBuffer *buffer, GstMapFlag
 
 vision::Frame MappedFrame::pixels() const
 {
-    const GstVideoInfo &info = frame_.info;
+    const GstVideoFormatInfo &format = *frame_.info.finfo;
+    vision::Frame frame = frameFormat(frame_.info);
+    for (unsigned c = 0; c < colorComponents(format); ++c) {
+        frame.components[c].data =
+            static_cast<const uint8_t *>(frame_.data[format.plane[c]]) + componentOffset(format, c);
+    }
+    return frame;
+}
+
+vision::Frame frameFormat(const GstVideoInfo &info)
+{
     const GstVideoFormatInfo *format = info.finfo;
     const bool yuv = GST_VIDEO_INFO_IS_YUV(&info);
     const GstVideoColorRange range = info.colorimetry.range;
@@ -161,9 +187,7 @@ vision::Frame MappedFrame::pixels() const
     };
     for (unsigned c = 0; c < colorComponents(*format); ++c) {
         frame.components[c] = {
-            .data = static_cast<const uint8_t *>(frame_.data[format->plane[c]]) +
-                    componentOffset(*format, c),
-            .rowStride = GST_VIDEO_FRAME_COMP_STRIDE(&frame_, c),
+            .rowStride = GST_VIDEO_INFO_COMP_STRIDE(&info, c),
             .sampleStride = format->pixel_stride[c],
             .subsampleX = int(format->w_sub[c]),
             .subsampleY = int(format->h_sub[c]),

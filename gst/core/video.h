@@ -11,6 +11,11 @@
 
 namespace onnxinfer::gst {
 
+/// Not counting alpha.
+unsigned colorComponents(const GstVideoFormatInfo &format);
+/// Bytes from the start of a plane's row to a component's first sample.
+unsigned componentOffset(const GstVideoFormatInfo &format, unsigned c);
+
 /// Raw video in every format that MappedFrame::pixels() can describe.
 CapsPtr readableVideoCaps();
 
@@ -30,6 +35,11 @@ struct FrameWindow {
 };
 
 FrameWindow frameWindow(const GstVideoInfo &info, GstBuffer *frame);
+
+/// `info` with the size, offsets and strides of the frame's video meta, if it has one.
+GstVideoInfo storedInfo(GstVideoInfo info, GstBuffer *frame);
+/// All but where the samples are.
+vision::Frame frameFormat(const GstVideoInfo &info);
 
 class MappedFrame {
 public:

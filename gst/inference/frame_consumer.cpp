@@ -1,15 +1,19 @@
 #include "gst/inference/frame_consumer.h"
 
+#include "gst/core/caps_features.h"
 #include "gst/link/frame_copy.h"
 
 namespace onnxinfer::gst {
 
-void FrameConsumer::setCaps(GstCaps *caps)
+void FrameConsumer::setCaps(GstCaps *source)
 {
+    takesSourceMemory_ = isInSystemMemory(source) ||
+                         !gst_caps_is_empty(CapsPtr(gst_pad_peer_query_caps(pad_, source)).get());
+    CapsPtr caps = takesSourceMemory_ ? ref(source) : inSystemMemory(source);
     // The tensors' shapes alone may change with every frame.
-    if (!caps_ || !gst_caps_is_equal(caps_.get(), caps))
+    if (!caps_ || !gst_caps_is_equal(caps_.get(), caps.get()))
         answer_.reset();
-    caps_ = ref(caps);
+    caps_ = std::move(caps);
 }
 
 GstQuery *FrameConsumer::ask(bool needPool)
@@ -20,8 +24,11 @@ GstQuery *FrameConsumer::ask(bool needPool)
     return answer_.get();
 }
 
-BufferPtr FrameConsumer::adapt(const GstVideoInfo &info, BufferPtr frame)
+BufferPtr FrameConsumer::adapt(const GstVideoInfo &info, BufferPtr frame, const Gpu &device)
 {
+    if (!isInSystemMemory(caps_.get()))
+        return makeWritable(std::move(frame));
+    frame = mappable({info, frame.get(), device});
     const bool readable =
         (!needsVideoMeta(info, frame.get()) || takes(GST_VIDEO_META_API_TYPE)) &&
         (!needsCropMeta(info, frame.get()) || takes(GST_VIDEO_CROP_META_API_TYPE));

@@ -45,6 +45,9 @@ std::vector<GParamSpec *> inferProperties()
                             "Outputs that become inputs of the next buffer, such as "
                             "hn:h0,cn:c0. A flush or a new stream resets them",
                             nullptr, kMutableReady),
+        g_param_spec_boxed("stats", "Statistics",
+                           "The device in use, and the counts of fallbacks, uploads and downloads",
+                           GST_TYPE_STRUCTURE, kReadOnly),
     };
     for (const LimitSetting &limit : kLimitSettings) {
         specs.push_back(g_param_spec_int(limit.name, limit.name, limit.description, 1,

@@ -1,6 +1,7 @@
 #include "gst/inference/inference.h"
 
 #include "engine/runtime/thread_pool.h"
+#include "gst/link/frame_converter.h"
 
 #include <numeric>
 
@@ -80,9 +81,26 @@ CapsPtr Inference::inputCaps() const
     return caps;
 }
 
+Gpu Inference::inputGpu() const
+{
+    return beginsOnDevice_ ? gpuOf(*runner_.accelerator()) : nullptr;
+}
+
+void Inference::moveTo(const Gpu &device)
+{
+    const std::shared_ptr<const Accelerator> accelerator = runner_.accelerator();
+    if (const Gpu own = gpuOf(*accelerator); !own || own == device)
+        return;
+    std::ranges::fill(lanes_, nullptr);
+    runner_ = movedTo(runner_, *accelerator, device);
+}
+
 LaneScheduler Inference::scheduler(bool live) const
 {
-    return {ThreadPool::shared()->resolve(runner_.threads()), feedback_.isEmpty(), live};
+    const int threads = ThreadPool::shared()->resolve(runner_.threads());
+    if (usesDevice_ && gpuOf(*runner_.accelerator()))
+        return LaneScheduler::forDevice(threads, feedback_.isEmpty());
+    return {threads, feedback_.isEmpty(), live};
 }
 
 Inference::Lane &Inference::laneAt(int index)
@@ -145,6 +163,8 @@ std::vector<TensorInfo> Inference::prepare(const Feed &feed)
         if (job.dependsOnData())
             announcement_.sizedByData = job.outputTypes();
         warnings_ = job.warnings();
+        usesDevice_ = job.firstPlan().usesDevice();
+        beginsOnDevice_ = usesDevice_ && gpuOf(*job.firstPlan().partitions().front().accelerator);
         return withTypes(model().outputs(), job.outputTypes());
     } catch (const Error &) {
         // The state of pictures of another size, for one, is of no more use.
@@ -159,7 +179,7 @@ Job &Inference::jobFor(Lane &lane, const Item &item, Layout layout)
     return lane.runner.jobFor(feedback_.complete(arranged(item.types())), layout);
 }
 
-BufferPtr Inference::runInPlace(Lane &lane, const MappedBuffer &from, const Payload &given,
+BufferPtr Inference::runInPlace(Lane &lane, const InputBuffer &from, const Payload &given,
                                 std::vector<Item> &items, const std::stop_token &stop)
 {
     size_t size = 0;
@@ -169,7 +189,7 @@ BufferPtr Inference::runInPlace(Lane &lane, const MappedBuffer &from, const Payl
     const MappedBuffer to(output.get(), GST_MAP_WRITE);
     for (size_t i = 0; i < items.size(); ++i) {
         if (!jobFor(lane, given.items[i], given.layout)
-                 .runInto(arranged(lane.inputs.read(from, given.items[i])),
+                 .runInto(arranged(from.read(given.items[i], lane.inputs)),
                           lane.outputs.prepare(to, items[i]), stop))
             return nullptr;
         lane.outputs.commit(to, items[i]);
@@ -177,7 +197,7 @@ BufferPtr Inference::runInPlace(Lane &lane, const MappedBuffer &from, const Payl
     return output;
 }
 
-BufferPtr Inference::runAndCopy(Lane &lane, const MappedBuffer &from, const Payload &given,
+BufferPtr Inference::runAndCopy(Lane &lane, const InputBuffer &from, const Payload &given,
                                 std::vector<Item> &items, const std::stop_token &stop)
 {
     lane.gathered.clear();
@@ -185,7 +205,7 @@ BufferPtr Inference::runAndCopy(Lane &lane, const MappedBuffer &from, const Payl
         require(feedback_.isEmpty() || !item.objectId,
                 "feedback follows a stream, not the objects in it; set region=frame on "
                 "tensorconvert, or leave feedback out");
-        const auto inputs = feedback_.complete(arranged(lane.inputs.read(from, item)));
+        const auto inputs = feedback_.complete(arranged(from.read(item, lane.inputs)));
         const auto outputs = jobFor(lane, item, given.layout).run(inputs, stop);
         if (!outputs)
             return nullptr;
@@ -206,10 +226,24 @@ BufferPtr Inference::run(BufferPtr input, int index, const std::stop_token &stop
 {
     Lane &lane = laneAt(index);
     const Budget::InForce budget(model().budget());
-    const Payload given = readPayload(input.get(), {});
+    try {
+        return runOnce(input.get(), lane, stop);
+    } catch (const DeviceFailure &) {
+        // If the device was the model's, its session has turned to the CPU already.
+        const Payload lost = readPayload(input.get(), {});
+        if (!lost.recipe)
+            throw;
+        input = FrameConverter().convert(lost.source, regionsOf(lost), *lost.recipe);
+    }
+    return runOnce(input.get(), lane, stop);
+}
+
+BufferPtr Inference::runOnce(GstBuffer *input, Lane &lane, const std::stop_token &stop)
+{
+    const Payload given = readPayload(input, {});
     Payload result{.items = given.items, .source = given.source};
     for (Item &item : result.items) {
-        if (announcement_.inputWidth > 0 && given.source && !given.converted)
+        if (announcement_.inputWidth > 0 && given.source && !given.recipe)
             rescale(item.mapping, announcement_.inputWidth, announcement_.inputHeight);
     }
 
@@ -217,12 +251,12 @@ BufferPtr Inference::run(BufferPtr input, int index, const std::stop_token &stop
         feedback_.isEmpty() && std::ranges::none_of(given.items, [&](const Item &item) {
             return jobFor(lane, item, given.layout).dependsOnData();
         });
-    const MappedBuffer from(input.get(), GST_MAP_READ);
+    const InputBuffer from(input);
     BufferPtr output = isForeseen ? runInPlace(lane, from, given, result.items, stop)
                                   : runAndCopy(lane, from, given, result.items, stop);
     if (!output)
         return nullptr;
-    gst_buffer_copy_into(output.get(), input.get(), GST_BUFFER_COPY_METADATA, 0, -1);
+    gst_buffer_copy_into(output.get(), input, GST_BUFFER_COPY_METADATA, 0, -1);
     attachPayload(output.get(), std::move(result));
     return output;
 }

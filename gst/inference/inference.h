@@ -20,19 +20,24 @@ struct Feed {
     bool operator==(const Feed &) const = default;
 };
 
-/// One thread at a time, apart from the first three methods, and run() in different lanes.
+/// One thread at a time, apart from the first four methods, and run() in different lanes.
 class Inference {
 public:
     explicit Inference(ConfiguredModel configured);
 
+    const Runner &runner() const { return runner_; }
     const Model &model() const { return runner_.model(); }
     /// The model's inputs, without those that are fed back.
     const std::vector<TensorInfo> &streamInputs() const { return feedback_.streamInputs(); }
     /// Null unless it takes pictures.
     const std::shared_ptr<const PictureModel> &pictureModel() const { return pictureModel_; }
-    /// The caps that it takes, best first. The last admit any tensors, so that wrong ones get as
-    /// far as an error that names both shapes.
+    /// The caps that it takes in system memory, best first. The last admit any tensors, so that
+    /// wrong ones get as far as an error that names both shapes.
     CapsPtr inputCaps() const;
+    /// Null unless the model begins on a GPU, as far as is known.
+    Gpu inputGpu() const;
+    /// Leaves one GPU for another, and must be prepared again. Nothing happens on the CPU.
+    void moveTo(const Gpu &device);
 
     /// How its frames may share its threads.
     LaneScheduler scheduler(bool live) const;
@@ -46,7 +51,8 @@ public:
     const ModelAnnouncement &announcement() const { return announcement_; }
     const std::vector<std::string> &warnings() const { return warnings_; }
 
-    /// In the lane at `index`. `input` has a payload. Returns null if stopped.
+    /// In the lane at `index`. `input` has a payload. Returns null if stopped. Tensors that were
+    /// lost with their device are made again from their frame.
     BufferPtr run(BufferPtr input, int index, const std::stop_token &stop);
     /// For a new stream.
     void forgetState() { feedback_.reset(); }
@@ -67,10 +73,11 @@ private:
     std::vector<TensorType> arranged(TypeList given) const;
     std::vector<Tensor> arranged(TensorList given) const;
     Job &jobFor(Lane &lane, const Item &item, Layout layout);
+    BufferPtr runOnce(GstBuffer *input, Lane &lane, const std::stop_token &stop);
     /// These two fill in the items' slots.
-    BufferPtr runInPlace(Lane &lane, const MappedBuffer &from, const Payload &given,
+    BufferPtr runInPlace(Lane &lane, const InputBuffer &from, const Payload &given,
                          std::vector<Item> &items, const std::stop_token &stop);
-    BufferPtr runAndCopy(Lane &lane, const MappedBuffer &from, const Payload &given,
+    BufferPtr runAndCopy(Lane &lane, const InputBuffer &from, const Payload &given,
                          std::vector<Item> &items, const std::stop_token &stop);
 
     /// Has no plans itself: the lanes' runners are its siblings.
@@ -79,6 +86,9 @@ private:
     std::shared_ptr<const PictureModel> pictureModel_;
     ModelAnnouncement announcement_;
     std::vector<std::string> warnings_;
+    /// By the last plan. Until there is one, a model is taken to suit its device.
+    bool usesDevice_ = true;
+    bool beginsOnDevice_ = true;
     /// For each input that the stream gives, its place in the feed.
     std::vector<size_t> order_;
     std::mutex poolMutex_; // Guards pool_.

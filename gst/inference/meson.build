@@ -4,6 +4,7 @@ gst_inference_sources = files(
   'frame_consumer.cpp',
   'frame_selector.cpp',
   'infer_properties.cpp',
+  'infer_stats.cpp',
   'inference.cpp',
   'onnxinfer.cpp',
   'picture_output.cpp',

@@ -1,8 +1,10 @@
 // onnxinfer: runs a model on tensors.
 //
 //   ... ! tensorconvert ! onnxinfer model=m.onnx ! tensordecode ! ...
+#include "gst/core/caps_features.h"
 #include "gst/elements.h"
 #include "gst/inference/infer_properties.h"
+#include "gst/inference/infer_stats.h"
 #include "gst/inference/inference.h"
 #include "gst/inference/work_queue.h"
 #include "gst/link/frame_converter.h"
@@ -11,15 +13,6 @@
 
 namespace onnxinfer::gst {
 namespace {
-
-std::vector<Region> regionsOf(const Payload &payload)
-{
-    std::vector<Region> regions(payload.items.size());
-    std::ranges::transform(payload.items, regions.begin(), [](const Item &item) {
-        return Region{item.mapping.region, item.objectId, item.turned};
-    });
-    return regions;
-}
 
 /// What to do on tensorconvert about a picture that the model has refused.
 std::string_view pictureAdvice(const Inference &inference, const Feed &feed)
@@ -34,6 +27,11 @@ std::string_view pictureAdvice(const Inference &inference, const Feed &feed)
                ? "\nMany models need a size that is a multiple of 32 or 64; set "
                  "width and height on tensorconvert"
                : "";
+}
+
+bool canFollow(const Gpu &frames, const Gpu &own)
+{
+    return frames && own && canStandIn(*frames, *own);
 }
 
 class OnnxInfer : public Element {
@@ -58,6 +56,7 @@ private:
 
     void open() override
     {
+        stats_.reset();
         if (!modelFile().empty())
             start();
     }
@@ -72,7 +71,13 @@ private:
         inference_->forgetState();
     }
 
-    void stop() override { stream_.reset(); }
+    void stop() override
+    {
+        stream_.reset();
+        const std::scoped_lock lock(offerMutex_);
+        framesGpu_.reset();
+    }
+
     void close() override { use(nullptr); }
     void activateSource(bool active) override { queue_.activate(active); }
 
@@ -83,6 +88,11 @@ private:
         Payload payload = payloadOf(buffer.get());
         if (properties().takeChanged() && !swapModel(payload))
             return GST_FLOW_FLUSHING;
+        if (!followFrames())
+            return GST_FLOW_FLUSHING;
+        // After a fallback, the threads too are shared out anew.
+        if (reviseOffer())
+            stream_->announced.reset();
 
         Feed feed = feedOf(payload);
         if (stream_->swapped && isForAnotherModel(payload)) {
@@ -134,7 +144,7 @@ private:
     {
         if (!isModelDescriptionQuery(query))
             return Element::srcQuery(query);
-        const std::scoped_lock lock(sinkCapsMutex_);
+        const std::scoped_lock lock(offerMutex_);
         if (pictureModel_)
             answerModelDescription(query, pictureModel_->description());
         return pictureModel_ != nullptr;
@@ -145,11 +155,15 @@ private:
         if (isSerialized(query) && !queue_.drain())
             return false;
         if (isModelSettingsQuery(query)) {
-            std::unique_lock lock(sinkCapsMutex_);
+            std::unique_lock lock(offerMutex_);
             const auto model = pictureModel_;
             lock.unlock();
             answerModelSettings(query, model ? model->settingsFor(queryDecoder(srcPad()))
                                              : vision::ModelSettings());
+            return true;
+        }
+        if (isInputGpuQuery(query)) {
+            answerInputGpu(query, chooseInputGpu(gpuOfFrames(query)));
             return true;
         }
         // The decoder beyond this element is not the earlier model's.
@@ -157,7 +171,7 @@ private:
             return false;
         switch (GST_QUERY_TYPE(query)) {
         case GST_QUERY_CAPS: {
-            const std::scoped_lock lock(sinkCapsMutex_);
+            const std::scoped_lock lock(offerMutex_);
             answerCapsQuery(query, sinkCaps_.get());
             return true;
         }
@@ -173,6 +187,11 @@ private:
         }
     }
 
+    void readProperty(std::string_view /*name*/, GValue *value) override
+    {
+        g_value_take_boxed(value, stats_.toStructure());
+    }
+
     std::string modelFile() { return properties().get<std::string>("model").value_or(""); }
 
     std::unique_ptr<Inference> load(const std::string &file)
@@ -183,12 +202,17 @@ private:
             file, properties().asSettings(), std::bind_front(&OnnxInfer::reportFallback, this));
         for (const std::string &warning : configured.runner.model().warnings())
             warn(warning);
+        if (!configured.deviceReason.empty()) {
+            GST_CAT_INFO_OBJECT(category(), element(), "device=auto takes the %s: %s",
+                                std::string(configured.runner.accelerator()->device()).c_str(),
+                                configured.deviceReason.c_str());
+        }
         return std::make_unique<Inference>(std::move(configured));
     }
 
     bool isForAnotherModel(const Payload &payload) const
     {
-        return payload.converted && payload.source->profile != inference_->announcement().profile;
+        return payload.recipe && payload.source->profile != inference_->announcement().profile;
     }
 
     /// The frame with the settings that another model calls for, and the input that they give.
@@ -198,10 +222,10 @@ private:
         const auto &model = inference.pictureModel();
         const vision::ModelSettings settings =
             model ? model->settingsFor(queryDecoder(srcPad())) : vision::ModelSettings();
-        auto source = std::make_shared<const SourceFrame>(
-            SourceFrame{ref(frame.buffer.get()), frame.info,
-                        vision::readInputSettings(settings.under(*frame.userSettings)),
-                        frame.orientation, frame.skipped, frame.userSettings, settings.profile});
+        auto source = std::make_shared<const SourceFrame>(SourceFrame{
+            ref(frame.buffer.get()), frame.info,
+            vision::readInputSettings(settings.under(*frame.userSettings)), frame.orientation,
+            frame.skipped, frame.userSettings, settings.profile, frame.device});
         const std::span inputs = model ? std::span(&model->input(), 1) : inference.streamInputs();
         return {source, vision::chooseInput(inputs, Layout::Model, source->settings,
                                             uprightSize(frame.info, frame.orientation),
@@ -210,6 +234,7 @@ private:
 
     void reportFallback(const std::string &from, const std::string &reason)
     {
+        stats_.countFallback();
         warn("running on the CPU: " + reason);
         GstStructure *fields = gst_structure_new("onnxinfer-fallback", "from", G_TYPE_STRING,
                                                  from.c_str(), "to", G_TYPE_STRING, "cpu", "reason",
@@ -220,13 +245,67 @@ private:
     /// Only while the workers are idle.
     void use(std::unique_ptr<Inference> inference)
     {
-        CapsPtr caps = inference ? inference->inputCaps() : anyTensorCaps();
         inference_ = std::move(inference);
         if (inference_)
             queue_.schedule(inference_->scheduler(true));
-        const std::scoped_lock lock(sinkCapsMutex_);
-        sinkCaps_ = std::move(caps);
+        stats_.watch(inference_ ? &inference_->runner() : nullptr);
+        makeOffer();
+    }
+
+    /// Either memory is always taken, so that a caps filter for one outlasts a fallback.
+    void makeOffer()
+    {
+        Gpu device = inference_ ? inference_->inputGpu() : nullptr;
+        CapsPtr first = inference_ ? inference_->inputCaps() : anyTensorCaps();
+        CapsPtr second = inMemory(first.get(), kVulkanTensorFeature);
+        if (device)
+            first.swap(second);
+        gst_caps_append(first.get(), second.release());
+
+        const std::scoped_lock lock(offerMutex_);
+        sinkCaps_ = std::move(first);
         pictureModel_ = inference_ ? inference_->pictureModel() : nullptr;
+        inputGpu_ = std::move(device);
+    }
+
+    /// Tells upstream if the model now reads its input elsewhere, and returns whether it does.
+    bool reviseOffer()
+    {
+        if (const std::scoped_lock lock(offerMutex_); inputGpu_ == inference_->inputGpu())
+            return false;
+        makeOffer();
+        gst_pad_push_event(sinkPad(), gst_event_new_reconfigure());
+        return true;
+    }
+
+    /// For any thread. The model follows once the streaming thread gets to it.
+    Gpu chooseInputGpu(const Gpu &frames)
+    {
+        const std::scoped_lock lock(offerMutex_);
+        framesGpu_ = frames;
+        return canFollow(frames, inputGpu_) ? frames : inputGpu_;
+    }
+
+    /// The device of the frames, if `inference` would do better there than where it is.
+    Gpu betterGpuFor(const Inference &inference)
+    {
+        const Gpu own = inference.inputGpu();
+        const std::scoped_lock lock(offerMutex_);
+        return framesGpu_ != own && canFollow(framesGpu_, own) ? framesGpu_ : nullptr;
+    }
+
+    /// Moves the model to the device that the frames lie on. Returns false if flushing.
+    bool followFrames()
+    {
+        const Gpu device = betterGpuFor(*inference_);
+        if (!device)
+            return true;
+        if (!drainToPrepare())
+            return false;
+        inference_->moveTo(device);
+        stats_.watch(&inference_->runner());
+        makeOffer();
+        return true;
     }
 
     /// A model that cannot take over leaves the old one running. Returns false if flushing.
@@ -236,7 +315,9 @@ private:
         std::unique_ptr<Inference> next;
         try {
             next = load(file);
-            next->prepare(payload.converted
+            if (const Gpu device = betterGpuFor(*next))
+                next->moveTo(device);
+            next->prepare(payload.recipe
                               ? Feed{{reconsidered(*payload.source, *next).second.tensor}}
                               : feedOf(payload));
         } catch (const Error &error) {
@@ -258,7 +339,7 @@ private:
     {
         setInputCaps(caps);
         const Feed feed{stream_->input.tensors, stream_->input.layout};
-        if (!drainToPrepare())
+        if (!drainToPrepare() || !followFrames())
             return false;
         // Caps for an earlier model wait for a frame to rebuild the tensors from.
         return (stream_->swapped && !inference_->tryPrepare(feed)) || announce(feed);
@@ -307,9 +388,11 @@ private:
 
     std::vector<TensorInfo> prepare(const Feed &feed)
     {
-        queue_.schedule(inference_->scheduler(isUpstreamLive().value_or(true)));
         try {
-            return inference_->prepare(feed);
+            std::vector<TensorInfo> outputs = inference_->prepare(feed);
+            queue_.schedule(inference_->scheduler(isUpstreamLive().value_or(true)));
+            reviseOffer();
+            return outputs;
         } catch (const Error &error) {
             fail("{}{}", error.what(),
                  stream_->input.source ? pictureAdvice(*inference_, feed) : "");
@@ -363,9 +446,14 @@ private:
     /// The workers', except while the queue is drained.
     std::unique_ptr<Inference> inference_;
 
-    std::mutex sinkCapsMutex_; // Guards these two, which queries read from any thread.
-    CapsPtr sinkCaps_ = anyTensorCaps();
+    std::mutex offerMutex_; // Guards these four, which queries use from any thread.
+    CapsPtr sinkCaps_ = tensorCapsInAnyMemory();
     std::shared_ptr<const PictureModel> pictureModel_;
+    Gpu inputGpu_;
+    /// As tensorconvert last told.
+    Gpu framesGpu_;
+
+    InferStats stats_;
 
     WorkQueue queue_{srcPad(), std::bind_front(&OnnxInfer::infer, this),
                      std::bind_front(&OnnxInfer::pushResult, this)};
@@ -379,7 +467,7 @@ constexpr ElementDefinition kOnnxInfer = {
     .longName = "ONNX inference",
     .classification = "Filter/Analyzer",
     .description = "Runs an ONNX model on tensors",
-    .sinkCaps = anyTensorCaps,
+    .sinkCaps = tensorCapsInAnyMemory,
     .srcCaps = anyTensorCaps,
     .properties = inferProperties,
     .create = createElement<OnnxInfer>,

@@ -1,5 +1,7 @@
 #include "gst/inference/picture_output.h"
 
+#include "gst/link/frame_caps.h"
+
 namespace onnxinfer::gst {
 namespace {
 
@@ -33,7 +35,7 @@ void copyLastingMetas(GstBuffer *from, GstBuffer *to)
 
 CapsPtr standInCaps(GstPad *pad, GstCaps *source)
 {
-    const CapsPtr taken(gst_pad_peer_query_caps(pad, readableVideoCaps().get()));
+    const CapsPtr taken(gst_pad_peer_query_caps(pad, sourceVideoCaps().get()));
     if (gst_caps_is_empty(taken.get()) || gst_caps_can_intersect(taken.get(), source))
         return ref(source);
     CapsPtr caps(gst_caps_copy_nth(taken.get(), 0));
@@ -49,7 +51,8 @@ PictureOutput::Picture PictureOutput::make(const SourceFrame &source, const Tens
 {
     GstBuffer *frame = source.buffer.get();
     const auto [picture, visible] = frameWindow(source.info, frame);
-    const MappedFrame original(source.info, frame, GST_MAP_READ);
+    const BufferPtr pixels = mappable(source.placed());
+    const MappedFrame original(source.info, pixels.get(), GST_MAP_READ);
     const vision::PictureLayout layout =
         decoder_.prepare(original.pixels(), visible, source.orientation, source.settings);
 

@@ -1,9 +1,12 @@
 // tensorconvert: video -> the input tensors of the model downstream.
 //
 //   ... ! decodebin ! tensorconvert ! onnxinfer model=m.onnx ! ...
+#include "gst/core/caps_features.h"
 #include "gst/elements.h"
+#include "gst/gpu/vulkan_frames.h"
 #include "gst/inference/convert_settings.h"
 #include "gst/inference/frame_selector.h"
+#include "gst/link/frame_caps.h"
 #include "gst/link/frame_converter.h"
 #include "gst/link/frame_copy.h"
 #include "gst/link/relay.h"
@@ -59,6 +62,8 @@ private:
         ConvertSettings settings;
         CapsPtr videoCaps;
         GstVideoInfo info{};
+        /// GStreamer's, for frames in its Vulkan memory.
+        Gpu framesGpu;
         GstSegment segment;
         vision::Orientation tag = vision::Orientation::Identity;
         vision::InputChoice input;
@@ -97,12 +102,13 @@ private:
             stream.selector.admit(timeOf(frame.get()), settings.interval, settings.rate);
         if (std::exchange(stream.pool, frame->pool) != frame->pool)
             stream.poolCanSpare = canSpare(frame->pool, stream.framesHeld);
-        if (!stream.poolCanSpare)
+        // A copy would not be in the memory that other caps promise.
+        if (!stream.poolCanSpare && isInSystemMemory(stream.videoCaps.get()))
             frame = plainCopy(stream.info, frame.get(), stream.copies);
 
         auto source = std::make_shared<SourceFrame>(
             SourceFrame{std::move(frame), stream.info, settings.input, orientation(), false,
-                        settings.user, settings.profile});
+                        settings.user, settings.profile, stream.framesGpu});
         const auto regions = admitted ? chooseRegions(*source) : std::nullopt;
         source->skipped = !regions;
         // An object stands upright the way that its detector saw it.
@@ -127,6 +133,7 @@ private:
         case GST_EVENT_CAPS:
             stream_->info = parseVideoCaps(capsOf(event.get()));
             stream_->videoCaps = ref(capsOf(event.get()));
+            stream_->framesGpu = deviceOfFrames(sinkPad(), stream_->videoCaps.get());
             adoptProperties();
             return negotiate();
         case GST_EVENT_SEGMENT: gst_event_copy_segment(event.get(), &stream_->segment); break;
@@ -184,8 +191,8 @@ private:
     CapsPtr preferredCaps() const
     {
         const CapsPtr peer(gst_pad_peer_query_caps(srcPad(), nullptr));
-        CapsPtr caps(
-            gst_caps_intersect_full(peer.get(), anyTensorCaps().get(), GST_CAPS_INTERSECT_FIRST));
+        CapsPtr caps(gst_caps_intersect_full(peer.get(), tensorCapsInAnyMemory().get(),
+                                             GST_CAPS_INTERSECT_FIRST));
         if (gst_caps_is_empty(caps.get())) {
             fail("the next element takes no tensors, but {}; put onnxinfer after tensorconvert",
                  toString(peer.get()));
@@ -193,9 +200,9 @@ private:
         return CapsPtr(gst_caps_fixate(caps.release()));
     }
 
-    vision::InputChoice chooseInput(const vision::InputSettings &settings) const
+    vision::InputChoice chooseInput(const vision::InputSettings &settings,
+                                    const CapsPtr &preferred) const
     {
-        const CapsPtr preferred = preferredCaps();
         const bool hasModel =
             gst_structure_has_field(gst_caps_get_structure(preferred.get(), 0), "shapes");
         const TensorInfo anyPicture{"image",
@@ -218,7 +225,7 @@ private:
         try {
             ConvertSettings settings =
                 readConvertSettings(properties().asSettings(), queryModelSettings(srcPad()));
-            chooseInput(settings.input);
+            chooseInput(settings.input, preferredCaps());
             stream_->settings = std::move(settings);
             stream_->negotiated = false;
         } catch (const Error &error) {
@@ -271,12 +278,24 @@ private:
         return false;
     }
 
+    /// If a caps filter asks for a GPU that the model does not use, the tensors are in system
+    /// memory all the same: the stream must outlast a fallback.
+    void useGpu()
+    {
+        const Gpu &frames = stream_->framesGpu;
+        if (const std::optional<Gpu> ofModel = queryInputGpu(srcPad(), frames))
+            stream_->converter.use(*ofModel, true);
+        else
+            stream_->converter.use(frames ? frames : openGpu(), false);
+    }
+
     bool negotiate()
     {
         Stream &stream = *stream_;
         stream.negotiated = false;
         stream.settings = readConvertSettings(*stream.settings.user, queryModelSettings(srcPad()));
-        stream.input = chooseInput(stream.settings.input);
+        const CapsPtr preferred = preferredCaps();
+        stream.input = chooseInput(stream.settings.input, preferred);
         if (!stream.input.defaults.empty()) {
             warnOnce(
                 fmt::format("guessing {}; if the model was trained otherwise its results will be "
@@ -287,8 +306,13 @@ private:
         TensorInfo tensor = stream.input.tensor;
         if (stream.settings.region == RegionKind::Objects && stream.input.elastic)
             tensor.type = stream.input.elastic->declared();
-        const CapsPtr caps =
-            makeTensorCaps({&tensor, 1}, stream.input.layout, stream.videoCaps.get());
+        CapsPtr caps = makeTensorCaps({&tensor, 1}, stream.input.layout, stream.videoCaps.get());
+        if (isInSystemMemory(preferred.get())) {
+            stream.converter.use(nullptr, false);
+        } else {
+            useGpu();
+            caps = inMemory(caps.get(), kVulkanTensorFeature);
+        }
         stream.negotiated = pushCaps(caps.get());
         return stream.negotiated;
     }
@@ -304,8 +328,8 @@ constexpr ElementDefinition kTensorConvert = {
     .longName = "Video to tensors",
     .classification = "Filter/Converter/Video",
     .description = "Resizes, converts and normalises video for the model downstream",
-    .sinkCaps = readableVideoCaps,
-    .srcCaps = anyTensorCaps,
+    .sinkCaps = sourceVideoCaps,
+    .srcCaps = tensorCapsInAnyMemory,
     .properties = convertProperties,
     .create = createElement<TensorConvert>,
     .interface = gst_video_direction_get_type,

@@ -4,6 +4,7 @@
 #include "gst/elements.h"
 #include "gst/inference/frame_consumer.h"
 #include "gst/inference/stream_decoder.h"
+#include "gst/link/frame_caps.h"
 #include "gst/link/relay.h"
 #include "gst/link/settings_query.h"
 
@@ -73,6 +74,7 @@ private:
                 "these tensors carry no frame to put results on; they must come from a "
                 "tensorconvert in this process");
         const GstVideoInfo info = payload.source->info;
+        const Gpu device = payload.source->device;
         BufferPtr frame = ref(payload.source->buffer.get());
         Decoded decoded = stream_->decoder.decode(tensors.get(), payload, stream_->input.tensors);
 
@@ -84,9 +86,9 @@ private:
             return sendCaps(decoded.picture->caps.get()) ? push(std::move(decoded.picture->buffer))
                                                          : GST_FLOW_FLUSHING;
         }
-        if (!sendCaps(stream_->input.source.get()))
+        if (!sendCaps(stream_->consumer.caps()))
             return GST_FLOW_FLUSHING;
-        frame = stream_->consumer.adapt(info, std::move(frame));
+        frame = stream_->consumer.adapt(info, std::move(frame), device);
         const vision::Rect picture = frameWindow(info, frame.get()).picture;
         writeResults(frame.get(), std::move(decoded.results), picture);
         for (const RawOutputs &outputs : decoded.raw)
@@ -102,12 +104,12 @@ private:
                     "these tensors do not come from video, so there is no frame to put results "
                     "on; put tensorconvert before onnxinfer, or read them with an appsink");
             stream_->consumer.setCaps(stream_->input.source.get());
-            return !passesVideoOn() || sendCaps(stream_->input.source.get());
+            return !passesVideoOn() || sendCaps(stream_->consumer.caps());
         }
         if (const auto model = parseModelEvent(event.get())) {
             stream_->decoder.setModel(*model, stream_->input.tensors);
             return !stream_->input.source || stream_->decoder.makesPictures() ||
-                   sendCaps(stream_->input.source.get());
+                   sendCaps(stream_->consumer.caps());
         }
         if (stream_->input.source && hasFlag(event.get(), GST_EVENT_TYPE_SERIALIZED) &&
             !gst_pad_has_current_caps(srcPad()))
@@ -127,7 +129,7 @@ private:
         case GST_EVENT_SEGMENT_DONE:
         case GST_EVENT_EOS:
             // These cannot wait for a frame, so any caps that downstream takes must do.
-            sendCaps(standInCaps(srcPad(), stream_->input.source.get()).get());
+            sendCaps(standInCaps(srcPad(), stream_->consumer.caps()).get());
             break;
         default: stream_->heldEvents.push_back(std::move(event)); return true;
         }
@@ -169,7 +171,7 @@ private:
             return Element::sinkQuery(query);
         if (!stream_->input.source)
             return false;
-        if (!passesVideoOn()) {
+        if (!passesVideoOn() || !stream_->consumer.takesSourceMemory()) {
             answerFrameDemands(query, {});
             return true;
         }
@@ -186,7 +188,7 @@ private:
         if (passesVideoOn())
             relayCapsQuery(query, sinkPad());
         else
-            answerCapsQuery(query, readableVideoCaps().get());
+            answerCapsQuery(query, sourceVideoCaps().get());
         return true;
     }
 
@@ -202,7 +204,7 @@ constexpr ElementDefinition kTensorDecode = {
     .classification = "Filter/Analyzer/Video",
     .description = "Puts what a model found on the frame that it saw, as metadata",
     .sinkCaps = anyTensorCaps,
-    .srcCaps = readableVideoCaps,
+    .srcCaps = sourceVideoCaps,
     .properties = decodeProperties,
     .create = createElement<TensorDecode>,
 };

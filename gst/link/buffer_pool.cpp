@@ -12,19 +12,25 @@ GstAllocationParams tensorAllocationParams()
             .padding = kTensorSlack};
 }
 
-BufferPtr BufferPool::acquire(size_t size)
+void requireFrameBufferWithinLimit(size_t size)
 {
-    if (size == 0)
-        return BufferPtr(gst_buffer_new());
     const size_t limit = mebibytes(Budget::limits().tensorMb);
     require(size <= limit,
             "one frame needs a buffer of {} MiB, past the limit of {} MiB; use a smaller size or "
             "fewer objects",
             inMebibytes(size), limit >> 20);
+}
+
+BufferPtr BufferPool::acquire(size_t size)
+{
+    if (size == 0)
+        return BufferPtr(gst_buffer_new());
+    requireFrameBufferWithinLimit(size);
 
     if (size > capacity_) {
         // The number of crops creeps up, and each new pool starts empty.
-        capacity_ = std::clamp(capacity_ + capacity_ / 2, size, limit);
+        capacity_ =
+            std::clamp(capacity_ + capacity_ / 2, size, mebibytes(Budget::limits().tensorMb));
         pool_.reset(gst_buffer_pool_new());
         GstStructure *config = gst_buffer_pool_get_config(pool_.get());
         const GstAllocationParams params = tensorAllocationParams();

@@ -8,6 +8,9 @@ namespace onnxinfer::gst {
 /// Aligned, with the slack that kernels may read.
 GstAllocationParams tensorAllocationParams();
 
+/// For all of one frame's tensors, which together have the limit of one.
+void requireFrameBufferWithinLimit(size_t size);
+
 /// Never blocks, and grows with the largest size asked for. Its buffers may outlive it.
 class BufferPool {
 public:

@@ -1,5 +1,7 @@
 #include "gst/link/frame_converter.h"
 
+#include <utility>
+
 namespace onnxinfer::gst {
 namespace {
 
@@ -23,7 +25,27 @@ vision::InputChoice inputFor(const Region &region, const SourceFrame &source,
     return region.objectId ? input.forCrop(upright(stored, source.orientation)) : input;
 }
 
+vision::Affine pictureToStored(const SourceFrame &source)
+{
+    const vision::Rect picture = frameWindow(source.info, source.buffer.get()).picture;
+    return {.x0 = float(picture.x), .y0 = float(picture.y)};
+}
+
+size_t totalBytes(std::span<const gpu::Crop> crops)
+{
+    return crops.back().offset + crops.back().byteSize();
+}
+
 } // namespace
+
+std::vector<Region> regionsOf(const Payload &payload)
+{
+    std::vector<Region> regions(payload.items.size());
+    std::ranges::transform(payload.items, regions.begin(), [](const Item &item) {
+        return Region{item.mapping.region, item.objectId, item.turned};
+    });
+    return regions;
+}
 
 vision::Rect visibleRect(const SourceFrame &source)
 {
@@ -36,55 +58,91 @@ vision::PictureSize uprightSize(const GstVideoInfo &info, vision::Orientation or
     return upright({info.width * pixelAspectOf(info), double(info.height)}, orientation);
 }
 
-vision::Mapping FrameConverter::convertRegion(const vision::Frame &pixels,
-                                              const vision::Rect &picture, const Region &region,
-                                              vision::Orientation orientation,
-                                              const vision::InputChoice &input,
-                                              std::byte *destination)
+void FrameConverter::use(const Gpu &device, bool isRebuilt)
 {
-    const vision::Affine toStored{.x0 = float(picture.x), .y0 = float(picture.y)};
-    const vision::Rect &rect = region.rect;
-    const vision::Rect stored{rect.x + picture.x, rect.y + picture.y, rect.width, rect.height};
-    vision::Mapping mapping =
-        region.turned
-            ? turnedCropper_.convert(pixels, stored,
-                                     {toStored(region.turned->box), region.turned->angle},
-                                     orientation, input.preprocessing, input.format, destination)
-            : converter_.convert(pixels, stored, orientation, input.preprocessing, input.format,
-                                 destination);
-    mapping.toFrame = toStored.inverse()(mapping.toFrame);
-    mapping.region = rect;
-    return mapping;
+    if (std::exchange(device_, device) != device)
+        onDevice_ = device ? GpuConverter::create(device) : nullptr;
+    isRebuilt_ = isRebuilt;
+}
+
+BufferPtr FrameConverter::convertOnCpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
+                                       std::span<Item> items)
+{
+    BufferPtr tensors = pool_.acquire(totalBytes(crops));
+    const BufferPtr frame = mappable(source.placed());
+    const MappedFrame mapped(source.info, frame.get(), GST_MAP_READ);
+    const MappedBuffer memory(tensors.get(), GST_MAP_WRITE);
+    const vision::Frame pixels = mapped.pixels();
+    const vision::Affine toStored = pictureToStored(source);
+    for (size_t i = 0; i < crops.size(); ++i) {
+        const auto &[region, orientation, preprocessing, format, offset] = crops[i];
+        const auto &turned = items[i].turned;
+        std::byte *destination = memory.bytes().data() + offset;
+        items[i].mapping =
+            turned ? turnedCropper_.convert(pixels, region, {toStored(turned->box), turned->angle},
+                                            orientation, preprocessing, format, destination)
+                   : converter_.convert(pixels, region, orientation, preprocessing, format,
+                                        destination);
+    }
+    return tensors;
+}
+
+DeviceTensors FrameConverter::convertOnGpu(const SourceFrame &source,
+                                           std::span<const gpu::Crop> crops, std::span<Item> items)
+{
+    try {
+        const bool anyTurned =
+            std::ranges::any_of(items, [](const Item &item) { return item.turned.has_value(); });
+        if (auto result = anyTurned ? std::nullopt : onDevice_->convert(source.placed(), crops)) {
+            for (size_t i = 0; i < items.size(); ++i)
+                items[i].mapping = result->mappings[i];
+            return std::move(result->tensors);
+        }
+        const BufferPtr tensors = convertOnCpu(source, crops, items);
+        return onDevice_->upload(MappedBuffer(tensors.get(), GST_MAP_READ).bytes());
+    } catch (const DeviceFailure &failure) {
+        if (!isRebuilt_)
+            throw;
+        return lostTensors(failure);
+    }
 }
 
 BufferPtr FrameConverter::convert(std::shared_ptr<const SourceFrame> source,
                                   std::span<const Region> regions, const vision::InputChoice &input)
 {
-    Payload payload{.layout = input.layout, .converted = true};
-    std::vector<vision::InputChoice> inputs;
+    GstBuffer *frame = source->buffer.get();
+    const vision::Rect picture = frameWindow(source->info, frame).picture;
+    Payload payload{.layout = input.layout,
+                    .recipe = std::make_shared<const vision::InputChoice>(input)};
+    std::vector<gpu::Crop> crops;
     size_t size = 0;
     for (const Region &region : regions) {
-        const TensorType &type = inputs.emplace_back(inputFor(region, *source, input)).tensor.type;
-        payload.items.push_back({appendSlots({&type, 1}, size), region.objectId, region.turned});
+        const vision::InputChoice own = inputFor(region, *source, input);
+        const vision::Rect &rect = region.rect;
+        crops.push_back({{rect.x + picture.x, rect.y + picture.y, rect.width, rect.height},
+                         source->orientation,
+                         own.preprocessing,
+                         own.format,
+                         size});
+        payload.items.push_back(
+            {appendSlots({&own.tensor.type, 1}, size), region.objectId, region.turned});
     }
 
-    GstBuffer *frame = source->buffer.get();
-    BufferPtr tensors = pool_.acquire(size);
+    requireFrameBufferWithinLimit(size);
+    BufferPtr tensors = regions.empty() ? BufferPtr(gst_buffer_new())
+                        : onDevice_
+                            ? wrapDeviceTensors(convertOnGpu(*source, crops, payload.items), size)
+                            : convertOnCpu(*source, crops, payload.items);
+    const vision::Affine toPicture = pictureToStored(*source).inverse();
+    for (size_t i = 0; i < regions.size(); ++i) {
+        vision::Mapping &mapping = payload.items[i].mapping;
+        mapping.toFrame = toPicture(mapping.toFrame);
+        mapping.region = regions[i].rect;
+    }
+
     gst_buffer_copy_into(tensors.get(), frame, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
     if (GST_BUFFER_IS_DISCONT(frame))
         GST_BUFFER_FLAG_SET(tensors.get(), GST_BUFFER_FLAG_DISCONT);
-
-    if (!regions.empty()) {
-        const MappedFrame mapped(source->info, frame, GST_MAP_READ);
-        const MappedBuffer destination(tensors.get(), GST_MAP_WRITE);
-        const vision::Rect picture = frameWindow(source->info, frame).picture;
-        for (size_t i = 0; i < regions.size(); ++i) {
-            Item &item = payload.items[i];
-            item.mapping =
-                convertRegion(mapped.pixels(), picture, regions[i], source->orientation, inputs[i],
-                              destination.bytes().data() + item.slots[0].offset);
-        }
-    }
     payload.source = std::move(source);
     attachPayload(tensors.get(), std::move(payload));
     return tensors;

@@ -14,6 +14,9 @@ struct Region {
     std::optional<vision::TurnedBox> turned;
 };
 
+/// What a buffer's items were made of.
+std::vector<Region> regionsOf(const Payload &payload);
+
 /// The part of the picture that a crop meta leaves.
 vision::Rect visibleRect(const SourceFrame &source);
 
@@ -22,18 +25,27 @@ vision::PictureSize uprightSize(const GstVideoInfo &info, vision::Orientation or
 /// One thread at a time.
 class FrameConverter {
 public:
+    /// The tensors will lie on `device`, or in system memory for null, as at first. If the device
+    /// fails, convert() throws, unless `isRebuilt`: they then leave as lostTensors().
+    void use(const Gpu &device, bool isRebuilt);
+
     /// The result has the frame's timestamps, and holds the frame.
     BufferPtr convert(std::shared_ptr<const SourceFrame> source, std::span<const Region> regions,
                       const vision::InputChoice &input);
 
 private:
-    vision::Mapping convertRegion(const vision::Frame &pixels, const vision::Rect &picture,
-                                  const Region &region, vision::Orientation orientation,
-                                  const vision::InputChoice &input, std::byte *destination);
+    /// These two give the items their mappings to the stored pixels.
+    BufferPtr convertOnCpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
+                           std::span<Item> items);
+    DeviceTensors convertOnGpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
+                               std::span<Item> items);
 
     vision::Converter converter_;
     vision::TurnedCropper turnedCropper_;
     BufferPool pool_;
+    Gpu device_;
+    std::unique_ptr<GpuConverter> onDevice_;
+    bool isRebuilt_ = false;
 };
 
 } // namespace onnxinfer::gst

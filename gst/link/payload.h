@@ -5,6 +5,7 @@
 #include "engine/vision/turned_crop.h"
 #include "gst/core/results_meta.h"
 #include "gst/core/video.h"
+#include "gst/gpu/gpu.h"
 #include "gst/link/tensor_caps.h"
 
 namespace onnxinfer::gst {
@@ -20,6 +21,10 @@ struct SourceFrame {
     /// `settings` are the user's, over those of the model with this profile.
     std::shared_ptr<const vision::Settings> userSettings;
     std::shared_ptr<const vision::ModelProfile> profile;
+    /// GStreamer's, if the frame is in its Vulkan memory.
+    Gpu device;
+
+    PlacedFrame placed() const { return {info, buffer.get(), device}; }
 
     /// What earlier models found.
     std::optional<vision::Results> results() const
@@ -51,8 +56,8 @@ struct Payload {
     Layout layout = Layout::Model;
     /// Null unless the tensors come from video.
     std::shared_ptr<const SourceFrame> source;
-    /// Whether they were made straight from it, and not by a model.
-    bool converted = false;
+    /// How they were made from it. Null if a model has made them.
+    std::shared_ptr<const vision::InputChoice> recipe;
 };
 
 /// Lays tensors back to back from `end`, and moves `end` past them.

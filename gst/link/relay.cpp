@@ -1,7 +1,9 @@
 #include "gst/link/relay.h"
 
+#include "gst/core/caps_features.h"
 #include "gst/core/video.h"
 #include "gst/link/buffer_pool.h"
+#include "gst/link/frame_caps.h"
 
 #include <algorithm>
 
@@ -65,15 +67,29 @@ void answerCapsQuery(GstQuery *query, GstCaps *caps)
 
 void relayCapsQuery(GstQuery *query, GstPad *tensorPad)
 {
-    const CapsPtr readable = readableVideoCaps();
+    CapsPtr caps = sourceVideoCaps();
     const QueryPtr relayed(
         gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(kCapsQueryName)));
     gst_pad_peer_query(tensorPad, relayed.get());
     const CapsPtr far = capsField(relayed.get(), "caps");
-    const CapsPtr common = far ? intersect(far.get(), readable.get()) : nullptr;
+    CapsPtr common = far ? intersect(far.get(), caps.get()) : nullptr;
     // With nothing in common, the caps are let in so that tensordecode can say what is wrong.
-    answerCapsQuery(query,
-                    common && !gst_caps_is_empty(common.get()) ? common.get() : readable.get());
+    if (common && !gst_caps_is_empty(common.get())) {
+        // tensordecode brings any frame into system memory for an element that needs it there.
+        CapsPtr more = GST_PAD_IS_SRC(tensorPad)
+                           ? inEveryFrameMemory(systemMemoryPart(common.get()).get())
+                           : inSystemMemory(common.get());
+        caps = joined(std::move(common), std::move(more));
+    }
+
+    GstCaps *filter = nullptr;
+    gst_query_parse_caps(query, &filter);
+    if (filter)
+        caps = intersect(filter, caps.get());
+    // A decoder that would rather give dma-bufs may tile them, which its caps cannot always say.
+    if (GST_PAD_IS_SRC(tensorPad))
+        caps = joined(systemMemoryPart(caps.get()), ref(caps.get()));
+    gst_query_set_caps_result(query, caps.get());
 }
 
 bool isRelayedCapsQuery(GstQuery *query)

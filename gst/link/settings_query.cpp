@@ -7,12 +7,16 @@ namespace {
 
 constexpr const char *kModelSettingsQuery = "onnxinfer-model-settings";
 constexpr const char *kDecoderQuery = "onnxinfer-decoder";
+constexpr const char *kInputGpuQuery = "onnxinfer-input-gpu";
 constexpr const char *kModelDescriptionQuery = "onnxinfer-model-description";
 
 template <typename T>
-T askPeer(GstPad *pad, const char *name, const T &otherwise)
+T askPeer(GstPad *pad, const char *name, const T &otherwise,
+          std::shared_ptr<const void> argument = nullptr)
 {
     const QueryPtr query(gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(name)));
+    if (argument)
+        setShared(gst_query_writable_structure(query.get()), "argument", std::move(argument));
     gst_pad_peer_query(pad, query.get());
     const auto answer = sharedField(gst_query_get_structure(query.get()), "answer");
     return answer ? *std::static_pointer_cast<const T>(answer) : otherwise;
@@ -57,6 +61,29 @@ void answerDecoder(GstQuery *query, const std::string &decoder)
 {
     setShared(gst_query_writable_structure(query), "answer",
               std::make_shared<const std::string>(decoder));
+}
+
+std::optional<Gpu> queryInputGpu(GstPad *tensorPad, const Gpu &frames)
+{
+    return askPeer(tensorPad, kInputGpuQuery, std::optional<Gpu>(),
+                   std::make_shared<const Gpu>(frames));
+}
+
+bool isInputGpuQuery(GstQuery *query)
+{
+    return isQueryNamed(query, kInputGpuQuery);
+}
+
+Gpu gpuOfFrames(GstQuery *query)
+{
+    const auto frames = sharedField(gst_query_get_structure(query), "argument");
+    return frames ? *std::static_pointer_cast<const Gpu>(frames) : nullptr;
+}
+
+void answerInputGpu(GstQuery *query, const Gpu &device)
+{
+    setShared(gst_query_writable_structure(query), "answer",
+              std::make_shared<const std::optional<Gpu>>(device));
 }
 
 std::optional<vision::ModelDescription> queryModelDescription(GstPad *tensorPad)

@@ -4,7 +4,7 @@
 
 #include "engine/vision/decoder.h"
 #include "engine/vision/input_settings.h"
-#include "gst/core/handles.h"
+#include "gst/gpu/gpu.h"
 
 namespace onnxinfer::gst {
 
@@ -17,6 +17,13 @@ void answerModelSettings(GstQuery *query, vision::ModelSettings settings);
 std::string queryDecoder(GstPad *tensorPad);
 bool isDecoderQuery(GstQuery *query);
 void answerDecoder(GstQuery *query, const std::string &decoder);
+
+/// The GPU on which the model reads its input, which may be null. Nothing if no model answers.
+/// `frames` is the device that the frames lie on, if any, and the model may move there.
+std::optional<Gpu> queryInputGpu(GstPad *tensorPad, const Gpu &frames);
+bool isInputGpuQuery(GstQuery *query);
+Gpu gpuOfFrames(GstQuery *query);
+void answerInputGpu(GstQuery *query, const Gpu &device);
 
 /// Asked upstream, so that tensordecode can tell before any data whether the video will change.
 /// Nothing until a model of pictures has loaded.

@@ -44,4 +44,23 @@ void Staging::commit(const MappedBuffer &buffer, const Item &item) const
     }
 }
 
+InputBuffer::InputBuffer(GstBuffer *buffer) : onDevice_(deviceTensorsOf(buffer))
+{
+    if (!onDevice_)
+        mapped_.emplace(buffer, GST_MAP_READ);
+}
+
+std::vector<Tensor> InputBuffer::read(const Item &item, Staging &staging) const
+{
+    if (mapped_) {
+        const std::span<const Tensor> tensors = staging.read(*mapped_, item);
+        return {tensors.begin(), tensors.end()};
+    }
+    std::vector<Tensor> tensors;
+    tensors.reserve(item.slots.size());
+    for (const auto &[type, offset] : item.slots)
+        tensors.push_back(Tensor::onDevice(type, onDevice_(offset)));
+    return tensors;
+}
+
 } // namespace onnxinfer::gst

@@ -21,4 +21,17 @@ private:
     std::vector<Tensor> copies_;
 };
 
+/// A buffer of inputs, which is mapped unless they lie on a device.
+class InputBuffer {
+public:
+    explicit InputBuffer(GstBuffer *buffer);
+
+    /// They last as long as this, and until the next use of `staging`.
+    std::vector<Tensor> read(const Item &item, Staging &staging) const;
+
+private:
+    DeviceTensors onDevice_;
+    std::optional<MappedBuffer> mapped_;
+};
+
 } // namespace onnxinfer::gst

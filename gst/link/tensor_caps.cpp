@@ -1,5 +1,7 @@
 #include "gst/link/tensor_caps.h"
 
+#include "gst/core/caps_features.h"
+
 #include <algorithm>
 #include <climits>
 
@@ -114,6 +116,11 @@ std::vector<TensorInfo> readTensors(const GstStructure *fields,
 CapsPtr anyTensorCaps()
 {
     return CapsPtr(gst_caps_new_empty_simple("application/x-tensors"));
+}
+
+CapsPtr tensorCapsInAnyMemory()
+{
+    return joined(anyTensorCaps(), inMemory(anyTensorCaps().get(), kVulkanTensorFeature));
 }
 
 CapsPtr makeTensorCaps(std::span<const TensorInfo> tensors, Layout layout, const GstCaps *source)

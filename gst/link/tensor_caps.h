@@ -13,9 +13,14 @@ struct TensorCaps {
     CapsPtr source;
 };
 
-CapsPtr anyTensorCaps();
+constexpr const char *kVulkanTensorFeature = "memory:VulkanTensor";
 
-/// `source` may be null.
+/// In system memory.
+CapsPtr anyTensorCaps();
+/// In system memory, and then on a GPU.
+CapsPtr tensorCapsInAnyMemory();
+
+/// In system memory. `source` may be null.
 CapsPtr makeTensorCaps(std::span<const TensorInfo> tensors, Layout layout,
                        const GstCaps *source = nullptr);
 

@@ -1,0 +1,21 @@
+// Caps, and the memory that they ask for.
+#pragma once
+
+#include "gst/core/handles.h"
+
+namespace onnxinfer::gst {
+
+/// Of the structure at `index`.
+bool isInSystemMemory(const GstCaps *caps, guint index = 0);
+
+/// A copy in which every structure has only this feature.
+CapsPtr inMemory(const GstCaps *caps, const char *feature);
+CapsPtr inSystemMemory(const GstCaps *caps);
+
+/// The structures that are in system memory already.
+CapsPtr systemMemoryPart(const GstCaps *caps);
+
+/// `first`, and then what `second` adds.
+CapsPtr joined(CapsPtr first, CapsPtr second);
+
+} // namespace onnxinfer::gst

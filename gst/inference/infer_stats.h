@@ -1,0 +1,40 @@
+// What onnxinfer's property `stats` tells.
+#pragma once
+
+#include "gst/gpu/gpu.h"
+
+#include <mutex>
+
+namespace onnxinfer::gst {
+
+/// Safe to use from any thread.
+class InferStats {
+public:
+    void reset();
+    /// Reports on this runner's device from now on. After null, the figures stay as they are.
+    void watch(const Runner *runner);
+    void countFallback();
+
+    /// The caller owns it.
+    GstStructure *toStructure() const;
+
+private:
+    struct Figures {
+        std::string device;
+        std::string hardware;
+        uint64_t fallbacks = 0;
+        Transfers transfers;
+    };
+
+    Figures current() const;
+
+    mutable std::mutex mutex_; // Guards what follows.
+    /// As they were when `runner_` came, apart from the fallbacks.
+    Figures earlier_;
+    std::optional<Runner> runner_;
+    /// The runner's until it falls back, and its counts at first.
+    Gpu gpu_;
+    Transfers baseline_;
+};
+
+} // namespace onnxinfer::gst
