@@ -7,5 +7,8 @@ element_test_env = {
 }
 
 subdir('inference')
+if have_gpu
+  subdir('gpu')
+endif
 subdir('metadata')
 subdir('output')

@@ -1,9 +1,6 @@
 // tensorconvert alone, judged by GStreamer's own reading of each pixel format.
-#include "gst/core/video.h"
-#include "tests/elements/inference/pipeline.h"
+#include "tests/elements/inference/noise_frames.h"
 #include "tests/support/reference_conversion.h"
-
-#include <random>
 
 namespace onnxinfer::gst {
 namespace {
@@ -24,42 +21,6 @@ HarnessPtr converter(const std::string &properties, const std::string &videoCaps
 BufferPtr convert(const HarnessPtr &harness, BufferPtr frame)
 {
     return BufferPtr(gst_harness_push_and_pull(harness.get(), frame.release()));
-}
-
-/// Noise, in rows that are longer than the caps say.
-BufferPtr paddedNoise(GstVideoInfo info)
-{
-    GstVideoAlignment padding{.padding_top = 2, .padding_left = 4, .padding_right = 9};
-    gst_video_info_align(&info, &padding);
-    std::mt19937 random(7);
-    std::vector<std::byte> bytes(info.size);
-    const bool lowTenBits = info.finfo->depth[0] == 10 && info.finfo->shift[0] == 0;
-    for (size_t i = 0; i < bytes.size(); ++i)
-        bytes[i] = std::byte(random() & (lowTenBits && i % 2 == 1 ? 3 : 255));
-    BufferPtr frame = bufferOf(bytes);
-    gst_buffer_add_video_meta_full(frame.get(), GST_VIDEO_FRAME_FLAG_NONE, info.finfo->format,
-                                   info.width, info.height, info.finfo->n_planes, info.offset,
-                                   info.stride);
-    return frame;
-}
-
-/// Every pixel as four 16-bit words, alpha first.
-std::vector<uint16_t> unpacked(const GstVideoInfo &info, GstBuffer *buffer)
-{
-    MappedFrame mapped(info, buffer, GST_MAP_READ);
-    const GstVideoFrame &frame = *mapped.get();
-    std::vector<uint16_t> words(kWidth * kHeight * 4);
-    std::vector<uint8_t> bytes(kWidth * 4);
-    for (int y = 0; y < kHeight; ++y) {
-        uint16_t *row = &words[y * kWidth * 4];
-        const bool deep = info.finfo->depth[0] > 8;
-        info.finfo->unpack_func(info.finfo, GST_VIDEO_PACK_FLAG_TRUNCATE_RANGE,
-                                deep ? static_cast<void *>(row) : bytes.data(),
-                                const_cast<void **>(frame.data), frame.info.stride, 0, y, kWidth);
-        if (!deep)
-            std::ranges::transform(bytes, row, [](uint8_t value) { return value << 8; });
-    }
-    return words;
 }
 
 struct FormatCase {
@@ -92,22 +53,11 @@ TEST(TensorConvert, ReadsEachFormatAtAnOddSizeWithPaddedRows)
         const GstVideoInfo info = parseVideoCaps(CapsPtr(gst_caps_from_string(caps.c_str())).get());
         BufferPtr frame = paddedNoise(info);
 
-        const std::vector<uint16_t> words = unpacked(info, frame.get());
-        const int depth = int(info.finfo->depth[0]);
-        vision::Frame plain{.width = kWidth,
-                            .height = kHeight,
-                            .model = GST_VIDEO_INFO_IS_YUV(&info)   ? vision::ColorModel::Yuv
-                                     : GST_VIDEO_INFO_IS_RGB(&info) ? vision::ColorModel::Rgb
-                                                                    : vision::ColorModel::Gray,
-                            .depth = depth,
-                            .shift = 16 - depth,
-                            .fullRange = fullRange,
-                            .kr = kr,
-                            .kb = kb};
-        for (int c = 0; c < 3; ++c) {
-            const auto *first = reinterpret_cast<const uint8_t *>(&words[c + 1]);
-            plain.components[c] = {first + (depth == 8 ? 1 : 0), kWidth * 8, 8};
-        }
+        UnpackedFrame unpacked(info, frame.get());
+        vision::Frame &plain = unpacked.frame;
+        plain.fullRange = fullRange;
+        plain.kr = kr;
+        plain.kb = kb;
         const auto expected =
             test::referenceConversion(plain, {0, 0, kWidth, kHeight}, vision::Orientation::Identity,
                                       {.scale = 1}, {.width = 48, .height = 40});

@@ -160,7 +160,7 @@ TEST_F(Errors, MissingDeviceFallsBackOnlyIfAllowed)
 
     Pipeline pipeline(fmt::format("{} ! {} ! tensordecode ! {}", testVideo(2), infer, kJsonSink));
     EXPECT_EQ(pipeline.run().size(), 2);
-    EXPECT_THAT(pipeline.warnings, ElementsAre(mentions("running on the CPU", "npu")));
+    EXPECT_THAT(pipeline.warnings, ElementsAre(mentions("running on the CPU", "NPU")));
     EXPECT_THAT(pipeline.notices, ElementsAre(mentions("onnxinfer-fallback", "from=(string)npu")));
 }
 

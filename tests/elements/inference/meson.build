@@ -1,9 +1,14 @@
 pipeline_test_deps = [gst_core_dep, json_dep, test_support_dep,
                       dependency('gstreamer-app-1.0', include_type: 'system'),
                       dependency('gstreamer-check-1.0', include_type: 'system')]
+# A static library takes in those that it links to, and two that are linked whole would then clash.
+pipeline_test_headers = []
+foreach dep : pipeline_test_deps
+  pipeline_test_headers += dep.partial_dependency(compile_args: true, includes: true, sources: true)
+endforeach
 pipeline_test_dep = declare_dependency(
   link_whole: static_library('pipeline-test', 'main.cpp', 'pipeline.cpp',
-                             dependencies: pipeline_test_deps),
+                             dependencies: pipeline_test_headers),
   dependencies: pipeline_test_deps)
 
 # These load the real plugin, and see only what an application sees.
