@@ -123,17 +123,6 @@ Tensors inLayout(Tensors tensors, Layout layout)
     return tensors;
 }
 
-/// Rounding errors follow the size of the terms, not that of a sum in which they cancel.
-Tolerance roundingTolerance(const Tensors &expected)
-{
-    double largest = 1;
-    for (const Tensor &tensor : expected) {
-        for (const double value : tensor.toVector<double>())
-            largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-    }
-    return {.relative = 1e-4, .absolute = 2e-5 * largest};
-}
-
 bool isClose(double got, double expected, Tolerance tolerance)
 {
     if (!std::isfinite(expected))
@@ -267,13 +256,20 @@ Tensors runGuarded(Session &session, TensorList inputs)
                             [&](TensorList in, TensorList out) { return session.run(in, out); });
 }
 
+Tensors runOn(const Accelerators &accelerators, const Model &model, TensorList inputs,
+              const Observer &observer)
+{
+    Job job(borrowed(model), typesOf(inputs), Layout::Model, {accelerators, poolOfTwo(), 1});
+    if (job.dependsOnData())
+        return job.run(inputs, {}, observer).value_or(Tensors());
+    return runBetweenGuards(inputs, job.outputTypes(), [&](TensorList in, TensorList out) {
+        return job.runInto(in, out, {}, observer);
+    });
+}
+
 Tensors runOnCpu(const Model &model, TensorList inputs)
 {
-    Job job(borrowed(model), typesOf(inputs), Layout::Model, {cpuOnly(), poolOfTwo(), 1});
-    if (job.dependsOnData())
-        return job.run(inputs).value_or(Tensors());
-    return runBetweenGuards(inputs, job.outputTypes(),
-                            [&](TensorList in, TensorList out) { return job.runInto(in, out); });
+    return runOn(cpuOnly(), model, inputs);
 }
 
 Tensors runOnReference(const Model &model, TensorList inputs)
@@ -285,6 +281,21 @@ Tensors runOnReference(const Model &model, TensorList inputs)
     return Job(borrowed(model), typesOf(inputs), Layout::Model, plain)
         .run(inputs)
         .value_or(Tensors());
+}
+
+double largestIn(const Tensors &tensors)
+{
+    double largest = 1;
+    for (const Tensor &tensor : tensors) {
+        for (const double value : tensor.toVector<double>())
+            largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+    }
+    return largest;
+}
+
+Tolerance roundingTolerance(const Tensors &expected)
+{
+    return {.relative = 1e-4, .absolute = 2e-5 * largestIn(expected)};
 }
 
 std::string difference(TensorList got, TensorList expected, Tolerance tolerance)

@@ -46,6 +46,8 @@ std::shared_ptr<const Accelerator> pickyAccelerator(std::function<bool(const Nod
 Tensors evaluate(const Graph &graph, TensorList inputs);
 /// Runs with NaNs around every tensor. Throws std::logic_error if they or the inputs change.
 Tensors runGuarded(Session &session, TensorList inputs);
+Tensors runOn(const Accelerators &accelerators, const Model &model, TensorList inputs,
+              const Observer &observer = {});
 Tensors runOnCpu(const Model &model, TensorList inputs);
 /// With no pass, on the reference kernels. Unlike evaluate(), for models that depend on data too.
 Tensors runOnReference(const Model &model, TensorList inputs);
@@ -55,6 +57,11 @@ struct Tolerance {
     double relative = 0;
     double absolute = 0;
 };
+
+/// The largest finite magnitude, and at least 1.
+double largestIn(const Tensors &tensors);
+/// Rounding errors follow the size of the terms, not that of a sum in which they cancel.
+Tolerance roundingTolerance(const Tensors &expected);
 
 /// The first way in which the tensors differ, or "".
 std::string difference(TensorList got, TensorList expected, Tolerance tolerance = {});

@@ -1,14 +1,18 @@
+harness_dep = declare_dependency(
+  link_with: static_library('test-harness', 'cases.cpp', 'harness.cpp', 'random_model.cpp',
+                            'recipes.cpp',
+                            dependencies: [accelerators_dep, onnx_proto_dep, test_support_dep]),
+  dependencies: [accelerators_dep, test_support_dep])
+
 engine_test_sources = files(
   'conformance_test.cpp',
   'convolutions_test.cpp',
-  'harness.cpp',
   'importer_test.cpp',
   'integer_test.cpp',
   'layers_test.cpp',
   'mathematics_test.cpp',
   'passes_test.cpp',
   'quantised_test.cpp',
-  'random_model.cpp',
   'random_models_test.cpp',
   'runtime_test.cpp',
   'scheduling_test.cpp',
@@ -19,5 +23,5 @@ engine_test = executable(
   'engine-test', engine_test_sources,
   # runtime_test.cpp watches allocations.
   link_args: '-Wl,--wrap=_Znwm,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign',
-  dependencies: [accelerators_dep, highway_dep, onnx_proto_dep, test_support_dep])
+  dependencies: [harness_dep, highway_dep, onnx_proto_dep])
 test('engine', engine_test, protocol: 'gtest', suite: 'engine', timeout: 120)
