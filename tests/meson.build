@@ -10,6 +10,9 @@ if have_gpu
 endif
 subdir('vision')
 subdir('engine')
+if have_gpu
+  subdir('gpu')
+endif
 subdir('elements')
 subdir('pipelines')
 subdir('tools')

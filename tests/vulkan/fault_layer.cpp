@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <dlfcn.h>
 #include <set>
 #include <string>
 #include <thread>
@@ -54,9 +55,17 @@ VkBool32 keepMessage(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessage
     return VK_FALSE;
 }
 
+/// Once they are unloaded, LeakSanitizer takes their globals for leaks, and cannot name them.
+void keepLibrariesLoaded()
+{
+    for (const char *library : {"libvulkan_lvp.so", "libVkLayer_khronos_validation.so"})
+        dlopen(library, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 VkResult createListeningInstance(const VkInstanceCreateInfo *given,
                                  const VkAllocationCallbacks *allocator, VkInstance *instance)
 {
+    keepLibrariesLoaded();
     VkDebugUtilsMessengerCreateInfoEXT listener{
         .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
         .pNext = given->pNext,

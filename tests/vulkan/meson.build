@@ -5,7 +5,8 @@ vulkan_manifests = [fs.copyfile('layers.json'), fs.copyfile('lavapipe.json'),
 # Tests link to the library that Vulkan loads, for its controls.
 vulkan_layers = shared_library(
   'test-layers', 'controls.cpp', 'fault_layer.cpp', 'layer.cpp', 'pose_layer.cpp',
-  include_directories: project_include, dependencies: threads_dep, link_depends: vulkan_manifests,
+  include_directories: project_include, dependencies: [dependency('dl'), threads_dep],
+  link_depends: vulkan_manifests,
   # Its tables last as long as the process.
   link_args: '-Wl,-z,nodelete')
 vulkan_test_dep = declare_dependency(

@@ -1,0 +1,127 @@
+#include "tests/gpu/gpu_harness.h"
+
+#include "accelerators/gpu/vulkan/context.h"
+
+#include <gtest/gtest.h>
+
+#include <deque>
+
+namespace onnxinfer::test {
+namespace {
+
+constexpr size_t kRecentPartitions = 200;
+
+struct EagerGpu final : Accelerator {
+    std::string_view device() const override { return real->device(); }
+
+    std::optional<std::string> refusal(const Graph &graph, const Node &node) const override
+    {
+        return real->refusal(graph, node);
+    }
+
+    std::unique_ptr<CompiledPartition> compile(const Graph &partition) const override
+    {
+        if (recent.size() == kRecentPartitions)
+            recent.pop_front();
+        auto &[graph, compiled] = recent.emplace_back(partition, nullptr);
+        compiled = real->compile(graph);
+        return real->compile(partition);
+    }
+
+    std::shared_ptr<const Accelerator> real = gpu::createAccelerator();
+    /// They keep their pipelines alive for the similar cases that follow.
+    mutable std::deque<std::pair<Graph, std::unique_ptr<CompiledPartition>>> recent;
+};
+
+} // namespace
+
+Accelerators gpuThenCpu(const gpu::Options &options)
+{
+    return {gpu::createAccelerator(options), cpuOnly()[0]};
+}
+
+Accelerators eagerGpuThenCpu()
+{
+    return {std::make_shared<EagerGpu>(), cpuOnly()[0]};
+}
+
+Accelerators gpuOnly(const gpu::Options &options)
+{
+    return {gpu::createAccelerator(options)};
+}
+
+uint64_t runsOn(const Accelerators &accelerators)
+{
+    const auto *eager = dynamic_cast<const EagerGpu *>(accelerators[0].get());
+    return gpu::contextOf(eager ? *eager->real : *accelerators[0])->downloads;
+}
+
+std::string devicesOf(const Plan &plan)
+{
+    std::string devices;
+    for (const Partition &partition : plan.partitions())
+        devices.append(devices.empty() ? "" : " ").append(partition.accelerator->device());
+    return devices;
+}
+
+std::string reasonsOf(const Plan &plan)
+{
+    std::string lines;
+    for (const Partition &partition : plan.partitions()) {
+        for (const std::string &reason : partition.reasons)
+            lines += reason.empty() ? "" : reason + '\n';
+    }
+    return lines;
+}
+
+int thinning(int usual)
+{
+    const char *value = std::getenv("ONNXINFER_TEST_THOROUGHLY");
+    return value && *value ? 1 : usual;
+}
+
+ModelBuilder oneNode(const std::string &type, const std::vector<TensorType> &inputs,
+                     const Tensors &constants, const Attributes &attributes, DataType result)
+{
+    ModelBuilder model(20);
+    std::vector<std::string> names;
+    for (const TensorType &input : inputs)
+        model.input(names.emplace_back("x" + std::to_string(names.size())), input);
+    for (const Tensor &constant : constants)
+        model.constant(names.emplace_back("k" + std::to_string(names.size())), constant);
+    model.node(type, names, {"y"}, attributes).output("y", result);
+    return model;
+}
+
+Tensors inputsFor(const Model &model)
+{
+    Random random(1);
+    Tensors inputs;
+    for (const TensorInfo &input : model.inputs())
+        inputs.push_back(random.tensor(input.type.shape).as(input.type.element));
+    return inputs;
+}
+
+void expectRightOnGpu(const ModelBuilder &builder)
+{
+    const auto model = load(builder);
+    const Tensors inputs = inputsFor(*model);
+    const Tensors expected = runOnReference(*model, inputs);
+    EXPECT_EQ(difference(runOn(gpuOnly(), *model, inputs), expected, roundingTolerance(expected)),
+              "");
+}
+
+void expectRightOnGpu(const ModelBuilder &builder, TensorList inputs, Tolerance tolerance)
+{
+    const auto model = load(builder);
+    EXPECT_EQ(
+        difference(runOn(gpuOnly(), *model, inputs), runOnReference(*model, inputs), tolerance),
+        "");
+}
+
+std::ostream &operator<<(std::ostream &stream, Pose pose)
+{
+    return stream << std::array{"Software", "Integrated", "Discrete", "Pi5"}[size_t(pose)];
+}
+
+} // namespace onnxinfer::test
