@@ -189,10 +189,14 @@ TEST_F(Command, EveryVerbRefusesAMissingModel)
 
 TEST_F(Command, AMissingDeviceIsAWarningUnlessFallbackIsOff)
 {
-    const Outcome outcome = onnxinfer("run shift.onnx --out . --device npu");
-    EXPECT_EQ(outcome.status, 0);
-    expectWords(outcome.errors, {"warning", "CPU", "npu"});
-    expectFailure(1, "run shift.onnx --out . --device npu --no-fallback", {"npu", "fallback"});
+    // These tests have no Vulkan driver, whether or not the build could use one.
+    for (const std::string device : {"gpu", "npu"}) {
+        const std::string arguments = "run shift.onnx --out . --device " + device;
+        const Outcome outcome = onnxinfer(arguments);
+        EXPECT_EQ(outcome.status, 0);
+        expectWords(outcome.errors, {"warning: running on the CPU: "});
+        expectFailure(1, arguments + " --no-fallback", {"cannot run on the " + device, "fallback"});
+    }
 }
 
 TEST_F(Command, WrongUsageIsStatus2AndNamesTheMistake)
