@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 namespace onnxinfer::test {
 namespace {
 
@@ -19,13 +21,15 @@ public:
         expectPass(example, [&](const Case &) { judge(example, free); });
     }
 
-    /// So that refusing everything does not pass.
-    void expectOnGpu(double leastWholly, double leastAtAll) const
+    /// So that refusing everything does not pass. A sample may miss these shares by three standard
+    /// deviations.
+    void expectOnGpu(double wholly, double atAll) const
     {
         fmt::print("{} cases passed {}: {} wholly on the GPU, {} partly\n", passed_, manner_,
                    wholly_, partly_);
-        EXPECT_GE(wholly_, leastWholly * passed_);
-        EXPECT_GE(wholly_ + partly_, std::max(leastAtAll * passed_, 1.0));
+        const double slack = 1.5 * std::sqrt(passed_);
+        EXPECT_GT(wholly_, std::max(wholly * passed_ - slack, 0.0));
+        EXPECT_GT(wholly_ + partly_, atAll * passed_ - slack);
     }
 
 private:
@@ -68,19 +72,22 @@ TEST(RecordedCases, RunRightOnTheGpu)
     Tally tally("as recorded");
     for (const Case &example : sampleOf(recordedCases(cases), thinning(2)))
         tally.run(example, SIZE_MAX);
-    tally.expectOnGpu(0.5, 0.5);
+    tally.expectOnGpu(0.77, 0.96);
 }
 
 TEST_P(OnnxBackendSuite, RunsRightOnTheGpu)
 {
     Tally asRecorded("as recorded");
     Tally withConstants("with weights and shapes constant");
-    for (const Case &example : sampleOf(numeric, thinning(16))) {
+    // There is time for one in full: the smaller suite, under the tighter limits.
+    const bool isWhole =
+        GetParam().cases == onnxSuites()[0].cases && gpuControls().pose == Pose::Pi5;
+    for (const Case &example : sampleOf(numeric, isWhole ? 1 : thinning(40))) {
         asRecorded.run(example, SIZE_MAX);
         withConstants.run(example, 1);
     }
-    asRecorded.expectOnGpu(0.3, 0.4);
-    withConstants.expectOnGpu(0.3, 0.4);
+    asRecorded.expectOnGpu(0.49, 0.67);
+    withConstants.expectOnGpu(0.65, 0.81);
 }
 
 INSTANTIATE_TEST_SUITE_P(, OnnxBackendSuite, testing::ValuesIn(onnxSuites()),

@@ -19,9 +19,9 @@ gpu_test = executable('gpu-test', gpu_test_sources,
 # For each, the pose and the filter. The longest come first, so that the cores finish together.
 conformance = '*OnnxBackendSuite.*:RecordedCases.*'
 gpu_tests = {
-  'corpus': ['software', 'GpuCorpus.*'],
-  'conformance': ['software', conformance],
   'conformance-pi5': ['pi5', conformance],
+  'conformance': ['software', conformance],
+  'corpus': ['software', 'GpuCorpus.*'],
   'random': ['software', '*RandomKinds.*'],
   'random-pi5': ['pi5', '*RandomKinds.*'],
   'random-discrete': ['discrete', 'Layers/RandomKinds.*'],
