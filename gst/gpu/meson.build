@@ -1,10 +1,21 @@
 gst_gpu_sources = files('tensor_memory.cpp')
 gst_gpu_deps = [gst_core_dep, gpu_dep]
-have_gst_vulkan = false
+
+# Only the headers of GStreamer's Vulkan library. They need none of the window systems that its
+# pkg-config file asks for.
+vulkan_frames_option = get_option('vulkan_frames').require(have_gpu)
+have_gst_vulkan = vulkan_frames_option.allowed()
+if have_gst_vulkan and not cpp.has_header('gst/vulkan/vulkan.h', dependencies: gst_dep)
+  fetched = run_command(meson.project_source_root() / 'scripts/fetch-gst-vulkan-headers',
+                        check: vulkan_frames_option.enabled())
+  have_gst_vulkan = fetched.returncode() == 0
+  if have_gst_vulkan
+    gst_gpu_deps += declare_dependency(
+      include_directories: include_directories(fetched.stdout().strip(), is_system: true))
+  endif
+endif
+
 if have_gpu
-  # Only its headers, which need none of the window systems that its pkg-config file asks for.
-  have_gst_vulkan = cpp.has_header('gst/vulkan/vulkan.h', dependencies: gst_dep,
-                                   required: get_option('vulkan_frames'))
   gst_allocators_dep = dependency('gstreamer-allocators-1.0', version: gst_version,
                                   include_type: 'system')
   gst_gpu_sources += files('converter.cpp', 'dma_buf_planes.cpp', 'gpu.cpp', 'planes.cpp')

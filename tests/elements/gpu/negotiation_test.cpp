@@ -65,6 +65,21 @@ TEST_F(GpuLink, AModelOnTheCpuGetsSystemMemory)
     }
 }
 
+TEST_F(GpuLink, TheLogSaysWhyADeviceWasChosen)
+{
+    test::gpuControls().pose = test::Pose::Integrated;
+    const Pipeline pipeline("onnxinfer model=" + models.convolvedColours() + " ! fakesink");
+    gst_debug_add_ring_buffer_logger(4096, 60);
+    gst_debug_set_threshold_for_name("onnxinfer", GST_LEVEL_INFO);
+    pipeline.setState(GST_STATE_READY);
+    gst_debug_unset_threshold_for_name("onnxinfer");
+    const Handle<char *, g_strfreev> logs(gst_debug_ring_buffer_logger_get_logs());
+    gst_debug_remove_ring_buffer_logger();
+    EXPECT_THAT(
+        StringPtr(g_strjoinv("", logs.get())).get(),
+        ContainsRegex("device=auto takes the .pu: a trial took .* on Posed integrated GPU"));
+}
+
 TEST_F(GpuLink, AnApplicationReadsTheTensorsBesideTheModel)
 {
     const Pipeline pipeline(

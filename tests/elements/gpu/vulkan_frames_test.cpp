@@ -67,6 +67,17 @@ TEST_P(VulkanFrames, GiveTheTensorsThatSystemMemoryDoes)
     }
 }
 
+TEST_P(VulkanFrames, StayOnTheDeviceThroughACascade)
+{
+    Pipeline pipeline(fmt::format(
+        "{} ! tensorconvert ! onnxinfer device=cpu model={} ! tensordecode ! {} region=objects ! "
+        "onnxinfer name=infer device=gpu model={} ! tensordecode ! {}",
+        uploaded(video(3, "blue")), models.quarters(), kConvert, models.convolvedColours(),
+        kJsonSink));
+    EXPECT_EQ(column(pipeline.run(), "/objects/1/classes/0/class_id"), Json(std::vector(3, 2)));
+    EXPECT_EQ(statsOf(pipeline).uploads, 0u);
+}
+
 TEST_P(VulkanFrames, ServeAModelOnTheCpu)
 {
     Pipeline pipeline(uploaded(video(4, "green")) +
