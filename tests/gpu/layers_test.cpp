@@ -16,7 +16,7 @@ protected:
                            const Attributes &attributes = {})
     {
         SCOPED_TRACE(toString(input) + " with " + toString(weights));
-        const float bound = 1.5f / std::sqrt(float(elementCount(weights) / weights[0]));
+        const float bound = 1.5f / std::sqrt(float(elementCount(std::span(weights).subspan(1))));
         expectRightOnGpu(
             oneNode(type, {floats(input)}, {random.tensor(weights, -bound, bound)}, attributes));
     }
