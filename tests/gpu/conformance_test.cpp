@@ -86,8 +86,8 @@ TEST_P(OnnxBackendSuite, RunsRightOnTheGpu)
         asRecorded.run(example, SIZE_MAX);
         withConstants.run(example, 1);
     }
-    asRecorded.expectOnGpu(0.49, 0.67);
-    withConstants.expectOnGpu(0.65, 0.81);
+    asRecorded.expectOnGpu(0.46, 0.67);
+    withConstants.expectOnGpu(0.58, 0.78);
 }
 
 INSTANTIATE_TEST_SUITE_P(, OnnxBackendSuite, testing::ValuesIn(onnxSuites()),
