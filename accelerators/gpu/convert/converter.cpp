@@ -4,7 +4,6 @@
 #include <utility>
 
 namespace onnxinfer::gpu {
-namespace {
 
 /// A buffer that grows with the largest size asked for, in whole words.
 class GrowingBuffer {
@@ -29,8 +28,6 @@ private:
     Buffer::Use use_;
     std::optional<Buffer> buffer_;
 };
-
-} // namespace
 
 /// What one frame needs, from its upload until its tensors are let go.
 struct Converter::Workspace {

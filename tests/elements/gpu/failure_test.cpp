@@ -13,7 +13,7 @@ class GpuFailure : public Test {
 protected:
     std::string line(const std::string &properties = "", const std::string &between = "") const
     {
-        return kColourSource + gpuStage(models.convolvedColours(), properties, between) + kJsonSink;
+        return colourLine(models.convolvedColours(), properties, between);
     }
 
     static Json play(Pipeline &pipeline)

@@ -20,8 +20,7 @@ TEST_F(GpuLink, TensorsStayOnTheGpuWithOneUploadAndOneDownloadAFrame)
 {
     for (const char *between : {"", "queue", "application/x-tensors(memory:VulkanTensor)"}) {
         SCOPED_TRACE(between);
-        Pipeline pipeline(kColourSource + gpuStage(models.convolvedColours(), "", between) +
-                          kJsonSink);
+        Pipeline pipeline(colourLine(models.convolvedColours(), "", between));
         const MemoryLog inputs(pipeline);
         const MemoryLog outputs(pipeline, "infer");
         pipeline.setState(GST_STATE_PLAYING);
@@ -55,7 +54,7 @@ TEST_F(GpuLink, AModelOnTheCpuGetsSystemMemory)
 {
     for (const auto &[model, device] : {std::pair{models.convolvedColours(), "device=cpu"},
                                         std::pair{models.preciseColours(), ""}}) {
-        Pipeline pipeline(kColourSource + gpuStage(model, device) + kJsonSink);
+        Pipeline pipeline(colourLine(model, device));
         const MemoryLog log(pipeline);
         pipeline.setState(GST_STATE_PLAYING);
         pushColours(pipeline, 0, 5);
@@ -97,10 +96,8 @@ TEST_F(GpuLink, AnApplicationReadsTheTensorsBesideTheModel)
 
 TEST_F(GpuLink, OneModelFeedsAnother)
 {
-    Pipeline pipeline(kColourSource +
-                      gpuStage(models.convolvedColours(), "",
-                               "onnxinfer device=gpu model=" + models.convolvedEcho()) +
-                      kJsonSink);
+    Pipeline pipeline(colourLine(models.convolvedColours(), "",
+                                 "onnxinfer device=gpu model=" + models.convolvedEcho()));
     pipeline.setState(GST_STATE_PLAYING);
     pushColours(pipeline, 0, 6);
     EXPECT_TRUE(areColours(pipeline.finish(), 6));
@@ -121,7 +118,7 @@ TEST_F(GpuLink, AllCropsShareOneUploadAndSkippedFramesNeedNone)
 
 TEST_F(GpuLink, FramesOverlapWithOneThreadAndNothingWaitsForAConversion)
 {
-    Pipeline pipeline(kColourSource + gpuStage(models.convolvedColours(), "threads=1") + kJsonSink);
+    Pipeline pipeline(colourLine(models.convolvedColours(), "threads=1"));
     pipeline.setState(GST_STATE_PLAYING);
     pushColours(pipeline, 0, 1);
     Json lines = Json::array({pipeline.pullLine()});
@@ -162,7 +159,7 @@ TEST_F(GpuLink, SeeksAndRestartsWithFramesInFlight)
 
 TEST_F(GpuLink, SwapsModelsWithoutLosingAFrame)
 {
-    Pipeline pipeline(kColourSource + gpuStage(models.convolvedColours(), "", "queue") + kJsonSink);
+    Pipeline pipeline(colourLine(models.convolvedColours(), "", "queue"));
     const MemoryLog log(pipeline);
     pipeline.setState(GST_STATE_PLAYING);
     Json lines = Json::array();

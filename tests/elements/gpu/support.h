@@ -61,4 +61,11 @@ void pushColours(const Pipeline &pipeline, int first, int end);
 inline const std::string kColourSource =
     "appsrc name=in format=time caps=\"video/x-raw,format=RGB,width=32,height=24,framerate=10/1\"";
 
+/// From that source, through gpuStage(), to JSON.
+inline std::string colourLine(const std::string &model, const std::string &properties = "",
+                              const std::string &between = "")
+{
+    return kColourSource + gpuStage(model, properties, between) + kJsonSink;
+}
+
 } // namespace onnxinfer::gst

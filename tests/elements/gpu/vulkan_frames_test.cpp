@@ -61,7 +61,7 @@ TEST_P(VulkanFrames, GiveTheTensorsThatSystemMemoryDoes)
         for (const std::string &memory : {kOnGpu, kInSystemMemory}) {
             SCOPED_TRACE(format + (" to " + memory));
             const std::string source = video(1, "smpte", format);
-            const std::string rest = " ! " + kConvert + " width=40 height=40 ! " + memory;
+            const std::string rest = fmt::format(" ! {} width=40 height=40 ! {}", kConvert, memory);
             EXPECT_EQ(firstBytes(uploaded(source) + rest), firstBytes(source + rest));
         }
     }
