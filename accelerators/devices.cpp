@@ -1,17 +1,45 @@
 #include "accelerators/devices.h"
 
 #include "accelerators/gpu/gpu.h"
+#include "accelerators/npu/npu.h"
+#include "engine/base/error.h"
 
 namespace onnxinfer {
+namespace {
 
-std::shared_ptr<const Accelerator> openDevice(const DeviceRequest &request)
+constexpr std::string_view kVulkan = "vulkan";
+
+} // namespace
+
+bool DeviceRequest::usesVendorRuntime() const
 {
-    if (request.device == Device::Npu)
-        throw DeviceFailure("this build has no NPU accelerator");
-    if (request.device == Device::Cpu ||
-        (request.device == Device::Auto && !gpu::isRealGpu(request.index)))
+    return device != Device::Cpu && !vendor.provider.empty() && vendor.provider != kVulkan;
+}
+
+std::string_view DeviceRequest::kind() const
+{
+    if (usesVendorRuntime())
+        return npu::profileFor(vendor.provider).device;
+    return device == Device::Npu && vendor.provider.empty() ? "npu" : "gpu";
+}
+
+std::shared_ptr<const Accelerator> openDevice(const DeviceRequest &request, DeviceUse use)
+{
+    if (request.device == Device::Cpu)
         return nullptr;
-    return gpu::createAccelerator({request.index, request.precision == Precision::Fp16});
+    require(request.device == Device::Auto ||
+                request.kind() == kDeviceNames[size_t(request.device)],
+            "the provider {} is for the device {}", request.vendor.provider, request.kind());
+    if (request.usesVendorRuntime())
+        return (use == DeviceUse::Run ? npu::createAccelerator
+                                      : npu::createPlanner)(request.vendor);
+    if (request.device == Device::Npu)
+        throw DeviceFailure("no provider is named for the NPU; set provider to one of " +
+                            npu::providerNames("npu"));
+    const int index = request.vendor.deviceIndex;
+    if (request.device == Device::Auto && !gpu::isRealGpu(index))
+        return nullptr;
+    return gpu::createAccelerator({index, request.precision == Precision::Fp16});
 }
 
 } // namespace onnxinfer

@@ -1,6 +1,7 @@
 // From the user's choice of device to the accelerator that serves it.
 #pragma once
 
+#include "accelerators/npu/settings.h"
 #include "engine/runtime/accelerator.h"
 
 namespace onnxinfer {
@@ -14,13 +15,20 @@ constexpr const char *kPrecisionNames[] = {"auto", "fp32", "fp16"};
 
 struct DeviceRequest {
     Device device = Device::Auto;
-    /// -1 is the likeliest to be fastest.
-    int index = -1;
     Precision precision = Precision::Auto;
+    /// Its deviceIndex is Vulkan's too.
+    npu::Request vendor;
+
+    bool usesVendorRuntime() const;
+    /// "gpu" or "npu", if it is not the CPU. Throws for an unknown provider.
+    std::string_view kind() const;
 };
 
-/// Null for the CPU. For Device::Auto it is a candidate, which may yet prove slower than the CPU.
-/// Throws DeviceFailure if the device cannot be opened.
-std::shared_ptr<const Accelerator> openDevice(const DeviceRequest &request);
+/// To plan, a vendor's runtime is not needed.
+enum class DeviceUse : uint8_t { Run, Plan };
+
+/// Null for the CPU. Vulkan's for Device::Auto is a candidate, which may yet prove slower than the
+/// CPU. Throws DeviceFailure if the device cannot be opened.
+std::shared_ptr<const Accelerator> openDevice(const DeviceRequest &request, DeviceUse use);
 
 } // namespace onnxinfer

@@ -1,6 +1,7 @@
 // Loading a model as its user and its .modelinfo ask, for the element and the command alike.
 #pragma once
 
+#include "accelerators/devices.h"
 #include "engine/runtime/runner.h"
 #include "engine/vision/profile.h"
 
@@ -15,9 +16,14 @@ struct ConfiguredModel {
     std::string deviceReason;
 };
 
+/// They are called while the model loads, and from any later plan or run.
+struct LoadListeners {
+    Fallback::Listener onFallback;
+    std::function<void(const std::string &)> onWarning;
+};
+
 /// `user` has onnxinfer's properties. Throws if the model or its .modelinfo cannot be used.
-/// `onFallback` hears if the CPU takes over, now or in any later run.
 ConfiguredModel loadConfigured(const std::filesystem::path &file, const vision::Settings &user,
-                               Fallback::Listener onFallback);
+                               const LoadListeners &listeners, DeviceUse use = DeviceUse::Run);
 
 } // namespace onnxinfer

@@ -122,8 +122,8 @@ void draftModelInfo(Json &report, const Model &model, const vision::Settings &se
 vision::Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
 {
     report["warnings"] = Json::array();
-    ConfiguredModel configured =
-        loadModel(options, [&](const std::string &warning) { addWarning(report, warning); });
+    ConfiguredModel configured = loadModel(
+        options, DeviceUse::Plan, [&](const std::string &warning) { addWarning(report, warning); });
     const Model &model = configured.runner.model();
     report["opset"] = model.opset();
     report["inputs"] = tensorsJson(model.inputs());

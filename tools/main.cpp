@@ -56,6 +56,11 @@ CLI::App &addVerb(CLI::App &app, const std::string &name, const std::string &hel
             std::vector<std::string>(std::begin(kDeviceNames), std::end(kDeviceNames))));
     addSetting(verb, "device-index", "Which GPU, as vulkaninfo numbers them", options)
         ->check(CLI::Range(-1, 1 << 16));
+    addSetting(verb, "provider",
+               "What drives the device: vulkan, " + npu::providerNames() + ", or a plugin's path",
+               options);
+    addSetting(verb, "provider-options", "Its options, as key=value,key=value", options);
+    addSetting(verb, "runtime-library", "The path of the vendor's libonnxruntime.so", options);
     addSetting(verb, "precision", "With fp16, a GPU's convolutions read float16", options)
         ->check(CLI::IsMember(
             std::vector<std::string>(std::begin(kPrecisionNames), std::end(kPrecisionNames))));
@@ -150,6 +155,13 @@ int parseAndRun(int argc, char **argv)
     benchVerb.add_flag("--json", benchOptions.json, "Print JSON");
     benchVerb.add_flag("--profile", benchOptions.profile, "Also time each node");
     benchVerb.callback([&] { bench(model, benchOptions); });
+
+    ExportOptions exportOptions;
+    CLI::App &exportVerb = addVerb(
+        app, "export", "Write a provider's partitions as ONNX, for its offline compiler", model);
+    exportVerb.get_option("--provider")->required();
+    exportVerb.add_option("--out", exportOptions.folder, "The folder for the files")->required();
+    exportVerb.callback([&] { exportPartitions(model, exportOptions); });
 
     app.add_subcommand("operators", "List the ONNX operators that run, in Markdown")->callback([] {
         fmt::print("{}", importer::describeOperators());

@@ -6,6 +6,7 @@ command_sources = picture_files_source + tensor_files_source + files(
   'check.cpp',
   'colour_trials.cpp',
   'explain.cpp',
+  'export.cpp',
   'launch_line.cpp',
   'main.cpp',
   'options.cpp',

@@ -27,14 +27,14 @@ void printWarning(const std::string &warning)
     fmt::print(stderr, "onnxinfer: warning: {}\n", warning);
 }
 
-ConfiguredModel loadModel(const ModelOptions &options,
+ConfiguredModel loadModel(const ModelOptions &options, DeviceUse use,
                           const std::function<void(const std::string &)> &warn)
 {
+    const auto onFallback = [warn](const std::string & /*device*/, const std::string &reason) {
+        warn("running on the CPU: " + reason);
+    };
     ConfiguredModel configured =
-        loadConfigured(options.model, options.settings,
-                       [warn](const std::string & /*device*/, const std::string &reason) {
-                           warn("running on the CPU: " + reason);
-                       });
+        loadConfigured(options.model, options.settings, {onFallback, warn}, use);
     std::ranges::for_each(configured.runner.model().warnings(), warn);
     return configured;
 }

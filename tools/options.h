@@ -21,7 +21,7 @@ std::optional<std::pair<std::string, Shape>> parseShapeFlag(std::string_view tex
 void printWarning(const std::string &warning);
 
 /// `warn` hears what there is to say now, and of a fallback in any later run.
-ConfiguredModel loadModel(const ModelOptions &options,
+ConfiguredModel loadModel(const ModelOptions &options, DeviceUse use = DeviceUse::Run,
                           const std::function<void(const std::string &)> &warn = printWarning);
 
 /// The model's inputs with the shapes that the user gave; any other free axis is 1, unless it has

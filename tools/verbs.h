@@ -32,9 +32,14 @@ struct BenchOptions {
     bool profile = false;
 };
 
+struct ExportOptions {
+    std::filesystem::path folder;
+};
+
 void check(const ModelOptions &model, const CheckOptions &options);
 void explain(const ModelOptions &model, const ExplainOptions &options);
 void run(const ModelOptions &model, const RunOptions &options);
 void bench(const ModelOptions &model, const BenchOptions &options);
+void exportPartitions(const ModelOptions &model, const ExportOptions &options);
 
 } // namespace onnxinfer::tools

@@ -46,7 +46,7 @@ public:
         };
         if (std::ranges::any_of(partition.nodes, multiplies))
             return std::nullopt;
-        return "too little work lies between its neighbours on the CPU to pay for the copies";
+        return std::string(kTooLittleWork);
     }
 
     std::unique_ptr<CompiledPartition> compile(const Graph &partition) const override

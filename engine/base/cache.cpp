@@ -14,7 +14,9 @@ constexpr size_t kLargestCachedFile = mebibytes(256);
 /// A file begins with the SHA-256 of the rest, in hexadecimal.
 constexpr size_t kChecksumLength = 64;
 
-std::filesystem::path cachedFile(const std::filesystem::path &name)
+} // namespace
+
+std::filesystem::path cachePath(const std::filesystem::path &name)
 {
     return std::filesystem::path(g_get_user_cache_dir()) / "gst-onnxinfer" / name;
 }
@@ -28,12 +30,10 @@ std::string checksumOf(std::string_view contents)
         .get();
 }
 
-} // namespace
-
 std::optional<std::string> readCached(const std::filesystem::path &name)
 {
     try {
-        std::string contents = readFile(cachedFile(name), "cache", kLargestCachedFile);
+        std::string contents = readFile(cachePath(name), "cache", kLargestCachedFile);
         const std::string checksum = contents.substr(0, kChecksumLength);
         contents.erase(0, kChecksumLength);
         return checksum == checksumOf(contents) ? std::optional(std::move(contents)) : std::nullopt;
@@ -44,15 +44,19 @@ std::optional<std::string> readCached(const std::filesystem::path &name)
 
 void writeCached(const std::filesystem::path &name, std::string_view contents)
 {
-    const std::filesystem::path file = cachedFile(name);
+    if (kChecksumLength + contents.size() > kLargestCachedFile)
+        return removeCached(name);
+    const std::filesystem::path file = cachePath(name);
     std::error_code ignored;
-    if (kChecksumLength + contents.size() > kLargestCachedFile) {
-        remove(file, ignored);
-        return;
-    }
     create_directories(file.parent_path(), ignored);
     const std::string whole = checksumOf(contents).append(contents);
     g_file_set_contents(file.c_str(), whole.data(), std::ssize(whole), nullptr);
+}
+
+void removeCached(const std::filesystem::path &name)
+{
+    std::error_code ignored;
+    remove(cachePath(name), ignored);
 }
 
 } // namespace onnxinfer

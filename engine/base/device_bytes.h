@@ -14,6 +14,12 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+/// One that the device may be over once its partitions are compiled again.
+class DeviceCrash : public DeviceFailure {
+public:
+    using DeviceFailure::DeviceFailure;
+};
+
 /// A place in an accelerator's memory. Only that accelerator knows more about it.
 class DeviceBytes {
 public:

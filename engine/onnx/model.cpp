@@ -2,6 +2,7 @@
 
 #include "engine/base/file.h"
 #include "engine/onnx/catalogue.h"
+#include "engine/onnx/dynamic_quantisation.h"
 #include "engine/onnx/lowering.h"
 #include "engine/onnx/reader.h"
 #include "engine/onnx/signatures.h"
@@ -38,17 +39,19 @@ void addNodeNames(const importer::SourceGraph &graph, std::vector<std::string> &
 
 } // namespace
 
-Model::Model(const std::filesystem::path &file, const Limits &limits)
-    : Model(file, openModelFile(file, limits), limits)
+Model::Model(const std::filesystem::path &file, const Limits &limits, DynamicQuantisation dynamic)
+    : Model(file, openModelFile(file, limits), limits, dynamic)
 {
 }
 
 Model::Model(std::filesystem::path file, std::string contents, const Limits &limits)
-    : Model(std::move(file), std::istringstream(std::move(contents)), limits)
+    : Model(std::move(file), std::istringstream(std::move(contents)), limits,
+            DynamicQuantisation::Kept)
 {
 }
 
-Model::Model(std::filesystem::path file, std::istream &&contents, const Limits &limits)
+Model::Model(std::filesystem::path file, std::istream &&contents, const Limits &limits,
+             DynamicQuantisation dynamic)
     : file_(std::move(file)), budget_(std::make_shared<Budget>(limits))
 {
     const Budget::InForce budget(*budget_);
@@ -59,6 +62,10 @@ Model::Model(std::filesystem::path file, std::istream &&contents, const Limits &
         importer::sortNodes(source_->graph, problems);
         importer::checkOperators(source_->graph, problems);
         importer::checkSignatures(source_->graph, problems);
+        if (problems.isEmpty() && dynamic == DynamicQuantisation::Undone) {
+            importer::undoDynamicQuantisation(source_->graph);
+            importer::sortNodes(source_->graph, problems);
+        }
         if (problems.isEmpty())
             return;
 

@@ -12,11 +12,15 @@ namespace importer {
 struct SourceModel;
 }
 
+/// Undone, it runs as floats: see undoDynamicQuantisation().
+enum class DynamicQuantisation : uint8_t { Kept, Undone };
+
 /// Immutable, so any number of threads may share one.
 class Model {
 public:
     /// Throws, with all that is wrong, if the file is no model or uses an unknown operator.
-    explicit Model(const std::filesystem::path &file, const Limits &limits = {});
+    explicit Model(const std::filesystem::path &file, const Limits &limits = {},
+                   DynamicQuantisation dynamic = DynamicQuantisation::Kept);
     /// The same for contents that have been read already.
     Model(std::filesystem::path file, std::string contents, const Limits &limits);
     ~Model();
@@ -53,7 +57,8 @@ public:
     Budget &budget() const { return *budget_; }
 
 private:
-    Model(std::filesystem::path file, std::istream &&contents, const Limits &limits);
+    Model(std::filesystem::path file, std::istream &&contents, const Limits &limits,
+          DynamicQuantisation dynamic);
 
     std::filesystem::path file_;
     std::shared_ptr<Budget> budget_;

@@ -158,13 +158,18 @@ Tensor parseTensor(const std::string &contents, const fs::path &folder)
     return readTensor(proto, folder);
 }
 
-std::string serialiseTensor(const Tensor &tensor, const std::string &name)
+void writeTensor(const Tensor &tensor, const std::string &name, onnx::TensorProto &proto)
 {
-    onnx::TensorProto proto;
     proto.set_name(name);
     proto.set_data_type(onnxCodeOf(tensor.element()));
     proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
     proto.set_raw_data(tensor.bytes(), tensor.byteSize());
+}
+
+std::string serialiseTensor(const Tensor &tensor, const std::string &name)
+{
+    onnx::TensorProto proto;
+    writeTensor(tensor, name, proto);
     return proto.SerializeAsString();
 }
 

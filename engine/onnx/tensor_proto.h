@@ -17,6 +17,7 @@ int onnxCodeOf(DataType type);
 
 /// External data is looked for in `folder`, and nowhere else.
 Tensor readTensor(const onnx::TensorProto &proto, const std::filesystem::path &folder);
+void writeTensor(const Tensor &tensor, const std::string &name, onnx::TensorProto &proto);
 
 /// For files that hold one serialised TensorProto.
 Tensor parseTensor(const std::string &contents, const std::filesystem::path &folder);

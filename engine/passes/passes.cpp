@@ -19,9 +19,7 @@ bool isA(const Node &node)
     return node.as<Kind>() != nullptr;
 }
 
-} // namespace
-
-Graph optimise(Graph graph)
+Graph applyPasses(Graph graph, bool narrows)
 {
     // Constants are already folded: GraphBuilder does that for the importer and for each pass.
     const Pass passes[] = {
@@ -36,10 +34,22 @@ Graph optimise(Graph graph)
         {rejoinSlices, isA<ops::Slice>},
     };
     for (const auto &[rewrite, concerns] : passes) {
-        if (std::ranges::any_of(graph.nodes, concerns))
+        if ((narrows || rewrite != narrowToBytes) && std::ranges::any_of(graph.nodes, concerns))
             graph = rewrite(graph);
     }
     return graph;
+}
+
+} // namespace
+
+Graph optimise(Graph graph)
+{
+    return applyPasses(std::move(graph), true);
+}
+
+Graph optimiseKeepingScales(Graph graph)
+{
+    return applyPasses(std::move(graph), false);
 }
 
 } // namespace onnxinfer::passes

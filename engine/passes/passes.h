@@ -7,6 +7,8 @@ namespace onnxinfer::passes {
 
 /// All of the passes below, in order.
 Graph optimise(Graph graph);
+/// All but narrowToBytes(), whose tables hide a quantised model's operators and scales.
+Graph optimiseKeepingScales(Graph graph);
 
 /// Turns a convolution of interleaved slices, the "Focus" stem of YOLOv5 and YOLOX, into one with
 /// a larger window and stride on the unsliced picture.

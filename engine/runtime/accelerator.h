@@ -44,15 +44,31 @@ public:
     virtual std::unique_ptr<Executable> instantiate(int threads) const = 0;
 };
 
+/// An objection that any accelerator may have.
+constexpr std::string_view kTooLittleWork =
+    "too little work lies between its neighbours on the CPU to pay for the copies";
+
 /// Safe to use from any thread. Compiling, instantiating and running may throw DeviceFailure.
 class Accelerator {
 public:
+    struct Traits {
+        /// It does 8-bit arithmetic in its own way, from the scales that the model states.
+        bool takesQdq = false;
+        /// It reaches() the memory of `memory:SharedTensor`.
+        bool mapsSharedMemory = false;
+        /// Of one plan. Those with the least work are left to the next accelerator.
+        size_t mostPartitions = SIZE_MAX;
+    };
+
     virtual ~Accelerator() = default;
 
     /// "cpu", "gpu", ...
     virtual std::string_view device() const = 0;
     /// The hardware and its driver, where there is a choice of them.
     virtual std::string description() const { return {}; }
+    virtual Traits traits() const { return {}; }
+    /// How far its results may be from the CPU's, as relativeError() measures.
+    virtual double tolerance(const Graph & /*partition*/) const { return 0; }
     /// Why it does not take a computed node, or nothing if it does.
     virtual std::optional<std::string> refusal(const Graph &graph, const Node &node) const = 0;
     /// Why a part of a model, all of whose nodes it takes, is not worth the copies to and fro.

@@ -19,16 +19,19 @@ bool isWorthATeam(const Graph &graph)
 
 std::shared_ptr<const Plan> Backend::plan(Graph graph, Extent extent) const
 {
-    graph = optimise(std::move(graph));
-    if (!fallback)
-        return std::make_shared<Plan>(std::move(graph), accelerators, extent);
     try {
-        if (accelerators.size() > 1 && !fallback->hasHappened())
-            return std::make_shared<Plan>(graph, accelerators, extent);
+        if (!fallback || (accelerators.size() > 1 && !fallback->hasHappened())) {
+            const auto prepare =
+                accelerators[0]->traits().takesQdq ? passes::optimiseKeepingScales : optimise;
+            return std::make_shared<Plan>(prepare(fallback ? Graph(graph) : std::move(graph)),
+                                          accelerators, extent);
+        }
     } catch (const DeviceFailure &failure) {
+        if (!fallback)
+            throw;
         fallback->happen(failure.what());
     }
-    return std::make_shared<Plan>(std::move(graph), Accelerators{accelerators.back()});
+    return std::make_shared<Plan>(optimise(std::move(graph)), Accelerators{accelerators.back()});
 }
 
 std::unique_ptr<Session> Backend::sessionOn(const std::shared_ptr<const Plan> &plan) const

@@ -6,9 +6,15 @@ namespace onnxinfer {
 
 void Fallback::happen(const std::string &reason)
 {
+    report(reason);
+    happened_ = true;
+}
+
+void Fallback::report(const std::string &reason)
+{
     require(allowed_, "cannot run on the {}: {}; choose the device cpu, or allow fallback", device_,
             reason);
-    if (!happened_.exchange(true) && listener_)
+    if (!reported_.exchange(true) && listener_)
         listener_(device_, reason);
 }
 

@@ -21,14 +21,17 @@ public:
     }
 
     bool hasHappened() const { return happened_; }
-    /// Throws an Error instead, unless it is allowed.
+    /// For good. Throws an Error instead, unless it is allowed.
     void happen(const std::string &reason);
+    /// The same, but only until the device is back.
+    void report(const std::string &reason);
 
 private:
     std::string device_;
     bool allowed_;
     Listener listener_;
     std::atomic<bool> happened_ = false;
+    std::atomic<bool> reported_ = false;
 };
 
 } // namespace onnxinfer

@@ -84,6 +84,14 @@ void extract(const Graph &graph, std::span<const NodeId> members,
     }
 }
 
+double workIn(const Graph &graph)
+{
+    double work = 0;
+    for (const Node &node : graph.nodes)
+        work += node.isComputed() ? node.op.work(graph.typesOf(node.inputs), node.type) : 0;
+    return work;
+}
+
 /// Heeds `objections`, and adds those that the partitions meet with.
 std::vector<Partition> divide(const Graph &graph, const Accelerators &accelerators, Extent extent,
                               Objections &objections)
@@ -96,6 +104,7 @@ std::vector<Partition> divide(const Graph &graph, const Accelerators &accelerato
     }
 
     std::vector<Partition> partitions;
+    std::multimap<double, const std::vector<NodeId> *> keptByWork;
     for (const auto &[turn, members] : turns) {
         Partition &partition = partitions.emplace_back(
             Partition{.accelerator = accelerators[turn % accelerators.size()]});
@@ -105,7 +114,14 @@ std::vector<Partition> divide(const Graph &graph, const Accelerators &accelerato
         if (const auto objection = partition.accelerator->objection(partition.graph)) {
             for (const NodeId id : members)
                 objections[id] = *objection;
+        } else {
+            keptByWork.emplace(workIn(partition.graph), &members);
         }
+    }
+    const size_t most = accelerators[0]->traits().mostPartitions;
+    for (; keptByWork.size() > most; keptByWork.erase(keptByWork.begin())) {
+        for (const NodeId id : *keptByWork.begin()->second)
+            objections[id] = fmt::format("it runs only the {} largest parts of a model", most);
     }
     return partitions;
 }

@@ -15,7 +15,7 @@ constexpr std::string_view kSelectionKeys[] = {
     "video-direction", "inference-interval", "inference-rate", "region", "region-labels",
 };
 constexpr std::string_view kInferKeys[] = {
-    "device", "device-index", "precision", "fallback", "threads", "feedback",
+    "device", "device-index", "provider", "provider-options", "runtime-library", "precision", "fallback", "threads", "feedback",
 };
 constexpr std::string_view kDecodeKeys[] = {
     "decoder", "labels-file", "keep-labels", "threshold", "iou-threshold", "max-detections",

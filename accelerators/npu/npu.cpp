@@ -1,0 +1,135 @@
+#include "accelerators/npu/npu.h"
+
+#include "accelerators/npu/onnx/translation.h"
+#include "accelerators/npu/session.h"
+#include "engine/base/cache.h"
+#include "engine/base/error.h"
+#include "engine/onnx/writer.h"
+#include "engine/ops/conv.h"
+#include "engine/ops/integer_conv.h"
+#include "engine/ops/matmul.h"
+
+namespace onnxinfer::npu {
+namespace {
+
+/// The products that the CPU does while a call goes to the worker and back, and for each byte that
+/// is copied.
+constexpr double kProductsPerCall = 1e6;
+constexpr double kProductsPerByte = 4;
+/// As relativeError() measures. NPUs compute floats in 16 bits, and round 8 bits in ways of their
+/// own, which a deep network magnifies.
+constexpr double kFloatTolerance = 0.1;
+constexpr double kQuantisedTolerance = 0.4;
+
+bool isQuantised(const Node &node)
+{
+    const auto *function = node.as<ops::Unary>();
+    return node.as<ops::IntegerConv>() ||
+           (function && function->kind == ops::Unary::Kind::Quantise);
+}
+
+class NpuAccelerator final : public Accelerator {
+public:
+    explicit NpuAccelerator(Request request)
+        : settings_(std::make_shared<const Settings>(std::move(request)))
+    {
+    }
+
+    std::string_view device() const override { return settings_->profile.device; }
+    std::string description() const override { return settings_->subject(); }
+    Traits traits() const override
+    {
+        return {.takesQdq = true,
+                .mapsSharedMemory = true,
+                .mostPartitions = settings_->profile.mostPartitions};
+    }
+
+    std::optional<std::string> refusal(const Graph &graph, const Node &node) const override
+    {
+        return npu::refusal(graph, node, settings_->profile);
+    }
+
+    std::optional<std::string> objection(const Graph &partition) const override
+    {
+        double gain = -kProductsPerCall;
+        for (const Node &node : partition.nodes) {
+            if (node.as<ops::Conv>() || node.as<ops::IntegerConv>() || node.as<ops::MatMul>() ||
+                node.as<ops::Attention>())
+                gain += node.op.work(partition.typesOf(node.inputs), node.type);
+        }
+        for (const auto *edge : {&partition.inputs, &partition.outputs}) {
+            for (const TensorType &type : partition.typesOf(*edge))
+                gain -= kProductsPerByte * double(type.byteSize());
+        }
+        return gain > 0 ? std::nullopt : std::optional<std::string>(kTooLittleWork);
+    }
+
+    double tolerance(const Graph &partition) const override
+    {
+        const bool rounds =
+            settings_->profile.quantisesItself || std::ranges::any_of(partition.nodes, isQuantised);
+        return settings_->tolerance.value_or(rounds ? kQuantisedTolerance : kFloatTolerance);
+    }
+
+    std::unique_ptr<CompiledPartition> compile(const Graph &partition) const override
+    {
+        try {
+            return std::make_unique<RemoteSession>(settings_, runtime(), partition);
+        } catch (const Error &error) {
+            throw DeviceFailure(fmt::format("{} cannot take it: {}", description(), error.what()));
+        }
+    }
+
+    bool reaches(const DeviceBytes &place) const override
+    {
+        return dynamic_cast<const SharedBytes *>(&place) != nullptr;
+    }
+
+    Runtime runtime() const
+    {
+        const std::scoped_lock lock(mutex_);
+        if (runtime_.worker && runtime_.worker->isAlive())
+            return runtime_;
+        if (starts_++ > settings_->restarts)
+            throw DeviceFailure(fmt::format("{} has failed after each of its {} restarts",
+                                            description(), settings_->restarts));
+        std::error_code ignored;
+        create_directories(cachePath("providers") / settings_->profile.name, ignored);
+        auto worker = std::make_shared<Worker>(description(), settings_->environment);
+        Json reply = worker->call({{"verb", "start"},
+                                   {"version", ONNXINFER_VERSION},
+                                   {"provider", settings_->provider},
+                                   {"library", settings_->runtimeLibrary},
+                                   {"options", settings_->options}},
+                                  settings_->loadTimeout);
+        return runtime_ = {std::move(worker), printable(reply["runtime"])};
+    }
+
+private:
+    std::shared_ptr<const Settings> settings_;
+    mutable std::mutex mutex_; // Guards what follows.
+    mutable Runtime runtime_;
+    mutable int starts_ = 0;
+};
+
+} // namespace
+
+std::shared_ptr<const Accelerator> createAccelerator(Request request)
+{
+    auto accelerator = std::make_shared<NpuAccelerator>(std::move(request));
+    accelerator->runtime();
+    return accelerator;
+}
+
+std::shared_ptr<const Accelerator> createPlanner(Request request)
+{
+    return std::make_shared<NpuAccelerator>(std::move(request));
+}
+
+ExportedPartition exportPartition(const Graph &partition, std::string_view provider)
+{
+    return {exportName(partition),
+            importer::serialiseModel(translate(partition, profileFor(provider)).model)};
+}
+
+} // namespace onnxinfer::npu

@@ -1,0 +1,314 @@
+#include "accelerators/npu/onnx/operators.h"
+
+#include "accelerators/npu/onnx/fitting.h"
+#include "accelerators/npu/onnx/unfit.h"
+#include "engine/onnx/tensor_proto.h"
+#include "engine/ops/binary.h"
+#include "engine/ops/conv.h"
+#include "engine/ops/grid_sample.h"
+#include "engine/ops/matmul.h"
+#include "engine/ops/movement.h"
+#include "engine/ops/pool.h"
+#include "engine/ops/reduce.h"
+#include "engine/ops/resize.h"
+#include "engine/ops/selection.h"
+
+#include <bit>
+#include <numbers>
+
+namespace onnxinfer::npu {
+namespace {
+
+Attributes windowAttributes(const ops::Window &window, bool withDilations)
+{
+    Shape strides;
+    Shape dilations;
+    Shape pads(2 * window.size());
+    for (size_t i = 0; i < window.size(); ++i) {
+        strides.push_back(window[i].stride);
+        dilations.push_back(window[i].dilation);
+        pads[i] = window[i].padBefore;
+        pads[window.size() + i] = window[i].padAfter;
+    }
+    Attributes attributes{
+        {"kernel_shape", kernelShape(window)}, {"strides", strides}, {"pads", pads}};
+    if (withDilations)
+        attributes["dilations"] = dilations;
+    return attributes;
+}
+
+/// One node. Each write() is for one operator.
+struct NodeWriter {
+    Emitter &onnx;
+    const Graph &graph;
+    const Node &node;
+    const std::function<Name(size_t)> &input;
+
+    const TensorType &inputType(size_t number) const { return graph[node.inputs[number]].type; }
+    std::vector<Name> allInputs() const
+    {
+        std::vector<Name> names(node.inputs.size());
+        for (size_t i = 0; i < names.size(); ++i)
+            names[i] = input(i);
+        return names;
+    }
+    void requireFloats(size_t number = 0) const
+    {
+        requireFit(inputType(number).element == DataType::Float32, "it computes on integers");
+    }
+
+    Name clip(const Name &x, float lowest, float highest) const
+    {
+        if (lowest == 0 && highest == INFINITY)
+            return onnx.node("Relu", {x});
+        constexpr float most = std::numeric_limits<float>::max();
+        return onnx.node("Clip", {x, onnx.number(std::max(lowest, -most)),
+                                  onnx.number(std::min(highest, most))});
+    }
+
+    Name write(const ops::Unary &op) const
+    {
+        using enum ops::Unary::Kind;
+        requireFloats();
+        const Name x = input(0);
+        const Attributes line{{"alpha", op.alpha}, {"beta", op.beta}};
+        const auto with = [&](const char *type, const Name &value, float number) {
+            return onnx.node(type, {value, onnx.number(number)});
+        };
+        switch (op.kind) {
+        case Clamp: return clip(x, op.alpha, op.beta);
+        case Elu:
+        case LeakyRelu: return onnx.node(op.name(), {x}, {{"alpha", op.alpha}});
+        case Expm1: return with("Sub", onnx.node("Exp", {x}), 1);
+        case Gelu: {
+            const Name erf = onnx.node("Erf", {with("Div", x, std::numbers::sqrt2_v<float>)});
+            return with("Mul", onnx.node("Mul", {x, with("Add", erf, 1)}), 0.5f);
+        }
+        case HardSigmoid: return onnx.node("HardSigmoid", {x}, line);
+        case HardSwish: return onnx.node("Mul", {x, onnx.node("HardSigmoid", {x}, line)});
+        case Log1p: return onnx.node("Log", {with("Add", x, 1)});
+        case Quantise:
+            return clip(onnx.node("Round", {with("Div", x, op.gamma)}), op.alpha, op.beta);
+        case Silu: return onnx.node("Mul", {x, onnx.node("Sigmoid", {x})});
+        default: return onnx.node(op.name(), {x});
+        }
+    }
+
+    Name write(const ops::Binary &op) const
+    {
+        requireFloats();
+        requireFit(op.kind != ops::Binary::Kind::PRelu || inputType(0) == node.type,
+                   "its slopes have more elements than its input");
+        return onnx.node(op.name(), allInputs());
+    }
+
+    Name write(const ops::Select & /*op*/) const
+    {
+        requireFloats(1);
+        return onnx.node("Where", allInputs());
+    }
+
+    Name write(const ops::Cast &op) const
+    {
+        return onnx.node("Cast", allInputs(), {{"to", int64_t{importer::onnxCodeOf(op.to)}}});
+    }
+
+    Name write(const ops::Reshape &op) const
+    {
+        return onnx.node("Reshape", {input(0), onnx.list(op.shape)});
+    }
+
+    Name write(const ops::Transpose &op) const
+    {
+        return onnx.node("Transpose", allInputs(),
+                         {{"perm", Shape(op.permutation.begin(), op.permutation.end())}});
+    }
+
+    Name write(const ops::Slice &op) const
+    {
+        std::array<Shape, 4> lists; // Starts, ends, axes and steps.
+        for (int axis = 0; axis < node.type.rank(); ++axis) {
+            const auto &[start, length, step] = op.ranges[axis];
+            if (op.ranges[axis] == ops::Slice::Range{0, inputType(0).shape[axis], 1})
+                continue;
+            requireFit(step > 0, "it reverses an axis");
+            const std::array values{start, start + (length - 1) * step + 1, int64_t{axis}, step};
+            for (size_t i = 0; i < lists.size(); ++i)
+                lists[i].push_back(values[i]);
+        }
+        return onnx.node("Slice", {input(0), onnx.list(lists[0]), onnx.list(lists[1]),
+                                   onnx.list(lists[2]), onnx.list(lists[3])});
+    }
+
+    Name write(const ops::Broadcast &op) const
+    {
+        return onnx.node("Expand", {input(0), onnx.list(op.shape)});
+    }
+
+    Name write(const ops::Concat &op) const
+    {
+        return onnx.node("Concat", allInputs(), {{"axis", int64_t{op.axis}}});
+    }
+
+    Name write(const ops::Pad &op) const
+    {
+        const Tensor *filler = graph[node.inputs[1]].constant();
+        requireFit(filler != nullptr, "its padding is not constant");
+        Shape pads = op.before;
+        pads.insert(pads.end(), op.after.begin(), op.after.end());
+        return onnx.node("Pad", {input(0), onnx.list(pads), onnx.constant(filler->reshaped({}))});
+    }
+
+    Name write(const ops::Gather &op) const
+    {
+        const Tensor *indices = graph[node.inputs[1]].constant();
+        requireFit(indices != nullptr, "its indices are not constant");
+        Shape places = indices->toVector<int64_t>();
+        for (int64_t &place : places)
+            place = ops::Gather::position(place, inputType(0).shape[op.axis]);
+        return onnx.node("Gather", {input(0), onnx.constant(Tensor::of(indices->shape(), places))},
+                         {{"axis", int64_t{op.axis}}});
+    }
+
+    Name write(const ops::MatMul & /*op*/) const
+    {
+        requireFloats();
+        return onnx.node("MatMul", allInputs());
+    }
+
+    Name write(const ops::Softmax &op) const
+    {
+        return onnx.node("Softmax", allInputs(), {{"axis", int64_t{op.axis}}});
+    }
+
+    Name write(const ops::Reduce &op) const
+    {
+        using enum ops::Reduce::Kind;
+        requireFloats();
+        Shape axes(op.axes.begin(), op.axes.end());
+        std::ranges::sort(axes);
+        if (axes.empty())
+            return input(0);
+        if (op.kind == Mean && node.type.rank() == 4 && axes == Shape{2, 3})
+            return onnx.node("GlobalAveragePool", allInputs());
+        if (op.kind == Sum)
+            return onnx.node("ReduceSum", {input(0), onnx.list(axes)});
+        return onnx.node(op.kind == Product ? "ReduceProd" : op.name(), allInputs(),
+                         {{"axes", axes}});
+    }
+
+    Name write(const ops::TopK &op) const
+    {
+        requireFloats();
+        requireFit(op.count == 1 && !op.prefersLast, "it sorts");
+        return onnx.node(op.largest ? "ArgMax" : "ArgMin", allInputs(),
+                         {{"axis", int64_t{op.axis}}});
+    }
+
+    Name write(const ops::Conv &op) const
+    {
+        const std::vector<Tensor> &constants = node.as<ChannelsFirst>()->constants;
+        return writeLayer(onnx, op.window, op.groups,
+                          {input(0), onnx.filters(constants[0], kernelShape(op.window)),
+                           onnx.constant(constants[1])});
+    }
+
+    Name write(const ops::Pool &op) const
+    {
+        requireFit(op.alwaysMeetsInput(), "its window is dilated, or lies in the padding");
+        const Shape &from = inputType(0).shape;
+        if (op.kind == ops::Pool::Kind::Average &&
+            kernelShape(op.window) == Shape(from.begin() + 2, from.end()) &&
+            node.type.count() == from[0] * from[1] && op.window[0].padBefore == 0 &&
+            op.window.back().padBefore == 0)
+            return onnx.node("GlobalAveragePool", allInputs());
+        return onnx.node(op.name(), allInputs(), windowAttributes(op.window, false));
+    }
+
+    Name write(const ops::Resize &op) const
+    {
+        using enum ops::Resize::Coordinates;
+        static const std::map<ops::Resize::Coordinates, std::string> coordinates{
+            {Asymmetric, "asymmetric"},
+            {HalfPixel, "half_pixel"},
+            {PytorchHalfPixel, "pytorch_half_pixel"},
+            {AlignCorners, "align_corners"}};
+        constexpr std::array rounding{"floor", "ceil", "round_prefer_floor", "round_prefer_ceil"};
+        requireFloats();
+        requireFit(coordinates.contains(op.coordinates) && !op.antialias && !op.excludeOutside &&
+                       op.filter != ops::Resize::Filter::Cubic,
+                   "only plain nearest and linear resizing is taken");
+
+        std::vector<float> scales;
+        bool areWhole = true;
+        for (size_t axis = 0; axis < op.axes.size(); ++axis) {
+            const int64_t from = inputType(0).shape[axis];
+            const int64_t to = op.axes[axis].length;
+            scales.push_back(float(double(to) / double(from)));
+            requireFit(scales.back() == float(op.axes[axis].scale), "its size has been rounded");
+            requireFit(!onnx.profile().onlyDoublesInResize ||
+                           (to % from == 0 && std::has_single_bit(uint64_t(to / from))),
+                       "it does not enlarge by a power of two");
+            areWhole &= to % from == 0;
+        }
+        Attributes attributes{{"coordinate_transformation_mode", coordinates.at(op.coordinates)},
+                              {"mode", op.interpolates() ? "linear" : "nearest"}};
+        if (!op.interpolates())
+            attributes["nearest_mode"] = rounding[size_t(op.filter)];
+        return onnx.node(
+            "Resize",
+            areWhole ? std::vector<Name>{input(0), "", onnx.constant(Tensor::of({4}, scales))}
+                     : std::vector<Name>{input(0), "", "", onnx.list(node.type.shape)},
+            attributes);
+    }
+
+    Name write(const ops::GridSample &op) const
+    {
+        using Coordinates = ops::GridSample::Coordinates;
+        requireFit(op.coordinates != Coordinates::Pixels, "its places are in pixels");
+        constexpr std::array filters{"nearest", "bilinear", "bicubic"};
+        constexpr std::array paddings{"zeros", "border", "reflection"};
+        onnx.needOpset(16);
+        return onnx.node("GridSample", allInputs(),
+                         {{"mode", filters[size_t(op.filter)]},
+                          {"padding_mode", paddings[size_t(op.padding)]},
+                          {"align_corners", int64_t{op.coordinates == Coordinates::Centres}}});
+    }
+
+    template <typename... Operators>
+    Name writeOneOf(const Op &op) const
+    {
+        Name name;
+        if (!((op.as<Operators>() && !(name = write(*op.as<Operators>())).empty()) || ...))
+            throw Unfit(fmt::format("{} is not written for providers", op.name()));
+        return name;
+    }
+};
+
+} // namespace
+
+Name writeLayer(Emitter &onnx, const ops::Window &window, int64_t groups, std::vector<Name> inputs)
+{
+    if (window.empty()) {
+        requireFit(groups == 1, "its matrix is in groups");
+        return onnx.node("Gemm", std::move(inputs), {{"transB", int64_t{1}}});
+    }
+    requireFit(!onnx.profile().needsEqualStrides || window.front().stride == window.back().stride,
+               "its strides differ");
+    Attributes attributes = windowAttributes(window, true);
+    attributes["group"] = groups;
+    return onnx.node("Conv", std::move(inputs), std::move(attributes));
+}
+
+Name writeNode(Emitter &onnx, const Graph &graph, const Node &node,
+               const std::function<Name(size_t)> &inputs)
+{
+    using namespace ops;
+    const NodeWriter writer{onnx, graph, node, inputs};
+    if (const auto *layer = node.as<ChannelsFirst>())
+        return writer.writeOneOf<Conv, Pool, Resize, GridSample>(layer->op);
+    return writer.writeOneOf<Unary, Binary, Select, Cast, Reshape, Transpose, Slice, Broadcast,
+                             Concat, Pad, Gather, MatMul, Softmax, Reduce, TopK>(node.op);
+}
+
+} // namespace onnxinfer::npu

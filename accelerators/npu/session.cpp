@@ -1,0 +1,164 @@
+#include "accelerators/npu/session.h"
+
+#include "accelerators/npu/onnx/translation.h"
+#include "accelerators/npu/remote_run.h"
+#include "engine/base/cache.h"
+#include "engine/base/error.h"
+#include "engine/base/file.h"
+#include "engine/base/handle.h"
+#include "engine/onnx/writer.h"
+
+#include <fmt/format.h>
+#include <glib.h>
+
+#include <set>
+
+namespace onnxinfer::npu {
+namespace {
+
+/// A run may take this many times as long as the one before, and at least this long.
+constexpr int kSlowdownAllowed = 20;
+constexpr Timeout kShortestRunTimeout(2000);
+constexpr size_t kNodesListed = 8;
+
+class TemporaryFolder {
+public:
+    TemporaryFolder() : name_(g_dir_make_tmp("onnxinfer-XXXXXX", nullptr))
+    {
+        requireSystem(name_ != nullptr, "make a temporary folder");
+    }
+    ~TemporaryFolder()
+    {
+        std::error_code ignored;
+        remove_all(path(), ignored);
+    }
+
+    std::filesystem::path path() const { return name_.get(); }
+
+private:
+    Handle<char, g_free> name_;
+};
+
+} // namespace
+
+RemoteSession::RemoteSession(std::shared_ptr<const Settings> settings, Runtime runtime,
+                             const Graph &graph)
+    : settings_(std::move(settings)), runtime_(std::move(runtime)), graph_(graph),
+      id_(runtime_.worker->newId()), nextTimeout_(settings_->loadTimeout)
+{
+    const Profile &profile = settings_->profile;
+    const Written written = translate(graph, profile);
+    inputs_ = written.model.graph.inputs;
+    outputs_ = written.model.graph.outputs;
+    if (profile.compilesOffline) {
+        checkPlacement(loadExported(), written);
+        return;
+    }
+    const std::string model = importer::serialiseModel(written.model);
+    checkPlacement(profile.savesContext ? loadThroughCache(model) : load(model, settings_->options),
+                   written);
+}
+
+Json RemoteSession::load(std::string_view model, const Options &options,
+                         const std::string &saveTo) const
+{
+    const auto memory = std::make_shared<const SharedMemory>(model.size());
+    std::ranges::copy(std::as_bytes(std::span(model)), memory->bytes().begin());
+    return worker().call({{"verb", "load"},
+                          {"id", id_},
+                          {"model", worker().share(memory, false)},
+                          {"size", model.size()},
+                          {"threads", settings_->threads},
+                          {"options", options},
+                          {"saveTo", saveTo}},
+                         settings_->loadTimeout);
+}
+
+/// The compiler's results refer to nodes by their place, so the very file that it read is loaded.
+Json RemoteSession::loadExported() const
+{
+    Options options = settings_->options;
+    std::string &folder = options["artifacts_folder"];
+    const std::filesystem::path results = std::filesystem::path(folder) / exportName(graph_);
+    const std::string file = results.string() + ".onnx";
+    if (std::error_code ignored; folder.empty() || !is_directory(results, ignored) ||
+                                 !std::filesystem::exists(file, ignored))
+        throw DeviceFailure(fmt::format(
+            "{} compiles beforehand, and '{}' or its folder of results is missing; write it with "
+            "'onnxinfer export MODEL --provider {} --out DIR' for this input size, compile it, and "
+            "set provider-options=artifacts_folder=DIR",
+            settings_->subject(), file, settings_->provider));
+    folder = results;
+    return load(readFile(file, "exported partition", INT32_MAX), options);
+}
+
+Json RemoteSession::loadThroughCache(const std::string &model) const
+{
+    const std::string key =
+        checksumOf(checksumOf(model) + runtime_.version + settings_->providerOptions);
+    const auto name = std::filesystem::path("providers") / settings_->profile.name / key;
+    try {
+        if (const auto compiled = readCached(name))
+            return load(*compiled, settings_->options);
+    } catch (const DeviceCrash &) {
+        removeCached(name);
+        throw;
+    } catch (const DeviceFailure &) {
+        // A new driver may refuse what the old one made.
+        removeCached(name);
+    }
+
+    const TemporaryFolder folder;
+    const std::filesystem::path saved = folder.path() / "compiled.onnx";
+    Json reply = load(model, settings_->options, saved);
+    if (std::error_code ignored; is_regular_file(saved, ignored))
+        writeCached(name, readFile(saved, "compiled model", INT32_MAX));
+    return reply;
+}
+
+void RemoteSession::checkPlacement(Json reply, const Written &written) const
+{
+    if (settings_->profile.entry == Profile::Entry::None)
+        return;
+    if (reply["allOnCpu"] == true)
+        throw DeviceFailure(settings_->subject() +
+                            " took none of the model, and left it all to ONNX Runtime's CPU; set "
+                            "ONNXINFER_NPU_LOG=1 to see why");
+    std::set<std::string> kept;
+    for (const Json &entry : reply["onCpu"]) {
+        // The runtime adds nodes of its own, and converts at the edges where that suits it.
+        const auto origins = written.origins.find(printable(entry));
+        if (origins != written.origins.end() &&
+            origins->first.find("uantizeLinear") == std::string::npos)
+            kept.insert(origins->second.begin(), origins->second.end());
+    }
+    if (kept.empty() || !settings_->warn)
+        return;
+    const std::vector<std::string> names(kept.begin(), kept.end());
+    settings_->warn(
+        fmt::format("{} left {} of the model's nodes to ONNX Runtime's CPU, which is slow: '{}'{}",
+                    settings_->subject(), names.size(),
+                    fmt::join(std::span(names).first(std::min(names.size(), kNodesListed)), "', '"),
+                    names.size() > kNodesListed ? " and more" : ""));
+}
+
+std::unique_ptr<Executable> RemoteSession::instantiate(int /*threads*/) const
+{
+    return std::make_unique<RemoteRun>(*this);
+}
+
+void RemoteSession::run(Json inputs, Json outputs) const
+{
+    const auto start = std::chrono::steady_clock::now();
+    worker().call({{"verb", "run"},
+                   {"session", id_},
+                   {"inputs", std::move(inputs)},
+                   {"outputs", std::move(outputs)}},
+                  nextTimeout_);
+    const auto taken =
+        std::chrono::duration_cast<Timeout>(std::chrono::steady_clock::now() - start);
+    nextTimeout_ = settings_->runTimeout.value_or(
+        std::min(std::max(kShortestRunTimeout, kSlowdownAllowed * taken), settings_->loadTimeout));
+}
+
+} // namespace onnxinfer::npu

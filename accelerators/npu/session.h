@@ -1,0 +1,48 @@
+// A partition that a worker has loaded.
+#pragma once
+
+#include "accelerators/npu/onnx/emitter.h"
+#include "accelerators/npu/settings.h"
+#include "accelerators/npu/worker.h"
+#include "engine/runtime/accelerator.h"
+
+namespace onnxinfer::npu {
+
+/// A worker that has its runtime open.
+struct Runtime {
+    std::shared_ptr<Worker> worker;
+    /// Changes when what the runtime compiles might.
+    std::string version;
+};
+
+class RemoteSession final : public CompiledPartition {
+public:
+    RemoteSession(std::shared_ptr<const Settings> settings, Runtime runtime, const Graph &graph);
+    ~RemoteSession() override { runtime_.worker->release(id_); }
+
+    std::string_view kernelName(NodeId /*node*/) const override { return settings_->profile.name; }
+    std::unique_ptr<Executable> instantiate(int threads) const override;
+
+    const Graph &graph() const { return graph_; }
+    Worker &worker() const { return *runtime_.worker; }
+    const std::vector<TensorInfo> &inputs() const { return inputs_; }
+    const std::vector<TensorInfo> &outputs() const { return outputs_; }
+    /// The tensors are as protocol.h has them.
+    void run(Json inputs, Json outputs) const;
+
+private:
+    Json load(std::string_view model, const Options &options, const std::string &saveTo = {}) const;
+    Json loadExported() const;
+    Json loadThroughCache(const std::string &model) const;
+    void checkPlacement(Json reply, const Written &written) const;
+
+    std::shared_ptr<const Settings> settings_;
+    Runtime runtime_;
+    const Graph &graph_;
+    uint64_t id_;
+    std::vector<TensorInfo> inputs_;
+    std::vector<TensorInfo> outputs_;
+    mutable std::atomic<Timeout> nextTimeout_;
+};
+
+} // namespace onnxinfer::npu

@@ -1,0 +1,83 @@
+#include "accelerators/npu/settings.h"
+
+#include "engine/base/cache.h"
+#include "engine/base/error.h"
+#include "engine/base/handle.h"
+
+#include <glib.h>
+
+#include <charconv>
+
+namespace onnxinfer::npu {
+namespace {
+
+/// A separator counts only before another key, so that a value may be JSON or have spaces.
+Options parseOptions(std::string_view text)
+{
+    const Handle<char *, g_strfreev> pairs(
+        g_regex_split_simple(R"([,;\s]+(?=[\w.:-]+\s*=)|[,;\s]+$)", std::string(text).c_str(),
+                             GRegexCompileFlags{}, GRegexMatchFlags{}));
+    Options options;
+    for (char **pair = pairs.get(); pair && *pair; ++pair) {
+        if (**pair == '\0')
+            continue;
+        char *equals = std::strchr(*pair, '=');
+        require(equals && equals != *pair,
+                "provider-options has '{}', which is not like key=value,key=value", *pair);
+        *equals = '\0';
+        options[g_strstrip(*pair)] = g_strstrip(equals + 1);
+    }
+    return options;
+}
+
+Options defaultsOf(std::string_view text, const Profile &profile)
+{
+    constexpr std::string_view placeholder = "{cache}";
+    Options options = parseOptions(text);
+    for (auto &[key, value] : options) {
+        if (value == placeholder)
+            value = cachePath(std::filesystem::path("providers") / profile.name);
+    }
+    return options;
+}
+
+template <typename Number>
+std::optional<Number> takeNumber(Options &options, const char *key)
+{
+    const auto entry = options.extract(key);
+    if (!entry)
+        return std::nullopt;
+    const std::string &text = entry.mapped();
+    Number number{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    require(error == std::errc() && *end == '\0' && number >= 0,
+            "provider-options has {}={}, but that takes a number from 0 up", key, text);
+    return number;
+}
+
+} // namespace
+
+Settings::Settings(Request request)
+    : Request(std::move(request)), profile(profileFor(provider)),
+      options(parseOptions(providerOptions))
+{
+    using std::chrono::milliseconds;
+    if (const auto time = takeNumber<int>(options, "load-timeout-ms"))
+        loadTimeout = milliseconds(*time);
+    if (const auto time = takeNumber<int>(options, "run-timeout-ms"))
+        runTimeout = milliseconds(*time);
+    restarts = takeNumber<int>(options, "restarts").value_or(restarts);
+    tolerance = takeNumber<double>(options, "tolerance");
+
+    Options defaults = defaultsOf(profile.options, profile);
+    // QNN refuses to have both.
+    if (options.contains("backend_path"))
+        defaults.erase("backend_type");
+    if (deviceIndex >= 0 && profile.device == "gpu")
+        defaults["device_id"] = std::to_string(deviceIndex);
+    options.merge(defaults);
+    for (const auto &[key, value] : defaultsOf(profile.environment, profile))
+        environment.push_back(key + "=" + value);
+}
+
+} // namespace onnxinfer::npu

@@ -1,0 +1,35 @@
+// What ONNX Runtime says only in its log.
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace onnxinfer::npu {
+
+class Log {
+public:
+    struct Findings {
+        /// The first. VSINPU logs a failure, and then returns success.
+        std::string error;
+        /// The names of nodes that were placed on the CPU provider.
+        std::vector<std::string> onCpu;
+        bool allOnCpu = false;
+    };
+
+    /// An ort::Logger, whose context is a Log. Any thread may call it.
+    static void receive(void *context, int severity, const char *category, const char *id,
+                        const char *place, const char *message);
+
+    /// Since the last call.
+    Findings take();
+
+private:
+    void add(int severity, std::string_view message);
+
+    std::mutex mutex_; // Guards what follows.
+    Findings findings_;
+    bool isListingCpuNodes_ = false;
+};
+
+} // namespace onnxinfer::npu

@@ -1,0 +1,41 @@
+// onnxinfer export.
+#include "accelerators/npu/npu.h"
+#include "tools/output_files.h"
+#include "tools/verbs.h"
+
+namespace onnxinfer::tools {
+
+void exportPartitions(const ModelOptions &model, const ExportOptions &options)
+{
+    ConfiguredModel configured = loadModel(model, DeviceUse::Plan);
+    const std::string provider = configured.settings.text("provider").value_or("");
+    require(configured.runner.accelerator()->traits().takesQdq,
+            "there is nothing to export for this device; name a vendor's --provider");
+
+    std::map<std::string, std::string> files;
+    Observer observer;
+    observer.beginPlan = [&](const Plan &plan) {
+        for (const Partition &partition : plan.partitions()) {
+            if (partition.accelerator == configured.runner.accelerator()) {
+                auto [name, contents] = npu::exportPartition(partition.graph, provider);
+                files.emplace(name + ".onnx", std::move(contents));
+            }
+        }
+    };
+    Job &job = jobFor(configured.runner, model);
+    observer.beginPlan(job.firstPlan());
+    // Only a run plans the rest of such a model.
+    if (job.dependsOnData())
+        job.run(zeros(configured.runner.model(), inputTypes(configured.runner.model(), model)), {},
+                observer);
+    require(!files.empty(),
+            "the provider {} takes no part of this model; 'onnxinfer check' says why", provider);
+
+    createFolder(options.folder);
+    for (const auto &[name, contents] : files) {
+        writeFile(options.folder / name, contents);
+        fmt::print("{}\n", (options.folder / name).string());
+    }
+}
+
+} // namespace onnxinfer::tools
