@@ -14,6 +14,7 @@ engine_sources = files(
   'onnx/facts.cpp',
   'onnx/foreign_files.cpp',
   'onnx/functions.cpp',
+  'onnx/input_steps.cpp',
   'onnx/lowering.cpp',
   'onnx/model.cpp',
   'onnx/narrow_types.cpp',

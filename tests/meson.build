@@ -14,6 +14,7 @@ if have_gpu
   subdir('gpu')
 endif
 subdir('elements')
+subdir('npu')
 subdir('pipelines')
 subdir('tools')
 subdir('fuzz')

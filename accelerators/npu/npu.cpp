@@ -40,6 +40,8 @@ public:
     Traits traits() const override
     {
         return {.takesQdq = true,
+                // What is compiled beforehand has the input that the model declares.
+                .takesQuantisedInput = !settings_->profile.compilesOffline,
                 .mapsSharedMemory = true,
                 .mostPartitions = settings_->profile.mostPartitions};
     }

@@ -79,6 +79,15 @@ std::vector<TensorType> typesOf(std::span<const TensorInfo> tensors);
 enum class Layout : uint8_t {
     Model,        ///< Dense, in the order of the shape.
     ChannelsLast, ///< A tensor of shape [N,C,H,W] is stored as [N,H,W,C]; other ranks as Model.
+    Quantised,    ///< As Model, but uint8, in the Steps to which the model would round its floats.
+};
+
+/// A byte stands for (byte - zero) x size.
+struct Steps {
+    float size = 1;
+    int zero = 0;
+
+    bool operator==(const Steps &) const = default;
 };
 
 } // namespace onnxinfer

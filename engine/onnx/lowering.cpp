@@ -1,5 +1,6 @@
 #include "engine/onnx/lowering.h"
 
+#include "engine/onnx/input_steps.h"
 #include "engine/onnx/operators/operators.h"
 
 #include <utility>
@@ -194,6 +195,13 @@ private:
 
     NodeId addInput(TensorType type, Layout layout)
     {
+        if (layout == Layout::Quantised) {
+            const auto steps = findInputSteps(*model_);
+            require(steps && type.element == DataType::UInt8,
+                    "the model does not take it quantised; use layout=model");
+            const Expression bytes(graph_, graph_.input(std::move(type)));
+            return ((bytes.cast(DataType::Float32) + -steps->zero) * steps->size).id();
+        }
         if (layout == Layout::Model || type.rank() != 4)
             return graph_.input(std::move(type));
         type.shape = permuted(type.shape, {0, 2, 3, 1});

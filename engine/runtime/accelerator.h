@@ -54,6 +54,8 @@ public:
     struct Traits {
         /// It does 8-bit arithmetic in its own way, from the scales that the model states.
         bool takesQdq = false;
+        /// It would rather have Layout::Quantised, where the model allows that.
+        bool takesQuantisedInput = false;
         /// It reaches() the memory of `memory:SharedTensor`.
         bool mapsSharedMemory = false;
         /// Of one plan. Those with the least work are left to the next accelerator.

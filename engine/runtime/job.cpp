@@ -59,12 +59,15 @@ Job::Job(std::shared_ptr<const Model> model, TypeList inputs, Layout layout, Bac
       plans_(plans ? std::move(plans) : std::make_shared<Plans>()),
       first_(std::make_unique<CompiledStage>()), later_(std::make_unique<StageCache>(plans_->later))
 {
+    std::vector<TensorType> meant(inputs.begin(), inputs.end());
+    if (layout == Layout::Quantised && !meant.empty())
+        meant[0].element = DataType::Float32;
     // Where the caller chose the shapes, they may be what is wrong.
-    if (model_->accepts(inputs) && !std::ranges::equal(inputs, typesOf(model_->inputs())))
+    if (model_->accepts(meant) && !std::ranges::equal(meant, typesOf(model_->inputs())))
         errorContext_ += " on " + toString(withTypes(model_->inputs(), inputs));
     asModel([&] {
         if (!plans_->first) {
-            model_->requireAccepts(inputs);
+            model_->requireAccepts(meant);
             importer::Stage stage = importer::lowerFirstStage(model_->source(), inputs, layout);
             plans_->outputTypes = foreseenOutputs(*model_, stage);
             const Extent extent = stage.isBlocked ? Extent::Part : Extent::Whole;

@@ -87,6 +87,21 @@ InputChoice InputChoice::forCrop(PictureSize crop) const
     return choice;
 }
 
+InputChoice InputChoice::inSteps(Steps steps) const
+{
+    InputChoice choice = *this;
+    choice.layout = Layout::Quantised;
+    choice.tensor.type.element = choice.format.element = DataType::UInt8;
+    for (size_t c = 0; c < preprocessing.mean.size(); ++c) {
+        choice.preprocessing.deviation[c] *= steps.size;
+        choice.preprocessing.mean[c] -= float(steps.zero) * choice.preprocessing.deviation[c];
+    }
+    if (elastic)
+        choice.elastic.emplace(TensorType{DataType::UInt8, elastic->declared().shape},
+                               elastic->isInterleaved());
+    return choice;
+}
+
 InputChoice chooseInput(std::span<const TensorInfo> inputs, Layout layout,
                         const InputSettings &settings, PictureSize picture, int sizeStep)
 {

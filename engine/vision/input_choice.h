@@ -36,6 +36,8 @@ struct InputChoice {
 
     /// For a crop, which an elastic tensor follows in coarse steps, so that few plans serve all.
     InputChoice forCrop(PictureSize crop) const;
+    /// The same numbers in Layout::Quantised.
+    InputChoice inSteps(Steps steps) const;
 };
 
 /// Most networks halve their maps five times, so their free sizes must be multiples of this.

@@ -7,7 +7,7 @@
 namespace onnxinfer::gst {
 namespace {
 
-constexpr const char *kTensorMemoryType = "VulkanTensor";
+constexpr const char *kTensorMemoryType = "DeviceTensor";
 
 /// What a memory has in common with its shares.
 class Contents {
@@ -89,7 +89,7 @@ void initAllocator(GTypeInstance *instance, void * /*klass*/)
 GstAllocator *tensorAllocator()
 {
     static auto *const allocator = static_cast<GstAllocator *>(gst_object_ref_sink(g_object_new(
-        g_type_register_static_simple(GST_TYPE_ALLOCATOR, "OnnxInferVulkanTensorAllocator",
+        g_type_register_static_simple(GST_TYPE_ALLOCATOR, "OnnxInferDeviceTensorAllocator",
                                       sizeof(GstAllocatorClass), initAllocatorClass,
                                       sizeof(GstAllocator), initAllocator, {}),
         nullptr)));

@@ -1,4 +1,4 @@
-// The GstMemory behind the caps feature memory:VulkanTensor.
+// The GstMemory behind the caps features memory:VulkanTensor and memory:SharedTensor.
 #pragma once
 
 #include "engine/base/device_bytes.h"

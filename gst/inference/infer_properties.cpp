@@ -33,6 +33,17 @@ std::vector<GParamSpec *> inferProperties()
         g_param_spec_int("device-index", "Device index",
                          "Which GPU, as vulkaninfo numbers them; -1 is the likeliest to be fastest",
                          -1, G_MAXINT, -1, kMutableReady),
+        g_param_spec_string("provider", "Provider",
+                            "What drives the device: vulkan, qnn, vsinpu, tidl, openvino, ort-cpu, "
+                            "cuda, tensorrt, or the path of a plugin of ONNX Runtime",
+                            nullptr, kMutableReady),
+        g_param_spec_string("provider-options", "Provider options",
+                            "The provider's options, as key=value,key=value", nullptr,
+                            kMutableReady),
+        g_param_spec_string(
+            "runtime-library", "Runtime library",
+            "The path of the vendor's libonnxruntime.so, where it is in no usual place", nullptr,
+            kMutableReady),
         g_param_spec_enum("precision", "Precision", "How precisely the device keeps values",
                           precisionType, int(Precision::Auto), kMutableReady),
         g_param_spec_boolean("fallback", "Fallback",

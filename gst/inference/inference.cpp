@@ -1,5 +1,6 @@
 #include "gst/inference/inference.h"
 
+#include "engine/onnx/input_steps.h"
 #include "engine/runtime/thread_pool.h"
 #include "gst/link/frame_converter.h"
 
@@ -66,8 +67,17 @@ CapsPtr Inference::inputCaps() const
 {
     CapsPtr caps(gst_caps_new_empty());
     const auto offer = [&](CapsPtr more) { gst_caps_append(caps.get(), more.release()); };
-    // A layout holds for all inputs, and the state comes in the model's own.
-    if (pictureModel_ && pictureModel_->image().canBeChannelsLast() && feedback_.isEmpty())
+    const Accelerator::Traits traits = runner_.accelerator()->traits();
+    if (const auto steps = importer::findInputSteps(model().source());
+        steps && traits.takesQuantisedInput && pictureModel_) {
+        TensorInfo bytes = pictureModel_->input();
+        bytes.type.element = DataType::UInt8;
+        offer(withSteps(makeTensorCaps({&bytes, 1}, Layout::Quantised), *steps));
+    }
+    // A layout holds for all inputs, and the state comes in the model's own. So must what a
+    // vendor's compiler gets, to be what `onnxinfer export` writes.
+    if (pictureModel_ && pictureModel_->image().canBeChannelsLast() && feedback_.isEmpty() &&
+        !traits.takesQdq)
         offer(makeTensorCaps({&pictureModel_->input(), 1}, Layout::ChannelsLast));
     if (pictureModel_ && streamInputs().size() > 1)
         offer(makeTensorCaps({&pictureModel_->input(), 1}, Layout::Model));
@@ -86,6 +96,13 @@ Gpu Inference::inputGpu() const
     return beginsOnDevice_ ? gpuOf(*runner_.accelerator()) : nullptr;
 }
 
+const char *Inference::inputMemory() const
+{
+    if (beginsOnDevice_ && runner_.accelerator()->traits().mapsSharedMemory)
+        return kSharedTensorFeature;
+    return inputGpu() ? kVulkanTensorFeature : nullptr;
+}
+
 void Inference::moveTo(const Gpu &device)
 {
     const std::shared_ptr<const Accelerator> accelerator = runner_.accelerator();
@@ -98,7 +115,7 @@ void Inference::moveTo(const Gpu &device)
 LaneScheduler Inference::scheduler(bool live) const
 {
     const int threads = ThreadPool::shared()->resolve(runner_.threads());
-    if (usesDevice_ && gpuOf(*runner_.accelerator()))
+    if (usesDevice_ && runner_.accelerator()->device() != "cpu")
         return LaneScheduler::forDevice(threads, feedback_.isEmpty());
     return {threads, feedback_.isEmpty(), live};
 }
@@ -148,7 +165,8 @@ std::vector<TensorInfo> Inference::prepare(const Feed &feed)
     announcement_ = {.name = announcement_.name, .profile = announcement_.profile};
     const std::vector<TensorType> given = typesOf(feed.tensors);
     if (!std::ranges::all_of(given, isConcrete, &TensorType::shape)) {
-        if (!pictureModel_ || given.size() > 1 || streamInputs().size() == 1)
+        if (feed.layout != Layout::Quantised &&
+            (!pictureModel_ || given.size() > 1 || streamInputs().size() == 1))
             model().requireAccepts(feedback_.complete(reordered(given, order_)));
         return model().outputs();
     }
@@ -164,7 +182,8 @@ std::vector<TensorInfo> Inference::prepare(const Feed &feed)
             announcement_.sizedByData = job.outputTypes();
         warnings_ = job.warnings();
         usesDevice_ = job.firstPlan().usesDevice();
-        beginsOnDevice_ = usesDevice_ && gpuOf(*job.firstPlan().partitions().front().accelerator);
+        beginsOnDevice_ = usesDevice_ &&
+                          job.firstPlan().partitions().front().accelerator == runner_.accelerator();
         return withTypes(model().outputs(), job.outputTypes());
     } catch (const Error &) {
         // The state of pictures of another size, for one, is of no more use.

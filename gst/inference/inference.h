@@ -36,6 +36,8 @@ public:
     CapsPtr inputCaps() const;
     /// Null unless the model begins on a GPU, as far as is known.
     Gpu inputGpu() const;
+    /// The caps feature of the memory in which the model would rather have its input, or null.
+    const char *inputMemory() const;
     /// Leaves one GPU for another, and must be prepared again. Nothing happens on the CPU.
     void moveTo(const Gpu &device);
 

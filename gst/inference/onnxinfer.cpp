@@ -198,8 +198,10 @@ private:
     {
         if (file.empty())
             throw FileError("there is no model; set the property model to an ONNX file");
-        ConfiguredModel configured = loadConfigured(
-            file, properties().asSettings(), std::bind_front(&OnnxInfer::reportFallback, this));
+        ConfiguredModel configured =
+            loadConfigured(file, properties().asSettings(),
+                           {std::bind_front(&OnnxInfer::reportFallback, this),
+                            [this](const std::string &text) { warn(text); }});
         for (const std::string &warning : configured.runner.model().warnings())
             warn(warning);
         if (!configured.deviceReason.empty()) {
@@ -252,26 +254,32 @@ private:
         makeOffer();
     }
 
-    /// Either memory is always taken, so that a caps filter for one outlasts a fallback.
+    /// Every memory is always taken, so that a caps filter for one outlasts a fallback.
     void makeOffer()
     {
         Gpu device = inference_ ? inference_->inputGpu() : nullptr;
-        CapsPtr first = inference_ ? inference_->inputCaps() : anyTensorCaps();
-        CapsPtr second = inMemory(first.get(), kVulkanTensorFeature);
-        if (device)
-            first.swap(second);
-        gst_caps_append(first.get(), second.release());
+        const char *preferred = inference_ ? inference_->inputMemory() : nullptr;
+        const CapsPtr plain = inference_ ? inference_->inputCaps() : anyTensorCaps();
+        CapsPtr first =
+            preferred ? inMemory(plain.get(), preferred) : CapsPtr(gst_caps_new_empty());
+        gst_caps_append(first.get(), gst_caps_copy(plain.get()));
+        for (const char *feature : {kVulkanTensorFeature, kSharedTensorFeature}) {
+            if (!preferred || std::string_view(feature) != preferred)
+                gst_caps_append(first.get(), inMemory(plain.get(), feature).release());
+        }
 
         const std::scoped_lock lock(offerMutex_);
         sinkCaps_ = std::move(first);
         pictureModel_ = inference_ ? inference_->pictureModel() : nullptr;
         inputGpu_ = std::move(device);
+        inputMemory_ = preferred;
     }
 
     /// Tells upstream if the model now reads its input elsewhere, and returns whether it does.
     bool reviseOffer()
     {
-        if (const std::scoped_lock lock(offerMutex_); inputGpu_ == inference_->inputGpu())
+        if (const std::scoped_lock lock(offerMutex_);
+            inputGpu_ == inference_->inputGpu() && inputMemory_ == inference_->inputMemory())
             return false;
         makeOffer();
         gst_pad_push_event(sinkPad(), gst_event_new_reconfigure());
@@ -450,6 +458,7 @@ private:
     CapsPtr sinkCaps_ = tensorCapsInAnyMemory();
     std::shared_ptr<const PictureModel> pictureModel_;
     Gpu inputGpu_;
+    const char *inputMemory_ = nullptr;
     /// As tensorconvert last told.
     Gpu framesGpu_;
 

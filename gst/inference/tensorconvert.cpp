@@ -207,14 +207,18 @@ private:
             gst_structure_has_field(gst_caps_get_structure(preferred.get(), 0), "shapes");
         const TensorInfo anyPicture{"image",
                                     {DataType::Float32, {1, kFreeAxis, kFreeAxis, kFreeAxis}}};
-        const TensorCaps wanted = parseTensorCaps(preferred.get(), {&anyPicture, 1});
+        TensorCaps wanted = parseTensorCaps(preferred.get(), {&anyPicture, 1});
+        // The settings are about the floats that the bytes stand for.
+        const bool isQuantised = wanted.layout == Layout::Quantised && !wanted.tensors.empty();
+        if (isQuantised)
+            wanted.tensors[0].type.element = DataType::Float32;
         vision::InputChoice input = vision::chooseInput(wanted.tensors, wanted.layout, settings,
                                                         uprightSize(stream_->info, orientation()),
                                                         hasModel ? vision::kUsualSizeStep : 1);
         // An application has only the caps to tell one crop from the next.
         if (!hasModel)
             input.elastic.reset();
-        return input;
+        return isQuantised ? input.inSteps(wanted.steps) : input;
     }
 
     /// A mistake does not end a stream that is already running.
@@ -307,8 +311,14 @@ private:
         if (stream.settings.region == RegionKind::Objects && stream.input.elastic)
             tensor.type = stream.input.elastic->declared();
         CapsPtr caps = makeTensorCaps({&tensor, 1}, stream.input.layout, stream.videoCaps.get());
+        if (stream.input.layout == Layout::Quantised)
+            caps = withSteps(std::move(caps), parseTensorCaps(preferred.get()).steps);
         if (isInSystemMemory(preferred.get())) {
             stream.converter.use(nullptr, false);
+        } else if (gst_caps_features_contains(gst_caps_get_features(preferred.get(), 0),
+                                              kSharedTensorFeature)) {
+            stream.converter.useSharedMemory();
+            caps = inMemory(caps.get(), kSharedTensorFeature);
         } else {
             useGpu();
             caps = inMemory(caps.get(), kVulkanTensorFeature);

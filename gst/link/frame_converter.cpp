@@ -63,27 +63,47 @@ void FrameConverter::use(const Gpu &device, bool isRebuilt)
     if (std::exchange(device_, device) != device)
         onDevice_ = device ? GpuConverter::create(device) : nullptr;
     isRebuilt_ = isRebuilt;
+    sharedPool_.reset();
 }
 
-BufferPtr FrameConverter::convertOnCpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
-                                       std::span<Item> items)
+void FrameConverter::useSharedMemory()
 {
-    BufferPtr tensors = pool_.acquire(totalBytes(crops));
+    use(nullptr, false);
+    sharedPool_.emplace();
+}
+
+void FrameConverter::convertInto(std::byte *tensors, const SourceFrame &source,
+                                 std::span<const gpu::Crop> crops, std::span<Item> items)
+{
     const BufferPtr frame = mappable(source.placed());
     const MappedFrame mapped(source.info, frame.get(), GST_MAP_READ);
-    const MappedBuffer memory(tensors.get(), GST_MAP_WRITE);
     const vision::Frame pixels = mapped.pixels();
     const vision::Affine toStored = pictureToStored(source);
     for (size_t i = 0; i < crops.size(); ++i) {
         const auto &[region, orientation, preprocessing, format, offset] = crops[i];
         const auto &turned = items[i].turned;
-        std::byte *destination = memory.bytes().data() + offset;
+        std::byte *destination = tensors + offset;
         items[i].mapping =
             turned ? turnedCropper_.convert(pixels, region, {toStored(turned->box), turned->angle},
                                             orientation, preprocessing, format, destination)
                    : converter_.convert(pixels, region, orientation, preprocessing, format,
                                         destination);
     }
+}
+
+BufferPtr FrameConverter::convertOnCpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
+                                       std::span<Item> items)
+{
+    const size_t size = totalBytes(crops);
+    if (sharedPool_) {
+        const auto memory = sharedPool_->acquire(size);
+        convertInto(memory->bytes().data(), source, crops, items);
+        return wrapDeviceTensors(
+            [memory](size_t offset) { return std::make_shared<npu::SharedBytes>(memory, offset); },
+            size);
+    }
+    BufferPtr tensors = pool_.acquire(size);
+    convertInto(MappedBuffer(tensors.get(), GST_MAP_WRITE).bytes().data(), source, crops, items);
     return tensors;
 }
 

@@ -3,6 +3,7 @@
 
 #include "gst/link/buffer_pool.h"
 #include "gst/link/payload.h"
+#include "gst/link/shared_pool.h"
 
 namespace onnxinfer::gst {
 
@@ -28,13 +29,17 @@ public:
     /// The tensors will lie on `device`, or in system memory for null, as at first. If the device
     /// fails, convert() throws, unless `isRebuilt`: they then leave as lostTensors().
     void use(const Gpu &device, bool isRebuilt);
+    /// They will lie in memory that the NPU's worker can map, until the next use().
+    void useSharedMemory();
 
     /// The result has the frame's timestamps, and holds the frame.
     BufferPtr convert(std::shared_ptr<const SourceFrame> source, std::span<const Region> regions,
                       const vision::InputChoice &input);
 
 private:
-    /// These two give the items their mappings to the stored pixels.
+    /// These give the items their mappings to the stored pixels.
+    void convertInto(std::byte *tensors, const SourceFrame &source,
+                     std::span<const gpu::Crop> crops, std::span<Item> items);
     BufferPtr convertOnCpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
                            std::span<Item> items);
     DeviceTensors convertOnGpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
@@ -43,6 +48,7 @@ private:
     vision::Converter converter_;
     vision::TurnedCropper turnedCropper_;
     BufferPool pool_;
+    std::optional<SharedPool> sharedPool_;
     Gpu device_;
     std::unique_ptr<GpuConverter> onDevice_;
     bool isRebuilt_ = false;

@@ -9,7 +9,7 @@ namespace onnxinfer::gst {
 namespace {
 
 /// In the order of Layout.
-constexpr std::string_view kLayoutNames[] = {"model", "channels-last"};
+constexpr std::string_view kLayoutNames[] = {"model", "channels-last", "quantised"};
 
 /// Makes `array` the array of the values that `write` makes of `range`'s elements.
 void writeArray(GValue *array, const auto &range, const auto &write)
@@ -69,8 +69,17 @@ Layout readLayout(const GstStructure *fields)
     if (!value)
         return Layout::Model;
     const auto *name = std::ranges::find(kLayoutNames, readString(value, "layout"));
-    require(name != std::end(kLayoutNames), "layout must be model or channels-last");
+    require(name != std::end(kLayoutNames), "layout must be model, channels-last or quantised");
     return static_cast<Layout>(name - kLayoutNames);
+}
+
+Steps readSteps(const GstStructure *fields)
+{
+    double size = 1;
+    int zero = 0;
+    gst_structure_get_double(fields, "step", &size);
+    gst_structure_get_int(fields, "zero", &zero);
+    return {float(size), zero};
 }
 
 std::vector<TensorInfo> readTensors(const GstStructure *fields,
@@ -120,7 +129,10 @@ CapsPtr anyTensorCaps()
 
 CapsPtr tensorCapsInAnyMemory()
 {
-    return joined(anyTensorCaps(), inMemory(anyTensorCaps().get(), kVulkanTensorFeature));
+    CapsPtr caps = anyTensorCaps();
+    for (const char *feature : {kVulkanTensorFeature, kSharedTensorFeature})
+        caps = joined(std::move(caps), inMemory(anyTensorCaps().get(), feature));
+    return caps;
 }
 
 CapsPtr makeTensorCaps(std::span<const TensorInfo> tensors, Layout layout, const GstCaps *source)
@@ -145,11 +157,19 @@ CapsPtr makeTensorCaps(std::span<const TensorInfo> tensors, Layout layout, const
     return caps;
 }
 
+CapsPtr withSteps(CapsPtr caps, Steps steps)
+{
+    gst_caps_set_simple(caps.get(), "step", G_TYPE_DOUBLE, double{steps.size}, "zero", G_TYPE_INT,
+                        steps.zero, nullptr);
+    return caps;
+}
+
 TensorCaps parseTensorCaps(const GstCaps *caps, std::span<const TensorInfo> defaults)
 {
     const GstStructure *fields = gst_caps_get_structure(caps, 0);
     try {
-        return {readTensors(fields, defaults), readLayout(fields), sourceCapsOf(caps)};
+        return {readTensors(fields, defaults), readLayout(fields), sourceCapsOf(caps),
+                readSteps(fields)};
     } catch (const Error &error) {
         fail("cannot read the caps {}: {}. Write them like "
              "application/x-tensors,names=<x>,types=<float32>,shapes=<<1,3,224,224>>",

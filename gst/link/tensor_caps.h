@@ -11,18 +11,24 @@ struct TensorCaps {
     Layout layout = Layout::Model;
     /// The video that the tensors come from, or null.
     CapsPtr source;
+    /// For Layout::Quantised.
+    Steps steps;
 };
 
-constexpr const char *kVulkanTensorFeature = "memory:VulkanTensor";
+inline constexpr const char *kVulkanTensorFeature = "memory:VulkanTensor";
+inline constexpr const char *kSharedTensorFeature = "memory:SharedTensor";
 
 /// In system memory.
 CapsPtr anyTensorCaps();
-/// In system memory, and then on a GPU.
+/// In system memory, and then in each device's.
 CapsPtr tensorCapsInAnyMemory();
 
 /// In system memory. `source` may be null.
 CapsPtr makeTensorCaps(std::span<const TensorInfo> tensors, Layout layout,
                        const GstCaps *source = nullptr);
+
+/// Writable caps of Layout::Quantised say what their bytes stand for.
+CapsPtr withSteps(CapsPtr caps, Steps steps);
 
 /// Reads the first structure. What it leaves out comes from `defaults`.
 TensorCaps parseTensorCaps(const GstCaps *caps, std::span<const TensorInfo> defaults = {});

@@ -29,7 +29,7 @@ struct Conversion {
     {
         BufferPtr tensors(gst_harness_push_and_pull(harness.get(), gst_buffer_ref(frame.get())));
         require(tensors &&
-                    gst_memory_is_type(gst_buffer_peek_memory(tensors.get(), 0), "VulkanTensor"),
+                    gst_memory_is_type(gst_buffer_peek_memory(tensors.get(), 0), "DeviceTensor"),
                 "no tensors came on the GPU");
         return tensors;
     }

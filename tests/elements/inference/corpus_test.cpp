@@ -1,6 +1,7 @@
 // Real models through whole pipelines, against the results of ONNX Runtime.
 #include "engine/base/file.h"
 #include "tests/elements/inference/pipeline.h"
+#include "tests/npu/runtimes.h"
 #include "tests/support/disguise.h"
 
 #include <fmt/format.h>
@@ -135,12 +136,12 @@ protected:
     const Json &results() const { return expected_["results"]; }
 
     /// Returns the input tensor's bytes.
-    std::vector<char> expectResult(const std::filesystem::path &model, const Json &result) const
+    std::vector<char> expectResult(const std::filesystem::path &model, const Json &result, const std::string &device = "") const
     {
         const std::string launchLine =
-            fmt::format("filesrc location={} ! pngdec ! {} ! onnxinfer model={} {} ! {} ! {}",
+            fmt::format("filesrc location={} ! pngdec ! {} ! onnxinfer model={} {} {} ! {} ! {}",
                         quoted(corpus_ / std::string(result["picture"])), converter(result),
-                        quoted(model), modelInfo(), decoder(result), kJsonSink);
+                        quoted(model), modelInfo(), device, decoder(result), kJsonSink);
         SCOPED_TRACE(launchLine);
         std::vector<char> input;
         Pipeline pipeline(launchLine);
@@ -154,6 +155,15 @@ protected:
         for (const Json &line : lines)
             compare(line, result);
         return input;
+    }
+
+    void expectResultsThroughTheWorker() const
+    {
+        REQUIRE_LIBRARY("ONNXINFER_TEST_RUNTIME");
+        for (const Json &result : results())
+            expectResult(stockModel(), result,
+                         "device=npu provider=ort-cpu fallback=false runtime-library=" +
+                             gst::quoted(test::realRuntime()));
     }
 
     test::ScratchFolder folder;
@@ -233,6 +243,16 @@ TEST_P(CorpusDetector, MatchesTheExpectedResultsAlsoInDisguise)
         EXPECT_FALSE(input.empty());
         EXPECT_TRUE(expectResult(disguised, result) == input) << "it got another input";
     }
+}
+
+TEST_P(Corpus, MatchesThroughTheNpuWorker)
+{
+    expectResultsThroughTheWorker();
+}
+
+TEST_P(CorpusDetector, MatchesThroughTheNpuWorker)
+{
+    expectResultsThroughTheWorker();
 }
 
 constexpr auto kModelName = [](const auto &info) { return info.param.name; };

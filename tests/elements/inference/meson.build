@@ -26,5 +26,6 @@ inference_test_sources = files(
 test('inference',
      executable('inference-test', inference_test_sources,
                 dependencies: [pipeline_test_dep, engine_dep]),
-     env: element_test_env + {'ONNXINFER_PLUGIN': gst_plugin.full_path()}, depends: gst_plugin,
+     env: element_test_env + {'ONNXINFER_PLUGIN': gst_plugin.full_path()},
+     depends: [gst_plugin, npu_worker],
      protocol: 'gtest', suite: 'elements', timeout: 180)

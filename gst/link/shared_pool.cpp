@@ -1,0 +1,23 @@
+#include "gst/link/shared_pool.h"
+
+#include <atomic>
+
+namespace onnxinfer::gst {
+
+std::shared_ptr<const npu::SharedMemory> SharedPool::acquire(size_t size)
+{
+    if (size > capacity_) {
+        // The number of crops creeps up.
+        capacity_ = std::max(size, capacity_ + capacity_ / 2);
+        memories_.clear();
+    }
+    for (const auto &memory : memories_) {
+        if (memory.use_count() == 1) {
+            std::atomic_thread_fence(std::memory_order_acquire);
+            return memory;
+        }
+    }
+    return memories_.emplace_back(std::make_shared<const npu::SharedMemory>(capacity_));
+}
+
+} // namespace onnxinfer::gst

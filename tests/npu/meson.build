@@ -1,0 +1,24 @@
+# For each, the entry points that it has, and the newest version of the API that it admits to.
+stand_ins = []
+foreach name, settings : {'vsinpu': ['VSINPU', 22], 'vsinpu-old': ['VSINPU_OLD', 8],
+                          'tidl': ['TIDL', 22], 'tidl-old': ['TIDL_OLD', 15]}
+  stand_ins += shared_module(name, 'stand_in.cpp',
+                             cpp_args: ['-D' + settings[0], '-DNEWEST_API=@0@'.format(settings[1])],
+                             include_directories: project_include,
+                             dependencies: [json_dep, dependency('dl')])
+endforeach
+
+npu_test_env = element_test_env + {
+  'ONNXINFER_COMMAND': onnxinfer_command.full_path(),
+  'ONNXINFER_NPU_WORKER': npu_worker.full_path(),
+  'ONNXINFER_PLUGIN': gst_plugin.full_path(),
+  'ONNXINFER_TEST_STAND_INS': meson.current_build_dir(),
+}
+npu_test_needs = stand_ins + [gst_plugin, npu_worker, onnxinfer_command]
+
+test('npu', executable('npu-test', 'command_test.cpp', 'translation_test.cpp',
+                       dependencies: [harness_dep, json_dep]),
+     env: npu_test_env, depends: npu_test_needs, protocol: 'gtest', suite: 'npu', timeout: 400)
+test('npu-elements', executable('npu-elements-test', 'pipeline_test.cpp',
+                                dependencies: pipeline_test_dep),
+     env: npu_test_env, depends: npu_test_needs, protocol: 'gtest', suite: 'npu', timeout: 180)
