@@ -41,8 +41,8 @@ std::vector<std::optional<View>> placePieces(const Graph &graph, std::span<const
         const auto *concat = graph[id].as<ops::Concat>();
         if (!concat)
             continue;
-        const View whole =
-            places[id] ? places[id].value() : schedule.allocate(graph[id].type.shape, stored[id]);
+        const std::optional<View> given = places[id];
+        const View whole = given ? *given : schedule.allocate(graph[id].type.shape, stored[id]);
         places[id] = whole;
         int64_t start = 0;
         for (const NodeId piece : graph[id].inputs) {
@@ -68,7 +68,8 @@ Lowered lower(const Graph &graph, const Target &target)
     for (NodeId id = 0; id < graph.size(); ++id) {
         const Node &node = graph[id];
         const auto destination = [&] {
-            return places[id] ? places[id].value() : schedule.allocate(node.type.shape, stored[id]);
+            const std::optional<View> &given = places[id];
+            return given ? *given : schedule.allocate(node.type.shape, stored[id]);
         };
         schedule.begin(id);
         if (node.isComputed())

@@ -82,7 +82,7 @@ View Schedule::constant(const Tensor &value)
 
 void Schedule::add(Step step)
 {
-    const View &result = step.operands[0].value();
+    const View result = step.operands[0].value_or(View());
     // Neighbours would race for the word that holds two halves.
     if (DataType &element = blocks_[result.block].element;
         element == DataType::Float16 && !isPackedForWriting(result))
@@ -133,7 +133,7 @@ View Schedule::reshaped(const View &view, const Shape &shape)
         return *same;
     const View copied = allocateDense({DataType::Float32, view.shape});
     copy(view, copied);
-    return copied.reshaped(shape).value();
+    return copied.regrouped(shape);
 }
 
 View Schedule::dense(const View &view, DataType element)

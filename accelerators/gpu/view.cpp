@@ -69,6 +69,14 @@ std::optional<View> View::reshaped(Shape to) const
     return View{block, offset, std::move(to), std::move(steps)};
 }
 
+View View::regrouped(Shape to) const
+{
+    std::optional<View> result = reshaped(std::move(to));
+    if (!result)
+        throw std::logic_error("a view cannot be regrouped");
+    return std::move(*result);
+}
+
 void coalesce(std::span<View> views, int first)
 {
     Shape shape(views[0].shape.begin() + first, views[0].shape.end());

@@ -32,6 +32,8 @@ struct View {
     View transposed(const Axes &axes) const;
     /// Nothing if that would take a copy.
     std::optional<View> reshaped(Shape to) const;
+    /// For a shape that merges only evenly spaced axes.
+    View regrouped(Shape to) const;
 
     bool operator==(const View &) const = default;
 };

@@ -106,7 +106,7 @@ private:
     Tensor floatWeights(const SourceNode &product) const
     {
         const Tensor &stored = graph_.initializers.at(product.inputs[1]);
-        const auto run = static_cast<size_t>(weightsPerZero(product).value());
+        const auto run = static_cast<size_t>(weightsPerZero(product).value_or(1));
         const std::vector<float> zeros =
             hasWeightZeros(product) ? graph_.initializers.at(product.inputs[3]).toVector<float>()
                                     : std::vector<float>{0};

@@ -33,9 +33,9 @@ protected:
     {
         reports.clear();
         return loadConfigured(file, {settings, vision::kUserSource},
-                              [this](const std::string &device, const std::string &reason) {
+                              {[this](const std::string &device, const std::string &reason) {
                                   reports.push_back(device + ": " + reason);
-                              });
+                              }});
     }
 
     /// Runs it on input that no earlier run had, and returns the devices that it ended up on.

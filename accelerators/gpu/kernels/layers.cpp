@@ -58,7 +58,7 @@ View asPicture(const View &view, int64_t groups)
     shape.insert(shape.begin() + 1, kSpatialAxes + 2 - shape.size(), 1);
     shape.insert(shape.end() - 1, groups);
     shape.back() /= groups;
-    return view.reshaped(shape).value();
+    return view.regrouped(shape);
 }
 
 void addProduct(Schedule &schedule, const Layer &layer)
@@ -135,7 +135,7 @@ View lowerConv(const ops::Conv &op, const Site &site)
     const bool isDepthwise = channels == 1 && op.groups == filters;
     const int64_t groups = isDepthwise ? 1 : op.groups;
     const auto byGroup = [&](const View &view) {
-        return view.reshaped({groups, filters / groups}).value();
+        return view.regrouped({groups, filters / groups});
     };
     // Scales go with whole numbers, whose sums must stay exact.
     const DataType stored =
@@ -210,7 +210,7 @@ View multiply(Schedule &schedule, const View &left, const View &right)
     addProduct(schedule, {.result = result.transposed(asGroups),
                           .source = rows.transposed(asGroups),
                           .weights = batchOf(schedule, right, shape)});
-    return result.reshaped(shape).value();
+    return result.regrouped(shape);
 }
 
 Refusal refuseProduct(const Shape &left, const Shape &right, const Target &target)

@@ -45,7 +45,7 @@ void addLines(Schedule &schedule, Kind kind, const View &source, Axes axes, cons
     const int64_t length = shape[0];
     const View lines = schedule.reshaped(source.transposed(order), shape);
     shape[0] = elementCount(result.shape) / (elementCount(shape) / length);
-    std::array views{result.transposed(order).reshaped(shape).value(), lines};
+    std::array views{result.transposed(order).regrouped(shape), lines};
 
     coalesce(views, 1);
     Axes spread = identityPermutation(views[0].rank());

@@ -26,6 +26,14 @@ Axes channelsFirstOrder(int rank)
     return order;
 }
 
+/// The axes in their order, but those for which `isLate` holds after the others.
+Axes orderedBy(int rank, const std::function<bool(int)> &isLate)
+{
+    Axes order = identityPermutation(rank);
+    std::ranges::sort(order, {}, [&](int axis) { return std::pair(isLate(axis), axis); });
+    return order;
+}
+
 /// `inputs[0]` and `type` are channels last, and so is the result.
 NodeId addChannelsFirst(Rewriter &graph, Op op, std::vector<NodeId> inputs, TensorType type,
                         std::vector<Tensor> constants = {})
@@ -87,7 +95,7 @@ NodeId fitConv(Rewriter &graph, const Node &node, const ops::Conv &conv, const P
         y = graph.binary(Kind::Add, graph.elementwise(ops::MatMul{}, {y, matrix}), bias);
     } else {
         y = addLayer(graph, ops::Conv{conv.window, conv.groups}, y, node.type,
-                     {graph.value(weights).value(), graph.value(bias).value()});
+                     {*graph[weights].constant(), *graph[bias].constant()});
     }
     y = graph.unary(conv.activation, y);
     if (node.inputs.size() > Residual)
@@ -100,11 +108,10 @@ NodeId fitResize(Rewriter &graph, const Node &node, ops::Resize op)
 {
     const Shape from = graph.shape(node.inputs[0]);
     requireFit(from.size() == 4, "only pictures are resized");
-    Axes order = identityPermutation(4);
-    const auto changed = std::ranges::stable_partition(
-        order, [&](int axis) { return !op.changes(axis, from[axis]); });
-    requireFit(changed.size() <= 2, "only two axes are resized");
-    if (changed.size() < 2 && !op.changes(0, from[0]) && !op.changes(3, from[3]))
+    const auto changes = [&](int axis) { return op.changes(axis, from[axis]); };
+    Axes order = orderedBy(4, changes);
+    requireFit(!changes(order[1]), "only two axes are resized");
+    if (!changes(0) && !changes(3))
         order = channelsFirstOrder(4);
     op.axes = permuted(op.axes, order);
     const TensorType type{node.type.element, permuted(node.type.shape, order)};
@@ -116,9 +123,8 @@ NodeId fitResize(Rewriter &graph, const Node &node, ops::Resize op)
 NodeId largestByPooling(Rewriter &graph, const Node &node, const Axes &axes)
 {
     const Shape from = graph.shape(node.inputs[0]);
-    Axes order = identityPermutation(node.type.rank());
-    std::ranges::stable_partition(order,
-                                  [&](int axis) { return std::ranges::count(axes, axis) > 0; });
+    const Axes order =
+        orderedBy(node.type.rank(), [&](int axis) { return std::ranges::count(axes, axis) == 0; });
     int64_t length = elementCount(permuted(from, axes));
     const int64_t lines = node.type.count();
     NodeId x = graph.reshape(graph.transpose(node.inputs[0], order), {1, 1, length, lines});

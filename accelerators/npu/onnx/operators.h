@@ -4,6 +4,8 @@
 #include "accelerators/npu/onnx/emitter.h"
 #include "engine/ops/window.h"
 
+#include <functional>
+
 namespace onnxinfer::npu {
 
 /// Of a fitted graph. `inputs` names the node's input of that number. Throws Unfit.

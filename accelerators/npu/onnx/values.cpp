@@ -6,6 +6,7 @@
 #include "engine/onnx/tensor_proto.h"
 #include "engine/ops/integer_conv.h"
 #include "engine/ops/movement.h"
+#include "engine/ops/unary.h"
 
 #include <cmath>
 
@@ -138,10 +139,11 @@ Name Values::nameOf(NodeId id)
 {
     if (const Tensor *value = graph_[id].constant(); value && names_[id].empty())
         names_[id] = onnx_.constant(*value);
-    if (!bytes_[id])
+    const std::optional<Bytes> &bytes = bytes_[id];
+    if (!bytes)
         return names_[id];
 
-    const auto &[name, scale, zero, offset, factor] = bytes_[id].value();
+    const auto &[name, scale, zero, offset, factor] = *bytes;
     const DataType element = graph_[id].type.element;
     if (element == DataType::UInt8)
         return name;
@@ -261,7 +263,8 @@ void Values::write(NodeId id)
         names_[id] = writeIntegerConv(*conv, node, gains_[id]);
         return;
     }
-    if ((bytes_[id] = asBytes(id)))
+    bytes_[id] = asBytes(id);
+    if (bytes_[id])
         return;
     if (const auto *clamp = functionOf(node, ops::Unary::Kind::Clamp))
         node.op = ops::Unary{clamp->kind, clamp->alpha * gains_[id], clamp->beta * gains_[id]};
