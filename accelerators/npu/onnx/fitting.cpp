@@ -140,6 +140,20 @@ NodeId largestByPooling(Rewriter &graph, const Node &node, const Axes &axes)
     return graph.reshape(x, node.type.shape);
 }
 
+/// As in the pixel shuffle of a transposed convolution, whose reshapes then merge with these.
+NodeId transposeLongAxes(Rewriter &graph, const Node &node, const Axes &permutation)
+{
+    Shape from = graph.shape(node.inputs[0]);
+    Axes order;
+    for (const int axis : permutation) {
+        if (from[axis] > 1)
+            order.push_back(axis - int(std::count(from.begin(), from.begin() + axis, 1)));
+    }
+    std::erase(from, 1);
+    return graph.reshape(graph.transpose(graph.reshape(node.inputs[0], from), order),
+                         node.type.shape);
+}
+
 Replacement fitNode(Rewriter &graph, const Node &node, const Profile &profile)
 {
     const std::vector<NodeId> &x = node.inputs;
@@ -157,6 +171,10 @@ Replacement fitNode(Rewriter &graph, const Node &node, const Profile &profile)
         requireFit(graph.rank(x[0]) == 4 && node.type.rank() == 4, "only pictures are sampled");
         return addChannelsFirst(graph, node.op, x, node.type);
     }
+    if (const auto *move = node.as<ops::Transpose>(); move && node.type.rank() > profile.mostAxes)
+        return transposeLongAxes(graph, node, move->permutation);
+    if (node.as<ops::Reshape>())
+        return graph.reshape(x[0], node.type.shape);
     if (node.as<ops::Attention>()) {
         const NodeId scores = graph.add(ops::MatMul{}, {x[0], x[1]});
         const NodeId shares = graph.add(ops::Softmax{node.type.rank() - 1}, {scores});

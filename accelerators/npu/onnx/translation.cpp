@@ -35,7 +35,9 @@ void requireTaken(const TensorType &type, const Node &node, const Profile &profi
     if (!isTaken)
         throw Unfit(fmt::format("it works on {}", toString(type.element)));
     requireFit(type.count() > 0, "a tensor is empty");
-    if (type.rank() > profile.mostAxes)
+    // Between such moves, fit() drops axes of length 1.
+    const bool isMove = node.as<ops::Reshape>() || node.as<ops::Transpose>();
+    if (type.rank() - (isMove ? std::ranges::count(type.shape, 1) : 0) > profile.mostAxes)
         throw Unfit(fmt::format("{} takes at most {} axes", profile.name, profile.mostAxes));
     if (type.rank() > 0 && std::ranges::max(type.shape) > profile.longestAxis)
         throw Unfit(fmt::format("{} takes no axis past {}", profile.name, profile.longestAxis));
