@@ -12,11 +12,12 @@ import conversion
 import loading
 import pipelines
 import speed
+import worker
 from common import Targets, exit_with, onnxinfer
 from models import CORPUS, GROUPS, RECIPES, case_of, files_of
 from peers import PEERS
 
-MEASURES = ("speed", "loading", "accuracy", "conversion", "pipelines")
+MEASURES = ("speed", "loading", "accuracy", "conversion", "pipelines", "worker")
 
 
 def cpu_name() -> str:
@@ -88,6 +89,8 @@ def compare(args: argparse.Namespace) -> bool:
         conversion.measure(args.rounds, targets)
     if "pipelines" in args.measure:
         pipelines.measure(targets)
+    if "worker" in args.measure:
+        worker.measure(args.rounds, targets)
     return not targets.rows or targets.report()
 
 

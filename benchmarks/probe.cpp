@@ -2,6 +2,7 @@
 //
 //     probe run FOLDER THREADS MODEL [INPUT...]
 //     probe gpu FOLDER fp32|fp16 MODEL [INPUT...]
+//     probe worker FOLDER RUNTIME MODEL [INPUT...]
 //     probe reference FOLDER MODEL [INPUT...]
 //     probe convert FOLDER NV12 SIZE planar|interleaved
 //
@@ -9,7 +10,10 @@
 // peers' turns: for every count that it reads, it prints the milliseconds of so many more runs.
 #include "accelerators/cpu/cpu.h"
 #include "accelerators/gpu/gpu.h"
+#include "accelerators/npu/npu.h"
+#include "accelerators/npu/shared_memory.h"
 #include "engine/base/error.h"
+#include "engine/runtime/guard.h"
 #include "engine/runtime/runner.h"
 #include "engine/runtime/thread_pool.h"
 #include "engine/vision/converter.h"
@@ -98,11 +102,21 @@ void serve(const std::filesystem::path &folder, TensorList outputs,
     }
 }
 
+/// As tensorconvert would give it.
+Tensor inSharedMemory(const Tensor &tensor)
+{
+    const auto memory = std::make_shared<const npu::SharedMemory>(tensor.byteSize());
+    std::copy_n(tensor.bytes(), tensor.byteSize(), memory->bytes().begin());
+    return Tensor::onDevice(tensor.type(), std::make_shared<npu::SharedBytes>(memory, 0));
+}
+
 void serveModel(const char *folder, Arguments files, const Backend &backend)
 {
     std::vector<Tensor> inputs;
     for (const char *file : files.subspan(1))
         inputs.push_back(tools::readTensorFile(file));
+    if (backend.accelerators[0]->traits().mapsSharedMemory)
+        std::ranges::transform(inputs, inputs.begin(), inSharedMemory);
     Job job(std::make_shared<Model>(files[0]), typesOf(inputs), Layout::Model, backend);
     const std::vector<Tensor> outputs = job.run(inputs).value_or(std::vector<Tensor>());
     serve(folder, outputs, [&] {
@@ -151,6 +165,13 @@ void dispatch(Arguments words)
         const auto device =
             gpu::createAccelerator({.storesHalves = std::string_view(words[2]) == "fp16"});
         serveModel(words[1], words.subspan(3), {{device, cpu::createAccelerator()}, pool});
+    } else if (verb == "worker" && words.size() >= 4) {
+        const auto onCpu = cpu::createAccelerator();
+        const auto device =
+            guarded(npu::createAccelerator(
+                        {.provider = "ort-cpu", .runtimeLibrary = words[2], .threads = 1}),
+                    onCpu, std::make_shared<Fallback>("npu", false));
+        serveModel(words[1], words.subspan(3), {{device, onCpu}, pool, 1});
     } else if (verb == "reference" && words.size() >= 3) {
         const auto unchanged = [](Graph graph) { return graph; };
         serveModel(words[1], words.subspan(2),

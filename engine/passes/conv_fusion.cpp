@@ -74,10 +74,18 @@ bool absorbPerChannel(Rewriter &graph, Candidate &conv, Binary::Kind kind, const
     return true;
 }
 
+/// No activations, and a device that lacks one would have to refuse the convolution with it.
+bool isTrigonometric(const ops::Unary &function)
+{
+    using enum ops::Unary::Kind;
+    constexpr std::array kinds{Acos, Acosh, Asin, Asinh, Atan, Atanh, Cos, Cosh, Sin, Sinh, Tan};
+    return std::ranges::count(kinds, function.kind) > 0;
+}
+
 Match fuseActivation(Rewriter &graph, Candidate conv, ops::Unary activation)
 {
     ops::Unary &slot = conv.hasResidual() ? conv.op.finalActivation : conv.op.activation;
-    if (!slot.isIdentity())
+    if (!slot.isIdentity() || isTrigonometric(activation))
         return std::nullopt;
     if (activation.kind == ops::Unary::Kind::Quantise && activation.gamma != 1) {
         const Tensor step = Tensor::of<float>({1}, {activation.gamma});

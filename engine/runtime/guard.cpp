@@ -111,13 +111,18 @@ private:
     {
         SharedPartition compiled;
         std::string failure;
-        try {
-            const Interruptible interruptible(stop);
-            compiled = device_->compile(graph_);
-        } catch (const std::exception &error) {
-            failure = error.what();
-        } catch (const Interrupted &) {
-            return;
+        const Interruptible interruptible(stop);
+        // The device limits its restarts.
+        while (!compiled && failure.empty()) {
+            try {
+                compiled = device_->compile(graph_);
+            } catch (const DeviceCrash &) {
+                continue;
+            } catch (const std::exception &error) {
+                failure = error.what();
+            } catch (const Interrupted &) {
+                return;
+            }
         }
         const std::scoped_lock lock(mutex_);
         onDevice_ = std::move(compiled);

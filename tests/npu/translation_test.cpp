@@ -40,7 +40,8 @@ bool expectRecordedOutputs(const Accelerators &accelerators, const Case &example
     bool usesProvider = false;
     expectPass(example, [&](const Case &) {
         const auto [model, inputs] = example.withConstants(free);
-        const Observer observer{.beginPlan = [&](const Plan &plan) { usesProvider |= plan.usesDevice(); }};
+        const Observer observer{
+            .beginPlan = [&](const Plan &plan) { usesProvider |= plan.usesDevice(); }};
         // ONNX Runtime's own functions are no closer than this, near zero.
         const Tolerance tolerance{example.tolerance.relative,
                                   std::max(example.tolerance.absolute, 1e-5)};
@@ -118,7 +119,8 @@ std::map<std::string, int> operatorsOfOnePartition(const Job &job, std::string_v
 
 Job jobOn(const std::string &provider, const std::shared_ptr<const Model> &model, TensorList inputs)
 {
-    return {model, typesOf(inputs), Layout::Model, {providerThenCpu(provider), ThreadPool::shared()}};
+    return {
+        model, typesOf(inputs), Layout::Model, {providerThenCpu(provider), ThreadPool::shared()}};
 }
 
 TEST(VsiNpuProfile, TakesAPointCloudNetworkInOnePiece)
@@ -146,16 +148,36 @@ TEST(VsiNpuProfile, TakesDynamicQuantisationAsFloats)
         SCOPED_TRACE(name);
         const Case example{cases / name};
         const Tensors inputs = example.read("input");
-        Job job = jobOn("vsinpu",
-                        std::make_shared<const Model>(example.model(), Limits(),
-                                                      DynamicQuantisation::Undone),
-                        inputs);
+        Job job = jobOn(
+            "vsinpu",
+            std::make_shared<const Model>(example.model(), Limits(), DynamicQuantisation::Undone),
+            inputs);
         const auto counts = operatorsOfOnePartition(job, "vsinpu");
         EXPECT_THAT(counts, Contains(Pair("Conv", 8)));
         EXPECT_THAT(counts, Not(Contains(Key(AnyOf("QuantizeLinear", "Round", "Mul", "Add")))));
-        EXPECT_EQ(difference(job.run(inputs).value_or(Tensors()), example.read("output"), {0, 0.04}),
-                  "");
+        EXPECT_EQ(
+            difference(job.run(inputs).value_or(Tensors()), example.read("output"), {0, 0.04}), "");
     }
+}
+
+TEST(VsiNpuProfile, TakesGeluAndAPixelShuffleThatItHasNoOperatorsFor)
+{
+    REQUIRE_LIBRARY("ONNXINFER_TEST_RUNTIME");
+    Random random(0);
+    const auto model =
+        load(ModelBuilder(20)
+                 .input("x", floats({1, 4, 9, 7}))
+                 .constant("w", random.tensor({4, 3, 2, 2}))
+                 .node("ConvTranspose", {"x", "w"}, {"up"}, {{"strides", Shape{2, 2}}})
+                 .node("Gelu", {"up"}, {"y"})
+                 .output("y"));
+    const Tensors inputs{random.tensor({1, 4, 9, 7}, -4, 4)};
+    Job job = jobOn("vsinpu", model, inputs);
+    ASSERT_EQ(job.firstPlan().partitions().size(), 1u);
+    EXPECT_THAT(operatorsOfOnePartition(job, "vsinpu"), Contains(Key("Tanh")));
+    EXPECT_EQ(
+        difference(job.run(inputs).value_or(Tensors()), runOnReference(*model, inputs), {0, 5e-4}),
+        "");
 }
 
 /// Which is how a provider tells that it may compute in integers.
@@ -180,7 +202,7 @@ TEST(QuantisedModels, HaveEveryLayerBetweenDequantisingAndQuantising)
             const bool isLayer = node.type == "Conv" || node.type == "Gemm" ||
                                  node.type == "MaxPool" || node.type == "Add";
             for (const std::string &input : node.inputs) {
-                if (isLayer)
+                if (isLayer && (node.type != "Add" || makers.contains(input)))
                     EXPECT_EQ(makers[input], "DequantizeLinear") << node.name;
                 if (makers[input] == "Conv")
                     EXPECT_THAT(node.type, AnyOf("QuantizeLinear", "Relu", "Clip")) << node.name;

@@ -81,7 +81,15 @@ struct NodeWriter {
         case LeakyRelu: return onnx.node(op.name(), {x}, {{"alpha", op.alpha}});
         case Expm1: return with("Sub", onnx.node("Exp", {x}), 1);
         case Gelu: {
-            const Name erf = onnx.node("Erf", {with("Div", x, std::numbers::sqrt2_v<float>)});
+            // The form with tanh is within 0.0005, which is less than float16 rounds away.
+            const auto cubic = [&] {
+                return onnx.node("Mul",
+                                 {x, with("Add", with("Mul", onnx.node("Mul", {x, x}), 0.0356774f),
+                                          0.7978846f)});
+            };
+            const Name erf = onnx.profile().takes("Erf")
+                                 ? onnx.node("Erf", {with("Div", x, std::numbers::sqrt2_v<float>)})
+                                 : onnx.node("Tanh", {cubic()});
             return with("Mul", onnx.node("Mul", {x, with("Add", erf, 1)}), 0.5f);
         }
         case HardSigmoid: return onnx.node("HardSigmoid", {x}, line);

@@ -81,6 +81,8 @@ Json Service::load(const Json &request)
     ort_->call(ort::kSetIntraOpNumThreads, options.get(), request.at("threads").get<int>());
     // Its threads would otherwise spin on against the video decoder.
     configure("session.force_spinning_stop", "1");
+    // That would drop roundings which the model asks for.
+    configure("session.disable_double_qdq_remover", "1");
     if (const std::string file = request.at("saveTo"); !file.empty()) {
         configure("ep.context_enable", "1");
         configure("ep.context_embed_mode", "1");
