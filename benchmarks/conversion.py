@@ -6,9 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from common import Array, Targets, print_heading, print_row
+from common import Array, Loaded, Run, Targets, print_heading, print_row
 from contenders import Probe, Worker, lead, race
-from peers import Loaded, Run
 from pictures import clouds
 
 WIDTH, HEIGHT, SIZE = 1920, 1080, 640

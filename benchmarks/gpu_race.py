@@ -67,7 +67,8 @@ def time_entry(entry: Entry, args: argparse.Namespace, notes: list[str]) -> dict
                 notes.append(f"{name} on {entry.file.stem}: {reason}.")
         if "ncnn" in able and not agree(able["ncnn"].outputs, expected, TOLERANCES["fp32"]):
             notes.append(f"ncnn on {entry.file.stem}: its outputs differ from the CPU's.")
-        return dict(zip(able, race(list(able.values()), args.rounds)))
+        times = race(list(able.values()), args.rounds)
+    return dict(zip(able, times))
 
 
 def measure(entries: list[Entry], args: argparse.Namespace) -> bool:

@@ -8,7 +8,7 @@
 #include "engine/vision/modelinfo.h"
 #include "loader/device_race.h"
 
-#include <regex>
+#include <glib.h>
 
 namespace onnxinfer {
 namespace {
@@ -25,18 +25,18 @@ DeviceRequest readDeviceRequest(const vision::Settings &settings)
                  settings.integer("threads", 0, INT32_MAX).value_or(0))}};
 }
 
-/// A .modelinfo may have come with a download, so it must not be able to run code.
+/// A .modelinfo may have come with a download, so it must not be able to load code or write files.
 void refuseLibraries(const vision::Settings &fromFile)
 {
-    const auto mentions = [&](const char *key, const char *pattern) {
-        return std::regex_search(fromFile.text(key).value_or(""), std::regex(pattern));
-    };
-    for (const auto &[key, pattern] :
-         {std::pair{"runtime-library", "."},
-          {"provider", "[/.]"},
-          {"provider-options", R"(\.so|plugin|path|lib|config|package)"}}) {
-        if (mentions(key, pattern))
-            fromFile.refuse(key, "but only the property may name a library to load");
+    constexpr const char *harmlessOptions =
+        "^(\\s*(artifacts_folder|core_number|priority|device_type|soc_model|htp_arch|"
+        "htp_performance_mode|vtcm_mb|trt_fp16_enable)\\s*=[^,;=]*[,;]?)*$";
+    for (const auto &[key, allowed] : {std::pair{"runtime-library", "^$"},
+                                       {"provider", "^[a-z-]*$"},
+                                       {"provider-options", harmlessOptions}}) {
+        if (!g_regex_match_simple(allowed, fromFile.text(key).value_or("").c_str(),
+                                  GRegexCompileFlags{}, GRegexMatchFlags{}))
+            fromFile.refuse(key, "which could load a library, so only the property may say that");
     }
 }
 

@@ -3,11 +3,12 @@
 #include "engine/base/cache.h"
 #include "engine/base/error.h"
 #include "engine/base/noise.h"
+#include "engine/ops/selection.h"
+#include "engine/runtime/plausibility.h"
 #include "engine/runtime/thread_pool.h"
 #include "loader/picture_model.h"
 
 #include <chrono>
-#include <cmath>
 
 namespace onnxinfer {
 namespace {
@@ -17,12 +18,14 @@ using Milliseconds = std::chrono::duration<double, std::milli>;
 /// After the first, which warms up, there are these many runs, or as many as begin in this time.
 constexpr int kTimedRuns = 8;
 constexpr Milliseconds kTimedSpan(300);
-/// Of an output's size, as the root of a sum of squares. It lets float16 through, not a wrong
-/// layer.
+/// It lets float16 through, but not a wrong layer.
 constexpr double kMostDisagreement = 0.05;
 
 struct Lap {
     std::vector<Tensor> outputs;
+    bool usesDevice = false;
+    /// Rounding reorders what such a model ranks, so its outputs cannot be compared.
+    bool ranks = false;
     Milliseconds best = Milliseconds::max();
 };
 
@@ -49,6 +52,9 @@ Lap runLap(const Entrant &entrant, Accelerators accelerators, TensorList inputs)
     Runner runner(entrant.model, std::move(accelerators), entrant.threads);
     Job &job = runner.jobFor(typesOf(inputs));
     Lap lap{job.run(inputs).value_or(std::vector<Tensor>())};
+    lap.usesDevice = job.firstPlan().usesDevice() || job.dependsOnData();
+    lap.ranks = job.dependsOnData() ||
+                std::ranges::any_of(job.firstPlan().graph().nodes, &Node::as<ops::TopK>);
     const auto begun = Clock::now();
     for (int run = 0; run < kTimedRuns && Clock::now() - begun < kTimedSpan; ++run) {
         const auto start = Clock::now();
@@ -58,36 +64,18 @@ Lap runLap(const Entrant &entrant, Accelerators accelerators, TensorList inputs)
     return lap;
 }
 
-/// In any order, since rounding reorders what a model ranks.
-bool agree(const Tensor &left, const Tensor &right)
-{
-    // A count that the data decides may hang on a threshold, and so may whole numbers.
-    if (left.type() != right.type() || !isFloat(left.element()))
-        return true;
-    const auto sortedValues = [](const Tensor &tensor) {
-        std::vector<float> values = tensor.toVector<float>();
-        std::erase_if(values, [](float value) { return !std::isfinite(value); });
-        std::ranges::sort(values);
-        return values;
-    };
-    const std::vector<float> x = sortedValues(left);
-    const std::vector<float> y = sortedValues(right);
-    double error = 0;
-    double size = 0;
-    for (size_t i = 0; i < x.size() && x.size() == y.size(); ++i) {
-        error += std::pow(double(x[i]) - y[i], 2);
-        size += std::pow(double(y[i]), 2);
-    }
-    return x.size() == y.size() && std::sqrt(error) <= kMostDisagreement * std::sqrt(size);
-}
-
 Verdict judge(const Entrant &entrant, const std::shared_ptr<const Accelerator> &device,
               const std::shared_ptr<const Accelerator> &cpu)
 {
     const std::vector<Tensor> inputs = madeUpInputs(entrant);
     const Lap onCpu = runLap(entrant, {cpu}, inputs);
     const Lap onDevice = runLap(entrant, {device, cpu}, inputs);
-    if (!std::ranges::equal(onDevice.outputs, onCpu.outputs, agree))
+    const auto agree = [](const Tensor &got, const Tensor &expected) {
+        return relativeError(got, expected) <= kMostDisagreement;
+    };
+    if (!onDevice.usesDevice)
+        return {false, device->description() + " takes no part of the model"};
+    if (!onCpu.ranks && !std::ranges::equal(onDevice.outputs, onCpu.outputs, agree))
         throw DeviceFailure(device->description() + " gave other results than the CPU in a trial");
     return {onDevice.best < onCpu.best,
             fmt::format("a trial took {:.3g} ms on {}, and {:.3g} ms on the CPU",

@@ -30,8 +30,9 @@ void printWarning(const std::string &warning)
 ConfiguredModel loadModel(const ModelOptions &options, DeviceUse use,
                           const std::function<void(const std::string &)> &warn)
 {
-    const auto onFallback = [warn](const std::string & /*device*/, const std::string &reason) {
-        warn("running on the CPU: " + reason);
+    const auto onFallback = [warn](const Fallback::Event &event) {
+        if (event.isFirst)
+            warn(event.warning());
     };
     ConfiguredModel configured =
         loadConfigured(options.model, options.settings, {onFallback, warn}, use);

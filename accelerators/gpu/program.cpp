@@ -114,6 +114,7 @@ void Program::compilePipelines()
         alike[{steps()[step].shader.data(), constantsOf(steps()[step], lowered_.schedule)}]
             .push_back(step);
     std::vector<const decltype(alike)::value_type *> tasks;
+    tasks.reserve(alike.size());
     for (const auto &entry : alike)
         tasks.push_back(&entry);
 

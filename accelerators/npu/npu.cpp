@@ -20,6 +20,10 @@ constexpr double kProductsPerByte = 4;
 /// own, which a deep network magnifies.
 constexpr double kFloatTolerance = 0.1;
 constexpr double kQuantisedTolerance = 0.4;
+/// Opening a provider compiles nothing, and cannot be interrupted.
+constexpr Timeout kStartTimeout = std::chrono::seconds(30);
+/// A worker that has lasted this long earns its successors all their restarts again.
+constexpr std::chrono::hours kHealthyLife(1);
 
 bool isQuantised(const Node &node)
 {
@@ -92,6 +96,9 @@ public:
         const std::scoped_lock lock(mutex_);
         if (runtime_.worker && runtime_.worker->isAlive())
             return runtime_;
+        const auto now = std::chrono::steady_clock::now();
+        if (now - std::exchange(lastStart_, now) > kHealthyLife)
+            starts_ = std::min(starts_, 1);
         if (starts_++ > settings_->restarts)
             throw DeviceFailure(fmt::format("{} has failed after each of its {} restarts",
                                             description(), settings_->restarts));
@@ -103,7 +110,7 @@ public:
                                    {"provider", settings_->provider},
                                    {"library", settings_->runtimeLibrary},
                                    {"options", settings_->options}},
-                                  settings_->loadTimeout);
+                                  std::min(kStartTimeout, settings_->loadTimeout));
         return runtime_ = {std::move(worker), printable(reply["runtime"])};
     }
 
@@ -112,6 +119,7 @@ private:
     mutable std::mutex mutex_; // Guards what follows.
     mutable Runtime runtime_;
     mutable int starts_ = 0;
+    mutable std::chrono::steady_clock::time_point lastStart_;
 };
 
 } // namespace

@@ -68,8 +68,11 @@ Process::Process(const std::vector<std::string> &environment)
     // A runtime that prints between calls must not block.
     requireSystem(pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) == 0, "start the worker");
     output_ = Descriptor(ends[0]);
-    const Descriptor theirOutput(ends[1]);
-    const int output = std::getenv("ONNXINFER_NPU_LOG") ? STDERR_FILENO : theirOutput.get();
+    Descriptor theirOutput(ends[1]);
+    // A copy, since GLib closes the descriptor that it is given.
+    if (std::getenv("ONNXINFER_NPU_LOG"))
+        theirOutput = Descriptor(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, kWorkerSocket));
+    const int output = theirOutput.get();
 
     Handle<char *, g_strfreev> variables(g_get_environ());
     for (const std::string &variable : environment) {

@@ -6,7 +6,9 @@
 #include "engine/base/error.h"
 #include "engine/base/file.h"
 #include "engine/base/handle.h"
+#include "engine/onnx/model.h"
 #include "engine/onnx/writer.h"
+#include "engine/runtime/plausibility.h"
 
 #include <fmt/format.h>
 #include <glib.h>
@@ -21,23 +23,34 @@ constexpr int kSlowdownAllowed = 20;
 constexpr Timeout kShortestRunTimeout(2000);
 constexpr size_t kNodesListed = 8;
 
+/// Its path is empty if there is nowhere to write, as on a read-only system.
 class TemporaryFolder {
 public:
-    TemporaryFolder() : name_(g_dir_make_tmp("onnxinfer-XXXXXX", nullptr))
-    {
-        requireSystem(name_ != nullptr, "make a temporary folder");
-    }
+    TemporaryFolder() : name_(g_dir_make_tmp("onnxinfer-XXXXXX", nullptr)) {}
     ~TemporaryFolder()
     {
         std::error_code ignored;
         remove_all(path(), ignored);
     }
 
-    std::filesystem::path path() const { return name_.get(); }
+    std::filesystem::path path() const { return name_ ? name_.get() : ""; }
 
 private:
     Handle<char, g_free> name_;
 };
+
+/// Folded weights may differ in their last bit between machines.
+bool hasWeightsOf(const importer::SourceGraph &graph, const std::filesystem::path &file)
+{
+    constexpr double rounding = 1e-5;
+    const Model exported(file);
+    const auto &stored = exported.source().graph.initializers;
+    return std::ranges::all_of(graph.initializers, [&](const auto &entry) {
+        const auto same = stored.find(entry.first);
+        return same != stored.end() && same->second.type() == entry.second.type() &&
+               relativeError(same->second, entry.second) <= rounding;
+    });
+}
 
 } // namespace
 
@@ -51,7 +64,7 @@ RemoteSession::RemoteSession(std::shared_ptr<const Settings> settings, Runtime r
     inputs_ = written.model.graph.inputs;
     outputs_ = written.model.graph.outputs;
     if (profile.compilesOffline) {
-        checkPlacement(loadExported(), written);
+        checkPlacement(loadExported(written), written);
         return;
     }
     const std::string model = importer::serialiseModel(written.model);
@@ -75,7 +88,7 @@ Json RemoteSession::load(std::string_view model, const Options &options,
 }
 
 /// The compiler's results refer to nodes by their place, so the very file that it read is loaded.
-Json RemoteSession::loadExported() const
+Json RemoteSession::loadExported(const Written &written) const
 {
     Options options = settings_->options;
     std::string &folder = options["artifacts_folder"];
@@ -88,6 +101,10 @@ Json RemoteSession::loadExported() const
             "'onnxinfer export MODEL --provider {} --out DIR' for this input size, compile it, and "
             "set provider-options=artifacts_folder=DIR",
             settings_->subject(), file, settings_->provider));
+    if (!hasWeightsOf(written.model.graph, file))
+        throw DeviceFailure(fmt::format("'{}' was exported from other weights than this model's; "
+                                        "export and compile it again",
+                                        file));
     folder = results;
     return load(readFile(file, "exported partition", INT32_MAX), options);
 }
@@ -109,6 +126,8 @@ Json RemoteSession::loadThroughCache(const std::string &model) const
     }
 
     const TemporaryFolder folder;
+    if (folder.path().empty())
+        return load(model, settings_->options);
     const std::filesystem::path saved = folder.path() / "compiled.onnx";
     Json reply = load(model, settings_->options, saved);
     if (std::error_code ignored; is_regular_file(saved, ignored))

@@ -32,7 +32,7 @@ public:
 
 private:
     Json load(std::string_view model, const Options &options, const std::string &saveTo = {}) const;
-    Json loadExported() const;
+    Json loadExported(const Written &written) const;
     Json loadThroughCache(const std::string &model) const;
     void checkPlacement(Json reply, const Written &written) const;
 

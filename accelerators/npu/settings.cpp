@@ -77,7 +77,7 @@ Settings::Settings(Request request)
         defaults["device_id"] = std::to_string(deviceIndex);
     options.merge(defaults);
     for (const auto &[key, value] : defaultsOf(profile.environment, profile))
-        environment.push_back(key + "=" + value);
+        environment.push_back(fmt::format("{}={}", key, value));
 }
 
 } // namespace onnxinfer::npu

@@ -197,8 +197,8 @@ private:
     {
         if (layout == Layout::Quantised) {
             const auto steps = findInputSteps(*model_);
-            require(steps && type.element == DataType::UInt8,
-                    "the model does not take it quantised; use layout=model");
+            if (!steps || type.element != DataType::UInt8)
+                fail("the model does not take it quantised; use layout=model");
             const Expression bytes(graph_, graph_.input(std::move(type)));
             return ((bytes.cast(DataType::Float32) + -steps->zero) * steps->size).id();
         }

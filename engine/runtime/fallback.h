@@ -11,8 +11,22 @@ namespace onnxinfer {
 /// use from any thread.
 class Fallback {
 public:
-    /// Called on the thread that met the failure.
-    using Listener = std::function<void(const std::string &device, const std::string &reason)>;
+    struct Event {
+        const std::string &device;
+        const std::string &reason;
+        /// False until the device is back, after which a final one may follow.
+        bool isFinal;
+        bool isFirst;
+
+        std::string warning() const
+        {
+            return (isFinal ? "running on the CPU: " : "running on the CPU until a restart: ") +
+                   reason;
+        }
+    };
+
+    /// Called on the thread that met the failure, for the first and for the final one.
+    using Listener = std::function<void(const Event &event)>;
 
     /// `device` is the one that would be given up: "gpu", ...
     Fallback(std::string device, bool allowed, Listener listener = {})
@@ -27,6 +41,8 @@ public:
     void report(const std::string &reason);
 
 private:
+    void requireAllowed(const std::string &reason) const;
+
     std::string device_;
     bool allowed_;
     Listener listener_;

@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 #include "engine/base/interruption.h"
 #include "engine/runtime/plausibility.h"
+#include "engine/runtime/thread_pool.h"
 
 #include <mutex>
 #include <thread>
@@ -95,7 +96,9 @@ public:
     {
         const double tolerance = device_->tolerance(graph_);
         for (size_t i = 0; i < outputs.size(); ++i) {
-            if (const double error = relativeError(outputs[i], expected[i]); error > tolerance)
+            if (const double error =
+                    relativeError(graph_, graph_.outputs[i], outputs[i], expected[i]);
+                error > tolerance)
                 throw DeviceFailure(fmt::format(
                     "{} gave wrong results: those of {} are off by {:.3g} times their size, and "
                     "the tolerance is {}",
@@ -107,6 +110,22 @@ public:
     }
 
 private:
+    /// A first run may compile, or hang for as long. The second shows how long a run takes.
+    SharedPartition warmedUp(SharedPartition compiled) const
+    {
+        const auto zerosFor = [&](const std::vector<NodeId> &ids) {
+            const std::vector<TensorType> types = graph_.typesOf(ids);
+            return std::vector<Tensor>(types.begin(), types.end());
+        };
+        ThreadPool alone(1);
+        Team team(alone, 1);
+        const auto executable = compiled->instantiate(1);
+        for (int run = 0; run < 2; ++run)
+            executable->run(zerosFor(graph_.inputs), zerosFor(graph_.outputs),
+                            {team, Interruptible::token(), {}});
+        return compiled;
+    }
+
     void recompile(const std::stop_token &stop) const
     {
         SharedPartition compiled;
@@ -115,7 +134,7 @@ private:
         // The device limits its restarts.
         while (!compiled && failure.empty()) {
             try {
-                compiled = device_->compile(graph_);
+                compiled = warmedUp(device_->compile(graph_));
             } catch (const DeviceCrash &) {
                 continue;
             } catch (const std::exception &error) {

@@ -1,13 +1,19 @@
 // Telling whether a device's results can be believed.
 #pragma once
 
-#include "engine/graph/op.h"
+#include "engine/graph/graph.h"
 
 namespace onnxinfer {
 
-/// The root of the summed squares of the differences, over that of `expected`. For booleans and
-/// indices, the share that differ. Infinite if only one of the two has NaN or infinity somewhere.
+/// The root of the summed squares of the differences, over that of `expected`. Values near zero,
+/// such as the scores of an empty scene, count as if they were a twentieth. For booleans and
+/// indices it is the share that differ. Infinite if only one of the two has NaN or infinity
+/// somewhere, or if `got` is blank where `expected` has a clear peak.
 double relativeError(const Tensor &got, const Tensor &expected);
+
+/// The worst among the pieces of a node that concatenates, since a detector's coordinates would
+/// drown its scores.
+double relativeError(const Graph &graph, NodeId node, const Tensor &got, const Tensor &expected);
 
 /// What a partition's verified outputs have looked like. It is cheap enough for every run, and
 /// catches stray bits, NaN and a blank result, but not wrong numbers of the usual size.
@@ -21,12 +27,18 @@ public:
 
     static std::vector<Look> looksOf(TensorList outputs);
 
-    /// False until something is learnt.
-    bool admits(std::span<const Look> looks) const;
+    /// For each run. False until something is learnt, when an output turns blank, and now and then
+    /// while it stays so.
+    bool admits(std::span<const Look> looks);
     void learn(std::span<const Look> looks);
 
 private:
-    std::vector<Look> known_;
+    struct Known {
+        int exponent = 0;
+        int blanksAllowed = 0;
+    };
+
+    std::vector<Known> known_;
 };
 
 } // namespace onnxinfer

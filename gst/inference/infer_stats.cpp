@@ -16,6 +16,13 @@ void InferStats::watch(const Runner *runner)
     runner_ = runner ? std::optional(runner->sibling()) : std::nullopt;
     gpu_ = runner ? gpuOf(*runner->accelerator()) : nullptr;
     baseline_ = transfersOf(gpu_);
+    isDeviceUsed_ = true;
+}
+
+void InferStats::setDeviceUsed(bool used)
+{
+    const std::scoped_lock lock(mutex_);
+    isDeviceUsed_ = used;
 }
 
 void InferStats::countFallback()
@@ -29,8 +36,8 @@ InferStats::Figures InferStats::current() const
     Figures figures = earlier_;
     if (runner_) {
         const Accelerator &accelerator = *runner_->accelerator();
-        figures.device = accelerator.device();
-        figures.hardware = accelerator.description();
+        figures.device = isDeviceUsed_ ? accelerator.device() : "cpu";
+        figures.hardware = isDeviceUsed_ ? accelerator.description() : "";
     }
     const Transfers now = transfersOf(gpu_);
     figures.transfers.uploads += now.uploads - baseline_.uploads;

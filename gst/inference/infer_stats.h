@@ -13,6 +13,8 @@ public:
     void reset();
     /// Reports on this runner's device from now on. After null, the figures stay as they are.
     void watch(const Runner *runner);
+    /// False if the device takes no part of the model.
+    void setDeviceUsed(bool used);
     void countFallback();
 
     /// The caller owns it.
@@ -32,6 +34,7 @@ private:
     /// As they were when `runner_` came, apart from the fallbacks.
     Figures earlier_;
     std::optional<Runner> runner_;
+    bool isDeviceUsed_ = true;
     /// The runner's until it falls back, and its counts at first.
     Gpu gpu_;
     Transfers baseline_;

@@ -1,5 +1,6 @@
 #include "gst/inference/inference.h"
 
+#include "engine/base/interruption.h"
 #include "engine/onnx/input_steps.h"
 #include "engine/runtime/thread_pool.h"
 #include "gst/link/frame_converter.h"
@@ -181,9 +182,15 @@ std::vector<TensorInfo> Inference::prepare(const Feed &feed)
         if (job.dependsOnData())
             announcement_.sizedByData = job.outputTypes();
         warnings_ = job.warnings();
-        usesDevice_ = job.firstPlan().usesDevice();
-        beginsOnDevice_ = usesDevice_ &&
-                          job.firstPlan().partitions().front().accelerator == runner_.accelerator();
+        const Plan &plan = job.firstPlan();
+        usesDevice_ = plan.usesDevice() || job.dependsOnData();
+        beginsOnDevice_ =
+            plan.usesDevice() && plan.partitions().front().accelerator == runner_.accelerator();
+        if (const std::string_view device = runner_.accelerator()->device();
+            device != "cpu" && !usesDevice_ && !plan.partitions().empty())
+            warnings_.push_back(fmt::format("the {} takes no part of the model, so it runs on the "
+                                            "CPU; 'onnxinfer check' with the same device says why",
+                                            device));
         return withTypes(model().outputs(), job.outputTypes());
     } catch (const Error &) {
         // The state of pictures of another size, for one, is of no more use.
@@ -246,7 +253,11 @@ BufferPtr Inference::run(BufferPtr input, int index, const std::stop_token &stop
     Lane &lane = laneAt(index);
     const Budget::InForce budget(model().budget());
     try {
+        // Crops of a new size are planned here.
+        const Interruptible interruptible(stop);
         return runOnce(input.get(), lane, stop);
+    } catch (const Interrupted &) {
+        return nullptr;
     } catch (const DeviceFailure &) {
         // If the device was the model's, its session has turned to the CPU already.
         const Payload lost = readPayload(input.get(), {});

@@ -34,6 +34,8 @@ public:
     /// The caps that it takes in system memory, best first. The last admit any tensors, so that
     /// wrong ones get as far as an error that names both shapes.
     CapsPtr inputCaps() const;
+    /// False if all of it was last planned for the CPU.
+    bool usesDevice() const { return usesDevice_; }
     /// Null unless the model begins on a GPU, as far as is known.
     Gpu inputGpu() const;
     /// The caps feature of the memory in which the model would rather have its input, or null.

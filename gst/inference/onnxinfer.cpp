@@ -1,6 +1,8 @@
 // onnxinfer: runs a model on tensors.
 //
 //   ... ! tensorconvert ! onnxinfer model=m.onnx ! tensordecode ! ...
+#include "engine/base/interruption.h"
+#include "engine/onnx/input_steps.h"
 #include "gst/core/caps_features.h"
 #include "gst/elements.h"
 #include "gst/inference/infer_properties.h"
@@ -234,13 +236,15 @@ private:
                                             vision::kUsualSizeStep)};
     }
 
-    void reportFallback(const std::string &from, const std::string &reason)
+    void reportFallback(const Fallback::Event &event)
     {
         stats_.countFallback();
-        warn("running on the CPU: " + reason);
-        GstStructure *fields = gst_structure_new("onnxinfer-fallback", "from", G_TYPE_STRING,
-                                                 from.c_str(), "to", G_TYPE_STRING, "cpu", "reason",
-                                                 G_TYPE_STRING, reason.c_str(), nullptr);
+        if (event.isFirst)
+            warn(event.warning());
+        GstStructure *fields = gst_structure_new(
+            "onnxinfer-fallback", "from", G_TYPE_STRING, event.device.c_str(), "to", G_TYPE_STRING,
+            "cpu", "reason", G_TYPE_STRING, event.reason.c_str(), "final", G_TYPE_BOOLEAN,
+            gboolean{event.isFinal}, nullptr);
         gst_element_post_message(element(), gst_message_new_element(GST_OBJECT(element()), fields));
     }
 
@@ -361,6 +365,9 @@ private:
         const std::vector<TensorInfo> &streamed = inference_->streamInputs();
         stream_->input = parseTensorCaps(caps, tensorCountOf(caps) == all.size() ? all : streamed);
         stream_->caps = ref(caps);
+        require(stream_->swapped || stream_->input.layout != Layout::Quantised ||
+                    importer::findInputSteps(inference_->model().source()) == stream_->input.steps,
+                "the caps' step and zero are not the model's; send floats, with layout=model");
     }
 
     /// Caps that list no tensors leave it to a buffer's size whether it has the fed-back ones.
@@ -394,13 +401,19 @@ private:
         return queue_.drain();
     }
 
-    std::vector<TensorInfo> prepare(const Feed &feed)
+    /// Nothing if a flush came first: a device may compile for minutes.
+    std::optional<std::vector<TensorInfo>> prepare(const Feed &feed)
     {
         try {
+            const std::stop_token flush = queue_.flushToken();
+            const Interruptible interruptible(flush);
             std::vector<TensorInfo> outputs = inference_->prepare(feed);
             queue_.schedule(inference_->scheduler(isUpstreamLive().value_or(true)));
+            stats_.setDeviceUsed(inference_->usesDevice());
             reviseOffer();
             return outputs;
+        } catch (const Interrupted &) {
+            return std::nullopt;
         } catch (const Error &error) {
             fail("{}{}", error.what(),
                  stream_->input.source ? pictureAdvice(*inference_, feed) : "");
@@ -412,7 +425,8 @@ private:
     {
         if (!drainToPrepare())
             return false;
-        if (!announceOutputs(prepare(feed), stream_->input.source.get()) ||
+        auto outputs = prepare(feed);
+        if (!outputs || !announceOutputs(std::move(*outputs), stream_->input.source.get()) ||
             !push(makeModelEvent(inference_->announcement())))
             return false;
         for (const std::string &warning : inference_->warnings())

@@ -87,6 +87,12 @@ bool WorkQueue::drain()
     return !flush_.stop_requested();
 }
 
+std::stop_token WorkQueue::flushToken()
+{
+    const std::scoped_lock lock(mutex_);
+    return flush_.get_token();
+}
+
 void WorkQueue::awaitWorkers()
 {
     std::unique_lock lock(mutex_);

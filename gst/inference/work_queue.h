@@ -47,6 +47,8 @@ public:
     bool drain();
     /// After a drain() that a flush cut short: waits until the work has noticed it.
     void awaitWorkers();
+    /// Stops when the next flush or deactivation begins.
+    std::stop_token flushToken();
     /// Forgets that the source pad was not linked.
     void relinked();
 

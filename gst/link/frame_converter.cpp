@@ -95,8 +95,7 @@ BufferPtr FrameConverter::convertOnCpu(const SourceFrame &source, std::span<cons
                                        std::span<Item> items)
 {
     const size_t size = totalBytes(crops);
-    if (sharedPool_) {
-        const auto memory = sharedPool_->acquire(size);
+    if (const auto memory = sharedPool_ ? sharedPool_->acquire(size) : nullptr) {
         convertInto(memory->bytes().data(), source, crops, items);
         return wrapDeviceTensors(
             [memory](size_t offset) { return std::make_shared<npu::SharedBytes>(memory, offset); },

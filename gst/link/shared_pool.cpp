@@ -3,6 +3,12 @@
 #include <atomic>
 
 namespace onnxinfer::gst {
+namespace {
+
+/// Each holds a file descriptor, and a queue may hold any number of buffers.
+constexpr size_t kMostSharedMemories = 32;
+
+} // namespace
 
 std::shared_ptr<const npu::SharedMemory> SharedPool::acquire(size_t size)
 {
@@ -17,7 +23,13 @@ std::shared_ptr<const npu::SharedMemory> SharedPool::acquire(size_t size)
             return memory;
         }
     }
-    return memories_.emplace_back(std::make_shared<const npu::SharedMemory>(capacity_));
+    if (memories_.size() == kMostSharedMemories)
+        return nullptr;
+    try {
+        return memories_.emplace_back(std::make_shared<const npu::SharedMemory>(capacity_));
+    } catch (const DeviceFailure &) {
+        return nullptr;
+    }
 }
 
 } // namespace onnxinfer::gst

@@ -11,7 +11,7 @@ namespace onnxinfer::gst {
 /// map, and maps each once. One thread at a time.
 class SharedPool {
 public:
-    /// Of at least this size. Throws DeviceFailure.
+    /// Of at least this size. Null if no more is to be had, and system memory must do.
     std::shared_ptr<const npu::SharedMemory> acquire(size_t size);
 
 private:

@@ -33,8 +33,8 @@ protected:
     {
         reports.clear();
         return loadConfigured(file, {settings, vision::kUserSource},
-                              {[this](const std::string &device, const std::string &reason) {
-                                  reports.push_back(device + ": " + reason);
+                              {[this](const Fallback::Event &event) {
+                                  reports.push_back(event.device + ": " + event.reason);
                               }});
     }
 

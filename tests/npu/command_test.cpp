@@ -17,9 +17,14 @@ protected:
     void SetUp() override
     {
         REQUIRE_LIBRARY("ONNXINFER_TEST_RUNTIME");
+        saveModel(0);
+    }
+
+    void saveModel(uint64_t seed) const
+    {
         ModelBuilder()
             .input("x", floats({1, 3, 8, 8}))
-            .constant("w", Random(0).tensor({4, 3, 3, 3}))
+            .constant("w", Random(seed).tensor({4, 3, 3, 3}))
             .constant("b", Random(1).tensor({4}))
             .node("Conv", {"x", "w", "b"}, {"sum"})
             .node("Relu", {"sum"}, {"y"})
@@ -57,9 +62,10 @@ protected:
 
 TEST_F(Providers, CheckShowsThePlanWithoutTheRuntime)
 {
-    for (const std::string provider : {"qnn", "vsinpu", "tidl", "openvino", "./vendor.so", "cuda"}) {
-        const Json report =
-            Json::parse(succeed("check m.onnx --json --runtime-library none --provider " + provider));
+    for (const std::string provider :
+         {"qnn", "vsinpu", "tidl", "openvino", "./vendor.so", "cuda"}) {
+        const Json report = Json::parse(
+            succeed("check m.onnx --json --runtime-library none --provider " + provider));
         ASSERT_EQ(report["partitions"].size(), 1u) << provider;
         EXPECT_EQ(report["partitions"][0]["device"], provider == "cuda" ? "gpu" : "npu");
         EXPECT_THAT(report["partitions"][0]["nodes"], UnorderedElementsAre("Conv_sum", "Relu_y"));
@@ -77,18 +83,21 @@ TEST_F(Providers, MistakesAreNamedWithTheirRemedy)
     expectFailure(1, runOn("qnn", realRuntime()), {"provider-options=plugin=PATH"});
     expectFailure(1, runOn("vsinpu", realRuntime()), {"built without it"});
     expectFailure(1, runOn("cuda", realRuntime()), {"the provider cuda failed", "CUDA"});
-    expectFailure(1, runOn("tensorrt", realRuntime()), {"the provider tensorrt failed", "TensorRT"});
+    expectFailure(1, runOn("tensorrt", realRuntime()),
+                  {"the provider tensorrt failed", "TensorRT"});
     expectFailure(1, runOn("./vendor.so", standIn("vsinpu-old")), {"needs ONNX Runtime 1.22"});
 }
 
 TEST_F(Providers, AModelInfoCannotNameALibrary)
 {
-    for (const std::string line : {"runtime-library=x.so", "provider=./x.so",
-                                   "provider-options=backend_path=/x"}) {
+    for (const std::string line :
+         {"runtime-library=x.so", "provider=./x.so", "provider-options=backend_path=/x"}) {
         folder.write("m.modelinfo", "[onnxinfer]\n" + line + "\n");
-        expectFailure(1, "check m.onnx", {"only the property may name a library"});
+        expectFailure(1, "check m.onnx", {"could load a library"});
     }
-    folder.write("m.modelinfo", "[onnxinfer]\nprovider=qnn\nprovider-options=vtcm_mb=8\n");
+    folder.write(
+        "m.modelinfo",
+        "[onnxinfer]\nprovider=qnn\nprovider-options=vtcm_mb=8,artifacts_folder=/var/lib/m\n");
     EXPECT_EQ(Json::parse(succeed("check m.onnx --json"))["partitions"][0]["device"], "npu");
 }
 
@@ -131,6 +140,35 @@ TEST_F(Providers, TidlLoadsWhatWasExportedThroughEitherStruct)
                                          "artifacts_folder={0} priority=3 core=1\n",
                                          results));
     expectFailure(1, runOn("tidl", realRuntime()) + options, {"no build of TI's"});
+
+    saveModel(2);
+    expectFailure(1, runOn("tidl", standIn("tidl")) + options, {"other weights"});
+}
+
+TEST_F(Providers, TidlLeavesScoresAndCoordinatesToBeJoinedOnTheCpu)
+{
+    REQUIRE_TEST_DATA(model, "corpus/models/yolox_nano.onnx");
+    expectWords(succeed(fmt::format("check '{}' --provider tidl", model.string())),
+                {"would round its scores to zero"});
+}
+
+TEST_F(Providers, TheRuntimesLogCanBeShown)
+{
+    const SetVariable log("ONNXINFER_NPU_LOG", "1");
+    expectWords(onnxinfer(runOn("ort-cpu", realRuntime())).errors, {"placed on"});
+}
+
+TEST_F(Providers, QualcommsEmulatorPassesTheTrialOfAFloatModelWithNowhereToWrite)
+{
+    REQUIRE_LIBRARY("ONNXINFER_TEST_QNN");
+    REQUIRE_TEST_DATA(model, "corpus/models/ppocr_v2_rec_en.onnx");
+    const SetVariable nowhere("TMPDIR", folder.path() / "missing");
+    folder.write("x.pb", importer::serialiseTensor(Random(0).tensor({1, 3, 32, 64}), "x"));
+    const Outcome outcome = onnxinfer(
+        fmt::format("run '{}' x.pb --out o --no-fallback --provider qnn --runtime-library '{}' "
+                    "--provider-options 'plugin={},soc_model=57,htp_arch=75'",
+                    model.string(), realRuntime(), variable("ONNXINFER_TEST_QNN")));
+    EXPECT_EQ(outcome.status, 0) << outcome.errors;
 }
 
 TEST_F(Providers, QualcommsEmulatorRunsAQuantisedModelAndItsCache)

@@ -16,7 +16,8 @@ npu_test_env = element_test_env + {
 }
 npu_test_needs = stand_ins + [gst_plugin, npu_worker, onnxinfer_command]
 
-test('npu', executable('npu-test', 'command_test.cpp', 'translation_test.cpp',
+test('npu', executable('npu-test', 'command_test.cpp', 'plausibility_test.cpp',
+                       'translation_test.cpp',
                        dependencies: [harness_dep, json_dep]),
      env: npu_test_env, depends: npu_test_needs, protocol: 'gtest', suite: 'npu', timeout: 400)
 test('npu-elements', executable('npu-elements-test', 'pipeline_test.cpp',

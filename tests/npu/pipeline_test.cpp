@@ -166,8 +166,11 @@ TEST_P(FailingRuntime, CostsOneWarningAndNoFrame)
     Pipeline pipeline(line(inference("")));
     expectAllGreen(pipeline.run());
     EXPECT_THAT(pipeline.errors, IsEmpty());
-    EXPECT_THAT(pipeline.warnings, ElementsAre(AllOf(HasSubstr("vsinpu"), HasSubstr(fault().cause))));
-    EXPECT_THAT(pipeline.notices, ElementsAre(StartsWith("onnxinfer-fallback")));
+    EXPECT_THAT(pipeline.warnings,
+                ElementsAre(AllOf(HasSubstr("vsinpu"), HasSubstr(fault().cause))));
+    // A second says that the restarts are used up.
+    EXPECT_THAT(pipeline.notices,
+                AllOf(SizeIs(AnyOf(1, 2)), Each(StartsWith("onnxinfer-fallback"))));
 }
 
 TEST_P(FailingRuntime, IsOneErrorWithoutFallback)
@@ -243,6 +246,8 @@ TEST_F(LiveNpuStream, AWorkerThatIsKilledIsRestartedABoundedNumberOfTimes)
     passFrame(pipeline);
     end(pipeline);
     EXPECT_EQ(killed.size(), 3u);
+    EXPECT_THAT(pipeline.notices,
+                ElementsAre(HasSubstr("final=(boolean)false"), HasSubstr("final=(boolean)true")));
     EXPECT_THAT(pipeline.errors, IsEmpty());
     EXPECT_THAT(pipeline.warnings, ElementsAre(AllOf(HasSubstr("vsinpu"), HasSubstr("Killed"))));
 }
@@ -260,13 +265,42 @@ TEST_F(LiveNpuStream, AWorkerThatIsKilledIsOneErrorWithoutFallback)
 
 TEST_F(LiveNpuStream, StoppingDoesNotWaitForARuntimeThatHangs)
 {
-    // The first run has ten minutes, which is past this test's own limit.
-    const SetVariable fault("ONNXINFER_TEST_FAULT", "hang 1");
-    Pipeline pipeline(liveLine());
-    begin(pipeline);
-    pipeline.push(solidFrame(32, 32, 0));
-    std::this_thread::sleep_for(std::chrono::milliseconds(500));
-    EXPECT_TRUE(pipeline.setState(GST_STATE_NULL));
+    // Loading and the first run each have ten minutes, which is past this test's own limit.
+    for (const char *when : {"hang 0", "hang 1"}) {
+        const SetVariable fault("ONNXINFER_TEST_FAULT", when);
+        Pipeline pipeline(liveLine());
+        begin(pipeline);
+        pipeline.push(solidFrame(32, 32, 0));
+        std::this_thread::sleep_for(std::chrono::milliseconds(500));
+        EXPECT_TRUE(pipeline.setState(GST_STATE_NULL));
+    }
+}
+
+TEST_F(NpuStream, ALongQueueDoesNotUseUpFileDescriptors)
+{
+    ptrdiff_t mostOpen = 0;
+    Pipeline pipeline(line(
+        "queue max-size-time=0 max-size-buffers=0 min-threshold-buffers=300 ! " + infer(), 400));
+    pipeline.probe("convert", "src", GST_PAD_PROBE_TYPE_BUFFER, [&](GstPadProbeInfo *) {
+        const std::filesystem::directory_iterator open("/proc/self/fd");
+        mostOpen = std::max(mostOpen, std::distance(begin(open), end(open)));
+    });
+    expectAllGreen(pipeline.run(), 400);
+    EXPECT_LT(mostOpen, 100);
+}
+
+TEST_F(NpuStream, SaysSoIfTheDeviceTakesNothing)
+{
+    const ScratchFolder folder;
+    model = gst::quoted(ModelBuilder()
+                            .input("x", {DataType::Float32, {1, 3, 8, 8}})
+                            .node("Tan", {"x"}, {"y"})
+                            .output("y")
+                            .save(folder.path() / "tangent.onnx"));
+    Pipeline pipeline(fmt::format("{} ! {} ! {} ! fakesink", testVideo(2), kConvert, infer()));
+    pipeline.run();
+    EXPECT_THAT(pipeline.warnings, ElementsAre(HasSubstr("takes no part of the model")));
+    EXPECT_EQ(deviceOf(pipeline), "cpu");
 }
 
 TEST_F(NpuStream, AWorkerThatHangsEndsWithItsHost)

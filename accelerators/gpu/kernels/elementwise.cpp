@@ -11,6 +11,7 @@ template <typename Operation>
 View mapInputs(const Site &site, Operation operation, const ops::Unary &function = {})
 {
     std::vector<View> sources;
+    sources.reserve(site.node.inputs.size());
     for (const NodeId input : site.node.inputs)
         sources.push_back(site.values[input]);
     View result = site.destination();

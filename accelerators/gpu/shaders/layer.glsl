@@ -43,7 +43,8 @@ ivec4 pixelUnder(ivec4 pixel, ivec3 tap)
 
 bool isInside(ivec4 pixel)
 {
-    return !kIsPadded || all(lessThan(uvec3(pixel.yzw), uvec3(kSourceSize)));
+    return !kIsPadded || (uint(pixel.y) < uint(kSourceSize0) && uint(pixel.z) < uint(kSourceSize1) &&
+                          uint(pixel.w) < uint(kSourceSize2));
 }
 
 // A filter's own values, which all pixels share.

@@ -93,7 +93,8 @@ struct NodeWriter {
             return with("Mul", onnx.node("Mul", {x, with("Add", erf, 1)}), 0.5f);
         }
         case HardSigmoid: return onnx.node("HardSigmoid", {x}, line);
-        case HardSwish: return onnx.node("Mul", {x, onnx.node("HardSigmoid", {x}, line)});
+        // In this order: QNN 2.7 fuses the other wrongly.
+        case HardSwish: return onnx.node("Mul", {onnx.node("HardSigmoid", {x}, line), x});
         case Log1p: return onnx.node("Log", {with("Add", x, 1)});
         case Quantise:
             return clip(onnx.node("Round", {with("Div", x, op.gamma)}), op.alpha, op.beta);
@@ -287,7 +288,12 @@ struct NodeWriter {
     Name writeOneOf(const Op &op) const
     {
         Name name;
-        if (!((op.as<Operators>() && !(name = write(*op.as<Operators>())).empty()) || ...))
+        const auto writeIf = [&](const auto *known) {
+            if (known)
+                name = write(*known);
+        };
+        (writeIf(op.as<Operators>()), ...);
+        if (name.empty())
             throw Unfit(fmt::format("{} is not written for providers", op.name()));
         return name;
     }

@@ -4,7 +4,9 @@
 #include "accelerators/npu/onnx/unfit.h"
 #include "accelerators/npu/onnx/values.h"
 #include "engine/base/cache.h"
+#include "engine/ops/conv.h"
 #include "engine/ops/movement.h"
+#include "engine/ops/reduce.h"
 #include "engine/ops/selection.h"
 #include "engine/ops/unary.h"
 
@@ -43,6 +45,24 @@ void requireTaken(const TensorType &type, const Node &node, const Profile &profi
         throw Unfit(fmt::format("{} takes no axis past {}", profile.name, profile.longestAxis));
 }
 
+bool isProbability(const Graph &graph, NodeId id)
+{
+    while (graph[id].as<ops::Reshape>() || graph[id].as<ops::Transpose>())
+        id = graph[id].inputs[0];
+    const auto *conv = graph[id].as<ops::Conv>();
+    const ops::Unary *function = conv ? &conv->activation : graph[id].as<ops::Unary>();
+    return graph[id].as<ops::Softmax>() ||
+           (function && function->kind == ops::Unary::Kind::Sigmoid);
+}
+
+/// As the last step of YOLO's head does.
+bool joinsScoresWithOthers(const Graph &graph, const Node &node)
+{
+    const auto scores =
+        std::ranges::count_if(node.inputs, [&](NodeId id) { return isProbability(graph, id); });
+    return node.as<ops::Concat>() && scores > 0 && scores < std::ssize(node.inputs);
+}
+
 Graph alone(const Graph &graph, Node node)
 {
     Graph single;
@@ -68,6 +88,8 @@ std::optional<std::string> refusal(const Graph &graph, const Node &node, const P
         for (const NodeId input :
              std::span(node.inputs).first(node.as<ops::Gather>() ? 1 : node.inputs.size()))
             requireTaken(graph[input].type, node, profile);
+        requireFit(!profile.quantisesItself || !joinsScoresWithOthers(graph, node),
+                   "one scale for all of it would round its scores to zero");
         writeGraph(alone(graph, node), profile, false);
         return std::nullopt;
     } catch (const Error &error) {

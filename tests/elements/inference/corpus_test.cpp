@@ -136,7 +136,8 @@ protected:
     const Json &results() const { return expected_["results"]; }
 
     /// Returns the input tensor's bytes.
-    std::vector<char> expectResult(const std::filesystem::path &model, const Json &result, const std::string &device = "") const
+    std::vector<char> expectResult(const std::filesystem::path &model, const Json &result,
+                                   const std::string &device = "") const
     {
         const std::string launchLine =
             fmt::format("filesrc location={} ! pngdec ! {} ! onnxinfer model={} {} {} ! {} ! {}",
