@@ -179,7 +179,7 @@ TEST_F(GpuLink, SwapsModelsWithoutLosingAFrame)
     pipeline.finish();
     EXPECT_TRUE(areColours(lines, 9));
     EXPECT_THAT(log.features(), ElementsAre(kVulkanTensor, kSystemMemory, kVulkanTensor));
-    EXPECT_THAT(pipeline.warnings, IsEmpty());
+    EXPECT_THAT(pipeline.warnings, ElementsAre(HasSubstr("takes no part of the model")));
 }
 
 } // namespace
