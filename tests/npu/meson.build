@@ -8,7 +8,7 @@ foreach name, settings : {'vsinpu': ['VSINPU', 22], 'vsinpu-old': ['VSINPU_OLD',
                              dependencies: [json_dep, dependency('dl')])
 endforeach
 
-npu_test_env = element_test_env + {
+npu_test_env = {
   'ONNXINFER_COMMAND': onnxinfer_command.full_path(),
   'ONNXINFER_NPU_WORKER': npu_worker.full_path(),
   'ONNXINFER_PLUGIN': gst_plugin.full_path(),
@@ -22,4 +22,5 @@ test('npu', executable('npu-test', 'command_test.cpp', 'plausibility_test.cpp',
      env: npu_test_env, depends: npu_test_needs, protocol: 'gtest', suite: 'npu', timeout: 400)
 test('npu-elements', executable('npu-elements-test', 'pipeline_test.cpp',
                                 dependencies: pipeline_test_dep),
-     env: npu_test_env, depends: npu_test_needs, protocol: 'gtest', suite: 'npu', timeout: 180)
+     env: element_test_env + npu_test_env, depends: npu_test_needs,
+     protocol: 'gtest', suite: 'npu', timeout: 180)

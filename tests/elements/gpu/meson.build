@@ -12,6 +12,9 @@ gpu_elements_sources = files(
   'vulkan_frames_test.cpp',
 )
 gpu_elements_env = element_test_env + vulkan_test_env + {
+  # Unwinding in malloc() deadlocks with the driver's generated code, and without it GLib's leaks
+  # cannot be told from ours. GStreamer's leak tracer still runs.
+  'ASAN_OPTIONS': 'detect_leaks=0',
   'ONNXINFER_PLUGIN': gst_plugin.full_path(),
   'VK_ADD_LAYER_PATH': ':'.join(vulkan_test_env['VK_ADD_LAYER_PATH'],
                                 meson.current_build_dir() / 'dma_buf_layer.json'),
