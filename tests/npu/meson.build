@@ -14,6 +14,10 @@ npu_test_env = {
   'ONNXINFER_PLUGIN': gst_plugin.full_path(),
   'ONNXINFER_TEST_STAND_INS': meson.current_build_dir(),
 }
+# Vendors load their libraries with RTLD_DEEPBIND, which ASan does not allow.
+if get_option('b_sanitize') != 'none'
+  npu_test_env += {'ONNXINFER_TEST_QNN': '', 'ONNXINFER_TEST_OPENVINO': ''}
+endif
 npu_test_needs = stand_ins + [gst_plugin, npu_worker, onnxinfer_command]
 
 test('npu', executable('npu-test', 'command_test.cpp', 'plausibility_test.cpp',

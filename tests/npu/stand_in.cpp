@@ -2,7 +2,7 @@
 // fails on demand.
 //
 // ONNXINFER_TEST_FAULT is "crash 50", for the 50th run of each worker, or "crash 0" for loading.
-// The entry points add what they were given to the file ONNXINFER_TEST_CALLS. They are declared as
+// The entry points add what they were given to the file ONNXINFER_TEST_CALLS. Their structs are as
 // in the vendors' headers, and not taken from the worker.
 #include "accelerators/npu/protocol.h"
 #include "accelerators/npu/worker/ort_api.h"
@@ -174,15 +174,17 @@ struct TidlOptions {
     int core_number;
 };
 
-EXPORTED Status *OrtSessionsOptionsSetDefault_Tidl(TidlOptions *options)
+EXPORTED Status *OrtSessionsOptionsSetDefault_Tidl(void *data)
 {
+    auto *options = static_cast<TidlOptions *>(data);
     *options = {.max_pre_empt_delay = FLT_MAX, .core_number = 1};
     return nullptr;
 }
 
 EXPORTED Status *OrtSessionOptionsAppendExecutionProvider_Tidl(SessionOptions * /*session*/,
-                                                               TidlOptions *options)
+                                                               void *data)
 {
+    auto *options = static_cast<TidlOptions *>(data);
     return record(std::string("artifacts_folder=") + options->artifacts_folder +
                   " priority=" + std::to_string(options->priority) +
                   " core=" + std::to_string(options->core_number));
@@ -196,14 +198,16 @@ struct TidlOptions {
     int count;
 };
 
-EXPORTED Status *OrtSessionOptionsInitialize_Tidl(TidlOptions *options)
+EXPORTED Status *OrtSessionOptionsInitialize_Tidl(void *data)
 {
+    auto *options = static_cast<TidlOptions *>(data);
     *options = {};
     return nullptr;
 }
 
-EXPORTED Status *OrtSessionOptionsSet_Tidl(TidlOptions *options, const char *key, const char *value)
+EXPORTED Status *OrtSessionOptionsSet_Tidl(void *data, const char *key, const char *value)
 {
+    auto *options = static_cast<TidlOptions *>(data);
     auto &pair = options->option[options->count++];
     std::snprintf(pair.key, sizeof(pair.key), "%s", key);
     std::snprintf(pair.value, sizeof(pair.value), "%s", value);
@@ -211,8 +215,9 @@ EXPORTED Status *OrtSessionOptionsSet_Tidl(TidlOptions *options, const char *key
 }
 
 EXPORTED Status *OrtSessionOptionsAppendExecutionProvider_Tidl(SessionOptions * /*session*/,
-                                                               const TidlOptions *options)
+                                                               void *data)
 {
+    auto *options = static_cast<TidlOptions *>(data);
     std::string call;
     for (const auto &[key, value] : std::span(options->option, options->count))
         call.append(key).append("=").append(value).append(" ");

@@ -131,11 +131,10 @@ void Provider::addTidl(ort::SessionOptions *session, const Options &options) con
                 key);
     const auto append = ort_.symbol<AppendTidl>("OrtSessionOptionsAppendExecutionProvider_Tidl");
     const auto setDefaults =
-        ort_.symbol<ort::Status *(TidlFields *)>("OrtSessionsOptionsSetDefault_Tidl");
-    const auto initialise =
-        ort_.symbol<ort::Status *(TidlPairs *)>("OrtSessionOptionsInitialize_Tidl");
-    const auto set = ort_.symbol<ort::Status *(TidlPairs *, const char *, const char *)>(
-        "OrtSessionOptionsSet_Tidl");
+        ort_.symbol<ort::Status *(void *)>("OrtSessionsOptionsSetDefault_Tidl");
+    const auto initialise = ort_.symbol<ort::Status *(void *)>("OrtSessionOptionsInitialize_Tidl");
+    const auto set =
+        ort_.symbol<ort::Status *(void *, const char *, const char *)>("OrtSessionOptionsSet_Tidl");
 
     if (append && initialise && set) {
         TidlPairs pairs{};
