@@ -9,6 +9,20 @@ namespace {
 using namespace ::testing;
 using test::mentions;
 
+/// A source whose first query still waits in a queue when the pipeline is stopped takes that for a
+/// failed negotiation.
+GstBusSyncReply dropRaceWithStopping(GstBus * /*bus*/, GstMessage *message, void * /*data*/)
+{
+    if (GST_MESSAGE_TYPE(message) != GST_MESSAGE_ERROR ||
+        !GST_OBJECT_FLAG_IS_SET(GST_MESSAGE_SRC(message), GST_ELEMENT_FLAG_SOURCE))
+        return GST_BUS_PASS;
+    const char *debug = gst_structure_get_string(gst_message_get_structure(message), "debug");
+    if (!debug || !Value(debug, HasSubstr("not-negotiated")))
+        return GST_BUS_PASS;
+    gst_message_unref(message);
+    return GST_BUS_DROP;
+}
+
 class Errors : public Test {
 protected:
     static std::string onlyError(Pipeline &pipeline)
@@ -27,6 +41,8 @@ protected:
         for (size_t at = 0; (at = queued.find(" ! ", at)) != std::string::npos; at += 11)
             queued.insert(at, " ! queue");
         Pipeline apart(fmt::format("{} ! queue ! {} ! queue ! fakesink", testVideo(-1), queued));
+        gst_bus_set_sync_handler(GST_ELEMENT_BUS(apart.get()), dropRaceWithStopping, nullptr,
+                                 nullptr);
         const std::string error = onlyError(direct);
         EXPECT_EQ(onlyError(apart).substr(0, 40), error.substr(0, 40));
         return error;
