@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 #include <glib.h>
 
+#include <array>
 #include <csignal>
 #include <dlfcn.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 // What each execution provider takes, and how it is reached.
 #pragma once
 
-#include <span>
+#include <cstdint>
 #include <string>
 #include <string_view>
 

@@ -7,6 +7,7 @@
 #include <glib.h>
 
 #include <charconv>
+#include <cstring>
 
 namespace onnxinfer::npu {
 namespace {

@@ -100,8 +100,9 @@ std::map<std::string, int> operatorsOfOnePartition(const Job &job, std::string_v
     const Plan &plan = job.firstPlan();
     for (const Partition &partition : plan.partitions()) {
         for (const Node &node : partition.graph.nodes) {
-            if (partition.accelerator->device() != "npu")
+            if (partition.accelerator->device() != "npu") {
                 EXPECT_THAT(std::string(node.op.name()), Not(AnyOf(HasSubstr("Conv"), "MatMul")));
+            }
         }
     }
     EXPECT_EQ(onNpu(plan).size(), 1u);
@@ -110,8 +111,9 @@ std::map<std::string, int> operatorsOfOnePartition(const Job &job, std::string_v
         for (const importer::SourceNode &node :
              npu::translate(partition->graph, npu::profileFor(provider)).model.graph.nodes) {
             ++counts[node.type];
-            if (node.type == "Conv")
+            if (node.type == "Conv") {
                 EXPECT_EQ(std::get<Shape>(node.attributes.at("kernel_shape")).size(), 2u);
+            }
         }
     }
     return counts;
@@ -202,10 +204,12 @@ TEST(QuantisedModels, HaveEveryLayerBetweenDequantisingAndQuantising)
             const bool isLayer = node.type == "Conv" || node.type == "Gemm" ||
                                  node.type == "MaxPool" || node.type == "Add";
             for (const std::string &input : node.inputs) {
-                if (isLayer && (node.type != "Add" || makers.contains(input)))
+                if (isLayer && (node.type != "Add" || makers.contains(input))) {
                     EXPECT_EQ(makers[input], "DequantizeLinear") << node.name;
-                if (makers[input] == "Conv")
+                }
+                if (makers[input] == "Conv") {
                     EXPECT_THAT(node.type, AnyOf("QuantizeLinear", "Relu", "Clip")) << node.name;
+                }
             }
             makers[node.outputs[0]] = node.type;
             layers += int(isLayer);
