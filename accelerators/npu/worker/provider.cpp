@@ -2,6 +2,7 @@
 
 #include <array>
 #include <set>
+#include <span>
 
 namespace onnxinfer::npu {
 namespace {
