@@ -3,6 +3,7 @@
 #include "engine/base/budget.h"
 #include "engine/ops/conv.h"
 #include "engine/ops/selection.h"
+#include "engine/ops/unary_kinds.h"
 
 #include <fmt/core.h>
 
@@ -61,10 +62,7 @@ Refusal refusal(const Graph &graph, const Node &node, const Target &target)
 
 Refusal refuseFunction(const ops::Unary &function)
 {
-    using enum ops::Unary::Kind;
-    constexpr std::array imprecise{Acos, Acosh, Asin, Asinh, Atan, Atanh,
-                                   Cos,  Cosh,  Sin,  Sinh,  Tan};
-    if (std::ranges::count(imprecise, function.kind) > 0)
+    if (ops::isTrigonometric(function))
         return fmt::format("Vulkan's {} is too imprecise", function.name());
     return std::nullopt;
 }

@@ -1,4 +1,5 @@
 #include "engine/ops/conv.h"
+#include "engine/ops/unary_kinds.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"
 
@@ -74,18 +75,11 @@ bool absorbPerChannel(Rewriter &graph, Candidate &conv, Binary::Kind kind, const
     return true;
 }
 
-/// No activations, and a device that lacks one would have to refuse the convolution with it.
-bool isTrigonometric(const ops::Unary &function)
-{
-    using enum ops::Unary::Kind;
-    constexpr std::array kinds{Acos, Acosh, Asin, Asinh, Atan, Atanh, Cos, Cosh, Sin, Sinh, Tan};
-    return std::ranges::count(kinds, function.kind) > 0;
-}
-
 Match fuseActivation(Rewriter &graph, Candidate conv, ops::Unary activation)
 {
     ops::Unary &slot = conv.hasResidual() ? conv.op.finalActivation : conv.op.activation;
-    if (!slot.isIdentity() || isTrigonometric(activation))
+    // A device that lacks such a function would have to refuse the convolution with it.
+    if (!slot.isIdentity() || ops::isTrigonometric(activation))
         return std::nullopt;
     if (activation.kind == ops::Unary::Kind::Quantise && activation.gamma != 1) {
         const Tensor step = Tensor::of<float>({1}, {activation.gamma});

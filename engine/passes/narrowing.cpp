@@ -3,6 +3,7 @@
 #include "engine/ops/pool.h"
 #include "engine/ops/reduce.h"
 #include "engine/ops/resize.h"
+#include "engine/ops/unary_kinds.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"
 
@@ -50,18 +51,6 @@ bool neverFalls(const Tensor &table)
            values.end();
 }
 
-/// Of a Quantise whose steps fit in a byte.
-std::optional<ops::Rounding> byteRounding(const Node &node)
-{
-    const auto *op = node.as<ops::Unary>();
-    if (!op || op->kind != ops::Unary::Kind::Quantise || node.type.element != DataType::Float32)
-        return std::nullopt;
-    const bool fits = op->gamma > 0 && op->alpha <= 0 && op->beta >= 0 &&
-                      op->beta - op->alpha == kByteValues - 1 && op->alpha == std::rint(op->alpha);
-    return fits ? std::optional(ops::Rounding{op->gamma, static_cast<int>(-op->alpha)})
-                : std::nullopt;
-}
-
 /// Builds each function of quantised values anew, as a Lookup. What no reader then needs is
 /// dropped.
 class Narrower {
@@ -69,7 +58,7 @@ public:
     std::optional<NodeId> operator()(Rewriter &graph, const Node &node)
     {
         graph_ = &graph;
-        if (const auto rounding = byteRounding(node))
+        if (const auto rounding = ops::byteRounding(node))
             return build({rounded(node.inputs[0], *rounding, kReach),
                           countingTable(-rounding->zero, DataType::Float32)});
         if (node.as<ops::Unary>() || node.as<ops::Cast>() || node.as<ops::Binary>())

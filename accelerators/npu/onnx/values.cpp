@@ -6,7 +6,7 @@
 #include "engine/onnx/tensor_proto.h"
 #include "engine/ops/integer_conv.h"
 #include "engine/ops/movement.h"
-#include "engine/ops/unary.h"
+#include "engine/ops/unary_kinds.h"
 
 #include <cmath>
 
@@ -27,15 +27,6 @@ const ops::Unary *functionOf(const Node &node, ops::Unary::Kind kind)
 {
     const auto *op = node.as<ops::Unary>();
     return op && op->kind == kind ? op : nullptr;
-}
-
-const ops::Unary *roundingToBytes(const Node &node)
-{
-    const auto *op = functionOf(node, ops::Unary::Kind::Quantise);
-    const bool fits = op && std::isnormal(op->gamma) && op->gamma > 0 && op->alpha <= 0 &&
-                      op->beta >= 0 && op->beta - op->alpha == kHighestByte &&
-                      op->alpha == std::rint(op->alpha);
-    return fits ? op : nullptr;
 }
 
 bool onlyPicks(const Node &node)
@@ -103,7 +94,7 @@ void Values::findScales()
             for (const NodeId input : node.inputs)
                 scales_[input] = scales_[id];
         }
-        if (const auto *rounding = roundingToBytes(node); !rounding || rounding->gamma != 1)
+        if (const auto rounding = ops::byteRounding(node); !rounding || rounding->step != 1)
             continue;
         std::vector<NodeId> chain{id, node.inputs[0]};
         while (uses[chain.back()] == 1 && functionOf(graph_[chain.back()], ops::Unary::Kind::Clamp))
@@ -197,9 +188,9 @@ std::optional<Values::Bytes> Values::asBytes(NodeId id)
 {
     const Node &node = graph_[id];
     const std::optional<Bytes> x = bytesOf(node.inputs[0]);
-    if (const auto *rounding = roundingToBytes(node)) {
-        const float scale = rounding->gamma * gains_[id];
-        const int zero = int(-rounding->alpha);
+    if (const auto rounding = ops::byteRounding(node)) {
+        const float scale = rounding->step * gains_[id];
+        const int zero = rounding->zero;
         const bool isRoundedAlready =
             x && x->factor == scale && float(x->zero) - x->offset == float(zero);
         return Bytes{isRoundedAlready ? x->name : quantise(nameOf(node.inputs[0]), scale, zero),
