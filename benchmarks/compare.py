@@ -12,12 +12,14 @@ import conversion
 import loading
 import pipelines
 import speed
+import streams
 import worker
 from common import Targets, exit_with, onnxinfer
 from models import CORPUS, GROUPS, RECIPES, case_of, files_of
 from peers import PEERS
 
-MEASURES = ("speed", "loading", "accuracy", "conversion", "pipelines", "worker")
+MEASURES = ("speed", "loading", "accuracy", "conversion", "pipelines", "worker", "sharing",
+            "delay")
 
 
 def cpu_name() -> str:
@@ -91,6 +93,10 @@ def compare(args: argparse.Namespace) -> bool:
         pipelines.measure(targets)
     if "worker" in args.measure:
         worker.measure(args.rounds, targets)
+    if "sharing" in args.measure:
+        streams.measure_sharing(targets)
+    if "delay" in args.measure:
+        streams.measure_delay(targets)
     return not targets.rows or targets.report()
 
 

@@ -93,6 +93,7 @@ engine_sources = files(
   'passes/slices.cpp',
   'passes/space_to_depth.cpp',
   'runtime/backend.cpp',
+  'runtime/batch.cpp',
   'runtime/cores.cpp',
   'runtime/fallback.cpp',
   'runtime/feedback.cpp',
@@ -103,11 +104,13 @@ engine_sources = files(
   'runtime/partition.cpp',
   'runtime/plan.cpp',
   'runtime/plausibility.cpp',
+  'runtime/run_times.cpp',
   'runtime/runner.cpp',
   'runtime/session.cpp',
   'runtime/stage_cache.cpp',
   'runtime/staged_run.cpp',
   'runtime/thread_pool.cpp',
+  'runtime/turns.cpp',
 )
 
 engine_lib = static_library('onnxinfer-engine', engine_sources,

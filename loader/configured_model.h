@@ -1,9 +1,8 @@
 // Loading a model as its user and its .modelinfo ask, for the element and the command alike.
 #pragma once
 
-#include "accelerators/devices.h"
 #include "engine/runtime/runner.h"
-#include "engine/vision/profile.h"
+#include "loader/model_request.h"
 
 namespace onnxinfer {
 
@@ -21,6 +20,10 @@ struct LoadListeners {
     Fallback::Listener onFallback;
     std::function<void(const std::string &)> onWarning;
 };
+
+/// Puts the model on the device that was asked for.
+ConfiguredModel configure(std::shared_ptr<const Model> model, const ModelRequest &request,
+                          const LoadListeners &listeners, DeviceUse use = DeviceUse::Run);
 
 /// `user` has onnxinfer's properties. Throws if the model or its .modelinfo cannot be used.
 ConfiguredModel loadConfigured(const std::filesystem::path &file, const vision::Settings &user,

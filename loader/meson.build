@@ -1,4 +1,4 @@
 loader_lib = static_library('onnxinfer-loader', 'configured_model.cpp', 'device_race.cpp',
-                            'picture_model.cpp',
+                            'model_request.cpp', 'picture_model.cpp', 'shared_model.cpp',
                             dependencies: [accelerators_dep, glib_dep, vision_dep])
 loader_dep = declare_dependency(link_with: loader_lib, dependencies: [accelerators_dep, vision_dep])

@@ -25,6 +25,7 @@ public:
     /// are, one frame runs while another is fetched or given, and more would only take memory.
     static LaneScheduler forDevice(int threads, bool independent);
 
+    int threads() const { return threads_; }
     int lanes() const { return static_cast<int>(taken_.size()); }
     bool isIdle() const { return freeThreads_ == threads_; }
 

@@ -1,5 +1,6 @@
 #include "engine/runtime/runner.h"
 
+#include "engine/base/interruptible_mutex.h"
 #include "engine/runtime/thread_pool.h"
 
 namespace onnxinfer {
@@ -12,16 +13,28 @@ constexpr size_t kSmallPlansBytes = mebibytes(256);
 
 } // namespace
 
-/// The plans that a runner or any of its siblings holds.
-struct Runner::Shared {
-    struct Known {
-        std::vector<TensorType> inputs;
-        Layout layout;
-        std::weak_ptr<Job::Plans> plans;
-    };
+/// For one set of shapes and one number of threads.
+struct Runner::Jobs {
+    bool isFor(TypeList types, Layout wanted) const
+    {
+        return layout == wanted && std::ranges::equal(inputs, types);
+    }
 
-    std::mutex mutex; // Guards `known`. Held while planning, so that siblings wait for the plan.
-    std::vector<Known> known;
+    std::vector<TensorType> inputs;
+    Layout layout = Layout::Model;
+    int threads = 0;
+    std::shared_ptr<Job::Plans> plans;
+    Outlook outlook;
+    size_t bytes = 0;
+
+    std::mutex mutex; // Guards `idle`.
+    std::vector<std::unique_ptr<Job>> idle;
+};
+
+/// What a runner or any of its siblings keeps.
+struct Runner::Shared {
+    InterruptibleMutex mutex; // Guards `known`. Held while planning, so that siblings wait for it.
+    std::vector<std::weak_ptr<Jobs>> known;
 };
 
 Runner::Runner(std::shared_ptr<const Model> model, Accelerators accelerators, int threads,
@@ -40,6 +53,13 @@ Runner::Runner(std::shared_ptr<const Model> model, Backend backend, std::shared_
 {
 }
 
+Runner Runner::sibling(int threads) const
+{
+    Backend backend = backend_;
+    backend.threads = threads;
+    return {model_, std::move(backend), shared_};
+}
+
 Runner Runner::movedTo(std::shared_ptr<const Accelerator> device) const
 {
     return {model_,
@@ -54,49 +74,86 @@ const std::shared_ptr<const Accelerator> &Runner::accelerator() const
                                                                  : backend_.accelerators.front();
 }
 
-std::unique_ptr<Job> Runner::makeJob(TypeList inputs, Layout layout) const
+std::shared_ptr<Runner::Jobs> Runner::findOrPlan(TypeList inputs, Layout layout) const
 {
+    const int threads = backend_.pool->resolve(backend_.threads);
     const std::scoped_lock lock(shared_->mutex);
-    std::erase_if(shared_->known, [](const Shared::Known &known) { return known.plans.expired(); });
-    for (const Shared::Known &known : shared_->known) {
-        if (known.layout != layout || !std::ranges::equal(known.inputs, inputs))
-            continue;
-        if (auto plans = known.plans.lock())
-            return std::make_unique<Job>(model_, inputs, layout, backend_, std::move(plans));
+    std::erase_if(shared_->known, [](const auto &known) { return known.expired(); });
+    std::shared_ptr<Job::Plans> plans;
+    for (const auto &known : shared_->known) {
+        if (auto jobs = known.lock(); jobs && jobs->isFor(inputs, layout)) {
+            if (jobs->threads == threads)
+                return jobs;
+            plans = jobs->plans;
+        }
     }
-    auto job = std::make_unique<Job>(model_, inputs, layout, backend_);
-    shared_->known.push_back({{inputs.begin(), inputs.end()}, layout, job->plans()});
-    return job;
+
+    const size_t before = model_->budget().used();
+    auto job = std::make_unique<Job>(model_, inputs, layout, backend_, std::move(plans));
+    auto jobs = std::make_shared<Jobs>();
+    jobs->inputs = {inputs.begin(), inputs.end()};
+    jobs->layout = layout;
+    jobs->threads = threads;
+    jobs->plans = job->plans();
+    jobs->outlook = {job->dependsOnData(), job->outputTypes()};
+    jobs->bytes = std::max(model_->budget().used(), before) - before;
+    jobs->idle.push_back(std::move(job));
+    shared_->known.push_back(jobs);
+    return jobs;
 }
 
 bool Runner::isFull() const
 {
     size_t bytes = 0;
-    for (const Entry &entry : entries_)
-        bytes += entry.bytes;
-    return entries_.size() >= (bytes < kSmallPlansBytes ? kSmallPlansKept : kPlansKept);
+    for (const auto &jobs : kept_)
+        bytes += jobs->bytes;
+    return kept_.size() >= (bytes < kSmallPlansBytes ? kSmallPlansKept : kPlansKept);
+}
+
+Runner::Jobs &Runner::jobsFor(TypeList inputs, Layout layout)
+{
+    const auto known =
+        std::ranges::find_if(kept_, [&](const auto &jobs) { return jobs->isFor(inputs, layout); });
+    if (known != kept_.end()) {
+        kept_.splice(kept_.begin(), kept_, known);
+        return **known;
+    }
+    while (!kept_.empty() && (isFull() || model_->budget().isTight()))
+        kept_.pop_back();
+    return *kept_.emplace_front(findOrPlan(inputs, layout));
 }
 
 Job &Runner::jobFor(TypeList inputs, Layout layout)
 {
-    const auto known = std::ranges::find_if(entries_, [&](const Entry &entry) {
-        return entry.layout == layout && std::ranges::equal(entry.inputs, inputs);
-    });
-    if (known != entries_.end()) {
-        entries_.splice(entries_.begin(), entries_, known);
-        return *known->job;
+    if (job_ && kept_.front()->isFor(inputs, layout))
+        return *job_;
+    rest();
+    Jobs &jobs = jobsFor(inputs, layout);
+    if (const std::scoped_lock lock(jobs.mutex); !jobs.idle.empty()) {
+        job_ = std::move(jobs.idle.back());
+        jobs.idle.pop_back();
+        return *job_;
     }
+    job_ = std::make_unique<Job>(model_, inputs, layout, backend_, jobs.plans);
+    return *job_;
+}
 
-    const Budget &budget = model_->budget();
-    while (!entries_.empty() && (isFull() || budget.isTight()))
-        entries_.pop_back();
-    const size_t before = budget.used();
-    auto job = makeJob(inputs, layout);
-    entries_.push_front({{inputs.begin(), inputs.end()},
-                         layout,
-                         std::move(job),
-                         std::max(budget.used(), before) - before});
-    return *entries_.front().job;
+void Runner::rest()
+{
+    std::unique_ptr<Job> job = std::move(job_);
+    if (!job)
+        return;
+    // More are in use only for a moment, as when many streams start at once.
+    const int usual = std::max(backend_.pool->size(), 2);
+    Jobs &jobs = *kept_.front();
+    if (const std::scoped_lock lock(jobs.mutex); std::ssize(jobs.idle) < usual)
+        jobs.idle.push_back(std::move(job));
+}
+
+Runner::Outlook Runner::outlookFor(TypeList inputs, Layout layout)
+{
+    rest();
+    return jobsFor(inputs, layout).outlook;
 }
 
 } // namespace onnxinfer

@@ -16,8 +16,10 @@ public:
            std::shared_ptr<Fallback> fallback = nullptr);
 
     /// A runner for another thread. For the same shapes the two share one plan, and so its packed
-    /// weights. This may be called while another thread uses the runner.
-    Runner sibling() const { return {model_, backend_, shared_}; }
+    /// weights, and any job that is not in use. This may be called while another thread uses the
+    /// runner.
+    Runner sibling() const { return sibling(threads()); }
+    Runner sibling(int threads) const;
 
     /// A runner with no plans yet, that has `device` in place of its first accelerator.
     Runner movedTo(std::shared_ptr<const Accelerator> device) const;
@@ -28,28 +30,36 @@ public:
     int threads() const { return backend_.threads; }
 
     /// Throws if the model cannot run on these concrete types. The result lasts until the next
-    /// call.
+    /// call of this, or of rest().
     Job &jobFor(TypeList inputs, Layout layout = Layout::Model);
+    /// Leaves its job, and so that working memory, to whichever sibling next needs one.
+    void rest();
+
+    /// As the Job would tell.
+    struct Outlook {
+        bool dependsOnData = false;
+        std::vector<TensorType> outputTypes;
+    };
+    /// Plans as jobFor() does, and rests.
+    Outlook outlookFor(TypeList inputs, Layout layout);
 
 private:
-    struct Entry {
-        std::vector<TensorType> inputs;
-        Layout layout;
-        std::unique_ptr<Job> job;
-        size_t bytes;
-    };
-
+    struct Jobs;
     struct Shared;
 
     Runner(std::shared_ptr<const Model> model, Backend backend, std::shared_ptr<Shared> shared);
 
     bool isFull() const;
-    std::unique_ptr<Job> makeJob(TypeList inputs, Layout layout) const;
+    /// Moves them to the front of `kept_`.
+    Jobs &jobsFor(TypeList inputs, Layout layout);
+    std::shared_ptr<Jobs> findOrPlan(TypeList inputs, Layout layout) const;
 
     std::shared_ptr<const Model> model_;
     Backend backend_;
     std::shared_ptr<Shared> shared_;
-    std::list<Entry> entries_; // Most recently used first.
+    std::list<std::shared_ptr<Jobs>> kept_; // Most recently used first.
+    /// Null, or one of the first in `kept_`.
+    std::unique_ptr<Job> job_;
 };
 
 } // namespace onnxinfer

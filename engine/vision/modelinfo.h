@@ -16,6 +16,7 @@ constexpr std::string_view kSelectionKeys[] = {
 };
 constexpr std::string_view kInferKeys[] = {
     "device", "device-index", "provider", "provider-options", "runtime-library", "precision", "fallback", "threads", "feedback",
+    "max-latency-ms", "batch-size", "batch-timeout-ms",
 };
 constexpr std::string_view kDecodeKeys[] = {
     "decoder", "labels-file", "keep-labels", "threshold", "iou-threshold", "max-detections",

@@ -22,9 +22,10 @@ std::vector<GParamSpec *> inferProperties()
         {precision(Precision::Auto, "The model's own"), precision(Precision::Fp32, "float32"),
          precision(Precision::Fp16, "A GPU's convolutions read float16")});
     std::vector<GParamSpec *> specs{
-        g_param_spec_string("model", "Model",
-                            "The ONNX file. Set while playing, it takes over between two frames",
-                            nullptr, kMutablePlaying),
+        g_param_spec_string(
+            "model", "Model",
+            "The ONNX file. Set while playing, it loads aside and takes over between two frames",
+            nullptr, kMutablePlaying),
         g_param_spec_string("modelinfo", "Model information",
                             "The model's .modelinfo file, where it does not lie beside the model",
                             nullptr, kMutablePlaying),
@@ -56,10 +57,15 @@ std::vector<GParamSpec *> inferProperties()
                             "Outputs that become inputs of the next buffer, such as "
                             "hn:h0,cn:c0. A flush or a new stream resets them",
                             nullptr, kMutableReady),
-        g_param_spec_boxed("stats", "Statistics",
-                           "The device in use, and the counts of fallbacks, uploads and downloads",
-                           GST_TYPE_STRUCTURE, kReadOnly),
+        g_param_spec_boxed(
+            "stats", "Statistics",
+            "Frames inferred and skipped, their latency, the device in use, and fallbacks",
+            GST_TYPE_STRUCTURE, kReadOnly),
     };
+    for (const auto &[name, nick, description, lowest, highest, usual] :
+         {kMaxLatencyMs, kBatchSize, kBatchTimeoutMs})
+        specs.push_back(
+            g_param_spec_int(name, nick, description, lowest, highest, usual, kMutablePlaying));
     for (const LimitSetting &limit : kLimitSettings) {
         specs.push_back(g_param_spec_int(limit.name, limit.name, limit.description, 1,
                                          limit.highest, Limits().*limit.value, kMutableReady));

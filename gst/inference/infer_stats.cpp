@@ -1,12 +1,26 @@
 #include "gst/inference/infer_stats.h"
 
+#include <algorithm>
+
 namespace onnxinfer::gst {
+namespace {
+
+constexpr size_t kLatenciesKept = 1000;
+
+/// By nearest rank; 0 of none.
+double percentile(std::span<const double> sorted, size_t percent)
+{
+    return sorted.empty() ? 0 : sorted[(sorted.size() * percent + 99) / 100 - 1];
+}
+
+} // namespace
 
 void InferStats::reset()
 {
     watch(nullptr);
     const std::scoped_lock lock(mutex_);
     earlier_ = {};
+    counts_ = {};
 }
 
 void InferStats::watch(const Runner *runner)
@@ -31,6 +45,32 @@ void InferStats::countFallback()
     ++earlier_.fallbacks;
 }
 
+void InferStats::setModel(const std::filesystem::path &file)
+{
+    const std::scoped_lock lock(mutex_);
+    counts_.model = file;
+}
+
+void InferStats::count(const Backlog::Entry &frame)
+{
+    const std::scoped_lock lock(mutex_);
+    if (frame.state != Backlog::State::Inferred) {
+        ++counts_.skipped;
+        counts_.late += frame.state == Backlog::State::Late ? 1 : 0;
+        return;
+    }
+    ++counts_.inferred;
+    counts_.latencies.push_back(std::chrono::duration<double, std::milli>(frame.latency).count());
+    if (counts_.latencies.size() > kLatenciesKept)
+        counts_.latencies.pop_front();
+}
+
+void InferStats::countBatched(int items)
+{
+    const std::scoped_lock lock(mutex_);
+    counts_.batched += items;
+}
+
 InferStats::Figures InferStats::current() const
 {
     Figures figures = earlier_;
@@ -49,10 +89,26 @@ GstStructure *InferStats::toStructure() const
 {
     const std::scoped_lock lock(mutex_);
     const auto [device, hardware, fallbacks, transfers] = current();
-    return gst_structure_new("onnxinfer-stats", "device", G_TYPE_STRING, device.c_str(), "hardware",
-                             G_TYPE_STRING, hardware.c_str(), "fallbacks", G_TYPE_UINT64, fallbacks,
-                             "uploads", G_TYPE_UINT64, transfers.uploads, "downloads",
-                             G_TYPE_UINT64, transfers.downloads, nullptr);
+    GstStructure *fields = gst_structure_new(
+        "onnxinfer-stats", "model", G_TYPE_STRING, counts_.model.c_str(), "device", G_TYPE_STRING,
+        device.c_str(), "hardware", G_TYPE_STRING, hardware.c_str(), nullptr);
+    for (const auto &[name, count] : {std::pair{"inferred", counts_.inferred},
+                                      {"skipped", counts_.skipped},
+                                      {"late", counts_.late},
+                                      {"batched", counts_.batched},
+                                      {"fallbacks", fallbacks},
+                                      {"uploads", transfers.uploads},
+                                      {"downloads", transfers.downloads}})
+        gst_structure_set(fields, name, G_TYPE_UINT64, count, nullptr);
+
+    std::vector<double> sorted(counts_.latencies.begin(), counts_.latencies.end());
+    std::ranges::sort(sorted);
+    for (const auto &[name, percent] : {std::pair{"latency-p50-ms", 50},
+                                        {"latency-p90-ms", 90},
+                                        {"latency-p99-ms", 99},
+                                        {"latency-max-ms", 100}})
+        gst_structure_set(fields, name, G_TYPE_DOUBLE, percentile(sorted, percent), nullptr);
+    return fields;
 }
 
 } // namespace onnxinfer::gst

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gst/gpu/gpu.h"
+#include "gst/inference/backlog.h"
 
 #include <mutex>
 
@@ -15,7 +16,11 @@ public:
     void watch(const Runner *runner);
     /// False if the device takes no part of the model.
     void setDeviceUsed(bool used);
+    void setModel(const std::filesystem::path &file);
     void countFallback();
+    /// As it leaves.
+    void count(const Backlog::Entry &frame);
+    void countBatched(int items);
 
     /// The caller owns it.
     GstStructure *toStructure() const;
@@ -28,6 +33,16 @@ private:
         Transfers transfers;
     };
 
+    struct Counts {
+        std::string model;
+        uint64_t inferred = 0;
+        uint64_t skipped = 0;
+        uint64_t late = 0;
+        uint64_t batched = 0;
+        /// In milliseconds, of the latest frames that were inferred.
+        std::deque<double> latencies;
+    };
+
     Figures current() const;
 
     mutable std::mutex mutex_; // Guards what follows.
@@ -38,6 +53,7 @@ private:
     /// The runner's until it falls back, and its counts at first.
     Gpu gpu_;
     Transfers baseline_;
+    Counts counts_;
 };
 
 } // namespace onnxinfer::gst

@@ -3,7 +3,7 @@
 #include "engine/base/interruption.h"
 #include "engine/onnx/input_steps.h"
 #include "engine/runtime/thread_pool.h"
-#include "gst/link/frame_converter.h"
+#include "gst/inference/infer_properties.h"
 
 #include <numeric>
 
@@ -53,14 +53,24 @@ void rescale(vision::Mapping &mapping, int width, int height)
     mapping.inputHeight = height;
 }
 
+int numberIn(const SharedModel &model, const NumberSetting &setting)
+{
+    return model.settings()
+        .integer(setting.name, setting.lowest, setting.highest)
+        .value_or(setting.usual);
+}
+
 } // namespace
 
-Inference::Inference(ConfiguredModel configured)
-    : runner_(std::move(configured.runner)),
-      feedback_(model(), configured.settings.text("feedback").value_or("")),
-      announcement_{.name = model().name(), .profile = configured.profile}
+Inference::Inference(std::unique_ptr<const SharedModel> shared)
+    : shared_(std::move(shared)), runner_(shared_->runner()),
+      feedback_(model(), shared_->settings().text("feedback").value_or("")),
+      announcement_{.name = model().name(), .profile = shared_->profile()},
+      promisedLatency_(std::chrono::milliseconds(numberIn(*shared_, kMaxLatencyMs))),
+      batchTimeout_(std::chrono::milliseconds(numberIn(*shared_, kBatchTimeoutMs))),
+      wantedBatchSize_(numberIn(*shared_, kBatchSize)), batchSize_(wantedBatchSize_)
 {
-    if (auto pictures = PictureModel::of(model(), feedback_, configured.profile))
+    if (auto pictures = PictureModel::of(model(), feedback_, shared_->profile()))
         pictureModel_ = std::make_shared<const PictureModel>(std::move(*pictures));
 }
 
@@ -94,12 +104,13 @@ CapsPtr Inference::inputCaps() const
 
 Gpu Inference::inputGpu() const
 {
-    return beginsOnDevice_ ? gpuOf(*runner_.accelerator()) : nullptr;
+    // A batch is put together in system memory.
+    return beginsOnDevice_ && batchSize_ == 1 ? gpuOf(*runner_.accelerator()) : nullptr;
 }
 
 const char *Inference::inputMemory() const
 {
-    if (beginsOnDevice_ && runner_.accelerator()->traits().mapsSharedMemory)
+    if (beginsOnDevice_ && batchSize_ == 1 && runner_.accelerator()->traits().mapsSharedMemory)
         return kSharedTensorFeature;
     return inputGpu() ? kVulkanTensorFeature : nullptr;
 }
@@ -113,18 +124,21 @@ void Inference::moveTo(const Gpu &device)
     runner_ = movedTo(runner_, *accelerator, device);
 }
 
-LaneScheduler Inference::scheduler(bool live) const
+Pacing Inference::pacing(bool live) const
 {
     const int threads = ThreadPool::shared()->resolve(runner_.threads());
-    if (usesDevice_ && runner_.accelerator()->device() != "cpu")
-        return LaneScheduler::forDevice(threads, feedback_.isEmpty());
-    return {threads, feedback_.isEmpty(), live};
+    const bool isOnDevice = usesDevice_ && runner_.accelerator()->device() != "cpu";
+    return {.lanes = isOnDevice ? LaneScheduler::forDevice(threads, feedback_.isEmpty())
+                                : LaneScheduler(threads, feedback_.isEmpty(), live),
+            .batchSize = batchSize_,
+            .batchTimeout = batchSize_ > 1 ? batchTimeout_ : Clock::duration(),
+            .isLive = live};
 }
 
 Inference::Lane &Inference::laneAt(int index)
 {
     if (!lanes_[index])
-        lanes_[index] = std::make_unique<Lane>(Lane{runner_.sibling()});
+        lanes_[index].reset(new Lane{runner_.sibling()});
     return *lanes_[index];
 }
 
@@ -157,7 +171,35 @@ std::vector<Tensor> Inference::arranged(TensorList given) const
                                               : reordered(given, order_);
 }
 
+void Inference::chooseBatchSize(TypeList inputs, Layout layout)
+{
+    if (wantedBatchSize_ == 1)
+        return;
+    const auto objection = feedback_.isEmpty() ? shared_->batchObjection(inputs, layout)
+                                               : "with feedback, each frame needs the one before";
+    batchSize_ = objection ? 1 : wantedBatchSize_;
+    if (objection)
+        warnings_.push_back(fmt::format("batch-size has no effect on the model '{}': {}",
+                                        shared_->file().string(), *objection));
+}
+
 std::vector<TensorInfo> Inference::prepare(const Feed &feed)
+{
+    std::vector<TensorInfo> outputs = plan(feed);
+    shared_->catchUp();
+    return outputs;
+}
+
+void Inference::warm(const Feed &feed, BufferPtr sample)
+{
+    prepare(feed);
+    std::vector<BufferPtr> inputs;
+    inputs.push_back(std::move(sample));
+    run(std::move(inputs), 0, nullptr, Interruptible::token());
+    forgetState();
+}
+
+std::vector<TensorInfo> Inference::plan(const Feed &feed)
 {
     // Their memory may be needed for the new shapes.
     std::fill(lanes_.begin() + 1, lanes_.end(), nullptr);
@@ -169,11 +211,21 @@ std::vector<TensorInfo> Inference::prepare(const Feed &feed)
         if (feed.layout != Layout::Quantised &&
             (!pictureModel_ || given.size() > 1 || streamInputs().size() == 1))
             model().requireAccepts(feedback_.complete(reordered(given, order_)));
+        warnings_.clear();
+        if (pictureModel_) {
+            const vision::ModelDescription &usual = pictureModel_->description();
+            chooseBatchSize(pictureModel_->typesWith({pictureModel_->input().type.element,
+                                                      pictureModel_->image().shapeFor(
+                                                          usual.inputWidth, usual.inputHeight)}),
+                            Layout::Model);
+        }
         return model().outputs();
     }
     feedback_.adaptTo(arranged(given));
     try {
-        const Job &job = laneAt(0).runner.jobFor(feedback_.complete(arranged(given)), feed.layout);
+        const std::vector<TensorType> inputs = feedback_.complete(arranged(given));
+        Runner &runner = laneAt(0).runner;
+        const Job &job = runner.jobFor(inputs, feed.layout);
         if (pictureModel_ && given.size() == 1) {
             const vision::ImageFormat picture = pictureModel_->image().formatOf(given[0].shape);
             announcement_.inputWidth = picture.width;
@@ -191,18 +243,21 @@ std::vector<TensorInfo> Inference::prepare(const Feed &feed)
             warnings_.push_back(fmt::format("the {} takes no part of the model, so it runs on the "
                                             "CPU; 'onnxinfer check' with the same device says why",
                                             device));
-        return withTypes(model().outputs(), job.outputTypes());
+        std::vector<TensorInfo> outputs = withTypes(model().outputs(), job.outputTypes());
+        runner.rest();
+        chooseBatchSize(inputs, feed.layout);
+        return outputs;
     } catch (const Error &) {
         // The state of pictures of another size, for one, is of no more use.
         if (feedback_.reset())
-            return prepare(feed);
+            return plan(feed);
         throw;
     }
 }
 
-Job &Inference::jobFor(Lane &lane, const Item &item, Layout layout)
+std::vector<TensorType> Inference::inputsOf(const Item &item) const
 {
-    return lane.runner.jobFor(feedback_.complete(arranged(item.types())), layout);
+    return feedback_.complete(arranged(item.types()));
 }
 
 BufferPtr Inference::runInPlace(Lane &lane, const InputBuffer &from, const Payload &given,
@@ -210,11 +265,12 @@ BufferPtr Inference::runInPlace(Lane &lane, const InputBuffer &from, const Paylo
 {
     size_t size = 0;
     for (Item &item : items)
-        item.slots = appendSlots(jobFor(lane, item, given.layout).outputTypes(), size);
+        item.slots =
+            appendSlots(lane.runner.outlookFor(inputsOf(item), given.layout).outputTypes, size);
     BufferPtr output = acquire(size);
     const MappedBuffer to(output.get(), GST_MAP_WRITE);
     for (size_t i = 0; i < items.size(); ++i) {
-        if (!jobFor(lane, given.items[i], given.layout)
+        if (!lane.runner.jobFor(inputsOf(given.items[i]), given.layout)
                  .runInto(arranged(from.read(given.items[i], lane.inputs)),
                           lane.outputs.prepare(to, items[i]), stop))
             return nullptr;
@@ -224,15 +280,20 @@ BufferPtr Inference::runInPlace(Lane &lane, const InputBuffer &from, const Paylo
 }
 
 BufferPtr Inference::runAndCopy(Lane &lane, const InputBuffer &from, const Payload &given,
-                                std::vector<Item> &items, const std::stop_token &stop)
+                                std::span<const BatchItem> batched, std::vector<Item> &items,
+                                const std::stop_token &stop)
 {
     lane.gathered.clear();
-    for (Item &item : items) {
+    for (size_t i = 0; i < items.size(); ++i) {
+        Item &item = items[i];
         require(feedback_.isEmpty() || !item.objectId,
                 "feedback follows a stream, not the objects in it; set region=frame on "
                 "tensorconvert, or leave feedback out");
         const auto inputs = feedback_.complete(arranged(from.read(item, lane.inputs)));
-        const auto outputs = jobFor(lane, item, given.layout).run(inputs, stop);
+        const auto outputs =
+            !batched.empty() && !batched[i].outputs.empty()
+                ? batched[i].outputs
+                : lane.runner.jobFor(inputsOf(item), given.layout).run(inputs, stop);
         if (!outputs)
             return nullptr;
         size_t size = lane.gathered.size();
@@ -248,27 +309,97 @@ BufferPtr Inference::runAndCopy(Lane &lane, const InputBuffer &from, const Paylo
     return output;
 }
 
-BufferPtr Inference::run(BufferPtr input, int index, const std::stop_token &stop)
+BufferPtr Inference::converted(BufferPtr input, Lane &lane) const
 {
-    Lane &lane = laneAt(index);
-    const Budget::InForce budget(model().budget());
+    const Payload payload = readPayload(input.get(), {});
+    if (!payload.isDeferred)
+        return input;
     try {
-        // Crops of a new size are planned here.
-        const Interruptible interruptible(stop);
-        return runOnce(input.get(), lane, stop);
-    } catch (const Interrupted &) {
-        return nullptr;
+        const char *feature = inputMemory();
+        if (const std::string_view memory = feature ? feature : "";
+            std::exchange(lane.memory, memory) != memory) {
+            if (memory == kSharedTensorFeature)
+                lane.converter.useSharedMemory();
+            else
+                lane.converter.use(inputGpu(), true);
+        }
     } catch (const DeviceFailure &) {
-        // If the device was the model's, its session has turned to the CPU already.
-        const Payload lost = readPayload(input.get(), {});
-        if (!lost.recipe)
-            throw;
-        input = FrameConverter().convert(lost.source, regionsOf(lost), *lost.recipe);
+        lane.converter.use(nullptr, false); // The run will meet the failure too, and report it.
     }
-    return runOnce(input.get(), lane, stop);
+    return lane.converter.convert(payload.source, regionsOf(payload), *payload.recipe);
 }
 
-BufferPtr Inference::runOnce(GstBuffer *input, Lane &lane, const std::stop_token &stop)
+std::vector<BatchItem> Inference::runBatch(std::span<const BufferPtr> inputs, Lane &lane,
+                                           Batch::Seat &seat, const std::stop_token &stop) const
+{
+    std::deque<InputBuffer> mapped;
+    std::vector<BatchItem> items;
+    try {
+        for (const BufferPtr &input : inputs) {
+            const Payload payload = readPayload(input.get(), {});
+            const InputBuffer &from = mapped.emplace_back(input.get());
+            for (const Item &item : payload.items) {
+                Staging own;
+                std::vector<Tensor> tensors = arranged(from.read(item, own));
+                std::ranges::transform(tensors, tensors.begin(), &Tensor::onHost);
+                items.push_back({std::move(tensors), payload.layout});
+            }
+        }
+    } catch (const DeviceFailure &) {
+        items.clear(); // Each is made again when it runs alone.
+    }
+    seat.join(items, lane.runner, stop);
+    return items;
+}
+
+Inference::Results Inference::run(std::vector<BufferPtr> inputs, int index, Batch::Seat *seat,
+                                  const std::stop_token &stop)
+{
+    Results results = runInLane(std::move(inputs), laneAt(index), seat, stop);
+    shared_->catchUp();
+    return results;
+}
+
+Inference::Results Inference::runInLane(std::vector<BufferPtr> inputs, Lane &lane,
+                                        Batch::Seat *seat, const std::stop_token &stop)
+try {
+    const Budget::InForce budget(model().budget());
+    // Crops of a new size are planned here.
+    const Interruptible interruptible(stop);
+    for (BufferPtr &input : inputs)
+        input = converted(std::move(input), lane);
+    const auto batched = seat ? runBatch(inputs, lane, *seat, stop) : std::vector<BatchItem>();
+
+    Results results;
+    results.itemsInBatches = int(std::ranges::count_if(
+        batched, [](const BatchItem &item) { return !item.outputs.empty(); }));
+    std::span<const BatchItem> rest = batched;
+    for (const BufferPtr &input : inputs) {
+        const Payload given = readPayload(input.get(), {});
+        BufferPtr output;
+        try {
+            output = runRest(input.get(), rest, lane, stop);
+        } catch (const DeviceFailure &) {
+            // If the device was the model's, its session has turned to the CPU already.
+            if (!given.recipe)
+                throw;
+            const BufferPtr rebuilt =
+                FrameConverter().convert(given.source, regionsOf(given), *given.recipe);
+            output = runRest(rebuilt.get(), rest, lane, stop);
+        }
+        lane.runner.rest();
+        if (!output)
+            return {};
+        results.buffers.push_back(std::move(output));
+        rest = rest.subspan(std::min(given.items.size(), rest.size()));
+    }
+    return results;
+} catch (const Interrupted &) {
+    return {};
+}
+
+BufferPtr Inference::runRest(GstBuffer *input, std::span<const BatchItem> batched, Lane &lane,
+                             const std::stop_token &stop)
 {
     const Payload given = readPayload(input, {});
     Payload result{.items = given.items, .source = given.source};
@@ -278,12 +409,13 @@ BufferPtr Inference::runOnce(GstBuffer *input, Lane &lane, const std::stop_token
     }
 
     const bool isForeseen =
-        feedback_.isEmpty() && std::ranges::none_of(given.items, [&](const Item &item) {
-            return jobFor(lane, item, given.layout).dependsOnData();
+        feedback_.isEmpty() && batched.empty() &&
+        std::ranges::none_of(given.items, [&](const Item &item) {
+            return lane.runner.outlookFor(inputsOf(item), given.layout).dependsOnData;
         });
     const InputBuffer from(input);
     BufferPtr output = isForeseen ? runInPlace(lane, from, given, result.items, stop)
-                                  : runAndCopy(lane, from, given, result.items, stop);
+                                  : runAndCopy(lane, from, given, batched, result.items, stop);
     if (!output)
         return nullptr;
     gst_buffer_copy_into(output.get(), input, GST_BUFFER_COPY_METADATA, 0, -1);

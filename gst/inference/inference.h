@@ -1,12 +1,12 @@
 // A model applied to buffers of tensors.
 #pragma once
 
-#include "engine/runtime/lane_scheduler.h"
-#include "gst/link/buffer_pool.h"
+#include "gst/inference/backlog.h"
+#include "gst/link/frame_converter.h"
 #include "gst/link/model_event.h"
 #include "gst/link/staging.h"
-#include "loader/configured_model.h"
 #include "loader/picture_model.h"
+#include "loader/shared_model.h"
 
 #include <mutex>
 
@@ -20,11 +20,13 @@ struct Feed {
     bool operator==(const Feed &) const = default;
 };
 
-/// One thread at a time, apart from the first four methods, and run() in different lanes.
+/// One stream's use of a model. One thread at a time, apart from the first five methods, and run()
+/// in different lanes.
 class Inference {
 public:
-    explicit Inference(ConfiguredModel configured);
+    explicit Inference(std::unique_ptr<const SharedModel> shared);
 
+    const SharedModel &shared() const { return *shared_; }
     const Runner &runner() const { return runner_; }
     const Model &model() const { return runner_.model(); }
     /// The model's inputs, without those that are fed back.
@@ -43,21 +45,31 @@ public:
     /// Leaves one GPU for another, and must be prepared again. Nothing happens on the CPU.
     void moveTo(const Gpu &device);
 
-    /// How its frames may share its threads.
-    LaneScheduler scheduler(bool live) const;
+    /// max-latency-ms.
+    Clock::duration promisedLatency() const { return promisedLatency_; }
+    /// How its frames may share its threads. Without the budget and the period.
+    Pacing pacing(bool live) const;
 
     /// Gets ready to run on `feed`, and returns the outputs. Where the feed has free axes or the
     /// data decides, they are as the model declares them. Throws if the model cannot take the feed.
     std::vector<TensorInfo> prepare(const Feed &feed);
     /// The same, with false for a refusal.
     bool tryPrepare(const Feed &feed);
+    /// Prepares, and runs `sample`, so that the first real frame takes no longer than the others.
+    void warm(const Feed &feed, BufferPtr sample);
     /// These two are about what it was last prepared for.
     const ModelAnnouncement &announcement() const { return announcement_; }
     const std::vector<std::string> &warnings() const { return warnings_; }
 
-    /// In the lane at `index`. `input` has a payload. Returns null if stopped. Tensors that were
-    /// lost with their device are made again from their frame.
-    BufferPtr run(BufferPtr input, int index, const std::stop_token &stop);
+    struct Results {
+        /// One for each input, or none if it was stopped.
+        std::vector<BufferPtr> buffers;
+        int itemsInBatches = 0;
+    };
+    /// In the lane at `index`. The inputs have payloads, and `seat` may be null. Tensors that were
+    /// deferred, or lost with their device, are made from their frame.
+    Results run(std::vector<BufferPtr> inputs, int index, Batch::Seat *seat,
+                const std::stop_token &stop);
     /// For a new stream.
     void forgetState() { feedback_.reset(); }
 
@@ -69,27 +81,47 @@ private:
         Staging outputs;
         /// Outputs whose sizes were not known in time to choose a buffer.
         std::vector<std::byte> gathered;
+        FrameConverter converter;
+        /// The caps feature of the memory that `converter` writes to.
+        std::string_view memory;
     };
 
+    std::vector<TensorInfo> plan(const Feed &feed);
+    Results runInLane(std::vector<BufferPtr> inputs, Lane &lane, Batch::Seat *seat,
+                      const std::stop_token &stop);
     Lane &laneAt(int index);
     BufferPtr acquire(size_t size);
     /// The stream's inputs in the model's order, and with those that go with a lone picture.
     std::vector<TensorType> arranged(TypeList given) const;
     std::vector<Tensor> arranged(TensorList given) const;
-    Job &jobFor(Lane &lane, const Item &item, Layout layout);
-    BufferPtr runOnce(GstBuffer *input, Lane &lane, const std::stop_token &stop);
+    std::vector<TensorType> inputsOf(const Item &item) const;
+    void chooseBatchSize(TypeList inputs, Layout layout);
+    BufferPtr converted(BufferPtr input, Lane &lane) const;
+    /// All of the inputs' items in order, with the outputs of those that have run.
+    std::vector<BatchItem> runBatch(std::span<const BufferPtr> inputs, Lane &lane,
+                                    Batch::Seat &seat, const std::stop_token &stop) const;
+    /// `batched` is empty, or begins with the input's items.
+    BufferPtr runRest(GstBuffer *input, std::span<const BatchItem> batched, Lane &lane,
+                      const std::stop_token &stop);
     /// These two fill in the items' slots.
     BufferPtr runInPlace(Lane &lane, const InputBuffer &from, const Payload &given,
                          std::vector<Item> &items, const std::stop_token &stop);
     BufferPtr runAndCopy(Lane &lane, const InputBuffer &from, const Payload &given,
-                         std::vector<Item> &items, const std::stop_token &stop);
+                         std::span<const BatchItem> batched, std::vector<Item> &items,
+                         const std::stop_token &stop);
 
+    std::unique_ptr<const SharedModel> shared_;
     /// Has no plans itself: the lanes' runners are its siblings.
     Runner runner_;
     Feedback feedback_;
     std::shared_ptr<const PictureModel> pictureModel_;
     ModelAnnouncement announcement_;
     std::vector<std::string> warnings_;
+    Clock::duration promisedLatency_;
+    Clock::duration batchTimeout_;
+    /// As the user wants it, and as the model allows.
+    int wantedBatchSize_;
+    int batchSize_;
     /// By the last plan. Until there is one, a model is taken to suit its device.
     bool usesDevice_ = true;
     bool beginsOnDevice_ = true;

@@ -1,16 +1,22 @@
 gst_inference_deps = [gst_link_dep, loader_dep]
 gst_inference_sources = files(
+  'backlog.cpp',
   'convert_settings.cpp',
   'frame_consumer.cpp',
   'frame_selector.cpp',
   'infer_properties.cpp',
   'infer_stats.cpp',
   'inference.cpp',
+  'input_offer.cpp',
+  'lag_meter.cpp',
+  'model_swap.cpp',
   'onnxinfer.cpp',
   'picture_output.cpp',
+  'refit.cpp',
   'stream_decoder.cpp',
   'tensorconvert.cpp',
   'tensordecode.cpp',
+  'timekeeper.cpp',
   'work_queue.cpp',
 )
 gst_inference_lib = static_library('onnxinfer-gst-inference', gst_inference_sources,

@@ -3,13 +3,15 @@
 //   ... ! tensorconvert ! onnxinfer model=m.onnx ! tensordecode ! ...
 #include "engine/base/interruption.h"
 #include "engine/onnx/input_steps.h"
-#include "gst/core/caps_features.h"
 #include "gst/elements.h"
 #include "gst/inference/infer_properties.h"
 #include "gst/inference/infer_stats.h"
-#include "gst/inference/inference.h"
+#include "gst/inference/input_offer.h"
+#include "gst/inference/lag_meter.h"
+#include "gst/inference/model_swap.h"
+#include "gst/inference/refit.h"
+#include "gst/inference/timekeeper.h"
 #include "gst/inference/work_queue.h"
-#include "gst/link/frame_converter.h"
 #include "gst/link/relay.h"
 #include "gst/link/settings_query.h"
 
@@ -31,9 +33,16 @@ std::string_view pictureAdvice(const Inference &inference, const Feed &feed)
                : "";
 }
 
-bool canFollow(const Gpu &frames, const Gpu &own)
+/// Zero unless the tensors come from video of a stated rate.
+Clock::duration periodOf(const TensorCaps &caps)
 {
-    return frames && own && canStandIn(*frames, *own);
+    int frames = 0;
+    int seconds = 0;
+    if (caps.source)
+        gst_structure_get_fraction(gst_caps_get_structure(caps.source.get(), 0), "framerate",
+                                   &frames, &seconds);
+    return std::chrono::nanoseconds(
+        frames > 0 ? gst_util_uint64_scale_int(GST_SECOND, seconds, frames) : 0);
 }
 
 class OnnxInfer : public Element {
@@ -53,31 +62,37 @@ private:
         std::vector<TensorInfo> outputs;
         /// Upstream may still be making tensors for an earlier model.
         bool swapped = false;
-        FrameConverter converter;
+        LagMeter lag;
     };
 
     void open() override
     {
         stats_.reset();
-        if (!modelFile().empty())
+        if (properties().get<std::string>("model"))
             start();
     }
 
     void start() override
     {
         stream_ = std::make_unique<Stream>();
+        time_.restart();
         if (properties().takeChanged() || !inference_) {
             use(nullptr);
-            use(load(modelFile()));
+            asked_ = properties().asSettings();
+            use(load(asked_));
         }
         inference_->forgetState();
+        pace(true);
     }
 
     void stop() override
     {
+        // The properties name the model that was on its way.
+        if (swap_.isUnderWay())
+            use(nullptr);
+        swap_.cancel();
         stream_.reset();
-        const std::scoped_lock lock(offerMutex_);
-        framesGpu_.reset();
+        offer_.chooseInputGpu(nullptr);
     }
 
     void close() override { use(nullptr); }
@@ -85,12 +100,17 @@ private:
 
     GstFlowReturn chain(BufferPtr buffer) override
     {
+        const Clock::time_point arrival = Clock::now();
         if (!stream_->caps)
             setInputCaps(anyTensorCaps().get());
         Payload payload = payloadOf(buffer.get());
-        if (properties().takeChanged() && !swapModel(payload))
-            return GST_FLOW_FLUSHING;
-        if (!followFrames())
+        if (!payload.source) {
+            buffer = makeWritable(std::move(buffer));
+            attachPayload(buffer.get(), payload);
+        }
+        if (properties().takeChanged())
+            beginSwap(buffer.get(), payload);
+        if (!followSwap() || !followFrames())
             return GST_FLOW_FLUSHING;
         // After a fallback, the threads too are shared out anew.
         if (reviseOffer())
@@ -98,20 +118,40 @@ private:
 
         Feed feed = feedOf(payload);
         if (stream_->swapped && isForAnotherModel(payload)) {
-            const auto [source, input] = reconsidered(*payload.source, *inference_);
-            buffer = stream_->converter.convert(source, regionsOf(payload), input);
-            feed = {{input.tensor}, input.layout};
-        } else if (!payload.source) {
-            buffer = makeWritable(std::move(buffer));
-            attachPayload(buffer.get(), payload);
+            Refit refitted = refit(payload, *inference_, sinkPad(), srcPad());
+            buffer = std::move(refitted.buffer);
+            feed = std::move(refitted.feed);
         }
-        const bool isEmpty = payload.items.empty();
+        const int items = int(payload.items.size());
         // The frame must not be held here while it is pushed on.
         payload = {};
 
         if (stream_->announced != feed && !announce(feed))
             return GST_FLOW_FLUSHING;
-        return queue_.submit(std::move(buffer), isEmpty);
+        return submit(std::move(buffer), items, arrival);
+    }
+
+    GstFlowReturn submit(BufferPtr buffer, int items, Clock::time_point arrival)
+    {
+        if (stream_->lag.hasFallenBehind(buffer.get(), periodOf(stream_->input), arrival) &&
+            time_.budget().count() == 0 && time_.isLive().value_or(false))
+            warn(fmt::format("the live source '{}' makes frames faster than the model '{}' takes "
+                             "them, so they come late or are lost; set max-latency-ms, and the "
+                             "model takes only the newest",
+                             sourceNameOf(sinkPad()), inference_->shared().file().string()));
+        const Clock::time_point deadline = time_.deadlineFor(buffer.get(), arrival);
+        const auto [flow, hasWaitedForWork] = queue_.submit({.buffer = std::move(buffer),
+                                                             .items = items,
+                                                             .arrival = arrival,
+                                                             .deadline = deadline});
+        if (hasWaitedForWork)
+            stream_->lag.blameModel();
+        if (queue_.isTooSlow())
+            warnOnce(fmt::format("the model '{}' takes longer than max-latency-ms={}, so frames "
+                                 "pass without results; raise it, or use a smaller model or input",
+                                 inference_->shared().file().string(),
+                                 inference_->promisedLatency() / std::chrono::milliseconds(1)));
+        return flow;
     }
 
     bool sinkEvent(EventPtr event) override
@@ -126,6 +166,7 @@ private:
         // An earlier model's announcement gives way to ours.
         if (parseModelEvent(event.get()))
             return true;
+        time_.watch(event.get());
         const GstEventType type = GST_EVENT_TYPE(event.get());
         const bool forwarded = queue_.forward(std::move(event));
         if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) {
@@ -139,17 +180,20 @@ private:
     {
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_RECONFIGURE)
             queue_.relinked();
+        time_.watch(event.get());
         return Element::srcEvent(std::move(event));
     }
 
     bool srcQuery(GstQuery *query) override
     {
+        if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY)
+            return time_.answerLatency(query);
         if (!isModelDescriptionQuery(query))
             return Element::srcQuery(query);
-        const std::scoped_lock lock(offerMutex_);
-        if (pictureModel_)
-            answerModelDescription(query, pictureModel_->description());
-        return pictureModel_ != nullptr;
+        const auto model = offer_.pictureModel();
+        if (model)
+            answerModelDescription(query, model->description());
+        return model != nullptr;
     }
 
     bool sinkQuery(GstQuery *query) override
@@ -157,31 +201,26 @@ private:
         if (isSerialized(query) && !queue_.drain())
             return false;
         if (isModelSettingsQuery(query)) {
-            std::unique_lock lock(offerMutex_);
-            const auto model = pictureModel_;
-            lock.unlock();
+            const auto model = offer_.pictureModel();
             answerModelSettings(query, model ? model->settingsFor(queryDecoder(srcPad()))
                                              : vision::ModelSettings());
             return true;
         }
         if (isInputGpuQuery(query)) {
-            answerInputGpu(query, chooseInputGpu(gpuOfFrames(query)));
+            answerInputGpu(query, offer_.chooseInputGpu(gpuOfFrames(query)));
             return true;
         }
         // The decoder beyond this element is not the earlier model's.
         if (isDecoderQuery(query))
             return false;
         switch (GST_QUERY_TYPE(query)) {
-        case GST_QUERY_CAPS: {
-            const std::scoped_lock lock(offerMutex_);
-            answerCapsQuery(query, sinkCaps_.get());
-            return true;
-        }
+        case GST_QUERY_CAPS: answerCapsQuery(query, offer_.caps().get()); return true;
         case GST_QUERY_ALLOCATION: {
             gboolean needPool = FALSE;
             gst_query_parse_allocation(query, nullptr, &needPool);
             FrameDemands demands = queryFrameDemands(srcPad(), needPool);
             demands.held += queue_.capacity();
+            demands.convertsItself = time_.budget().count() > 0;
             answerFrameDemands(query, demands);
             return true;
         }
@@ -194,46 +233,30 @@ private:
         g_value_take_boxed(value, stats_.toStructure());
     }
 
-    std::string modelFile() { return properties().get<std::string>("model").value_or(""); }
-
-    std::unique_ptr<Inference> load(const std::string &file)
+    /// For any thread.
+    std::unique_ptr<Inference> load(const vision::Settings &asked, const Model *outdated = nullptr)
     {
-        if (file.empty())
+        const auto file = asked.text("model");
+        if (!file)
             throw FileError("there is no model; set the property model to an ONNX file");
-        ConfiguredModel configured =
-            loadConfigured(file, properties().asSettings(),
-                           {std::bind_front(&OnnxInfer::reportFallback, this),
-                            [this](const std::string &text) { warn(text); }});
-        for (const std::string &warning : configured.runner.model().warnings())
+        auto inference = std::make_unique<Inference>(std::make_unique<const SharedModel>(
+            *file, asked,
+            LoadListeners{std::bind_front(&OnnxInfer::reportFallback, this),
+                          [this](const std::string &text) { warn(text); }},
+            outdated));
+        for (const std::string &warning : inference->model().warnings())
             warn(warning);
-        if (!configured.deviceReason.empty()) {
+        if (const std::string &reason = inference->shared().deviceReason(); !reason.empty()) {
             GST_CAT_INFO_OBJECT(category(), element(), "device=auto takes the %s: %s",
-                                std::string(configured.runner.accelerator()->device()).c_str(),
-                                configured.deviceReason.c_str());
+                                std::string(inference->runner().accelerator()->device()).c_str(),
+                                reason.c_str());
         }
-        return std::make_unique<Inference>(std::move(configured));
+        return inference;
     }
 
     bool isForAnotherModel(const Payload &payload) const
     {
         return payload.recipe && payload.source->profile != inference_->announcement().profile;
-    }
-
-    /// The frame with the settings that another model calls for, and the input that they give.
-    std::pair<std::shared_ptr<const SourceFrame>, vision::InputChoice>
-    reconsidered(const SourceFrame &frame, const Inference &inference) const
-    {
-        const auto &model = inference.pictureModel();
-        const vision::ModelSettings settings =
-            model ? model->settingsFor(queryDecoder(srcPad())) : vision::ModelSettings();
-        auto source = std::make_shared<const SourceFrame>(SourceFrame{
-            ref(frame.buffer.get()), frame.info,
-            vision::readInputSettings(settings.under(*frame.userSettings)), frame.orientation,
-            frame.skipped, frame.userSettings, settings.profile, frame.device});
-        const std::span inputs = model ? std::span(&model->input(), 1) : inference.streamInputs();
-        return {source, vision::chooseInput(inputs, Layout::Model, source->settings,
-                                            uprightSize(frame.info, frame.orientation),
-                                            vision::kUsualSizeStep)};
     }
 
     void reportFallback(const Fallback::Event &event)
@@ -248,100 +271,92 @@ private:
         gst_element_post_message(element(), gst_message_new_element(GST_OBJECT(element()), fields));
     }
 
-    /// Only while the workers are idle.
-    void use(std::unique_ptr<Inference> inference)
+    /// Only while the workers are idle. Returns the one that it replaces.
+    std::unique_ptr<Inference> use(std::unique_ptr<Inference> inference)
     {
-        inference_ = std::move(inference);
+        inference_.swap(inference);
         if (inference_)
-            queue_.schedule(inference_->scheduler(true));
+            stats_.setModel(inference_->shared().file());
         stats_.watch(inference_ ? &inference_->runner() : nullptr);
-        makeOffer();
+        offer_.make(inference_.get());
+        return inference;
     }
 
-    /// Every memory is always taken, so that a caps filter for one outlasts a fallback.
-    void makeOffer()
+    /// Only while the workers are idle.
+    void pace(bool live)
     {
-        Gpu device = inference_ ? inference_->inputGpu() : nullptr;
-        const char *preferred = inference_ ? inference_->inputMemory() : nullptr;
-        const CapsPtr plain = inference_ ? inference_->inputCaps() : anyTensorCaps();
-        CapsPtr first =
-            preferred ? inMemory(plain.get(), preferred) : CapsPtr(gst_caps_new_empty());
-        gst_caps_append(first.get(), gst_caps_copy(plain.get()));
-        for (const char *feature : {kVulkanTensorFeature, kSharedTensorFeature}) {
-            if (!preferred || std::string_view(feature) != preferred)
-                gst_caps_append(first.get(), inMemory(plain.get(), feature).release());
-        }
-
-        const std::scoped_lock lock(offerMutex_);
-        sinkCaps_ = std::move(first);
-        pictureModel_ = inference_ ? inference_->pictureModel() : nullptr;
-        inputGpu_ = std::move(device);
-        inputMemory_ = preferred;
+        Pacing pacing = inference_->pacing(live);
+        time_.promise(inference_->promisedLatency(), pacing.batchTimeout);
+        pacing.budget = time_.budget();
+        pacing.period = periodOf(stream_->input);
+        queue_.schedule(std::move(pacing), inference_->shared().turns());
     }
 
     /// Tells upstream if the model now reads its input elsewhere, and returns whether it does.
     bool reviseOffer()
     {
-        if (const std::scoped_lock lock(offerMutex_);
-            inputGpu_ == inference_->inputGpu() && inputMemory_ == inference_->inputMemory())
+        if (offer_.holdsFor(*inference_))
             return false;
-        makeOffer();
+        offer_.make(inference_.get());
         gst_pad_push_event(sinkPad(), gst_event_new_reconfigure());
         return true;
-    }
-
-    /// For any thread. The model follows once the streaming thread gets to it.
-    Gpu chooseInputGpu(const Gpu &frames)
-    {
-        const std::scoped_lock lock(offerMutex_);
-        framesGpu_ = frames;
-        return canFollow(frames, inputGpu_) ? frames : inputGpu_;
-    }
-
-    /// The device of the frames, if `inference` would do better there than where it is.
-    Gpu betterGpuFor(const Inference &inference)
-    {
-        const Gpu own = inference.inputGpu();
-        const std::scoped_lock lock(offerMutex_);
-        return framesGpu_ != own && canFollow(framesGpu_, own) ? framesGpu_ : nullptr;
     }
 
     /// Moves the model to the device that the frames lie on. Returns false if flushing.
     bool followFrames()
     {
-        const Gpu device = betterGpuFor(*inference_);
+        const Gpu device = offer_.betterGpuFor(*inference_);
         if (!device)
             return true;
         if (!drainToPrepare())
             return false;
         inference_->moveTo(device);
         stats_.watch(&inference_->runner());
-        makeOffer();
+        offer_.make(inference_.get());
         return true;
     }
 
-    /// A model that cannot take over leaves the old one running. Returns false if flushing.
-    bool swapModel(const Payload &payload)
+    /// Loads what the properties now ask for, and tries it on this buffer.
+    void beginSwap(GstBuffer *buffer, const Payload &payload)
     {
-        const std::string file = modelFile();
-        std::unique_ptr<Inference> next;
-        try {
-            next = load(file);
-            if (const Gpu device = betterGpuFor(*next))
+        const vision::Settings asked = properties().asSettings();
+        // Naming the same model again reads it again, with any weights in other files.
+        const Model *outdated =
+            std::exchange(asked_, asked) == asked ? &inference_->model() : nullptr;
+        swap_.begin(asked.text("model").value_or(""), [this, asked, outdated, payload,
+                                                       feed = feedOf(payload),
+                                                       given = std::shared_ptr(ref(buffer))] {
+            std::unique_ptr<Inference> next = load(asked, outdated);
+            if (const Gpu device = offer_.betterGpuFor(*next))
                 next->moveTo(device);
-            next->prepare(payload.recipe
-                              ? Feed{{reconsidered(*payload.source, *next).second.tensor}}
-                              : feedOf(payload));
-        } catch (const Error &error) {
-            const std::string kept = inference_->model().file();
-            properties().revert("model", file, kept);
-            warn(fmt::format("keeping the model '{}': {}", kept, error.what()));
+            Refit sample = payload.recipe ? refit(payload, *next, sinkPad(), srcPad(), true)
+                                          : Refit{ref(given.get()), feed};
+            next->warm(sample.feed, std::move(sample.buffer));
+            return next;
+        });
+    }
+
+    /// A model that cannot take over leaves the old one running. Returns false if flushing.
+    bool followSwap()
+    {
+        if (!swap_.isUnderWay())
+            return true;
+        // Where nobody is waiting for them, it is worth more to know which frame comes first.
+        if (!time_.isInRealTime() && !swap_.await(queue_.flushToken()))
+            return false;
+        std::optional<ModelSwap::Outcome> outcome = swap_.take();
+        if (!outcome)
+            return true;
+        if (!outcome->inference) {
+            const std::string kept = inference_->shared().file();
+            properties().revert("model", outcome->file, kept);
+            warn(fmt::format("keeping the model '{}': {}", kept, outcome->refusal));
             return true;
         }
         // A flush only interrupts the workers, so they may still be using the old model.
         const bool drained = drainToPrepare();
         queue_.awaitWorkers();
-        use(std::move(next));
+        swap_.retire(use(std::move(outcome->inference)));
         stream_->swapped = true;
         gst_pad_push_event(sinkPad(), gst_event_new_reconfigure());
         return drained;
@@ -408,7 +423,7 @@ private:
             const std::stop_token flush = queue_.flushToken();
             const Interruptible interruptible(flush);
             std::vector<TensorInfo> outputs = inference_->prepare(feed);
-            queue_.schedule(inference_->scheduler(isUpstreamLive().value_or(true)));
+            pace(time_.isLive().value_or(true));
             stats_.setDeviceUsed(inference_->usesDevice());
             reviseOffer();
             return outputs;
@@ -441,10 +456,17 @@ private:
         return pushCaps(makeTensorCaps(stream_->outputs, Layout::Model, source).get());
     }
 
-    /// Where the data decides the shapes, an application may need new caps to split the buffer.
-    GstFlowReturn pushResult(BufferPtr result)
+    GstFlowReturn pushFrame(Backlog::Entry frame)
     {
-        const bool announced = guard([&] {
+        BufferPtr result = std::move(frame.buffer);
+        const bool isReady = guard([&] {
+            stats_.count(frame);
+            if (frame.state != Backlog::State::Inferred) {
+                result = withoutItems(result.get());
+                return;
+            }
+            time_.measure(frame.latency);
+            // Where the data decides the shapes, an application may need new caps to split it.
             const Payload payload = readPayload(result.get(), {});
             if (payload.items.size() != 1 || sizeTells(stream_->outputs, payload.items[0].types()))
                 return;
@@ -453,33 +475,33 @@ private:
                 announceOutputs(withTypes(stream_->outputs, payload.items[0].types()),
                                 sourceCapsOf(current.get()).get());
         });
-        return announced ? push(std::move(result)) : GST_FLOW_OK;
+        return isReady ? push(std::move(result)) : GST_FLOW_OK;
     }
 
-    WorkQueue::Result infer(BufferPtr input, int lane, const std::stop_token &stop)
+    bool infer(Backlog::Run &run, Batch::Seat *seat, const std::stop_token &stop)
     {
-        BufferPtr output;
-        guard([&] { output = inference_->run(std::move(input), lane, stop); });
+        guard([&] {
+            auto [buffers, itemsInBatches] =
+                inference_->run(std::exchange(run.buffers, {}), run.lane, seat, stop);
+            run.buffers = std::move(buffers);
+            stats_.countBatched(itemsInBatches);
+        });
         // Another lane needs at most as much as is in use.
-        return {std::move(output), !inference_->model().budget().isTight()};
+        return !inference_->model().budget().isTight();
     }
 
-    std::unique_ptr<Stream> stream_; // For the streaming thread.
+    /// These two are for the streaming thread.
+    std::unique_ptr<Stream> stream_;
+    vision::Settings asked_; // The properties, when a model was last loaded for them.
     /// The workers', except while the queue is drained.
     std::unique_ptr<Inference> inference_;
 
-    std::mutex offerMutex_; // Guards these four, which queries use from any thread.
-    CapsPtr sinkCaps_ = tensorCapsInAnyMemory();
-    std::shared_ptr<const PictureModel> pictureModel_;
-    Gpu inputGpu_;
-    const char *inputMemory_ = nullptr;
-    /// As tensorconvert last told.
-    Gpu framesGpu_;
-
+    InputOffer offer_;
     InferStats stats_;
-
+    Timekeeper time_{element(), sinkPad()};
+    ModelSwap swap_;
     WorkQueue queue_{srcPad(), std::bind_front(&OnnxInfer::infer, this),
-                     std::bind_front(&OnnxInfer::pushResult, this)};
+                     std::bind_front(&OnnxInfer::pushFrame, this)};
 };
 
 } // namespace

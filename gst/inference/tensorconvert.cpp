@@ -70,6 +70,8 @@ private:
         bool negotiated = false;
         /// By the elements after this one, once the source has asked.
         unsigned framesHeld = 0;
+        /// The next element converts the frames that it wants.
+        bool isDeferred = false;
         /// The pool that `poolCanSpare` is about. Only compared, so not owned.
         const GstBufferPool *pool = nullptr;
         bool poolCanSpare = true;
@@ -94,8 +96,11 @@ private:
             stream.videoCaps != nullptr,
             "data came without caps; put decodebin before tensorconvert, or set the source's caps");
         adoptProperties();
-        if ((gst_pad_check_reconfigure(srcPad()) || !stream.negotiated) && !negotiate())
+        const bool isRelinked = gst_pad_check_reconfigure(srcPad());
+        if ((isRelinked || !stream.negotiated) && !negotiate())
             return GST_FLOW_FLUSHING;
+        if (isRelinked && stream.isDeferred)
+            stream.isDeferred = queryFrameDemands(srcPad(), false).convertsItself;
 
         const ConvertSettings &settings = stream.settings;
         const bool admitted =
@@ -116,9 +121,11 @@ private:
             if (const auto earlier = source->results())
                 source->orientation = earlier->orientation.value_or(source->orientation);
         }
+        const std::vector<Region> chosen = regions.value_or(std::vector<Region>());
         // In a statement of its own, so that only the tensors hold the frame during the push.
-        BufferPtr tensors = stream.converter.convert(
-            std::move(source), regions.value_or(std::vector<Region>()), stream.input);
+        BufferPtr tensors = stream.isDeferred
+                                ? deferConversion(std::move(source), chosen, stream.input)
+                                : stream.converter.convert(std::move(source), chosen, stream.input);
         return push(std::move(tensors));
     }
 
@@ -150,8 +157,9 @@ private:
         case GST_QUERY_ALLOCATION: {
             gboolean needPool = FALSE;
             gst_query_parse_allocation(query, nullptr, &needPool);
-            stream_->framesHeld =
-                answerSourceAllocation(query, queryFrameDemands(srcPad(), needPool));
+            const FrameDemands demands = queryFrameDemands(srcPad(), needPool);
+            stream_->framesHeld = answerSourceAllocation(query, demands);
+            stream_->isDeferred = demands.convertsItself;
             // The source is about to configure its pool anew.
             stream_->pool = nullptr;
             stream_->poolCanSpare = true;
@@ -203,22 +211,7 @@ private:
     vision::InputChoice chooseInput(const vision::InputSettings &settings,
                                     const CapsPtr &preferred) const
     {
-        const bool hasModel =
-            gst_structure_has_field(gst_caps_get_structure(preferred.get(), 0), "shapes");
-        const TensorInfo anyPicture{"image",
-                                    {DataType::Float32, {1, kFreeAxis, kFreeAxis, kFreeAxis}}};
-        TensorCaps wanted = parseTensorCaps(preferred.get(), {&anyPicture, 1});
-        // The settings are about the floats that the bytes stand for.
-        const bool isQuantised = wanted.layout == Layout::Quantised && !wanted.tensors.empty();
-        if (isQuantised)
-            wanted.tensors[0].type.element = DataType::Float32;
-        vision::InputChoice input = vision::chooseInput(wanted.tensors, wanted.layout, settings,
-                                                        uprightSize(stream_->info, orientation()),
-                                                        hasModel ? vision::kUsualSizeStep : 1);
-        // An application has only the caps to tell one crop from the next.
-        if (!hasModel)
-            input.elastic.reset();
-        return isQuantised ? input.inSteps(wanted.steps) : input;
+        return chooseInputFor(preferred.get(), settings, uprightSize(stream_->info, orientation()));
     }
 
     /// A mistake does not end a stream that is already running.

@@ -35,25 +35,37 @@ void WorkQueue::activate(bool active)
     }
 }
 
-void WorkQueue::schedule(LaneScheduler scheduler)
+void WorkQueue::schedule(Pacing pacing, std::shared_ptr<Turns> turns)
 {
     const std::scoped_lock lock(mutex_);
-    assert(scheduler_.isIdle());
-    scheduler_ = std::move(scheduler);
+    assert(isIdle());
+    backlog_.pace(std::move(pacing));
+    if (turns != turns_)
+        account_ = {};
+    turns_ = std::move(turns);
 }
 
 unsigned WorkQueue::capacity()
 {
     const std::scoped_lock lock(mutex_);
-    return room();
+    return backlog_.capacity();
 }
 
-GstFlowReturn WorkQueue::submit(BufferPtr buffer, bool isEmpty)
+bool WorkQueue::isTooSlow()
 {
-    if (!enqueue({.buffer = std::move(buffer), .isEmpty = isEmpty}))
-        return GST_FLOW_FLUSHING;
     const std::scoped_lock lock(mutex_);
-    return flow_;
+    return backlog_.isTooSlow();
+}
+
+WorkQueue::Submitted WorkQueue::submit(Backlog::Entry frame)
+{
+    Lock lock(mutex_);
+    if (frame.items > 0) {
+        backlog_.expect();
+        notify();
+    }
+    const bool mustWait = !backlog_.hasRoom(Clock::now()) && backlog_.first().isUnfinished();
+    return {enqueue(lock, std::move(frame)) ? flow_ : GST_FLOW_FLUSHING, mustWait};
 }
 
 bool WorkQueue::forward(EventPtr event)
@@ -73,17 +85,23 @@ bool WorkQueue::forward(EventPtr event)
     case GST_EVENT_CAPS:
     case GST_EVENT_SEGMENT:
     case GST_EVENT_EOS: return forwardDrained(std::move(event));
-    default:
-        return hasFlag(event.get(), GST_EVENT_TYPE_SERIALIZED)
-                   ? enqueue({.event = std::move(event), .begun = true, .done = true})
-                   : gst_pad_push_event(srcPad_, event.release());
+    default: break;
     }
+    if (!hasFlag(event.get(), GST_EVENT_TYPE_SERIALIZED))
+        return gst_pad_push_event(srcPad_, event.release());
+    Lock lock(mutex_);
+    return enqueue(lock, {.event = std::move(event), .arrival = Clock::now()});
 }
 
 bool WorkQueue::drain()
 {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return entries_.empty() || flush_.stop_requested(); });
+    Lock lock(mutex_);
+    ++drains_;
+    notify();
+    changed_.wait(lock, [&] { return backlog_.isEmpty() || flush_.stop_requested(); });
+    --drains_;
+    stopRuns();
+    changed_.wait(lock, [&] { return isIdle() || flush_.stop_requested(); });
     return !flush_.stop_requested();
 }
 
@@ -96,7 +114,7 @@ std::stop_token WorkQueue::flushToken()
 void WorkQueue::awaitWorkers()
 {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return scheduler_.isIdle(); });
+    changed_.wait(lock, [&] { return isIdle(); });
 }
 
 void WorkQueue::relinked()
@@ -106,23 +124,17 @@ void WorkQueue::relinked()
         flow_ = GST_FLOW_OK;
 }
 
-bool WorkQueue::enqueue(Entry entry)
+bool WorkQueue::enqueue(Lock &lock, Backlog::Entry entry)
 {
-    std::unique_lock lock(mutex_);
-    if (entry.buffer && !entry.isEmpty) {
-        scheduler_.arrive(static_cast<int>(std::ranges::count_if(
-            entries_, [](const Entry &earlier) { return !earlier.done && !earlier.isEmpty; })));
-        changed_.notify_all();
-    }
-    changed_.wait(lock, [&] { return entries_.size() < room() || flush_.stop_requested(); });
+    changed_.wait(lock, [&] { return backlog_.hasRoom(Clock::now()) || flush_.stop_requested(); });
     if (flush_.stop_requested())
         return false;
-    for (int lane = std::ssize(workers_); lane < scheduler_.lanes(); ++lane)
+    for (int lane = std::ssize(workers_); lane < backlog_.lanes(); ++lane)
         workers_.emplace_back(
             [this, lane](const std::stop_token &closing) { serve(lane, closing); });
     if (entry.event || !halted()) {
-        entries_.push_back(std::move(entry));
-        changed_.notify_all();
+        backlog_.add(std::move(entry));
+        notify();
     }
     return true;
 }
@@ -145,58 +157,102 @@ bool WorkQueue::forwardDrained(EventPtr event)
     return gst_pad_push_event(srcPad_, event.release());
 }
 
+Turns::Wish WorkQueue::wishFor(int lane) const
+{
+    if (flush_.stop_requested() || lane >= backlog_.lanes())
+        return {};
+    return backlog_.wishFor(lane, drains_ > 0 || !hasPrerolled_ || !backlog_.hasRoom(Clock::now()));
+}
+
+void WorkQueue::notify()
+{
+    if (asking_)
+        asking_->ticket->revise(wishFor(asking_->lane));
+    changed_.notify_all();
+}
+
 void WorkQueue::serve(int lane, const std::stop_token &closing)
 {
     pthread_setname_np(pthread_self(), "onnxinfer-lane");
-    std::unique_lock lock(mutex_);
-    const auto next = [&] { return std::ranges::find(entries_, false, &Entry::begun); };
-    while (changed_.wait(lock, closing, [&] {
-        return !flush_.stop_requested() && next() != entries_.end() &&
-               scheduler_.threadsFor(lane) > 0;
-    })) {
-        Entry &entry = *next(); // A deque's other changes leave it in place.
-        entry.begun = true;
-        BufferPtr input = std::move(entry.buffer);
-        const std::stop_token stop = flush_.get_token();
-        const Team::Limit limit(scheduler_.begin(lane));
-        lock.unlock();
-        Result result = work_(std::move(input), lane, stop);
-        lock.lock();
-        scheduler_.finish(lane, result.memoryToSpare && result.buffer && !entry.isEmpty);
-        entry.buffer = std::move(result.buffer);
-        entry.done = true;
-        changed_.notify_all();
+    Lock lock(mutex_);
+    while (changed_.wait(lock, closing, [&] { return !asking_ && wishFor(lane).items > 0; })) {
+        ++lanesAtWork_;
+        takeTurn(lock, lane);
+        --lanesAtWork_;
+        notify();
     }
+}
+
+void WorkQueue::takeTurn(Lock &lock, int lane)
+{
+    // The frames are chosen only once the turn has come, so that they are the newest by then.
+    Turns::Ticket ticket(*turns_, account_, wishFor(lane));
+    asking_ = {lane, &ticket};
+    lock.unlock();
+    const bool isGranted = ticket.await();
+    lock.lock();
+    asking_.reset();
+    if (!isGranted || flush_.stop_requested())
+        return;
+    Backlog::Run run = backlog_.begin(lane, ticket.threads(), Clock::now());
+    if (run.entries.empty())
+        return;
+
+    const std::stop_token stop = runs_.get_token();
+    const Team::Limit limit(run.threads);
+    notify();
+    lock.unlock();
+    const bool memoryToSpare = work_(run, ticket.seat(), stop);
+    lock.lock();
+    backlog_.finish(run, memoryToSpare, Clock::now());
+}
+
+/// Until the first entry may leave. Returns false if the pad is no longer active.
+bool WorkQueue::awaitNext(Lock &lock)
+{
+    while (active_) {
+        Backlog::Entry *first =
+            flush_.stop_requested() || backlog_.isEmpty() ? nullptr : &backlog_.first();
+        if (first && !first->isUnfinished())
+            return true;
+        if (!first || first->deadline == kNoDeadline) {
+            changed_.wait(lock);
+        } else if (const Clock::time_point deadline = first->deadline; Clock::now() < deadline) {
+            changed_.wait_until(lock, deadline);
+        } else {
+            first->state = Backlog::State::Late;
+            notify();
+        }
+    }
+    return false;
 }
 
 void WorkQueue::pushNext()
 {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] {
-        return !active_ || (!flush_.stop_requested() && !entries_.empty() && entries_.front().done);
-    });
-    if (!active_)
+    Lock lock(mutex_);
+    if (!awaitNext(lock))
         return;
 
     const std::stop_token flush = flush_.get_token();
     pusher_ = std::this_thread::get_id();
-    Entry entry = std::move(entries_.front());
+    Backlog::Entry entry = std::move(backlog_.first());
     const bool wanted = !halted();
+    hasPrerolled_ |= entry.buffer != nullptr;
     std::optional<GstFlowReturn> flow;
     lock.unlock();
     if (entry.event)
         gst_pad_push_event(srcPad_, entry.event.release());
     else if (entry.buffer && wanted)
-        flow = push_(std::move(entry.buffer));
+        flow = push_(std::exchange(entry, {}));
     entry = {};
     lock.lock();
 
     pusher_ = {};
     if (!flush.stop_requested()) {
         flow_ = flow.value_or(flow_);
-        entries_.pop_front();
+        backlog_.removeFirst();
     }
-    changed_.notify_all();
+    notify();
 }
 
 void WorkQueue::awaitPush()
@@ -212,21 +268,26 @@ void WorkQueue::interrupt()
 {
     const std::scoped_lock lock(mutex_);
     flush_.request_stop();
-    changed_.notify_all();
+    stopRuns();
+    notify();
+}
+
+void WorkQueue::stopRuns()
+{
+    if (!isIdle())
+        std::exchange(runs_, {}).request_stop();
 }
 
 void WorkQueue::discard()
 {
     awaitWorkers();
-    std::deque<Entry> entries;
-    {
-        const std::scoped_lock lock(mutex_);
-        entries.swap(entries_);
-    }
+    Lock lock(mutex_);
+    const auto entries = backlog_.takeAll();
+    lock.unlock();
     // Upstream will not send these again.
-    for (const Entry &entry : entries) {
-        if (entry.event && hasFlag(entry.event.get(), GST_EVENT_TYPE_STICKY))
-            gst_pad_store_sticky_event(srcPad_, entry.event.get());
+    for (const auto &entry : entries) {
+        if (entry->event && hasFlag(entry->event.get(), GST_EVENT_TYPE_STICKY))
+            gst_pad_store_sticky_event(srcPad_, entry->event.get());
     }
 }
 
@@ -235,6 +296,7 @@ void WorkQueue::resume()
     const std::scoped_lock lock(mutex_);
     if (active_ && flush_.stop_requested()) {
         flush_ = {};
+        hasPrerolled_ = false;
         flow_ = GST_FLOW_OK;
     }
 }

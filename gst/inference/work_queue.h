@@ -1,11 +1,9 @@
 // Does work off the streaming thread, and keeps the stream in order.
 #pragma once
 
-#include "engine/runtime/lane_scheduler.h"
-#include "gst/core/handles.h"
+#include "gst/inference/backlog.h"
 
 #include <condition_variable>
-#include <deque>
 #include <functional>
 #include <mutex>
 #include <thread>
@@ -16,17 +14,12 @@ namespace onnxinfer::gst {
 /// the elements before and after run at the same time as the work. There is one for each lane.
 class WorkQueue {
 public:
-    struct Result {
-        /// Null if the work failed or was stopped.
-        BufferPtr buffer;
-        /// Whether another lane would fit.
-        bool memoryToSpare = false;
-    };
-
-    /// Must not throw.
-    using Work = std::function<Result(BufferPtr input, int lane, const std::stop_token &stop)>;
-    /// Pushes a result on the source pad. Must not throw.
-    using Push = std::function<GstFlowReturn(BufferPtr result)>;
+    /// Turns the run's buffers into results, or into none if it fails or is stopped. `seat` may be
+    /// null. Returns whether another lane would fit. Must not throw.
+    using Work =
+        std::function<bool(Backlog::Run &run, Batch::Seat *seat, const std::stop_token &stop)>;
+    /// Pushes a frame on the source pad. Must not throw.
+    using Push = std::function<GstFlowReturn(Backlog::Entry frame)>;
 
     WorkQueue(GstPad *srcPad, Work work, Push push);
 
@@ -34,16 +27,23 @@ public:
     void activate(bool active);
 
     /// Only while the workers are idle.
-    void schedule(LaneScheduler scheduler);
-    /// The most buffers that it holds.
+    void schedule(Pacing pacing, std::shared_ptr<Turns> turns);
+    /// As the Backlog's.
     unsigned capacity();
+    bool isTooSlow();
 
-    /// Waits for room. Returns what downstream last answered. A buffer that `isEmpty` takes no
-    /// time, so it is no sign of falling behind.
-    GstFlowReturn submit(BufferPtr buffer, bool isEmpty);
+    struct Submitted {
+        /// What downstream last answered.
+        GstFlowReturn flow = GST_FLOW_OK;
+        /// There was no room, and the work was the reason.
+        bool hasWaitedForWork = false;
+    };
+    /// Waits for room.
+    Submitted submit(Backlog::Entry frame);
     /// Passes any event of the sink pad on, in its place in the stream.
     bool forward(EventPtr event);
-    /// Waits until all has left and the workers are idle. False if a flush came first.
+    /// Waits until all has left and the workers are idle, and stops those whose frames have left
+    /// without them. False if a flush came first.
     bool drain();
     /// After a drain() that a flush cut short: waits until the work has noticed it.
     void awaitWorkers();
@@ -53,24 +53,29 @@ public:
     void relinked();
 
 private:
-    struct Entry {
-        BufferPtr buffer;
-        EventPtr event;
-        bool isEmpty = false;
-        bool begun = false;
-        bool done = false;
+    using Lock = std::unique_lock<std::mutex>;
+
+    /// The one lane that is waiting for the model's threads.
+    struct Asking {
+        int lane;
+        Turns::Ticket *ticket;
     };
 
-    bool enqueue(Entry entry);
+    bool enqueue(Lock &lock, Backlog::Entry entry);
     bool forwardDrained(EventPtr event);
     void serve(int lane, const std::stop_token &closing);
+    void takeTurn(Lock &lock, int lane);
+    Turns::Wish wishFor(int lane) const;
+    bool awaitNext(Lock &lock);
     void pushNext();
     void interrupt();
+    void stopRuns();
     void awaitPush();
     void discard();
     void resume();
-    /// One in work in each lane, one waiting and one being pushed.
-    size_t room() const { return scheduler_.lanes() + 2; }
+    /// After any change that a thread may be waiting for.
+    void notify();
+    bool isIdle() const { return lanesAtWork_ == 0; }
     /// Whether downstream has said that it takes no more buffers.
     bool halted() const { return flow_ != GST_FLOW_OK && flow_ != GST_FLOW_NOT_LINKED; }
 
@@ -80,10 +85,16 @@ private:
 
     std::mutex mutex_; // Guards what follows. Never held while pushing or working.
     std::condition_variable_any changed_;
-    std::deque<Entry> entries_; // An entry leaves once it has been pushed.
-    std::stop_source flush_;    // A stop is requested while flushing or inactive.
+    Backlog backlog_;        // An entry leaves once it has been pushed.
+    std::stop_source flush_; // A stop is requested while flushing or inactive.
+    std::stop_source runs_;  // For those that are going on.
     bool active_ = false;
-    LaneScheduler scheduler_{1, false};
+    std::shared_ptr<Turns> turns_;
+    Turns::Account account_;
+    std::optional<Asking> asking_;
+    int lanesAtWork_ = 0; // From asking for a turn until giving it back.
+    int drains_ = 0;
+    bool hasPrerolled_ = false;
     std::thread::id pusher_; // Set during a push.
     GstFlowReturn flow_ = GST_FLOW_OK;
     std::vector<std::jthread> workers_;

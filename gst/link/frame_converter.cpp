@@ -36,6 +36,34 @@ size_t totalBytes(std::span<const gpu::Crop> crops)
     return crops.back().offset + crops.back().byteSize();
 }
 
+/// Items without their mappings.
+Payload outline(std::shared_ptr<const SourceFrame> source, std::span<const Region> regions,
+                const vision::InputChoice &input)
+{
+    Payload payload{.layout = input.layout,
+                    .source = std::move(source),
+                    .recipe = std::make_shared<const vision::InputChoice>(input)};
+    size_t size = 0;
+    payload.items.reserve(regions.size());
+    for (const Region &region : regions) {
+        const TensorType type = inputFor(region, *payload.source, input).tensor.type;
+        payload.items.push_back({appendSlots({&type, 1}, size), region.objectId, region.turned});
+        payload.items.back().mapping.region = region.rect;
+    }
+    requireFrameBufferWithinLimit(size);
+    return payload;
+}
+
+BufferPtr labelled(BufferPtr tensors, Payload payload)
+{
+    GstBuffer *frame = payload.source->buffer.get();
+    gst_buffer_copy_into(tensors.get(), frame, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+    if (GST_BUFFER_IS_DISCONT(frame))
+        GST_BUFFER_FLAG_SET(tensors.get(), GST_BUFFER_FLAG_DISCONT);
+    attachPayload(tensors.get(), std::move(payload));
+    return tensors;
+}
+
 } // namespace
 
 std::vector<Region> regionsOf(const Payload &payload)
@@ -56,6 +84,32 @@ vision::Rect visibleRect(const SourceFrame &source)
 vision::PictureSize uprightSize(const GstVideoInfo &info, vision::Orientation orientation)
 {
     return upright({info.width * pixelAspectOf(info), double(info.height)}, orientation);
+}
+
+vision::InputChoice chooseInputFor(const GstCaps *wanted, const vision::InputSettings &settings,
+                                   vision::PictureSize picture)
+{
+    const bool hasModel = gst_structure_has_field(gst_caps_get_structure(wanted, 0), "shapes");
+    const TensorInfo anyPicture{"image", {DataType::Float32, {1, kFreeAxis, kFreeAxis, kFreeAxis}}};
+    TensorCaps caps = parseTensorCaps(wanted, {&anyPicture, 1});
+    // The settings are about the floats that the bytes stand for.
+    const bool isQuantised = caps.layout == Layout::Quantised && !caps.tensors.empty();
+    if (isQuantised)
+        caps.tensors[0].type.element = DataType::Float32;
+    vision::InputChoice input = vision::chooseInput(caps.tensors, caps.layout, settings, picture,
+                                                    hasModel ? vision::kUsualSizeStep : 1);
+    // An application has only the caps to tell one crop from the next.
+    if (!hasModel)
+        input.elastic.reset();
+    return isQuantised ? input.inSteps(caps.steps) : input;
+}
+
+BufferPtr deferConversion(std::shared_ptr<const SourceFrame> source,
+                          std::span<const Region> regions, const vision::InputChoice &input)
+{
+    Payload payload = outline(std::move(source), regions, input);
+    payload.isDeferred = true;
+    return labelled(BufferPtr(gst_buffer_new()), std::move(payload));
 }
 
 void FrameConverter::use(const Gpu &device, bool isRebuilt)
@@ -129,42 +183,32 @@ DeviceTensors FrameConverter::convertOnGpu(const SourceFrame &source,
 BufferPtr FrameConverter::convert(std::shared_ptr<const SourceFrame> source,
                                   std::span<const Region> regions, const vision::InputChoice &input)
 {
-    GstBuffer *frame = source->buffer.get();
-    const vision::Rect picture = frameWindow(source->info, frame).picture;
-    Payload payload{.layout = input.layout,
-                    .recipe = std::make_shared<const vision::InputChoice>(input)};
-    std::vector<gpu::Crop> crops;
-    size_t size = 0;
-    for (const Region &region : regions) {
-        const vision::InputChoice own = inputFor(region, *source, input);
-        const vision::Rect &rect = region.rect;
-        crops.push_back({{rect.x + picture.x, rect.y + picture.y, rect.width, rect.height},
-                         source->orientation,
-                         own.preprocessing,
-                         own.format,
-                         size});
-        payload.items.push_back(
-            {appendSlots({&own.tensor.type, 1}, size), region.objectId, region.turned});
-    }
+    Payload payload = outline(std::move(source), regions, input);
+    if (regions.empty())
+        return labelled(BufferPtr(gst_buffer_new()), std::move(payload));
 
-    requireFrameBufferWithinLimit(size);
-    BufferPtr tensors = regions.empty() ? BufferPtr(gst_buffer_new())
-                        : onDevice_
-                            ? wrapDeviceTensors(convertOnGpu(*source, crops, payload.items), size)
-                            : convertOnCpu(*source, crops, payload.items);
-    const vision::Affine toPicture = pictureToStored(*source).inverse();
+    const SourceFrame &frame = *payload.source;
+    const vision::Rect picture = frameWindow(frame.info, frame.buffer.get()).picture;
+    std::vector<gpu::Crop> crops(regions.size());
+    for (size_t i = 0; i < regions.size(); ++i) {
+        const vision::InputChoice own = inputFor(regions[i], frame, input);
+        const vision::Rect &rect = regions[i].rect;
+        crops[i] = {{rect.x + picture.x, rect.y + picture.y, rect.width, rect.height},
+                    frame.orientation,
+                    own.preprocessing,
+                    own.format,
+                    payload.items[i].slots[0].offset};
+    }
+    BufferPtr tensors =
+        onDevice_ ? wrapDeviceTensors(convertOnGpu(frame, crops, payload.items), totalBytes(crops))
+                  : convertOnCpu(frame, crops, payload.items);
+    const vision::Affine toPicture = pictureToStored(frame).inverse();
     for (size_t i = 0; i < regions.size(); ++i) {
         vision::Mapping &mapping = payload.items[i].mapping;
         mapping.toFrame = toPicture(mapping.toFrame);
         mapping.region = regions[i].rect;
     }
-
-    gst_buffer_copy_into(tensors.get(), frame, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
-    if (GST_BUFFER_IS_DISCONT(frame))
-        GST_BUFFER_FLAG_SET(tensors.get(), GST_BUFFER_FLAG_DISCONT);
-    payload.source = std::move(source);
-    attachPayload(tensors.get(), std::move(payload));
-    return tensors;
+    return labelled(std::move(tensors), std::move(payload));
 }
 
 } // namespace onnxinfer::gst

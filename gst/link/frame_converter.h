@@ -23,6 +23,14 @@ vision::Rect visibleRect(const SourceFrame &source);
 
 vision::PictureSize uprightSize(const GstVideoInfo &info, vision::Orientation orientation);
 
+/// The input that `wanted`, which are fixed caps of tensors, call for.
+vision::InputChoice chooseInputFor(const GstCaps *wanted, const vision::InputSettings &settings,
+                                   vision::PictureSize picture);
+
+/// As FrameConverter::convert(), but with no tensors yet.
+BufferPtr deferConversion(std::shared_ptr<const SourceFrame> source,
+                          std::span<const Region> regions, const vision::InputChoice &input);
+
 /// One thread at a time.
 class FrameConverter {
 public:

@@ -96,6 +96,20 @@ Payload readPayload(GstBuffer *tensors, const TensorCaps &caps)
     return {.items = {{.slots = appendSlots(types, end)}}, .layout = caps.layout};
 }
 
+BufferPtr withoutItems(GstBuffer *tensors)
+{
+    Payload payload = readPayload(tensors, {});
+    if (payload.source && !payload.items.empty()) {
+        const std::shared_ptr<SourceFrame> source = payload.source->copy();
+        source->skipped = true;
+        payload.source = source;
+    }
+    BufferPtr empty(gst_buffer_new());
+    gst_buffer_copy_into(empty.get(), tensors, GST_BUFFER_COPY_METADATA, 0, -1);
+    attachPayload(empty.get(), {.source = std::move(payload.source)});
+    return empty;
+}
+
 void attachPayload(GstBuffer *tensors, Payload payload)
 {
     PayloadMeta::ensure(tensors) = std::move(payload);

@@ -24,6 +24,13 @@ struct SourceFrame {
     /// GStreamer's, if the frame is in its Vulkan memory.
     Gpu device;
 
+    std::shared_ptr<SourceFrame> copy() const
+    {
+        return std::make_shared<SourceFrame>(SourceFrame{ref(buffer.get()), info, settings,
+                                                         orientation, skipped, userSettings,
+                                                         profile, device});
+    }
+
     PlacedFrame placed() const { return {info, buffer.get(), device}; }
 
     /// What earlier models found.
@@ -58,6 +65,9 @@ struct Payload {
     std::shared_ptr<const SourceFrame> source;
     /// How they were made from it. Null if a model has made them.
     std::shared_ptr<const vision::InputChoice> recipe;
+    /// They have not been made yet, and may never be needed. Of a mapping, only the region is
+    /// known.
+    bool isDeferred = false;
 };
 
 /// Lays tensors back to back from `end`, and moves `end` past them.
@@ -70,6 +80,9 @@ bool sizeTells(std::span<const TensorInfo> tensors, std::span<const TensorType> 
 /// The buffer's meta. A buffer without one is one item as `caps` describe it, and its size fixes
 /// a free axis.
 Payload readPayload(GstBuffer *tensors, const TensorCaps &caps);
+
+/// What stands for `tensors` after a model that has not run on them: a buffer without items.
+BufferPtr withoutItems(GstBuffer *tensors);
 
 /// `tensors` is writable.
 void attachPayload(GstBuffer *tensors, Payload payload);

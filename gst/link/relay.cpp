@@ -122,6 +122,9 @@ FrameDemands queryFrameDemands(GstPad *tensorPad, bool needPool)
     // Even reading an allocation query needs it to be writable.
     FrameDemands demands{QueryPtr(consumer ? gst_query_make_writable(consumer) : nullptr)};
     gst_structure_get_uint(fields, "frames-held", &demands.held);
+    gboolean convertsItself = FALSE;
+    gst_structure_get_boolean(fields, "converts-itself", &convertsItself);
+    demands.convertsItself = convertsItself != FALSE;
     return demands;
 }
 
@@ -131,7 +134,8 @@ void answerFrameDemands(GstQuery *query, const FrameDemands &demands)
     const GstAllocationParams parameters = tensorAllocationParams();
     gst_query_add_allocation_param(query, nullptr, &parameters);
     gst_structure_set(gst_query_writable_structure(query), "frame-consumer", GST_TYPE_QUERY,
-                      demands.consumer.get(), "frames-held", G_TYPE_UINT, demands.held, nullptr);
+                      demands.consumer.get(), "frames-held", G_TYPE_UINT, demands.held,
+                      "converts-itself", G_TYPE_BOOLEAN, gboolean{demands.convertsItself}, nullptr);
 }
 
 unsigned answerSourceAllocation(GstQuery *query, const FrameDemands &demands)

@@ -20,6 +20,9 @@ struct FrameDemands {
     QueryPtr consumer;
     /// How many frames the elements on the way hold.
     unsigned held = 0;
+    /// The next element skips frames, and converts those that it does not. Only an allocation query
+    /// may ask this, since a tee answers any other for just one of its branches.
+    bool convertsItself = false;
 };
 
 /// Sends an allocation query for the current caps of a source pad of tensors.

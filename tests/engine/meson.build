@@ -17,11 +17,12 @@ engine_test_sources = files(
   'runtime_test.cpp',
   'scheduling_test.cpp',
   'staged_test.cpp',
+  'turns_test.cpp',
 )
 
 engine_test = executable(
   'engine-test', engine_test_sources,
   # runtime_test.cpp watches allocations.
   link_args: '-Wl,--wrap=_Znwm,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign',
-  dependencies: [harness_dep, highway_dep, onnx_proto_dep])
+  dependencies: [harness_dep, highway_dep, loader_dep, onnx_proto_dep])
 test('engine', engine_test, protocol: 'gtest', suite: 'engine', timeout: 120)

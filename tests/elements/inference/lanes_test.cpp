@@ -169,6 +169,7 @@ protected:
             gst_harness_push_event(harness.get(), gst_event_new_segment(&segment));
             push(3);
         } else {
+            gst_harness_set_live(harness.get(), FALSE);
             const std::string file = adder("k", 200);
             const ObjectPtr<GstElement> infer(gst_harness_find_element(harness.get(), "onnxinfer"));
             g_object_set(infer.get(), "model", file.substr(1, file.size() - 2).c_str(), nullptr);

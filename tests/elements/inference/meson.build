@@ -29,3 +29,10 @@ test('inference',
      env: element_test_env + {'ONNXINFER_PLUGIN': gst_plugin.full_path()},
      depends: [gst_plugin, npu_worker],
      protocol: 'gtest', suite: 'elements', timeout: 180)
+
+# Apart, since ThreadSanitizer runs these.
+test('live',
+     executable('live-test', 'backlog_test.cpp', 'live_test.cpp', 'sharing_test.cpp',
+                dependencies: [pipeline_test_dep, gst_inference_dep]),
+     env: element_test_env + {'ONNXINFER_PLUGIN': gst_plugin.full_path()},
+     depends: gst_plugin, protocol: 'gtest', suite: 'elements', timeout: 180)

@@ -25,6 +25,30 @@ Json lineOf(GstSample *sample)
     return Json::parse(valuesOf<char>(gst_sample_get_buffer(sample)));
 }
 
+/// Models::colours(), after a loop of `always` trips, and `ifRed` more if the picture is red.
+test::ModelBuilder coloursAfterALoop(float always, float ifRed)
+{
+    const TensorType scores{DataType::Float32, {1, 3}};
+    test::ModelBuilder body;
+    body.input("trip", {DataType::Int64, {}})
+        .input("go", {DataType::Bool, {}})
+        .input("kept", scores);
+    body.node("Expand", {"kept", "tall"}, {"copies"}).node("Erf", {"copies"}, {"bent"});
+    body.node("Max", {"bent", "copies"}, {"same"});
+    body.node("ReduceMax", {"same"}, {"next"}, {{"axes", Shape{0}}});
+    body.output("go", DataType::Bool).output("next");
+    test::ModelBuilder model;
+    model.input("image", {DataType::Float32, {1, 3, 8, 8}}).output("logits", scores);
+    model.constant("tall", Tensor::of<int64_t>({2}, {20'000, 3}));
+    model.constant("always", Tensor::of<float>({1}, {always}));
+    model.constant("ifRed", Tensor::of<float>({3}, {ifRed / 255, 0, 0}));
+    model.node("GlobalAveragePool", {"image"}, {"pooled"}).node("Flatten", {"pooled"}, {"means"});
+    model.node("MatMul", {"means", "ifRed"}, {"more"}).node("Add", {"more", "always"}, {"sum"});
+    model.node("Cast", {"sum"}, {"trips"}, {{"to", 7}});
+    model.node("Loop", {"trips", "", "means"}, {"logits"}).subgraph("body", body);
+    return model;
+}
+
 } // namespace
 
 Pipeline::Pipeline(const std::string &line)
@@ -138,6 +162,29 @@ bool Pipeline::readBus(GstClockTime patience)
     return false;
 }
 
+bool Pipeline::hasWarned(std::string_view word)
+{
+    readBus(0);
+    return std::ranges::any_of(
+        warnings, [&](const std::string &text) { return text.find(word) != std::string::npos; });
+}
+
+std::map<std::string, double> Pipeline::stats(const char *name) const
+{
+    GstStructure *fields = nullptr;
+    g_object_get(element(name), "stats", &fields, nullptr);
+    const Handle<GstStructure, gst_structure_free> owner(fields);
+    std::map<std::string, double> numbers;
+    for (int i = 0; i < gst_structure_n_fields(fields); ++i) {
+        const char *field = gst_structure_nth_field_name(fields, i);
+        GValue number = G_VALUE_INIT;
+        if (g_value_transform(gst_structure_get_value(fields, field),
+                              g_value_init(&number, G_TYPE_DOUBLE)))
+            numbers[field] = g_value_get_double(&number);
+    }
+    return numbers;
+}
+
 void Pipeline::probe(const char *name, const char *pad, GstPadProbeType type,
                      std::function<void(GstPadProbeInfo *)> watch) const
 {
@@ -183,6 +230,16 @@ std::string Models::coloursOfEvenSize() const
                       .node("GlobalAveragePool", {"again"}, {"means"})
                       .output("means", {DataType::Float32, {1, 3, 1, 1}})
                       .save(folder_.path() / "even.onnx"));
+}
+
+std::string Models::slow() const
+{
+    return file("slow.onnx", coloursAfterALoop(50, 0).serialise());
+}
+
+std::string Models::stuckOnRed() const
+{
+    return file("stuck.onnx", coloursAfterALoop(0, 1e9f).serialise());
 }
 
 std::string Models::quarters() const

@@ -10,6 +10,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include <functional>
+#include <map>
 
 namespace onnxinfer::gst {
 
@@ -45,6 +46,11 @@ public:
     void probe(const char *name, const char *pad, GstPadProbeType type,
                std::function<void(GstPadProbeInfo *)> watch) const;
 
+    /// The numbers in an onnxinfer's `stats`.
+    std::map<std::string, double> stats(const char *name) const;
+    /// Reads the bus, and returns whether a warning so far has `word` in it.
+    bool hasWarned(std::string_view word = "");
+
     /// What came on the bus by the end of run() or finish(). Element messages are serialised.
     std::vector<std::string> errors, warnings, notices;
 
@@ -64,6 +70,10 @@ public:
                         const std::string &name = "colours") const;
     /// The same at any size that is even, which the file does not declare.
     std::string coloursOfEvenSize() const;
+    /// The same, in a run of some tens of milliseconds.
+    std::string slow() const;
+    /// The same, but its run on a red picture does not end.
+    std::string stuckOnRed() const;
     /// A YOLOX of 64x64 pixels and two classes. It finds class 0 in the top left quarter of any
     /// picture, and class 1 in the bottom right one.
     std::string quarters() const;

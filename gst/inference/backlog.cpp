@@ -1,0 +1,146 @@
+#include "gst/inference/backlog.h"
+
+#include <algorithm>
+#include <cassert>
+#include <ranges>
+
+namespace onnxinfer::gst {
+namespace {
+
+constexpr std::chrono::milliseconds kAssumedPeriod(33);
+/// However long the budget and however fast the source.
+constexpr int64_t kMostFramesHeld = 1024;
+
+} // namespace
+
+void Backlog::pace(Pacing pacing)
+{
+    assert(isIdle());
+    pacing_ = std::move(pacing);
+    times_ = {};
+}
+
+size_t Backlog::capacity() const
+{
+    const Clock::duration period = pacing_.period.count() > 0 ? pacing_.period : kAssumedPeriod;
+    // A batch at work in each lane, one that gathers, and a frame that is being pushed.
+    const int64_t atWork = int64_t{lanes() + 1} * pacing_.batchSize + 1;
+    return atWork + std::min(pacing_.budget / period, kMostFramesHeld);
+}
+
+bool Backlog::isTooSlow() const
+{
+    return hasBudget() && times_.shortest(pacing_.lanes.threads()) > pacing_.budget;
+}
+
+void Backlog::expect()
+{
+    const auto unfinished = std::ranges::count_if(entries_, &Entry::isUnfinished);
+    int batches = int(unfinished) / pacing_.batchSize;
+    // Frames do not pile up under a budget, and side by side each must still be in time.
+    if (hasBudget()) {
+        const int threads = pacing_.lanes.threads();
+        const bool mayShare = times_.threadsFor(pacing_.budget, threads) <= threads / lanes();
+        batches = batches > 1 && mayShare ? lanes() : 0;
+    }
+    pacing_.lanes.arrive(batches);
+}
+
+bool Backlog::hasRoom(Clock::time_point now) const
+{
+    // A camera may be faster than its caps say, and must not wait for the model even so.
+    return entries_.size() < capacity() ||
+           (pacing_.isLive && hasBudget() && now - entries_.front()->arrival < pacing_.budget &&
+            std::ssize(entries_) < kMostFramesHeld);
+}
+
+void Backlog::giveWayTo(const Entry &newest)
+{
+    const bool keepsUp = times_.longest(pacing_.lanes.threads()) < pacing_.period;
+    int kept = newest.items;
+    for (const auto &entry : entries_ | std::views::reverse) {
+        if (entry->state != State::Waiting)
+            continue;
+        // Networks deliver frames in bursts, which are no reason for a quick model to skip any.
+        const bool isInBurst = keepsUp && newest.arrival - entry->arrival < pacing_.period / 2;
+        if (kept >= pacing_.batchSize && !isInBurst)
+            entry->state = State::Late;
+        kept += entry->items;
+    }
+}
+
+void Backlog::add(Entry entry)
+{
+    if (entry.items > 0) {
+        entry.state = times_.isWorthTrying(entry.arrival, entry.deadline, pacing_.lanes.threads())
+                          ? State::Waiting
+                          : State::Late;
+    }
+    if (entry.state == State::Waiting && hasBudget())
+        giveWayTo(entry);
+    entries_.push_back(std::make_shared<Entry>(std::move(entry)));
+}
+
+Turns::Wish Backlog::wishFor(int lane, bool isAwaited) const
+{
+    const int threads = pacing_.lanes.threadsFor(lane);
+    if (threads == 0)
+        return {};
+    Turns::Wish wish{.fewestThreads = hasBudget() ? times_.threadsFor(pacing_.budget, threads) : 1,
+                     .mostThreads = threads,
+                     .batchSize = pacing_.batchSize};
+    for (const auto &entry : entries_) {
+        if (entry->state != State::Waiting || wish.items >= wish.batchSize)
+            continue;
+        if (wish.items == 0 && !isAwaited) {
+            // Half of the time that it has to spare may go on waiting for company.
+            const Clock::duration spare =
+                entry->deadline - entry->arrival - times_.longest(threads);
+            wish.due = entry->arrival + std::min(pacing_.batchTimeout, spare / 2);
+        }
+        wish.items += entry->items;
+    }
+    return wish;
+}
+
+Backlog::Run Backlog::begin(int lane, int threads, Clock::time_point now)
+{
+    Run run{
+        .lane = lane, .threads = std::min(threads, pacing_.lanes.threadsFor(lane)), .began = now};
+    int items = 0;
+    for (const auto &entry : entries_) {
+        if (entry->state != State::Waiting || items >= pacing_.batchSize || run.threads == 0)
+            continue;
+        if (!times_.isWorthTrying(now, entry->deadline, run.threads)) {
+            entry->state = State::Late;
+            continue;
+        }
+        entry->state = State::Running;
+        items += entry->items;
+        run.entries.push_back(entry);
+        // With a deadline, it may have to leave as it came.
+        run.buffers.push_back(entry->deadline == kNoDeadline ? std::move(entry->buffer)
+                                                             : ref(entry->buffer.get()));
+    }
+    if (!run.entries.empty())
+        pacing_.lanes.begin(lane);
+    return run;
+}
+
+void Backlog::finish(Run &run, bool memoryToSpare, Clock::time_point now)
+{
+    const bool hasRun = run.buffers.size() == run.entries.size();
+    run.buffers.resize(run.entries.size());
+    pacing_.lanes.finish(run.lane, memoryToSpare && hasRun);
+    if (hasRun)
+        times_.record(run.began, now, run.threads);
+    for (size_t i = 0; i < run.entries.size(); ++i) {
+        if (Entry &entry = *run.entries[i]; entry.state == State::Running) {
+            entry.buffer = std::move(run.buffers[i]);
+            entry.state = State::Inferred;
+            entry.latency = now - entry.arrival;
+        }
+    }
+}
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,102 @@
+// The frames of one stream that are inside onnxinfer: which run, when, and which go without.
+#pragma once
+
+#include "engine/runtime/lane_scheduler.h"
+#include "engine/runtime/run_times.h"
+#include "engine/runtime/turns.h"
+#include "gst/core/handles.h"
+
+#include <deque>
+#include <utility>
+
+namespace onnxinfer::gst {
+
+using Clock = std::chrono::steady_clock;
+constexpr Clock::time_point kNoDeadline = Clock::time_point::max();
+
+struct Pacing {
+    LaneScheduler lanes{1, false};
+    int batchSize = 1;
+    Clock::duration batchTimeout{};
+    /// From a frame's arrival to its deadline. Zero if every frame runs.
+    Clock::duration budget{};
+    /// Between two frames. Zero if the caps do not tell.
+    Clock::duration period{};
+    bool isLive = false;
+};
+
+/// It only keeps count, under its caller's lock.
+class Backlog {
+public:
+    enum class State : uint8_t {
+        Waiting,
+        Running,
+        /// `buffer` is the result, or null if the run failed or was stopped.
+        Inferred,
+        /// An event, or a frame with nothing to run.
+        Passing,
+        /// It gave way to a newer frame, or its result would not have come in time.
+        Late,
+    };
+
+    struct Entry {
+        BufferPtr buffer;
+        EventPtr event;
+        int items = 0;
+        Clock::time_point arrival;
+        Clock::time_point deadline = kNoDeadline;
+        State state = State::Passing;
+        /// From the arrival to the result.
+        Clock::duration latency{};
+
+        bool isUnfinished() const { return state == State::Waiting || state == State::Running; }
+    };
+
+    /// What one lane does in one turn.
+    struct Run {
+        std::vector<std::shared_ptr<Entry>> entries;
+        /// The entries' inputs at first, and then their results.
+        std::vector<BufferPtr> buffers;
+        int lane = 0;
+        int threads = 0;
+        Clock::time_point began;
+    };
+
+    /// Only while it is idle.
+    void pace(Pacing pacing);
+    int lanes() const { return pacing_.lanes.lanes(); }
+    bool isIdle() const { return pacing_.lanes.isIdle(); }
+    /// The most frames that it holds of a source that keeps to its frame rate.
+    size_t capacity() const;
+    /// Whether the last few runs each took longer than the budget.
+    bool isTooSlow() const;
+
+    /// A frame with items has come, and may have to wait for room.
+    void expect();
+    bool hasRoom(Clock::time_point now) const;
+    void add(Entry entry);
+
+    /// No items unless the lane may begin. `isAwaited` if more frames will not come until these
+    /// have left.
+    Turns::Wish wishFor(int lane, bool isAwaited) const;
+    /// On at most `threads`. Without entries if there is no more use in it, and then it is over.
+    Run begin(int lane, int threads, Clock::time_point now);
+    void finish(Run &run, bool memoryToSpare, Clock::time_point now);
+
+    bool isEmpty() const { return entries_.empty(); }
+    /// These two need an entry.
+    Entry &first() { return *entries_.front(); }
+    void removeFirst() { entries_.pop_front(); }
+    std::deque<std::shared_ptr<Entry>> takeAll() { return std::exchange(entries_, {}); }
+
+private:
+    bool hasBudget() const { return pacing_.budget > Clock::duration::zero(); }
+    void giveWayTo(const Entry &newest);
+
+    Pacing pacing_;
+    RunTimes times_;
+    /// A run that outlasts its frame's deadline still holds the entry.
+    std::deque<std::shared_ptr<Entry>> entries_;
+};
+
+} // namespace onnxinfer::gst

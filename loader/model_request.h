@@ -1,0 +1,29 @@
+// What a user and a .modelinfo ask of a model, before it is loaded.
+#pragma once
+
+#include "accelerators/devices.h"
+#include "engine/onnx/model.h"
+#include "engine/vision/profile.h"
+
+namespace onnxinfer {
+
+struct ModelRequest {
+    /// `user` has onnxinfer's properties. Throws if they or the .modelinfo cannot be used.
+    ModelRequest(std::filesystem::path file, const vision::Settings &user);
+
+    DynamicQuantisation dynamicQuantisation() const;
+    /// `stated`, with what the model says of itself.
+    std::shared_ptr<const vision::ModelProfile> profileOf(const Model &model) const;
+
+    std::filesystem::path file;
+    /// By the .modelinfo.
+    vision::ModelProfile stated;
+    /// The user's, over those that are stated.
+    vision::Settings settings;
+    Limits limits;
+    DeviceRequest device;
+    int threads = 0;
+    bool allowsFallback = true;
+};
+
+} // namespace onnxinfer

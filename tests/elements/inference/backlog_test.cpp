@@ -1,0 +1,117 @@
+// Which frames run under a budget, on a clock that the test moves.
+#include "gst/inference/backlog.h"
+#include "gst/inference/lag_meter.h"
+
+#include <gmock/gmock.h>
+
+namespace onnxinfer::gst {
+namespace {
+
+using namespace std::chrono_literals;
+using State = Backlog::State;
+
+/// A camera of 25 frames a second, and one lane.
+class Paced : public testing::Test {
+protected:
+    static constexpr auto kPeriod = 40ms;
+
+    void SetUp() override { backlog.pace({.budget = 450ms, .period = kPeriod, .isLive = true}); }
+
+    void arrive(Clock::duration after = kPeriod)
+    {
+        now += after;
+        backlog.expect();
+        backlog.add({.items = 1, .arrival = now, .deadline = now + 450ms});
+    }
+
+    void runFor(Clock::duration time, int framesMeanwhile = 0)
+    {
+        Backlog::Run run = backlog.begin(0, 1, now);
+        ASSERT_EQ(run.entries.size(), 1);
+        const Clock::time_point end = now + time;
+        while (framesMeanwhile-- > 0)
+            arrive();
+        now = end;
+        backlog.finish(run, true, now);
+    }
+
+    /// Each frame's state, by its first letter.
+    std::string takeStates()
+    {
+        std::string letters;
+        for (const auto &entry : backlog.takeAll())
+            letters += "WRIPL"[int(entry->state)];
+        return letters;
+    }
+
+    Backlog backlog;
+    Clock::time_point now;
+};
+
+TEST_F(Paced, TheModelTakesTheNewestFrame)
+{
+    arrive();
+    runFor(200ms, 4);
+    runFor(200ms, 3);
+    EXPECT_EQ(takeStates(), "ILLLILLW");
+    EXPECT_FALSE(backlog.isTooSlow());
+}
+
+TEST_F(Paced, AQuickModelSkipsNothingOfABurst)
+{
+    arrive();
+    runFor(5ms);
+    for (int frame = 0; frame < 3; ++frame)
+        arrive(1ms);
+    EXPECT_EQ(takeStates(), "IWWW");
+}
+
+TEST_F(Paced, AModelThatIsTooSlowIsOnlyTriedNowAndThen)
+{
+    for (int run = 0; run < 3; ++run) {
+        EXPECT_FALSE(backlog.isTooSlow());
+        arrive();
+        runFor(600ms);
+    }
+    EXPECT_TRUE(backlog.isTooSlow());
+    arrive();
+    arrive(2s);
+    runFor(100ms);
+    EXPECT_EQ(takeStates(), "IIILI");
+    EXPECT_FALSE(backlog.isTooSlow());
+}
+
+TEST_F(Paced, ACameraNeverWaitsWithinTheBudget)
+{
+    // Four times as fast as its caps say.
+    for (int frame = 0; frame < 44; ++frame) {
+        arrive(10ms);
+        ASSERT_TRUE(backlog.hasRoom(now)) << frame;
+    }
+    EXPECT_FALSE(backlog.hasRoom(now + 1s)) << "downstream takes none";
+}
+
+/// How often the meter tells, of frames that are 40 ms long and come `apart`.
+int timesTold(Clock::duration apart, int frames, bool isModelToBlame)
+{
+    LagMeter meter;
+    const BufferPtr frame(gst_buffer_new());
+    int told = 0;
+    for (int i = 0; i < frames; ++i) {
+        told += meter.hasFallenBehind(frame.get(), 40ms, Clock::time_point() + i * apart) ? 1 : 0;
+        if (isModelToBlame)
+            meter.blameModel();
+    }
+    return told;
+}
+
+TEST(LagMeter, TellsOnceOfAModelThatStaysBehind)
+{
+    EXPECT_EQ(timesTold(50ms, 1000, true), 1);
+    EXPECT_EQ(timesTold(40ms, 1000, true), 0);
+    EXPECT_EQ(timesTold(50ms, 1000, false), 0);
+    EXPECT_EQ(timesTold(5s, 2, true), 0);
+}
+
+} // namespace
+} // namespace onnxinfer::gst

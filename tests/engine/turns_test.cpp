@@ -1,0 +1,185 @@
+// How streams that share a model take turns, and run in batches.
+#include "engine/runtime/run_times.h"
+#include "engine/runtime/turns.h"
+#include "loader/shared_model.h"
+#include "tests/support/files.h"
+#include "tests/support/model_builder.h"
+#include "tests/support/refusal.h"
+
+#include <gmock/gmock.h>
+
+#include <future>
+
+namespace onnxinfer::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Ticket = Turns::Ticket;
+
+constexpr Turns::Wish kOneFrame{.items = 1};
+
+TEST(Turns, GoToTheStreamThatHasHadLeast)
+{
+    Turns turns(1);
+    std::array<Turns::Account, 2> accounts;
+    // The first has four crops in each frame.
+    const std::array<Turns::Wish, 2> wishes{{{.items = 4}, kOneFrame}};
+    std::array<std::unique_ptr<Ticket>, 2> tickets;
+    for (const size_t stream : {0, 1})
+        tickets[stream] = std::make_unique<Ticket>(turns, accounts[stream], wishes[stream]);
+    for (const size_t stream : {0, 1, 1, 1, 1, 0, 1, 1, 1, 1, 0}) {
+        const int64_t ofOther = accounts[1 - stream].served;
+        ASSERT_TRUE(tickets[stream]->await());
+        ASSERT_EQ(accounts[1 - stream].served, ofOther) << "the other came first";
+        tickets[stream].reset();
+        tickets[stream] = std::make_unique<Ticket>(turns, accounts[stream], wishes[stream]);
+    }
+}
+
+TEST(Turns, AreNotSavedUpByAStreamThatIsAway)
+{
+    Turns turns(1);
+    Turns::Account steady;
+    for (int frame = 0; frame < 100; ++frame)
+        ASSERT_TRUE(Ticket(turns, steady, kOneFrame).await());
+    Turns::Account returning;
+    ASSERT_TRUE(Ticket(turns, returning, kOneFrame).await());
+    EXPECT_EQ(returning.served, steady.served);
+}
+
+TEST(Turns, DivideTheThreadsBetweenThoseWhoWait)
+{
+    Turns turns(6);
+    std::array<Turns::Account, 3> accounts;
+    const Turns::Wish all{.items = 1, .mostThreads = 6};
+    {
+        Ticket alone(turns, accounts[0], all);
+        ASSERT_TRUE(alone.await());
+        EXPECT_EQ(alone.threads(), 6);
+    }
+    std::array<Ticket, 3> tickets{
+        {{turns, accounts[0], all}, {turns, accounts[1], all}, {turns, accounts[2], all}}};
+    for (Ticket &ticket : tickets) {
+        ASSERT_TRUE(ticket.await());
+        EXPECT_EQ(ticket.threads(), 2);
+    }
+}
+
+TEST(Turns, GoOnPastARunThatNeverEnds)
+{
+    Turns turns(1);
+    std::array<Turns::Account, 2> accounts;
+    Ticket stuck(turns, accounts[0], kOneFrame);
+    ASSERT_TRUE(stuck.await());
+    EXPECT_TRUE(Ticket(turns, accounts[1], kOneFrame).await());
+}
+
+TEST(Turns, StopBeingAwaitedWhenTheWishIsWithdrawn)
+{
+    Turns turns(1);
+    Turns::Account account;
+    Ticket lonely(turns, account, {.items = 1, .batchSize = 2, .due = Turns::Clock::now() + 1h});
+    auto granted = std::async(std::launch::async, [&] { return lonely.await(); });
+    EXPECT_EQ(granted.wait_for(20ms), std::future_status::timeout);
+    lonely.revise({});
+    EXPECT_FALSE(granted.get());
+}
+
+TEST(RunTimes, SayWhatIsWorthTrying)
+{
+    RunTimes times;
+    const RunTimes::Clock::time_point start;
+    EXPECT_EQ(times.threadsFor(500ms, 8), 8) << "nothing is known yet";
+    for (const auto began : {0ms, 200ms, 400ms}) {
+        EXPECT_TRUE(times.isWorthTrying(start + began, start + began + 1ms, 2));
+        times.record(start + began, start + began + 200ms, 2);
+    }
+    const auto now = start + 600ms;
+    EXPECT_TRUE(times.isWorthTrying(now, now + 200ms, 2));
+    EXPECT_FALSE(times.isWorthTrying(now, now + 199ms, 2));
+    EXPECT_FALSE(times.isWorthTrying(now, now + 399ms, 1));
+    EXPECT_TRUE(times.isWorthTrying(now + 1s, now + 1s + 1ms, 2)) << "it may be quicker by now";
+    EXPECT_EQ(times.threadsFor(800ms, 8), 1);
+    EXPECT_EQ(times.threadsFor(200ms, 8), 4);
+}
+
+class Sharing : public testing::Test {
+protected:
+    /// y = `type`(x), of two numbers for each item.
+    std::filesystem::path save(const std::string &type, int64_t batch = kFreeAxis,
+                               const std::vector<ModelBuilder::Attribute> &attributes = {}) const
+    {
+        return ModelBuilder()
+            .input("x", {DataType::Float32, {batch, 2}})
+            .node(type, {"x"}, {"y"}, attributes)
+            .output("y")
+            .save(folder.path() / "model.onnx");
+    }
+
+    static std::unique_ptr<SharedModel> open(const std::filesystem::path &file,
+                                             std::string_view settings = "",
+                                             const Model *outdated = nullptr)
+    {
+        return std::make_unique<SharedModel>(file, vision::Settings(settings, "test"),
+                                             LoadListeners{[](auto &) {}, [](auto &) {}}, outdated);
+    }
+
+    static const Model *modelOf(const std::unique_ptr<SharedModel> &shared)
+    {
+        return &shared->runner().model();
+    }
+
+    ScratchFolder folder;
+    const std::vector<TensorType> kPair{{DataType::Float32, {1, 2}}};
+};
+
+TEST_F(Sharing, NeedsOnlyTheSameFile)
+{
+    const auto first = open(save("Neg"));
+    for (const char *settings : {"", "device=cpu", "threads=1", "batch-size=4", "device=gpu"}) {
+        const auto other = open(folder.path() / "." / "model.onnx", settings);
+        EXPECT_EQ(modelOf(other), modelOf(first)) << settings;
+        EXPECT_EQ(other->turns(), first->turns()) << settings;
+        Runner ours = first->runner();
+        Runner theirs = other->runner();
+        EXPECT_EQ(&ours.jobFor(kPair).firstPlan(), &theirs.jobFor(kPair).firstPlan()) << settings;
+    }
+}
+
+TEST_F(Sharing, EndsWhereTheFileOrTheLimitsDiffer)
+{
+    const auto file = save("Neg");
+    const auto first = open(file);
+    EXPECT_NE(modelOf(open(file, "max-memory-mb=1")), modelOf(first));
+    const auto again = open(file, "", modelOf(first));
+    EXPECT_NE(modelOf(again), modelOf(first));
+    EXPECT_EQ(modelOf(open(file, "", modelOf(first))), modelOf(again));
+    save("Sigmoid");
+    EXPECT_NE(modelOf(open(file)), modelOf(again));
+}
+
+TEST_F(Sharing, KeepsNothingAfterTheLastUser)
+{
+    auto first = open(save("Neg"));
+    auto second = open(first->file());
+    const std::weak_ptr<const Budget> budget = modelOf(first)->budget().weak_from_this();
+    first.reset();
+    EXPECT_FALSE(budget.expired());
+    second.reset();
+    EXPECT_TRUE(budget.expired());
+}
+
+TEST_F(Sharing, BatchesOnlyWhereTheResultsStayTheSame)
+{
+    const auto objection = [&](const std::filesystem::path &file) {
+        return open(file)->batchObjection(kPair, Layout::Model).value_or("none");
+    };
+    EXPECT_EQ(objection(save("Softmax", kFreeAxis, {{"axis", 1}})), "none");
+    EXPECT_THAT(objection(save("Softmax", kFreeAxis, {{"axis", 0}})),
+                mentions("'y'", "not the same"));
+    EXPECT_THAT(objection(save("Softmax", 1)), mentions("'x'", "free batch axis"));
+    EXPECT_THAT(objection(save("ReduceMax")), mentions("no part for each"));
+}
+
+} // namespace
+} // namespace onnxinfer::test
