@@ -16,5 +16,8 @@ endif
 subdir('elements')
 subdir('npu')
 subdir('pipelines')
+if have_server
+  subdir('server')
+endif
 subdir('tools')
 subdir('fuzz')

@@ -1,0 +1,71 @@
+// A camera's models and tracker: from decoded frames to results.
+#pragma once
+
+#include "pipelines/server/config/config.h"
+#include "pipelines/server/support/pipeline.h"
+
+#include <cstdint>
+
+namespace onnxinfer::server {
+
+/// The `stats` of one onnxinfer.
+struct ModelStats {
+    std::string name;
+    std::string device;
+    std::string hardware;
+    uint64_t inferred = 0;
+    uint64_t skipped = 0;
+    uint64_t late = 0;
+    uint64_t batched = 0;
+    uint64_t fallbacks = 0;
+    double latencyP50Ms = 0;
+    double latencyP90Ms = 0;
+    double latencyP99Ms = 0;
+};
+
+/// It outlasts a camera's connections, so models stay loaded and track ids never repeat.
+class Analysis {
+public:
+    /// Called from a streaming thread.
+    struct Listener {
+        /// A frame with its results attached, and when it arrived by GStreamer's system clock.
+        std::function<void(GstBuffer *, GstCaps *, GstClockTime)> frame;
+        /// Its JSON object.
+        std::function<void(std::string_view)> line;
+    };
+    /// Which element of which model, or empty strings.
+    struct Origin {
+        std::string model;
+        std::string element;
+    };
+
+    /// Loads the models. A failure comes as a message.
+    Analysis(const AnalysisConfig &config, Listener listener);
+
+    /// From one thread at a time. Returns false, having dropped the frame, if too many are waiting.
+    bool push(GstSample *frame);
+    void setOrientation(const char *name);
+    /// The end of the stream follows the last result.
+    void finish();
+
+    /// See Pipeline.
+    MessagePtr nextMessage(std::chrono::milliseconds patience)
+    {
+        return pipeline_.nextMessage(patience);
+    }
+    Origin originOf(GstMessage *message) const;
+    std::vector<ModelStats> stats() const;
+
+private:
+    void addOutput();
+    GstClockTime arrivalOf(GstClockTime sourceTime);
+
+    const Listener listener_;
+    std::vector<std::pair<GstElement *, Origin>> stages_;
+    GstElement *source_ = nullptr;
+    GstClockTimeDiff offset_ = 0;
+    GstClockTimeDiff lastArrival_ = 0;
+    Pipeline pipeline_; // Last, so that its threads end first.
+};
+
+} // namespace onnxinfer::server

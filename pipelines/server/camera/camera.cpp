@@ -1,0 +1,166 @@
+#include "pipelines/server/camera/camera.h"
+
+#include "pipelines/server/camera/capture.h"
+
+#include <utility>
+
+namespace onnxinfer::server {
+namespace {
+
+constexpr std::chrono::milliseconds kRound(100);
+constexpr std::chrono::seconds kDrainPatience(3);
+/// Or else a file that is one picture would take a core.
+constexpr std::chrono::seconds kShortestLap(1);
+/// A connection that breaks sooner than this does not start the back-off anew.
+constexpr std::chrono::seconds kSteadyAfter(5);
+constexpr size_t kMostWarnings = 32;
+
+} // namespace
+
+Camera::Camera(CameraConfig config, Listener listener)
+    : config_(std::move(config)), listener_(std::move(listener)),
+      thread_([this](const std::stop_token &stop) {
+          guarded([&] { run(stop); });
+          hasStopped_ = true;
+      })
+{
+}
+
+CameraStats Camera::stats() const
+{
+    const std::scoped_lock lock(mutex_);
+    return {config_.name, isUp_, frames_, dropped_, reconnects_, models_};
+}
+
+void Camera::run(const std::stop_token &stop)
+{
+    while (!stop.stop_requested()) {
+        try {
+            serve(stop);
+            return;
+        } catch (const std::exception &error) {
+            reportDown(error.what());
+            backoff_.pause(stop);
+            ++reconnects_;
+        }
+    }
+}
+
+void Camera::serve(const std::stop_token &stop)
+{
+    const auto countLine = [this](std::string_view line) {
+        listener_.results.line(line);
+        ++frames_;
+    };
+    Analysis analysis(config_.analysis, {listener_.results.frame, countLine});
+    while (!stop.stop_requested()) {
+        attend(analysis);
+        const Clock::time_point start = Clock::now();
+        if (connect(analysis, stop)) {
+            backoff_.pause(stop);
+            ++reconnects_;
+        } else if (config_.source.loop) {
+            sleepUntil(start + kShortestLap, stop);
+        } else {
+            break;
+        }
+    }
+    drain(analysis);
+    if (!stop.stop_requested())
+        reportDown("the file has ended");
+}
+
+std::optional<std::string> Camera::connect(Analysis &analysis, const std::stop_token &stop)
+{
+    Capture capture(config_.source, {[&](GstSample *frame) { dropped_ += !analysis.push(frame); },
+                                     [&](const char *name) { analysis.setOrientation(name); }});
+    auto failure = watch(capture, analysis, stop);
+    // Before hanging up, which may take a while.
+    if (failure)
+        reportDown(*failure);
+    return failure;
+}
+
+std::optional<std::string> Camera::watch(Capture &capture, Analysis &analysis,
+                                         const std::stop_token &stop)
+{
+    while (!stop.stop_requested()) {
+        const MessagePtr message = capture.nextMessage(kRound);
+        attend(analysis);
+        if (capture.hasDelivered())
+            reportUp();
+        switch (message ? GST_MESSAGE_TYPE(message.get()) : GST_MESSAGE_UNKNOWN) {
+        case GST_MESSAGE_ERROR: return describeMessage(message.get());
+        case GST_MESSAGE_WARNING: reportWarning(describeMessage(message.get())); break;
+        case GST_MESSAGE_EOS:
+            if (config_.source.address.kind == Address::Kind::File && capture.hasDelivered())
+                return std::nullopt;
+            return "the stream has ended";
+        default: break;
+        }
+        if (auto silence = capture.checkPulse())
+            return silence;
+    }
+    return std::nullopt;
+}
+
+bool Camera::attend(Analysis &analysis, std::chrono::milliseconds patience)
+{
+    bool hasEnded = false;
+    for (; const MessagePtr message = analysis.nextMessage(patience); patience = {}) {
+        if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS) {
+            hasEnded = true;
+            continue;
+        }
+        const std::string model = analysis.originOf(message.get()).model;
+        const std::string text = (model.empty() ? "" : fmt::format("model '{}': ", model)) +
+                                 describeMessage(message.get());
+        require(GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_WARNING, "{}", text);
+        reportWarning(text);
+    }
+    std::vector<ModelStats> models = analysis.stats();
+    const std::scoped_lock lock(mutex_);
+    models_ = std::move(models);
+    return hasEnded;
+}
+
+void Camera::drain(Analysis &analysis)
+{
+    analysis.finish();
+    const Clock::time_point deadline = Clock::now() + kDrainPatience;
+    while (!attend(analysis, kRound)) {
+        if (Clock::now() > deadline) {
+            reportWarning("the last frames took too long, and have no results");
+            return;
+        }
+    }
+}
+
+void Camera::reportUp()
+{
+    if (isUp_)
+        return;
+    listener_.up(true);
+    isUp_ = true;
+    upSince_ = Clock::now();
+    lastReason_.clear();
+    say("camera '{}' is up", config_.name);
+}
+
+void Camera::reportDown(const std::string &reason)
+{
+    listener_.up(false);
+    if (isUp_.exchange(false) && Clock::now() - upSince_ > kSteadyAfter)
+        backoff_.reset();
+    // A camera that is away for a month says so once.
+    if (std::exchange(lastReason_, reason) != reason)
+        say("camera '{}' is down: {}", config_.name, reason);
+}
+
+void Camera::reportWarning(const std::string &text)
+{
+    if (warnings_.size() < kMostWarnings && warnings_.insert(text).second)
+        say("camera '{}': {}", config_.name, text);
+}
+
+} // namespace onnxinfer::server

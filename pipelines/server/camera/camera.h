@@ -1,0 +1,77 @@
+// Keeps one camera running, whatever it does.
+#pragma once
+
+#include "pipelines/server/camera/analysis.h"
+#include "pipelines/server/support/waiting.h"
+
+#include <atomic>
+#include <set>
+#include <thread>
+
+namespace onnxinfer::server {
+
+class Capture;
+
+struct CameraStats {
+    std::string name;
+    bool isUp = false;
+    uint64_t frames = 0;
+    uint64_t dropped = 0;
+    uint64_t reconnects = 0;
+    std::vector<ModelStats> models;
+};
+
+/// All that may block happens on a thread of its own, so only the destructor ever waits.
+class Camera {
+public:
+    /// Called from any thread.
+    struct Listener {
+        Analysis::Listener results;
+        std::function<void(bool)> up;
+    };
+
+    Camera(CameraConfig config, Listener listener);
+
+    const CameraConfig &config() const { return config_; }
+    CameraStats stats() const;
+
+    /// Disconnects, and lets the frames under way give their results.
+    void requestStop() { thread_.request_stop(); }
+    bool hasStopped() const { return hasStopped_; }
+
+private:
+    void run(const std::stop_token &stop);
+    /// Throws if the analysis fails.
+    void serve(const std::stop_token &stop);
+    /// Returns why the connection broke, or nothing after a file's end or a request to stop.
+    std::optional<std::string> connect(Analysis &analysis, const std::stop_token &stop);
+    std::optional<std::string> watch(Capture &capture, Analysis &analysis,
+                                     const std::stop_token &stop);
+    /// Throws if it has failed, and returns whether it has ended.
+    bool attend(Analysis &analysis, std::chrono::milliseconds patience = {});
+    void drain(Analysis &analysis);
+
+    void reportUp();
+    void reportDown(const std::string &reason);
+    void reportWarning(const std::string &text);
+
+    const CameraConfig config_;
+    const Listener listener_;
+    std::atomic<bool> isUp_ = false;
+    std::atomic<bool> hasStopped_ = false;
+    std::atomic<uint64_t> frames_ = 0;
+    std::atomic<uint64_t> dropped_ = 0;
+    std::atomic<uint64_t> reconnects_ = 0;
+    mutable std::mutex mutex_; // Guards models_.
+    std::vector<ModelStats> models_;
+
+    // Only for the thread.
+    Backoff backoff_;
+    Clock::time_point upSince_;
+    std::string lastReason_;
+    std::set<std::string> warnings_;
+
+    std::jthread thread_;
+};
+
+} // namespace onnxinfer::server

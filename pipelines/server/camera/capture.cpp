@@ -1,0 +1,153 @@
+#include "pipelines/server/camera/capture.h"
+
+#include <gio/gio.h>
+#include <gst/app/gstappsink.h>
+#include <gst/rtsp/gstrtspmessage.h>
+
+namespace onnxinfer::server {
+namespace {
+
+/// Cameras that save bandwidth send a key frame this rarely.
+constexpr std::chrono::seconds kKeyFramePatience(30);
+
+ObjectPtr<GstPad> sinkPadOf(GstElement *element)
+{
+    return ObjectPtr<GstPad>(gst_element_get_static_pad(element, "sink"));
+}
+
+/// Any later pad finds `next` taken, and stays unlinked.
+void linkFirstPad(GstElement *element, GstElement *next)
+{
+    const auto link = [](GstElement *, GstPad *pad, GstElement *target) {
+        gst_pad_link(pad, sinkPadOf(target).get());
+    };
+    connectSignal(element, "pad-added", +link, next);
+}
+
+gboolean selectFirstVideo(GstElement * /*source*/, unsigned stream, GstCaps *caps,
+                          std::atomic<int> *chosen)
+{
+    if (g_strcmp0(gst_structure_get_string(gst_caps_get_structure(caps, 0), "media"), "video") != 0)
+        return FALSE;
+    int earlier = -1;
+    return chosen->compare_exchange_strong(earlier, int(stream)) || earlier == int(stream);
+}
+
+/// The only pause is on the way to TEARDOWN, which should not wait for a frozen camera's answer.
+gboolean sendUnlessPause(GstElement * /*source*/, GstRTSPMessage *message, void * /*data*/)
+{
+    return message->type != GST_RTSP_MESSAGE_REQUEST ||
+           message->type_data.request.method != GST_RTSP_PAUSE;
+}
+
+} // namespace
+
+Capture::Capture(SourceConfig config, Listener listener)
+    : config_(std::move(config)), listener_(std::move(listener))
+{
+    const char *location = config_.address.location.c_str();
+    switch (config_.address.kind) {
+    case Address::Kind::Rtsp: addRtspSource(); break;
+    case Address::Kind::V4l2:
+        g_object_set(pipeline_.add("v4l2src"), "device", location, nullptr);
+        if (!config_.caps.empty()) {
+            gst_util_set_object_arg(G_OBJECT(pipeline_.append("capsfilter")), "caps",
+                                    config_.caps.c_str());
+        }
+        decoder_ = pipeline_.append("decodebin");
+        break;
+    case Address::Kind::File:
+        g_object_set(pipeline_.add("filesrc"), "location", location, nullptr);
+        decoder_ = pipeline_.append("decodebin");
+        break;
+    }
+    // Sound is not even decoded.
+    const CapsPtr video(gst_caps_from_string("video/x-raw(ANY)"));
+    g_object_set(decoder_, "caps", video.get(), "expose-all-streams", FALSE, nullptr);
+    const GstPadProbeCallback noteData = [](GstPad *, GstPadProbeInfo *, void *self) {
+        static_cast<Capture *>(self)->lastData_ = Clock::now();
+        return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(sinkPadOf(decoder_).get(),
+                      GstPadProbeType(GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST),
+                      noteData, this, nullptr);
+    addSink();
+    pipeline_.setState(GST_STATE_PLAYING);
+}
+
+void Capture::addRtspSource()
+{
+    GstElement *source = pipeline_.add("rtspsrc");
+    const auto &[user, password] = config_.address.login;
+    g_object_set(source, "location", config_.address.location.c_str(), "latency", config_.jitterMs,
+                 "tcp-timeout", guint64(config_.timeoutMs) * 1000, nullptr);
+    gst_util_set_object_arg(G_OBJECT(source), "protocols", config_.transport.c_str());
+    if (!user.empty())
+        g_object_set(source, "user-id", user.c_str(), "user-pw", password.c_str(), nullptr);
+    if (!config_.verifyCertificate)
+        g_object_set(source, "tls-validation-flags", 0, nullptr);
+    if (!config_.caFile.empty()) {
+        ErrorSlot error;
+        const ObjectPtr<GTlsDatabase> authorities(
+            g_tls_file_database_new(config_.caFile.c_str(), error.out()));
+        require(authorities != nullptr, "cannot use ca-file: {}", error.message());
+        g_object_set(source, "tls-database", authorities.get(), nullptr);
+    }
+    connectSignal(source, "select-stream", selectFirstVideo, &chosenStream_);
+    connectSignal(source, "before-send", sendUnlessPause, nullptr);
+    decoder_ = pipeline_.add("decodebin");
+    linkFirstPad(source, decoder_);
+}
+
+void Capture::addSink()
+{
+    sink_ = pipeline_.add("appsink");
+    linkFirstPad(decoder_, sink_);
+    // A file plays at its own pace, as if it were a camera.
+    const gboolean isFile = config_.address.kind == Address::Kind::File;
+    const CapsPtr inSystemMemory(gst_caps_new_empty_simple("video/x-raw"));
+    g_object_set(sink_, "caps", inSystemMemory.get(), "sync", isFile, "enable-last-sample", FALSE,
+                 nullptr);
+    GstAppSinkCallbacks callbacks{};
+    callbacks.new_sample = [](GstAppSink *, void *self) {
+        guarded([&] { static_cast<Capture *>(self)->takeFrame(); });
+        return GST_FLOW_OK;
+    };
+    gst_app_sink_set_callbacks(GST_APP_SINK(sink_), &callbacks, this, nullptr);
+
+    const GstPadProbeCallback noteTags = [](GstPad *, GstPadProbeInfo *info, void *self) {
+        GstTagList *tags = nullptr;
+        const char *name = nullptr;
+        if (GstEvent *event = gst_pad_probe_info_get_event(info);
+            GST_EVENT_TYPE(event) == GST_EVENT_TAG)
+            gst_event_parse_tag(event, &tags);
+        if (tags && gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &name))
+            guarded([&] { static_cast<Capture *>(self)->listener_.orientation(name); });
+        return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(sinkPadOf(sink_).get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, noteTags, this,
+                      nullptr);
+}
+
+void Capture::takeFrame()
+{
+    const SamplePtr sample(gst_app_sink_try_pull_sample(GST_APP_SINK(sink_), 0));
+    if (!sample)
+        return;
+    lastData_ = lastFrame_ = Clock::now();
+    listener_.frame(sample.get());
+    hasDelivered_ = true;
+}
+
+std::optional<std::string> Capture::checkPulse() const
+{
+    const Clock::time_point now = Clock::now();
+    const std::chrono::milliseconds timeout(config_.timeoutMs);
+    if (now - lastData_.load() > timeout)
+        return fmt::format("nothing has come for {} ms", config_.timeoutMs);
+    if (now - lastFrame_.load() > timeout + kKeyFramePatience)
+        return "data comes, but no frame can be decoded from it";
+    return std::nullopt;
+}
+
+} // namespace onnxinfer::server

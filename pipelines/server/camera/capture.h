@@ -1,0 +1,48 @@
+// One connection to a camera, or one pass through a file: from the address to decoded frames.
+#pragma once
+
+#include "pipelines/server/config/config.h"
+#include "pipelines/server/support/pipeline.h"
+#include "pipelines/server/support/waiting.h"
+
+#include <atomic>
+
+namespace onnxinfer::server {
+
+/// Making and destroying one may block for as long as the camera likes.
+class Capture {
+public:
+    /// Called from a streaming thread.
+    struct Listener {
+        std::function<void(GstSample *)> frame;
+        std::function<void(const char *)> orientation;
+    };
+
+    Capture(SourceConfig config, Listener listener);
+
+    /// See Pipeline.
+    MessagePtr nextMessage(std::chrono::milliseconds patience)
+    {
+        return pipeline_.nextMessage(patience);
+    }
+    bool hasDelivered() const { return hasDelivered_; }
+    /// A complaint, if the camera has gone silent or sends nothing that can be decoded.
+    std::optional<std::string> checkPulse() const;
+
+private:
+    void addRtspSource();
+    void addSink();
+    void takeFrame();
+
+    const SourceConfig config_;
+    const Listener listener_;
+    std::atomic<Clock::time_point> lastData_ = Clock::now();
+    std::atomic<Clock::time_point> lastFrame_ = Clock::now();
+    std::atomic<bool> hasDelivered_ = false;
+    std::atomic<int> chosenStream_ = -1;
+    GstElement *decoder_ = nullptr;
+    GstElement *sink_ = nullptr;
+    Pipeline pipeline_; // Last, so that its threads end first.
+};
+
+} // namespace onnxinfer::server

@@ -1,0 +1,77 @@
+#include "pipelines/server/camera/trial.h"
+
+#include "pipelines/server/camera/analysis.h"
+
+#include <algorithm>
+
+namespace onnxinfer::server {
+namespace {
+
+SamplePtr greyFrame()
+{
+    constexpr size_t kBytes = 640 * 480 * 3 / 2;
+    const CapsPtr caps(
+        gst_caps_from_string("video/x-raw,format=I420,width=640,height=480,framerate=0/1"));
+    const BufferPtr buffer(gst_buffer_new_allocate(nullptr, kBytes, nullptr));
+    gst_buffer_memset(buffer.get(), 0, 128, kBytes);
+    return SamplePtr(gst_sample_new(buffer.get(), caps.get(), nullptr, nullptr));
+}
+
+/// The line of the longest of an element's keys that `complaint` names, or else the model file's.
+int lineToBlame(const Group &group, const ModelConfig &model, std::string_view element,
+                std::string_view complaint)
+{
+    const Entry *blamed = nullptr;
+    for (const ElementSetting &setting : model.settings) {
+        const Entry *entry = group.find(setting.property);
+        if (entry && setting.element == element &&
+            complaint.find(entry->key) != std::string_view::npos &&
+            (!blamed || entry->key.size() > blamed->key.size()))
+            blamed = entry;
+    }
+    blamed = blamed ? blamed : group.find("model");
+    return blamed ? blamed->line : group.line;
+}
+
+void tryChain(const Config &config, AnalysisConfig chain, Problems &problems,
+              const std::stop_token &stop)
+{
+    // Or else a slow model would let the frame pass, and prove nothing.
+    for (ModelConfig &model : chain.models)
+        model.settings.push_back({"onnxinfer", "max-latency-ms", "0"});
+    Analysis analysis(chain,
+                      {[](GstBuffer *, GstCaps *, GstClockTime) {}, [](std::string_view) {}});
+    analysis.push(greyFrame().get());
+    analysis.finish();
+    while (!stop.stop_requested()) {
+        const MessagePtr message = analysis.nextMessage(std::chrono::milliseconds(100));
+        if (!message || GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_WARNING)
+            continue;
+        if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR) {
+            const auto [name, element] = analysis.originOf(message.get());
+            const auto found = std::ranges::find(chain.models, name, &ModelConfig::name);
+            const ModelConfig &model = found == chain.models.end() ? chain.models.back() : *found;
+            const std::string complaint = describeMessage(message.get());
+            problems.add(lineToBlame(config.modelGroups.at(model.name), model, element, complaint),
+                         complaint);
+        }
+        return;
+    }
+}
+
+} // namespace
+
+void tryModels(const std::filesystem::path &file, const Config &config,
+               std::vector<AnalysisConfig> proven, const std::stop_token &stop)
+{
+    Problems problems(file);
+    for (const CameraConfig &camera : config.cameras) {
+        if (stop.stop_requested() || std::ranges::find(proven, camera.analysis) != proven.end())
+            continue;
+        tryChain(config, camera.analysis, problems, stop);
+        proven.push_back(camera.analysis);
+    }
+    problems.raise();
+}
+
+} // namespace onnxinfer::server

@@ -1,0 +1,15 @@
+// Finds what is wrong with a configuration that only running its models can show.
+#pragma once
+
+#include "pipelines/server/config/config.h"
+
+#include <stop_token>
+
+namespace onnxinfer::server {
+
+/// Runs a grey frame through each different chain of the cameras, except those in `proven`. Throws
+/// as Config::load() does.
+void tryModels(const std::filesystem::path &file, const Config &config,
+               std::vector<AnalysisConfig> proven = {}, const std::stop_token &stop = {});
+
+} // namespace onnxinfer::server

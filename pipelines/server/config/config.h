@@ -1,0 +1,102 @@
+// What the server is to do. docs/server.md has the meaning of each key.
+#pragma once
+
+#include "pipelines/server/config/address.h"
+#include "pipelines/server/config/element_settings.h"
+
+namespace onnxinfer::server {
+
+struct SourceConfig {
+    bool operator==(const SourceConfig &) const = default;
+
+    Address address;
+    int timeoutMs = 5000;
+    std::string transport = "tcp";
+    int jitterMs = 200;
+    std::string caFile;
+    bool verifyCertificate = true;
+    std::string caps;
+    bool loop = true;
+};
+
+struct ModelConfig {
+    bool operator==(const ModelConfig &) const = default;
+
+    std::string name;
+    ElementSettings settings;
+};
+
+struct AnalysisConfig {
+    bool operator==(const AnalysisConfig &) const = default;
+
+    std::vector<ModelConfig> models;
+    bool track = true;
+    ElementSettings tracker;
+};
+
+struct CameraConfig {
+    bool operator==(const CameraConfig &) const = default;
+
+    std::string name;
+    SourceConfig source;
+    AnalysisConfig analysis;
+};
+
+/// A port of 0 is any that is free, and none turns the service off.
+struct Endpoint {
+    bool operator==(const Endpoint &) const = default;
+
+    std::string address = "127.0.0.1";
+    std::optional<int> port;
+};
+
+struct VideoConfig {
+    bool operator==(const VideoConfig &) const = default;
+
+    Endpoint endpoint{.port = 8554};
+    /// Needed only if it has a password.
+    Login login{.user = "viewer"};
+    int bitrateKbps = 2000;
+};
+
+inline constexpr std::string_view kStandardOutput = "-";
+inline constexpr std::string_view kOff = "off";
+
+struct ServerConfig {
+    bool operator==(const ServerConfig &) const = default;
+
+    Endpoint http{.port = 9464};
+    VideoConfig video;
+    /// A file, kStandardOutput or kOff.
+    std::string results{kStandardOutput};
+    int queueSize = 1000;
+};
+
+struct MqttConfig {
+    bool operator==(const MqttConfig &) const = default;
+
+    std::string host = "localhost";
+    int port = 1883;
+    Login login;
+    std::string caFile;
+    std::string clientId;
+    std::string topic = "onnxinfer";
+    int qos = 0;
+    int queueSize = 1000;
+};
+
+struct Config {
+    /// Throws an Error that lists every problem with its line. Loads no model.
+    static Config load(const std::filesystem::path &file);
+
+    ServerConfig server;
+    std::optional<MqttConfig> mqtt;
+    std::vector<CameraConfig> cameras;
+    /// By name, to give a line to what is found wrong once a model runs.
+    std::map<std::string, Group> modelGroups;
+};
+
+/// A number, or kOff for none.
+std::optional<int> parsePort(std::string_view text);
+
+} // namespace onnxinfer::server

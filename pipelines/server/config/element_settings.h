@@ -1,0 +1,28 @@
+// Keys that are the elements' properties, found by introspection.
+#pragma once
+
+#include "pipelines/server/config/group_reader.h"
+
+#include <gst/gst.h>
+
+namespace onnxinfer::server {
+
+struct ElementSetting {
+    bool operator==(const ElementSetting &) const = default;
+
+    std::string element;
+    std::string property;
+    std::string value;
+    /// Of the files that `value` stands for, so that one replaced in place counts as a change.
+    std::vector<std::filesystem::file_time_type> modified;
+};
+
+using ElementSettings = std::vector<ElementSetting>;
+
+/// The keys that are properties of `elements`, with their values checked.
+ElementSettings readElementSettings(GroupReader &reader, const std::vector<std::string> &elements);
+
+/// Sets those of `settings` that are for this kind of element.
+void applySettings(const ElementSettings &settings, GstElement *element);
+
+} // namespace onnxinfer::server

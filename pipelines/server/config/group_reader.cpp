@@ -1,0 +1,109 @@
+#include "pipelines/server/config/group_reader.h"
+
+#include "engine/base/error.h"
+#include "engine/base/file.h"
+#include "pipelines/server/support/secrets.h"
+
+#include <glib.h>
+
+#include <algorithm>
+#include <cstdint>
+
+namespace onnxinfer::server {
+
+void GroupReader::read(const std::string &key, const std::function<void(const std::string &)> &use)
+{
+    known_.push_back(key);
+    const Entry *entry = group_.find(key);
+    if (!entry)
+        return;
+    try {
+        require(!entry->value.empty(), "the value is missing");
+        use(entry->value);
+    } catch (const Error &error) {
+        problems_.add(entry->line, fmt::format("{}: {}", key, error.what()));
+    }
+}
+
+void GroupReader::text(const std::string &key, std::string &target)
+{
+    read(key, [&](const std::string &value) { target = value; });
+}
+
+void GroupReader::flag(const std::string &key, bool &target)
+{
+    read(key, [&](const std::string &value) {
+        const auto isOneOf = [&](std::initializer_list<const char *> words) {
+            return std::ranges::any_of(
+                words, [&](auto word) { return g_ascii_strcasecmp(word, value.c_str()) == 0; });
+        };
+        const bool isTrue = isOneOf({"true", "yes", "on", "1"});
+        require(isTrue || isOneOf({"false", "no", "off", "0"}), "expected true or false");
+        target = isTrue;
+    });
+}
+
+void GroupReader::integer(const std::string &key, int &target, int least, int most)
+{
+    read(key, [&](const std::string &value) {
+        const auto number = parseInteger(value, least, most);
+        if (!number)
+            fail("expected a whole number from {} to {}", least, most);
+        target = *number;
+    });
+}
+
+void GroupReader::file(const std::string &key, std::string &target)
+{
+    read(key, [&](const std::string &value) { target = resolveFile(value); });
+}
+
+void GroupReader::password(const std::string &key, std::string &target)
+{
+    text(key, target);
+    read(key + "-file", [&](const std::string &value) {
+        constexpr size_t kLongestFile = 4096;
+        require(!group_.find(key), "'{}' is set too; keep one of them", key);
+        const std::string contents = readFile(resolve(value), "password file", kLongestFile);
+        target = contents.substr(0, contents.find_first_of("\r\n"));
+        require(!target.empty(), "the file's first line is empty");
+    });
+    rememberSecret(target);
+}
+
+void GroupReader::demand(const std::string &key, std::string_view example)
+{
+    if (!group_.find(key))
+        problems_.add(group_.line, fmt::format("this group needs a line {}={}", key, example));
+}
+
+void GroupReader::forbid(const std::vector<std::string> &keys, std::string_view reason)
+{
+    for (const std::string &key : keys) {
+        if (const Entry *entry = group_.find(key))
+            problems_.add(entry->line, fmt::format("{}: {}", key, reason));
+    }
+}
+
+void GroupReader::finish()
+{
+    for (const Entry &entry : group_.entries) {
+        if (std::ranges::find(known_, entry.key) == known_.end()) {
+            problems_.add(entry.line, fmt::format("a [{}] group has no key '{}'{}", group_.kind,
+                                                  entry.key, suggestion(entry.key, known_)));
+        }
+    }
+}
+
+std::filesystem::path GroupReader::resolveFile(const std::string &path) const
+{
+    try {
+        openFile(resolve(path), "file", SIZE_MAX);
+    } catch (const Error &error) {
+        // It may be a mistyped address.
+        fail("{}", redact(error.what()));
+    }
+    return resolve(path);
+}
+
+} // namespace onnxinfer::server

@@ -1,0 +1,85 @@
+# Three servers that share the cameras of one configuration. Needs Kubernetes 1.28, an image with
+# onnxinfer-server and the models, and the configuration, which is a Secret for its passwords:
+#
+#   kubectl create secret generic onnxinfer-server --from-file=server.conf
+#
+# Probes and viewers come from outside the pod, so server.conf needs:
+#
+#   [server]
+#   http-address=0.0.0.0
+#   rtsp-address=0.0.0.0
+#   rtsp-password=...
+apiVersion: v1
+kind: Service
+metadata:
+  name: onnxinfer-server
+spec:
+  # Each pod has other cameras, so each has a name: onnxinfer-server-0.onnxinfer-server.
+  clusterIP: None
+  selector:
+    app: onnxinfer-server
+  ports:
+    - {name: http, port: 9464}
+    - {name: rtsp, port: 8554}
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: onnxinfer-server
+spec:
+  serviceName: onnxinfer-server
+  # Change it together with the number in --shard.
+  replicas: 3
+  podManagementPolicy: Parallel
+  selector:
+    matchLabels:
+      app: onnxinfer-server
+  template:
+    metadata:
+      labels:
+        app: onnxinfer-server
+    spec:
+      automountServiceAccountToken: false
+      terminationGracePeriodSeconds: 15
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10000
+        fsGroup: 10000
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: server
+          image: registry.example.com/onnxinfer-server:0.1.0
+          command: [onnxinfer-server, --shard, $(POD_INDEX)/3, /etc/onnxinfer/server.conf]
+          env:
+            - name: POD_INDEX
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.labels['apps.kubernetes.io/pod-index']
+            - {name: XDG_CACHE_HOME, value: /cache}
+          ports:
+            - {name: http, containerPort: 9464}
+            - {name: rtsp, containerPort: 8554}
+          # It listens only once it has tried its models.
+          startupProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 2
+            failureThreshold: 150
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+          resources:
+            requests: {cpu: 2, memory: 1Gi}
+            # The thread pool takes its size from this quota.
+            limits: {cpu: 2, memory: 2Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/onnxinfer, readOnly: true}
+            - {name: cache, mountPath: /cache}
+      volumes:
+        - name: config
+          secret: {secretName: onnxinfer-server, defaultMode: 0440}
+        - name: cache
+          emptyDir: {}

@@ -1,0 +1,95 @@
+#include "pipelines/server/fleet.h"
+
+#include <algorithm>
+
+namespace onnxinfer::server {
+namespace {
+
+/// After this, a camera that is stuck no longer holds up its successor.
+constexpr std::chrono::seconds kHandOverPatience(5);
+
+} // namespace
+
+Fleet::Changes Fleet::apply(const std::vector<CameraConfig> &wanted)
+{
+    Changes changes;
+    for (auto at = members_.begin(); at != members_.end();) {
+        auto &[name, member] = *at;
+        if (std::ranges::find(wanted, name, &CameraConfig::name) != wanted.end()) {
+            ++at;
+            continue;
+        }
+        dismiss(member);
+        if (video_)
+            video_->unmount(name);
+        member.feed->end();
+        at = members_.erase(at);
+        ++changes.removed;
+    }
+    for (const CameraConfig &config : wanted) {
+        const auto [at, isNew] = members_.try_emplace(config.name, Member{config});
+        Member &member = at->second;
+        if (isNew) {
+            if (video_)
+                video_->mount(config.name, member.feed);
+            ++changes.added;
+        } else if (member.config != config) {
+            dismiss(member);
+            member.config = config;
+            ++changes.changed;
+        }
+    }
+    tend();
+    return changes;
+}
+
+void Fleet::tend()
+{
+    std::erase_if(leaving_, [](const Leaver &leaver) { return leaver.camera->hasStopped(); });
+    for (auto &[name, member] : members_) {
+        if (member.camera || mustWait(name))
+            continue;
+        member.camera = std::make_unique<Camera>(
+            member.config, Camera::Listener{{std::bind_front(&VideoFeed::push, member.feed),
+                                             results_.inletFor(name)},
+                                            std::bind_front(&VideoFeed::setLive, member.feed)});
+    }
+}
+
+void Fleet::dismiss(Member &member)
+{
+    if (!member.camera)
+        return;
+    member.camera->requestStop();
+    member.feed->setLive(false);
+    leaving_.push_back({std::move(member.camera), Clock::now()});
+}
+
+// A device opens only once, and a camera's results should stay in order.
+bool Fleet::mustWait(const std::string &name) const
+{
+    return std::ranges::any_of(leaving_, [&](const Leaver &leaver) {
+        return leaver.camera->config().name == name &&
+               Clock::now() - leaver.since < kHandOverPatience;
+    });
+}
+
+std::vector<AnalysisConfig> Fleet::analyses() const
+{
+    std::vector<AnalysisConfig> all;
+    all.reserve(members_.size());
+    for (const auto &[name, member] : members_)
+        all.push_back(member.config.analysis);
+    return all;
+}
+
+void Fleet::describe(Status &status) const
+{
+    for (const auto &[name, member] : members_) {
+        status.cameras.push_back({member.camera ? member.camera->stats() : CameraStats{name},
+                                  video_ ? video_->viewersOf(name) : 0, member.feed->encoded(),
+                                  member.feed->dropped()});
+    }
+}
+
+} // namespace onnxinfer::server

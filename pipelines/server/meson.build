@@ -1,0 +1,42 @@
+# It finds the elements by name, as any application would, and links none of the engine.
+server_deps += [base_dep, gst_dep, json_dep, threads_dep,
+                dependency('gstreamer-rtsp-1.0', include_type: 'system')]
+server_lib = static_library(
+  'onnxinfer-server',
+  'camera/analysis.cpp',
+  'camera/camera.cpp',
+  'camera/capture.cpp',
+  'camera/trial.cpp',
+  'config/address.cpp',
+  'config/config.cpp',
+  'config/element_settings.cpp',
+  'config/group_reader.cpp',
+  'config/invocation.cpp',
+  'config/key_file.cpp',
+  'config/shard.cpp',
+  'fleet.cpp',
+  'output/metrics.cpp',
+  'output/mqtt_publisher.cpp',
+  'output/result_outputs.cpp',
+  'output/status_server.cpp',
+  'output/video_feed.cpp',
+  'output/video_mounts.cpp',
+  'output/video_server.cpp',
+  'server.cpp',
+  'support/heap.cpp',
+  'support/line_writer.cpp',
+  'support/log.cpp',
+  'support/names.cpp',
+  'support/outbox.cpp',
+  'support/pipeline.cpp',
+  'support/secrets.cpp',
+  dependencies: server_deps)
+server_dep = declare_dependency(link_with: server_lib, dependencies: server_deps)
+
+server_command = executable('onnxinfer-server', 'main.cpp',
+                            dependencies: [server_dep, dependency('CLI11', include_type: 'system')],
+                            install: true)
+install_data('deploy/onnxinfer-server.service', 'deploy/server.conf', 'deploy/statefulset.yaml',
+             install_dir: get_option('datadir') / 'gst-onnxinfer' / 'server')
+
+test_camera = executable('test-camera', 'test_camera.cpp', dependencies: server_deps)

@@ -1,0 +1,189 @@
+#include "pipelines/server/output/mqtt_publisher.h"
+
+#include "pipelines/server/support/glib.h"
+#include "pipelines/server/support/names.h"
+
+#include <mosquitto.h>
+
+#include <cerrno>
+#include <set>
+#include <utility>
+
+namespace onnxinfer::server {
+namespace {
+
+constexpr int kKeepAliveSeconds = 5;
+constexpr std::chrono::seconds kConnectPatience(4);
+constexpr std::chrono::milliseconds kFarewellPatience(500);
+/// The longest that a result waits for the thread to look at the queue.
+constexpr int kTurnMs = 20;
+/// libmosquitto's own queue has no bound, so it is given only this many at a time.
+constexpr size_t kMostInFlight = 100;
+constexpr std::string_view kOnline = "online";
+constexpr std::string_view kOffline = "offline";
+
+void checkMqtt(int status)
+{
+    if (status != MOSQ_ERR_SUCCESS)
+        fail("{}", status == MOSQ_ERR_ERRNO ? g_strerror(errno) : mosquitto_strerror(status));
+}
+
+} // namespace
+
+/// One connection. Its methods throw once that is lost.
+class MqttPublisher::Session {
+public:
+    Session(const MqttConfig &config, Outbox &queue)
+        : config_(config), queue_(queue),
+          statusTopic_(fmt::format("{}/servers/{}", config.topic, asTopicLevel(config.clientId))),
+          client_(mosquitto_new(config.clientId.c_str(), true, this))
+    {
+        require(client_ != nullptr, "cannot make a client");
+        mosquitto_connect_callback_set(client_.get(), [](mosquitto *, void *self, int answer) {
+            static_cast<Session *>(self)->answer_ = answer;
+        });
+        mosquitto_publish_callback_set(client_.get(), [](mosquitto *, void *self, int id) {
+            static_cast<Session *>(self)->confirm(id);
+        });
+    }
+
+    ~Session()
+    {
+        for (size_t i = 0; i < inFlight_.size(); ++i)
+            queue_.settle(false);
+    }
+
+    Session(const Session &) = delete;
+    Session &operator=(const Session &) = delete;
+
+    /// Returns false if told to stop first.
+    bool open(const std::stop_token &stop)
+    {
+        mosquitto *client = client_.get();
+        const auto &[user, password] = config_.login;
+        if (!user.empty()) {
+            checkMqtt(mosquitto_username_pw_set(client, user.c_str(),
+                                                password.empty() ? nullptr : password.c_str()));
+        }
+        if (!config_.caFile.empty()) {
+            checkMqtt(mosquitto_tls_set(client, config_.caFile.c_str(), nullptr, nullptr, nullptr,
+                                        nullptr));
+        }
+        checkMqtt(mosquitto_int_option(client, MOSQ_OPT_SEND_MAXIMUM, kMostInFlight));
+        checkMqtt(mosquitto_will_set(client, statusTopic_.c_str(), kOffline.size(), kOffline.data(),
+                                     1, true));
+        // The blocking call would wait for minutes for a host that does not answer.
+        checkMqtt(
+            mosquitto_connect_async(client, config_.host.c_str(), config_.port, kKeepAliveSeconds));
+        for (const auto deadline = Clock::now() + kConnectPatience; !answer_;) {
+            if (stop.stop_requested())
+                return false;
+            require(Clock::now() < deadline, "there is no answer");
+            const int status = mosquitto_loop(client, kTurnMs, 1);
+            if (const int refusal = answer_.value_or(0))
+                fail("{}", mosquitto_connack_string(refusal));
+            checkMqtt(status);
+        }
+        announce(kOnline);
+        return true;
+    }
+
+    void turn()
+    {
+        for (size_t room = kMostInFlight - inFlight_.size(); room > 0; --room) {
+            const auto letter = queue_.tryTake();
+            if (!letter)
+                break;
+            send(*letter);
+        }
+        const bool isBehind = inFlight_.empty() && queue_.counts().pending > 0;
+        checkMqtt(mosquitto_loop(client_.get(), isBehind ? 0 : kTurnMs, 1));
+    }
+
+    void close()
+    {
+        announce(kOffline);
+        // Closing a socket that has unread answers would discard what it has not sent yet.
+        const auto deadline = Clock::now() + kFarewellPatience;
+        while (lastConfirmed_ != statusId_ && Clock::now() < deadline)
+            checkMqtt(mosquitto_loop(client_.get(), kTurnMs, 1));
+        mosquitto_disconnect(client_.get());
+    }
+
+private:
+    void announce(std::string_view status)
+    {
+        checkMqtt(mosquitto_publish(client_.get(), &statusId_, statusTopic_.c_str(),
+                                    int(status.size()), status.data(), 1, true));
+    }
+
+    void send(const Outbox::Letter &letter)
+    {
+        int id = 0;
+        lastConfirmed_ = 0;
+        const int status =
+            mosquitto_publish(client_.get(), &id, letter.topic.c_str(), int(letter.text.size()),
+                              letter.text.data(), config_.qos, false);
+        // At QoS 0 it is usually confirmed before the call returns.
+        if (status == MOSQ_ERR_SUCCESS && lastConfirmed_ != id)
+            inFlight_.insert(id);
+        else
+            queue_.settle(status == MOSQ_ERR_SUCCESS);
+        checkMqtt(status);
+    }
+
+    void confirm(int id)
+    {
+        lastConfirmed_ = id;
+        if (inFlight_.erase(id))
+            queue_.settle(true);
+    }
+
+    const MqttConfig &config_;
+    Outbox &queue_;
+    const std::string statusTopic_;
+    std::optional<int> answer_;
+    std::set<int> inFlight_;
+    int lastConfirmed_ = 0;
+    int statusId_ = 0;
+    Handle<mosquitto, mosquitto_destroy> client_;
+};
+
+MqttPublisher::MqttPublisher(MqttConfig config)
+    : config_(std::move(config)), queue_(config_.queueSize),
+      thread_([this](const std::stop_token &stop) { guarded([&] { run(stop); }); })
+{
+}
+
+void MqttPublisher::publish(const std::string &camera, std::string json)
+{
+    queue_.push(
+        {fmt::format("{}/cameras/{}", config_.topic, asTopicLevel(camera)), std::move(json)});
+}
+
+void MqttPublisher::run(const std::stop_token &stop)
+{
+    [[maybe_unused]] static const int kInitialised = mosquitto_lib_init();
+    const std::string broker = asAuthority(config_.host, config_.port);
+    std::string lastReason;
+    for (Backoff backoff; !stop.stop_requested(); backoff.pause(stop)) {
+        try {
+            Session session(config_, queue_);
+            if (!session.open(stop))
+                return;
+            isConnected_ = true;
+            lastReason.clear();
+            backoff.reset();
+            say("broker {} is up", broker);
+            while (!stop.stop_requested())
+                session.turn();
+            session.close();
+        } catch (const std::exception &error) {
+            if (std::exchange(lastReason, error.what()) != error.what())
+                say("broker {} is down: {}", broker, lastReason);
+        }
+        isConnected_ = false;
+    }
+}
+
+} // namespace onnxinfer::server

@@ -1,0 +1,32 @@
+// Where the cameras' lines of JSON go.
+#pragma once
+
+#include "pipelines/server/output/metrics.h"
+#include "pipelines/server/output/mqtt_publisher.h"
+#include "pipelines/server/support/line_writer.h"
+
+namespace onnxinfer::server {
+
+class ResultOutputs {
+public:
+    /// Throws if the file cannot be written.
+    explicit ResultOutputs(const Config &config);
+
+    /// What `camera` calls with each JSON object, from any thread. It never waits.
+    std::function<void(std::string_view)> inletFor(const std::string &camera);
+
+    /// Lets go of a file that log rotation has renamed.
+    void reopenFile();
+    /// Gives the queues until `deadline` to empty, and logs what has been lost.
+    void drain(Clock::time_point deadline);
+    void describe(Status &status);
+
+private:
+    std::vector<std::pair<const char *, Outbox *>> queues();
+
+    const std::string file_;
+    std::unique_ptr<LineWriter> lines_;
+    std::unique_ptr<MqttPublisher> mqtt_;
+};
+
+} // namespace onnxinfer::server

@@ -1,0 +1,28 @@
+// /metrics and /healthz.
+#pragma once
+
+#include "pipelines/server/output/metrics.h"
+
+#include <libsoup/soup.h>
+
+namespace onnxinfer::server {
+
+/// Answers from the main loop, so that an answer also shows that loop to be alive.
+class StatusServer {
+public:
+    /// Throws if it cannot listen.
+    StatusServer(const Endpoint &endpoint, std::function<Status()> status);
+    ~StatusServer();
+    StatusServer(const StatusServer &) = delete;
+    StatusServer &operator=(const StatusServer &) = delete;
+
+    int port() const;
+
+private:
+    void answer(SoupServerMessage *message, std::string_view path) const;
+
+    const std::function<Status()> status_;
+    ObjectPtr<SoupServer> server_;
+};
+
+} // namespace onnxinfer::server

@@ -1,0 +1,59 @@
+#include "pipelines/server/output/video_feed.h"
+
+#include <gst/app/gstappsrc.h>
+
+namespace onnxinfer::server {
+namespace {
+
+/// Frames that wait behind one that is being inferred leave together with it.
+constexpr uint64_t kMostFramesToEncode = 16;
+
+} // namespace
+
+void VideoFeed::push(GstBuffer *frame, GstCaps *caps, GstClockTime time)
+{
+    const ObjectPtr<GstElement> element = currentSource();
+    if (!element)
+        return;
+    // There is no base time until the viewers' pipeline plays.
+    const GstClockTime start = gst_element_get_base_time(element.get());
+    if (start == 0 || time < start)
+        return;
+    GstAppSrc *source = GST_APP_SRC(element.get());
+    if (gst_app_src_get_current_level_buffers(source) >= kMostFramesToEncode) {
+        ++dropped_;
+        return;
+    }
+    // This shares the pixels until the overlay draws.
+    GstBuffer *copy = gst_buffer_copy(frame);
+    GST_BUFFER_PTS(copy) = time - start;
+    gst_app_src_set_caps(source, caps);
+    encoded_ += gst_app_src_push_buffer(source, copy) == GST_FLOW_OK;
+}
+
+void VideoFeed::attach(ObjectPtr<GstElement> source)
+{
+    const std::scoped_lock lock(mutex_);
+    source_.swap(source);
+}
+
+void VideoFeed::detach(GstElement *source)
+{
+    const std::scoped_lock lock(mutex_);
+    if (source_.get() == source)
+        source_.reset();
+}
+
+void VideoFeed::end()
+{
+    if (const ObjectPtr<GstElement> source = currentSource())
+        gst_app_src_end_of_stream(GST_APP_SRC(source.get()));
+}
+
+ObjectPtr<GstElement> VideoFeed::currentSource() const
+{
+    const std::scoped_lock lock(mutex_);
+    return ObjectPtr<GstElement>(source_ ? GST_ELEMENT(gst_object_ref(source_.get())) : nullptr);
+}
+
+} // namespace onnxinfer::server

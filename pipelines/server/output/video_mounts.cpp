@@ -1,0 +1,131 @@
+#include "pipelines/server/output/video_mounts.h"
+
+#include "pipelines/server/support/names.h"
+
+namespace onnxinfer::server {
+namespace {
+
+using SharedFeed = std::shared_ptr<VideoFeed>;
+
+constexpr const char *kFeedKey = "onnxinfer-feed";
+/// A viewer who joins others waits for the next key frame.
+constexpr int kFramesPerKeyFrame = 25;
+
+/// The library's hooks are virtual methods, so each needs a type, though it adds no data.
+GType deriveType(GType parent, const char *name, GClassInitFunc overrideMethods)
+{
+    GTypeQuery sizes{};
+    g_type_query(parent, &sizes);
+    return g_type_register_static_simple(parent, name, sizes.class_size, overrideMethods,
+                                         sizes.instance_size, nullptr, GTypeFlags{});
+}
+
+char *canonicalPath(GstRTSPMountPoints * /*mounts*/, const GstRTSPUrl *url)
+{
+    char *result = nullptr;
+    guarded([&] {
+        const std::string path = url->abspath && *url->abspath ? url->abspath : "/";
+        const size_t end = std::min(path.find('/', 1), path.size());
+        const StringPtr name(g_uri_unescape_string(path.substr(1, end - 1).c_str(), nullptr));
+        const std::string canonical =
+            name ? '/' + asPathSegment(name.get()) + path.substr(end) : path;
+        result = g_strdup(canonical.c_str());
+    });
+    return result;
+}
+
+void storeFeed(void *object, SharedFeed feed)
+{
+    g_object_set_data_full(G_OBJECT(object), kFeedKey, new SharedFeed(std::move(feed)),
+                           [](void *stored) { delete static_cast<SharedFeed *>(stored); });
+}
+
+const SharedFeed &storedFeed(void *object)
+{
+    return *static_cast<SharedFeed *>(g_object_get_data(G_OBJECT(object), kFeedKey));
+}
+
+ObjectPtr<GstElement> frameSourceOf(GstRTSPMedia *media)
+{
+    const ObjectPtr<GstElement> bin(gst_rtsp_media_get_element(media));
+    return ObjectPtr<GstElement>(gst_bin_get_by_name(GST_BIN(bin.get()), "frames"));
+}
+
+void releaseFeed(GstRTSPMedia *media, void * /*data*/)
+{
+    storedFeed(media)->detach(frameSourceOf(media).get());
+}
+
+void connectFeed(GstRTSPMediaFactory *factory, GstRTSPMedia *media, void * /*data*/)
+{
+    guarded([&] {
+        storeFeed(media, storedFeed(factory));
+        connectSignal(media, "unprepared", releaseFeed, nullptr);
+        storedFeed(media)->attach(frameSourceOf(media));
+    });
+}
+
+/// GST_PLUGIN_FEATURE_RANK=x264enc:NONE rules one out.
+bool isUsable(const char *element)
+{
+    const ObjectPtr<GstElementFactory> factory(gst_element_factory_find(element));
+    return factory && gst_plugin_feature_get_rank(GST_PLUGIN_FEATURE(factory.get())) > 0;
+}
+
+} // namespace
+
+ObjectPtr<GstRTSPMountPoints> makeMountPoints()
+{
+    static const GType kType =
+        deriveType(GST_TYPE_RTSP_MOUNT_POINTS, "OnnxInferMountPoints", [](void *type, void *) {
+            static_cast<GstRTSPMountPointsClass *>(type)->make_path = canonicalPath;
+        });
+    return ObjectPtr<GstRTSPMountPoints>(GST_RTSP_MOUNT_POINTS(g_object_new(kType, nullptr)));
+}
+
+std::optional<std::string> encodingLine(int bitrateKbps)
+{
+    std::string encoder;
+    if (isUsable("x264enc")) {
+        encoder = fmt::format(
+            "x264enc tune=zerolatency speed-preset=ultrafast threads=1 bitrate={} key-int-max={}",
+            bitrateKbps, kFramesPerKeyFrame);
+    } else if (isUsable("openh264enc")) {
+        encoder = fmt::format("openh264enc complexity=low rate-control=bitrate multi-thread=1 "
+                              "bitrate={} gop-size={}",
+                              bitrateKbps * 1000, kFramesPerKeyFrame);
+    } else {
+        return std::nullopt;
+    }
+    // H.264 in 4:2:0 needs an even size.
+    return fmt::format("( appsrc name=frames is-live=true format=time max-bytes=0 ! tensoroverlay "
+                       "! videoconvert ! videoscale ! capsfilter caps=\"video/x-raw,format=I420,"
+                       "width=[16,16384,2],height=[16,16384,2]\" ! {} "
+                       "! rtph264pay name=pay0 pt=96 config-interval=-1 )",
+                       encoder);
+}
+
+ObjectPtr<GstRTSPMediaFactory> makeFactory(const std::string &line, std::shared_ptr<VideoFeed> feed)
+{
+    // By default each different query in the address would get an encoder of its own.
+    static const GType kType =
+        deriveType(GST_TYPE_RTSP_MEDIA_FACTORY, "OnnxInferMediaFactory", [](void *type, void *) {
+            static_cast<GstRTSPMediaFactoryClass *>(type)->gen_key =
+                [](GstRTSPMediaFactory *, const GstRTSPUrl *) { return g_strdup("all"); };
+        });
+    ObjectPtr<GstRTSPMediaFactory> factory(GST_RTSP_MEDIA_FACTORY(g_object_new(kType, nullptr)));
+    gst_rtsp_media_factory_set_launch(factory.get(), line.c_str());
+    gst_rtsp_media_factory_set_shared(factory.get(), TRUE);
+    // UDP would open ports on every interface, and go on sending to a viewer who has vanished.
+    gst_rtsp_media_factory_set_protocols(factory.get(), GST_RTSP_LOWER_TRANS_TCP);
+    storeFeed(factory.get(), std::move(feed));
+    connectSignal(factory.get(), "media-configure", connectFeed, nullptr);
+    return factory;
+}
+
+const std::shared_ptr<VideoFeed> &feedOf(GstRTSPMediaFactory *factory)
+{
+    return storedFeed(factory);
+}
+
+} // namespace onnxinfer::server

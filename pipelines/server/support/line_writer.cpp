@@ -1,0 +1,95 @@
+#include "pipelines/server/support/line_writer.h"
+
+#include "pipelines/server/support/glib.h"
+
+#include <cerrno>
+#include <climits>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace onnxinfer::server {
+
+std::shared_ptr<Descriptor> Descriptor::copyOf(int number)
+{
+    return std::make_shared<Descriptor>(fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
+std::shared_ptr<Descriptor> Descriptor::appendingTo(const std::filesystem::path &file)
+{
+    const int number =
+        open(file.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+    if (const int error = errno; number < 0)
+        fail("cannot write to '{}': {}", file.string(), g_strerror(error));
+    return std::make_shared<Descriptor>(number);
+}
+
+Descriptor::~Descriptor()
+{
+    if (number_ >= 0)
+        close(number_);
+}
+
+int Descriptor::write(std::string_view &text, const std::stop_token &stop) const
+{
+    struct stat status{};
+    if (fstat(number_, &status) != 0)
+        return errno;
+    // O_NONBLOCK would also affect whoever shares standard output. A pipe that is ready takes
+    // PIPE_BUF bytes without blocking.
+    const size_t step = S_ISREG(status.st_mode) ? text.size() : PIPE_BUF;
+    while (!text.empty()) {
+        constexpr int kGlanceMs = 50;
+        if (pollfd watched{number_, POLLOUT, 0}; poll(&watched, 1, kGlanceMs) <= 0) {
+            if (stop.stop_requested())
+                return ECANCELED;
+            continue;
+        }
+        const ssize_t written = ::write(number_, text.data(), std::min(step, text.size()));
+        if (written >= 0)
+            text.remove_prefix(written);
+        else if (errno != EINTR && errno != EAGAIN)
+            return errno;
+    }
+    return 0;
+}
+
+LineWriter::LineWriter(std::shared_ptr<Descriptor> file, size_t capacity,
+                       std::function<void(int)> onFailure)
+    : onFailure_(std::move(onFailure)), queue_(capacity), file_(std::move(file)),
+      thread_([this](const std::stop_token &stop) { guarded([&] { run(stop); }); })
+{
+}
+
+void LineWriter::redirect(std::shared_ptr<Descriptor> file)
+{
+    const std::scoped_lock lock(mutex_);
+    file_ = std::move(file);
+}
+
+std::shared_ptr<Descriptor> LineWriter::currentFile()
+{
+    const std::scoped_lock lock(mutex_);
+    return file_;
+}
+
+void LineWriter::run(const std::stop_token &stop)
+{
+    bool isFailing = false;
+    bool isMidLine = false;
+    while (const auto letter = queue_.take(stop)) {
+        // What a full disk cut short must not spoil the next line too.
+        const std::string line = (isMidLine ? "\n" : "") + letter->text + '\n';
+        std::string_view rest = line;
+        const int error = currentFile()->write(rest, stop);
+        if (rest.size() < line.size())
+            isMidLine = !rest.empty();
+        if (error && error != ECANCELED && !isFailing && onFailure_)
+            onFailure_(error);
+        isFailing = error != 0;
+        queue_.settle(!isFailing);
+    }
+}
+
+} // namespace onnxinfer::server

@@ -1,0 +1,52 @@
+// The bounded queue between those who have something to say and a reader that may be slow.
+#pragma once
+
+#include "pipelines/server/support/waiting.h"
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+
+namespace onnxinfer::server {
+
+/// For any thread. Each letter ends up counted as either delivered or dropped.
+class Outbox {
+public:
+    struct Letter {
+        std::string topic;
+        std::string text;
+    };
+    struct Counts {
+        uint64_t delivered = 0;
+        uint64_t dropped = 0;
+        /// Queued, or taken and not yet settled.
+        uint64_t pending = 0;
+    };
+
+    explicit Outbox(size_t capacity) : capacity_(capacity) {}
+
+    /// Never waits: the oldest letters make room.
+    void push(Letter letter);
+
+    /// Whoever takes a letter must settle it.
+    std::optional<Letter> tryTake();
+    /// Nothing once `stop` is requested.
+    std::optional<Letter> take(const std::stop_token &stop);
+    void settle(bool delivered);
+
+    void awaitEmpty(Clock::time_point deadline);
+    Counts counts() const;
+
+private:
+    Letter popFront();
+
+    const size_t capacity_;
+    mutable std::mutex mutex_; // Guards all below.
+    std::condition_variable_any changed_;
+    std::deque<Letter> letters_;
+    size_t bytes_ = 0;
+    Counts counts_;
+};
+
+} // namespace onnxinfer::server

@@ -1,0 +1,82 @@
+#include "pipelines/server/support/pipeline.h"
+
+namespace onnxinfer::server {
+
+ObjectPtr<GstElement> makeElement(const char *factory)
+{
+    GstElement *element = gst_element_factory_make(factory, nullptr);
+    require(element, "GStreamer has no element '{}'; install its plugin, or set GST_PLUGIN_PATH",
+            factory);
+    return ObjectPtr<GstElement>(GST_ELEMENT(gst_object_ref_sink(element)));
+}
+
+std::string describeMessage(GstMessage *message)
+{
+    ErrorSlot error;
+    char *debug = nullptr;
+    const bool isError = GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR;
+    (isError ? gst_message_parse_error : gst_message_parse_warning)(message, error.out(), &debug);
+    const StringPtr owner(debug);
+    std::string text = error.message();
+    // The first line of the detail is a place in GStreamer's source.
+    const std::string_view detail = debug ? debug : "";
+    if (const size_t end = detail.find('\n'); end != std::string_view::npos)
+        text += fmt::format(" ({})", detail.substr(end + 1));
+    text = redact(text);
+    for (size_t at = 0; (at = text.find('\n', at)) != std::string::npos;)
+        text.replace(at, 1, "; ");
+    return text;
+}
+
+Pipeline::Pipeline()
+    : pipeline_(makeElement("pipeline")), bus_(gst_element_get_bus(pipeline_.get()))
+{
+    // All pipelines share one clock, so that a time in one means something in another.
+    gst_pipeline_use_clock(GST_PIPELINE(pipeline_.get()),
+                           ObjectPtr<GstClock>(gst_system_clock_obtain()).get());
+}
+
+Pipeline::~Pipeline()
+{
+    gst_element_set_state(pipeline_.get(), GST_STATE_NULL);
+    // Messages hold the pipeline, and one that never left NULL has not discarded them.
+    gst_bus_set_flushing(bus_.get(), TRUE);
+}
+
+GstElement *Pipeline::add(const char *factory)
+{
+    const ObjectPtr<GstElement> element = makeElement(factory);
+    gst_bin_add(GST_BIN(pipeline_.get()), element.get());
+    return last_ = element.get();
+}
+
+GstElement *Pipeline::append(const char *factory)
+{
+    GstElement *previous = last_;
+    GstElement *element = add(factory);
+    require(gst_element_link(previous, element), "cannot link {} to {}", GST_OBJECT_NAME(previous),
+            factory);
+    return element;
+}
+
+void Pipeline::setState(GstState state)
+{
+    // It follows the element's own error, if there is one.
+    if (gst_element_set_state(pipeline_.get(), state) == GST_STATE_CHANGE_FAILURE)
+        GST_ELEMENT_ERROR(pipeline_.get(), CORE, STATE_CHANGE, ("cannot start"), (nullptr));
+}
+
+MessagePtr Pipeline::nextMessage(std::chrono::milliseconds patience)
+{
+    constexpr auto kWanted = GstMessageType(GST_MESSAGE_ERROR | GST_MESSAGE_WARNING |
+                                            GST_MESSAGE_EOS | GST_MESSAGE_LATENCY);
+    for (;;) {
+        MessagePtr message(
+            gst_bus_timed_pop_filtered(bus_.get(), patience.count() * GST_MSECOND, kWanted));
+        if (!message || GST_MESSAGE_TYPE(message.get()) != GST_MESSAGE_LATENCY)
+            return message;
+        gst_bin_recalculate_latency(GST_BIN(pipeline_.get()));
+    }
+}
+
+} // namespace onnxinfer::server

@@ -1,0 +1,17 @@
+server_test = executable(
+  'server-test',
+  'main.cpp', 'peers.cpp', 'process.cpp', 'site.cpp',
+  'command_test.cpp', 'config_test.cpp', 'faults_test.cpp', 'reload_test.cpp', 'results_test.cpp',
+  'safety_test.cpp', 'video_test.cpp',
+  dependencies: [server_dep, test_support_dep])
+
+test('server', server_test,
+     env: element_test_env + {
+       'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
+       'ONNXINFER_PLUGIN': gst_plugin.full_path(),
+       'ONNXINFER_SERVER': server_command.full_path(),
+       'ONNXINFER_TEST_CAMERA': test_camera.full_path(),
+       'ONNXINFER_DEPLOY': meson.project_source_root() / 'pipelines' / 'server' / 'deploy',
+     },
+     depends: [gst_plugin, server_command, test_camera],
+     protocol: 'gtest', suite: 'server', timeout: 600)

@@ -1,0 +1,126 @@
+#include "tests/server/peers.h"
+
+#include "engine/base/error.h"
+
+#include <csignal>
+
+namespace onnxinfer::test {
+
+void Peer::start()
+{
+    process_ = std::make_unique<Process>(command, folder.path() / "peer");
+    process_->awaitMessage(readyMessage);
+}
+
+void Peer::freeze()
+{
+    process_->signal(SIGSTOP);
+}
+
+void Peer::thaw()
+{
+    process_->signal(SIGCONT);
+}
+
+RtspCamera::RtspCamera(int width, const Strings &login)
+{
+    command = {fromEnvironment("ONNXINFER_TEST_CAMERA"), std::to_string(port()),
+               fmt::format("videotestsrc is-live=true pattern=solid-color "
+                           "foreground-color=0xff808080 "
+                           "! video/x-raw,format=I420,width={},height=120,framerate=10/1 "
+                           "! x264enc tune=zerolatency speed-preset=ultrafast threads=1 "
+                           "key-int-max=10 ! rtph264pay name=pay0 config-interval=-1",
+                           width)};
+    command.insert(command.end(), login.begin(), login.end());
+    readyMessage = "listening";
+    start();
+}
+
+std::string RtspCamera::uri(const std::string &login) const
+{
+    return fmt::format("rtsp://{}127.0.0.1:{}/stream", login, port());
+}
+
+Broker::Broker(const std::string &password)
+{
+    // Root would otherwise become a user who cannot read the folder, and outlive a crashed test.
+    std::string settings = fmt::format("user root\nlistener {} 127.0.0.1\n", port());
+    if (password.empty()) {
+        settings += "allow_anonymous true\n";
+    } else {
+        const std::string file = folder.path() / "passwords";
+        Process maker({"mosquitto_passwd", "-c", "-b", file, "site", password}, file);
+        require(maker.wait() == 0, "mosquitto_passwd failed");
+        settings += fmt::format("password_file {}\n", file);
+    }
+    // Debian's is not on an ordinary user's PATH.
+    const char *program = "/usr/sbin/mosquitto";
+    command = {std::filesystem::exists(program) ? program : "mosquitto", "-c",
+               folder.write("mosquitto.conf", settings)};
+    readyMessage = " running";
+    start();
+}
+
+std::string Broker::group() const
+{
+    return fmt::format("[mqtt]\nhost=127.0.0.1\nport={}\nclient-id=test\n", port());
+}
+
+Subscriber::Subscriber(const Broker &broker, const Strings &options)
+{
+    Strings command{"mosquitto_sub",
+                    "-h",
+                    "127.0.0.1",
+                    "-p",
+                    std::to_string(broker.port()),
+                    "-t",
+                    "#",
+                    "-t",
+                    "$SYS/broker/version",
+                    "-F",
+                    "%t\t%p"};
+    command.insert(command.end(), options.begin(), options.end());
+    process_ = std::make_unique<Process>(command, folder_.path() / "subscriber");
+    // This one is retained, so it comes as soon as the subscription holds.
+    awaitMessages("$SYS/broker/version", 1);
+}
+
+Strings Subscriber::messagesOn(const std::string &topic) const
+{
+    const std::string opening = topic + '\t';
+    Strings messages = linesOf(process_->output());
+    std::erase_if(messages, [&](const std::string &line) { return !line.starts_with(opening); });
+    for (std::string &message : messages)
+        message.erase(0, opening.size());
+    return messages;
+}
+
+void Subscriber::awaitMessages(const std::string &topic, size_t count) const
+{
+    await("messages on " + topic, [&] { return messagesOn(topic).size() >= count; });
+}
+
+Viewer::Viewer(const std::string &uri, std::optional<int> frames)
+{
+    Strings command{"ffmpeg", "-nostdin",   "-loglevel", "error",       "-rtsp_transport",
+                    "tcp",    "-probesize", "32",        "-threads",    "1",
+                    "-i",     uri,          "-vsync",    "passthrough", "-pix_fmt",
+                    "rgb24",  "-f",         "rawvideo"};
+    if (frames)
+        command.insert(command.end(), {"-frames:v", std::to_string(*frames)});
+    command.emplace_back("-");
+    process_ = std::make_unique<Process>(command, folder_.path() / "viewer");
+}
+
+void Viewer::awaitMoreFrames()
+{
+    const auto size = [&] { return file_size(folder_.path() / "viewer.out"); };
+    const auto wanted = size() + 5 * 160 * 120 * 3;
+    await("frames in ffmpeg", [&] {
+        if (!process_->isRunning())
+            fail("ffmpeg has exited: {}", process_->errors());
+        return size() >= wanted;
+    });
+}
+
+} // namespace onnxinfer::test

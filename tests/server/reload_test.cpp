@@ -1,0 +1,104 @@
+// SIGHUP.
+#include "tests/server/site.h"
+
+#include <csignal>
+
+namespace onnxinfer::test {
+namespace {
+
+using namespace ::testing;
+
+class Reload : public Site {
+protected:
+    static void awaitLabel(const RunningServer &server, const std::string &name, const char *label)
+    {
+        server.awaitResult(name, [&](const nlohmann::json &result) {
+            return wasInferred(result) && result.at("objects").at(0).at("label") == label;
+        });
+    }
+
+    RtspCamera camera;
+    const std::string kept = kFinder + steadyCamera("kept", camera);
+};
+
+TEST_F(Reload, AddsChangesAndRemovesCamerasWhileTheOthersRun)
+{
+    const RtspCamera wide(240);
+    RunningServer server(
+        configure(kept + steadyCamera("changed", camera) + steadyCamera("removed", camera)));
+    server.awaitUp("changed");
+    server.awaitUp("removed");
+    Viewer viewer(server.videoUri("removed"));
+    viewer.awaitMoreFrames();
+
+    configure(kept + steadyCamera("changed", wide) + steadyCamera("added", camera));
+    server.process().signal(SIGHUP);
+    server.process().awaitMessage("reloaded: 1 added, 1 changed, 1 removed");
+    server.awaitMoreResults("added");
+    server.awaitResult("changed", [](const auto &result) { return result.at("width") == 240; });
+    EXPECT_EQ(viewer->wait(), 0) << "its stream should have ended";
+    EXPECT_EQ(server.metric("camera_up", "removed"), -1);
+
+    const size_t last = server.results("removed").size();
+    server.expectUntouched("kept");
+    EXPECT_EQ(server.results("removed").size(), last);
+}
+
+TEST_F(Reload, RefusesABadConfigurationByLineAndKeepsTheOld)
+{
+    RunningServer server(configure(kept));
+    const std::string other = "[camera other]\nuri=/dev/video0\nmodels=broken\n";
+    folder.write("broken.onnx", "half a download");
+    int refusals = 0;
+    for (const auto &[text, complaint] : std::vector<std::pair<std::string, std::string>>{
+             {kept + "trak=false\n", "site.conf:7: "},
+             {"[model broken]\nmodel=broken.onnx\n" + other, "site.conf:2: "},
+             {"", "site.conf:1: the file is empty"}}) {
+        configure(text);
+        server.process().signal(SIGHUP);
+        server.process().awaitMessage("the old one stays", ++refusals);
+        EXPECT_THAT(server.log(), HasSubstr(complaint));
+    }
+    EXPECT_EQ(server.metric(R"(reloads_total{outcome="refused"})"), refusals);
+    server.expectUntouched("kept");
+}
+
+TEST_F(Reload, TakesUpAModelOrItsModelinfoReplacedUnderTheSameName)
+{
+    // The second camera keeps the old model loaded while the first one changes.
+    RunningServer server(configure(kept + steadyCamera("second", camera)));
+    awaitLabel(server, "kept", "thing");
+
+    saveDetector("finder.onnx", "successor");
+    server.process().signal(SIGHUP);
+    awaitLabel(server, "kept", "successor");
+    awaitLabel(server, "second", "successor");
+
+    folder.write("finder.onnx.modelinfo",
+                 "[modelinfo]\nversion=1.0\n[onnxinfer]\nthreshold=0.95\n");
+    server.process().signal(SIGHUP);
+    server.awaitResult("kept", [](const nlohmann::json &result) {
+        return wasInferred(result) && result.at("objects").empty();
+    });
+}
+
+TEST_F(Reload, ReopensARotatedFileAndSaysWhatNeedsARestart)
+{
+    const std::filesystem::path file = folder.path() / "results.jsonl";
+    const auto awaitLines = [&] { await("lines", [&] { return !contentsOf(file).empty(); }); };
+    RunningServer server(configure(kept + "[server]\nresults=results.jsonl\n"));
+    awaitLines();
+
+    std::filesystem::rename(file, folder.path() / "rotated");
+    configure(kept + "[server]\nresults=results.jsonl\nqueue-size=50\n");
+    server.process().signal(SIGHUP);
+    server.process().awaitMessage("the changes to [server] need a restart");
+    awaitLines();
+    server.stop();
+
+    const Strings lines = linesOf(contentsOf(folder.path() / "rotated") + contentsOf(file));
+    EXPECT_EQ(nlohmann::json::parse(lines.back()).at("frame").get<size_t>() + 1, lines.size());
+}
+
+} // namespace
+} // namespace onnxinfer::test
