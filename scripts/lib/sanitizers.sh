@@ -1,12 +1,17 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # Its variables are shared with the calling script.
-# The build under ASan and UBSan, which the tests and the fuzzer share.
+# The builds under sanitizers.
 
-# Sets build, and adds to build_options.
-use_sanitizers() {
+install_sanitizers() {
   local llvm
   llvm=$(llvm_suffix)
   # The runtimes, and the symboliser that makes their reports readable.
   install_packages "libclang-rt$llvm-dev" "llvm$llvm" libgmock-dev libgtest-dev
+}
+
+# ASan and UBSan, in a build that the tests and the fuzzer share. Sets build, and adds to
+# build_options.
+use_sanitizers() {
+  install_sanitizers
   build=$root/build-sanitize
   # Counters alone guide the fuzzer: tracing comparisons would slow the tests several times over.
   local flags='-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize-coverage=inline-8bit-counters,pc-table'

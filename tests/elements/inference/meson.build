@@ -30,9 +30,13 @@ test('inference',
      depends: [gst_plugin, npu_worker],
      protocol: 'gtest', suite: 'elements', timeout: 180)
 
-# Apart, since ThreadSanitizer runs these.
+# Apart, since scripts/test-threads runs these.
+glib_ordering = static_library('glib-ordering', 'glib_ordering.cpp', dependencies: gst_dep,
+                               build_by_default: false)
 test('live',
      executable('live-test', 'backlog_test.cpp', 'live_test.cpp', 'sharing_test.cpp',
-                dependencies: [pipeline_test_dep, gst_inference_dep]),
+                dependencies: [pipeline_test_dep, gst_inference_dep],
+                link_whole: get_option('b_sanitize') == 'thread' ? glib_ordering : [],
+                export_dynamic: true),
      env: element_test_env + {'ONNXINFER_PLUGIN': gst_plugin.full_path()},
      depends: gst_plugin, protocol: 'gtest', suite: 'elements', timeout: 180)
