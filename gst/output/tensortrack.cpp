@@ -70,10 +70,12 @@ private:
         }
 
         const std::optional<double> seconds = stream_.timer.step(frame.get());
-        if (!seconds)
+        const vision::TrackerSettings settings = trackerSettings(properties());
+        // Whoever stands there when a camera comes back may be someone else.
+        if (!seconds || (GST_BUFFER_IS_DISCONT(frame.get()) && *seconds > settings.maxLostSeconds))
             stream_.tracker.forget();
         stream_.tracker.update(*results, picture.width, picture.height, seconds.value_or(0),
-                               trackerSettings(properties()));
+                               settings);
         if (hadResults) {
             frame = makeWritable(std::move(frame));
             writeResults(frame.get(), std::move(*results), picture);

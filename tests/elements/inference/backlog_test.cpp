@@ -21,7 +21,10 @@ protected:
     {
         now += after;
         backlog.expect();
-        backlog.add({.items = 1, .arrival = now, .deadline = now + 450ms});
+        backlog.add({.buffer = BufferPtr(gst_buffer_new()),
+                     .items = 1,
+                     .arrival = now,
+                     .deadline = now + 450ms});
     }
 
     void runFor(Clock::duration time, int framesMeanwhile = 0)

@@ -155,7 +155,7 @@ TEST_F(Live, FramesGoOnWhileTheNextModelWarms)
     Pipeline pipeline(line(kLiveAppSrc, models.colours()));
     play(pipeline);
     next(pipeline, kRed);
-    // Its trial on this red frame never ends.
+    // Its trial on this red frame outlasts the test.
     pipeline.set("infer", "model", models.stuckOnRed());
     for (int frame = 0; frame < 20; ++frame)
         EXPECT_EQ(next(pipeline, kRed)["classes"][0]["model"], "colours");

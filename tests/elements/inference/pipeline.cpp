@@ -239,7 +239,7 @@ std::string Models::slow() const
 
 std::string Models::stuckOnRed() const
 {
-    return file("stuck.onnx", coloursAfterALoop(0, 1e9f).serialise());
+    return file("stuck.onnx", coloursAfterALoop(0, 9e5f).serialise());
 }
 
 std::string Models::quarters() const

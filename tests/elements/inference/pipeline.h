@@ -72,7 +72,7 @@ public:
     std::string coloursOfEvenSize() const;
     /// The same, in a run of some tens of milliseconds.
     std::string slow() const;
-    /// The same, but its run on a red picture does not end.
+    /// The same, but its run on a red picture takes minutes.
     std::string stuckOnRed() const;
     /// A YOLOX of 64x64 pixels and two classes. It finds class 0 in the top left quarter of any
     /// picture, and class 1 in the bottom right one.

@@ -22,6 +22,7 @@ protected:
     {
         BufferPtr frame(gst_buffer_new());
         GST_BUFFER_PTS(frame.get()) = ms < 0 ? GST_CLOCK_TIME_NONE : ms * GST_MSECOND;
+        GST_BUFFER_FLAGS(frame.get()) = flags;
         writeResults(frame.get(), results, kPicture);
         frame.reset(gst_harness_push_and_pull(harness(), frame.release()));
         return readResults(frame.get(), kPicture).value_or(vision::Results{}).objects;
@@ -40,6 +41,8 @@ protected:
         segment.stop = 100 * GST_SECOND;
         gst_harness_push_event(harness(), gst_event_new_segment(&segment));
     }
+
+    unsigned flags = 0;
 
 private:
     HarnessPtr harness_{gst_harness_new("tensortrack")};
@@ -65,6 +68,15 @@ TEST_F(TensorTrack, NeverRepeatsAnIdAfterAJump)
     EXPECT_EQ(idAt(5200), 2);
     EXPECT_EQ(idAt(5150), 2);
     EXPECT_EQ(idAt(0), 3);
+}
+
+TEST_F(TensorTrack, EndsTracksAtALongBreakButNotBetweenRareFrames)
+{
+    EXPECT_EQ(idAt(0), 1);
+    EXPECT_EQ(idAt(5000), 1);
+    flags = GST_BUFFER_FLAG_DISCONT;
+    EXPECT_EQ(idAt(6000), 1);
+    EXPECT_EQ(idAt(9000), 2);
 }
 
 TEST_F(TensorTrack, HoldsIdsInReverse)
