@@ -182,9 +182,7 @@ void Provider::addTo(ort::SessionOptions *session, Options options) const
         ort_.call(api.update, settings.get(), keys.data(), values.data(), keys.size());
         return ort_.call(api.append, session, settings.get());
     }
-    default:
-        // Without this, its 8-bit sums saturate on processors that lack VNNI.
-        ort_.call(ort::kAddSessionConfigEntry, session, "session.x64quantprecision", "1");
+    default: break;
     }
 }
 

@@ -83,6 +83,8 @@ Json Service::load(const Json &request)
     configure("session.force_spinning_stop", "1");
     // That would drop roundings which the model asks for.
     configure("session.disable_double_qdq_remover", "1");
+    // Or the 8-bit sums of whatever stays on its CPU saturate on processors that lack VNNI.
+    configure("session.x64quantprecision", "1");
     if (const std::string file = request.at("saveTo"); !file.empty()) {
         configure("ep.context_enable", "1");
         configure("ep.context_embed_mode", "1");
