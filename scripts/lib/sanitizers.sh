@@ -17,7 +17,7 @@ use_sanitizers() {
   local flags='-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize-coverage=inline-8bit-counters,pc-table'
   # Clang leaves the runtime's symbols undefined in a shared library, hence b_lundef.
   build_options+=('-Db_sanitize=address,undefined' -Db_lundef=false -Db_ndebug=false
-    -Dunity=on -Dbuildtype=plain "-Dcpp_args=$flags" -Dwerror=true -Dfuzzer=true)
+    -Dbuildtype=plain "-Dcpp_args=$flags" -Dwerror=true -Dfuzzer=true)
   export G_SLICE=always-malloc
   export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
   export LSAN_OPTIONS="suppressions=\"$root/tests/lsan.supp\":print_suppressions=0"
