@@ -39,19 +39,12 @@ GType registerEnum(const char *typeName, std::vector<GEnumValue> values)
     return g_enum_register_static(typeName, table);
 }
 
-Properties::~Properties()
-{
-    for (auto &[name, value] : values_)
-        g_value_unset(&value);
-}
-
 void Properties::store(const GParamSpec *spec, const GValue *value)
 {
+    std::shared_ptr<const GValue> copy(static_cast<GValue *>(g_boxed_copy(G_TYPE_VALUE, value)),
+                                       [](GValue *own) { g_boxed_free(G_TYPE_VALUE, own); });
     const std::scoped_lock lock(mutex_);
-    const auto [entry, added] = values_.try_emplace(spec->name);
-    if (added)
-        g_value_init(&entry->second, spec->value_type);
-    g_value_copy(value, &entry->second);
+    values_[spec->name] = std::move(copy);
     changed_ = true;
 }
 
@@ -59,29 +52,38 @@ void Properties::load(GParamSpec *spec, GValue *value) const
 {
     const std::scoped_lock lock(mutex_);
     if (const auto entry = values_.find(spec->name); entry != values_.end())
-        g_value_copy(&entry->second, value);
+        g_value_copy(entry->second.get(), value);
     else
         g_param_value_set_default(spec, value);
 }
 
-vision::Settings Properties::asSettings() const
+Properties::Snapshot Properties::snapshot() const
 {
     const std::scoped_lock lock(mutex_);
+    return values_;
+}
+
+vision::Settings Properties::asSettings(const Snapshot &snapshot)
+{
     vision::Settings settings;
-    for (const auto &[name, value] : values_) {
-        const StringPtr text(G_VALUE_HOLDS_STRING(&value) ? g_value_dup_string(&value)
-                                                          : gst_value_serialize(&value));
+    for (const auto &[name, value] : snapshot) {
+        const StringPtr text(G_VALUE_HOLDS_STRING(value.get()) ? g_value_dup_string(value.get())
+                                                               : gst_value_serialize(value.get()));
         settings.offer(name, text ? text.get() : "", vision::kUserSource);
     }
     return settings;
 }
 
-void Properties::revert(std::string_view name, std::string_view refused, const std::string &kept)
+vision::Settings Properties::asSettings() const
+{
+    return asSettings(snapshot());
+}
+
+void Properties::revert(const Snapshot &refused, const Snapshot &kept)
 {
     const std::scoped_lock lock(mutex_);
-    GValue *value = &values_.at(name);
-    if (unbox<std::string>(value).value_or("") == refused)
-        g_value_set_string(value, kept.c_str());
+    std::erase_if(values_, [&](const auto &entry) { return std::ranges::count(refused, entry); });
+    values_.insert(kept.begin(), kept.end());
 }
 
 template <typename T>
@@ -89,7 +91,7 @@ std::optional<T> Properties::get(std::string_view name) const
 {
     const std::scoped_lock lock(mutex_);
     const auto entry = values_.find(name);
-    return entry == values_.end() ? std::nullopt : unbox<T>(&entry->second);
+    return entry == values_.end() ? std::nullopt : unbox<T>(entry->second.get());
 }
 
 template std::optional<bool> Properties::get(std::string_view) const;

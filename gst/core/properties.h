@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -37,10 +38,8 @@ struct Fraction {
 /// Safe to use from any thread.
 class Properties {
 public:
-    Properties() = default;
-    ~Properties();
-    Properties(const Properties &) = delete;
-    Properties &operator=(const Properties &) = delete;
+    /// Each setting of a property makes a new value, so equal pointers mean untouched.
+    using Snapshot = std::map<std::string_view, std::shared_ptr<const GValue>>;
 
     void store(const GParamSpec *spec, const GValue *value);
     void load(GParamSpec *spec, GValue *value) const;
@@ -50,18 +49,20 @@ public:
     template <typename T>
     std::optional<T> get(std::string_view name) const;
 
+    Snapshot snapshot() const;
     /// All that the user set, as in a launch line.
+    static vision::Settings asSettings(const Snapshot &snapshot);
     vision::Settings asSettings() const;
 
-    /// Takes back a string that was refused, unless it has been set again since.
-    void revert(std::string_view name, std::string_view refused, const std::string &kept);
+    /// Goes back to `kept`, except for those that have been set again since `refused`.
+    void revert(const Snapshot &refused, const Snapshot &kept);
 
     /// Whether a property was set since the last call.
     bool takeChanged() { return changed_.exchange(false); }
 
 private:
     mutable std::mutex mutex_; // Guards values_.
-    std::map<std::string_view, GValue> values_;
+    Snapshot values_;
     std::atomic<bool> changed_ = false;
 };
 

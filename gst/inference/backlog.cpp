@@ -23,9 +23,7 @@ void Backlog::pace(Pacing pacing)
 size_t Backlog::capacity() const
 {
     const Clock::duration period = pacing_.period.count() > 0 ? pacing_.period : kAssumedPeriod;
-    // A batch at work in each lane, one that gathers, and a frame that is being pushed.
-    const int64_t atWork = int64_t{lanes() + 1} * pacing_.batchSize + 1;
-    return atWork + std::min(pacing_.budget / period, kMostFramesHeld);
+    return framesAtWork() + std::min(std::max(pacing_.budget, latency_) / period, kMostFramesHeld);
 }
 
 bool Backlog::isTooSlow() const
@@ -46,8 +44,21 @@ void Backlog::expect()
     pacing_.lanes.arrive(batches);
 }
 
+bool Backlog::isFullOfWork() const
+{
+    // More would only wait, and raise the latency that makes room for more.
+    return !hasBudget() && std::ranges::count_if(entries_, &Entry::isUnfinished) >= framesAtWork();
+}
+
+bool Backlog::isHeldUpByWork(Clock::time_point now) const
+{
+    return !hasRoom(now) && (entries_.front()->isUnfinished() || isFullOfWork());
+}
+
 bool Backlog::hasRoom(Clock::time_point now) const
 {
+    if (isFullOfWork())
+        return false;
     // A camera may be faster than its caps say, and must not wait for the model even so.
     return entries_.size() < capacity() ||
            (pacing_.isLive && hasBudget() && now - entries_.front()->arrival < pacing_.budget &&

@@ -66,6 +66,8 @@ public:
     void pace(Pacing pacing);
     int lanes() const { return pacing_.lanes.lanes(); }
     bool isIdle() const { return pacing_.lanes.isIdle(); }
+    /// A sink that keeps time holds each frame back for the latency that was reported.
+    void allowFor(Clock::duration latency) { latency_ = latency; }
     /// The most frames that it holds of a source that keeps to its frame rate.
     size_t capacity() const;
     /// Whether the last few runs each took longer than the budget.
@@ -74,6 +76,8 @@ public:
     /// A frame with items has come, and may have to wait for room.
     void expect();
     bool hasRoom(Clock::time_point now) const;
+    /// Whether there is no room, and the work is the reason rather than downstream.
+    bool isHeldUpByWork(Clock::time_point now) const;
     void add(Entry entry);
 
     /// No items unless the lane may begin. `isAwaited` if more frames will not come until these
@@ -91,9 +95,13 @@ public:
 
 private:
     bool hasBudget() const { return pacing_.budget > Clock::duration::zero(); }
+    /// A batch at work in each lane, one that gathers, and a frame that is being pushed.
+    int64_t framesAtWork() const { return int64_t{lanes() + 1} * pacing_.batchSize + 1; }
+    bool isFullOfWork() const;
     void giveWayTo(const Entry &newest);
 
     Pacing pacing_;
+    Clock::duration latency_{};
     RunTimes times_;
     /// A run that outlasts its frame's deadline still holds the entry.
     std::deque<std::shared_ptr<Entry>> entries_;

@@ -20,6 +20,16 @@ ObjectPtr<GstPad> firstSinkPadOf(GstElement *element)
     return ObjectPtr<GstPad>(first);
 }
 
+/// Then the pad's own element is what makes the stream live, as imagefreeze can.
+bool comesFromAFile(GstPad *sinkPad)
+{
+    const QueryPtr query(gst_query_new_latency());
+    gboolean isLive = TRUE;
+    if (gst_pad_peer_query(sinkPad, query.get()))
+        gst_query_parse_latency(query.get(), &isLive, nullptr, nullptr);
+    return !isLive;
+}
+
 } // namespace
 
 bool LagMeter::hasFallenBehind(GstBuffer *frame, Clock::duration period, Clock::time_point arrival)
@@ -54,6 +64,8 @@ std::string sourceNameOf(GstPad *sinkPad)
         } else {
             name = StringPtr(gst_object_get_name(owner.get())).get();
             pad = firstSinkPadOf(GST_ELEMENT(owner.get()));
+            if (pad && comesFromAFile(pad.get()))
+                break;
         }
     }
     return name;

@@ -23,11 +23,11 @@ void ModelSwap::follow(Work work)
     });
 }
 
-void ModelSwap::begin(std::string file, Load load)
+void ModelSwap::begin(Load load)
 {
     pending_ = std::make_shared<Pending>();
-    follow([pending = pending_, file = std::move(file), load = std::move(load)]() mutable {
-        Outcome outcome{std::move(file)};
+    follow([pending = pending_, load = std::move(load)]() mutable {
+        Outcome outcome;
         try {
             throwIfInterrupted();
             outcome.inference = std::exchange(load, {})();

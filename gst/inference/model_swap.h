@@ -12,7 +12,6 @@ namespace onnxinfer::gst {
 class ModelSwap {
 public:
     struct Outcome {
-        std::string file;
         /// Null if it was refused.
         std::unique_ptr<Inference> inference;
         std::string refusal;
@@ -22,7 +21,7 @@ public:
     using Load = std::function<std::unique_ptr<Inference>()>;
 
     /// Gives up any that is under way.
-    void begin(std::string file, Load load);
+    void begin(Load load);
     bool isUnderWay() const { return pending_ != nullptr; }
     /// Returns false if `stop` came first.
     bool await(const std::stop_token &stop);

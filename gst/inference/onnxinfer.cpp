@@ -78,8 +78,8 @@ private:
         time_.restart();
         if (properties().takeChanged() || !inference_) {
             use(nullptr);
-            asked_ = properties().asSettings();
-            use(load(asked_));
+            inForce_ = asked_ = properties().snapshot();
+            use(load(Properties::asSettings(asked_)));
         }
         inference_->forgetState();
         pace(true);
@@ -140,10 +140,9 @@ private:
                              "model takes only the newest",
                              sourceNameOf(sinkPad()), inference_->shared().file().string()));
         const Clock::time_point deadline = time_.deadlineFor(buffer.get(), arrival);
-        const auto [flow, hasWaitedForWork] = queue_.submit({.buffer = std::move(buffer),
-                                                             .items = items,
-                                                             .arrival = arrival,
-                                                             .deadline = deadline});
+        const auto [flow, hasWaitedForWork] = queue_.submit(
+            {.buffer = std::move(buffer), .items = items, .arrival = arrival, .deadline = deadline},
+            time_.latency());
         if (hasWaitedForWork)
             stream_->lag.blameModel();
         if (queue_.isTooSlow())
@@ -319,13 +318,13 @@ private:
     /// Loads what the properties now ask for, and tries it on this buffer.
     void beginSwap(GstBuffer *buffer, const Payload &payload)
     {
-        const vision::Settings asked = properties().asSettings();
+        const vision::Settings before = Properties::asSettings(asked_);
+        asked_ = properties().snapshot();
+        const vision::Settings asked = Properties::asSettings(asked_);
         // Naming the same model again reads it again, with any weights in other files.
-        const Model *outdated =
-            std::exchange(asked_, asked) == asked ? &inference_->model() : nullptr;
-        swap_.begin(asked.text("model").value_or(""), [this, asked, outdated, payload,
-                                                       feed = feedOf(payload),
-                                                       given = std::shared_ptr(ref(buffer))] {
+        const Model *outdated = asked == before ? &inference_->model() : nullptr;
+        swap_.begin([this, asked, outdated, payload, feed = feedOf(payload),
+                     given = std::shared_ptr(ref(buffer))] {
             std::unique_ptr<Inference> next = load(asked, outdated);
             if (const Gpu device = offer_.betterGpuFor(*next))
                 next->moveTo(device);
@@ -348,15 +347,16 @@ private:
         if (!outcome)
             return true;
         if (!outcome->inference) {
-            const std::string kept = inference_->shared().file();
-            properties().revert("model", outcome->file, kept);
-            warn(fmt::format("keeping the model '{}': {}", kept, outcome->refusal));
+            properties().revert(std::exchange(asked_, inForce_), inForce_);
+            warn(fmt::format("keeping the model '{}': {}", inference_->shared().file().string(),
+                             outcome->refusal));
             return true;
         }
         // A flush only interrupts the workers, so they may still be using the old model.
         const bool drained = drainToPrepare();
         queue_.awaitWorkers();
         swap_.retire(use(std::move(outcome->inference)));
+        inForce_ = asked_;
         stream_->swapped = true;
         gst_pad_push_event(sinkPad(), gst_event_new_reconfigure());
         return drained;
@@ -490,9 +490,10 @@ private:
         return !inference_->model().budget().isTight();
     }
 
-    /// These two are for the streaming thread.
+    /// These three are for the streaming thread.
     std::unique_ptr<Stream> stream_;
-    vision::Settings asked_; // The properties, when a model was last loaded for them.
+    Properties::Snapshot asked_;   // When a model was last loaded for them.
+    Properties::Snapshot inForce_; // Those of the model that is running.
     /// The workers', except while the queue is drained.
     std::unique_ptr<Inference> inference_;
 

@@ -9,6 +9,8 @@ using namespace std::chrono_literals;
 
 /// The latency is raised once this many frames in a row have taken longer.
 constexpr size_t kFramesToRaise = 3;
+/// And lowered once this many have taken less than a third of it.
+constexpr size_t kFramesToLower = 50;
 
 Clock::duration lessMargin(Clock::duration promised)
 {
@@ -40,6 +42,12 @@ Clock::duration Timekeeper::budget() const
 {
     const std::scoped_lock lock(mutex_);
     return lessMargin(promised_);
+}
+
+Clock::duration Timekeeper::latency() const
+{
+    const std::scoped_lock lock(mutex_);
+    return stream_.reported;
 }
 
 void Timekeeper::announceLatency()
@@ -142,14 +150,18 @@ void Timekeeper::measure(Clock::duration latency)
     std::unique_lock lock(mutex_);
     if (!stream_.isLive || promised_ > 0ms)
         return;
-    stream_.measured.push_back(latency);
-    if (stream_.measured.size() > kFramesToRaise)
-        stream_.measured.pop_front();
-    const Clock::duration least = std::ranges::min(stream_.measured);
-    if (least <= stream_.reported)
+    auto &measured = stream_.measured;
+    measured.push_front(latency);
+    measured.resize(std::min(measured.size(), kFramesToLower));
+    const Clock::duration least = *std::min_element(
+        measured.begin(), measured.begin() + std::min(measured.size(), kFramesToRaise));
+    const Clock::duration most = std::ranges::max(measured);
+    const bool isTooHigh = measured.size() == kFramesToLower && 3 * most + 1ms < stream_.reported;
+    if (least <= stream_.reported && !isTooHigh)
         return;
     // With room to spare, since each change makes the sinks stumble.
-    stream_.reported = std::chrono::ceil<std::chrono::milliseconds>(least * 3 / 2);
+    stream_.reported =
+        std::chrono::ceil<std::chrono::milliseconds>((isTooHigh ? most : least) * 3 / 2);
     lock.unlock();
     announceLatency();
 }

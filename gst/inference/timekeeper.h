@@ -19,6 +19,8 @@ public:
     void promise(Clock::duration promised, Clock::duration waiting);
     /// What is promised, less a margin for waking up and for the elements after this one.
     Clock::duration budget() const;
+    /// Our share, as it is reported.
+    Clock::duration latency() const;
     /// Asks upstream. Nothing if it cannot tell yet.
     std::optional<bool> isLive();
     /// Whether the stream would be the worse for a pause: it is live, or shown against the clock.
@@ -31,7 +33,7 @@ public:
 
     /// When the frame must leave, with or without its result.
     Clock::time_point deadlineFor(GstBuffer *frame, Clock::time_point arrival);
-    /// Where nothing is promised, the latency that is reported rises with what is measured.
+    /// Where nothing is promised, the latency that is reported follows what is measured.
     void measure(Clock::duration latency);
 
 private:

@@ -57,14 +57,15 @@ bool WorkQueue::isTooSlow()
     return backlog_.isTooSlow();
 }
 
-WorkQueue::Submitted WorkQueue::submit(Backlog::Entry frame)
+WorkQueue::Submitted WorkQueue::submit(Backlog::Entry frame, Clock::duration latency)
 {
     Lock lock(mutex_);
+    backlog_.allowFor(latency);
     if (frame.items > 0) {
         backlog_.expect();
         notify();
     }
-    const bool mustWait = !backlog_.hasRoom(Clock::now()) && backlog_.first().isUnfinished();
+    const bool mustWait = backlog_.isHeldUpByWork(Clock::now());
     return {enqueue(lock, std::move(frame)) ? flow_ : GST_FLOW_FLUSHING, mustWait};
 }
 

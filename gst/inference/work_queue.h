@@ -38,8 +38,8 @@ public:
         /// There was no room, and the work was the reason.
         bool hasWaitedForWork = false;
     };
-    /// Waits for room.
-    Submitted submit(Backlog::Entry frame);
+    /// Waits for room. `latency` is what the element reports.
+    Submitted submit(Backlog::Entry frame, Clock::duration latency);
     /// Passes any event of the sink pad on, in its place in the stream.
     bool forward(EventPtr event);
     /// Waits until all has left and the workers are idle, and stops those whose frames have left

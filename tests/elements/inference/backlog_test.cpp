@@ -94,6 +94,22 @@ TEST_F(Paced, ACameraNeverWaitsWithinTheBudget)
     EXPECT_FALSE(backlog.hasRoom(now + 1s)) << "downstream takes none";
 }
 
+TEST_F(Paced, WithoutABudgetResultsWaitOutTheLatencyButWorkDoesNotPileUp)
+{
+    backlog.pace({.period = kPeriod, .isLive = true});
+    backlog.allowFor(1s);
+    for (int frame = 0; frame < 20; ++frame) {
+        ASSERT_TRUE(backlog.hasRoom(now)) << frame;
+        arrive();
+        runFor(5ms);
+    }
+    for (int frame = 0; frame < 3; ++frame) {
+        ASSERT_FALSE(backlog.isHeldUpByWork(now));
+        arrive();
+    }
+    EXPECT_TRUE(backlog.isHeldUpByWork(now));
+}
+
 /// How often the meter tells, of frames that are 40 ms long and come `apart`.
 int timesTold(Clock::duration apart, int frames, bool isModelToBlame)
 {

@@ -136,6 +136,35 @@ TEST_F(Live, WithoutABudgetReportsWhatItMeasures)
     EXPECT_GE(double(latencyOf(pipeline)) / GST_MSECOND, measured);
 }
 
+TEST_F(Live, TheLatencyFallsAgainWithAQuickerModel)
+{
+    Pipeline pipeline(line(kLiveAppSrc, models.slow()));
+    play(pipeline);
+    next(pipeline, kRed);
+    const GstClockTime slow = latencyOf(pipeline);
+    pipeline.set("infer", "model", models.colours());
+    for (int frame = 0; latencyOf(pipeline) >= slow; ++frame) {
+        ASSERT_LT(frame, 100'000);
+        next(pipeline, kRed);
+    }
+}
+
+TEST_F(Live, ARefusedSwapTakesBackAllThatCameWithIt)
+{
+    Pipeline pipeline(line("appsrc name=in format=time", models.colours()));
+    play(pipeline);
+    next(pipeline, kRed);
+    pipeline.set("infer", "modelinfo", models.file("bad.ini", "[onnxinfer]\nthreads=many"));
+    pipeline.set("infer", "batch-size", "4");
+    next(pipeline, kRed);
+    ASSERT_TRUE(pipeline.hasWarned("bad.ini"));
+    int batchSize = 0;
+    g_object_get(pipeline.element("infer"), "batch-size", &batchSize, nullptr);
+    EXPECT_EQ(batchSize, 1);
+    pipeline.set("infer", "model", models.quarters());
+    EXPECT_THAT(next(pipeline, kRed)["objects"], Not(IsEmpty()));
+}
+
 TEST_F(Live, SkipsWhatTheSinkSaysIsTooLate)
 {
     for (const int budget : {60'000, 0}) {
