@@ -33,7 +33,7 @@ Fleet::Changes Fleet::apply(const std::vector<CameraConfig> &wanted)
             if (video_)
                 video_->mount(config.name, member.feed);
             ++changes.added;
-        } else if (member.config != config) {
+        } else if (member.config != config || (member.camera && member.camera->isLockedOut())) {
             dismiss(member);
             member.config = config;
             ++changes.changed;

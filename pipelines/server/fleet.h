@@ -18,7 +18,7 @@ public:
     /// `video` may be null.
     Fleet(ResultOutputs &results, VideoServer *video) : results_(results), video_(video) {}
 
-    /// Leaves alone the cameras whose configuration is the same.
+    /// Leaves alone the cameras whose configuration is the same, unless they are locked out.
     Changes apply(const std::vector<CameraConfig> &wanted);
     /// Call it often: it clears away cameras that have stopped, and starts their successors.
     void tend();

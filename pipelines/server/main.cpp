@@ -8,6 +8,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <fcntl.h>
 #include <sys/resource.h>
 
@@ -107,6 +108,9 @@ void serveCameras(const Invocation &invocation)
     std::unique_ptr<Server> server;
     // From now, so that one that comes while the models load is kept for later.
     const Watch hangUp(g_unix_signal_source_new(SIGHUP), [&] { server->reload(); });
+    // There is nothing to finish yet, and a container's first process would ignore these.
+    for (const int number : {SIGTERM, SIGINT})
+        std::signal(number, [](int) { std::_Exit(0); });
     Config config = loadAndTry(invocation);
     const Watch terminate(g_unix_signal_source_new(SIGTERM), [&] { server->stop(); });
     const Watch interrupt(g_unix_signal_source_new(SIGINT), [&] { server->stop(); });

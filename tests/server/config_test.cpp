@@ -94,6 +94,13 @@ TEST_F(Configuration, NamesTheLineAndTheCauseOfEachMistake)
         {"[server]\nrtsp-address=everywhere", "7: rtsp-address: expected an IP address"},
         {"[server]\nrtsp-user=me", "7: rtsp-user: it protects nothing"},
         {"[server]\nresults=absent/out.jsonl", "7: results: there is no folder"},
+        {"[server]\nresults=off # no file", "a comment needs a line of its own"},
+        {"[server]\nresults=false", "7: results: expected off"},
+        {"[server]\nhttp-port=8554", "7: http-port: HTTP and RTSP need different ports"},
+        {"timeout-ms=500 ; half a second", "a comment needs a line of its own"},
+        {"user=me\npassword=\"secret\"", "use password-file); values are written without quotes"},
+        {"[model m]\nmodel=finder.onnx\nregion=objects\n[camera yard]\nuri=/dev/video0\nmodels=m",
+         "11: models: 'm' has region=objects"},
         {"[mqtt]\ntopic=site/#", "7: topic: "},
         {"[mqtt]\nhost=mqtt://broker:1883", "7: host: "},
     };

@@ -1,5 +1,6 @@
 // Cameras and brokers that die, freeze and come back. benchmarks/soak holds the recovery to its
 // ten seconds; here the times are only reported.
+#include "pipelines/server/camera/shedder.h"
 #include "tests/server/site.h"
 
 #include <iostream>
@@ -83,6 +84,18 @@ TEST_F(Faults, CamerasThatAreDownHoldUpNeitherTheStartNorTheStop)
     // One has never answered, and the other will not answer the farewell.
     victim.freeze();
     server.stop();
+}
+
+TEST(Shedder, DropsFromALateFrameUntilATimelyKeyFrame)
+{
+    using namespace std::chrono_literals;
+    server::Shedder shedder;
+    EXPECT_TRUE(shedder.admits(900ms, false));
+    EXPECT_FALSE(shedder.admits(1100ms, false));
+    EXPECT_FALSE(shedder.admits(1100ms, true));
+    EXPECT_FALSE(shedder.admits(0ms, false));
+    EXPECT_TRUE(shedder.admits(0ms, true));
+    EXPECT_TRUE(shedder.admits(0ms, false));
 }
 
 TEST_F(Faults, AKilledBrokerCostsOnlyCountedResults)

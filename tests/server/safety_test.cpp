@@ -1,8 +1,10 @@
 // Safe defaults: loopback, passwords that stay secret, and names that stay text.
 #include "pipelines/server/support/glib.h"
+#include "pipelines/server/support/secrets.h"
 #include "tests/server/site.h"
 
 #include <arpa/inet.h>
+#include <csignal>
 
 namespace onnxinfer::test {
 namespace {
@@ -47,6 +49,23 @@ TEST_F(Safety, PasswordsReachNoOutputEvenWithDebugging)
     for (const char *secret : std::array<const char *, 5>{"C0rrect", "Wr0ngword", "Qu3ryword",
                                                           "Br0kerword", basic.get()})
         EXPECT_EQ(said.find(secret), std::string::npos) << secret;
+}
+
+TEST_F(Safety, ShortSecretsGarbleNothingElse)
+{
+    server::rememberSecretsIn("camera/video?videokeyframeinterval=1");
+    server::rememberSecret("40");
+    EXPECT_EQ(server::redact("127.0.0.1 says 401 to '40'"), "127.0.0.1 says 401 to '***'");
+}
+
+TEST_F(Safety, AWrongPasswordIsNotTriedUntilTheCameraLocksIt)
+{
+    const RtspCamera camera(160, {"admin", "C0rrect"});
+    RunningServer server(configure(kFinder + cameraGroup("gate", camera.uri("admin:Wr0ng@"))));
+    server.process().awaitMessage("tried only every 10 minutes");
+    EXPECT_EQ(server.metric("camera_reconnects_total", "gate"), 2);
+    server.process().signal(SIGHUP);
+    server.process().awaitMessage("1 changed");
 }
 
 TEST_F(Safety, ABrokerThatRefusesTheLoginIsReported)

@@ -11,9 +11,19 @@ constexpr std::chrono::milliseconds kRound(100);
 constexpr std::chrono::seconds kDrainPatience(3);
 /// Or else a file that is one picture would take a core.
 constexpr std::chrono::seconds kShortestLap(1);
-/// A connection that breaks sooner than this does not start the back-off anew.
-constexpr std::chrono::seconds kSteadyAfter(5);
 constexpr size_t kMostWarnings = 32;
+constexpr uint64_t kDropsToWarn = 100;
+/// Cameras lock an account after a handful of wrong passwords.
+constexpr int kMostRefusals = 3;
+constexpr std::chrono::minutes kPauseWhenRefused(10);
+
+bool isRefusal(GstMessage *message)
+{
+    GError *error = nullptr;
+    gst_message_parse_error(message, &error, nullptr);
+    const Handle<GError, g_error_free> owner(error);
+    return g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_AUTHORIZED);
+}
 
 } // namespace
 
@@ -57,7 +67,7 @@ void Camera::serve(const std::stop_token &stop)
         attend(analysis);
         const Clock::time_point start = Clock::now();
         if (connect(analysis, stop)) {
-            backoff_.pause(stop);
+            pauseAfterFailure(stop);
             ++reconnects_;
         } else if (config_.source.loop) {
             sleepUntil(start + kShortestLap, stop);
@@ -70,10 +80,26 @@ void Camera::serve(const std::stop_token &stop)
         reportDown("the file has ended");
 }
 
+bool Camera::isLockedOut() const
+{
+    return refusals_ >= kMostRefusals;
+}
+
+void Camera::pauseAfterFailure(const std::stop_token &stop)
+{
+    if (!isLockedOut())
+        return backoff_.pause(stop);
+    reportWarning(fmt::format("the login is refused, so it is tried only every {} minutes, or "
+                              "after SIGHUP",
+                              kPauseWhenRefused.count()));
+    sleepUntil(Clock::now() + kPauseWhenRefused, stop);
+}
+
 std::optional<std::string> Camera::connect(Analysis &analysis, const std::stop_token &stop)
 {
     Capture capture(config_.source, {[&](GstSample *frame) { dropped_ += !analysis.push(frame); },
-                                     [&](const char *name) { analysis.setOrientation(name); }});
+                                     [&](const char *name) { analysis.setOrientation(name); },
+                                     [&] { ++dropped_; }});
     auto failure = watch(capture, analysis, stop);
     // Before hanging up, which may take a while.
     if (failure)
@@ -89,8 +115,13 @@ std::optional<std::string> Camera::watch(Capture &capture, Analysis &analysis,
         attend(analysis);
         if (capture.hasDelivered())
             reportUp();
+        if (dropped_ > kDropsToWarn)
+            reportWarning("frames are dropped before the models, for lack of time; serve fewer "
+                          "cameras here, or their smaller streams");
         switch (message ? GST_MESSAGE_TYPE(message.get()) : GST_MESSAGE_UNKNOWN) {
-        case GST_MESSAGE_ERROR: return describeMessage(message.get());
+        case GST_MESSAGE_ERROR:
+            refusals_ = isRefusal(message.get()) ? refusals_ + 1 : 0;
+            return describeMessage(message.get());
         case GST_MESSAGE_WARNING: reportWarning(describeMessage(message.get())); break;
         case GST_MESSAGE_EOS:
             if (config_.source.address.kind == Address::Kind::File && capture.hasDelivered())
@@ -142,7 +173,8 @@ void Camera::reportUp()
         return;
     listener_.up(true);
     isUp_ = true;
-    upSince_ = Clock::now();
+    refusals_ = 0;
+    backoff_.connected();
     lastReason_.clear();
     say("camera '{}' is up", config_.name);
 }
@@ -150,8 +182,7 @@ void Camera::reportUp()
 void Camera::reportDown(const std::string &reason)
 {
     listener_.up(false);
-    if (isUp_.exchange(false) && Clock::now() - upSince_ > kSteadyAfter)
-        backoff_.reset();
+    isUp_ = false;
     // A camera that is away for a month says so once.
     if (std::exchange(lastReason_, reason) != reason)
         say("camera '{}' is down: {}", config_.name, reason);

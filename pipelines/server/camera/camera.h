@@ -34,6 +34,8 @@ public:
 
     const CameraConfig &config() const { return config_; }
     CameraStats stats() const;
+    /// Whether it is waiting long, because the camera keeps refusing the login.
+    bool isLockedOut() const;
 
     /// Disconnects, and lets the frames under way give their results.
     void requestStop() { thread_.request_stop(); }
@@ -43,6 +45,7 @@ private:
     void run(const std::stop_token &stop);
     /// Throws if the analysis fails.
     void serve(const std::stop_token &stop);
+    void pauseAfterFailure(const std::stop_token &stop);
     /// Returns why the connection broke, or nothing after a file's end or a request to stop.
     std::optional<std::string> connect(Analysis &analysis, const std::stop_token &stop);
     std::optional<std::string> watch(Capture &capture, Analysis &analysis,
@@ -59,6 +62,7 @@ private:
     const Listener listener_;
     std::atomic<bool> isUp_ = false;
     std::atomic<bool> hasStopped_ = false;
+    std::atomic<int> refusals_ = 0;
     std::atomic<uint64_t> frames_ = 0;
     std::atomic<uint64_t> dropped_ = 0;
     std::atomic<uint64_t> reconnects_ = 0;
@@ -67,7 +71,6 @@ private:
 
     // Only for the thread.
     Backoff backoff_;
-    Clock::time_point upSince_;
     std::string lastReason_;
     std::set<std::string> warnings_;
 

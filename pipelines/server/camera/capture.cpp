@@ -9,6 +9,19 @@ namespace {
 
 /// Cameras that save bandwidth send a key frame this rarely.
 constexpr std::chrono::seconds kKeyFramePatience(30);
+constexpr unsigned kMostWaitingBytes = 64 << 20;
+
+/// It wraps round, which differences do not mind, and so fits a pointer.
+unsigned millisecondsNow()
+{
+    return unsigned(Clock::now().time_since_epoch() / std::chrono::milliseconds(1));
+}
+
+GQuark arrivalKey()
+{
+    static const GQuark kKey = g_quark_from_static_string("onnxinfer-arrival");
+    return kKey;
+}
 
 ObjectPtr<GstPad> sinkPadOf(GstElement *element)
 {
@@ -54,11 +67,11 @@ Capture::Capture(SourceConfig config, Listener listener)
             gst_util_set_object_arg(G_OBJECT(pipeline_.append("capsfilter")), "caps",
                                     config_.caps.c_str());
         }
-        decoder_ = pipeline_.append("decodebin");
+        entrance_ = decoder_ = pipeline_.append("decodebin");
         break;
     case Address::Kind::File:
         g_object_set(pipeline_.add("filesrc"), "location", location, nullptr);
-        decoder_ = pipeline_.append("decodebin");
+        entrance_ = decoder_ = pipeline_.append("decodebin");
         break;
     }
     // Sound is not even decoded.
@@ -68,7 +81,7 @@ Capture::Capture(SourceConfig config, Listener listener)
         static_cast<Capture *>(self)->lastData_ = Clock::now();
         return GST_PAD_PROBE_OK;
     };
-    gst_pad_add_probe(sinkPadOf(decoder_).get(),
+    gst_pad_add_probe(sinkPadOf(entrance_).get(),
                       GstPadProbeType(GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST),
                       noteData, this, nullptr);
     addSink();
@@ -95,8 +108,42 @@ void Capture::addRtspSource()
     }
     connectSignal(source, "select-stream", selectFirstVideo, &chosenStream_);
     connectSignal(source, "before-send", sendUnlessPause, nullptr);
-    decoder_ = pipeline_.add("decodebin");
-    linkFirstPad(source, decoder_);
+    entrance_ = pipeline_.add("parsebin");
+    linkFirstPad(source, entrance_);
+    addWaitingRoom();
+    decoder_ = pipeline_.append("decodebin");
+}
+
+// Without it, minutes of video would pile up unseen in the jitter buffer. The wait is measured
+// here rather than read from timestamps, since a camera's clock drifts.
+void Capture::addWaitingRoom()
+{
+    GstElement *queue = pipeline_.add("queue");
+    g_object_set(queue, "max-size-buffers", 0u, "max-size-time", guint64{0}, "max-size-bytes",
+                 kMostWaitingBytes, nullptr);
+    linkFirstPad(entrance_, queue);
+
+    const GstPadProbeCallback stamp = [](GstPad *, GstPadProbeInfo *info, void *) {
+        gst_mini_object_set_qdata(GST_MINI_OBJECT(info->data), arrivalKey(),
+                                  GUINT_TO_POINTER(millisecondsNow()), nullptr);
+        return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(sinkPadOf(queue).get(), GST_PAD_PROBE_TYPE_BUFFER, stamp, nullptr, nullptr);
+
+    const GstPadProbeCallback judge = [](GstPad *, GstPadProbeInfo *info, void *data) {
+        auto &self = *static_cast<Capture *>(data);
+        GstBuffer *frame = gst_pad_probe_info_get_buffer(info);
+        const std::chrono::milliseconds waited(
+            millisecondsNow() -
+            GPOINTER_TO_UINT(gst_mini_object_get_qdata(GST_MINI_OBJECT(frame), arrivalKey())));
+        if (self.shedder_.admits(waited,
+                                 !GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_DELTA_UNIT)))
+            return GST_PAD_PROBE_OK;
+        guarded(self.listener_.shed);
+        return GST_PAD_PROBE_DROP;
+    };
+    const ObjectPtr<GstPad> way(gst_element_get_static_pad(queue, "src"));
+    gst_pad_add_probe(way.get(), GST_PAD_PROBE_TYPE_BUFFER, judge, this, nullptr);
 }
 
 void Capture::addSink()

@@ -1,6 +1,7 @@
 // One connection to a camera, or one pass through a file: from the address to decoded frames.
 #pragma once
 
+#include "pipelines/server/camera/shedder.h"
 #include "pipelines/server/config/config.h"
 #include "pipelines/server/support/pipeline.h"
 #include "pipelines/server/support/waiting.h"
@@ -16,6 +17,8 @@ public:
     struct Listener {
         std::function<void(GstSample *)> frame;
         std::function<void(const char *)> orientation;
+        /// For each frame that the decoder had no time for.
+        std::function<void()> shed;
     };
 
     Capture(SourceConfig config, Listener listener);
@@ -31,6 +34,7 @@ public:
 
 private:
     void addRtspSource();
+    void addWaitingRoom();
     void addSink();
     void takeFrame();
 
@@ -40,6 +44,9 @@ private:
     std::atomic<Clock::time_point> lastFrame_ = Clock::now();
     std::atomic<bool> hasDelivered_ = false;
     std::atomic<int> chosenStream_ = -1;
+    Shedder shedder_; // Only for the decoder's thread.
+    /// The first element after the source.
+    GstElement *entrance_ = nullptr;
     GstElement *decoder_ = nullptr;
     GstElement *sink_ = nullptr;
     Pipeline pipeline_; // Last, so that its threads end first.

@@ -58,16 +58,21 @@ ServerConfig readServer(GroupReader &reader)
     ServerConfig server;
     readEndpoint(reader, "http", server.http);
     readEndpoint(reader, "rtsp", server.video.endpoint);
+    if (server.http == server.video.endpoint && server.http.port > 0)
+        reader.forbid({"http-port", "rtsp-port"}, "HTTP and RTSP need different ports");
     reader.text("rtsp-user", server.video.login.user);
     reader.password("rtsp-password", server.video.login.password);
     if (!reader.group().find("rtsp-password") && !reader.group().find("rtsp-password-file"))
         reader.forbid({"rtsp-user"}, "it protects nothing without rtsp-password");
     reader.integer("rtsp-bitrate-kbps", server.video.bitrateKbps, 16, 100'000);
-    reader.read("results", [&](const std::string &value) {
+    reader.readVerbatim("results", [&](const std::string &value) {
         if (value == kStandardOutput || value == kOff) {
             server.results = value;
             return;
         }
+        require(!g_regex_match_simple("^(off|false|no|none|0|on|true|yes|1|stdout)$", value.c_str(),
+                                      G_REGEX_CASELESS, {}),
+                "expected off, - for standard output, or a file such as ./{}", value);
         const std::filesystem::path file = reader.resolve(value);
         std::error_code ignored;
         require(is_directory(file.parent_path(), ignored), "there is no folder '{}'",
@@ -96,11 +101,11 @@ MqttConfig readMqtt(GroupReader &reader)
     reader.password("password", mqtt.login.password);
     if (mqtt.login.user.empty())
         reader.forbid({"password", "password-file"}, "MQTT needs a user with it");
-    reader.read("client-id", [&](const std::string &value) {
+    reader.readVerbatim("client-id", [&](const std::string &value) {
         require(isPlainText(value), "expected at most {} bytes of text", kLongestName);
         mqtt.clientId = value;
     });
-    reader.read("topic", [&](const std::string &value) {
+    reader.readVerbatim("topic", [&](const std::string &value) {
         require(isPlainText(value) && value.find_first_of("+#") == std::string::npos &&
                     !value.starts_with('$') && !value.ends_with('/'),
                 "expected a topic such as site/video, without wildcards or a last slash");
@@ -178,6 +183,13 @@ std::vector<ModelConfig> parseChain(const std::string &list, const std::vector<M
         chain.push_back(*model);
     }
     require(!chain.empty(), "expected the names of [model] groups, such as cars;plates");
+    require(std::ranges::none_of(chain.front().settings,
+                                 [](const ElementSetting &setting) {
+                                     return setting.property == "region" &&
+                                            setting.value == "objects";
+                                 }),
+            "'{}' has region=objects, so a model that finds objects must come before it",
+            chain.front().name);
     return chain;
 }
 

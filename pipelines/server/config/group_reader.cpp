@@ -10,6 +10,20 @@
 #include <cstdint>
 
 namespace onnxinfer::server {
+namespace {
+
+/// What other formats would take off a value, and a key file keeps. Null if there is nothing.
+const char *trimmingOf(const std::string &value)
+{
+    if (g_regex_match_simple(R"(\s[#;](\s|$))", value.c_str(), {}, {}) ||
+        g_regex_match_simple(R"(\s#\pL)", value.c_str(), {}, {}))
+        return "a comment needs a line of its own";
+    if (g_regex_match_simple(R"(^(["']).*\1$)", value.c_str(), {}, {}))
+        return "values are written without quotes";
+    return nullptr;
+}
+
+} // namespace
 
 void GroupReader::read(const std::string &key, const std::function<void(const std::string &)> &use)
 {
@@ -21,13 +35,26 @@ void GroupReader::read(const std::string &key, const std::function<void(const st
         require(!entry->value.empty(), "the value is missing");
         use(entry->value);
     } catch (const Error &error) {
-        problems_.add(entry->line, fmt::format("{}: {}", key, error.what()));
+        const char *hint = trimmingOf(entry->value);
+        problems_.add(entry->line, fmt::format("{}: {}{}{}", key, error.what(), hint ? "; " : "",
+                                               hint ? hint : ""));
     }
+}
+
+void GroupReader::readVerbatim(const std::string &key,
+                               const std::function<void(const std::string &)> &use)
+{
+    read(key, [&](const std::string &value) {
+        require(!trimmingOf(value), "the whole value would be used as it stands{}",
+                key.ends_with("password") ? fmt::format(" (if that is meant, use {}-file)", key)
+                                          : "");
+        use(value);
+    });
 }
 
 void GroupReader::text(const std::string &key, std::string &target)
 {
-    read(key, [&](const std::string &value) { target = value; });
+    readVerbatim(key, [&](const std::string &value) { target = value; });
 }
 
 void GroupReader::flag(const std::string &key, bool &target)

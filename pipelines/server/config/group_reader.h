@@ -19,6 +19,8 @@ public:
 
     /// An Error that `use` throws becomes a problem on the key's line.
     void read(const std::string &key, const std::function<void(const std::string &)> &use);
+    /// The same for free text, in which quotes or a comment would go unnoticed.
+    void readVerbatim(const std::string &key, const std::function<void(const std::string &)> &use);
 
     void text(const std::string &key, std::string &target);
     void flag(const std::string &key, bool &target);

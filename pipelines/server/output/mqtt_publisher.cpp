@@ -24,6 +24,8 @@ constexpr std::string_view kOffline = "offline";
 
 void checkMqtt(int status)
 {
+    // The library has no words for this one.
+    require(status != MOSQ_ERR_KEEPALIVE, "there is no answer");
     if (status != MOSQ_ERR_SUCCESS)
         fail("{}", status == MOSQ_ERR_ERRNO ? g_strerror(errno) : mosquitto_strerror(status));
 }
@@ -173,7 +175,7 @@ void MqttPublisher::run(const std::stop_token &stop)
                 return;
             isConnected_ = true;
             lastReason.clear();
-            backoff.reset();
+            backoff.connected();
             say("broker {} is up", broker);
             while (!stop.stop_requested())
                 session.turn();

@@ -9,6 +9,13 @@ namespace onnxinfer::server {
 namespace {
 
 constexpr std::string_view kHidden = "***";
+/// Shorter texts turn up by chance, as the 1 of "keyframeinterval=1" does in every address.
+constexpr size_t kShortestDistinctive = 4;
+
+bool standsAlone(const std::string &text, size_t at, size_t size)
+{
+    return (at == 0 || !g_ascii_isalnum(text[at - 1])) && !g_ascii_isalnum(text[at + size]);
+}
 
 GRegex *compilePattern(const char *pattern)
 {
@@ -51,8 +58,11 @@ void rememberSecretsIn(const std::string &uri)
     GMatchInfo *match = nullptr;
     g_regex_match(vault().parameter, uri.c_str(), GRegexMatchFlags{}, &match);
     const Handle<GMatchInfo, g_match_info_free> owner(match);
-    for (; g_match_info_matches(match); g_match_info_next(match, nullptr))
-        rememberSecret(StringPtr(g_match_info_fetch(match, 0)).get());
+    for (; g_match_info_matches(match); g_match_info_next(match, nullptr)) {
+        if (const std::string value = StringPtr(g_match_info_fetch(match, 0)).get();
+            value.size() >= kShortestDistinctive)
+            rememberSecret(value);
+    }
 }
 
 std::string redact(std::string_view text)
@@ -61,9 +71,13 @@ std::string redact(std::string_view text)
     {
         const std::scoped_lock lock(vault().mutex);
         for (const std::string &secret : vault().secrets) {
-            for (size_t at = 0; (at = plain.find(secret, at)) != std::string::npos;
-                 at += kHidden.size())
-                plain.replace(at, secret.size(), kHidden);
+            for (size_t at = 0; (at = plain.find(secret, at)) != std::string::npos; ++at) {
+                if (secret.size() >= kShortestDistinctive ||
+                    standsAlone(plain, at, secret.size())) {
+                    plain.replace(at, secret.size(), kHidden);
+                    at += kHidden.size() - 1;
+                }
+            }
         }
     }
     StringPtr result(g_utf8_make_valid(plain.c_str(), -1));
