@@ -21,7 +21,9 @@ from models import files_of
 COUNTS = (1, 8, 16)
 ROUNDS = 3
 WARM_SECONDS = 4
-COUNTED_SECONDS = 8
+COUNTED_SECONDS = 12
+# For each stream, so that the frame which the count cuts off is a small part of its share.
+COUNTED_FRAMES = 30
 
 FRAME_RATE = 25
 MODEL_MS = 200
@@ -54,6 +56,8 @@ def run_streams(count: int, folder: Path) -> tuple[list[float], float]:
         time.sleep(WARM_SECONDS)
         before, began = frames(), time.monotonic()
         time.sleep(COUNTED_SECONDS)
+        rate = max(sum(frames()) - sum(before), COUNTED_SECONDS) / COUNTED_SECONDS
+        time.sleep(max(0, count * COUNTED_FRAMES / rate - COUNTED_SECONDS))
         after, seconds = frames(), time.monotonic() - began
         peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
     if not peak or 0 in before:
