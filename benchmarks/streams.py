@@ -83,8 +83,8 @@ def measure_sharing(targets: Targets) -> None:
         unfairness[count] = max(abs(own / statistics.mean(each) - 1)
                                 for each in rates for own in each)
         peak[count] = max(each[count][1] for each in rounds)
-        print_row(count, f"{statistics.median(map(sum, rates)):.1f}", f"{rate[count]:.2f}×",
-                  f"{unfairness[count]:.1%}", f"{peak[count]:.0f}")
+        print_row(count, f"{statistics.median(sum(each) for each in rates):.1f}",
+                  f"{rate[count]:.2f}×", f"{unfairness[count]:.1%}", f"{peak[count]:.0f}")
     targets.at_most("sharing: memory of 8 streams against one", peak[8] / peak[1], 1.5)
     targets.at_least("sharing: rate of 16 streams against one", rate[16], 1)
     targets.at_most("sharing: distance from a fair share", unfairness[16], 0.1)
@@ -99,7 +99,8 @@ def save_convolutions(file: Path, layers: int) -> None:
     nodes += [helper.make_node("GlobalAveragePool", [f"map{layers}"], ["means"]),
               helper.make_node("Flatten", ["means"], ["logits"])]
     graph = helper.make_graph(
-        nodes, "slow", [helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 3, 320, 320])],
+        nodes, "slow",
+        [helper.make_tensor_value_info("image", TensorProto.FLOAT, [1, 3, 320, 320])],
         [helper.make_tensor_value_info("logits", TensorProto.FLOAT, [1, 64])],
         [numpy_helper.from_array(weights, "w"), numpy_helper.from_array(weights[:, :3], "stem")])
     model = helper.make_model(graph, ir_version=7, opset_imports=[helper.make_opsetid("", 13)])
@@ -137,8 +138,8 @@ def measure_delay(targets: Targets) -> None:
 
     print_heading("A model slower than its camera",
                   f"{FRAME_RATE} frames a second for {LIVE_SECONDS} s, with "
-                  f"max-latency-ms={BUDGET_MS}. The delay is from capture until another process has "
-                  "read the frame's line.",
+                  f"max-latency-ms={BUDGET_MS}. The delay is from capture until another process "
+                  "has read the frame's line.",
                   ["Model, ms", "Frames in", "Frames out", "Inferred", "Median delay, ms",
                    "Longest, ms"])
     print_row(f"{milliseconds:.0f}", frames, len(delays), inferred,

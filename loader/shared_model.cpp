@@ -74,8 +74,8 @@ std::string deviceKey(const Model &model, const ModelRequest &request)
     const auto &[device, precision, vendor] = request.device;
     if (device == Device::Cpu)
         return fmt::format("{}", static_cast<const void *>(&model));
-    return fmt::format("{} {} {} {} {} {}\n{}\n{}\n{}", static_cast<const void *>(&model), int(device),
-                       int(precision), request.allowsFallback, vendor.deviceIndex,
+    return fmt::format("{} {} {} {} {} {}\n{}\n{}\n{}", static_cast<const void *>(&model),
+                       int(device), int(precision), request.allowsFallback, vendor.deviceIndex,
                        request.device.usesVendorRuntime() ? vendor.threads : 0, vendor.provider,
                        vendor.providerOptions, vendor.runtimeLibrary);
 }

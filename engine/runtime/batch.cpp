@@ -98,7 +98,7 @@ std::optional<std::string> batchObjection(Runner runner, TypeList inputs, Layout
         require(!runner.outlookFor(inputs, layout).dependsOnData,
                 "the shapes inside it depend on the data");
         std::array<BatchItem, 2> items = unlikeItems(inputs, layout);
-        runTogether(runner, std::array{&items[0], &items[1]});
+        runTogether(runner, std::array{items.data(), &items[1]});
         for (const BatchItem &item : items) {
             const std::vector<Tensor> alone = runOrThrow(runner, item.inputs, layout);
             for (size_t i = 0; i < alone.size(); ++i)

@@ -138,7 +138,7 @@ Pacing Inference::pacing(bool live) const
 Inference::Lane &Inference::laneAt(int index)
 {
     if (!lanes_[index])
-        lanes_[index].reset(new Lane{runner_.sibling()});
+        lanes_[index] = std::make_unique<Lane>(runner_);
     return *lanes_[index];
 }
 

@@ -76,6 +76,8 @@ public:
 private:
     /// What a frame needs to itself while it runs.
     struct Lane {
+        explicit Lane(const Runner &first) : runner(first.sibling()) {}
+
         Runner runner;
         Staging inputs;
         Staging outputs;

@@ -83,8 +83,9 @@ std::string redact(std::string_view text)
     StringPtr result(g_utf8_make_valid(plain.c_str(), -1));
     for (const GRegex *pattern : {vault().login, vault().basicAuthorisation, vault().parameter}) {
         if (result) {
-            result.reset(g_regex_replace_literal(pattern, result.get(), -1, 0, kHidden.data(),
-                                                 GRegexMatchFlags{}, nullptr));
+            result.reset(g_regex_replace_literal(pattern, result.get(), -1, 0,
+                                                 std::string(kHidden).c_str(), GRegexMatchFlags{},
+                                                 nullptr));
         }
     }
     return std::string(result ? result.get() : kHidden);
