@@ -8,10 +8,9 @@
 #include <sys/stat.h>
 
 namespace onnxinfer {
-namespace {
 
 /// What a device has had to say, kept for each of its users to hear.
-class Notices {
+class SharedModel::Notices {
 public:
     using Notice = std::function<void(const LoadListeners &)>;
 
@@ -52,6 +51,8 @@ private:
     std::set<std::string> warnings_;
     bool hasFallenBack_ = false;
 };
+
+namespace {
 
 /// The folder counts because external weights lie there, and the name because results carry it.
 std::string fileKey(const ModelRequest &request)

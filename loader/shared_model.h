@@ -37,6 +37,7 @@ public:
     void catchUp() const;
 
 private:
+    class Notices;
     struct Placement;
 
     static std::shared_ptr<Placement> place(const std::shared_ptr<const Model> &model,

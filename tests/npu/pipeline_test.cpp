@@ -100,7 +100,8 @@ TEST_F(NpuStream, NegotiatesSharedMemoryThatTheWorkerMapsOnce)
         std::ifstream maps(fmt::format("/proc/{}/maps", workersOf(getpid()).at(0)));
         size_t readOnly = 0;
         for (std::string mapping; std::getline(maps, mapping);)
-            readOnly += size_t(Value(mapping, ContainsRegex(" r--s .*(onnxinfer-tensors|dmabuf)")));
+            readOnly += size_t(Value(mapping, HasSubstr(" r--s ")) &&
+                               Value(mapping, ContainsRegex("onnxinfer-tensors|dmabuf")));
         mostMapped = std::max(mostMapped, readOnly);
     });
     expectAllGreen(pipeline.run());

@@ -49,10 +49,10 @@ StatusServer::~StatusServer()
 
 int StatusServer::port() const
 {
-    GSList *uris = soup_server_get_uris(server_.get());
-    const int port = g_uri_get_port(static_cast<GUri *>(uris->data));
-    g_slist_free_full(uris, [](void *uri) { g_uri_unref(static_cast<GUri *>(uri)); });
-    return port;
+    const Handle<GSList, g_slist_free> sockets(soup_server_get_listeners(server_.get()));
+    const ObjectPtr<GSocketAddress> address(
+        g_socket_get_local_address(G_SOCKET(sockets->data), nullptr));
+    return g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(address.get()));
 }
 
 void StatusServer::answer(SoupServerMessage *message, std::string_view path) const
