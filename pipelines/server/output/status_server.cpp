@@ -20,10 +20,26 @@ void prepareRequest(SoupServer * /*server*/, SoupServerMessage *message, void * 
                                  "close");
 }
 
+/// libsoup 3.2's own listener leaks a socket object for each connection.
+gboolean handOver(GSocketService * /*service*/, GSocketConnection *connection, GObject * /*source*/,
+                  SoupServer *server)
+{
+    const ObjectPtr<GSocketAddress> local(
+        g_socket_connection_get_local_address(connection, nullptr));
+    const ObjectPtr<GSocketAddress> remote(
+        g_socket_connection_get_remote_address(connection, nullptr));
+    // Or else the client has left already.
+    if (local && remote)
+        soup_server_accept_iostream(server, G_IO_STREAM(connection), local.get(), remote.get(),
+                                    nullptr);
+    return TRUE;
+}
+
 } // namespace
 
 StatusServer::StatusServer(const Endpoint &endpoint, std::function<Status()> status)
-    : status_(std::move(status)), server_(soup_server_new(nullptr, nullptr))
+    : status_(std::move(status)), server_(soup_server_new(nullptr, nullptr)),
+      listener_(g_socket_service_new())
 {
     const SoupServerCallback handle = [](SoupServer *, SoupServerMessage *message, const char *path,
                                          GHashTable *, void *self) {
@@ -31,28 +47,28 @@ StatusServer::StatusServer(const Endpoint &endpoint, std::function<Status()> sta
     };
     soup_server_add_handler(server_.get(), nullptr, handle, this, nullptr);
     connectSignal(server_.get(), "request-started", prepareRequest, nullptr);
+    connectSignal(listener_.get(), "incoming", handOver, server_.get());
 
     const int wantedPort = endpoint.port.value_or(0);
     const ObjectPtr<GSocketAddress> address(
         g_inet_socket_address_new_from_string(endpoint.address.c_str(), wantedPort));
     ErrorSlot error;
-    if (!address || !soup_server_listen(server_.get(), address.get(), {}, error.out())) {
+    GSocketAddress *bound = nullptr;
+    if (!address || !g_socket_listener_add_address(
+                        G_SOCKET_LISTENER(listener_.get()), address.get(), G_SOCKET_TYPE_STREAM,
+                        G_SOCKET_PROTOCOL_TCP, nullptr, &bound, error.out())) {
         fail("cannot serve HTTP on {}: {}; set http-port or http-address",
              asAuthority(endpoint.address, wantedPort), error.message());
     }
+    const ObjectPtr<GSocketAddress> owner(bound);
+    port_ = g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(bound));
 }
 
 StatusServer::~StatusServer()
 {
+    g_socket_service_stop(listener_.get());
+    g_socket_listener_close(G_SOCKET_LISTENER(listener_.get()));
     soup_server_disconnect(server_.get());
-}
-
-int StatusServer::port() const
-{
-    const Handle<GSList, g_slist_free> sockets(soup_server_get_listeners(server_.get()));
-    const ObjectPtr<GSocketAddress> address(
-        g_socket_get_local_address(G_SOCKET(sockets->data), nullptr));
-    return g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(address.get()));
 }
 
 void StatusServer::answer(SoupServerMessage *message, std::string_view path) const

@@ -16,13 +16,15 @@ public:
     StatusServer(const StatusServer &) = delete;
     StatusServer &operator=(const StatusServer &) = delete;
 
-    int port() const;
+    int port() const { return port_; }
 
 private:
     void answer(SoupServerMessage *message, std::string_view path) const;
 
     const std::function<Status()> status_;
     ObjectPtr<SoupServer> server_;
+    ObjectPtr<GSocketService> listener_;
+    int port_ = 0;
 };
 
 } // namespace onnxinfer::server
