@@ -1,33 +1,17 @@
 #include "engine/vision/decoders/class_names.h"
 
+#include "engine/base/edit_distance.h"
 #include "engine/base/error.h"
 #include "engine/vision/builtin_labels.h"
 #include "engine/vision/labels.h"
 
 #include <glib.h>
 
-#include <numeric>
 #include <set>
 #include <utility>
 
 namespace onnxinfer::vision {
 namespace {
-
-/// Levenshtein's distance, ignoring ASCII case.
-size_t editDistance(std::string_view a, std::string_view b)
-{
-    std::vector<size_t> row(b.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (const char letter : a) {
-        size_t diagonal = row[0]++;
-        for (size_t j = 1; j < row.size(); ++j) {
-            const bool differs = g_ascii_tolower(letter) != g_ascii_tolower(b[j - 1]);
-            const size_t best = std::min({row[j] + 1, row[j - 1] + 1, diagonal + differs});
-            diagonal = std::exchange(row[j], best);
-        }
-    }
-    return row.back();
-}
 
 [[noreturn]] void refuseUnknown(const std::string &wanted, const std::vector<std::string> &names)
 {

@@ -1,10 +1,10 @@
 #include "pipelines/server/config/key_file.h"
 
+#include "engine/base/edit_distance.h"
 #include "pipelines/server/support/glib.h"
 
 #include <algorithm>
 #include <charconv>
-#include <numeric>
 
 namespace onnxinfer::server {
 namespace {
@@ -42,21 +42,6 @@ Entry parseEntry(std::string_view text, int line)
     const StringPtr value(g_key_file_get_string(file.get(), "line", key, error.out()));
     require(value && !error, "{}: write a backslash as \\\\", key);
     return {key, value.get(), line};
-}
-
-size_t editDistance(std::string_view a, std::string_view b)
-{
-    std::vector<size_t> row(b.size() + 1);
-    std::iota(row.begin(), row.end(), 0);
-    for (const char letter : a) {
-        size_t diagonal = row[0]++;
-        for (size_t i = 1; i < row.size(); ++i) {
-            const size_t swap = diagonal + (g_ascii_tolower(letter) != g_ascii_tolower(b[i - 1]));
-            diagonal = row[i];
-            row[i] = std::min({swap, row[i] + 1, row[i - 1] + 1});
-        }
-    }
-    return row.back();
 }
 
 class KeyFileParser {
