@@ -7,9 +7,13 @@ harness_dep = declare_dependency(
 engine_test_sources = files(
   'conformance_test.cpp',
   'convolutions_test.cpp',
+  'diagnosis_test.cpp',
+  'feedback_test.cpp',
+  'functions_test.cpp',
   'importer_test.cpp',
   'integer_test.cpp',
   'layers_test.cpp',
+  'limits_test.cpp',
   'mathematics_test.cpp',
   'passes_test.cpp',
   'quantised_test.cpp',
@@ -18,6 +22,7 @@ engine_test_sources = files(
   'scheduling_test.cpp',
   'staged_test.cpp',
   'turns_test.cpp',
+  'weights_test.cpp',
 )
 
 engine_test = executable(
