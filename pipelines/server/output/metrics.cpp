@@ -31,13 +31,20 @@ private:
     std::string name_;
 };
 
+/// A function that adds a family, with a sample of one member for each of `things`.
+template <typename Thing>
+auto familyAdder(Exposition &out, std::string_view label, const std::vector<Thing> &things)
+{
+    return [&out, label, &things](std::string_view name, std::string_view help, auto member) {
+        out.family(name, help);
+        for (const Thing &thing : things)
+            out.sample(fmt::format("{}={}", label, asLabelValue(thing.name)), thing.*member);
+    };
+}
+
 void addCameraMetrics(Exposition &out, const std::vector<CameraStatus> &cameras)
 {
-    const auto add = [&](std::string_view name, std::string_view help, auto member) {
-        out.family(name, help);
-        for (const CameraStatus &camera : cameras)
-            out.sample("camera=" + asLabelValue(camera.name), camera.*member);
-    };
+    const auto add = familyAdder(out, "camera", cameras);
     add("camera_up", "Whether frames are coming.", &CameraStatus::isUp);
     add("camera_frames_total", "Frames that gave a line of results.", &CameraStatus::frames);
     add("camera_dropped_frames_total", "Frames dropped before the first model.",
@@ -87,11 +94,7 @@ void addModelMetrics(Exposition &out, const std::vector<CameraStatus> &cameras)
 
 void addOutputMetrics(Exposition &out, const std::vector<OutputStatus> &outputs)
 {
-    const auto add = [&](std::string_view name, std::string_view help, auto member) {
-        out.family(name, help);
-        for (const OutputStatus &output : outputs)
-            out.sample("output=" + asLabelValue(output.name), output.*member);
-    };
+    const auto add = familyAdder(out, "output", outputs);
     add("results_delivered_total", "Results written or published.", &OutputStatus::delivered);
     add("results_dropped_total", "Results lost to a full queue or a failure.",
         &OutputStatus::dropped);
