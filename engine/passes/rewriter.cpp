@@ -1,5 +1,7 @@
 #include "engine/passes/rewriter.h"
 
+#include "engine/graph/sole_float.h"
+
 namespace onnxinfer::passes {
 
 Graph Rewriter::apply(const Graph &graph, const Rule &rule)
@@ -33,10 +35,7 @@ Graph Rewriter::apply(const Graph &graph, const Rule &rule)
 
 std::optional<float> Rewriter::number(NodeId id) const
 {
-    const Tensor *value = (*this)[id].constant();
-    if (!value || value->count() != 1 || value->element() != DataType::Float32)
-        return std::nullopt;
-    return value->values<float>()[0];
+    return soleFloatOf((*this)[id]);
 }
 
 } // namespace onnxinfer::passes

@@ -3,6 +3,7 @@
 #include "accelerators/npu/onnx/fitting.h"
 #include "accelerators/npu/onnx/operators.h"
 #include "accelerators/npu/onnx/unfit.h"
+#include "engine/graph/sole_float.h"
 #include "engine/onnx/tensor_proto.h"
 #include "engine/ops/integer_conv.h"
 #include "engine/ops/movement.h"
@@ -40,11 +41,8 @@ bool onlyPicks(const Node &node)
 std::optional<float> operandOf(const Graph &graph, const Node &node, Arithmetic kind)
 {
     const auto *op = node.as<ops::Binary>();
-    const Tensor *value = op && op->kind == kind ? graph[node.inputs[1]].constant() : nullptr;
-    if (!value || value->count() != 1 || value->element() != DataType::Float32 ||
-        !std::isnormal(value->values<float>()[0]))
-        return std::nullopt;
-    return value->values<float>()[0];
+    const auto number = op && op->kind == kind ? soleFloatOf(graph[node.inputs[1]]) : std::nullopt;
+    return std::isnormal(number.value_or(0)) ? number : std::nullopt;
 }
 
 /// One number if all filters have the same, which more providers take.

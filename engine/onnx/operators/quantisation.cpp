@@ -1,6 +1,7 @@
 // Between real numbers and the integers that stand for them.
 #include "engine/onnx/operators/quantisation.h"
 
+#include "engine/graph/sole_float.h"
 #include "engine/onnx/operators/integer_layers.h"
 #include "engine/onnx/operators/operands.h"
 #include "engine/onnx/operators/windows.h"
@@ -21,14 +22,6 @@ ops::Unary saturationTo(DataType type)
         else
             fail("it cannot quantise to {}", toString(type));
     });
-}
-
-std::optional<float> knownNumber(const GraphBuilder &graph, Expression x)
-{
-    const Tensor *value = graph[x.id()].constant();
-    if (!value || value->count() != 1 || value->element() != DataType::Float32)
-        return std::nullopt;
-    return value->values<float>()[0];
 }
 
 bool isKnownZero(const GraphBuilder &graph, Expression x)
@@ -170,8 +163,8 @@ Expression quantised(const NodeContext &node, Expression x, Expression scale, si
         type = node.operand(zeroPoint).element();
     }
     const ops::Unary saturation = saturationTo(type);
-    const std::optional<float> step = knownNumber(node.graph, scale);
-    const std::optional<float> shift = knownNumber(node.graph, zero);
+    const std::optional<float> step = soleFloatOf(node.graph[scale.id()]);
+    const std::optional<float> shift = soleFloatOf(node.graph[zero.id()]);
     if (!step || !shift)
         return ((x / scale).map(ops::Unary::Kind::Round) + zero).map(saturation).cast(type);
     // With the zero point outside, it can cancel against the next operator's.
