@@ -22,8 +22,7 @@ std::optional<AnchorSize> parseAnchorSize(std::string_view word)
     return sound ? std::optional(size) : std::nullopt;
 }
 
-} // namespace
-
+/// By the head key `anchors`: "10x13,16x30;30,61" has two levels, and the second's are square.
 std::vector<std::vector<AnchorSize>> statedAnchorSizes(const Settings &settings)
 {
     const std::string text = settings.text("anchors").value_or("");
@@ -44,6 +43,8 @@ std::vector<std::vector<AnchorSize>> statedAnchorSizes(const Settings &settings)
     }
     return levels;
 }
+
+} // namespace
 
 std::vector<AnchorLevel> anchorLevels(const ModelDescription &model, const Settings &settings)
 {

@@ -22,10 +22,7 @@ struct Anchor {
     AnchorSize size;
 };
 
-/// By the head key `anchors`: "10x13,16x30;30,61" has two levels, and the second's are square.
-std::vector<std::vector<AnchorSize>> statedAnchorSizes(const Settings &settings);
-
-/// Those with the key `strides`, or else with 8, 16, 32 and so on.
+/// The sizes of the head key `anchors`, at the key `strides` or else at 8, 16, 32 and so on.
 std::vector<AnchorLevel> anchorLevels(const ModelDescription &model, const Settings &settings);
 int64_t anchorCount(std::span<const AnchorLevel> levels);
 
