@@ -1,4 +1,4 @@
-// The CPU accelerator: XNNPACK for convolutions and matrix products, Highway for the rest.
+// The CPU accelerator: our own Highway kernels and XNNPACK's, chosen in kernel.cpp.
 #pragma once
 
 #include "engine/runtime/accelerator.h"

@@ -2,7 +2,7 @@
 
 namespace onnxinfer::cpu {
 
-// Defined in conv/ and kernels/.
+// Defined in conv/, kernels/ and winograd/.
 extern const KernelDefinition kArgMaxKernel;
 extern const KernelDefinition kAttentionKernel;
 extern const KernelDefinition kBinaryKernel;
