@@ -221,6 +221,17 @@ Graph optimised(const Model &model, Layout layout)
     return passes::optimise(model.toGraph(typesOf(model.inputs()), layout));
 }
 
+std::string operatorsOf(const Model &model)
+{
+    std::string names;
+    for (const Graph graph = optimised(model, Layout::ChannelsLast);
+         const Node &node : graph.nodes) {
+        if (node.isComputed())
+            names.append(names.empty() ? "" : " ").append(node.op.name());
+    }
+    return names;
+}
+
 Accelerators cpuOnly()
 {
     return {cpu::createAccelerator()};

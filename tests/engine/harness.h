@@ -37,6 +37,8 @@ Tensor list(const Shape &values);
 std::shared_ptr<const Model> load(const ModelBuilder &builder, const Limits &limits = {});
 /// Optimised for the inputs that the model declares.
 Graph optimised(const Model &model, Layout layout = Layout::Model);
+/// The names of the operators that are left to run with channels last, in order.
+std::string operatorsOf(const Model &model);
 
 Accelerators cpuOnly();
 /// The device "picky". It runs the nodes that `takes` accepts, on their reference kernels.

@@ -280,18 +280,6 @@ private:
 
 using Network = QuantisedNetwork;
 
-/// The operators that are left to run, in order.
-std::string operatorsOf(const Model &model)
-{
-    std::string names;
-    for (const Graph graph = optimised(model, Layout::ChannelsLast);
-         const Node &node : graph.nodes) {
-        if (node.isComputed())
-            names.append(names.empty() ? "" : " ").append(node.op.name());
-    }
-    return names;
-}
-
 struct InstructionSet {
     int64_t target;
     bool hidesExtensions;

@@ -37,18 +37,6 @@ protected:
         return runOnCpu(*load(model), inputs)[0];
     }
 
-    /// What the optimised model leaves to do at run time.
-    static std::string namesOfSteps(const Model &model)
-    {
-        std::string names;
-        for (const Graph graph = optimised(model, Layout::ChannelsLast);
-             const Node &node : graph.nodes) {
-            if (node.isComputed())
-                names.append(names.empty() ? "" : " ").append(node.op.name());
-        }
-        return names;
-    }
-
     Random random{1};
 };
 
@@ -102,7 +90,7 @@ TEST_F(QuantisedModels, EveryConvolutionKernelRequantisesAsTheReferenceDoes)
             .node("DequantizeLinear", {"d", "step", "zero"}, {"y"});
         const auto loaded = load(model.output("y"));
         EXPECT_EQ(differenceFromReference(*loaded), "") << groups;
-        EXPECT_EQ(namesOfSteps(*loaded), "ToBytes IntegerConv MaxPool Concat Transpose Lookup");
+        EXPECT_EQ(operatorsOf(*loaded), "ToBytes IntegerConv MaxPool Concat Transpose Lookup");
     }
 }
 
@@ -130,7 +118,7 @@ TEST_F(QuantisedModels, PairsAroundAConvolutionByFloatsFoldIntoIt)
         pair("e", "y");
         const auto loaded = load(model.output("y"));
         EXPECT_EQ(differenceFromReference(*loaded), "") << groups;
-        EXPECT_EQ(namesOfSteps(*loaded), "Quantise Conv MaxPool Transpose Mul");
+        EXPECT_EQ(operatorsOf(*loaded), "Quantise Conv MaxPool Transpose Mul");
     }
 }
 

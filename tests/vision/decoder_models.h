@@ -5,6 +5,8 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
+
 namespace onnxinfer::test {
 
 /// A model's outputs, all zero at first.
@@ -21,6 +23,15 @@ struct FakeModel {
     {
         const Tensor &tensor = outputs[output];
         std::ranges::copy(values, &tensor.values<float>()[row * tensor.shape().back()]);
+    }
+
+    /// Sets every value of every output to one of `choices`.
+    void scramble(std::span<const float> choices, std::mt19937 &random) const
+    {
+        for (const Tensor &output : outputs) {
+            std::ranges::generate(output.values<float>(),
+                                  [&] { return choices[random() % choices.size()]; });
+        }
     }
 
     vision::ModelDescription description() const

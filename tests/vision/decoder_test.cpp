@@ -136,10 +136,7 @@ TEST(Decoder, GivesOnlySoundResultsFromBrokenOutputs)
          {smallYolox(), FakeModel(96, 64, yunet), FakeModel(96, 64, {{1, 354, 2}, {1, 354, 4}}),
           FakeModel(96, 64, {{1, 10}})}) {
         for (int round = 0; round < 50; ++round) {
-            for (const Tensor &output : model.outputs) {
-                std::ranges::generate(output.values<float>(),
-                                      [&] { return choices[random() % std::size(choices)]; });
-            }
+            model.scramble(choices, random);
             const vision::Results results = model.decode();
             for (const vision::Object &object : results.objects) {
                 const auto [x, y, w, h] = object.box;

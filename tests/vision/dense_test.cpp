@@ -234,10 +234,7 @@ TEST(DenseFamilies, SurviveBrokenOutputs)
     std::mt19937 random(1);
     for (const auto &[decoder, shapes] : cases) {
         const HeadedModel model(64, 64, shapes);
-        for (const Tensor &output : model.outputs) {
-            std::ranges::generate(output.values<float>(),
-                                  [&] { return choices[random() % std::size(choices)]; });
-        }
+        model.scramble(choices, random);
         const vision::Findings findings = model.read({.decoder = decoder}).findings;
         for (const auto &[position, score] : findings.keypoints)
             EXPECT_TRUE(std::isfinite(position.x + position.y) && score >= 0 && score <= 1);

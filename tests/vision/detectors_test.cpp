@@ -370,10 +370,7 @@ TEST(Detectors, GiveOnlySoundResultsFromBrokenOutputs)
     for (const auto &[decoder, shapes] : cases) {
         const Detector model(shapes);
         for (int round = 0; round < 20; ++round) {
-            for (const Tensor &output : model.outputs) {
-                std::ranges::generate(output.values<float>(),
-                                      [&] { return choices[random() % std::size(choices)]; });
-            }
+            model.scramble(choices, random);
             for (const vision::Object &object : model.objects({.decoder = decoder})) {
                 const auto [x, y, w, h] = object.box;
                 ASSERT_TRUE(w > 0 && h > 0 && std::isfinite(x + y + w + h)) << decoder;

@@ -1,5 +1,6 @@
 #include "tests/vulkan/layer.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace onnxinfer::test {
@@ -80,6 +81,25 @@ VkInstance Layer::instanceOf(VkPhysicalDevice hardware)
 {
     const std::scoped_lock lock(mutex_);
     return static_cast<VkInstance>(links_.at(familyOf(hardware)).object);
+}
+
+std::vector<VkExtensionProperties> extensionsOf(PFN_vkEnumerateDeviceExtensionProperties list,
+                                                VkPhysicalDevice hardware, const char *layer)
+{
+    uint32_t size = 0;
+    list(hardware, layer, &size, nullptr);
+    std::vector<VkExtensionProperties> all(size);
+    list(hardware, layer, &size, all.data());
+    return all;
+}
+
+VkResult answerWith(std::span<const VkExtensionProperties> all, uint32_t *count,
+                    VkExtensionProperties *items)
+{
+    *count = items ? std::min<size_t>(*count, all.size()) : all.size();
+    if (items)
+        std::copy_n(all.begin(), *count, items);
+    return *count < all.size() ? VK_INCOMPLETE : VK_SUCCESS;
 }
 
 VkResult negotiate(Layer &layer, VkNegotiateLayerInterface &interface)

@@ -3,7 +3,9 @@
 
 #include <map>
 #include <mutex>
+#include <span>
 #include <string_view>
+#include <vector>
 #include <vulkan/vk_layer.h>
 
 /// A function of this layer, which has the name and the type of Vulkan's.
@@ -65,6 +67,12 @@ Layer::Hooks withChainHooks(Layer::Hooks hooks)
     });
     return hooks;
 }
+
+std::vector<VkExtensionProperties> extensionsOf(PFN_vkEnumerateDeviceExtensionProperties list,
+                                                VkPhysicalDevice hardware, const char *layer);
+/// Answers vkEnumerateDeviceExtensionProperties with `all`.
+VkResult answerWith(std::span<const VkExtensionProperties> all, uint32_t *count,
+                    VkExtensionProperties *items);
 
 /// Answers the loader's first call.
 VkResult negotiate(Layer &layer, VkNegotiateLayerInterface &interface);

@@ -130,19 +130,13 @@ VkResult listExtensions(VkPhysicalDevice hardware, const char *layer, uint32_t *
     if (poseOf(hardware) != Pose::Pi5)
         return list(hardware, layer, count, items);
 
-    uint32_t size = 0;
-    list(hardware, layer, &size, nullptr);
-    std::vector<VkExtensionProperties> all(size);
-    list(hardware, layer, &size, all.data());
+    std::vector<VkExtensionProperties> all = extensionsOf(list, hardware, layer);
     std::erase_if(all, [](const VkExtensionProperties &extension) {
         const std::string_view name = extension.extensionName;
         return name == VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME ||
                name == VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
     });
-    *count = items ? std::min<size_t>(*count, all.size()) : all.size();
-    if (items)
-        std::copy_n(all.begin(), *count, items);
-    return *count < all.size() ? VK_INCOMPLETE : VK_SUCCESS;
+    return answerWith(all, count, items);
 }
 
 Layer &poseLayer()

@@ -41,15 +41,9 @@ VkResult listWithDmaBuf(VkPhysicalDevice hardware, const char *layer, uint32_t *
                         VkExtensionProperties *items)
 {
     const auto list = LAYER_NEXT(dmaBufLayer(), vkEnumerateDeviceExtensionProperties, hardware);
-    uint32_t size = 0;
-    list(hardware, layer, &size, nullptr);
-    std::vector<VkExtensionProperties> all(size);
-    list(hardware, layer, &size, all.data());
+    std::vector<VkExtensionProperties> all = extensionsOf(list, hardware, layer);
     all.push_back({VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME, 1});
-    *count = items ? std::min<size_t>(*count, all.size()) : all.size();
-    if (items)
-        std::copy_n(all.begin(), *count, items);
-    return *count < all.size() ? VK_INCOMPLETE : VK_SUCCESS;
+    return answerWith(all, count, items);
 }
 
 void describeImport(VkPhysicalDevice /*hardware*/, const VkPhysicalDeviceExternalBufferInfo *info,
