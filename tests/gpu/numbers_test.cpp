@@ -4,8 +4,6 @@
 
 #include <gmock/gmock.h>
 
-#include <cmath>
-
 namespace onnxinfer::test {
 namespace {
 

@@ -3,7 +3,6 @@
 #include "tests/vulkan/controls.h"
 #include "tests/vulkan/layer.h"
 
-#include <algorithm>
 #include <cstdio>
 #include <dlfcn.h>
 #include <set>

@@ -6,7 +6,6 @@
 
 #include <dlfcn.h>
 #include <filesystem>
-#include <functional>
 #include <memory>
 
 namespace onnxinfer::npu {

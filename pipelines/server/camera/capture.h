@@ -7,6 +7,7 @@
 #include "pipelines/server/support/waiting.h"
 
 #include <atomic>
+#include <optional>
 
 namespace onnxinfer::server {
 

@@ -19,7 +19,6 @@ public:
     void attach(ObjectPtr<GstElement> source);
     /// Does nothing if another has taken its place.
     void detach(GstElement *source);
-    bool isAttached() const { return currentSource() != nullptr; }
     /// Tells the viewers that no more will come.
     void end();
 

@@ -4,7 +4,6 @@
 #include "pipelines/server/support/glib.h"
 
 #include <chrono>
-#include <optional>
 
 namespace onnxinfer::server {
 

@@ -5,8 +5,6 @@
 #include <gst/app/app.h>
 #include <nlohmann/json.hpp>
 
-#include <cmath>
-
 namespace onnxinfer::gst {
 namespace {
 
