@@ -1,9 +1,9 @@
-project('gst-onnxinfer', 'cpp',
+project('gst-onnxinfer', 'c', 'cpp',
         version: '0.1.0',
         license: 'LGPL-2.1-or-later',
         meson_version: '>= 1.0',
         default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2',
-                          'unity_size=64'])
+                          'unity_size=64', 'pkgconfig.relocatable=true'])
 
 cpp = meson.get_compiler('cpp')
 add_project_arguments(
@@ -11,12 +11,35 @@ add_project_arguments(
   # A host program may bring its own XNNPACK or protobuf messages.
   '-fvisibility=hidden',
   '-fvisibility-inlines-hidden',
+  # So that the library keeps only what it uses of the engine.
+  '-ffunction-sections',
+  '-fdata-sections',
   # Designated initialisers leave out the fields whose defaults are right.
   '-Wno-missing-field-initializers',
   language: 'cpp')
 
 # Every include names its path from here: "engine/graph/tensor.h".
 project_include = include_directories('.')
+
+sys_root = meson.get_external_property('sys_root', '/')
+
+# Installed files find one another by relative paths, so that the tree can be moved.
+plugin_dir = get_option('libdir') / 'gstreamer-1.0'
+private_library_dir = get_option('libdir') / meson.project_name()
+worker_dir = get_option('libexecdir') / meson.project_name()
+data_dir = get_option('datadir') / meson.project_name()
+relative = {}
+foreach name, ends : {'libraries from commands': [get_option('libdir'), get_option('bindir')],
+                      'worker from commands': [worker_dir, get_option('bindir')],
+                      'worker from plugin': [worker_dir, plugin_dir],
+                      'libraries from data': [get_option('libdir'), data_dir],
+                      'commands from data': [get_option('bindir'), data_dir]}
+  relative += {name: run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+                                 get_option('prefix') / ends[0],
+                                 '--relative-to', get_option('prefix') / ends[1],
+                                 check: true).stdout().strip()}
+endforeach
+libraries_from_commands = '$ORIGIN' / relative['libraries from commands']
 
 fmt_dep = dependency('fmt', version: '>= 9', include_type: 'system')
 # Kernels are compiled once for each target, so keep only AVX2, AVX-512, NEON and the baseline.
@@ -43,5 +66,6 @@ subdir('loader')
 subdir('gst')
 subdir('tools')
 subdir('pipelines')
+subdir('scripts')
 subdir('benchmarks')
 subdir('tests')

@@ -3,17 +3,18 @@ gst_dep = dependency('gstreamer-1.0', version: gst_version, include_type: 'syste
 gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')
 
 subdir('core')
+subdir('library')
 subdir('gpu')
 subdir('link')
 subdir('inference')
 subdir('output')
 
-gst_plugin = shared_module('gstonnxinfer', 'plugin.cpp',
-                           dependencies: [gst_inference_dep, gst_output_dep],
-                           # The static libraries inside must not clash with a host's own.
-                           link_args: cpp.get_supported_link_arguments('-Wl,--exclude-libs,ALL'),
-                           install: true,
-                           install_dir: get_option('libdir') / 'gstreamer-1.0')
+gst_plugin = shared_module(
+  'gstonnxinfer', 'plugin.cpp', dependencies: [gst_inference_dep, gst_output_dep],
+  # The static libraries inside must not clash with a host's own.
+  link_args: ['-Wl,--gc-sections', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
+  link_depends: 'exports.map', install: true, install_dir: plugin_dir,
+  install_rpath: '$ORIGIN/..:$ORIGIN/..' / meson.project_name())
 
 plugin_environment = environment()
 plugin_environment.prepend('GST_PLUGIN_PATH', meson.current_build_dir())

@@ -2,16 +2,22 @@
 #include "gst/elements.h"
 
 #include <algorithm>
+#include <array>
 
 namespace {
 
 gboolean registerElements(GstPlugin *plugin)
 {
     using namespace onnxinfer::gst;
-    return std::ranges::all_of(
-        std::array{&kTensorConvert, &kOnnxInfer, &kTensorDecode, &kTensorTrack, &kTensorJson,
-                   &kTensorOverlay},
-        [&](const ElementDefinition *element) { return registerElement(plugin, *element); });
+    const std::array elements = {
+        &kTensorConvert, &kOnnxInfer, &kTensorDecode, &kTensorTrack, &kTensorJson,
+#if ONNXINFER_OVERLAY
+        &kTensorOverlay,
+#endif
+    };
+    return std::ranges::all_of(elements, [&](const ElementDefinition *element) {
+        return registerElement(plugin, *element);
+    });
 }
 
 } // namespace

@@ -1,5 +1,7 @@
-gtest_dep = dependency('gtest', main: true, required: get_option('tests'), include_type: 'system')
-gmock_dep = dependency('gmock', required: get_option('tests'), include_type: 'system')
+tests_option = get_option('tests').require(have_npu and have_overlay,
+                                           error_message: 'they need the NPU and the overlay')
+gtest_dep = dependency('gtest', main: true, required: tests_option, include_type: 'system')
+gmock_dep = dependency('gmock', required: tests_option, include_type: 'system')
 if not (gtest_dep.found() and gmock_dep.found())
   subdir_done()
 endif
@@ -14,6 +16,8 @@ if have_gpu
   subdir('gpu')
 endif
 subdir('elements')
+subdir('library')
+subdir('installed')
 subdir('npu')
 subdir('pipelines')
 if have_server

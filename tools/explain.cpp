@@ -1,11 +1,14 @@
 // onnxinfer explain.
-#include "engine/drawing/annotator.h"
 #include "engine/vision/picture_decoder.h"
 #include "engine/vision/results_json.h"
 #include "tools/colour_trials.h"
 #include "tools/output_files.h"
 #include "tools/settings_report.h"
 #include "tools/verbs.h"
+
+#if ONNXINFER_OVERLAY
+#include "engine/drawing/annotator.h"
+#endif
 
 #include <cmath>
 
@@ -58,24 +61,30 @@ Picture pictureFrom(const Tensor &output, const vision::ModelDescription &model,
     return picture;
 }
 
-Picture annotated(Picture picture, const vision::Results &results)
+#if ONNXINFER_OVERLAY
+void writeAnnotated(const std::filesystem::path &file, Picture picture,
+                    const vision::Results &results)
 {
     drawing::Canvas canvas(picture.frame(), {0, 0, picture.width, picture.height},
                            vision::Orientation::Identity);
     drawing::TagRenderer tags;
     drawing::annotate(canvas, tags, results, {});
-    return picture;
+    writePng(file, picture);
+    fmt::print("{}: the picture, with what it found\n", file.string());
 }
+#endif
 
 void writeResults(const std::filesystem::path &folder, const Picture &picture,
                   const vision::Results &results)
 {
-    writePng(folder / "result.png", annotated(picture, results));
     writeFile(folder / "result.json",
               toJson({.width = picture.width, .height = picture.height}, results) + "\n");
     const auto best = bestOf(results);
-    fmt::print("{} and result.json: what it found; objects: {}{}\n",
-               (folder / "result.png").string(), results.objects.size(),
+#if ONNXINFER_OVERLAY
+    writeAnnotated(folder / "result.png", picture, results);
+#endif
+    fmt::print("{}: what it found; objects: {}{}\n", (folder / "result.json").string(),
+               results.objects.size(),
                best ? fmt::format(", best score: {:.2f} {}", best->score, best->label) : "");
 }
 

@@ -15,6 +15,14 @@ using namespace onnxinfer::tools;
 constexpr int kRefused = 1;
 constexpr int kWrongUsage = 2;
 
+std::string examples(std::initializer_list<std::string_view> commands)
+{
+    std::string text = "Examples:";
+    for (const std::string_view command : commands)
+        text += fmt::format("\n  onnxinfer {}", command);
+    return text;
+}
+
 /// A flag whose values are the names of an enumeration's, in order.
 template <typename Enum>
 void addChoice(CLI::App &verb, const std::string &flag, Enum &value,
@@ -110,11 +118,8 @@ int parseAndRun(int argc, char **argv)
     CLI::App app("Checks, runs and times ONNX models.", "onnxinfer");
     app.set_version_flag("--version", ONNXINFER_VERSION);
     app.require_subcommand(1);
-    app.footer("Examples:\n"
-               "  onnxinfer check model.onnx\n"
-               "  onnxinfer explain model.onnx photo.jpg --out seen --color-order bgr\n"
-               "  onnxinfer run model.onnx input.npy --out results\n"
-               "  onnxinfer bench model.onnx --shape images=1x3x640x640 --threads 1 --profile");
+    app.footer(examples({"check model.onnx", "explain model.onnx photo.jpg --out seen",
+                         "bench model.onnx", "check --help"}));
     ModelOptions model;
 
     CheckOptions checkOptions;
@@ -125,6 +130,9 @@ int parseAndRun(int argc, char **argv)
     checkVerb.add_flag("--write-modelinfo", checkOptions.writeModelInfo,
                        "Draft a .modelinfo beside the model, with the settings in force");
     addPictureFlags(checkVerb, model);
+    checkVerb.footer(
+        examples({"check model.onnx", "check model.onnx --device npu --provider vsinpu",
+                  "check model.onnx --color-order bgr --scale 1 --write-modelinfo"}));
     checkVerb.callback([&] { check(model, checkOptions); });
 
     ExplainOptions explainOptions;
@@ -137,6 +145,9 @@ int parseAndRun(int argc, char **argv)
                          "Compare the usual colour orders and ranges even if scores are high");
     addPictureFlags(explainVerb, model);
     explainVerb.remove_option(explainVerb.get_option("--shape"));
+    explainVerb.footer(
+        examples({"explain model.onnx photo.jpg --out seen",
+                  "explain model.onnx photo.jpg --out seen --color-order bgr --compare"}));
     explainVerb.callback([&] { explain(model, explainOptions); });
 
     RunOptions runOptions;
@@ -145,6 +156,8 @@ int parseAndRun(int argc, char **argv)
                        ".npy or TensorProto .pb files in the graph's order; zeros if none");
     runVerb.add_option("--out", runOptions.folder, "The folder for output_N files")->required();
     addChoice(runVerb, "--format", runOptions.format, {"npy", "pb"}, "The outputs' format");
+    runVerb.footer(examples({"run model.onnx input.npy --out results",
+                             "run model.onnx input_0.pb input_1.pb --out results --format pb"}));
     runVerb.callback([&] { run(model, runOptions); });
 
     BenchOptions benchOptions;
@@ -154,6 +167,8 @@ int parseAndRun(int argc, char **argv)
         ->capture_default_str();
     benchVerb.add_flag("--json", benchOptions.json, "Print JSON");
     benchVerb.add_flag("--profile", benchOptions.profile, "Also time each node");
+    benchVerb.footer(examples({"bench model.onnx --threads 1 --profile",
+                               "bench model.onnx --shape images=1x3x640x640 --device gpu --json"}));
     benchVerb.callback([&] { bench(model, benchOptions); });
 
     ExportOptions exportOptions;
@@ -161,11 +176,12 @@ int parseAndRun(int argc, char **argv)
         app, "export", "Write a provider's partitions as ONNX, for its offline compiler", model);
     exportVerb.get_option("--provider")->required();
     exportVerb.add_option("--out", exportOptions.folder, "The folder for the files")->required();
+    exportVerb.footer(examples({"export model.onnx --provider tidl --out partitions"}));
     exportVerb.callback([&] { exportPartitions(model, exportOptions); });
 
-    app.add_subcommand("operators", "List the ONNX operators that run, in Markdown")->callback([] {
-        fmt::print("{}", importer::describeOperators());
-    });
+    app.add_subcommand("operators", "List the ONNX operators that run, in Markdown")
+        ->footer(examples({"operators | grep Resize"}))
+        ->callback([] { fmt::print("{}", importer::describeOperators()); });
 
     try {
         requireVerb(app, argc > 1 ? argv[1] : "");

@@ -17,4 +17,5 @@ onnxinfer_command = executable(
   'onnxinfer', command_sources,
   dependencies: [loader_dep, drawing_dep, json_dep, pixbuf_dep,
                  dependency('CLI11', include_type: 'system')],
-  install: true)
+  link_args: '-Wl,--gc-sections',
+  install: true, install_rpath: libraries_from_commands / meson.project_name())

@@ -1,8 +1,9 @@
 xnnpack_prefix = get_option('xnnpack_prefix')
 if xnnpack_prefix == ''
   message('Looking for the pinned XNNPACK in the cache; the first build of it takes some minutes')
+  xnnpack_target = meson.is_cross_build() ? [host_machine.cpu_family(), sys_root] : []
   xnnpack_prefix = run_command(meson.project_source_root() / 'scripts/build-xnnpack',
-                               check: true).stdout().strip()
+                               xnnpack_target, check: true).stdout().strip()
 endif
 
 # Only a static XNNPACK leaves its kernels and dependencies to us.
@@ -10,6 +11,16 @@ xnnpack_dirs = [xnnpack_prefix / 'lib', xnnpack_prefix / get_option('libdir')]
 xnnpack_libs = [cpp.find_library('XNNPACK', dirs: xnnpack_dirs)]
 foreach name : ['microkernels-prod', 'cpuinfo', 'pthreadpool']
   xnnpack_libs += cpp.find_library(name, dirs: xnnpack_dirs, required: false)
+endforeach
+
+# Those that are shared libraries are installed with us, out of the system's sight.
+fs = import('fs')
+foreach name : ['libXNNPACK.so', 'libcpuinfo.so', 'libcpuinfo.so.0', 'libpthreadpool.so',
+                'libpthreadpool.so.0']
+  file = xnnpack_prefix / 'lib' / name
+  if xnnpack_prefix != '/usr' and fs.is_file(file) and not fs.is_symlink(file)
+    install_data(file, install_dir: private_library_dir)
+  endif
 endforeach
 xnnpack_dep = declare_dependency(
   include_directories: include_directories(xnnpack_prefix / 'include', is_system: true),

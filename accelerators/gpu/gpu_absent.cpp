@@ -5,7 +5,7 @@ namespace onnxinfer::gpu {
 
 std::shared_ptr<const Accelerator> createAccelerator(const Options & /*options*/)
 {
-    throw DeviceFailure("this build has no GPU accelerator");
+    throw DeviceFailure("this build has no GPU accelerator; build it with -Dgpu=enabled");
 }
 
 bool isRealGpu(int /*index*/)

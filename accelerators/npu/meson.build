@@ -1,14 +1,15 @@
-worker_dir = get_option('libexecdir') / 'gst-onnxinfer'
-npu_args = []
-foreach name, folder : {'PLUGIN': get_option('libdir') / 'gstreamer-1.0',
-                        'COMMAND': get_option('bindir')}
-  path = run_command('realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to',
-                     get_option('prefix') / folder, get_option('prefix') / worker_dir, check: true)
-  npu_args += '-DONNXINFER_WORKER_FROM_@0@="@1@"'.format(name, path.stdout().strip())
-endforeach
+have_npu = get_option('npu').allowed()
+summary('NPU', have_npu, bool_yn: true)
 
 npu_shared_lib = static_library('onnxinfer-npu-shared', 'profile.cpp', 'protocol.cpp',
                                 dependencies: [base_dep, json_dep])
+
+if not have_npu
+  npu_lib = static_library('onnxinfer-npu', 'npu_absent.cpp', 'shared_memory.cpp',
+                           link_with: npu_shared_lib, dependencies: engine_dep)
+  npu_dep = declare_dependency(link_with: npu_lib, dependencies: engine_dep)
+  subdir_done()
+endif
 
 # Only this loads a vendor's code, and only at run time.
 npu_worker = executable(
@@ -32,6 +33,8 @@ npu_sources = files(
   'shared_memory.cpp',
   'worker.cpp',
 )
+npu_args = ['-DONNXINFER_WORKER_FROM_PLUGIN="@0@"'.format(relative['worker from plugin']),
+            '-DONNXINFER_WORKER_FROM_COMMAND="@0@"'.format(relative['worker from commands'])]
 npu_lib = static_library('onnxinfer-npu', npu_sources, cpp_args: npu_args,
                          link_with: npu_shared_lib,
                          dependencies: [engine_dep, glib_dep, json_dep, dependency('dl')])

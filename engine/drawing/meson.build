@@ -1,4 +1,11 @@
-drawing_deps = [vision_dep, dependency('pangocairo', include_type: 'system')]
-drawing_lib = static_library('onnxinfer-drawing', 'annotator.cpp', 'canvas.cpp', 'caption.cpp',
-                             'stencil.cpp', 'tag_renderer.cpp', dependencies: drawing_deps)
-drawing_dep = declare_dependency(link_with: drawing_lib, dependencies: drawing_deps)
+pango_dep = dependency('pangocairo', required: get_option('overlay'), include_type: 'system')
+have_overlay = pango_dep.found()
+summary('Overlay', have_overlay, bool_yn: true)
+
+drawing_dep = declare_dependency(compile_args: '-DONNXINFER_OVERLAY=@0@'.format(have_overlay.to_int()))
+if have_overlay
+  drawing_deps = [vision_dep, pango_dep]
+  drawing_lib = static_library('onnxinfer-drawing', 'annotator.cpp', 'canvas.cpp', 'caption.cpp',
+                               'stencil.cpp', 'tag_renderer.cpp', dependencies: drawing_deps)
+  drawing_dep = declare_dependency(link_with: drawing_lib, dependencies: [drawing_dep, drawing_deps])
+endif

@@ -3,8 +3,10 @@
 #include "engine/base/error.h"
 #include "engine/vision/decoders/class_names.h"
 #include "engine/vision/decoders/families.h"
+#include "engine/vision/decoders/landing.h"
 #include "engine/vision/decoders/nms.h"
 #include "engine/vision/labels.h"
+#include "engine/vision/picture_decoder.h"
 
 namespace onnxinfer::vision {
 namespace {
@@ -12,12 +14,6 @@ namespace {
 bool isBetter(const Candidate &a, const Candidate &b)
 {
     return a.score != b.score ? a.score > b.score : a.row < b.row;
-}
-
-/// A sum is finite only if all its terms are.
-bool hasArea(const Box &box)
-{
-    return box.w > 0 && box.h > 0 && std::isfinite(box.x + box.y + box.w + box.h);
 }
 
 DecodeSettings completed(DecodeSettings settings, const Head &head)
@@ -43,56 +39,23 @@ Settings defaultsOf(const FamilyMatch &match)
     return settings;
 }
 
+/// It goes before `decoder`, unless only that is a property.
+std::string customDecoderOf(const Settings &settings)
+{
+    const auto isProperty = [&](const char *name) {
+        return settings.has(name) && settings.entries().at(name).source == kUserSource;
+    };
+    return isProperty("decoder") && !isProperty("custom-decoder")
+               ? ""
+               : settings.text("custom-decoder").value_or("");
+}
+
 /// In input pixels.
 Box visiblePart(const Mapping &mapping)
 {
     const auto &[x, y, width, height] = mapping.region;
     return clip(mapping.toFrame.inverse()(Box{float(x), float(y), float(width), float(height)}),
                 {0, 0, mapping.inputWidth, mapping.inputHeight});
-}
-
-int nextId(const Results &results)
-{
-    int id = 0;
-    for (const Object &object : results.objects)
-        id = std::max(id, object.id + 1);
-    return id;
-}
-
-Findings &findingsOf(Results &results, std::optional<int> objectId)
-{
-    if (!objectId)
-        return results.findings;
-    const auto object = std::ranges::find(results.objects, *objectId, &Object::id);
-    require(object != results.objects.end(),
-            "a crop was taken from object {}, which is no longer on the frame", *objectId);
-    return object->findings;
-}
-
-/// For findings that have been moved to the frame.
-void tidy(Findings &findings, const Rect &region)
-{
-    // A point's index is its meaning, so a broken one keeps its place, with no score.
-    for (Keypoint &keypoint : findings.keypoints) {
-        if (!std::isfinite(keypoint.position.x + keypoint.position.y + keypoint.score))
-            keypoint = {};
-    }
-    if (findings.mask)
-        findings.mask->limit = clip(findings.mask->limit, region);
-}
-
-/// Classes add up. Of anything else, there is room for the latest.
-void merge(Findings from, Findings &into)
-{
-    into.classes.insert(into.classes.end(), from.classes.begin(), from.classes.end());
-    if (!from.keypoints.empty())
-        into.keypoints = std::move(from.keypoints);
-    if (from.text)
-        std::tie(into.text, into.textScore) = std::tie(from.text, from.textScore);
-    if (!from.embedding.empty())
-        into.embedding = std::move(from.embedding);
-    if (from.mask)
-        into.mask = std::move(from.mask);
 }
 
 } // namespace
@@ -139,23 +102,23 @@ struct Decoder::State {
         return {modelName, id < std::ssize(names) ? names[id] : "", id, candidate.score};
     }
 
-    void addSummary(const Mapping &mapping, Findings &findings)
+    Findings summary()
     {
-        Findings summary = head->summarise(values, filter, names);
-        for (Classification &kind : summary.classes)
+        Findings findings = head->summarise(values, filter, names);
+        for (Classification &kind : findings.classes)
             kind.model = modelName;
-        transform(summary, mapping.toFrame);
-        tidy(summary, mapping.region);
-        merge(std::move(summary), findings);
+        return findings;
     }
 
-    void addClasses(std::vector<Classification> &classes)
+    Findings bestClasses()
     {
+        Findings findings;
         const auto best = std::span(candidates).first(std::min(limit, candidates.size()));
         std::partial_sort(candidates.begin(), candidates.begin() + std::ssize(best),
                           candidates.end(), isBetter);
         for (const Candidate &candidate : best)
-            classes.push_back(kindOf(candidate));
+            findings.classes.push_back(kindOf(candidate));
+        return findings;
     }
 
     void addObjects(const Mapping &mapping, std::optional<int> parentId, Results &results)
@@ -179,10 +142,8 @@ struct Decoder::State {
                           .box = candidate.box,
                           .angle = candidate.angle,
                           .findings = head->describe(values, candidate)};
-            transform(object, mapping.toFrame);
-            if (!clip(object, mapping.region))
+            if (!land(object, mapping))
                 continue;
-            tidy(object.findings, mapping.region);
             if (object.findings.mask && isBlank(*object.findings.mask)) {
                 // It still counts, or thousands of masks could be computed in vain.
                 --full;
@@ -210,10 +171,17 @@ struct Decoder::State {
     std::vector<Candidate> candidates;
 };
 
+std::string decoderOf(const Settings &settings)
+{
+    return customDecoderOf(settings).empty() ? settings.text("decoder").value_or("auto")
+                                             : std::string(kRawDecoder);
+}
+
 DecodeSettings readDecodeSettings(const Settings &settings)
 {
     DecodeSettings result{
-        .decoder = settings.text("decoder").value_or("auto"),
+        .decoder = decoderOf(settings),
+        .customDecoder = customDecoderOf(settings),
         .labelsFile = settings.text("labels-file").value_or(""),
         .keepLabels = settings.list("keep-labels"),
         .threshold = settings.number("threshold", 0, 1),
@@ -258,9 +226,9 @@ void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,
     state_->read(outputs);
     switch (state_->task) {
     case Task::Detect: state_->addObjects(mapping, parentId, results); break;
-    case Task::Classify: state_->addClasses(findingsOf(results, parentId).classes); break;
+    case Task::Classify: land(state_->bestClasses(), mapping, parentId, results); break;
     }
-    state_->addSummary(mapping, findingsOf(results, parentId));
+    land(state_->summary(), mapping, parentId, results);
 }
 
 } // namespace onnxinfer::vision

@@ -26,6 +26,8 @@ struct ModelDescription {
 struct DecodeSettings {
     /// One of decoderFamilies(), or "auto" for the one family that fits the outputs.
     std::string decoder = "auto";
+    /// The name of an application's decoder, if any. `decoder` is then raw.
+    std::string customDecoder;
     /// Empty when neither the user nor the .modelinfo gives any.
     std::vector<std::string> labels;
     std::string labelsFile; ///< For messages.
@@ -37,6 +39,8 @@ struct DecodeSettings {
     std::optional<int> maxDetections;
 };
 
+/// DecodeSettings::decoder alone.
+std::string decoderOf(const Settings &settings);
 /// Reads the labels file too. Throws if a setting makes no sense.
 DecodeSettings readDecodeSettings(const Settings &settings);
 

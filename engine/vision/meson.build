@@ -16,6 +16,7 @@ vision_sources = files(
 # Tensors -> results.
 vision_sources += files(
   'builtin_labels.cpp',
+  'custom_finisher.cpp',
   'decoder.cpp',
   'decoders/class_names.cpp',
   'decoders/classes.cpp',
@@ -28,6 +29,7 @@ vision_sources += files(
   'decoders/grid.cpp',
   'decoders/heatmap.cpp',
   'decoders/image.cpp',
+  'decoders/landing.cpp',
   'decoders/matte.cpp',
   'decoders/nms.cpp',
   'decoders/probabilities.cpp',
@@ -93,12 +95,12 @@ opencv_dep = dependency('opencv4', required: false, include_type: 'system')
 opencv_dep = declare_dependency(
   dependencies: [opencv_dep.partial_dependency(compile_args: true, includes: true),
                  cpp.find_library('opencv_imgproc'), cpp.find_library('opencv_core')],
-  compile_args: opencv_dep.found() ? [] : ['-isystem', '/usr/include/opencv4'])
+  compile_args: opencv_dep.found() ? [] : ['-isystem', sys_root / 'usr/include/opencv4'])
 
-vision_deps = [base_dep, highway_dep, json_dep, opencv_dep,
-               glib_dep]
+vision_deps = [base_dep, highway_dep, json_dep, opencv_dep, glib_dep]
 vision_simd_lib = static_library('onnxinfer-vision-simd', 'convert/kernels.cpp',
                                  dependencies: [base_dep, highway_dep],
                                  override_options: highway_options)
-vision_lib = static_library('onnxinfer-vision', vision_sources, link_with: vision_simd_lib, dependencies: vision_deps)
+vision_lib = static_library('onnxinfer-vision', vision_sources, link_with: vision_simd_lib,
+                            dependencies: vision_deps)
 vision_dep = declare_dependency(link_with: vision_lib, dependencies: base_dep)

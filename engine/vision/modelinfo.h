@@ -19,7 +19,8 @@ constexpr std::string_view kInferKeys[] = {
     "max-latency-ms", "batch-size", "batch-timeout-ms",
 };
 constexpr std::string_view kDecodeKeys[] = {
-    "decoder", "labels-file", "keep-labels", "threshold", "iou-threshold", "max-detections",
+    "decoder", "custom-decoder", "labels-file", "keep-labels", "threshold", "iou-threshold",
+    "max-detections",
 };
 
 /// Its keys that are no element's property.

@@ -1,8 +1,25 @@
 #include "engine/vision/results.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace onnxinfer::vision {
+
+int nextId(const Results &results)
+{
+    int id = 0;
+    for (const Object &object : results.objects)
+        id = std::max(id, object.id + 1);
+    return id;
+}
+
+Findings *findingsOf(Results &results, std::optional<int> objectId)
+{
+    if (!objectId)
+        return &results.findings;
+    const auto object = std::ranges::find(results.objects, *objectId, &Object::id);
+    return object == results.objects.end() ? nullptr : &object->findings;
+}
 
 Box boundsOf(const Object &object)
 {

@@ -56,6 +56,12 @@ struct Results {
     std::map<std::string, bool> lookedAtBy;
 };
 
+/// An id that no object has, and that follows theirs.
+int nextId(const Results &results);
+
+/// Those of an object, or without an id those of the frame. Null if there is no such object.
+Findings *findingsOf(Results &results, std::optional<int> objectId);
+
 /// The upright box around an object, which may be turned.
 Box boundsOf(const Object &object);
 

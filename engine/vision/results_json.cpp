@@ -141,11 +141,14 @@ void addObject(Json &json, const Object &object, const FrameRecord &frame)
 std::string toJson(const FrameRecord &frame, const Results &results)
 {
     Json json;
-    json["frame"] = frame.number;
+    if (frame.number)
+        json["frame"] = *frame.number;
     json["pts"] = frame.pts ? Json(*frame.pts) : Json();
     addText(json, "time", frame.time);
-    json["width"] = frame.width;
-    json["height"] = frame.height;
+    if (frame.width > 0) {
+        json["width"] = frame.width;
+        json["height"] = frame.height;
+    }
     addText(json, "orientation", frame.orientation);
     json["inferred"] = results.inferred;
     json["objects"] = Json::array();

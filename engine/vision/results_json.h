@@ -5,9 +5,9 @@
 
 namespace onnxinfer::vision {
 
-/// What a line says about the frame itself. Empty strings are left out.
+/// What a line says about the frame itself. What is empty or not known is left out.
 struct FrameRecord {
-    uint64_t number = 0;
+    std::optional<uint64_t> number = 0;
     std::optional<uint64_t> pts; ///< Stream time in nanoseconds.
     std::string time;            ///< UTC, in RFC 3339.
     int width = 0;

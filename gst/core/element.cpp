@@ -57,6 +57,7 @@ struct ElementGlue {
     {
         Element &element = self(parent);
         BufferPtr buffer(data);
+        GST_CAT_LOG_OBJECT(element.category_, parent, "takes %" GST_PTR_FORMAT, data);
         GstFlowReturn flow = kFlowAfterOwnError;
         if (!element.failed())
             element.guard([&] { flow = element.chain(std::move(buffer)); });
@@ -64,9 +65,12 @@ struct ElementGlue {
     }
 
     template <bool (Element::*Handler)(EventPtr)>
-    static gboolean event(GstPad * /*pad*/, GstObject *parent, GstEvent *data)
+    static gboolean event(GstPad *pad, GstObject *parent, GstEvent *data)
     {
         Element &element = self(parent);
+        GST_CAT_LEVEL_LOG(element.category_,
+                          GST_EVENT_TYPE(data) == GST_EVENT_CAPS ? GST_LEVEL_INFO : GST_LEVEL_DEBUG,
+                          pad, "takes %" GST_PTR_FORMAT, data);
         if (GST_EVENT_TYPE(data) == GST_EVENT_FLUSH_STOP)
             element.failed_ = false;
         // After an exception the event counts as handled: refusing it would make upstream add a
@@ -227,6 +231,14 @@ bool Element::srcQuery(GstQuery *query)
     return gst_pad_query_default(srcPad_, GST_OBJECT(element_), query);
 }
 
+void Element::passNegotiationThrough()
+{
+    for (GstPad *pad : {sinkPad_, srcPad_}) {
+        GST_PAD_SET_PROXY_CAPS(pad);
+        GST_PAD_SET_PROXY_ALLOCATION(pad);
+    }
+}
+
 std::optional<bool> Element::isUpstreamLive() const
 {
     const QueryPtr query(gst_query_new_latency());
@@ -255,8 +267,14 @@ bool Element::pushCaps(GstCaps *caps, std::string_view remedy)
     return push(EventPtr(gst_event_new_caps(caps)));
 }
 
+void Element::inform(const std::string &message) const
+{
+    GST_CAT_INFO_OBJECT(category_, element_, "%s", message.c_str());
+}
+
 void Element::warn(const std::string &message)
 {
+    GST_CAT_WARNING_OBJECT(category_, element_, "%s", message.c_str());
     postMessage(element_, GST_MESSAGE_WARNING, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,
                 message.c_str());
 }
@@ -270,6 +288,7 @@ void Element::warnOnce(const std::string &message)
 bool Element::guard(const std::function<void()> &action) noexcept
 {
     const auto report = [this](GQuark domain, int code, const char *text) {
+        GST_CAT_WARNING_OBJECT(category_, element_, "%s", text);
         if (!failed_.exchange(true))
             postMessage(element_, GST_MESSAGE_ERROR, domain, code, text);
     };

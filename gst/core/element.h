@@ -66,8 +66,9 @@ protected:
     GstPad *sinkPad() const { return sinkPad_; }
     GstPad *srcPad() const { return srcPad_; }
     Properties &properties() { return properties_; }
-    /// For GST_CAT_DEBUG_OBJECT and its kin.
-    GstDebugCategory *category() const { return category_; }
+
+    /// For an element whose frames leave as they came: its neighbours agree on caps and memory.
+    void passNegotiationThrough();
 
     /// Nothing if upstream cannot tell yet.
     std::optional<bool> isUpstreamLive() const;
@@ -78,6 +79,8 @@ protected:
     /// Returns false if the pad is flushing.
     bool pushCaps(GstCaps *caps, std::string_view remedy = "remove or correct the caps filter");
 
+    /// To the element's debug category, at the level INFO.
+    void inform(const std::string &message) const;
     void warn(const std::string &message);
     /// Says each message once between two starts. Only for the streaming thread.
     void warnOnce(const std::string &message);

@@ -1,20 +1,17 @@
 gst_analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24',
                                required: get_option('analytics'), include_type: 'system')
 gst_core_sources = files(
-  gst_analytics_dep.found() ? 'analytics_meta.cpp' : 'analytics_meta_absent.cpp',
   'caps_features.cpp',
   'element.cpp',
   'properties.cpp',
-  'results_meta.cpp',
-  'roi_meta.cpp',
-  'scaler_borders.cpp',
+  'tensor_caps.cpp',
   'tensors_meta.cpp',
   'video.cpp',
 )
 
 gst_core_deps = [gst_dep, gst_video_dep, gst_analytics_dep, vision_dep]
-gst_core_args = '-DONNXINFER_TENSOR_META=@0@'.format(
-  (gst_analytics_dep.found() and gst_analytics_dep.version().version_compare('>= 1.26')).to_int())
+gst_core_args = ['-DONNXINFER_TENSOR_META=@0@'.format(
+  (gst_analytics_dep.found() and gst_analytics_dep.version().version_compare('>= 1.26')).to_int())]
 gst_core_lib = static_library('onnxinfer-gst-core', gst_core_sources, cpp_args: gst_core_args,
                               dependencies: gst_core_deps)
 gst_core_dep = declare_dependency(link_with: gst_core_lib, dependencies: gst_core_deps)

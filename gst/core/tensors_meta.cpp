@@ -7,8 +7,6 @@
 namespace onnxinfer::gst {
 namespace {
 
-constexpr const char *kTensorsMetaName = "OnnxInferTensorsMeta";
-
 GstStructure *tensorsStructure(GstBuffer *frame)
 {
     // Without tags, it passes through every element that copies metas.
@@ -95,7 +93,7 @@ RawOutputs::RawOutputs(vision::ModelDescription model, std::span<const Tensor> o
     }
 }
 
-void RawOutputs::attachTo(GstBuffer *frame, const vision::Rect &picture) const
+StructurePtr RawOutputs::toItem(const vision::Rect &picture) const
 {
     GstStructure *item = gst_structure_new(
         "item", "model", G_TYPE_STRING, validText(model_.name).get(), "input-width", G_TYPE_INT,
@@ -124,10 +122,14 @@ void RawOutputs::attachTo(GstBuffer *frame, const vision::Rect &picture) const
         tensors.append(GST_TYPE_STRUCTURE, g_value_take_boxed, tensor);
     }
     tensors.moveTo(item, "tensors");
+    return StructurePtr(item);
+}
 
+void RawOutputs::attachTo(GstBuffer *frame, const vision::Rect &picture) const
+{
     GstStructure *meta = tensorsStructure(frame);
     ArrayField(gst_structure_get_value(meta, "items"))
-        .append(GST_TYPE_STRUCTURE, g_value_take_boxed, item)
+        .append(GST_TYPE_STRUCTURE, g_value_take_boxed, toItem(picture).release())
         .moveTo(meta, "items");
 
     // GstTensorMeta cannot say that it is about a crop.

@@ -6,13 +6,19 @@
 
 namespace onnxinfer::gst {
 
+constexpr const char *kTensorsMetaName = "OnnxInferTensorsMeta";
+
+using StructurePtr = Handle<GstStructure, gst_structure_free>;
+
 /// A copy of one run's outputs, which holds neither their buffer nor the frame.
 class RawOutputs {
 public:
     RawOutputs(vision::ModelDescription model, std::span<const Tensor> outputs,
                const vision::Mapping &mapping, std::optional<int> objectId);
 
-    /// Adds them to any that the writable `frame` has. The mapping leads to its `picture`.
+    /// As the meta lists them. The mapping leads to `picture`.
+    StructurePtr toItem(const vision::Rect &picture) const;
+    /// Adds them to any that the writable `frame` has.
     void attachTo(GstBuffer *frame, const vision::Rect &picture) const;
 
 private:

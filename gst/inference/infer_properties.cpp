@@ -10,10 +10,10 @@ std::vector<GParamSpec *> inferProperties()
     const auto device = [](Device value, const char *description) {
         return GEnumValue{int(value), description, kDeviceNames[size_t(value)]};
     };
-    const GType deviceType =
-        registerEnum("OnnxInferDevice",
-                     {device(Device::Auto, "The fastest there is"), device(Device::Cpu, "CPU"),
-                      device(Device::Gpu, "GPU"), device(Device::Npu, "NPU")});
+    const GType deviceType = registerEnum(
+        "OnnxInferDevice",
+        {device(Device::Auto, "The provider's device, or else a GPU where that is faster"),
+         device(Device::Cpu, "CPU"), device(Device::Gpu, "GPU"), device(Device::Npu, "NPU")});
     const auto precision = [](Precision value, const char *description) {
         return GEnumValue{int(value), description, kPrecisionNames[size_t(value)]};
     };

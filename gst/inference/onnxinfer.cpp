@@ -245,11 +245,10 @@ private:
             outdated));
         for (const std::string &warning : inference->model().warnings())
             warn(warning);
-        if (const std::string &reason = inference->shared().deviceReason(); !reason.empty()) {
-            GST_CAT_INFO_OBJECT(category(), element(), "device=auto takes the %s: %s",
-                                std::string(inference->runner().accelerator()->device()).c_str(),
-                                reason.c_str());
-        }
+        const std::string_view device = inference->runner().accelerator()->device();
+        inform(fmt::format("'{}' is ready on the {}", *file, device));
+        if (const std::string &reason = inference->shared().deviceReason(); !reason.empty())
+            inform(fmt::format("device=auto takes the {}: {}", device, reason));
         return inference;
     }
 

@@ -21,6 +21,10 @@ std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
 StreamDecoder::Decoding::Decoding(const vision::ModelDescription &model,
                                   const vision::DecodeSettings &settings)
 {
+    if (!settings.customDecoder.empty()) {
+        custom = findCustomDecoder(settings.customDecoder);
+        finisher = std::make_unique<vision::CustomFinisher>(model, settings);
+    }
     if (settings.decoder == vision::kRawDecoder)
         return;
     results = std::make_unique<vision::Decoder>(model, settings);
@@ -30,8 +34,8 @@ StreamDecoder::Decoding::Decoding(const vision::ModelDescription &model,
     }
 }
 
-StreamDecoder::StreamDecoder(Properties &properties, std::function<void(const std::string &)> warn)
-    : properties_(&properties), warn_(std::move(warn))
+StreamDecoder::StreamDecoder(Properties &properties, Listener warn, Listener inform)
+    : properties_(&properties), warn_(std::move(warn)), inform_(std::move(inform))
 {
     properties.takeChanged();
     settings_ = vision::readDecodeSettings(properties.asSettings());
@@ -75,7 +79,14 @@ Decoded StreamDecoder::decode(GstBuffer *tensors, const Payload &payload,
                                     "follow region=objects; set decoder=raw to get the crops");
             decoded.picture = decoding_->pictures->make(source, values.data(), results);
         } else if (description_) {
-            decoded.raw.emplace_back(*description_, values, item.mapping, item.objectId);
+            RawOutputs raw(*description_, values, item.mapping, item.objectId);
+            if (decoding_->custom) {
+                const vision::Rect picture = frameWindow(source.info, source.buffer.get()).picture;
+                decoding_->finisher->finish(decoding_->custom(*raw.toItem(picture)), item.mapping,
+                                            item.objectId, results);
+            } else {
+                decoded.raw.push_back(std::move(raw));
+            }
         }
     }
     if (model_)
@@ -112,6 +123,11 @@ void StreamDecoder::makeDecoding(const vision::ModelDescription &description)
     try {
         decoding_ = std::make_unique<Decoding>(description, settings_);
         provenSettings_ = settings_;
+        const std::string_view family = decoding_->results    ? decoding_->results->family()
+                                        : decoding_->pictures ? vision::kImageDecoder
+                                        : decoding_->custom   ? settings_.customDecoder
+                                                              : vision::kRawDecoder;
+        inform_(fmt::format("decoding {} as {}", toString(description.outputs), family));
     } catch (const Error &error) {
         const bool kept = provenSettings_ && tryDecoding(description, *provenSettings_);
         refuse(kept ? kKeepingSettings : "passing frames without results", error);

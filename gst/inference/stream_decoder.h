@@ -1,10 +1,11 @@
 // Decodes a stream's tensors while its model and tensordecode's properties change.
 #pragma once
 
-#include "engine/vision/decoder.h"
+#include "engine/vision/custom_finisher.h"
 #include "gst/core/properties.h"
 #include "gst/core/tensors_meta.h"
 #include "gst/inference/picture_output.h"
+#include "gst/library/custom_decoders.h"
 #include "gst/link/model_event.h"
 #include "gst/link/staging.h"
 
@@ -25,7 +26,9 @@ struct Decoded {
 /// and the model may well be changed one after the other, and the stream must outlive that.
 class StreamDecoder {
 public:
-    StreamDecoder(Properties &properties, std::function<void(const std::string &)> warn);
+    using Listener = std::function<void(const std::string &)>;
+
+    StreamDecoder(Properties &properties, Listener warn, Listener inform);
 
     /// `outputs` are as the caps have them.
     void setModel(const ModelAnnouncement &model, const std::vector<TensorInfo> &outputs);
@@ -36,13 +39,15 @@ public:
     bool makesPictures() const { return decoding_ && decoding_->pictures; }
 
 private:
-    /// What becomes of one model's outputs. With neither member, they stay raw.
+    /// What becomes of one model's outputs. With no member set, they stay raw.
     struct Decoding {
         /// Throws if the settings do not fit the model.
         Decoding(const vision::ModelDescription &model, const vision::DecodeSettings &settings);
 
         std::unique_ptr<vision::Decoder> results;
         std::unique_ptr<PictureOutput> pictures;
+        CustomDecoder custom;
+        std::unique_ptr<vision::CustomFinisher> finisher;
     };
 
     void prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs);
@@ -52,7 +57,8 @@ private:
     void refuse(std::string_view consequence, const Error &error) const;
 
     Properties *properties_;
-    std::function<void(const std::string &)> warn_;
+    Listener warn_;
+    Listener inform_;
     /// As the properties have them, and as they last fitted a model.
     vision::DecodeSettings settings_;
     std::optional<vision::DecodeSettings> provenSettings_;

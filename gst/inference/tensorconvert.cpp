@@ -290,7 +290,8 @@ private:
     {
         Stream &stream = *stream_;
         stream.negotiated = false;
-        stream.settings = readConvertSettings(*stream.settings.user, queryModelSettings(srcPad()));
+        const vision::ModelSettings model = queryModelSettings(srcPad());
+        stream.settings = readConvertSettings(*stream.settings.user, model);
         const CapsPtr preferred = preferredCaps();
         stream.input = chooseInput(stream.settings.input, preferred);
         if (!stream.input.defaults.empty()) {
@@ -299,6 +300,10 @@ private:
                             "poor, so set these on tensorconvert or in a .modelinfo",
                             stream.input.defaults));
         }
+
+        const vision::Settings inForce = model.under(*stream.settings.user);
+        for (const auto &[name, entry] : inForce.entries())
+            inform(fmt::format("{}={}, from {}", name, entry.text, entry.source));
 
         TensorInfo tensor = stream.input.tensor;
         if (stream.settings.region == RegionKind::Objects && stream.input.elastic)

@@ -26,6 +26,10 @@ std::vector<GParamSpec *> decodeProperties()
         g_param_spec_enum("decoder", "Decoder", "How to read the model's outputs",
                           registerEnum("OnnxInferDecoder", decoders), kAutoDecoder,
                           kMutablePlaying),
+        g_param_spec_string("custom-decoder", "Custom decoder",
+                            "In place of decoder, the name of one that the application has "
+                            "registered with onnx_infer_register_decoder()",
+                            nullptr, kMutablePlaying),
         g_param_spec_string("labels-file", "Labels file",
                             "The names of the classes, one a line, from class 0", nullptr,
                             kMutablePlaying),
@@ -60,9 +64,11 @@ private:
 
     void start() override
     {
-        stream_ = std::make_unique<Stream>(Stream{
-            StreamDecoder(properties(), [this](const std::string &message) { warn(message); }),
-            FrameConsumer(srcPad())});
+        stream_ = std::make_unique<Stream>(
+            Stream{StreamDecoder(
+                       properties(), [this](const std::string &message) { warn(message); },
+                       [this](const std::string &message) { inform(message); }),
+                   FrameConsumer(srcPad())});
     }
 
     void stop() override { stream_.reset(); }
@@ -150,8 +156,7 @@ private:
     {
         const auto model = queryModelDescription(sinkPad());
         const vision::Settings user = properties().asSettings();
-        const std::string decoder =
-            (model ? user.over(model->profile->settings) : user).text("decoder").value_or("auto");
+        const std::string decoder = decoderOf(model ? user.over(model->profile->settings) : user);
         return model ? !vision::makesPictures(*model, decoder)
                      : decoder != "auto" && decoder != vision::kImageDecoder;
     }

@@ -1,6 +1,6 @@
 #include "gst/link/frame_copy.h"
 
-#include "gst/core/results_meta.h"
+#include "gst/library/metas/results_meta.h"
 
 #include <algorithm>
 

@@ -10,8 +10,7 @@ gst_link_sources = files(
   'shared_pool.cpp',
   'shared_value.cpp',
   'staging.cpp',
-  'tensor_caps.cpp',
 )
-gst_link_lib = static_library('onnxinfer-gst-link', gst_link_sources,
-                              dependencies: [gst_gpu_dep, npu_dep])
-gst_link_dep = declare_dependency(link_with: gst_link_lib, dependencies: [gst_gpu_dep, npu_dep])
+gst_link_deps = [gst_gpu_dep, library_dep, npu_dep]
+gst_link_lib = static_library('onnxinfer-gst-link', gst_link_sources, dependencies: gst_link_deps)
+gst_link_dep = declare_dependency(link_with: gst_link_lib, dependencies: gst_link_deps)

@@ -20,42 +20,6 @@ struct PayloadTraits {
 
 using PayloadMeta = CppMeta<PayloadTraits>;
 
-size_t totalSize(std::span<const TensorType> types)
-{
-    size_t size = 0;
-    appendSlots(types, size);
-    return size;
-}
-
-std::vector<TensorType> typesThatFill(size_t size, std::span<const TensorInfo> tensors)
-{
-    std::vector<TensorType> types = typesOf(tensors);
-    std::vector<int64_t *> freeAxes;
-    for (TensorType &type : types) {
-        for (int64_t &length : type.shape) {
-            if (length == kFreeAxis)
-                freeAxes.push_back(&(length = 1));
-        }
-    }
-    if (freeAxes.size() == 1) {
-        const size_t atOne = totalSize(types);
-        *freeAxes[0] = 0;
-        const size_t atZero = totalSize(types);
-        *freeAxes[0] = size < atZero || atOne == atZero ? 1 : (size - atZero) / (atOne - atZero);
-    }
-    if (const size_t needed = totalSize(types); needed != size) {
-        if (freeAxes.empty()) {
-            fail("a buffer of {} bytes came, but {} takes {}; send each run's tensors in one "
-                 "buffer, back to back",
-                 size, toString(tensors), needed);
-        }
-        fail("a buffer of {} bytes does not tell the free axes of {}; give the shapes in the caps, "
-             "and send each run's tensors in one buffer",
-             size, toString(tensors));
-    }
-    return types;
-}
-
 } // namespace
 
 std::vector<TensorType> Item::types() const

@@ -3,10 +3,10 @@
 
 #include "engine/vision/input_settings.h"
 #include "engine/vision/turned_crop.h"
-#include "gst/core/results_meta.h"
+#include "gst/core/tensor_caps.h"
 #include "gst/core/video.h"
 #include "gst/gpu/gpu.h"
-#include "gst/link/tensor_caps.h"
+#include "gst/library/metas/results_meta.h"
 
 namespace onnxinfer::gst {
 

@@ -2,9 +2,9 @@
 //
 //   ... ! tensordecode ! tensorjson ! filesink location=results.jsonl
 #include "engine/vision/results_json.h"
-#include "gst/core/results_meta.h"
+#include "gst/core/any_video.h"
 #include "gst/elements.h"
-#include "gst/output/any_video.h"
+#include "gst/library/metas/results_meta.h"
 #include "gst/output/capture_time.h"
 
 namespace onnxinfer::gst {

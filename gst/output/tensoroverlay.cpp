@@ -2,22 +2,16 @@
 //
 //   ... ! tensordecode ! tensoroverlay ! videoconvert ! autovideosink
 #include "engine/drawing/annotator.h"
-#include "gst/core/results_meta.h"
 #include "gst/core/video.h"
 #include "gst/elements.h"
+#include "gst/library/metas/results_meta.h"
 
 namespace onnxinfer::gst {
 namespace {
 
 class TensorOverlay : public Element {
 public:
-    explicit TensorOverlay(GstElement *element) : Element(element)
-    {
-        for (GstPad *pad : {sinkPad(), srcPad()}) {
-            GST_PAD_SET_PROXY_CAPS(pad);
-            GST_PAD_SET_PROXY_ALLOCATION(pad);
-        }
-    }
+    explicit TensorOverlay(GstElement *element) : Element(element) { passNegotiationThrough(); }
 
 private:
     struct Stream {

@@ -2,9 +2,9 @@
 //
 //   ... ! tensordecode ! tensortrack ! tensoroverlay ! ...
 #include "engine/vision/tracking/tracker.h"
-#include "gst/core/results_meta.h"
+#include "gst/core/any_video.h"
 #include "gst/elements.h"
-#include "gst/output/any_video.h"
+#include "gst/library/metas/results_meta.h"
 #include "gst/output/frame_timer.h"
 
 namespace onnxinfer::gst {
@@ -39,13 +39,7 @@ vision::TrackerSettings trackerSettings(const Properties &properties)
 
 class TensorTrack : public Element {
 public:
-    explicit TensorTrack(GstElement *element) : Element(element)
-    {
-        for (GstPad *pad : {sinkPad(), srcPad()}) {
-            GST_PAD_SET_PROXY_CAPS(pad);
-            GST_PAD_SET_PROXY_ALLOCATION(pad);
-        }
-    }
+    explicit TensorTrack(GstElement *element) : Element(element) { passNegotiationThrough(); }
 
 private:
     struct Stream {

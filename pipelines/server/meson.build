@@ -37,6 +37,6 @@ server_command = executable('onnxinfer-server', 'main.cpp',
                             dependencies: [server_dep, dependency('CLI11', include_type: 'system')],
                             install: true)
 install_data('deploy/onnxinfer-server.service', 'deploy/server.conf', 'deploy/statefulset.yaml',
-             install_dir: get_option('datadir') / 'gst-onnxinfer' / 'server')
+             install_dir: data_dir / 'server')
 
 test_camera = executable('test-camera', 'test_camera.cpp', dependencies: server_deps)

@@ -20,6 +20,10 @@ std::unique_ptr<VideoServer> startVideo(const VideoConfig &config)
 {
     if (!config.endpoint.port)
         return nullptr;
+    if (!ObjectPtr<GstElementFactory>(gst_element_factory_find("tensoroverlay"))) {
+        say("no video is served, since the plugin was built without tensoroverlay");
+        return nullptr;
+    }
     const auto line = encodingLine(config.bitrateKbps);
     if (!line) {
         say("no video is served, since GStreamer has no H.264 encoder; install x264enc "

@@ -42,12 +42,17 @@ install_packages() {
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
+  ((EUID == 0)) || has_command sudo ||
+    die "there is no sudo here; as root, run: apt-get install --no-install-recommends ${missing[*]}"
   say "Installing ${missing[*]}"
   update_package_lists
   as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
     install --no-install-recommends "${missing[@]}" >/dev/null ||
     die "cannot install ${missing[*]}"
 }
+
+# Prints the packages in a field of debian/control, which has one on each line.
+packages_in() { sed -n "/^$1:/,/^[A-Z]/s/^ \([a-z][^ ,]*\).*/\1/p" "$root/debian/control"; }
 
 # Runs the Python that sees the distribution's modules, which the first on PATH may not.
 system_python() {

@@ -9,7 +9,8 @@ debian_mirror() {
 }
 
 # start_private_apt FOLDER MIRROR SUITE KIND...: points private_apt at the suite's deb or deb-src
-# archives, with its state in FOLDER, which must be absolute.
+# archives, with its state in FOLDER, which must be absolute. Set private_apt_architecture for
+# another than the system's.
 start_private_apt() {
   local mirror=$2 suite=$3 kind keyring=/usr/share/keyrings/debian-archive-keyring.gpg
   private_apt_folder=$1
@@ -24,7 +25,9 @@ start_private_apt() {
 private_apt() {
   apt-get -o "Dir::Etc::SourceList=$private_apt_folder/sources.list" -o Dir::Etc::SourceParts=- \
     -o "Dir::State::Lists=$private_apt_folder/lists" -o "Dir::Cache=$private_apt_folder/cache" \
-    -o APT::Sandbox::User="$(id -un)" -o Acquire::Languages=none "$@"
+    -o APT::Sandbox::User="$(id -un)" -o Acquire::Languages=none \
+    ${private_apt_architecture:+-o "APT::Architecture=$private_apt_architecture"} \
+    ${private_apt_architecture:+-o "APT::Architectures=$private_apt_architecture"} "$@"
 }
 
 # unpack_from_debian SUITE PACKAGE PATH FOLDER: makes the package's PATH the absolute FOLDER.

@@ -8,14 +8,6 @@ namespace {
 
 using namespace std::string_literals;
 using Attributes = std::vector<ModelBuilder::Attribute>;
-using Words = std::initializer_list<std::string_view>;
-
-void expectWords(const std::string &message, Words words)
-{
-    for (const std::string_view part : words)
-        EXPECT_TRUE(message.find(part) != std::string::npos) << part << " is not in: " << message;
-}
-
 /// Before any run.
 void expectRefused(const ModelBuilder &model, Words words)
 {

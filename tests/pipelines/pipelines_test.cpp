@@ -16,7 +16,7 @@ namespace {
 using namespace ::testing;
 using Json = nlohmann::json;
 using Path = std::filesystem::path;
-using Words = Handle<char *, g_strfreev>;
+using Arguments = Handle<char *, g_strfreev>;
 
 class Scripts : public Test {
 protected:
@@ -116,7 +116,7 @@ protected:
         EXPECT_EQ(status, 0) << command;
 
         std::vector<std::string> line;
-        const Words words(g_strsplit(printed ? printed : "", "\n", -1));
+        const Arguments words(g_strsplit(printed ? printed : "", "\n", -1));
         for (char **word = words.get(); *word; ++word) {
             if (**word != '\0' && **word != '-')
                 line.emplace_back(*word);

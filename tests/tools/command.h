@@ -4,6 +4,7 @@
 #include "engine/base/file.h"
 #include "tests/support/files.h"
 #include "tests/support/model_builder.h"
+#include "tests/support/refusal.h"
 
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
@@ -13,8 +14,6 @@
 namespace onnxinfer::test {
 
 using Json = nlohmann::json;
-using Words = std::initializer_list<std::string_view>;
-
 struct Outcome {
     int status;
     std::string output;
@@ -25,12 +24,6 @@ template <typename T>
 std::string bytesOf(const std::vector<T> &values)
 {
     return {reinterpret_cast<const char *>(values.data()), values.size() * sizeof(T)};
-}
-
-inline void expectWords(const std::string &text, Words words)
-{
-    for (const std::string_view part : words)
-        EXPECT_TRUE(text.find(part) != std::string::npos) << part << " is not in: " << text;
 }
 
 class Command : public testing::Test {

@@ -1,4 +1,3 @@
-fs = import('fs')
 vulkan_manifests = [fs.copyfile('layers.json'), fs.copyfile('lavapipe.json'),
                     fs.copyfile('lavapipe.json', 'second-lavapipe.json')]
 

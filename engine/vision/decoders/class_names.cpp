@@ -120,6 +120,12 @@ std::vector<std::string> classNames(const ModelDescription &model, const Family 
              : "");
 }
 
+bool selects(const std::string &wanted, const std::string &label)
+{
+    // A list cannot spell a label with commas, such as "tabby, tabby cat", but by a part.
+    return label == wanted || std::ranges::count(splitList(label), wanted) > 0;
+}
+
 std::vector<bool> keptClasses(const std::vector<std::string> &names,
                               const std::vector<std::string> &keepLabels)
 {
@@ -127,8 +133,7 @@ std::vector<bool> keptClasses(const std::vector<std::string> &names,
     for (const std::string &wanted : keepLabels) {
         bool known = false;
         for (size_t i = 0; i < names.size(); ++i) {
-            // A list cannot spell a label with commas, such as "tabby, tabby cat", but by a part.
-            if (names[i] == wanted || std::ranges::count(splitList(names[i]), wanted) > 0)
+            if (selects(wanted, names[i]))
                 kept[i] = known = true;
         }
         if (!known)

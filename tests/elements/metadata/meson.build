@@ -7,10 +7,9 @@ if has_upstream_peers
 endif
 
 test('metas',
-     executable('metas-test', metas_test_sources, dependencies: [gst_core_dep, gtest_dep, gmock_dep]),
+     executable('metas-test', metas_test_sources, dependencies: [library_dep, gtest_dep, gmock_dep]),
      env: element_test_env, protocol: 'gtest', suite: ['elements', 'metadata'])
 
-# Apart, since the plugin registers its own copy of our meta.
 interop_test = executable('interop-test', interop_test_sources, dependencies: pipeline_test_dep)
 interop_test_env = element_test_env + {'ONNXINFER_PLUGIN': gst_plugin.full_path()}
 test('interop', interop_test, env: interop_test_env, depends: gst_plugin, protocol: 'gtest',

@@ -1,4 +1,4 @@
-#include "gst/core/results_meta.h"
+#include "gst/library/metas/results_meta.h"
 #include "tests/elements/metadata/support.h"
 
 #include <cmath>

@@ -1,8 +1,8 @@
 // What the tests of tensorjson and tensoroverlay share.
 #pragma once
 
-#include "gst/core/results_meta.h"
 #include "gst/core/video.h"
+#include "gst/library/metas/results_meta.h"
 
 #include <gmock/gmock.h>
 #include <gst/check/gstharness.h>

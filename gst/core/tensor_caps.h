@@ -36,6 +36,9 @@ TensorCaps parseTensorCaps(const GstCaps *caps, std::span<const TensorInfo> defa
 /// How many tensors the first structure lists, if it lists any.
 std::optional<size_t> tensorCountOf(const GstCaps *caps);
 
+/// The types of `tensors` that lie back to back in `size` bytes, which may fix one free axis.
+std::vector<TensorType> typesThatFill(size_t size, std::span<const TensorInfo> tensors);
+
 /// The field source-caps, or null.
 CapsPtr sourceCapsOf(const GstCaps *caps);
 

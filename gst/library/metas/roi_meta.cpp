@@ -1,7 +1,7 @@
-#include "gst/core/roi_meta.h"
+#include "gst/library/metas/roi_meta.h"
 
 #include "gst/core/handles.h"
-#include "gst/core/meta_values.h"
+#include "gst/library/metas/meta_values.h"
 
 #include <set>
 

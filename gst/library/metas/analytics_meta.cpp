@@ -1,7 +1,7 @@
-#include "gst/core/analytics_meta.h"
+#include "gst/library/metas/analytics_meta.h"
 
 #include "gst/core/handles.h"
-#include "gst/core/meta_values.h"
+#include "gst/library/metas/meta_values.h"
 
 #include <gst/analytics/analytics.h>
 #include <gst/video/video.h>

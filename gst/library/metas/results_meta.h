@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/vision/results.h"
+#include "gst/library/for_plugin.h"
 
 #include <gst/gst.h>
 
@@ -9,12 +10,17 @@ namespace onnxinfer::gst {
 
 /// `picture` is the frame's, as in FrameWindow, and the results count in it. `frame` is writable.
 /// It brings the standard metas up to date too.
-void writeResults(GstBuffer *frame, vision::Results results, const vision::Rect &picture);
+ONNXINFER_FOR_PLUGIN void writeResults(GstBuffer *frame, vision::Results results,
+                                       const vision::Rect &picture);
 
 /// The results as they count in `picture`, which a crop may have changed since they were written.
 /// Other detectors' boxes are among them, without a model's name. Nothing when neither a
 /// tensordecode nor one of those has seen the frame.
-std::optional<vision::Results> readResults(GstBuffer *frame, const vision::Rect &picture);
+ONNXINFER_FOR_PLUGIN std::optional<vision::Results> readResults(GstBuffer *frame,
+                                                                const vision::Rect &picture);
+
+/// The picture that the results were written for, or were scaled to, if there are any of ours.
+std::optional<vision::Rect> pictureOfResults(GstBuffer *frame);
 
 constexpr const char *kNoResultsWarning =
     "a frame came without results; put tensordecode before this element, and elements that drop "

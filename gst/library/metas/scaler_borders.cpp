@@ -1,4 +1,4 @@
-#include "gst/core/scaler_borders.h"
+#include "gst/library/metas/scaler_borders.h"
 
 #include "gst/core/video.h"
 

@@ -1,4 +1,4 @@
-#include "gst/core/analytics_meta.h"
+#include "gst/library/metas/analytics_meta.h"
 
 namespace onnxinfer::gst {
 

@@ -1,9 +1,9 @@
-#include "gst/core/results_meta.h"
+#include "gst/library/metas/results_meta.h"
 
-#include "gst/core/analytics_meta.h"
 #include "gst/core/cpp_meta.h"
-#include "gst/core/roi_meta.h"
-#include "gst/core/scaler_borders.h"
+#include "gst/library/metas/analytics_meta.h"
+#include "gst/library/metas/roi_meta.h"
+#include "gst/library/metas/scaler_borders.h"
 
 #include <algorithm>
 #include <cmath>
@@ -85,9 +85,7 @@ std::optional<std::vector<ForeignObject>> foreignObjects(GstBuffer *frame,
     if (regions.empty() && !detections)
         return std::nullopt;
 
-    int firstId = 0;
-    for (const vision::Object &object : stored.results.objects)
-        firstId = std::max(firstId, object.id + 1);
+    const int firstId = nextId(stored.results);
     std::vector<ForeignObject> found;
     const auto add = [&](vision::Object object) -> ForeignObject & {
         object.id = firstId + int(found.size());
@@ -165,6 +163,12 @@ std::optional<vision::Results> readResults(GstBuffer *frame, const vision::Rect 
             copy.results.objects.push_back(std::move(object));
     }
     return std::move(copy.results);
+}
+
+std::optional<vision::Rect> pictureOfResults(GstBuffer *frame)
+{
+    const StoredResults *stored = ResultsMeta::find(frame);
+    return stored ? std::optional(stored->picture) : std::nullopt;
 }
 
 } // namespace onnxinfer::gst

@@ -1,5 +1,6 @@
-#include "gst/link/tensor_caps.h"
+#include "gst/core/tensor_caps.h"
 
+#include "engine/base/tensor.h"
 #include "gst/core/caps_features.h"
 
 #include <algorithm>
@@ -120,6 +121,16 @@ std::vector<TensorInfo> readTensors(const GstStructure *fields,
     return tensors;
 }
 
+size_t totalSize(std::span<const TensorType> types)
+{
+    size_t size = 0;
+    for (const TensorType &type : types) {
+        requireWithinLimit(type);
+        size += type.byteSize();
+    }
+    return size;
+}
+
 } // namespace
 
 CapsPtr anyTensorCaps()
@@ -185,6 +196,35 @@ std::optional<size_t> tensorCountOf(const GstCaps *caps)
             return gst_value_array_get_size(array);
     }
     return std::nullopt;
+}
+
+std::vector<TensorType> typesThatFill(size_t size, std::span<const TensorInfo> tensors)
+{
+    std::vector<TensorType> types = typesOf(tensors);
+    std::vector<int64_t *> freeAxes;
+    for (TensorType &type : types) {
+        for (int64_t &length : type.shape) {
+            if (length == kFreeAxis)
+                freeAxes.push_back(&(length = 1));
+        }
+    }
+    if (freeAxes.size() == 1) {
+        const size_t atOne = totalSize(types);
+        *freeAxes[0] = 0;
+        const size_t atZero = totalSize(types);
+        *freeAxes[0] = size < atZero || atOne == atZero ? 1 : (size - atZero) / (atOne - atZero);
+    }
+    if (const size_t needed = totalSize(types); needed != size) {
+        if (freeAxes.empty()) {
+            fail("a buffer of {} bytes came, but {} takes {}; send each run's tensors in one "
+                 "buffer, back to back",
+                 size, toString(tensors), needed);
+        }
+        fail("a buffer of {} bytes does not tell the free axes of {}; give the shapes in the caps, "
+             "and send each run's tensors in one buffer",
+             size, toString(tensors));
+    }
+    return types;
 }
 
 CapsPtr sourceCapsOf(const GstCaps *caps)

@@ -1,0 +1,78 @@
+#include "engine/vision/custom_finisher.h"
+
+#include "engine/vision/decoders/class_names.h"
+#include "engine/vision/decoders/landing.h"
+#include "engine/vision/decoders/nms.h"
+
+namespace onnxinfer::vision {
+
+CustomFinisher::CustomFinisher(const ModelDescription &model, DecodeSettings settings)
+    : modelName_(model.name), settings_(std::move(settings)),
+      limit_(settings_.maxDetections.value_or(INT32_MAX))
+{
+    if (settings_.labels.empty())
+        settings_.labels = model.profile->labels;
+    else
+        keptClasses(settings_.labels, settings_.keepLabels);
+}
+
+void CustomFinisher::finish(Results found, const Mapping &mapping, std::optional<int> parentId,
+                            Results &results) const
+{
+    addObjects(std::move(found.objects), mapping, parentId, results);
+
+    std::vector<Classification> &classes = found.findings.classes;
+    for (Classification &kind : classes)
+        name(kind);
+    std::erase_if(classes, [this](const Classification &kind) { return !isWanted(kind); });
+    std::ranges::sort(classes, {}, [](const Classification &kind) { return std::pair(-kind.score, kind.classId); });
+    classes.resize(std::min(classes.size(), limit_));
+    land(std::move(found.findings), mapping, parentId, results);
+}
+
+void CustomFinisher::name(Classification &kind) const
+{
+    kind.model = modelName_;
+    if (kind.label.empty() && kind.classId >= 0 && kind.classId < std::ssize(settings_.labels))
+        kind.label = settings_.labels[kind.classId];
+}
+
+bool CustomFinisher::isWanted(const Classification &kind) const
+{
+    const auto selectsIt = [&](const std::string &wanted) { return selects(wanted, kind.label); };
+    return kind.score >= settings_.threshold.value_or(kind.score) &&
+           (settings_.keepLabels.empty() || std::ranges::any_of(settings_.keepLabels, selectsIt));
+}
+
+void CustomFinisher::addObjects(std::vector<Object> objects, const Mapping &mapping,
+                                std::optional<int> parentId, Results &results) const
+{
+    std::ranges::sort(objects, {}, [](const Object &object) { return std::pair(-object.kind.score, object.id); });
+    Suppressor suppressor(settings_.iouThreshold.value_or(1));
+    // A decoder may tell its classes apart by number, by name or by both.
+    std::map<std::pair<int, std::string>, int> kinds;
+    const auto isSuppressed = [&](const Object &object) {
+        const auto kind = kinds.try_emplace({object.kind.classId, object.kind.label}, kinds.size());
+        return settings_.iouThreshold &&
+               !suppressor.admit(
+                   {.classId = kind.first->second, .box = object.box, .angle = object.angle});
+    };
+
+    const size_t full = results.objects.size() + limit_;
+    int id = nextId(results);
+    for (Object &object : objects) {
+        if (results.objects.size() == full)
+            break;
+        name(object.kind);
+        if (!isWanted(object.kind) || !hasArea(object.box) || isSuppressed(object) ||
+            !land(object, mapping))
+            continue;
+        object.id = id++;
+        object.parentId = parentId;
+        for (Classification &kind : object.findings.classes)
+            kind.model = modelName_;
+        results.objects.push_back(std::move(object));
+    }
+}
+
+} // namespace onnxinfer::vision

@@ -1,0 +1,297 @@
+/* What models found in a frame. The fields mean what the keys of tensorjson's lines do. */
+#pragma once
+
+#include <onnxinfer/common.h>
+
+G_BEGIN_DECLS
+
+/**
+ * OnnxInferObject:
+ * @id: unique in its frame
+ * @parent_id: the object that it was found in, or %ONNX_INFER_FRAME
+ * @model: the model's file name without its suffix; empty if no model of ours found it
+ * @label: empty if its class has no name
+ * @class_id: -1 if its class has no number
+ * @score: how sure the model is
+ * @x: its left edge, in the frame's stored pixels
+ * @y: its top edge
+ * @w: its width
+ * @h: its height
+ * @angle: how far the box is then turned about its centre, in radians clockwise
+ * @track_id: from tensortrack, or -1
+ * @predicted: whether the box comes from the tracker alone
+ *
+ * A copy of one object. Its strings are interned, and so last for good.
+ */
+typedef struct {
+    gint id;
+    gint parent_id;
+    const gchar *model;
+    const gchar *label;
+    gint class_id;
+    gfloat score;
+    gfloat x, y, w, h;
+    gfloat angle;
+    gint64 track_id;
+    gboolean predicted;
+} OnnxInferObject;
+
+/**
+ * OnnxInferClassification:
+ * @model: as in #OnnxInferObject
+ * @label: as in #OnnxInferObject
+ * @class_id: as in #OnnxInferObject
+ * @score: how sure the model is
+ *
+ * A copy of one class that a model gave to an object or to the frame.
+ */
+typedef struct {
+    const gchar *model;
+    const gchar *label;
+    gint class_id;
+    gfloat score;
+} OnnxInferClassification;
+
+/**
+ * OnnxInferKeypoint:
+ * @x: in the frame's stored pixels, and not clipped
+ * @y: likewise
+ * @score: how sure the model is
+ */
+typedef struct {
+    gfloat x, y;
+    gfloat score;
+} OnnxInferKeypoint;
+
+/**
+ * OnnxInferResults:
+ *
+ * A copy of one frame's results, which does not hold the frame. One thread at a time may use it.
+ */
+typedef struct OnnxInferResults OnnxInferResults;
+
+ONNX_INFER_API GType onnx_infer_object_get_type(void);
+ONNX_INFER_API GType onnx_infer_classification_get_type(void);
+ONNX_INFER_API GType onnx_infer_keypoint_get_type(void);
+ONNX_INFER_API GType onnx_infer_results_get_type(void);
+
+/**
+ * onnx_infer_results_from_buffer:
+ * @buffer: a video frame from tensordecode, or from any detector that writes the standard metas
+ *
+ * A buffer has no caps, so this takes the picture to be the one that the results were written for
+ * or scaled to. After a videocrop, use onnx_infer_results_from_sample().
+ *
+ * Returns: (transfer full) (nullable): the results, or %NULL if no detector has seen the frame
+ */
+ONNX_INFER_API OnnxInferResults *onnx_infer_results_from_buffer(GstBuffer *buffer);
+
+/**
+ * onnx_infer_results_from_sample:
+ * @sample: a video frame with its caps, as from appsink
+ *
+ * Returns: (transfer full) (nullable): the results, or %NULL if no detector has seen the frame
+ */
+ONNX_INFER_API OnnxInferResults *onnx_infer_results_from_sample(GstSample *sample);
+
+/**
+ * onnx_infer_results_ref: (skip)
+ *
+ * Returns: (transfer full): @results
+ */
+ONNX_INFER_API OnnxInferResults *onnx_infer_results_ref(OnnxInferResults *results);
+
+/**
+ * onnx_infer_results_unref: (skip)
+ */
+ONNX_INFER_API void onnx_infer_results_unref(OnnxInferResults *results);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(OnnxInferResults, onnx_infer_results_unref)
+
+/**
+ * onnx_infer_results_is_inferred:
+ *
+ * Returns: %FALSE if the frame skipped its first model; a lack of objects then says nothing
+ */
+ONNX_INFER_API gboolean onnx_infer_results_is_inferred(OnnxInferResults *results);
+
+/**
+ * onnx_infer_results_to_json:
+ *
+ * Returns: (transfer full): tensorjson's line, without its line break and without the keys that
+ *   need the whole stream: `frame`, `time` and `orientation`. From a buffer alone, `pts` is the
+ *   buffer's own.
+ */
+ONNX_INFER_API gchar *onnx_infer_results_to_json(OnnxInferResults *results);
+
+/**
+ * onnx_infer_results_get_objects:
+ *
+ * Returns: (transfer container) (element-type OnnxInferObject): all objects, children too; free
+ *   them with g_ptr_array_unref()
+ */
+ONNX_INFER_API GPtrArray *onnx_infer_results_get_objects(OnnxInferResults *results);
+
+/**
+ * onnx_infer_results_get_classes:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ *
+ * Returns: (transfer container) (element-type OnnxInferClassification): each model's, best first
+ */
+ONNX_INFER_API GPtrArray *onnx_infer_results_get_classes(OnnxInferResults *results, gint id);
+
+/**
+ * onnx_infer_results_get_keypoints:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ *
+ * Returns: (transfer container) (element-type OnnxInferKeypoint): in the model's order
+ */
+ONNX_INFER_API GPtrArray *onnx_infer_results_get_keypoints(OnnxInferResults *results, gint id);
+
+/**
+ * onnx_infer_results_get_text:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ * @score: (out) (optional): how sure the model is
+ *
+ * Returns: (transfer full) (nullable): what was read, or %NULL
+ */
+ONNX_INFER_API gchar *onnx_infer_results_get_text(OnnxInferResults *results, gint id,
+                                                  gfloat *score);
+
+/**
+ * onnx_infer_results_get_embedding:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ * @length: (out): 0 if there is none
+ *
+ * Returns: (transfer full) (array length=length): the vector
+ */
+ONNX_INFER_API gfloat *onnx_infer_results_get_embedding(OnnxInferResults *results, gint id,
+                                                        gsize *length);
+
+/**
+ * onnx_infer_results_get_mask:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ * @x: (out): the left edge of the part of the frame that the bytes cover
+ * @y: (out): its top edge
+ * @width: (out): its width
+ * @height: (out): its height
+ *
+ * Returns: (transfer full) (nullable): a byte for each pixel of that part, row by row, 255 inside
+ *   the mask and 0 outside; or %NULL if there is no mask
+ */
+ONNX_INFER_API GBytes *onnx_infer_results_get_mask(OnnxInferResults *results, gint id, gint *x,
+                                                   gint *y, gint *width, gint *height);
+
+/**
+ * onnx_infer_results_add_object:
+ * @label: (nullable): the name of its class
+ * @class_id: the number of its class, or -1
+ * @score: how sure you are
+ * @x: its left edge
+ * @y: its top edge
+ * @w: its width
+ * @h: its height
+ *
+ * On its way to a buffer or to JSON, the box is clipped to the picture. One that is then empty, or
+ * is not finite, is left out.
+ *
+ * Returns: its id
+ */
+ONNX_INFER_API gint onnx_infer_results_add_object(OnnxInferResults *results, const gchar *label,
+                                                  gint class_id, gfloat score, gfloat x, gfloat y,
+                                                  gfloat w, gfloat h);
+
+/**
+ * onnx_infer_results_set_angle:
+ * @id: an object's
+ * @angle: as in #OnnxInferObject
+ */
+ONNX_INFER_API void onnx_infer_results_set_angle(OnnxInferResults *results, gint id, gfloat angle);
+
+/**
+ * onnx_infer_results_add_class:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ * @label: (nullable): the name of the class
+ * @class_id: its number, or -1
+ * @score: how sure you are
+ */
+ONNX_INFER_API void onnx_infer_results_add_class(OnnxInferResults *results, gint id,
+                                                 const gchar *label, gint class_id, gfloat score);
+
+/**
+ * onnx_infer_results_add_keypoint:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ * @x: in the same pixels as the boxes
+ * @y: likewise
+ * @score: how sure you are
+ */
+ONNX_INFER_API void onnx_infer_results_add_keypoint(OnnxInferResults *results, gint id, gfloat x,
+                                                    gfloat y, gfloat score);
+
+/**
+ * onnx_infer_results_set_text:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ * @text: what was read
+ * @score: how sure you are
+ */
+ONNX_INFER_API void onnx_infer_results_set_text(OnnxInferResults *results, gint id,
+                                                const gchar *text, gfloat score);
+
+/**
+ * onnx_infer_results_set_embedding:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ * @values: (array length=length): the vector
+ * @length: how many numbers it has
+ */
+ONNX_INFER_API void onnx_infer_results_set_embedding(OnnxInferResults *results, gint id,
+                                                     const gfloat *values, gsize length);
+
+/**
+ * onnx_infer_results_set_mask:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ * @cells: (array length=length): a grid that is stretched over the whole picture, row by row; 0 is
+ *   outside the mask
+ * @length: how many cells there are, a multiple of @columns
+ * @columns: how many a row has
+ *
+ * An object's mask ends at its box.
+ */
+ONNX_INFER_API void onnx_infer_results_set_mask(OnnxInferResults *results, gint id,
+                                                const guint8 *cells, gsize length, guint columns);
+
+/**
+ * onnx_infer_results_attach:
+ * @buffer: the frame that they came from, or a copy of it
+ * @error: why not
+ *
+ * Replaces the frame's results, and brings its standard metas up to date.
+ *
+ * Returns: %FALSE if @buffer is not writable
+ */
+ONNX_INFER_API gboolean onnx_infer_results_attach(OnnxInferResults *results, GstBuffer *buffer,
+                                                  GError **error);
+
+/**
+ * OnnxInferResultsFunc:
+ * @frame: the frame, to be read only
+ * @results: its results; empty and not inferred if no detector has seen it
+ * @user_data: (closure): as given
+ *
+ * Runs on the streaming thread, which waits for it. What it adds to @results goes on the frame.
+ */
+typedef void (*OnnxInferResultsFunc)(GstBuffer *frame, OnnxInferResults *results,
+                                     gpointer user_data);
+
+/**
+ * onnx_infer_add_results_probe:
+ * @pad: any pad that raw video passes
+ * @func: (scope notified): called for each frame
+ * @user_data: for @func
+ * @destroy: (nullable): frees @user_data when the probe goes
+ *
+ * Returns: the id for gst_pad_remove_probe()
+ */
+ONNX_INFER_API gulong onnx_infer_add_results_probe(GstPad *pad, OnnxInferResultsFunc func,
+                                                   gpointer user_data, GDestroyNotify destroy);
+
+G_END_DECLS

@@ -1,0 +1,272 @@
+// Reading and changing what OnnxInferResults hold.
+#include "engine/vision/decoders/landing.h"
+#include "gst/library/results_box.h"
+
+#include <algorithm>
+#include <cmath>
+
+using namespace onnxinfer;
+using namespace onnxinfer::gst;
+
+namespace {
+
+/// Labels become quarks in the standard metas anyway, so this keeps hardly more.
+const char *interned(const std::string &text)
+{
+    return g_intern_string(StringPtr(g_utf8_make_valid(text.c_str(), -1)).get());
+}
+
+OnnxInferObject toPublic(const vision::Object &object)
+{
+    const auto &[model, label, classId, score] = object.kind;
+    const auto [x, y, w, h] = object.box;
+    return {.id = object.id,
+            .parent_id = object.parentId.value_or(ONNX_INFER_FRAME),
+            .model = interned(model),
+            .label = interned(label),
+            .class_id = classId,
+            .score = score,
+            .x = x,
+            .y = y,
+            .w = w,
+            .h = h,
+            .angle = object.angle.value_or(0),
+            .track_id = object.trackId.value_or(-1),
+            .predicted = object.predicted};
+}
+
+OnnxInferClassification toPublic(const vision::Classification &kind)
+{
+    return {interned(kind.model), interned(kind.label), kind.classId, kind.score};
+}
+
+OnnxInferKeypoint toPublic(const vision::Keypoint &keypoint)
+{
+    return {keypoint.position.x, keypoint.position.y, keypoint.score};
+}
+
+template <typename T>
+GPtrArray *toPublic(const std::vector<T> &items)
+{
+    GPtrArray *array = g_ptr_array_new_full(items.size(), g_free);
+    for (const T &item : items) {
+        auto value = toPublic(item);
+        g_ptr_array_add(array, copyPlain<decltype(value)>(&value));
+    }
+    return array;
+}
+
+float finiteOrZero(float number)
+{
+    return std::isfinite(number) ? number : 0;
+}
+
+vision::Classification classFrom(const char *label, int classId, float score)
+{
+    return {.label = label ? StringPtr(g_utf8_make_valid(label, -1)).get() : "",
+            .classId = std::max(classId, -1),
+            .score = finiteOrZero(score)};
+}
+
+vision::Object &objectWithId(OnnxInferResults &results, int id)
+{
+    const auto object = std::ranges::find(results.value.objects, id, &vision::Object::id);
+    require(object != results.value.objects.end(), "there is no object {}", id);
+    return *object;
+}
+
+template <typename Action>
+auto inspecting(const char *function, OnnxInferResults *results, Action action)
+{
+    return complaining(function, [&] {
+        require(results != nullptr, "the results are NULL");
+        return action();
+    });
+}
+
+template <typename Action>
+auto changing(const char *function, OnnxInferResults *results, Action action)
+{
+    return inspecting(function, results, [&] {
+        results->isChanged = true;
+        return action();
+    });
+}
+
+} // namespace
+
+GType onnx_infer_object_get_type()
+{
+    return plainBoxType<OnnxInferObject>("OnnxInferObject");
+}
+
+GType onnx_infer_classification_get_type()
+{
+    return plainBoxType<OnnxInferClassification>("OnnxInferClassification");
+}
+
+GType onnx_infer_keypoint_get_type()
+{
+    return plainBoxType<OnnxInferKeypoint>("OnnxInferKeypoint");
+}
+
+GType onnx_infer_results_get_type()
+{
+    return sharedBoxType<OnnxInferResults>("OnnxInferResults");
+}
+
+OnnxInferResults *onnx_infer_results_ref(OnnxInferResults *results)
+{
+    return refBox(results);
+}
+
+void onnx_infer_results_unref(OnnxInferResults *results)
+{
+    unrefBox<OnnxInferResults>(results);
+}
+
+gboolean onnx_infer_results_is_inferred(OnnxInferResults *results)
+{
+    return inspecting(__func__, results, [&] { return results->value.inferred; });
+}
+
+GPtrArray *onnx_infer_results_get_objects(OnnxInferResults *results)
+{
+    return inspecting(__func__, results, [&] { return toPublic(results->value.objects); });
+}
+
+GPtrArray *onnx_infer_results_get_classes(OnnxInferResults *results, gint id)
+{
+    return inspecting(__func__, results, [&] { return toPublic(results->findings(id).classes); });
+}
+
+GPtrArray *onnx_infer_results_get_keypoints(OnnxInferResults *results, gint id)
+{
+    return inspecting(__func__, results, [&] { return toPublic(results->findings(id).keypoints); });
+}
+
+gchar *onnx_infer_results_get_text(OnnxInferResults *results, gint id, gfloat *score)
+{
+    return inspecting(__func__, results, [&] {
+        const vision::Findings &findings = results->findings(id);
+        if (score)
+            *score = findings.textScore;
+        return findings.text ? g_utf8_make_valid(findings.text->c_str(), -1) : nullptr;
+    });
+}
+
+gfloat *onnx_infer_results_get_embedding(OnnxInferResults *results, gint id, gsize *length)
+{
+    g_return_val_if_fail(length, nullptr);
+    *length = 0;
+    return inspecting(__func__, results, [&] {
+        const std::span values = results->findings(id).embedding;
+        *length = values.size();
+        return static_cast<float *>(g_memdup2(values.data(), values.size_bytes()));
+    });
+}
+
+GBytes *onnx_infer_results_get_mask(OnnxInferResults *results, gint id, gint *x, gint *y,
+                                    gint *width, gint *height)
+{
+    g_return_val_if_fail(x && y && width && height, nullptr);
+    *x = *y = *width = *height = 0;
+    return inspecting(__func__, results, [&]() -> GBytes * {
+        const auto &mask = results->findings(id).mask;
+        if (!mask)
+            return nullptr;
+        const auto [area, pixels] =
+            rasterise(*mask, results->bounds().width, results->bounds().height);
+        std::tie(*x, *y, *width, *height) = std::tie(area.x, area.y, area.width, area.height);
+        return g_bytes_new(pixels.data(), pixels.size());
+    });
+}
+
+gint onnx_infer_results_add_object(OnnxInferResults *results, const gchar *label, gint class_id,
+                                   gfloat score, gfloat x, gfloat y, gfloat w, gfloat h)
+{
+    return changing(__func__, results, [&] {
+        const int id = results->nextId++;
+        const vision::Box box{x, y, w, h};
+        results->value.objects.push_back({.id = id,
+                                          .kind = classFrom(label, class_id, score),
+                                          .box = vision::hasArea(box) ? box : vision::Box()});
+        return id;
+    });
+}
+
+void onnx_infer_results_set_angle(OnnxInferResults *results, gint id, gfloat angle)
+{
+    changing(__func__, results, [&] {
+        vision::Object &object = objectWithId(*results, id);
+        object.angle = finiteOrZero(angle);
+        if (!std::isfinite(angle))
+            object.box = {};
+    });
+}
+
+void onnx_infer_results_add_class(OnnxInferResults *results, gint id, const gchar *label,
+                                  gint class_id, gfloat score)
+{
+    changing(__func__, results,
+             [&] { results->findings(id).classes.push_back(classFrom(label, class_id, score)); });
+}
+
+void onnx_infer_results_add_keypoint(OnnxInferResults *results, gint id, gfloat x, gfloat y,
+                                     gfloat score)
+{
+    changing(__func__, results, [&] {
+        results->findings(id).keypoints.push_back(
+            std::isfinite(x + y + score) ? vision::Keypoint{{x, y}, score} : vision::Keypoint());
+    });
+}
+
+void onnx_infer_results_set_text(OnnxInferResults *results, gint id, const gchar *text,
+                                 gfloat score)
+{
+    g_return_if_fail(text);
+    changing(__func__, results, [&] {
+        vision::Findings &findings = results->findings(id);
+        findings.text = StringPtr(g_utf8_make_valid(text, -1)).get();
+        findings.textScore = finiteOrZero(score);
+    });
+}
+
+void onnx_infer_results_set_embedding(OnnxInferResults *results, gint id, const gfloat *values,
+                                      gsize length)
+{
+    g_return_if_fail(values || length == 0);
+    changing(__func__, results, [&] {
+        std::vector<float> &embedding = results->findings(id).embedding;
+        embedding.resize(length);
+        std::transform(values, values + length, embedding.begin(), finiteOrZero);
+    });
+}
+
+void onnx_infer_results_set_mask(OnnxInferResults *results, gint id, const guint8 *cells,
+                                 gsize length, guint columns)
+{
+    changing(__func__, results, [&] {
+        // OpenCV, which scales masks, takes no longer side.
+        constexpr size_t longestSide = INT16_MAX - 1;
+        require(cells && length > 0 && columns > 0 && length % columns == 0,
+                "{} cells do not make rows of {}", length, columns);
+        const size_t rows = length / columns;
+        require(rows <= longestSide && columns <= longestSide,
+                "a mask has at most {} cells each way, and not {}x{}", longestSide, columns, rows);
+        require(results->picture.has_value(), "the size of the picture is not known");
+
+        auto values = std::make_shared<std::vector<float>>(length);
+        std::transform(cells, cells + length, values->begin(),
+                       [](guint8 cell) { return cell != 0; });
+        const auto width = float(results->bounds().width), height = float(results->bounds().height);
+        results->findings(id).mask =
+            vision::Mask{.width = int(columns),
+                         .height = int(rows),
+                         .values = std::move(values),
+                         .threshold = 0.5f,
+                         .toFrame = {.xx = width / float(columns), .yy = height / float(rows)},
+                         .limit = id == ONNX_INFER_FRAME ? vision::Box{0, 0, width, height}
+                                                         : boundsOf(objectWithId(*results, id))};
+    });
+}
