@@ -13,9 +13,9 @@
 namespace {
 
 constexpr const char *kAnalysis =
-    "decodebin name=decode caps=video/x-raw expose-all-streams=false ! tensorconvert "
-    "! onnxinfer name=infer ! tensordecode ! tensortrack name=track ! tensoroverlay "
-    "! videoconvert ! videoflip video-direction=auto ! videoconvertscale ! autovideosink";
+    "decodebin name=decode ! tensorconvert ! onnxinfer name=infer ! tensordecode "
+    "! tensortrack name=track ! tensoroverlay ! videoconvert ! videoflip video-direction=auto "
+    "! videoconvertscale ! autovideosink";
 /// A camera's picture stays on time, and the tracker fills in where the model cannot keep up.
 constexpr int kCameraLatencyMs = 300;
 
@@ -93,8 +93,9 @@ gboolean onMessage(GstBus * /*bus*/, GstMessage *message, void *data)
         gst_message_parse_warning(message, &error, nullptr);
         g_printerr("Warning: %s\n", error->message);
     } else if (message->type == GST_MESSAGE_ERROR) {
-        gst_message_parse_error(message, &error, nullptr);
-        g_printerr("Error: %s\n", error->message);
+        g_autofree char *detail = nullptr;
+        gst_message_parse_error(message, &error, &detail);
+        g_printerr("Error: %s\n%s\n", error->message, detail ? detail : "");
         app.status = 1;
         g_main_loop_quit(app.loop);
     } else if (message->type == GST_MESSAGE_EOS) {

@@ -48,18 +48,17 @@ class InstalledTest(unittest.TestCase):
     def screen(self):
         """Gives the name of a display."""
         with subprocess.Popen(["Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-noreset"],
-                              stdout=subprocess.PIPE, text=True) as server:
+                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
             try:
                 yield ":" + server.stdout.readline().strip()
             finally:
                 server.terminate()
 
     def black_video(self, frames):
-        """640x480, at ten frames a second."""
-        file = self.folder / f"black-{frames}.mkv"
-        self.run_program("gst-launch-1.0", "videotestsrc", "pattern=black", f"num-buffers={frames}",
-                         "!", "video/x-raw,format=I420,width=640,height=480,framerate=10/1", "!",
-                         "jpegenc", "!", "matroskamux", "!", "filesink", f"location={file}")
+        """640x480 at ten frames a second, with sound, as a phone records."""
+        file = self.folder / f"black-{frames}.mp4"
+        self.run_program("ffmpeg", "-y", "-f", "lavfi", "-i", "color=black:640x480:10", "-f", "lavfi",
+                         "-i", "anullsrc", "-t", str(frames / 10), "-preset", "ultrafast", file)
         return file
 
     def face_model(self, name, *faces):

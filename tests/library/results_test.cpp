@@ -133,9 +133,10 @@ TEST_F(LibraryResults, FindingsAreReadBackAsTheyWereSet)
     const BufferPtr frame(gst_buffer_copy_deep(gst_sample_get_buffer(sample.get())));
     ResultsPtr results(onnx_infer_results_from_sample(sample.get()));
     const int id = onnx_infer_results_add_object(results.get(), nullptr, -1, 1, 158, 10, 4, 2);
-    const guint8 leftHalf[] = {1, 0};
+    std::array<guint8, 80> leftHalf{};
+    std::fill_n(leftHalf.begin(), 40, 1);
     const float embedding[] = {3, 4};
-    onnx_infer_results_set_mask(results.get(), id, leftHalf, 2, 2);
+    onnx_infer_results_set_mask(results.get(), id, leftHalf.data(), 80, 80);
     onnx_infer_results_set_embedding(results.get(), id, embedding, 2);
     onnx_infer_results_set_text(results.get(), id, "word", 0.5f);
     onnx_infer_results_add_keypoint(results.get(), id, 1, 2, 0.5f);
