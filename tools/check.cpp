@@ -73,7 +73,12 @@ vision::Settings addDecoder(Json &report, const vision::ModelDescription &model,
                             const vision::Settings &settings)
 {
     try {
-        const vision::Decoder decoder(model, vision::readDecodeSettings(settings));
+        const vision::DecodeSettings decoding = vision::readDecodeSettings(settings);
+        if (!decoding.customDecoder.empty()) {
+            report["no_decoder"] = onlyInApplication(decoding.customDecoder);
+            return {};
+        }
+        const vision::Decoder decoder(model, decoding);
         report["decoder"] = decoder.family();
         if (std::ranges::any_of(decoder.labels(), [](const auto &name) { return !name.empty(); }))
             report["labels"] = decoder.labels();

@@ -107,7 +107,10 @@ void explain(const ModelOptions &model, const ExplainOptions &options)
     writeInput(options.folder / "input.png", tensor, input);
 
     const vision::ModelDescription description = setup->describe(input);
-    vision::Decoder decoder(description, vision::readDecodeSettings(setup->settings()));
+    const vision::DecodeSettings decoding = vision::readDecodeSettings(setup->settings());
+    require(decoding.customDecoder.empty(), "{}; name one of ours with --decoder",
+            onlyInApplication(decoding.customDecoder));
+    vision::Decoder decoder(description, decoding);
     const std::vector<Tensor> outputs = setup->run(tensor);
     if (decoder.family() == vision::kImageDecoder) {
         const std::filesystem::path file = options.folder / "result.png";

@@ -15,4 +15,10 @@ inline void printSettings(const vision::Settings &settings)
                    entry.source == vision::kUserSource ? "a flag" : entry.source);
 }
 
+inline std::string onlyInApplication(const std::string &customDecoder)
+{
+    return fmt::format("custom-decoder={} runs only in the application that registers it",
+                       customDecoder);
+}
+
 } // namespace onnxinfer::tools

@@ -4,11 +4,14 @@
 #include "engine/vision/decoders/landing.h"
 #include "engine/vision/decoders/nms.h"
 
+#include <utility>
+
 namespace onnxinfer::vision {
 
-CustomFinisher::CustomFinisher(const ModelDescription &model, DecodeSettings settings)
+CustomFinisher::CustomFinisher(const ModelDescription &model, DecodeSettings settings,
+                               std::function<void(const std::string &)> warn)
     : modelName_(model.name), settings_(std::move(settings)),
-      limit_(settings_.maxDetections.value_or(INT32_MAX))
+      limit_(settings_.maxDetections.value_or(INT32_MAX)), warn_(std::move(warn))
 {
     if (settings_.labels.empty())
         settings_.labels = model.profile->labels;
@@ -17,7 +20,7 @@ CustomFinisher::CustomFinisher(const ModelDescription &model, DecodeSettings set
 }
 
 void CustomFinisher::finish(Results found, const Mapping &mapping, std::optional<int> parentId,
-                            Results &results) const
+                            Results &results)
 {
     addObjects(std::move(found.objects), mapping, parentId, results);
 
@@ -25,7 +28,6 @@ void CustomFinisher::finish(Results found, const Mapping &mapping, std::optional
     for (Classification &kind : classes)
         name(kind);
     std::erase_if(classes, [this](const Classification &kind) { return !isWanted(kind); });
-    std::ranges::sort(classes, {}, [](const Classification &kind) { return std::pair(-kind.score, kind.classId); });
     classes.resize(std::min(classes.size(), limit_));
     land(std::move(found.findings), mapping, parentId, results);
 }
@@ -37,17 +39,22 @@ void CustomFinisher::name(Classification &kind) const
         kind.label = settings_.labels[kind.classId];
 }
 
-bool CustomFinisher::isWanted(const Classification &kind) const
+bool CustomFinisher::isWanted(const Classification &kind)
 {
+    if (kind.label.empty() && !settings_.keepLabels.empty() && settings_.labels.empty() && warn_) {
+        std::exchange(warn_, {})("keep-labels drops what the custom decoder finds, since its "
+                                 "classes have no names; set labels-file");
+    }
     const auto selectsIt = [&](const std::string &wanted) { return selects(wanted, kind.label); };
     return kind.score >= settings_.threshold.value_or(kind.score) &&
            (settings_.keepLabels.empty() || std::ranges::any_of(settings_.keepLabels, selectsIt));
 }
 
 void CustomFinisher::addObjects(std::vector<Object> objects, const Mapping &mapping,
-                                std::optional<int> parentId, Results &results) const
+                                std::optional<int> parentId, Results &results)
 {
-    std::ranges::sort(objects, {}, [](const Object &object) { return std::pair(-object.kind.score, object.id); });
+    std::ranges::sort(
+        objects, {}, [](const Object &object) { return std::pair(-object.kind.score, object.id); });
     Suppressor suppressor(settings_.iouThreshold.value_or(1));
     // A decoder may tell its classes apart by number, by name or by both.
     std::map<std::pair<int, std::string>, int> kinds;
@@ -70,7 +77,7 @@ void CustomFinisher::addObjects(std::vector<Object> objects, const Mapping &mapp
         object.id = id++;
         object.parentId = parentId;
         for (Classification &kind : object.findings.classes)
-            kind.model = modelName_;
+            name(kind);
         results.objects.push_back(std::move(object));
     }
 }

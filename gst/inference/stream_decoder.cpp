@@ -18,22 +18,6 @@ std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
 
 } // namespace
 
-StreamDecoder::Decoding::Decoding(const vision::ModelDescription &model,
-                                  const vision::DecodeSettings &settings)
-{
-    if (!settings.customDecoder.empty()) {
-        custom = findCustomDecoder(settings.customDecoder);
-        finisher = std::make_unique<vision::CustomFinisher>(model, settings);
-    }
-    if (settings.decoder == vision::kRawDecoder)
-        return;
-    results = std::make_unique<vision::Decoder>(model, settings);
-    if (results->family() == vision::kImageDecoder) {
-        results.reset();
-        pictures = std::make_unique<PictureOutput>(model);
-    }
-}
-
 StreamDecoder::StreamDecoder(Properties &properties, Listener warn, Listener inform)
     : properties_(&properties), warn_(std::move(warn)), inform_(std::move(inform))
 {
@@ -117,17 +101,36 @@ void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorI
         makeDecoding(description);
 }
 
+std::unique_ptr<StreamDecoder::Decoding>
+StreamDecoder::decodingFor(const vision::ModelDescription &model,
+                           const vision::DecodeSettings &settings)
+{
+    auto decoding = std::make_unique<Decoding>();
+    std::string_view family = settings.decoder;
+    if (const std::string &name = settings.customDecoder; !name.empty()) {
+        if (!customDecoders_.contains(name))
+            customDecoders_.emplace(name, findCustomDecoder(name));
+        decoding->custom = customDecoders_.at(name);
+        decoding->finisher = std::make_unique<vision::CustomFinisher>(model, settings, warn_);
+        family = name;
+    } else if (family != vision::kRawDecoder) {
+        decoding->results = std::make_unique<vision::Decoder>(model, settings);
+        family = decoding->results->family();
+        if (family == vision::kImageDecoder) {
+            decoding->results.reset();
+            decoding->pictures = std::make_unique<PictureOutput>(model);
+        }
+    }
+    inform_(fmt::format("decoding {} as {}", toString(model.outputs), family));
+    return decoding;
+}
+
 void StreamDecoder::makeDecoding(const vision::ModelDescription &description)
 {
     decoding_.reset();
     try {
-        decoding_ = std::make_unique<Decoding>(description, settings_);
+        decoding_ = decodingFor(description, settings_);
         provenSettings_ = settings_;
-        const std::string_view family = decoding_->results    ? decoding_->results->family()
-                                        : decoding_->pictures ? vision::kImageDecoder
-                                        : decoding_->custom   ? settings_.customDecoder
-                                                              : vision::kRawDecoder;
-        inform_(fmt::format("decoding {} as {}", toString(description.outputs), family));
     } catch (const Error &error) {
         const bool kept = provenSettings_ && tryDecoding(description, *provenSettings_);
         refuse(kept ? kKeepingSettings : "passing frames without results", error);
@@ -139,7 +142,7 @@ bool StreamDecoder::tryDecoding(const vision::ModelDescription &description,
                                 const vision::DecodeSettings &settings)
 {
     try {
-        decoding_ = std::make_unique<Decoding>(description, settings);
+        decoding_ = decodingFor(description, settings);
         return true;
     } catch (const Error &) {
         return false;

@@ -41,9 +41,6 @@ public:
 private:
     /// What becomes of one model's outputs. With no member set, they stay raw.
     struct Decoding {
-        /// Throws if the settings do not fit the model.
-        Decoding(const vision::ModelDescription &model, const vision::DecodeSettings &settings);
-
         std::unique_ptr<vision::Decoder> results;
         std::unique_ptr<PictureOutput> pictures;
         CustomDecoder custom;
@@ -51,6 +48,9 @@ private:
     };
 
     void prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs);
+    /// Throws if the settings do not fit the model.
+    std::unique_ptr<Decoding> decodingFor(const vision::ModelDescription &model,
+                                          const vision::DecodeSettings &settings);
     void makeDecoding(const vision::ModelDescription &description);
     bool tryDecoding(const vision::ModelDescription &description,
                      const vision::DecodeSettings &settings);
@@ -68,6 +68,8 @@ private:
     /// What `decoding_` was made for. That is null while no settings fit.
     std::optional<vision::ModelDescription> description_;
     std::unique_ptr<Decoding> decoding_;
+    /// Those that the stream has used, which it keeps whatever the application registers later.
+    std::map<std::string, CustomDecoder> customDecoders_;
     Staging staging_;
 };
 

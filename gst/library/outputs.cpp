@@ -57,8 +57,13 @@ BoxPtr<OnnxInferOutputs> outputsOfTensors(GstBuffer *buffer, const TensorCaps &c
     if (rest.empty() && caps.source && std::ranges::none_of(caps.tensors, hasFreeAxis))
         return nullptr;
 
+    const auto split = [&] {
+        return withTypes(caps.tensors, typesThatFill(rest.size(), caps.tensors));
+    };
     OnnxInferOutputs outputs;
-    for (auto &[name, type] : withTypes(caps.tensors, typesThatFill(rest.size(), caps.tensors))) {
+    for (auto &[name, type] :
+         withContext("this is not one run's outputs, and a cascade's need tensordecode decoder=raw",
+                     split)) {
         // A copy, since the buffer holds a frame and belongs to a pool.
         OnnxInferTensor tensor{name, name, type};
         tensor.bytes.reset(g_bytes_new(rest.data(), type.byteSize()));
@@ -241,6 +246,8 @@ void onnx_infer_outputs_map_to_frame(OnnxInferOutputs *outputs, gfloat x, gfloat
                                      gfloat *frame_y)
 {
     g_return_if_fail(outputs && frame_x && frame_y);
+    *frame_x = *frame_y = 0;
+    g_return_if_fail(outputs->mapping.inputWidth > 0);
     const vision::Point point = outputs->mapping.toFrame(vision::Point{x, y});
     *frame_x = point.x;
     *frame_y = point.y;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 using namespace onnxinfer;
 using namespace onnxinfer::gst;
@@ -195,6 +196,20 @@ gint onnx_infer_results_add_object(OnnxInferResults *results, const gchar *label
     });
 }
 
+void onnx_infer_results_remove_object(OnnxInferResults *results, gint id)
+{
+    changing(__func__, results, [&] {
+        // A parent comes before its children.
+        std::set<int> removed{objectWithId(*results, id).id};
+        for (const vision::Object &object : results->value.objects) {
+            if (object.parentId && removed.contains(*object.parentId))
+                removed.insert(object.id);
+        }
+        std::erase_if(results->value.objects,
+                      [&](const vision::Object &object) { return removed.contains(object.id); });
+    });
+}
+
 void onnx_infer_results_set_angle(OnnxInferResults *results, gint id, gfloat angle)
 {
     changing(__func__, results, [&] {
@@ -208,8 +223,14 @@ void onnx_infer_results_set_angle(OnnxInferResults *results, gint id, gfloat ang
 void onnx_infer_results_add_class(OnnxInferResults *results, gint id, const gchar *label,
                                   gint class_id, gfloat score)
 {
-    changing(__func__, results,
-             [&] { results->findings(id).classes.push_back(classFrom(label, class_id, score)); });
+    changing(__func__, results, [&] {
+        std::vector<vision::Classification> &classes = results->findings(id).classes;
+        const vision::Classification added = classFrom(label, class_id, score);
+        const auto isWorse = [&](const vision::Classification &kind) {
+            return kind.model == added.model && kind.score < added.score;
+        };
+        classes.insert(std::ranges::find_if(classes, isWorse), added);
+    });
 }
 
 void onnx_infer_results_add_keypoint(OnnxInferResults *results, gint id, gfloat x, gfloat y,
@@ -244,7 +265,8 @@ void onnx_infer_results_set_embedding(OnnxInferResults *results, gint id, const 
 }
 
 void onnx_infer_results_set_mask(OnnxInferResults *results, gint id, const guint8 *cells,
-                                 gsize length, guint columns)
+                                 gsize length, guint columns, gfloat x, gfloat y, gfloat w,
+                                 gfloat h)
 {
     changing(__func__, results, [&] {
         // OpenCV, which scales masks, takes no longer side.
@@ -259,14 +281,15 @@ void onnx_infer_results_set_mask(OnnxInferResults *results, gint id, const guint
         auto values = std::make_shared<std::vector<float>>(length);
         std::transform(cells, cells + length, values->begin(),
                        [](guint8 cell) { return cell != 0; });
-        const auto width = float(results->bounds().width), height = float(results->bounds().height);
-        results->findings(id).mask =
-            vision::Mask{.width = int(columns),
-                         .height = int(rows),
-                         .values = std::move(values),
-                         .threshold = 0.5f,
-                         .toFrame = {.xx = width / float(columns), .yy = height / float(rows)},
-                         .limit = id == ONNX_INFER_FRAME ? vision::Box{0, 0, width, height}
-                                                         : boundsOf(objectWithId(*results, id))};
+        std::optional<vision::Mask> &mask = results->findings(id).mask;
+        mask.reset();
+        if (const vision::Box area{x, y, w, h}; vision::hasArea(area)) {
+            mask = {.width = int(columns),
+                    .height = int(rows),
+                    .values = std::move(values),
+                    .threshold = 0.5f,
+                    .toFrame = {.xx = w / float(columns), .x0 = x, .yy = h / float(rows), .y0 = y},
+                    .limit = area};
+        }
     });
 }

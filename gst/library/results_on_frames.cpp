@@ -111,9 +111,10 @@ gboolean onnx_infer_results_attach(OnnxInferResults *results, GstBuffer *buffer,
 {
     g_return_val_if_fail(results && GST_IS_BUFFER(buffer), FALSE);
     return reporting(error, [&] {
-        require(gst_buffer_is_writable(buffer),
-                "the buffer is not writable; attach the results to a copy, or change them in "
-                "onnx_infer_add_results_probe()");
+        require(
+            gst_buffer_is_writable(buffer),
+            "the buffer is not writable; attach the results to its copy_deep(), or change them in "
+            "onnx_infer_add_results_probe()");
         require(results->picture.has_value(), "the size of the picture is not known; read the "
                                               "results with onnx_infer_results_from_sample()");
         writeResults(buffer, clipped(*results), results->bounds());

@@ -12,16 +12,17 @@
 
 namespace {
 
+/// With clocksync to keep time, a file plays slowly under a slow model. The sink would drop frames.
 constexpr const char *kAnalysis =
     "decodebin name=decode ! tensorconvert ! onnxinfer name=infer ! tensordecode "
     "! tensortrack name=track ! tensoroverlay ! videoconvert ! videoflip video-direction=auto "
-    "! videoconvertscale ! autovideosink";
+    "! videoconvertscale ! clocksync ! autovideosink sync=false";
 /// A camera's picture stays on time, and the tracker fills in where the model cannot keep up.
 constexpr int kCameraLatencyMs = 300;
 
 constexpr const char *kHelp = R"(Keys, in the window or followed by Enter in the terminal:
-  n or space  the next model
-  q           quit
+  n  the next model
+  q  quit
 
 Examples:
   onnxinfer-camera yolox_nano.onnx
@@ -30,6 +31,7 @@ Examples:
 
 struct App {
     GMainLoop *loop = nullptr;
+    GstElement *pipeline = nullptr;
     GstElement *infer = nullptr;
     char **models = nullptr;
     unsigned model = 0;
@@ -48,7 +50,9 @@ void onResults(GstBuffer * /*frame*/, OnnxInferResults *results, void *data)
         const auto *object = static_cast<OnnxInferObject *>(objects->pdata[i]);
         ++counts[*object->label ? object->label : "class " + std::to_string(object->class_id)];
     }
-    std::string scene;
+    g_autoptr(GPtrArray) classes = onnx_infer_results_get_classes(results, ONNX_INFER_FRAME);
+    std::string scene =
+        classes->len ? static_cast<OnnxInferClassification *>(classes->pdata[0])->label : "";
     for (const auto &[label, count] : counts)
         scene += (scene.empty() ? "" : ", ") + std::to_string(count) + " " + label;
 
@@ -68,7 +72,7 @@ void useModel(App &app, unsigned model)
 
 void onKey(App &app, std::string_view key)
 {
-    if (key == "n" || key == "space" || key.empty())
+    if (key == "n" || key == "space")
         useModel(app, app.model + 1);
     else if (key == "q" || key == "Escape")
         g_main_loop_quit(app.loop);
@@ -95,11 +99,18 @@ gboolean onMessage(GstBus * /*bus*/, GstMessage *message, void *data)
     } else if (message->type == GST_MESSAGE_ERROR) {
         g_autofree char *detail = nullptr;
         gst_message_parse_error(message, &error, &detail);
-        g_printerr("Error: %s\n%s\n", error->message, detail ? detail : "");
-        app.status = 1;
+        const bool windowWasClosed =
+            GST_OBJECT_FLAG_IS_SET(message->src, GST_ELEMENT_FLAG_SINK) &&
+            g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_FOUND);
+        if (!windowWasClosed) {
+            g_printerr("Error: %s\n%s\n", error->message, detail ? detail : "");
+            app.status = 1;
+        }
         g_main_loop_quit(app.loop);
     } else if (message->type == GST_MESSAGE_EOS) {
         g_main_loop_quit(app.loop);
+    } else if (message->type == GST_MESSAGE_LATENCY) {
+        gst_bin_recalculate_latency(GST_BIN(app.pipeline));
     } else if (gst_navigation_message_get_type(message) == GST_NAVIGATION_MESSAGE_EVENT &&
                gst_navigation_message_parse_event(message, &event) &&
                gst_navigation_event_get_type(event) == GST_NAVIGATION_EVENT_KEY_PRESS &&
@@ -136,7 +147,8 @@ GstElement *openFile(const char *file)
 
 int play(App &app, GstElement *source, bool isCamera)
 {
-    g_autoptr(GstElement) pipeline = GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)));
+    g_autoptr(GstElement) pipeline = app.pipeline =
+        GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)));
     gst_bin_add(GST_BIN(pipeline), source);
     g_autoptr(GError) error = nullptr;
     GstElement *analysis = gst_parse_bin_from_description_full(kAnalysis, FALSE, nullptr,
@@ -181,6 +193,8 @@ int play(App &app, GstElement *source, bool isCamera)
 int main(int argc, char **argv)
 {
     std::setlocale(LC_ALL, "");
+    // Without a display autovideosink would choose this one, which then crashes.
+    g_setenv("GST_PLUGIN_FEATURE_RANK", "dfbvideosink:NONE", FALSE);
     g_autofree char *input = nullptr;
     g_autofree char *camera = nullptr;
     g_auto(GStrv) models = nullptr;
@@ -196,10 +210,16 @@ int main(int argc, char **argv)
     g_option_context_add_main_entries(context, options, nullptr);
     g_option_context_add_group(context, gst_init_get_option_group());
     g_autoptr(GError) error = nullptr;
-    if (!g_option_context_parse(context, &argc, &argv, &error) || !models) {
-        g_printerr("%s; see --help\n", error ? error->message : "Name an ONNX model");
+    const char *mistake = !g_option_context_parse(context, &argc, &argv, &error) ? error->message
+                          : !models         ? "Name an ONNX model"
+                          : input && camera ? "Give either --input or --camera"
+                                            : nullptr;
+    if (mistake) {
+        g_printerr("%s; see --help\n", mistake);
         return 2;
     }
+    if (!g_getenv("DISPLAY") && !g_getenv("WAYLAND_DISPLAY"))
+        g_printerr("Warning: there is no DISPLAY, so the picture may not be shown\n");
 
     App app{.models = models};
     GstElement *source = input ? openFile(input) : openCamera(camera);

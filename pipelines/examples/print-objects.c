@@ -13,8 +13,8 @@ static void on_results(GstBuffer *frame, OnnxInferResults *results,
     g_autoptr(GPtrArray) objects = onnx_infer_results_get_objects(results);
     for (guint i = 0; i < objects->len; i++) {
         const OnnxInferObject *object = g_ptr_array_index(objects, i);
-        g_print("%" GST_TIME_FORMAT " %s %.0f%% at %.0f,%.0f size %.0fx%.0f\n",
-                GST_TIME_ARGS(GST_BUFFER_PTS(frame)), object->label, object->score * 100, object->x,
+        g_print("%" GST_TIME_FORMAT " class %d %s %.0f%% at %.0f,%.0f size %.0fx%.0f\n",
+                GST_TIME_ARGS(GST_BUFFER_PTS(frame)), object->class_id, object->label, object->score * 100, object->x,
                 object->y, object->w, object->h);
     }
 }

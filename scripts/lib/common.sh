@@ -51,8 +51,11 @@ install_packages() {
     die "cannot install ${missing[*]}"
 }
 
-# Prints the packages in a field of debian/control, which has one on each line.
-packages_in() { sed -n "/^$1:/,/^[A-Z]/s/^ \([a-z][^ ,]*\).*/\1/p" "$root/debian/control"; }
+# Prints what any build needs: the Build-Depends of debian/control, without debhelper.
+build_dependencies() {
+  sed -n '/^ \(debhelper\|dh\)-/d; /^Build-Depends:/,/^[A-Z]/s/^ \([a-z][^ ,]*\).*/\1/p' \
+    "$root/debian/control"
+}
 
 # Runs the Python that sees the distribution's modules, which the first on PATH may not.
 system_python() {

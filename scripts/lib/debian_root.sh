@@ -48,6 +48,7 @@ make_root() {
   remove_root
   logged "$log" privileged unshare --mount mmdebstrap --variant=essential \
     --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/'{doc,man,locale}'/*' \
+    --dpkgopt='path-include=/usr/share/doc/*/copyright' \
     --include="${installed[*]}" "$suite" "$system" "deb $mirror $suite main"
   [[ ! ${unpacked[*]:-} ]] || add_wanted_files
   recipe | privileged tee "$system/recipe" >/dev/null

@@ -30,8 +30,8 @@ class Examples(InstalledTest):
     def test_the_c_example_prints_each_object(self):
         program = self.compile(["cc", "-std=c99", self.data / "examples/print-objects.c"])
         output = self.run_program(program, self.face_model("it's a model", LEFT), self.black_video(2))
-        self.assertEqual(output, "0:00:00.000000000 face 90% at 80,120 size 160x240\n"
-                                 "0:00:00.100000000 face 90% at 80,120 size 160x240\n")
+        self.assertEqual(output, "0:00:00.000000000 class 1 face 90% at 80,120 size 160x240\n"
+                                 "0:00:00.100000000 class 1 face 90% at 80,120 size 160x240\n")
         self.assertIn("missing.onnx", self.run_program(program, "missing.onnx", "x", status=1))
 
     def test_the_python_example_decodes_by_itself(self):
@@ -114,6 +114,11 @@ class Camera(InstalledTest):
             self.await_line("In view: 2 face")
             process.stdin.write("q\n")
             self.assertEqual(process.wait(PATIENCE_S), 0)
+
+    def test_without_a_display_it_says_so_and_prints_the_results(self):
+        output = self.run_program("onnxinfer-camera", "--input", self.black_video(2),
+                                  self.face_model("one", LEFT))
+        self.assertRegex(output, "(?s)no DISPLAY.*In view: 1 face")
 
     def test_mistakes_are_named(self):
         def refusal(*arguments):

@@ -19,7 +19,9 @@ C = "{http://www.gtk.org/introspection/c/1.0}"
 
 def c_type_of(node):
     found = next(child for child in node if child.tag in (CORE + "type", CORE + "array"))
-    return found.get(C + "type")
+    notes = [f"{key}={node.get(key)}" for key in ("direction", "nullable", "scope") if node.get(key)]
+    owned = node.get("transfer-ownership", "none")
+    return " ".join([found.get(C + "type"), *notes, *([owned] if owned != "none" else [])])
 
 
 class Interface(InstalledTest):
@@ -54,6 +56,8 @@ class Interface(InstalledTest):
                 types += ["GError**"] if node.get("throws") else []
                 result = c_type_of(node.find(CORE + "return-value"))
                 lines.add(f"{name}({', '.join(types)}) -> {result}")
+            elif node.tag == CORE + "constant":
+                lines.add(f"{name} = {node.get('value')}")
             elif fields := node.findall(CORE + "field"):
                 members = ", ".join(f"{c_type_of(each)} {each.get('name')}" for each in fields)
                 lines.add(f"{name} {{{members}}}")

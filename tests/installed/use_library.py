@@ -28,7 +28,7 @@ def annotate(frame, results):
     results.add_keypoint(zone, 1, 2, 0.5)
     results.set_text(zone, "h\u00e9", 0.25)
     results.set_embedding(OnnxInfer.FRAME, [1, 2])
-    results.set_mask(zone, bytes([1]), 1)
+    results.set_mask(zone, bytes([1]), 1, 0, 0, 4, 1)
 
 
 def refuse(outputs, results):

@@ -74,9 +74,24 @@ TEST_F(CustomDecoders, OnlyThePropertiesThatAreSetApply)
     EXPECT_EQ(scores("keep-labels=cat", "classes"), Json::array({0.25}));
     EXPECT_EQ(scores("max-detections=1", "classes"), Json::array({0.5}));
 
+    Pipeline unnamed(line("custom-decoder=mine keep-labels=dog"));
+    unnamed.run();
+    EXPECT_THAT(unnamed.warnings, ElementsAre(HasSubstr("set labels-file")));
+
     Pipeline misspelt(line("custom-decoder=mine keep-labels=dgo " + labels));
     misspelt.run();
     EXPECT_THAT(misspelt.errors, ElementsAre(HasSubstr("'dgo', which is not a label")));
+}
+
+TEST_F(CustomDecoders, AnObjectsClassesAreNamedAndSorted)
+{
+    registerMine([](OnnxInferOutputs *, OnnxInferResults *results) {
+        const int id = onnx_infer_results_add_object(results, "pet", -1, 1, 0, 0, 8, 8);
+        onnx_infer_results_add_class(results, id, nullptr, 0, 0.25f);
+        onnx_infer_results_add_class(results, id, nullptr, 1, 0.5f);
+    });
+    const Json line = decoded("labels-file=" + models.file("names", "cat\ndog\n"));
+    EXPECT_EQ(column(line["objects"][0]["classes"], "/label"), Json::array({"dog", "cat"}));
 }
 
 TEST_F(CustomDecoders, InACascadeTheyDescribeEachObject)
@@ -137,12 +152,14 @@ TEST_F(CustomDecoders, AFailureBecomesTheElementsOneError)
 TEST_F(CustomDecoders, ItsDataLastsUntilTheLastStreamIsDone)
 {
     const auto calls = std::make_shared<int>();
-    registerMine([calls](OnnxInferOutputs *, OnnxInferResults *) {
-        ++*calls;
+    Pipeline pipeline(wideVideo(3) +
+                      inferring(models.colours(), "name=decode custom-decoder=mine") + " ! " +
+                      kJsonSink);
+    registerMine([calls, &pipeline](OnnxInferOutputs *, OnnxInferResults *) {
         onnx_infer_unregister_decoder("mine");
+        pipeline.set("decode", "max-detections", std::to_string(++*calls));
     });
-    Pipeline(wideVideo(3) + inferring(models.colours(), "custom-decoder=mine") + " ! " + kJsonSink)
-        .run();
+    pipeline.run();
     EXPECT_EQ(*calls, 3);
     EXPECT_EQ(calls.use_count(), 1);
 }

@@ -133,10 +133,9 @@ TEST_F(LibraryResults, FindingsAreReadBackAsTheyWereSet)
     const BufferPtr frame(gst_buffer_copy_deep(gst_sample_get_buffer(sample.get())));
     ResultsPtr results(onnx_infer_results_from_sample(sample.get()));
     const int id = onnx_infer_results_add_object(results.get(), nullptr, -1, 1, 158, 10, 4, 2);
-    std::array<guint8, 80> leftHalf{};
-    std::fill_n(leftHalf.begin(), 40, 1);
+    const guint8 leftHalf[] = {1, 0};
     const float embedding[] = {3, 4};
-    onnx_infer_results_set_mask(results.get(), id, leftHalf.data(), 80, 80);
+    onnx_infer_results_set_mask(results.get(), id, leftHalf, 2, 2, 158, 10, 4, 2);
     onnx_infer_results_set_embedding(results.get(), id, embedding, 2);
     onnx_infer_results_set_text(results.get(), id, "word", 0.5f);
     onnx_infer_results_add_keypoint(results.get(), id, 1, 2, 0.5f);
@@ -168,6 +167,17 @@ TEST_F(LibraryResults, FindingsAreReadBackAsTheyWereSet)
     EXPECT_EQ(gst_buffer_get_n_meta(frame.get(), GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE), 3u);
 }
 
+TEST_F(LibraryResults, ARemovedObjectTakesItsChildrenAlong)
+{
+    const std::string cascade =
+        detecting(1) +
+        " ! tensorconvert region=objects color-order=rgb scale=1 fit=stretch ! onnxinfer model=" +
+        models.quarters() + " ! tensordecode";
+    const Json lines =
+        afterProbe(cascade, [](auto *results) { onnx_infer_results_remove_object(results, 0); });
+    EXPECT_EQ(column(lines[0]["objects"], "/id"), Json({1, 4, 5}));
+}
+
 TEST_F(LibraryResults, ASharedBufferIsRefused)
 {
     const SamplePtr sample = firstSample(detecting(1));
@@ -186,7 +196,7 @@ TEST_F(LibraryResults, ACallersMistakeIsLoggedAndChangesNothing)
     g_test_expect_message("OnnxInfer", G_LOG_LEVEL_CRITICAL, "*add_class: there is no object 9");
     g_test_expect_message("OnnxInfer", G_LOG_LEVEL_CRITICAL, "*3 cells do not make rows of 2");
     onnx_infer_results_add_class(results.get(), 9, "lost", 0, 1);
-    onnx_infer_results_set_mask(results.get(), 0, cells, 3, 2);
+    onnx_infer_results_set_mask(results.get(), 0, cells, 3, 2, 0, 0, 9, 9);
     g_test_assert_expected_messages_internal("OnnxInfer", __FILE__, __LINE__, __func__);
     EXPECT_EQ(jsonOf(results.get()), before);
 }

@@ -19,6 +19,9 @@ typedef struct OnnxInferTensor OnnxInferTensor;
  */
 typedef struct OnnxInferOutputs OnnxInferOutputs;
 
+#define ONNX_INFER_TYPE_TENSOR (onnx_infer_tensor_get_type())
+#define ONNX_INFER_TYPE_OUTPUTS (onnx_infer_outputs_get_type())
+
 ONNX_INFER_API GType onnx_infer_tensor_get_type(void);
 ONNX_INFER_API GType onnx_infer_outputs_get_type(void);
 

@@ -21,7 +21,8 @@ G_BEGIN_DECLS
  * @track_id: from tensortrack, or -1
  * @predicted: whether the box comes from the tracker alone
  *
- * A copy of one object. Its strings are interned, and so last for good.
+ * A copy of one object. Its strings are interned, and so last for good. Only the library makes
+ * one, and may add fields at its end.
  */
 typedef struct {
     gint id;
@@ -43,7 +44,7 @@ typedef struct {
  * @class_id: as in #OnnxInferObject
  * @score: how sure the model is
  *
- * A copy of one class that a model gave to an object or to the frame.
+ * A copy of one class that a model gave to an object or to the frame. It may grow likewise.
  */
 typedef struct {
     const gchar *model;
@@ -70,6 +71,11 @@ typedef struct {
  */
 typedef struct OnnxInferResults OnnxInferResults;
 
+#define ONNX_INFER_TYPE_OBJECT (onnx_infer_object_get_type())
+#define ONNX_INFER_TYPE_CLASSIFICATION (onnx_infer_classification_get_type())
+#define ONNX_INFER_TYPE_KEYPOINT (onnx_infer_keypoint_get_type())
+#define ONNX_INFER_TYPE_RESULTS (onnx_infer_results_get_type())
+
 ONNX_INFER_API GType onnx_infer_object_get_type(void);
 ONNX_INFER_API GType onnx_infer_classification_get_type(void);
 ONNX_INFER_API GType onnx_infer_keypoint_get_type(void);
@@ -80,9 +86,9 @@ ONNX_INFER_API GType onnx_infer_results_get_type(void);
  * @buffer: a video frame from tensordecode, or from any detector that writes the standard metas
  *
  * A buffer has no caps, so this takes the picture to be the one that the results were written for
- * or scaled to. After a videocrop, use onnx_infer_results_from_sample().
+ * or scaled to. After a crop meta is added, use onnx_infer_results_from_sample().
  *
- * Returns: (transfer full) (nullable): the results, or %NULL if no detector has seen the frame
+ * Returns: (transfer full) (nullable): the results, or %NULL if the frame has none
  */
 ONNX_INFER_API OnnxInferResults *onnx_infer_results_from_buffer(GstBuffer *buffer);
 
@@ -90,7 +96,7 @@ ONNX_INFER_API OnnxInferResults *onnx_infer_results_from_buffer(GstBuffer *buffe
  * onnx_infer_results_from_sample:
  * @sample: a video frame with its caps, as from appsink
  *
- * Returns: (transfer full) (nullable): the results, or %NULL if no detector has seen the frame
+ * Returns: (transfer full) (nullable): the results, or %NULL if the frame has none
  */
 ONNX_INFER_API OnnxInferResults *onnx_infer_results_from_sample(GstSample *sample);
 
@@ -184,7 +190,7 @@ ONNX_INFER_API GBytes *onnx_infer_results_get_mask(OnnxInferResults *results, gi
 
 /**
  * onnx_infer_results_add_object:
- * @label: (nullable): the name of its class
+ * @label: (nullable): the name of its class, which is interned; what was read belongs in the text
  * @class_id: the number of its class, or -1
  * @score: how sure you are
  * @x: its left edge
@@ -200,6 +206,14 @@ ONNX_INFER_API GBytes *onnx_infer_results_get_mask(OnnxInferResults *results, gi
 ONNX_INFER_API gint onnx_infer_results_add_object(OnnxInferResults *results, const gchar *label,
                                                   gint class_id, gfloat score, gfloat x, gfloat y,
                                                   gfloat w, gfloat h);
+
+/**
+ * onnx_infer_results_remove_object:
+ * @id: an object's
+ *
+ * Those found inside it go too. Another element's box stays in that element's meta.
+ */
+ONNX_INFER_API void onnx_infer_results_remove_object(OnnxInferResults *results, gint id);
 
 /**
  * onnx_infer_results_set_angle:
@@ -249,15 +263,17 @@ ONNX_INFER_API void onnx_infer_results_set_embedding(OnnxInferResults *results, 
 /**
  * onnx_infer_results_set_mask:
  * @id: an object's, or %ONNX_INFER_FRAME
- * @cells: (array length=length): a grid that is stretched over the whole picture, row by row; 0 is
- *   outside the mask
+ * @cells: (array length=length): a grid, row by row; 0 is outside the mask
  * @length: how many cells there are, a multiple of @columns
  * @columns: how many a row has
- *
- * An object's mask ends at its box.
+ * @x: the left edge of the area that the grid is stretched over, in the same pixels as the boxes
+ * @y: its top edge
+ * @w: its width
+ * @h: its height
  */
 ONNX_INFER_API void onnx_infer_results_set_mask(OnnxInferResults *results, gint id,
-                                                const guint8 *cells, gsize length, guint columns);
+                                                const guint8 *cells, gsize length, guint columns,
+                                                gfloat x, gfloat y, gfloat w, gfloat h);
 
 /**
  * onnx_infer_results_attach:
