@@ -29,7 +29,8 @@ class Examples(InstalledTest):
 
     def test_the_c_example_prints_each_object(self):
         program = self.compile(["cc", "-std=c99", self.data / "examples/print-objects.c"])
-        output = self.run_program(program, self.face_model("it's a model", LEFT), self.black_video(2))
+        model = self.face_model("it's a model", LEFT)
+        output = self.run_program(program, model, self.black_video(2))
         self.assertEqual(output, "0:00:00.000000000 class 1 face 90% at 80,120 size 160x240\n"
                                  "0:00:00.100000000 class 1 face 90% at 80,120 size 160x240\n")
         self.assertIn("missing.onnx", self.run_program(program, "missing.onnx", "x", status=1))

@@ -47,8 +47,9 @@ class InstalledTest(unittest.TestCase):
     @contextlib.contextmanager
     def screen(self):
         """Gives the name of a display."""
-        with subprocess.Popen(["Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-noreset"],
-                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        command = ["Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-noreset"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL,
+                              text=True) as server:
             try:
                 yield ":" + server.stdout.readline().strip()
             finally:
@@ -57,8 +58,9 @@ class InstalledTest(unittest.TestCase):
     def black_video(self, frames):
         """640x480 at ten frames a second, with sound, as a phone records."""
         file = self.folder / f"black-{frames}.mp4"
-        self.run_program("ffmpeg", "-y", "-f", "lavfi", "-i", "color=black:640x480:10", "-f", "lavfi",
-                         "-i", "anullsrc", "-t", str(frames / 10), "-preset", "ultrafast", file)
+        self.run_program("ffmpeg", "-y", "-f", "lavfi", "-i", "color=black:640x480:10",
+                         "-f", "lavfi", "-i", "anullsrc",
+                         "-t", str(frames / 10), "-preset", "ultrafast", file)
         return file
 
     def face_model(self, name, *faces):

@@ -19,7 +19,8 @@ C = "{http://www.gtk.org/introspection/c/1.0}"
 
 def c_type_of(node):
     found = next(child for child in node if child.tag in (CORE + "type", CORE + "array"))
-    notes = [f"{key}={node.get(key)}" for key in ("direction", "nullable", "scope") if node.get(key)]
+    notes = [f"{key}={node.get(key)}" for key in ("direction", "nullable", "scope")
+             if node.get(key)]
     owned = node.get("transfer-ownership", "none")
     return " ".join([found.get(C + "type"), *notes, *([owned] if owned != "none" else [])])
 

@@ -47,7 +47,8 @@ class Manual(InstalledTest):
     def test_commands_run_as_written(self):
         for name, file in FILES.items():
             (self.folder / name).symlink_to(CORPUS / file)
-        self.run_program("ffmpeg", "-i", CORPUS / "media/street.mp4", "-frames:v", "4", "street.mp4")
+        self.run_program("ffmpeg", "-i", CORPUS / "media/street.mp4", "-frames:v", "4",
+                         "street.mp4")
         env = self.env | {"DISPLAY": self.enterContext(self.screen())}
         commands = [command for page in PAGES for command in commands_in(page)]
         self.assertGreater(len(commands), 15)

@@ -13,7 +13,8 @@ class MovedTree(InstalledTest):
         line = ("gst-launch-1.0 -q videotestsrc num-buffers=1 ! tensorconvert "
                 f"! onnxinfer model={model} ! tensordecode ! tensorjson ! fdsink")
         env = self.plain_env | {"GST_PLUGIN_PATH": str(self.plugin.parent)}
-        self.assertIn('"x":80.0,"y":60.0,"w":160.0,"h":120.0', self.run_program(*line.split(), env=env))
+        output = self.run_program(*line.split(), env=env)
+        self.assertIn('"x":80.0,"y":60.0,"w":160.0,"h":120.0', output)
 
     def test_the_plugin_and_the_command_find_the_worker(self):
         model = self.face_model("middle", (0.25, 0.25, 0.75, 0.75))

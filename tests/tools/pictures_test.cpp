@@ -96,6 +96,17 @@ TEST_F(PictureCommand, CheckRefusesOnlyADecoderThatWasAskedFor)
     expectFailure(1, "check odd.onnx --decoder yolox", {"decoder=yolox does not fit"});
 }
 
+TEST_F(PictureCommand, AnApplicationsDecoderIsNamedAndOursCanStandIn)
+{
+    saveClassifier();
+    savePicture();
+    folder.write("warmth.modelinfo", "[onnxinfer]\ncustom-decoder=mine\n");
+    expectWords(succeed("check warmth.onnx"), {"custom-decoder=mine", "application"});
+    expectFailure(1, "explain warmth.onnx flag.png --out seen", {"mine", "--decoder"});
+    succeed("explain warmth.onnx flag.png --out seen --decoder classes");
+    EXPECT_EQ(Json::parse(read("seen/result.json"))["classes"][0]["label"], "warm");
+}
+
 TEST_F(PictureCommand, ExplainWritesWhatTheModelSawAndFound)
 {
     saveClassifier();
