@@ -97,6 +97,9 @@ void explain(const ModelOptions &model, const ExplainOptions &options)
     if (!setup)
         fail("the model takes {}, and not one picture; try onnxinfer run",
              toString(configured.runner.model().inputs()));
+    const vision::DecodeSettings decoding = vision::readDecodeSettings(setup->settings());
+    require(decoding.customDecoder.empty(), "{}; name one of ours with --decoder",
+            onlyInApplication(decoding.customDecoder));
     const Picture picture = readPicture(options.picture);
     const vision::InputChoice input =
         setup->inputFor(setup->settings(), {double(picture.width), double(picture.height)});
@@ -107,9 +110,6 @@ void explain(const ModelOptions &model, const ExplainOptions &options)
     writeInput(options.folder / "input.png", tensor, input);
 
     const vision::ModelDescription description = setup->describe(input);
-    const vision::DecodeSettings decoding = vision::readDecodeSettings(setup->settings());
-    require(decoding.customDecoder.empty(), "{}; name one of ours with --decoder",
-            onlyInApplication(decoding.customDecoder));
     vision::Decoder decoder(description, decoding);
     const std::vector<Tensor> outputs = setup->run(tensor);
     if (decoder.family() == vision::kImageDecoder) {
