@@ -62,6 +62,7 @@ Picture pictureFrom(const Tensor &output, const vision::ModelDescription &model,
 }
 
 #if ONNXINFER_OVERLAY
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the canvas draws on the copy.
 void writeAnnotated(const std::filesystem::path &file, Picture picture,
                     const vision::Results &results)
 {

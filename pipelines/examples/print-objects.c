@@ -14,8 +14,8 @@ static void on_results(GstBuffer *frame, OnnxInferResults *results,
     for (guint i = 0; i < objects->len; i++) {
         const OnnxInferObject *object = g_ptr_array_index(objects, i);
         g_print("%" GST_TIME_FORMAT " class %d %s %.0f%% at %.0f,%.0f size %.0fx%.0f\n",
-                GST_TIME_ARGS(GST_BUFFER_PTS(frame)), object->class_id, object->label, object->score * 100, object->x,
-                object->y, object->w, object->h);
+                GST_TIME_ARGS(GST_BUFFER_PTS(frame)), object->class_id, object->label,
+                object->score * 100, object->x, object->y, object->w, object->h);
     }
 }
 

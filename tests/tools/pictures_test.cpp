@@ -103,7 +103,8 @@ TEST_F(PictureCommand, AnApplicationsDecoderIsNamedAndOursCanStandIn)
     folder.write("warmth.modelinfo", "[onnxinfer]\ncustom-decoder=mine\n");
     expectWords(succeed("check warmth.onnx"), {"custom-decoder=mine", "application"});
     expectFailure(1, "explain warmth.onnx flag.png --out seen", {"mine", "--decoder"});
-    succeed("explain warmth.onnx flag.png --out seen --color-order bgr --scale 1 --decoder classes");
+    succeed(
+        "explain warmth.onnx flag.png --out seen --color-order bgr --scale 1 --decoder classes");
     EXPECT_EQ(Json::parse(read("seen/result.json"))["classes"][0]["label"], "warm");
 }
 
