@@ -1,6 +1,7 @@
 #include "tests/vulkan/layer.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace onnxinfer::test {
@@ -16,16 +17,28 @@ auto *takeLink(const void *extensions, VkStructureType type)
     return std::exchange(entry->u.pLayerInfo, entry->u.pLayerInfo->pNext);
 }
 
+/// Validation warns of asking a device for one of these.
+bool belongsToInstance(std::string_view function)
+{
+    constexpr std::array kWords{"Instance", "PhysicalDevice", "Enumerate", "Messenger",
+                                "CreateDevice"};
+    return std::ranges::any_of(
+        kWords, [&](const char *word) { return function.find(word) != std::string_view::npos; });
+}
+
 } // namespace
 
 // All at once: later, the end of the chain answers with the functions at its start.
 template <typename Object, typename Find>
 void Layer::link(Object object, Find findNext)
 {
+    constexpr bool kIsDevice = std::is_same_v<Object, VkDevice>;
     Link link{object};
-    for (const auto &[name, hook] : hooks_)
-        link.next[name] = findNext(object, name.data()); // NOLINT(*-stringview-*): a literal.
-    link.next[std::is_same_v<Object, VkDevice> ? "vkGetDeviceProcAddr" : "vkGetInstanceProcAddr"] =
+    for (const auto &[name, hook] : hooks_) {
+        if (!kIsDevice || !belongsToInstance(name))
+            link.next[name] = findNext(object, name.data()); // NOLINT(*-stringview-*): a literal.
+    }
+    link.next[kIsDevice ? "vkGetDeviceProcAddr" : "vkGetInstanceProcAddr"] =
         reinterpret_cast<PFN_vkVoidFunction>(findNext);
     const std::scoped_lock lock(mutex_);
     links_[familyOf(object)] = std::move(link);

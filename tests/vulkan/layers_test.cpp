@@ -10,6 +10,7 @@ namespace {
 using gpu::Buffer;
 using gpu::Commands;
 using gpu::Context;
+using testing::ContainsRegex;
 using testing::HasSubstr;
 
 /// Without the barrier that Commands would add.
@@ -49,7 +50,7 @@ TEST(TestLayers, ReportAMissingBarrier)
     fillBuffer(commands, buffer);
     EXPECT_EQ(takeValidationMessages(), "");
     fillBuffer(commands, buffer);
-    EXPECT_THAT(takeValidationMessages(), HasSubstr("SYNC-HAZARD-WRITE-AFTER-WRITE"));
+    EXPECT_THAT(takeValidationMessages(), ContainsRegex("WRITE.AFTER.WRITE"));
 }
 
 TEST(TestLayers, ReportAHazardBetweenSubmissions)
@@ -65,7 +66,7 @@ TEST(TestLayers, ReportAHazardBetweenSubmissions)
         commands->end();
         commands->submit();
     }
-    EXPECT_THAT(takeValidationMessages(), HasSubstr("SYNC-HAZARD-WRITE-AFTER-WRITE"));
+    EXPECT_THAT(takeValidationMessages(), ContainsRegex("WRITE.AFTER.WRITE"));
 }
 
 TEST(TestLayers, HaveThePi5sLimitsEnforced)

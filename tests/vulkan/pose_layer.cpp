@@ -127,14 +127,14 @@ VkResult listExtensions(VkPhysicalDevice hardware, const char *layer, uint32_t *
                         VkExtensionProperties *items)
 {
     const auto list = LAYER_NEXT(poseLayer(), vkEnumerateDeviceExtensionProperties, hardware);
-    if (poseOf(hardware) != Pose::Pi5)
-        return list(hardware, layer, count, items);
-
+    const bool isPi5 = poseOf(hardware) == Pose::Pi5;
     std::vector<VkExtensionProperties> all = extensionsOf(list, hardware, layer);
-    std::erase_if(all, [](const VkExtensionProperties &extension) {
+    std::erase_if(all, [&](const VkExtensionProperties &extension) {
         const std::string_view name = extension.extensionName;
-        return name == VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME ||
-               name == VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME;
+        // Only some versions of lavapipe import dma-bufs, so that is left to a layer of its own.
+        return name == VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME ||
+               (isPi5 && (name == VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME ||
+                          name == VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME));
     });
     return answerWith(all, count, items);
 }

@@ -57,7 +57,11 @@ TEST_P(VulkanFrames, NeedNoUploadAndKeepTheirMemory)
 
 TEST_P(VulkanFrames, GiveTheTensorsThatSystemMemoryDoes)
 {
-    for (const char *format : {"NV12", "I420", "BGRA", "YUY2"}) {
+    std::vector formats{"NV12", "BGRA", "YUY2"};
+    // There vulkanupload asks for an image of no format, which crashes the validation layer.
+    if (!GST_CHECK_VERSION(1, 26, 0))
+        formats.push_back("I420");
+    for (const char *format : formats) {
         for (const std::string &memory : {kOnGpu, kInSystemMemory}) {
             SCOPED_TRACE(format + (" to " + memory));
             const std::string source = video(1, "smpte", format);
