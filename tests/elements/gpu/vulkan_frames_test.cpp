@@ -59,7 +59,7 @@ TEST_P(VulkanFrames, GiveTheTensorsThatSystemMemoryDoes)
 {
     std::vector formats{"NV12", "BGRA", "YUY2"};
     // There vulkanupload asks for an image of no format, which crashes the validation layer.
-    if (!GST_CHECK_VERSION(1, 26, 0))
+    if (GST_VERSION_MINOR < 26)
         formats.push_back("I420");
     for (const char *format : formats) {
         for (const std::string &memory : {kOnGpu, kInSystemMemory}) {
