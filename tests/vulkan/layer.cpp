@@ -1,7 +1,6 @@
 #include "tests/vulkan/layer.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 namespace onnxinfer::test {
@@ -17,15 +16,6 @@ auto *takeLink(const void *extensions, VkStructureType type)
     return std::exchange(entry->u.pLayerInfo, entry->u.pLayerInfo->pNext);
 }
 
-/// Validation warns of asking a device for one of these.
-bool belongsToInstance(std::string_view function)
-{
-    constexpr std::array kWords{"Instance", "PhysicalDevice", "Enumerate", "Messenger",
-                                "CreateDevice"};
-    return std::ranges::any_of(
-        kWords, [&](const char *word) { return function.find(word) != std::string_view::npos; });
-}
-
 } // namespace
 
 // All at once: later, the end of the chain answers with the functions at its start.
@@ -35,7 +25,7 @@ void Layer::link(Object object, Find findNext)
     constexpr bool kIsDevice = std::is_same_v<Object, VkDevice>;
     Link link{object};
     for (const auto &[name, hook] : hooks_) {
-        if (!kIsDevice || !belongsToInstance(name))
+        if (!kIsDevice || hook.isOfDevice)
             link.next[name] = findNext(object, name.data()); // NOLINT(*-stringview-*): a literal.
     }
     link.next[kIsDevice ? "vkGetDeviceProcAddr" : "vkGetInstanceProcAddr"] =
@@ -72,8 +62,8 @@ VkResult Layer::createDevice(VkPhysicalDevice hardware, const VkDeviceCreateInfo
 
 PFN_vkVoidFunction Layer::find(VkInstance instance, const char *name)
 {
-    if (const auto hook = hooks_.find(name); hook != hooks_.end() && hook->second)
-        return hook->second;
+    if (const auto hook = hooks_.find(name); hook != hooks_.end() && hook->second.function)
+        return hook->second.function;
     return instance ? LAYER_NEXT(*this, vkGetInstanceProcAddr, instance)(instance, name) : nullptr;
 }
 
@@ -81,7 +71,7 @@ PFN_vkVoidFunction Layer::find(VkDevice device, const char *name)
 {
     const PFN_vkVoidFunction next = LAYER_NEXT(*this, vkGetDeviceProcAddr, device)(device, name);
     const auto hook = hooks_.find(name);
-    return next && hook != hooks_.end() && hook->second ? hook->second : next;
+    return next && hook != hooks_.end() && hook->second.function ? hook->second.function : next;
 }
 
 PFN_vkVoidFunction Layer::next(const void *handle, std::string_view name)

@@ -9,8 +9,7 @@
 #include <vulkan/vk_layer.h>
 
 /// A function of this layer, which has the name and the type of Vulkan's.
-#define LAYER_HOOK(name, ...)                                                                      \
-    {#name, reinterpret_cast<PFN_vkVoidFunction>(static_cast<PFN_##name>(__VA_ARGS__))}
+#define LAYER_HOOK(name, ...) {#name, Layer::hook(static_cast<PFN_##name>(__VA_ARGS__))}
 /// The function that the next layer has for a handle's instance or device.
 #define LAYER_NEXT(layer, name, handle) reinterpret_cast<PFN_##name>((layer).next(handle, #name))
 
@@ -18,8 +17,21 @@ namespace onnxinfer::test {
 
 class Layer {
 public:
-    /// One that is null is not intercepted, but can be asked of next().
-    using Hooks = std::map<std::string_view, PFN_vkVoidFunction>;
+    struct Hook {
+        /// If null, it is not intercepted, but can be asked of next().
+        PFN_vkVoidFunction function;
+        /// Validation warns of asking a device for any other.
+        bool isOfDevice;
+    };
+    using Hooks = std::map<std::string_view, Hook>;
+
+    template <typename Result, typename First, typename... Rest>
+    static Hook hook(Result (*function)(First, Rest...))
+    {
+        return {reinterpret_cast<PFN_vkVoidFunction>(function),
+                std::is_same_v<First, VkDevice> || std::is_same_v<First, VkQueue> ||
+                    std::is_same_v<First, VkCommandBuffer>};
+    }
 
     explicit Layer(Hooks hooks) : hooks_(std::move(hooks)) {}
 
@@ -46,7 +58,7 @@ private:
 
     struct Link {
         void *object;
-        Hooks next;
+        std::map<std::string_view, PFN_vkVoidFunction> next;
     };
 
     const Hooks hooks_;

@@ -84,18 +84,16 @@ TEST_F(Live, ConvertsOnlyTheFramesThatItChooses)
 
 TEST_F(Live, AModelSlowerThanTheBudgetGetsOneWarningAndLosesNoFrame)
 {
-    Pipeline pipeline(line(camera(-1), models.slow() + " max-latency-ms=2"));
+    // So slow that a run outlasts any wait for the scheduler on a busy machine.
+    Pipeline pipeline(line(camera(-1), models.slow(600) + " max-latency-ms=2"));
     pipeline.setState(GST_STATE_PLAYING);
     GstClockTime last = pipeline.pullLine()["pts"];
-    int skipped = 0;
     for (int toGo = 20; toGo > 0; toGo -= pipeline.hasWarned() ? 1 : 0) {
         const Json result = pipeline.pullLine();
         ASSERT_EQ(result["pts"], last += 10 * GST_MSECOND);
-        skipped += result["inferred"] == false ? 1 : 0;
+        ASSERT_EQ(result["inferred"], false);
         ASSERT_LT(result["frame"], 6000) << "no warning comes";
     }
-    // Not all: on a busy machine, a trial run may end before its frame's thread has woken.
-    EXPECT_GE(skipped, 10);
     EXPECT_THAT(pipeline.warnings, ElementsAre(test::mentions("slow.onnx", "max-latency-ms=2")));
 }
 

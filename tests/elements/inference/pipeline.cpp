@@ -230,9 +230,9 @@ std::string Models::coloursOfEvenSize() const
                       .save(folder_.path() / "even.onnx"));
 }
 
-std::string Models::slow() const
+std::string Models::slow(int turns) const
 {
-    return file("slow.onnx", coloursAfterALoop(50, 0).serialise());
+    return file("slow.onnx", coloursAfterALoop(float(turns), 0).serialise());
 }
 
 std::string Models::stuckOnRed() const

@@ -70,8 +70,8 @@ public:
                         const std::string &name = "colours") const;
     /// The same at any size that is even, which the file does not declare.
     std::string coloursOfEvenSize() const;
-    /// The same, in a run of some tens of milliseconds.
-    std::string slow() const;
+    /// The same, after a loop of which each turn takes a fraction of a millisecond.
+    std::string slow(int turns = 50) const;
     /// The same, but its run on a red picture takes minutes.
     std::string stuckOnRed() const;
     /// A YOLOX of 64x64 pixels and two classes. It finds class 0 in the top left quarter of any
