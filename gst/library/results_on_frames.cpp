@@ -59,7 +59,8 @@ struct ResultsProbe {
     OnnxInferResultsFunc function;
     std::shared_ptr<void> userData;
 
-    void handle(GstPad *pad, GstPadProbeInfo *info) const
+    /// `frame` becomes a copy if its results change and it is not writable.
+    void visit(GstPad *pad, GstBuffer *&frame) const
     {
         const CapsPtr caps(gst_pad_get_current_caps(pad));
         const EventPtr event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
@@ -67,13 +68,33 @@ struct ResultsProbe {
         if (event)
             gst_event_parse_segment(event.get(), &segment);
 
-        GstBuffer *frame = GST_PAD_PROBE_INFO_BUFFER(info);
         const BoxPtr<OnnxInferResults> results = readFrame(frame, caps.get(), segment).results;
         function(frame, results.get(), userData.get());
         if (results->isChanged) {
-            info->data = frame = gst_buffer_make_writable(frame);
+            frame = gst_buffer_make_writable(frame);
             writeResults(frame, clipped(*results), results->bounds());
         }
+    }
+
+    void handle(GstPad *pad, GstPadProbeInfo *info) const
+    {
+        auto visitOne = [&](GstBuffer *&frame) {
+            complaining("onnx_infer_add_results_probe", [&] { visit(pad, frame); });
+        };
+        if (GST_IS_BUFFER(info->data)) {
+            GstBuffer *frame = gst_pad_probe_info_get_buffer(info);
+            visitOne(frame);
+            info->data = frame;
+            return;
+        }
+        GstBufferList *list =
+            gst_buffer_list_make_writable(gst_pad_probe_info_get_buffer_list(info));
+        info->data = list;
+        const GstBufferListFunc each = [](GstBuffer **frame, guint /*index*/, void *action) {
+            (*static_cast<decltype(visitOne) *>(action))(*frame);
+            return gboolean{TRUE};
+        };
+        gst_buffer_list_foreach(list, each, &visitOne);
     }
 };
 
@@ -127,12 +148,12 @@ gulong onnx_infer_add_results_probe(GstPad *pad, OnnxInferResultsFunc func, gpoi
 {
     g_return_val_if_fail(GST_IS_PAD(pad) && func, 0);
     const auto onBuffer = [](GstPad *pad, GstPadProbeInfo *info, void *probe) {
-        complaining("onnx_infer_add_results_probe",
-                    [&] { static_cast<ResultsProbe *>(probe)->handle(pad, info); });
+        static_cast<ResultsProbe *>(probe)->handle(pad, info);
         return GST_PAD_PROBE_OK;
     };
     return complaining(__func__, [&] {
-        return gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, onBuffer,
+        const auto types = GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST;
+        return gst_pad_add_probe(pad, GstPadProbeType(types), onBuffer,
                                  newBox(ResultsProbe{func, shareUserData(user_data, destroy)}),
                                  unrefBox<ResultsProbe>);
     });

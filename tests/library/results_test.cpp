@@ -37,6 +37,28 @@ protected:
     Models models;
 };
 
+TEST_F(LibraryResults, AProbeSeesEachFrameOfAList)
+{
+    Pipeline pipeline("appsrc name=in format=time ! " + kJsonSink);
+    const ObjectPtr<GstPad> pad(gst_element_get_static_pad(pipeline.element("in"), "src"));
+    onnx_infer_add_results_probe(
+        pad.get(),
+        [](GstBuffer *frame, OnnxInferResults *results, void *) {
+            onnx_infer_results_add_object(results, "door", -1, 1, float(frame->pts), 0, 4, 4);
+        },
+        nullptr, nullptr);
+    pipeline.setCaps(rgbCaps(8, 8));
+    pipeline.setState(GST_STATE_PLAYING);
+    const MiniObjectPtr<GstBufferList> list(gst_buffer_list_new());
+    for (const GstClockTime pts : {1, 2})
+        gst_buffer_list_add(list.get(), solidFrame(8, 8, 0, pts).release());
+    GstFlowReturn flow = GST_FLOW_ERROR;
+    g_signal_emit_by_name(pipeline.element("in"), "push-buffer-list", list.get(), &flow);
+    EXPECT_EQ(column(pipeline.finish(), "/objects/0/x"), "[1, 2]"_json);
+    EXPECT_FALSE(ResultsPtr(onnx_infer_results_from_buffer(gst_buffer_list_get(list.get(), 0))))
+        << "the application's own list has changed";
+}
+
 TEST_F(LibraryResults, ABufferGivesItsObjectsInTheFramesPixels)
 {
     const SamplePtr sample = firstSample(detecting(1) + " ! tensortrack");
