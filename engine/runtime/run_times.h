@@ -6,12 +6,13 @@
 
 namespace onnxinfer {
 
-/// It takes a run to be as much shorter as it has more threads.
+/// It takes a run to be as much shorter as it has more threads. A run of several crops has a round
+/// for each, or for each batch of them, and the times are those of one round.
 class RunTimes {
 public:
     using Clock = std::chrono::steady_clock;
 
-    void record(Clock::time_point began, Clock::time_point ended, int threads);
+    void record(Clock::time_point began, Clock::time_point ended, int threads, int rounds = 1);
 
     /// At best, as far as the last few runs tell. Zero until there have been that many.
     Clock::duration shortest(int threads) const;
@@ -21,7 +22,8 @@ public:
     int threadsFor(Clock::duration budget, int most) const;
     /// Whether a run that begins `now` may end by `deadline`. Now and then one is worth trying
     /// anyway, since the machine may have been busy with something else.
-    bool isWorthTrying(Clock::time_point now, Clock::time_point deadline, int threads) const;
+    bool isWorthTrying(Clock::time_point now, Clock::time_point deadline, int threads,
+                       int rounds = 1) const;
 
 private:
     /// Each run's time, as if on one thread. The latest is first.

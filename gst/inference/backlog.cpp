@@ -11,6 +11,12 @@ constexpr std::chrono::milliseconds kAssumedPeriod(33);
 /// However long the budget and however fast the source.
 constexpr int64_t kMostFramesHeld = 1024;
 
+/// A run that is late loses all of its results, so it is not planned to the last moment.
+Clock::duration safePartOf(Clock::duration time)
+{
+    return time / 4 * 3;
+}
+
 } // namespace
 
 void Backlog::pace(Pacing pacing)
@@ -26,9 +32,12 @@ size_t Backlog::capacity() const
     return framesAtWork() + std::min(std::max(pacing_.budget, latency_) / period, kMostFramesHeld);
 }
 
-bool Backlog::isTooSlow() const
+Overload Backlog::overload() const
 {
-    return hasBudget() && times_.shortest(pacing_.lanes.threads()) > pacing_.budget;
+    const Clock::duration round = times_.shortest(pacing_.lanes.threads());
+    if (!hasBudget() || round * rounds_ <= pacing_.budget)
+        return Overload::None;
+    return round > pacing_.budget ? Overload::OneItem : Overload::AllCrops;
 }
 
 void Backlog::expect()
@@ -38,7 +47,7 @@ void Backlog::expect()
     // Frames do not pile up under a budget, and side by side each must still be in time.
     if (hasBudget()) {
         const int threads = pacing_.lanes.threads();
-        const bool mayShare = times_.threadsFor(pacing_.budget, threads) <= threads / lanes();
+        const bool mayShare = threadsNeeded(threads) <= threads / lanes();
         batches = batches > 1 && mayShare ? lanes() : 0;
     }
     pacing_.lanes.arrive(batches);
@@ -67,7 +76,7 @@ bool Backlog::hasRoom(Clock::time_point now) const
 
 void Backlog::giveWayTo(const Entry &newest)
 {
-    const bool keepsUp = times_.longest(pacing_.lanes.threads()) < pacing_.period;
+    const bool keepsUp = times_.longest(pacing_.lanes.threads()) * rounds_ < pacing_.period;
     int kept = newest.items;
     for (const auto &entry : entries_ | std::views::reverse) {
         if (entry->state != State::Waiting)
@@ -80,12 +89,39 @@ void Backlog::giveWayTo(const Entry &newest)
     }
 }
 
+int Backlog::itemsToRun(const Entry &entry, Clock::time_point now, int threads) const
+{
+    const Clock::duration round = times_.longest(threads);
+    const Clock::duration left = entry.deadline - now;
+    // One that has merely waited too long gives way to the next frame, which will be whole.
+    if (round * roundsFor(entry.items) <= std::max(left, safePartOf(pacing_.budget)))
+        return entry.items;
+    const int64_t rounds = std::max<int64_t>(safePartOf(left) / round, 1);
+    return int(std::min<int64_t>(entry.items, rounds * pacing_.batchSize));
+}
+
+bool Backlog::isWorthTrying(const Entry &entry, Clock::time_point now, int threads) const
+{
+    return times_.isWorthTrying(now, entry.deadline, threads,
+                                roundsFor(itemsToRun(entry, now, threads)));
+}
+
+Backlog::Share Backlog::shareOf(const Entry &entry, Clock::time_point now, int threads)
+{
+    const int count = itemsToRun(entry, now, threads);
+    if (count == entry.items)
+        return {0, count};
+    const int first = nextCrop_ % entry.items;
+    nextCrop_ = first + count;
+    return {first, count};
+}
+
 void Backlog::add(Entry entry)
 {
     if (entry.items > 0) {
-        entry.state = times_.isWorthTrying(entry.arrival, entry.deadline, pacing_.lanes.threads())
-                          ? State::Waiting
-                          : State::Late;
+        rounds_ = roundsFor(entry.items);
+        entry.state = isWorthTrying(entry, entry.arrival, pacing_.lanes.threads()) ? State::Waiting
+                                                                                   : State::Late;
     }
     if (entry.state == State::Waiting && hasBudget())
         giveWayTo(entry);
@@ -97,19 +133,20 @@ Turns::Wish Backlog::wishFor(int lane, bool isAwaited) const
     const int threads = pacing_.lanes.threadsFor(lane);
     if (threads == 0)
         return {};
-    Turns::Wish wish{.fewestThreads = hasBudget() ? times_.threadsFor(pacing_.budget, threads) : 1,
+    Turns::Wish wish{.fewestThreads = hasBudget() ? threadsNeeded(threads) : 1,
                      .mostThreads = threads,
                      .batchSize = pacing_.batchSize};
     for (const auto &entry : entries_) {
         if (entry->state != State::Waiting || wish.items >= wish.batchSize)
             continue;
+        const int items = itemsToRun(*entry, entry->arrival, threads);
         if (wish.items == 0 && !isAwaited) {
             // Half of the time that it has to spare may go on waiting for company.
             const Clock::duration spare =
-                entry->deadline - entry->arrival - times_.longest(threads);
+                entry->deadline - entry->arrival - times_.longest(threads) * roundsFor(items);
             wish.due = entry->arrival + std::min(pacing_.batchTimeout, spare / 2);
         }
-        wish.items += entry->items;
+        wish.items += items;
     }
     return wish;
 }
@@ -122,12 +159,12 @@ Backlog::Run Backlog::begin(int lane, int threads, Clock::time_point now)
     for (const auto &entry : entries_) {
         if (entry->state != State::Waiting || items >= pacing_.batchSize || run.threads == 0)
             continue;
-        if (!times_.isWorthTrying(now, entry->deadline, run.threads)) {
+        if (!isWorthTrying(*entry, now, run.threads)) {
             entry->state = State::Late;
             continue;
         }
         entry->state = State::Running;
-        items += entry->items;
+        items += run.shares.emplace_back(shareOf(*entry, now, run.threads)).count;
         run.entries.push_back(entry);
         // With a deadline, it may have to leave as it came.
         run.buffers.push_back(entry->deadline == kNoDeadline ? std::move(entry->buffer)
@@ -143,15 +180,18 @@ void Backlog::finish(Run &run, bool memoryToSpare, Clock::time_point now)
     const bool hasRun = run.buffers.size() == run.entries.size();
     run.buffers.resize(run.entries.size());
     pacing_.lanes.finish(run.lane, memoryToSpare && hasRun);
-    if (hasRun)
-        times_.record(run.began, now, run.threads);
+    int items = 0;
     for (size_t i = 0; i < run.entries.size(); ++i) {
+        items += run.shares[i].count;
         if (Entry &entry = *run.entries[i]; entry.state == State::Running) {
             entry.buffer = std::move(run.buffers[i]);
             entry.state = State::Inferred;
             entry.latency = now - entry.arrival;
+            entry.lateItems = entry.items - run.shares[i].count;
         }
     }
+    if (hasRun)
+        times_.record(run.began, now, run.threads, roundsFor(items));
 }
 
 } // namespace onnxinfer::gst

@@ -25,6 +25,9 @@ struct Pacing {
     bool isLive = false;
 };
 
+/// What takes longer than the budget.
+enum class Overload : uint8_t { None, AllCrops, OneItem };
+
 /// It only keeps count, under its caller's lock.
 class Backlog {
 public:
@@ -48,8 +51,16 @@ public:
         State state = State::Passing;
         /// From the arrival to the result.
         Clock::duration latency{};
+        /// The crops that its run had no time for.
+        int lateItems = 0;
 
         bool isUnfinished() const { return state == State::Waiting || state == State::Running; }
+    };
+
+    /// Which of a frame's items run. After its last comes its first.
+    struct Share {
+        int first = 0;
+        int count = 0;
     };
 
     /// What one lane does in one turn.
@@ -57,6 +68,7 @@ public:
         std::vector<std::shared_ptr<Entry>> entries;
         /// The entries' inputs at first, and then their results.
         std::vector<BufferPtr> buffers;
+        std::vector<Share> shares;
         int lane = 0;
         int threads = 0;
         Clock::time_point began;
@@ -70,8 +82,8 @@ public:
     void allowFor(Clock::duration latency) { latency_ = latency; }
     /// The most frames that it holds of a source that keeps to its frame rate.
     size_t capacity() const;
-    /// Whether the last few runs each took longer than the budget.
-    bool isTooSlow() const;
+    /// By the last few runs, and for as many items as the newest frame has.
+    Overload overload() const;
 
     /// A frame with items has come, and may have to wait for room.
     void expect();
@@ -99,10 +111,19 @@ private:
     int64_t framesAtWork() const { return int64_t{lanes() + 1} * pacing_.batchSize + 1; }
     bool isFullOfWork() const;
     void giveWayTo(const Entry &newest);
+    int roundsFor(int items) const { return (items + pacing_.batchSize - 1) / pacing_.batchSize; }
+    /// The fewest for the newest frame.
+    int threadsNeeded(int most) const { return times_.threadsFor(pacing_.budget / rounds_, most); }
+    /// All of them, unless the frame is too crowded for the budget.
+    int itemsToRun(const Entry &entry, Clock::time_point now, int threads) const;
+    bool isWorthTrying(const Entry &entry, Clock::time_point now, int threads) const;
+    Share shareOf(const Entry &entry, Clock::time_point now, int threads);
 
     Pacing pacing_;
     Clock::duration latency_{};
     RunTimes times_;
+    int rounds_ = 1;   // Of the newest frame that has items.
+    int nextCrop_ = 0; // The first that the last crowded frame had no time for.
     /// A run that outlasts its frame's deadline still holds the entry.
     std::deque<std::shared_ptr<Entry>> entries_;
 };

@@ -60,6 +60,7 @@ void InferStats::count(const Backlog::Entry &frame)
         return;
     }
     ++counts_.inferred;
+    counts_.lateCrops += frame.lateItems;
     counts_.latencies.push_back(std::chrono::duration<double, std::milli>(frame.latency).count());
     if (counts_.latencies.size() > kLatenciesKept)
         counts_.latencies.pop_front();
@@ -95,6 +96,7 @@ GstStructure *InferStats::toStructure() const
     for (const auto &[name, count] : {std::pair{"inferred", counts_.inferred},
                                       {"skipped", counts_.skipped},
                                       {"late", counts_.late},
+                                      {"late-crops", counts_.lateCrops},
                                       {"batched", counts_.batched},
                                       {"fallbacks", fallbacks},
                                       {"uploads", transfers.uploads},

@@ -38,6 +38,7 @@ private:
         uint64_t inferred = 0;
         uint64_t skipped = 0;
         uint64_t late = 0;
+        uint64_t lateCrops = 0;
         uint64_t batched = 0;
         /// In milliseconds, of the latest frames that were inferred.
         std::deque<double> latencies;

@@ -145,11 +145,14 @@ private:
             time_.latency());
         if (hasWaitedForWork)
             stream_->lag.blameModel();
-        if (queue_.isTooSlow())
-            warnOnce(fmt::format("the model '{}' takes longer than max-latency-ms={}, so frames "
-                                 "pass without results; raise it, or use a smaller model or input",
+        if (const Overload overload = queue_.overload(); overload != Overload::None)
+            warnOnce(fmt::format("the model '{}' takes longer than max-latency-ms={}{}; raise it, "
+                                 "or use a smaller model or input",
                                  inference_->shared().file().string(),
-                                 inference_->promisedLatency() / std::chrono::milliseconds(1)));
+                                 inference_->promisedLatency() / std::chrono::milliseconds(1),
+                                 overload == Overload::AllCrops
+                                     ? " for all of a frame's objects, so they take turns"
+                                     : ", so frames pass without results"));
         return flow;
     }
 
@@ -480,6 +483,8 @@ private:
     bool infer(Backlog::Run &run, Batch::Seat *seat, const std::stop_token &stop)
     {
         guard([&] {
+            for (size_t i = 0; i < run.buffers.size(); ++i)
+                keepItems(run.buffers[i], run.shares[i].first, run.shares[i].count);
             auto [buffers, itemsInBatches] =
                 inference_->run(std::exchange(run.buffers, {}), run.lane, seat, stop);
             run.buffers = std::move(buffers);

@@ -51,10 +51,10 @@ unsigned WorkQueue::capacity()
     return backlog_.capacity();
 }
 
-bool WorkQueue::isTooSlow()
+Overload WorkQueue::overload()
 {
     const std::scoped_lock lock(mutex_);
-    return backlog_.isTooSlow();
+    return backlog_.overload();
 }
 
 WorkQueue::Submitted WorkQueue::submit(Backlog::Entry frame, Clock::duration latency)

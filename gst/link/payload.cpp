@@ -2,6 +2,8 @@
 
 #include "gst/core/cpp_meta.h"
 
+#include <algorithm>
+
 namespace onnxinfer::gst {
 namespace {
 
@@ -72,6 +74,16 @@ BufferPtr withoutItems(GstBuffer *tensors)
     gst_buffer_copy_into(empty.get(), tensors, GST_BUFFER_COPY_METADATA, 0, -1);
     attachPayload(empty.get(), {.source = std::move(payload.source)});
     return empty;
+}
+
+void keepItems(BufferPtr &tensors, int first, int count)
+{
+    if (count == std::ssize(PayloadMeta::find(tensors.get())->items))
+        return;
+    tensors = makeWritable(std::move(tensors));
+    std::vector<Item> &items = PayloadMeta::ensure(tensors.get()).items;
+    std::ranges::rotate(items, items.begin() + first);
+    items.resize(count);
 }
 
 void attachPayload(GstBuffer *tensors, Payload payload)

@@ -84,6 +84,9 @@ Payload readPayload(GstBuffer *tensors, const TensorCaps &caps);
 /// What stands for `tensors` after a model that has not run on them: a buffer without items.
 BufferPtr withoutItems(GstBuffer *tensors);
 
+/// Leaves `count` of the items in its meta, from `first` on and then from the start.
+void keepItems(BufferPtr &tensors, int first, int count);
+
 /// `tensors` is writable.
 void attachPayload(GstBuffer *tensors, Payload payload);
 

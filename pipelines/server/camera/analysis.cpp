@@ -35,6 +35,7 @@ ModelStats readStats(const std::string &name, GstElement *infer)
     stats.inferred = count("inferred");
     stats.skipped = count("skipped");
     stats.late = count("late");
+    stats.lateCrops = count("late-crops");
     stats.batched = count("batched");
     stats.fallbacks = count("fallbacks");
     gst_structure_get_double(fields, "latency-p50-ms", &stats.latencyP50Ms);

@@ -16,6 +16,7 @@ struct ModelStats {
     uint64_t inferred = 0;
     uint64_t skipped = 0;
     uint64_t late = 0;
+    uint64_t lateCrops = 0;
     uint64_t batched = 0;
     uint64_t fallbacks = 0;
     double latencyP50Ms = 0;

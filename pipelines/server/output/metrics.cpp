@@ -75,6 +75,8 @@ void addModelMetrics(Exposition &out, const std::vector<CameraStatus> &cameras)
     add("model_inferred_total", "Frames that the model ran on.", &ModelStats::inferred);
     add("model_skipped_total", "Frames that passed the model by.", &ModelStats::skipped);
     add("model_late_total", "Skipped frames that the model had no time for.", &ModelStats::late);
+    add("model_late_crops_total", "Objects of inferred frames that the model had no time for.",
+        &ModelStats::lateCrops);
     add("model_batched_total", "Frames or crops that ran in a batch.", &ModelStats::batched);
     add("model_fallbacks_total", "Times that the CPU took over.", &ModelStats::fallbacks);
 

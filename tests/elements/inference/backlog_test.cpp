@@ -8,6 +8,7 @@ namespace onnxinfer::gst {
 namespace {
 
 using namespace std::chrono_literals;
+using ::testing::FieldsAre;
 using State = Backlog::State;
 
 /// A camera of 25 frames a second, and one lane.
@@ -17,12 +18,12 @@ protected:
 
     void SetUp() override { backlog.pace({.budget = 450ms, .period = kPeriod, .isLive = true}); }
 
-    void arrive(Clock::duration after = kPeriod)
+    void arrive(Clock::duration after = kPeriod, int items = 1)
     {
         now += after;
         backlog.expect();
         backlog.add({.buffer = BufferPtr(gst_buffer_new()),
-                     .items = 1,
+                     .items = items,
                      .arrival = now,
                      .deadline = now + 450ms});
     }
@@ -36,6 +37,17 @@ protected:
             arrive();
         now = end;
         backlog.finish(run, true, now);
+    }
+
+    /// Of a frame that has waited for `wait`. Each crop takes 30 ms.
+    Backlog::Share runCrops(int crops, Clock::duration wait = {})
+    {
+        arrive(kPeriod, crops);
+        Backlog::Run run = backlog.begin(0, 1, now += wait);
+        if (run.entries.empty())
+            return {};
+        backlog.finish(run, true, now += run.shares[0].count * 30ms);
+        return run.shares[0];
     }
 
     /// Each frame's state, by its first letter.
@@ -57,7 +69,7 @@ TEST_F(Paced, TheModelTakesTheNewestFrame)
     runFor(200ms, 4);
     runFor(200ms, 3);
     EXPECT_EQ(takeStates(), "ILLLILLW");
-    EXPECT_FALSE(backlog.isTooSlow());
+    EXPECT_EQ(backlog.overload(), Overload::None);
 }
 
 TEST_F(Paced, AQuickModelSkipsNothingOfABurst)
@@ -72,16 +84,39 @@ TEST_F(Paced, AQuickModelSkipsNothingOfABurst)
 TEST_F(Paced, AModelThatIsTooSlowIsOnlyTriedNowAndThen)
 {
     for (int run = 0; run < 3; ++run) {
-        EXPECT_FALSE(backlog.isTooSlow());
+        EXPECT_EQ(backlog.overload(), Overload::None);
         arrive();
         runFor(600ms);
     }
-    EXPECT_TRUE(backlog.isTooSlow());
+    EXPECT_EQ(backlog.overload(), Overload::OneItem);
     arrive();
     arrive(2s);
     runFor(100ms);
     EXPECT_EQ(takeStates(), "IIILI");
-    EXPECT_FALSE(backlog.isTooSlow());
+    EXPECT_EQ(backlog.overload(), Overload::None);
+}
+
+TEST_F(Paced, TheCropsOfACrowdedFrameTakeTurns)
+{
+    EXPECT_THAT(runCrops(2), FieldsAre(0, 2));
+    // Three quarters of 450 ms have room for eleven.
+    EXPECT_THAT(runCrops(20), FieldsAre(0, 11));
+    EXPECT_THAT(runCrops(20), FieldsAre(11, 11));
+    EXPECT_THAT(runCrops(20, 250ms), FieldsAre(2, 5));
+    EXPECT_EQ(backlog.overload(), Overload::AllCrops);
+    EXPECT_EQ(backlog.takeAll().back()->lateItems, 15);
+
+    EXPECT_THAT(runCrops(15), FieldsAre(0, 15));
+    EXPECT_EQ(backlog.overload(), Overload::None);
+}
+
+TEST_F(Paced, AFrameThatHasOnlyWaitedTooLongIsNotSplit)
+{
+    for (int frame = 0; frame < 3; ++frame)
+        runCrops(10);
+    runCrops(10, 250ms);
+    EXPECT_THAT(runCrops(10), FieldsAre(0, 10));
+    EXPECT_EQ(takeStates(), "IIILI");
 }
 
 TEST_F(Paced, ACameraNeverWaitsWithinTheBudget)

@@ -1,8 +1,10 @@
 // Live sources: bounded delay, latency, QoS, and swapping the model on the run.
 #include "tests/elements/inference/pipeline.h"
 
+#include <gst/video/video.h>
 #include <nlohmann/json.hpp>
 
+#include <set>
 #include <thread>
 
 namespace onnxinfer::gst {
@@ -95,6 +97,48 @@ TEST_F(Live, AModelSlowerThanTheBudgetGetsOneWarningAndLosesNoFrame)
         ASSERT_LT(result["frame"], 6000) << "no warning comes";
     }
     EXPECT_THAT(pipeline.warnings, ElementsAre(test::mentions("slow.onnx", "max-latency-ms=2")));
+}
+
+TEST_F(Live, TheObjectsOfACrowdTakeTurnsAndGetTheirOwnResults)
+{
+    Pipeline pipeline(fmt::format("{} ! {} region=objects ! onnxinfer name=infer model={} "
+                                  "max-latency-ms=400 ! tensordecode ! {}",
+                                  kLiveAppSrc, kConvert, models.slow(), kJsonSink));
+    play(pipeline);
+    // Those that get a class, of objects that lie in turn in a red and in a green half.
+    const auto classified = [&](int objects) {
+        BufferPtr frame(gst_buffer_append(solidFrame(8, 4, kRed, GST_CLOCK_TIME_NONE).release(),
+                                          solidFrame(8, 4, kGreen).release()));
+        for (int i = 0; i < objects; ++i)
+            gst_buffer_add_video_region_of_interest_meta(frame.get(), "thing", 0, i % 2 * 4, 8, 4);
+        pipeline.push(std::move(frame));
+        const Json result = pipeline.pullLine();
+        require(result["frame"] < 200, "no results come");
+        std::set<int> ids;
+        for (const Json &object : result["objects"]) {
+            if (!object.contains("classes"))
+                continue;
+            EXPECT_EQ(object["classes"][0]["class_id"], object["y"] == 0 ? kRed : kGreen);
+            ids.insert(object["id"].get<int>());
+        }
+        return ids;
+    };
+    while (classified(1).empty())
+        std::this_thread::sleep_for(100ms);
+
+    constexpr int kCrowd = 1000;
+    std::vector<std::set<int>> turns;
+    while (turns.size() < 2 || !pipeline.hasWarned("take turns")) {
+        if (std::set<int> ids = classified(kCrowd); !ids.empty())
+            turns.push_back(std::move(ids));
+        else
+            std::this_thread::sleep_for(100ms);
+    }
+    EXPECT_NE(*turns[0].begin(), *turns[1].begin());
+    size_t leftOut = 0;
+    for (const std::set<int> &ids : turns)
+        leftOut += kCrowd - ids.size();
+    EXPECT_EQ(pipeline.stats("infer").at("late-crops"), leftOut);
 }
 
 TEST_F(Live, ASourceThatOutrunsTheModelIsNamedOnce)
