@@ -3,7 +3,8 @@
 //
 //   test-camera 8600 "videotestsrc is-live=true ! x264enc ! rtph264pay name=pay0" [USER PASSWORD]
 //
-// Each client gets its own run of the line, at rtsp://127.0.0.1:PORT/stream.
+// Each client gets its own run of the line, at rtsp://127.0.0.1:PORT/stream. If
+// TEST_CAMERA_IDENTITY names a PEM file with a certificate and its key, that is rtsps://.
 #include "engine/base/handle.h"
 
 #include <gst/rtsp-server/rtsp-server.h>
@@ -32,6 +33,15 @@ void requireLogin(GstRTSPServer *server, GstRTSPMediaFactory *factory, const cha
                                     G_TYPE_BOOLEAN, TRUE, nullptr);
 }
 
+bool requireTls(GstRTSPServer *server, const char *identity)
+{
+    const Owned<GTlsCertificate> certificate(g_tls_certificate_new_from_file(identity, nullptr));
+    const Owned<GstRTSPAuth> auth(gst_rtsp_server_get_auth(server));
+    if (certificate && auth)
+        gst_rtsp_auth_set_tls_certificate(auth.get(), certificate.get());
+    return certificate && auth;
+}
+
 } // namespace
 
 int main(int argc, char **argv)
@@ -50,6 +60,11 @@ int main(int argc, char **argv)
     gst_rtsp_media_factory_set_launch(factory, ("( " + std::string(argv[2]) + " )").c_str());
     if (argc == 5)
         requireLogin(server.get(), factory, argv[3], argv[4]);
+    if (const char *identity = g_getenv("TEST_CAMERA_IDENTITY");
+        identity && !requireTls(server.get(), identity)) {
+        std::fputs("TLS needs a valid identity, a user and a password\n", stderr);
+        return 1;
+    }
     const Owned<GstRTSPMountPoints> mounts(gst_rtsp_server_get_mount_points(server.get()));
     gst_rtsp_mount_points_add_factory(mounts.get(), "/stream", factory);
 

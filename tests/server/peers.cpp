@@ -6,6 +6,17 @@
 
 namespace onnxinfer::test {
 
+Identity::Identity(const std::string &address)
+{
+    const std::string key = folder_.path() / "key.pem";
+    Process maker({"openssl", "req", "-x509", "-noenc", "-newkey", "ec", "-pkeyopt",
+                   "ec_paramgen_curve:P-256", "-subj", "/CN=peer", "-addext",
+                   "subjectAltName=IP:" + address, "-keyout", key, "-out", certificate()},
+                  key);
+    require(maker.wait() == 0, "openssl failed");
+    folder_.write("identity.pem", contentsOf(certificate()) + contentsOf(key));
+}
+
 void Peer::start()
 {
     process_ = std::make_unique<Process>(command, folder.path() / "peer");
@@ -22,7 +33,8 @@ void Peer::thaw()
     process_->signal(SIGCONT);
 }
 
-RtspCamera::RtspCamera(int width, const Strings &login)
+RtspCamera::RtspCamera(int width, const Strings &login, const Identity *tls)
+    : scheme_(tls ? "rtsps" : "rtsp")
 {
     command = {fromEnvironment("ONNXINFER_TEST_CAMERA"), std::to_string(port()),
                fmt::format("videotestsrc is-live=true pattern=solid-color "
@@ -32,19 +44,24 @@ RtspCamera::RtspCamera(int width, const Strings &login)
                            "key-int-max=10 ! rtph264pay name=pay0 config-interval=-1",
                            width)};
     command.insert(command.end(), login.begin(), login.end());
+    if (tls)
+        command.insert(command.begin(),
+                       {"env", "TEST_CAMERA_IDENTITY=" + tls->certificateAndKey()});
     readyMessage = "listening";
     start();
 }
 
 std::string RtspCamera::uri(const std::string &login) const
 {
-    return fmt::format("rtsp://{}127.0.0.1:{}/stream", login, port());
+    return fmt::format("{}://{}127.0.0.1:{}/stream", scheme_, login, port());
 }
 
-Broker::Broker(const std::string &password)
+Broker::Broker(const std::string &password, const Identity *tls)
 {
     // Root would otherwise become a user who cannot read the folder, and outlive a crashed test.
     std::string settings = fmt::format("user root\nlistener {} 127.0.0.1\n", port());
+    if (tls)
+        settings += fmt::format("certfile {0}\nkeyfile {0}\n", tls->certificateAndKey());
     if (password.empty()) {
         settings += "allow_anonymous true\n";
     } else {

@@ -8,6 +8,18 @@
 
 namespace onnxinfer::test {
 
+/// A certificate that is its own authority.
+class Identity {
+public:
+    explicit Identity(const std::string &address = "127.0.0.1");
+
+    std::string certificate() const { return folder_.path() / "certificate.pem"; }
+    std::string certificateAndKey() const { return folder_.path() / "identity.pem"; }
+
+private:
+    ScratchFolder folder_;
+};
+
 /// A program that listens on the same port each time that it is started.
 class Peer {
 public:
@@ -33,17 +45,20 @@ private:
 /// Sends grey H.264, 120 pixels high, at 10 frames a second.
 class RtspCamera : public Peer {
 public:
-    /// `login` is a user and a password.
-    explicit RtspCamera(int width = 160, const Strings &login = {});
+    /// `login` is a user and a password, which TLS needs too.
+    explicit RtspCamera(int width = 160, const Strings &login = {}, const Identity *tls = nullptr);
 
     /// `login` is as it stands in an address, with its "@".
     std::string uri(const std::string &login = "") const;
+
+private:
+    const char *scheme_;
 };
 
 class Broker : public Peer {
 public:
     /// With a password, it admits only the user "site".
-    explicit Broker(const std::string &password = "");
+    explicit Broker(const std::string &password = "", const Identity *tls = nullptr);
 
     /// The server's [mqtt] group.
     std::string group() const;

@@ -53,6 +53,27 @@ gboolean sendUnlessPause(GstElement * /*source*/, GstRTSPMessage *message, void 
            message->type_data.request.method != GST_RTSP_PAUSE;
 }
 
+const char *faultOf(GTlsCertificateFlags faults)
+{
+    if (faults & G_TLS_CERTIFICATE_UNKNOWN_CA)
+        return "is from no trusted authority; name its issuer in ca-file";
+    if (faults & G_TLS_CERTIFICATE_BAD_IDENTITY)
+        return "is for another address; in uri, use the name that it was issued for";
+    if (faults & (G_TLS_CERTIFICATE_EXPIRED | G_TLS_CERTIFICATE_NOT_ACTIVATED))
+        return "is not valid at this date; check the clock, or renew it";
+    return "is revoked, insecure or damaged; renew it";
+}
+
+/// rtspsrc itself would only say that it failed to connect.
+gboolean explainDistrust(GstElement *source, GTlsConnection * /*connection*/,
+                         GTlsCertificate * /*certificate*/, GTlsCertificateFlags faults,
+                         void * /*data*/)
+{
+    GST_ELEMENT_ERROR(source, RESOURCE, OPEN_READ, ("its certificate %s", faultOf(faults)),
+                      (nullptr));
+    return FALSE;
+}
+
 } // namespace
 
 Capture::Capture(SourceConfig config, Listener listener)
@@ -97,7 +118,9 @@ void Capture::addRtspSource()
     gst_util_set_object_arg(G_OBJECT(source), "protocols", config_.transport.c_str());
     if (!user.empty())
         g_object_set(source, "user-id", user.c_str(), "user-pw", password.c_str(), nullptr);
-    if (!config_.verifyCertificate)
+    if (config_.verifyCertificate)
+        connectSignal(source, "accept-certificate", explainDistrust, nullptr);
+    else
         g_object_set(source, "tls-validation-flags", 0, nullptr);
     if (!config_.caFile.empty()) {
         ErrorSlot error;

@@ -24,8 +24,10 @@ constexpr std::string_view kOffline = "offline";
 
 void checkMqtt(int status)
 {
-    // The library has no words for this one.
+    // The library has no words for these, or none that help.
     require(status != MOSQ_ERR_KEEPALIVE, "there is no answer");
+    require(status != MOSQ_ERR_TLS, "TLS failed; its port must speak TLS, and its certificate must "
+                                    "be current, for this host, and from an issuer in ca-file");
     if (status != MOSQ_ERR_SUCCESS)
         fail("{}", status == MOSQ_ERR_ERRNO ? g_strerror(errno) : mosquitto_strerror(status));
 }

@@ -1,0 +1,66 @@
+// Cameras and brokers behind TLS: those that can be trusted, and those that cannot.
+#include "tests/server/site.h"
+
+namespace onnxinfer::test {
+namespace {
+
+using namespace ::testing;
+
+class Tls : public Site {
+protected:
+    static std::string trusting(const Identity &authority)
+    {
+        return fmt::format("ca-file={}\n", authority.certificate());
+    }
+
+    const Identity identity;
+    const Identity elsewhere{"127.0.0.2"};
+};
+
+TEST_F(Tls, ACameraIsServedOnlyIfItsCertificateIsTrusted)
+{
+    const RtspCamera camera(160, {"admin", "C0rrect"}, &identity);
+    const RtspCamera impostor(160, {"admin", "C0rrect"}, &elsewhere);
+    const std::string uri = camera.uri("admin:C0rrect@");
+    RunningServer server(configure(
+        kFinder + cameraGroup("trusted", uri) + trusting(identity) + cameraGroup("unchecked", uri) +
+        "verify-certificate=false\n" + cameraGroup("unknown", uri) +
+        cameraGroup("misnamed", impostor.uri("admin:C0rrect@")) + trusting(elsewhere)));
+    server.awaitResult("trusted", wasInferred);
+    server.awaitResult("unchecked", wasInferred);
+    for (const char *name : {"unknown", "misnamed"}) {
+        server.process().awaitMessage(fmt::format("camera '{}' is down: ", name));
+        EXPECT_THAT(server.results(name), IsEmpty());
+    }
+    EXPECT_THAT(linesOf(server.log()), Contains(mentions("'unknown'", "certificate", "ca-file")));
+    EXPECT_THAT(linesOf(server.log()), Contains(mentions("'misnamed'", "certificate", "address")));
+}
+
+TEST_F(Tls, ResultsReachATrustedBrokerAlsoAfterItsRestart)
+{
+    const RtspCamera camera;
+    Broker broker("", &identity);
+    RunningServer server(
+        configure(kFinder + broker.group() + trusting(identity) + steadyCamera("gate", camera)));
+    for (int life = 1; life <= 2; ++life) {
+        server.process().awaitMessage(fmt::format(":{} is up", broker.port()), life);
+        Subscriber(broker, {"--cafile", identity.certificate()})
+            .awaitMessages("onnxinfer/cameras/gate", 3);
+        broker.kill();
+        broker.start();
+    }
+}
+
+TEST_F(Tls, ABrokerThatCannotBeTrustedGetsNothing)
+{
+    const Broker broker("", &elsewhere);
+    for (const Identity *authority : {&identity, &elsewhere}) {
+        RunningServer server(configure(kFinder + broker.group() + trusting(*authority)));
+        server.process().awaitMessage(" is down: ");
+        EXPECT_EQ(server.metric("mqtt_up"), 0);
+        EXPECT_THAT(server.log(), mentions("certificate", "ca-file"));
+    }
+}
+
+} // namespace
+} // namespace onnxinfer::test
