@@ -3,6 +3,7 @@
 #include "engine/vision/decoders/class_names.h"
 #include "engine/vision/decoders/landing.h"
 #include "engine/vision/decoders/nms.h"
+#include "engine/vision/labels.h"
 
 #include <utility>
 
@@ -45,9 +46,8 @@ bool CustomFinisher::isWanted(const Classification &kind)
         std::exchange(warn_, {})("keep-labels drops what the custom decoder finds, since its "
                                  "classes have no names; set labels-file");
     }
-    const auto selectsIt = [&](const std::string &wanted) { return selects(wanted, kind.label); };
     return kind.score >= settings_.threshold.value_or(kind.score) &&
-           (settings_.keepLabels.empty() || std::ranges::any_of(settings_.keepLabels, selectsIt));
+           (settings_.keepLabels.empty() || anySelects(settings_.keepLabels, kind.label));
 }
 
 void CustomFinisher::addObjects(std::vector<Object> objects, const Mapping &mapping,

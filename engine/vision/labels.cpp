@@ -1,11 +1,13 @@
 #include "engine/vision/labels.h"
 
+#include "engine/base/edit_distance.h"
 #include "engine/base/error.h"
 #include "engine/base/file.h"
 
 #include <glib.h>
 
 #include <algorithm>
+#include <set>
 
 namespace onnxinfer::vision {
 namespace {
@@ -83,6 +85,35 @@ std::vector<std::string> splitList(std::string_view list)
         list.remove_prefix(std::min(item.size() + 1, list.size()));
     }
     return items;
+}
+
+bool selects(const std::string &wanted, const std::string &label)
+{
+    // A list cannot spell a label with commas, such as "tabby, tabby cat", but by a part.
+    return label == wanted || std::ranges::count(splitList(label), wanted) > 0;
+}
+
+bool anySelects(const std::vector<std::string> &wanted, const std::string &label)
+{
+    return std::ranges::any_of(wanted,
+                               [&](const std::string &name) { return selects(name, label); });
+}
+
+std::string nearestLabels(const std::string &wanted, const std::vector<std::string> &labels)
+{
+    std::set<std::pair<size_t, std::string>> byDistance;
+    for (const std::string &label : labels) {
+        for (const std::string &synonym : splitList(label))
+            byDistance.emplace(editDistance(wanted, synonym), synonym);
+    }
+    constexpr size_t mostSuggestions = 5;
+    std::string nearest;
+    for (size_t listed = 0; const auto &[distance, name] : byDistance) {
+        nearest += fmt::format("{}'{}'", listed > 0 ? ", " : "", name);
+        if (++listed == mostSuggestions)
+            break;
+    }
+    return nearest;
 }
 
 } // namespace onnxinfer::vision

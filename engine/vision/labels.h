@@ -17,4 +17,11 @@ std::vector<std::string_view> splitLines(std::string_view text);
 /// "person, car" -> {"person", "car"}.
 std::vector<std::string> splitList(std::string_view list);
 
+/// Whether an item of keep-labels or region-labels means this label.
+bool selects(const std::string &wanted, const std::string &label);
+bool anySelects(const std::vector<std::string> &wanted, const std::string &label);
+
+/// The few that are spelt most like `wanted`, in quotes. Empty if none has a name.
+std::string nearestLabels(const std::string &wanted, const std::vector<std::string> &labels);
+
 } // namespace onnxinfer::vision

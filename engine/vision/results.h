@@ -4,6 +4,7 @@
 #include "engine/vision/mask.h"
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -45,6 +46,9 @@ struct Object {
     Findings findings;
 };
 
+/// The labels that a model can report. Null if there is no telling.
+using Vocabulary = std::shared_ptr<const std::vector<std::string>>;
+
 struct Results {
     /// False when the frame skipped its first model.
     bool inferred = false;
@@ -54,6 +58,8 @@ struct Results {
     std::optional<Orientation> orientation;
     /// For each model that the frame has passed, whether it looked at the whole of it.
     std::map<std::string, bool> lookedAtBy;
+    /// One for each of those models.
+    std::vector<Vocabulary> vocabularies;
 };
 
 /// An id that no object has, and that follows theirs.

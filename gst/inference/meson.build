@@ -8,6 +8,7 @@ gst_inference_sources = files(
   'infer_stats.cpp',
   'inference.cpp',
   'input_offer.cpp',
+  'label_filter.cpp',
   'lag_meter.cpp',
   'model_swap.cpp',
   'onnxinfer.cpp',

@@ -1,5 +1,7 @@
 #include "gst/inference/stream_decoder.h"
 
+#include "engine/vision/labels.h"
+
 namespace onnxinfer::gst {
 namespace {
 
@@ -14,6 +16,15 @@ std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
             outputs[i].type.shape = sizedByData[i].shape;
     }
     return outputs;
+}
+
+vision::Vocabulary vocabularyOf(std::vector<std::string> labels,
+                                const std::vector<std::string> &keepLabels)
+{
+    std::erase_if(labels, [&](const std::string &label) {
+        return !keepLabels.empty() && !vision::anySelects(keepLabels, label);
+    });
+    return std::make_shared<const std::vector<std::string>>(std::move(labels));
 }
 
 } // namespace
@@ -75,6 +86,7 @@ Decoded StreamDecoder::decode(GstBuffer *tensors, const Payload &payload,
     }
     if (model_)
         results.lookedAtBy[model_->name] |= looked;
+    results.vocabularies.push_back(decoding_ ? decoding_->vocabulary : nullptr);
     if (payload.items.empty() && makesPictures())
         decoded.picture = decoding_->pictures->make(source, nullptr, results);
     return decoded;
@@ -115,6 +127,7 @@ StreamDecoder::decodingFor(const vision::ModelDescription &model,
         family = name;
     } else if (family != vision::kRawDecoder) {
         decoding->results = std::make_unique<vision::Decoder>(model, settings);
+        decoding->vocabulary = vocabularyOf(decoding->results->labels(), settings.keepLabels);
         family = decoding->results->family();
         if (family == vision::kImageDecoder) {
             decoding->results.reset();

@@ -39,12 +39,13 @@ public:
     bool makesPictures() const { return decoding_ && decoding_->pictures; }
 
 private:
-    /// What becomes of one model's outputs. With no member set, they stay raw.
+    /// What becomes of one model's outputs. With no decoder, they stay raw.
     struct Decoding {
         std::unique_ptr<vision::Decoder> results;
         std::unique_ptr<PictureOutput> pictures;
         CustomDecoder custom;
         std::unique_ptr<vision::CustomFinisher> finisher;
+        vision::Vocabulary vocabulary;
     };
 
     void prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs);

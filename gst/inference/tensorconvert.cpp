@@ -6,6 +6,7 @@
 #include "gst/gpu/vulkan_frames.h"
 #include "gst/inference/convert_settings.h"
 #include "gst/inference/frame_selector.h"
+#include "gst/inference/label_filter.h"
 #include "gst/link/frame_caps.h"
 #include "gst/link/frame_converter.h"
 #include "gst/link/frame_copy.h"
@@ -76,6 +77,7 @@ private:
         const GstBufferPool *pool = nullptr;
         bool poolCanSpare = true;
         FrameSelector selector;
+        LabelFilter labels;
         FrameConverter converter;
         BufferPool copies;
     };
@@ -247,32 +249,18 @@ private:
                      "tensordecode before this element");
             return std::nullopt;
         }
+        for (const std::string &mistake : stream_->labels.review(*results))
+            warnOnce(mistake);
         std::vector<Region> regions;
         for (const vision::Object &object : results->objects) {
             const auto rect = pixelsOf(boundsOf(object), visible);
-            if (!rect || object.predicted || !wants(object.kind.label))
+            if (!rect || object.predicted || !stream_->labels.admits(object.kind.label))
                 continue;
             Region &region = regions.emplace_back(Region{*rect, object.id});
             if (object.angle && object.box.w > 0 && object.box.h > 0)
                 region.turned = {object.box, *object.angle};
         }
         return regions;
-    }
-
-    bool wants(const std::string &label)
-    {
-        const std::vector<std::string> &wanted = stream_->settings.regionLabels;
-        if (wanted.empty() || std::ranges::count(wanted, label) > 0)
-            return true;
-        if (label.empty())
-            warnOnce("region-labels is set, but objects have no labels; set labels-file on the "
-                     "detector's tensordecode");
-        for (const std::string &name : wanted) {
-            if (g_ascii_strcasecmp(name.c_str(), label.c_str()) == 0)
-                warnOnce(fmt::format("region-labels names '{}', but the label is spelt '{}'", name,
-                                     label));
-        }
-        return false;
     }
 
     /// If a caps filter asks for a GPU that the model does not use, the tensors are in system
@@ -292,6 +280,7 @@ private:
         stream.negotiated = false;
         const vision::ModelSettings model = queryModelSettings(srcPad());
         stream.settings = readConvertSettings(*stream.settings.user, model);
+        stream.labels = LabelFilter(stream.settings.regionLabels);
         const CapsPtr preferred = preferredCaps();
         stream.input = chooseInput(stream.settings.input, preferred);
         if (!stream.input.defaults.empty()) {

@@ -89,16 +89,12 @@ void prepareProcess()
     }
 }
 
-Config loadAndTry(const Invocation &invocation)
-{
-    Config config = invocation.loadConfig();
-    tryModels(invocation.file, config);
-    return config;
-}
-
 void listCameras(const Invocation &invocation)
 {
-    for (const CameraConfig &camera : loadAndTry(invocation).cameras)
+    const Config config = invocation.loadConfig();
+    if (const std::string warnings = tryModels(invocation.file, config).report(); !warnings.empty())
+        logLine(warnings);
+    for (const CameraConfig &camera : config.cameras)
         std::puts(camera.name.c_str());
     require(std::fflush(stdout) == 0, "cannot write to standard output");
 }
@@ -111,7 +107,9 @@ void serveCameras(const Invocation &invocation)
     // There is nothing to finish yet, and a container's first process would ignore these.
     for (const int number : {SIGTERM, SIGINT})
         std::signal(number, [](int) { std::_Exit(0); });
-    Config config = loadAndTry(invocation);
+    Config config = invocation.loadConfig();
+    // Each camera tells the warnings when it runs.
+    tryModels(invocation.file, config);
     const Watch terminate(g_unix_signal_source_new(SIGTERM), [&] { server->stop(); });
     const Watch interrupt(g_unix_signal_source_new(SIGINT), [&] { server->stop(); });
     server = std::make_unique<Server>(invocation, std::move(config));

@@ -54,6 +54,14 @@ TEST_F(ServerCommand, CheckFindsWhatOnlyTheModelCanTell)
     EXPECT_THAT(check(kFinder + gate), FieldsAre(1, "", mentions("site.conf:2: ", "finder.onnx")));
 }
 
+TEST_F(ServerCommand, CheckWarnsOfALabelThatWillNeverCome)
+{
+    EXPECT_THAT(check(kFinder + "threshold=0.95\n[model closer]\nmodel=finder.onnx\n"
+                                "region=objects\nregion-labels=thign\n"
+                                "[camera gate]\nuri=/dev/video0\nmodels=finder;closer\n"),
+                FieldsAre(0, "gate\n", mentions("site.conf:7: warning: ", "'thign'", "'thing'")));
+}
+
 TEST_F(ServerCommand, TheExampleIsValid)
 {
     saveDetector("yolov8n.onnx", "person");

@@ -1,13 +1,11 @@
 #include "engine/vision/decoders/class_names.h"
 
-#include "engine/base/edit_distance.h"
 #include "engine/base/error.h"
 #include "engine/vision/builtin_labels.h"
 #include "engine/vision/labels.h"
 
 #include <glib.h>
 
-#include <set>
 #include <utility>
 
 namespace onnxinfer::vision {
@@ -15,22 +13,10 @@ namespace {
 
 [[noreturn]] void refuseUnknown(const std::string &wanted, const std::vector<std::string> &names)
 {
-    std::set<std::pair<size_t, std::string>> byDistance;
-    for (const std::string &name : names) {
-        for (const std::string &synonym : splitList(name))
-            byDistance.emplace(editDistance(wanted, synonym), synonym);
-    }
-    require(!byDistance.empty(),
+    const std::string nearest = nearestLabels(wanted, names);
+    require(!nearest.empty(),
             "keep-labels names '{}', but the model's classes have no names; set labels-file",
             wanted);
-
-    constexpr size_t mostSuggestions = 5;
-    std::string nearest;
-    for (size_t listed = 0; const auto &[distance, name] : byDistance) {
-        nearest += fmt::format("{}'{}'", listed > 0 ? ", " : "", name);
-        if (++listed == mostSuggestions)
-            break;
-    }
     fail("keep-labels names '{}', which is not a label; spell it as the labels do. The nearest: {}",
          wanted, nearest);
 }
@@ -118,12 +104,6 @@ std::vector<std::string> classNames(const ModelDescription &model, const Family 
          std::abs(count - classCount) == 1 && !family.label
              ? ". One of the two may count a background class first"
              : "");
-}
-
-bool selects(const std::string &wanted, const std::string &label)
-{
-    // A list cannot spell a label with commas, such as "tabby, tabby cat", but by a part.
-    return label == wanted || std::ranges::count(splitList(label), wanted) > 0;
 }
 
 std::vector<bool> keptClasses(const std::vector<std::string> &names,

@@ -10,9 +10,6 @@ namespace onnxinfer::vision {
 std::vector<std::string> classNames(const ModelDescription &model, const Family &family,
                                     int classCount, const DecodeSettings &settings);
 
-/// Whether an item of keep-labels means this label.
-bool selects(const std::string &wanted, const std::string &label);
-
 /// Which classes `keepLabels` selects; all if it is empty. Throws if it has an unknown name.
 std::vector<bool> keptClasses(const std::vector<std::string> &names,
                               const std::vector<std::string> &keepLabels);

@@ -33,7 +33,7 @@ int lineToBlame(const Group &group, const ModelConfig &model, std::string_view e
     return blamed ? blamed->line : group.line;
 }
 
-void tryChain(const Config &config, AnalysisConfig chain, Problems &problems,
+void tryChain(const Config &config, AnalysisConfig chain, Problems &problems, Problems &warnings,
               const std::stop_token &stop)
 {
     // Or else a slow model would let the frame pass, and prove nothing.
@@ -45,33 +45,36 @@ void tryChain(const Config &config, AnalysisConfig chain, Problems &problems,
     analysis.finish();
     while (!stop.stop_requested()) {
         const MessagePtr message = analysis.nextMessage(std::chrono::milliseconds(100));
-        if (!message || GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_WARNING)
+        if (!message)
             continue;
-        if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR) {
-            const auto [name, element] = analysis.originOf(message.get());
-            const auto found = std::ranges::find(chain.models, name, &ModelConfig::name);
-            const ModelConfig &model = found == chain.models.end() ? chain.models.back() : *found;
-            const std::string complaint = describeMessage(message.get());
-            problems.add(lineToBlame(config.modelGroups.at(model.name), model, element, complaint),
-                         complaint);
-        }
-        return;
+        if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS)
+            return;
+        const auto [name, element] = analysis.originOf(message.get());
+        const auto found = std::ranges::find(chain.models, name, &ModelConfig::name);
+        const ModelConfig &model = found == chain.models.end() ? chain.models.back() : *found;
+        const std::string complaint = describeMessage(message.get());
+        const int line = lineToBlame(config.modelGroups.at(model.name), model, element, complaint);
+        if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR)
+            return problems.add(line, complaint);
+        warnings.add(line, "warning: " + complaint);
     }
 }
 
 } // namespace
 
-void tryModels(const std::filesystem::path &file, const Config &config,
-               std::vector<AnalysisConfig> proven, const std::stop_token &stop)
+Problems tryModels(const std::filesystem::path &file, const Config &config,
+                   std::vector<AnalysisConfig> proven, const std::stop_token &stop)
 {
     Problems problems(file);
+    Problems warnings(file);
     for (const CameraConfig &camera : config.cameras) {
         if (stop.stop_requested() || std::ranges::find(proven, camera.analysis) != proven.end())
             continue;
-        tryChain(config, camera.analysis, problems, stop);
+        tryChain(config, camera.analysis, problems, warnings, stop);
         proven.push_back(camera.analysis);
     }
     problems.raise();
+    return warnings;
 }
 
 } // namespace onnxinfer::server

@@ -8,8 +8,8 @@
 namespace onnxinfer::server {
 
 /// Runs a grey frame through each different chain of the cameras, except those in `proven`. Throws
-/// as Config::load() does.
-void tryModels(const std::filesystem::path &file, const Config &config,
-               std::vector<AnalysisConfig> proven = {}, const std::stop_token &stop = {});
+/// as Config::load() does, and returns the warnings.
+Problems tryModels(const std::filesystem::path &file, const Config &config,
+                   std::vector<AnalysisConfig> proven = {}, const std::stop_token &stop = {});
 
 } // namespace onnxinfer::server

@@ -91,13 +91,17 @@ void Problems::add(int line, const std::string &text)
         texts_.emplace(line, text);
 }
 
+std::string Problems::report() const
+{
+    std::string lines;
+    for (const auto &[line, text] : texts_)
+        lines += fmt::format("{}{}:{}: {}", lines.empty() ? "" : "\n", file_.string(), line, text);
+    return lines;
+}
+
 void Problems::raise() const
 {
-    std::string report;
-    for (const auto &[line, text] : texts_)
-        report +=
-            fmt::format("{}{}:{}: {}", report.empty() ? "" : "\n", file_.string(), line, text);
-    require(report.empty(), "{}", report);
+    require(texts_.empty(), "{}", report());
 }
 
 const Entry *Group::find(std::string_view key) const

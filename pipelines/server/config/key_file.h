@@ -16,7 +16,9 @@ public:
     explicit Problems(std::filesystem::path file) : file_(std::move(file)) {}
 
     void add(int line, const std::string &text);
-    /// Throws an Error with a line "FILE:LINE: text" for each, if there are any.
+    /// A line "FILE:LINE: text" for each.
+    std::string report() const;
+    /// Throws the report as an Error, if there are any.
     void raise() const;
 
 private:

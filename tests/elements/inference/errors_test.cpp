@@ -208,6 +208,17 @@ TEST_F(Errors, CascadeMistakesGiveAWarning)
     EXPECT_THAT(warningsOf(detector, "region-labels=up"), ElementsAre(mentions("region=objects")));
     EXPECT_THAT(warningsOf(detector, "region=objects region-labels=Up"),
                 ElementsAre(mentions("'Up'", "'up'")));
+    EXPECT_THAT(warningsOf(detector, "region=objects region-labels=up,dwon"),
+                ElementsAre(mentions("'dwon'", "nearest: 'down'")));
+    EXPECT_THAT(warningsOf(detector, "region=objects region-labels=up,down"), IsEmpty());
+
+    const auto detectorWith = [&](const std::string &properties) {
+        return detector.substr(0, detector.rfind('!')) + properties + " ! ";
+    };
+    EXPECT_THAT(warningsOf(detectorWith("keep-labels=up"), "region=objects region-labels=down"),
+                ElementsAre(mentions("'down'", "nearest: 'up'")));
+    EXPECT_THAT(warningsOf(detectorWith("threshold=1"), "region=objects region-labels=down"),
+                IsEmpty());
 }
 
 TEST_F(Errors, FramesWithoutResultsGiveOneWarning)

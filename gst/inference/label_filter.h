@@ -1,0 +1,25 @@
+// Which objects go to the model, by region-labels.
+#pragma once
+
+#include "engine/vision/results.h"
+
+namespace onnxinfer::gst {
+
+class LabelFilter {
+public:
+    /// With no names, it admits all.
+    explicit LabelFilter(std::vector<std::string> wanted = {}) : wanted_(std::move(wanted)) {}
+
+    bool admits(const std::string &label) const;
+    /// What a frame shows to be wrong with the names, perhaps not for the first time. These are no
+    /// errors, since an application or another element may add objects with any label.
+    std::vector<std::string> review(const vision::Results &results);
+
+private:
+    std::vector<std::string> unknownNames(const vision::Results &results) const;
+
+    std::vector<std::string> wanted_;
+    std::vector<vision::Vocabulary> reviewed_;
+};
+
+} // namespace onnxinfer::gst
