@@ -14,9 +14,9 @@ namespace {
 
 /// With clocksync to keep time, a file plays slowly under a slow model. The sink would drop frames.
 constexpr const char *kAnalysis =
-    "decodebin name=decode ! tensorconvert ! onnxinfer name=infer ! tensordecode "
-    "! tensortrack name=track ! tensoroverlay ! videoconvert ! videoflip video-direction=auto "
-    "! videoconvertscale ! clocksync ! autovideosink sync=false";
+    "tensorconvert ! onnxinfer name=infer ! tensordecode ! tensortrack name=track ! tensoroverlay "
+    "! videoconvert ! videoflip video-direction=auto ! videoconvertscale ! clocksync "
+    "! autovideosink sync=false";
 /// A camera's picture stays on time, and the tracker fills in where the model cannot keep up.
 constexpr int kCameraLatencyMs = 300;
 
@@ -28,6 +28,8 @@ Examples:
   onnxinfer-camera yolox_nano.onnx
   onnxinfer-camera --camera Logitech yolox_nano.onnx ultraface.onnx
   onnxinfer-camera --input street.mp4 yolox_nano.onnx ultraface.onnx)";
+
+enum class Input : guint8 { Camera, Video, Photo };
 
 struct App {
     GMainLoop *loop = nullptr;
@@ -85,6 +87,17 @@ gboolean onTerminal(GIOChannel *terminal, GIOCondition /*condition*/, void *data
         return G_SOURCE_REMOVE;
     onKey(*static_cast<App *>(data), g_strstrip(line));
     return G_SOURCE_CONTINUE;
+}
+
+/// The sink posts only those of the window's events that nothing takes, and imagefreeze takes all.
+GstPadProbeReturn postWindowEvent(GstPad *pad, GstPadProbeInfo *info, void * /*data*/)
+{
+    GstEvent *event = gst_pad_probe_info_get_event(info);
+    if (event->type != GST_EVENT_NAVIGATION)
+        return GST_PAD_PROBE_OK;
+    GstElement *element = GST_PAD_PARENT(pad);
+    gst_element_post_message(element, gst_navigation_message_new_event(GST_OBJECT(element), event));
+    return GST_PAD_PROBE_DROP;
 }
 
 gboolean onMessage(GstBus * /*bus*/, GstMessage *message, void *data)
@@ -145,13 +158,31 @@ GstElement *openFile(const char *file)
     return gst_element_factory_make_full("filesrc", "location", file, nullptr);
 }
 
-int play(App &app, GstElement *source, bool isCamera)
+bool hasDisplay()
+{
+    return g_getenv("DISPLAY") || g_getenv("WAYLAND_DISPLAY");
+}
+
+Input kindOf(const char *file)
+{
+    const bool isPhoto = g_regex_match_simple(R"(\.(bmp|jpe?g|png|tiff?|webp)$)", file,
+                                              GRegexCompileFlags(G_REGEX_CASELESS | G_REGEX_RAW),
+                                              G_REGEX_MATCH_DEFAULT);
+    return isPhoto ? Input::Photo : Input::Video;
+}
+
+int play(App &app, GstElement *source, Input input)
 {
     g_autoptr(GstElement) pipeline = app.pipeline =
         GST_ELEMENT(gst_object_ref_sink(gst_pipeline_new(nullptr)));
     gst_bin_add(GST_BIN(pipeline), source);
     g_autoptr(GError) error = nullptr;
-    GstElement *analysis = gst_parse_bin_from_description_full(kAnalysis, FALSE, nullptr,
+    std::string line = "decodebin name=decode ! ";
+    // Or else the window would close at once.
+    if (input == Input::Photo && hasDisplay())
+        line += "imagefreeze ! video/x-raw,framerate=5/1 ! ";
+    line += kAnalysis;
+    GstElement *analysis = gst_parse_bin_from_description_full(line.c_str(), FALSE, nullptr,
                                                                GST_PARSE_FLAG_FATAL_ERRORS, &error);
     if (!analysis) {
         g_printerr("Error: %s\n", error->message);
@@ -162,12 +193,13 @@ int play(App &app, GstElement *source, bool isCamera)
     gst_element_link(source, decode);
 
     g_autoptr(GstElement) infer = app.infer = gst_bin_get_by_name(GST_BIN(analysis), "infer");
-    g_object_set(infer, "max-latency-ms", isCamera ? kCameraLatencyMs : 0, nullptr);
+    g_object_set(infer, "max-latency-ms", input == Input::Camera ? kCameraLatencyMs : 0, nullptr);
     useModel(app, 0);
 
     g_autoptr(GstElement) track = gst_bin_get_by_name(GST_BIN(analysis), "track");
     g_autoptr(GstPad) pad = gst_element_get_static_pad(track, "src");
     onnx_infer_add_results_probe(pad, onResults, &app, nullptr);
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_EVENT_UPSTREAM, postWindowEvent, nullptr, nullptr);
 
     g_autoptr(GMainLoop) loop = app.loop = g_main_loop_new(nullptr, FALSE);
     g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
@@ -199,7 +231,7 @@ int main(int argc, char **argv)
     g_autofree char *camera = nullptr;
     g_auto(GStrv) models = nullptr;
     const GOptionEntry options[] = {
-        {"input", 'i', 0, G_OPTION_ARG_FILENAME, &input, "Play a file, and use no camera", "FILE"},
+        {"input", 'i', 0, G_OPTION_ARG_FILENAME, &input, "Show a video or a photo instead", "FILE"},
         {"camera", 'c', 0, G_OPTION_ARG_STRING, &camera, "Part of the camera's name", "NAME"},
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &models, nullptr, "MODEL..."},
         {},
@@ -218,10 +250,10 @@ int main(int argc, char **argv)
         g_printerr("%s; see --help\n", mistake);
         return 2;
     }
-    if (!g_getenv("DISPLAY") && !g_getenv("WAYLAND_DISPLAY"))
+    if (!hasDisplay())
         g_printerr("Warning: there is no DISPLAY, so the picture may not be shown\n");
 
     App app{.models = models};
     GstElement *source = input ? openFile(input) : openCamera(camera);
-    return source ? play(app, source, !input) : 1;
+    return source ? play(app, source, input ? kindOf(input) : Input::Camera) : 1;
 }

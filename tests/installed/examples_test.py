@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from PIL import ImageGrab
+from PIL import Image, ImageGrab
 
 from installation import InstalledTest
 
@@ -94,8 +94,16 @@ class Camera(InstalledTest):
         self.run_program("xdotool", "mousemove", "20", "20", "key", key, env=self.camera_env)
 
     def test_the_window_shows_boxes_and_a_key_swaps_the_model(self):
+        self.show_and_swap(self.black_video(900))
+
+    def test_a_photo_stays_in_the_window(self):
+        photo = self.folder / "black.JPG"
+        Image.new("RGB", (640, 480)).save(photo)
+        self.show_and_swap(photo)
+
+    def show_and_swap(self, file):
         models = self.face_model("one", LEFT), self.face_model("two", LEFT, RIGHT)
-        with self.application("--input", self.black_video(900), *models) as process:
+        with self.application("--input", file, *models) as process:
             self.await_line("In view: 1 face")
             self.await_edges([80, 240])
             self.press("n")
