@@ -219,6 +219,11 @@ const std::vector<std::string> &Decoder::labels() const
     return state_->names;
 }
 
+bool Decoder::isClassifier() const
+{
+    return state_->task == Task::Classify;
+}
+
 void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,
                      std::optional<int> parentId, Results &results)
 {

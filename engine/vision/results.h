@@ -46,7 +46,7 @@ struct Object {
     Findings findings;
 };
 
-/// The labels that a model can report. Null if there is no telling.
+/// The labels that a model can give to objects. Null if there is no telling.
 using Vocabulary = std::shared_ptr<const std::vector<std::string>>;
 
 struct Results {

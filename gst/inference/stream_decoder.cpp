@@ -18,11 +18,13 @@ std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
     return outputs;
 }
 
-vision::Vocabulary vocabularyOf(std::vector<std::string> labels,
+vision::Vocabulary vocabularyOf(const vision::Decoder &decoder,
                                 const std::vector<std::string> &keepLabels)
 {
+    std::vector<std::string> labels = decoder.labels();
     std::erase_if(labels, [&](const std::string &label) {
-        return !keepLabels.empty() && !vision::anySelects(keepLabels, label);
+        return decoder.isClassifier() ||
+               (!keepLabels.empty() && !vision::anySelects(keepLabels, label));
     });
     return std::make_shared<const std::vector<std::string>>(std::move(labels));
 }
@@ -127,7 +129,7 @@ StreamDecoder::decodingFor(const vision::ModelDescription &model,
         family = name;
     } else if (family != vision::kRawDecoder) {
         decoding->results = std::make_unique<vision::Decoder>(model, settings);
-        decoding->vocabulary = vocabularyOf(decoding->results->labels(), settings.keepLabels);
+        decoding->vocabulary = vocabularyOf(*decoding->results, settings.keepLabels);
         family = decoding->results->family();
         if (family == vision::kImageDecoder) {
             decoding->results.reset();

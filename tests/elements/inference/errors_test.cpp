@@ -211,6 +211,12 @@ TEST_F(Errors, CascadeMistakesGiveAWarning)
     EXPECT_THAT(warningsOf(detector, "region=objects region-labels=up,dwon"),
                 ElementsAre(mentions("'dwon'", "nearest: 'down'")));
     EXPECT_THAT(warningsOf(detector, "region=objects region-labels=up,down"), IsEmpty());
+    const std::string classifier =
+        fmt::format("tensorconvert color-order=rgb scale=1 fit=stretch region=objects ! "
+                    "onnxinfer model={} ! tensordecode labels-file={} ! ",
+                    models.colours(), models.file("colours.txt", "red\ngreen\nblue"));
+    EXPECT_THAT(warningsOf(detector + classifier, "region=objects region-labels=red"),
+                ElementsAre(mentions("'red'", "nearest: 'up'")));
 
     const auto detectorWith = [&](const std::string &properties) {
         return detector.substr(0, detector.rfind('!')) + properties + " ! ";
