@@ -179,8 +179,10 @@ int play(App &app, GstElement *source, Input input)
     g_autoptr(GError) error = nullptr;
     std::string line = "decodebin name=decode ! ";
     // Or else the window would close at once.
-    if (input == Input::Photo && hasDisplay())
+    if (input == Input::Photo && hasDisplay()) {
         line += "imagefreeze ! video/x-raw,framerate=5/1 ! ";
+        g_print("The photo stays until you press q or Ctrl+C\n");
+    }
     line += kAnalysis;
     GstElement *analysis = gst_parse_bin_from_description_full(line.c_str(), FALSE, nullptr,
                                                                GST_PARSE_FLAG_FATAL_ERRORS, &error);
