@@ -4,10 +4,10 @@
 
 namespace onnxinfer {
 
-void RunTimes::record(Clock::time_point began, Clock::time_point ended, int threads, int rounds)
+void RunTimes::record(Clock::time_point began, Clock::time_point ended, int threads, int crops)
 {
     std::shift_right(work_.begin(), work_.end(), 1);
-    work_[0] = (ended - began) * threads / rounds;
+    work_[0] = (ended - began) * threads / crops;
     // Trials that come to nothing take no more than a third of the time.
     nextTrial_ = ended + std::max<Clock::duration>(2 * (ended - began), std::chrono::seconds(1));
 }
@@ -33,9 +33,9 @@ int RunTimes::threadsFor(Clock::duration budget, int most) const
 }
 
 bool RunTimes::isWorthTrying(Clock::time_point now, Clock::time_point deadline, int threads,
-                             int rounds) const
+                             int crops) const
 {
-    return now < deadline && (now + shortest(threads) * rounds <= deadline || now >= nextTrial_);
+    return now < deadline && (now + shortest(threads) * crops <= deadline || now >= nextTrial_);
 }
 
 } // namespace onnxinfer

@@ -6,13 +6,13 @@
 
 namespace onnxinfer {
 
-/// It takes a run to be as much shorter as it has more threads. A run of several crops has a round
-/// for each, or for each batch of them, and the times are those of one round.
+/// It takes a run to be as much shorter as it has more threads, and as much longer as its frame has
+/// more crops. The times are those for one crop.
 class RunTimes {
 public:
     using Clock = std::chrono::steady_clock;
 
-    void record(Clock::time_point began, Clock::time_point ended, int threads, int rounds = 1);
+    void record(Clock::time_point began, Clock::time_point ended, int threads, int crops = 1);
 
     /// At best, as far as the last few runs tell. Zero until there have been that many.
     Clock::duration shortest(int threads) const;
@@ -23,7 +23,7 @@ public:
     /// Whether a run that begins `now` may end by `deadline`. Now and then one is worth trying
     /// anyway, since the machine may have been busy with something else.
     bool isWorthTrying(Clock::time_point now, Clock::time_point deadline, int threads,
-                       int rounds = 1) const;
+                       int crops = 1) const;
 
 private:
     /// Each run's time, as if on one thread. The latest is first.

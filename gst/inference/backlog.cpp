@@ -34,10 +34,9 @@ size_t Backlog::capacity() const
 
 Overload Backlog::overload() const
 {
-    const Clock::duration round = times_.shortest(pacing_.lanes.threads());
-    if (!hasBudget() || round * rounds_ <= pacing_.budget)
-        return Overload::None;
-    return round > pacing_.budget ? Overload::OneItem : Overload::AllCrops;
+    if (hasBudget() && times_.shortest(pacing_.lanes.threads()) > pacing_.budget)
+        return Overload::OneItem;
+    return hasLeftCropsOut_ ? Overload::AllCrops : Overload::None;
 }
 
 void Backlog::expect()
@@ -76,7 +75,7 @@ bool Backlog::hasRoom(Clock::time_point now) const
 
 void Backlog::giveWayTo(const Entry &newest)
 {
-    const bool keepsUp = times_.longest(pacing_.lanes.threads()) * rounds_ < pacing_.period;
+    const bool keepsUp = times_.longest(pacing_.lanes.threads()) * crops_ < pacing_.period;
     int kept = newest.items;
     for (const auto &entry : entries_ | std::views::reverse) {
         if (entry->state != State::Waiting)
@@ -91,19 +90,17 @@ void Backlog::giveWayTo(const Entry &newest)
 
 int Backlog::itemsToRun(const Entry &entry, Clock::time_point now, int threads) const
 {
-    const Clock::duration round = times_.longest(threads);
+    const Clock::duration each = times_.longest(threads);
     const Clock::duration left = entry.deadline - now;
     // One that has merely waited too long gives way to the next frame, which will be whole.
-    if (round * roundsFor(entry.items) <= std::max(left, safePartOf(pacing_.budget)))
+    if (each * entry.items <= std::max(left, safePartOf(pacing_.budget)))
         return entry.items;
-    const int64_t rounds = std::max<int64_t>(safePartOf(left) / round, 1);
-    return int(std::min<int64_t>(entry.items, rounds * pacing_.batchSize));
+    return int(std::clamp<int64_t>(safePartOf(left) / each, 1, entry.items));
 }
 
 bool Backlog::isWorthTrying(const Entry &entry, Clock::time_point now, int threads) const
 {
-    return times_.isWorthTrying(now, entry.deadline, threads,
-                                roundsFor(itemsToRun(entry, now, threads)));
+    return times_.isWorthTrying(now, entry.deadline, threads, itemsToRun(entry, now, threads));
 }
 
 Backlog::Share Backlog::shareOf(const Entry &entry, Clock::time_point now, int threads)
@@ -119,7 +116,7 @@ Backlog::Share Backlog::shareOf(const Entry &entry, Clock::time_point now, int t
 void Backlog::add(Entry entry)
 {
     if (entry.items > 0) {
-        rounds_ = roundsFor(entry.items);
+        crops_ = entry.items;
         entry.state = isWorthTrying(entry, entry.arrival, pacing_.lanes.threads()) ? State::Waiting
                                                                                    : State::Late;
     }
@@ -143,7 +140,7 @@ Turns::Wish Backlog::wishFor(int lane, bool isAwaited) const
         if (wish.items == 0 && !isAwaited) {
             // Half of the time that it has to spare may go on waiting for company.
             const Clock::duration spare =
-                entry->deadline - entry->arrival - times_.longest(threads) * roundsFor(items);
+                entry->deadline - entry->arrival - times_.longest(threads) * items;
             wish.due = entry->arrival + std::min(pacing_.batchTimeout, spare / 2);
         }
         wish.items += items;
@@ -180,18 +177,19 @@ void Backlog::finish(Run &run, bool memoryToSpare, Clock::time_point now)
     const bool hasRun = run.buffers.size() == run.entries.size();
     run.buffers.resize(run.entries.size());
     pacing_.lanes.finish(run.lane, memoryToSpare && hasRun);
-    int items = 0;
+    int mostCrops = 1;
     for (size_t i = 0; i < run.entries.size(); ++i) {
-        items += run.shares[i].count;
+        mostCrops = std::max(mostCrops, run.shares[i].count);
         if (Entry &entry = *run.entries[i]; entry.state == State::Running) {
             entry.buffer = std::move(run.buffers[i]);
             entry.state = State::Inferred;
             entry.latency = now - entry.arrival;
             entry.lateItems = entry.items - run.shares[i].count;
+            hasLeftCropsOut_ |= entry.lateItems > 0;
         }
     }
     if (hasRun)
-        times_.record(run.began, now, run.threads, roundsFor(items));
+        times_.record(run.began, now, run.threads, mostCrops);
 }
 
 } // namespace onnxinfer::gst

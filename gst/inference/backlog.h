@@ -57,7 +57,7 @@ public:
         bool isUnfinished() const { return state == State::Waiting || state == State::Running; }
     };
 
-    /// Which of a frame's items run. After its last comes its first.
+    /// Which of a frame's items run, counted from the left. After its last comes its first.
     struct Share {
         int first = 0;
         int count = 0;
@@ -82,7 +82,7 @@ public:
     void allowFor(Clock::duration latency) { latency_ = latency; }
     /// The most frames that it holds of a source that keeps to its frame rate.
     size_t capacity() const;
-    /// By the last few runs, and for as many items as the newest frame has.
+    /// OneItem is by the last few runs. AllCrops is for good, once a crop has been left out.
     Overload overload() const;
 
     /// A frame with items has come, and may have to wait for room.
@@ -111,9 +111,8 @@ private:
     int64_t framesAtWork() const { return int64_t{lanes() + 1} * pacing_.batchSize + 1; }
     bool isFullOfWork() const;
     void giveWayTo(const Entry &newest);
-    int roundsFor(int items) const { return (items + pacing_.batchSize - 1) / pacing_.batchSize; }
     /// The fewest for the newest frame.
-    int threadsNeeded(int most) const { return times_.threadsFor(pacing_.budget / rounds_, most); }
+    int threadsNeeded(int most) const { return times_.threadsFor(pacing_.budget / crops_, most); }
     /// All of them, unless the frame is too crowded for the budget.
     int itemsToRun(const Entry &entry, Clock::time_point now, int threads) const;
     bool isWorthTrying(const Entry &entry, Clock::time_point now, int threads) const;
@@ -122,8 +121,9 @@ private:
     Pacing pacing_;
     Clock::duration latency_{};
     RunTimes times_;
-    int rounds_ = 1;   // Of the newest frame that has items.
+    int crops_ = 1;    // Of the newest frame that has items.
     int nextCrop_ = 0; // The first that the last crowded frame had no time for.
+    bool hasLeftCropsOut_ = false;
     /// A run that outlasts its frame's deadline still holds the entry.
     std::deque<std::shared_ptr<Entry>> entries_;
 };

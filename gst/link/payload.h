@@ -84,7 +84,7 @@ Payload readPayload(GstBuffer *tensors, const TensorCaps &caps);
 /// What stands for `tensors` after a model that has not run on them: a buffer without items.
 BufferPtr withoutItems(GstBuffer *tensors);
 
-/// Leaves `count` of the items in its meta, from `first` on and then from the start.
+/// Leaves `count` of the items in its meta: from the `first` from the left, and round again.
 void keepItems(BufferPtr &tensors, int first, int count);
 
 /// `tensors` is writable.

@@ -99,15 +99,22 @@ TEST_F(Paced, AModelThatIsTooSlowIsOnlyTriedNowAndThen)
 TEST_F(Paced, TheCropsOfACrowdedFrameTakeTurns)
 {
     EXPECT_THAT(runCrops(2), FieldsAre(0, 2));
+    EXPECT_EQ(backlog.overload(), Overload::None);
     // Three quarters of 450 ms have room for eleven.
     EXPECT_THAT(runCrops(20), FieldsAre(0, 11));
+    EXPECT_EQ(backlog.overload(), Overload::AllCrops);
     EXPECT_THAT(runCrops(20), FieldsAre(11, 11));
     EXPECT_THAT(runCrops(20, 250ms), FieldsAre(2, 5));
-    EXPECT_EQ(backlog.overload(), Overload::AllCrops);
     EXPECT_EQ(backlog.takeAll().back()->lateItems, 15);
 
     EXPECT_THAT(runCrops(15), FieldsAre(0, 15));
-    EXPECT_EQ(backlog.overload(), Overload::None);
+}
+
+TEST_F(Paced, ACrowdIsSplitFinerThanABatch)
+{
+    backlog.pace({.batchSize = 32, .budget = 450ms, .period = kPeriod, .isLive = true});
+    runCrops(2);
+    EXPECT_THAT(runCrops(60), FieldsAre(0, 11));
 }
 
 TEST_F(Paced, AFrameThatHasOnlyWaitedTooLongIsNotSplit)

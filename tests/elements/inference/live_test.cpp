@@ -135,6 +135,9 @@ TEST_F(Live, TheObjectsOfACrowdTakeTurnsAndGetTheirOwnResults)
             std::this_thread::sleep_for(100ms);
     }
     EXPECT_NE(*turns[0].begin(), *turns[1].begin());
+    // Turns go by place, and objects that follow each other in the list lie in different halves.
+    for (const int id : turns[1])
+        EXPECT_FALSE(turns[1].contains(id + 1)) << id;
     size_t leftOut = 0;
     for (const std::set<int> &ids : turns)
         leftOut += kCrowd - ids.size();
