@@ -219,9 +219,14 @@ const std::vector<std::string> &Decoder::labels() const
     return state_->names;
 }
 
-bool Decoder::isClassifier() const
+std::vector<std::string> Decoder::objectLabels() const
 {
-    return state_->task == Task::Classify;
+    std::vector<std::string> labels;
+    for (size_t i = 0; state_->task == Task::Detect && i < state_->names.size(); ++i) {
+        if (state_->filter.keptClasses[i])
+            labels.push_back(state_->names[i]);
+    }
+    return labels;
 }
 
 void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,

@@ -68,8 +68,8 @@ public:
     const Settings &defaults() const;
     /// One for each class, and empty for a class that has none.
     const std::vector<std::string> &labels() const;
-    /// Whether those go to the classes of a picture, and never to objects.
-    bool isClassifier() const;
+    /// Those that its objects can have, after keep-labels. A classifier has none.
+    std::vector<std::string> objectLabels() const;
 
     /// Adds one item's findings to `results`: on the object `parentId` or as its children if the
     /// item is a crop, else on the frame. `outputs` fit the types that the constructor was told.

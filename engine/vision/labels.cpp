@@ -89,6 +89,9 @@ std::vector<std::string> splitList(std::string_view list)
 
 bool selects(const std::string &wanted, const std::string &label)
 {
+    // This runs for each object, and most are settled without splitting.
+    if (label.find(wanted) == std::string::npos)
+        return false;
     // A list cannot spell a label with commas, such as "tabby, tabby cat", but by a part.
     return label == wanted || std::ranges::count(splitList(label), wanted) > 0;
 }

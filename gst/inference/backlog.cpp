@@ -32,11 +32,9 @@ size_t Backlog::capacity() const
     return framesAtWork() + std::min(std::max(pacing_.budget, latency_) / period, kMostFramesHeld);
 }
 
-Overload Backlog::overload() const
+bool Backlog::isTooSlow() const
 {
-    if (hasBudget() && times_.shortest(pacing_.lanes.threads()) > pacing_.budget)
-        return Overload::OneItem;
-    return hasLeftCropsOut_ ? Overload::AllCrops : Overload::None;
+    return hasBudget() && times_.shortest(pacing_.lanes.threads()) > pacing_.budget;
 }
 
 void Backlog::expect()
@@ -185,7 +183,6 @@ void Backlog::finish(Run &run, bool memoryToSpare, Clock::time_point now)
             entry.state = State::Inferred;
             entry.latency = now - entry.arrival;
             entry.lateItems = entry.items - run.shares[i].count;
-            hasLeftCropsOut_ |= entry.lateItems > 0;
         }
     }
     if (hasRun)

@@ -25,9 +25,6 @@ struct Pacing {
     bool isLive = false;
 };
 
-/// What takes longer than the budget.
-enum class Overload : uint8_t { None, AllCrops, OneItem };
-
 /// It only keeps count, under its caller's lock.
 class Backlog {
 public:
@@ -82,8 +79,8 @@ public:
     void allowFor(Clock::duration latency) { latency_ = latency; }
     /// The most frames that it holds of a source that keeps to its frame rate.
     size_t capacity() const;
-    /// OneItem is by the last few runs. AllCrops is for good, once a crop has been left out.
-    Overload overload() const;
+    /// Whether the last few runs each took longer than the budget, for one frame or crop.
+    bool isTooSlow() const;
 
     /// A frame with items has come, and may have to wait for room.
     void expect();
@@ -123,7 +120,6 @@ private:
     RunTimes times_;
     int crops_ = 1;    // Of the newest frame that has items.
     int nextCrop_ = 0; // The first that the last crowded frame had no time for.
-    bool hasLeftCropsOut_ = false;
     /// A run that outlasts its frame's deadline still holds the entry.
     std::deque<std::shared_ptr<Entry>> entries_;
 };

@@ -62,6 +62,7 @@ private:
         std::vector<TensorInfo> outputs;
         /// Upstream may still be making tensors for an earlier model.
         bool swapped = false;
+        bool hasLeftCropsOut = false; // Only for the task that pushes.
         LagMeter lag;
     };
 
@@ -145,14 +146,11 @@ private:
             time_.latency());
         if (hasWaitedForWork)
             stream_->lag.blameModel();
-        if (const Overload overload = queue_.overload(); overload != Overload::None)
-            warnOnce(fmt::format("the model '{}' takes longer than max-latency-ms={}{}; raise it, "
-                                 "or use a smaller model or input",
+        if (queue_.isTooSlow())
+            warnOnce(fmt::format("the model '{}' takes longer than max-latency-ms={}, so frames "
+                                 "pass without results; raise it, or use a smaller model or input",
                                  inference_->shared().file().string(),
-                                 inference_->promisedLatency() / std::chrono::milliseconds(1),
-                                 overload == Overload::AllCrops
-                                     ? " for all of a frame's objects, so they take turns"
-                                     : ", so frames pass without results"));
+                                 inference_->promisedLatency() / std::chrono::milliseconds(1)));
         return flow;
     }
 
@@ -468,6 +466,9 @@ private:
                 return;
             }
             time_.measure(frame.latency);
+            if (frame.lateItems > 0 && !std::exchange(stream_->hasLeftCropsOut, true))
+                warn("a frame has more objects than max-latency-ms has time for, so they take "
+                     "turns; raise it, or use a smaller model or input");
             // Where the data decides the shapes, an application may need new caps to split it.
             const Payload payload = readPayload(result.get(), {});
             if (payload.items.size() != 1 || sizeTells(stream_->outputs, payload.items[0].types()))

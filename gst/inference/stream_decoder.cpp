@@ -1,7 +1,5 @@
 #include "gst/inference/stream_decoder.h"
 
-#include "engine/vision/labels.h"
-
 namespace onnxinfer::gst {
 namespace {
 
@@ -16,17 +14,6 @@ std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
             outputs[i].type.shape = sizedByData[i].shape;
     }
     return outputs;
-}
-
-vision::Vocabulary vocabularyOf(const vision::Decoder &decoder,
-                                const std::vector<std::string> &keepLabels)
-{
-    std::vector<std::string> labels = decoder.labels();
-    std::erase_if(labels, [&](const std::string &label) {
-        return decoder.isClassifier() ||
-               (!keepLabels.empty() && !vision::anySelects(keepLabels, label));
-    });
-    return std::make_shared<const std::vector<std::string>>(std::move(labels));
 }
 
 } // namespace
@@ -129,7 +116,8 @@ StreamDecoder::decodingFor(const vision::ModelDescription &model,
         family = name;
     } else if (family != vision::kRawDecoder) {
         decoding->results = std::make_unique<vision::Decoder>(model, settings);
-        decoding->vocabulary = vocabularyOf(*decoding->results, settings.keepLabels);
+        decoding->vocabulary =
+            std::make_shared<std::vector<std::string>>(decoding->results->objectLabels());
         family = decoding->results->family();
         if (family == vision::kImageDecoder) {
             decoding->results.reset();

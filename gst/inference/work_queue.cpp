@@ -51,10 +51,10 @@ unsigned WorkQueue::capacity()
     return backlog_.capacity();
 }
 
-Overload WorkQueue::overload()
+bool WorkQueue::isTooSlow()
 {
     const std::scoped_lock lock(mutex_);
-    return backlog_.overload();
+    return backlog_.isTooSlow();
 }
 
 WorkQueue::Submitted WorkQueue::submit(Backlog::Entry frame, Clock::duration latency)

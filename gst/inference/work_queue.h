@@ -30,7 +30,7 @@ public:
     void schedule(Pacing pacing, std::shared_ptr<Turns> turns);
     /// As the Backlog's.
     unsigned capacity();
-    Overload overload();
+    bool isTooSlow();
 
     struct Submitted {
         /// What downstream last answered.

@@ -69,7 +69,7 @@ TEST_F(Paced, TheModelTakesTheNewestFrame)
     runFor(200ms, 4);
     runFor(200ms, 3);
     EXPECT_EQ(takeStates(), "ILLLILLW");
-    EXPECT_EQ(backlog.overload(), Overload::None);
+    EXPECT_FALSE(backlog.isTooSlow());
 }
 
 TEST_F(Paced, AQuickModelSkipsNothingOfABurst)
@@ -84,27 +84,28 @@ TEST_F(Paced, AQuickModelSkipsNothingOfABurst)
 TEST_F(Paced, AModelThatIsTooSlowIsOnlyTriedNowAndThen)
 {
     for (int run = 0; run < 3; ++run) {
-        EXPECT_EQ(backlog.overload(), Overload::None);
+        EXPECT_FALSE(backlog.isTooSlow());
         arrive();
         runFor(600ms);
     }
-    EXPECT_EQ(backlog.overload(), Overload::OneItem);
+    EXPECT_TRUE(backlog.isTooSlow());
     arrive();
     arrive(2s);
     runFor(100ms);
     EXPECT_EQ(takeStates(), "IIILI");
-    EXPECT_EQ(backlog.overload(), Overload::None);
+    EXPECT_FALSE(backlog.isTooSlow());
 }
 
 TEST_F(Paced, TheCropsOfACrowdedFrameTakeTurns)
 {
     EXPECT_THAT(runCrops(2), FieldsAre(0, 2));
-    EXPECT_EQ(backlog.overload(), Overload::None);
+    EXPECT_EQ(backlog.takeAll().back()->lateItems, 0);
     // Three quarters of 450 ms have room for eleven.
     EXPECT_THAT(runCrops(20), FieldsAre(0, 11));
-    EXPECT_EQ(backlog.overload(), Overload::AllCrops);
+    EXPECT_EQ(backlog.takeAll().back()->lateItems, 9);
     EXPECT_THAT(runCrops(20), FieldsAre(11, 11));
     EXPECT_THAT(runCrops(20, 250ms), FieldsAre(2, 5));
+    EXPECT_FALSE(backlog.isTooSlow());
     EXPECT_EQ(backlog.takeAll().back()->lateItems, 15);
 
     EXPECT_THAT(runCrops(15), FieldsAre(0, 15));

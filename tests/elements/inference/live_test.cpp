@@ -142,6 +142,8 @@ TEST_F(Live, TheObjectsOfACrowdTakeTurnsAndGetTheirOwnResults)
     for (const std::set<int> &ids : turns)
         leftOut += kCrowd - ids.size();
     EXPECT_EQ(pipeline.stats("infer").at("late-crops"), leftOut);
+    pipeline.finish();
+    EXPECT_THAT(pipeline.warnings, Contains(test::mentions("take turns")).Times(1));
 }
 
 TEST_F(Live, ASourceThatOutrunsTheModelIsNamedOnce)
