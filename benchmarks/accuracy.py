@@ -2,26 +2,14 @@
 
 from contextlib import closing
 
-import numpy as np
-
-from common import Array, Targets, print_heading, print_row
+from common import Array, Targets, print_heading, print_row, relative_errors
 from contenders import Probe
 from models import GROUPS, Case
 
-# Where boxes and scores share an output: the axis, counted from the last, on which boxes are first.
-BOX_AXES = {"yolov8n": -2, "yolo11n": -2, "yolox_nano": -1}
 
-
-def parts(case: Case, probe: Probe) -> list[Array]:
+def outputs_of(probe: Probe) -> list[Array]:
     with closing(probe):
-        if axis := BOX_AXES.get(case.name):
-            return list(np.split(probe.outputs[0], [4], axis))
         return probe.outputs
-
-
-def relative_error(actual: Array, expected: Array) -> float:
-    difference = np.abs(actual.astype(np.float64) - expected).max(initial=0)
-    return float(np.nan_to_num(difference / (np.abs(expected).max(initial=0) or 1), nan=np.inf))
 
 
 def measure(cases: list[Case], threads: int, targets: Targets) -> None:
@@ -31,8 +19,8 @@ def measure(cases: list[Case], threads: int, targets: Targets) -> None:
     worst: dict[bool, float] = {}
     for case in cases:
         arguments = (case.file, *case.inputs.values())
-        errors = list(map(relative_error, parts(case, Probe("run", threads, *arguments)),
-                          parts(case, Probe("reference", *arguments))))
+        errors = relative_errors(case.name, outputs_of(Probe("run", threads, *arguments)),
+                                 outputs_of(Probe("reference", *arguments)))
         print_row(case.name, ", ".join(f"{error:.1e}" for error in errors))
         quantised = case.name in GROUPS["int8"]
         worst[quantised] = max(worst.get(quantised, 0), *errors)

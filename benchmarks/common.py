@@ -20,6 +20,9 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 CACHE = Path(os.environ["ONNXINFER_CACHE"])  # environment.sh sets it.
 
+# Where boxes and scores share an output: the axis, counted from the last, on which boxes are first.
+BOX_AXES = {"yolov8n": -2, "yolo11n": -2, "yolox_nano": -1}
+
 
 def output_of(*command: object) -> str:
     return subprocess.run([str(word) for word in command], check=True, stdout=subprocess.PIPE,
@@ -41,6 +44,21 @@ def agree(ours: list[Array], theirs: list[Array], tolerance: float) -> bool:
                 np.allclose(actual.squeeze(), expected.squeeze(), 1e-3, margin))
 
     return len(ours) == len(theirs) and all(map(close, ours, theirs))
+
+
+def relative_errors(model: str, actual: list[Array], expected: list[Array]) -> list[float]:
+    """The largest difference over the largest value, for each output, boxes and scores apart."""
+    def parts(outputs: list[Array]) -> list[Array]:
+        axis = BOX_AXES.get(model)
+        return list(np.split(outputs[0], [4], axis)) if axis else outputs
+
+    def error(ours: Array, theirs: Array) -> float:
+        if ours.shape != theirs.shape:
+            return np.inf
+        difference = np.abs(ours.astype(np.float64) - theirs).max(initial=0)
+        return float(np.nan_to_num(difference / (np.abs(theirs).max(initial=0) or 1), nan=np.inf))
+
+    return list(map(error, parts(actual), parts(expected)))
 
 
 def print_row(*cells: object) -> None:

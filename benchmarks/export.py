@@ -91,6 +91,15 @@ def classifier(name: str, batch: Any) -> Any:
     return network
 
 
+def write_trace(network: Any, picture: Any, file: Path) -> None:
+    """For PyTorch to be timed on. Its filters are zeros, which take no room in a bundle."""
+    trace = torch.jit.trace(network, picture, check_trace=False)
+    for parameter in trace.parameters():
+        if parameter.dim() > 1:
+            parameter.zero_()
+    trace.save(str(file))
+
+
 def export(name: str, file: Path) -> None:
     torch.manual_seed(0)
     detects = name.startswith("yolo")
@@ -105,6 +114,7 @@ def export(name: str, file: Path) -> None:
     partial = file.with_suffix(".part")
     torch.onnx.export(network, batch[:1], partial, opset_version=17, dynamo=False,
                       input_names=["images"], output_names=["output0"])
+    write_trace(network, batch[:1], file.with_suffix(".pt"))
     partial.rename(file)
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import gpu_bundle
 import gpu_race
-from common import exit_with
-from models import case_of, files_of
+from common import Targets, exit_with
+from models import RECIPES, case_of, files_of
 from peers import Ncnn
 
 MODELS = ["mobilenet_v2", "resnet50", "yolov8n", "yolo11n"]
@@ -18,19 +18,24 @@ def run() -> bool:
     parser = argparse.ArgumentParser(prog="benchmarks/gpu", description=__doc__)
     parser.add_argument("models", nargs="*", metavar="MODEL", default=MODELS,
                         help="a file, or a name as for benchmarks/compare; default: %(default)s")
+    parser.add_argument("--corpus", action="store_true",
+                        help="take the test corpus's trained models instead")
     parser.add_argument("--bundle", type=Path, metavar="FILE.tar.xz",
-                        help="write a bundle for a machine with no GStreamer and no network")
+                        help="pack the models and the GPU's tests for another machine")
     gpu_race.add_options(parser)
     args = parser.parse_args()
 
-    cases = [case_of(file) for file in files_of(args.models)]
-    entries = [gpu_race.Entry(case.file, list(case.inputs.values()), case.shape_flags)
+    cases = [case_of(file) for file in files_of(list(RECIPES) if args.corpus else args.models)]
+    entries = [gpu_race.Entry(case.file, list(case.inputs.values()), case.shape_flags,
+                              case.tolerance)
                for case in cases]
     if args.bundle:
         return gpu_bundle.write(args.bundle, entries)
     for entry, case in zip(entries, cases):
         entry.load_ncnn = partial(Ncnn.load, case, len(os.sched_getaffinity(0)), vulkan=True)
-    return gpu_race.measure(entries, args)
+    targets = Targets()
+    gpu_race.measure(entries, args, targets)
+    return targets.report()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
-"""Packs the GPU benchmark for a machine with glibc 2.36 or later, Python, NumPy and a driver."""
+"""Packs the GPU's tests and benchmark for a machine with glibc 2.36, NumPy and a driver."""
 
+import json
+import os
 import re
 import shutil
 import subprocess
@@ -10,25 +12,39 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from common import BUILD, ROOT, output_of
+from common import BUILD, ROOT, Array, output_of
 from gpu_race import Entry
 
 MOST_MEGABYTES = 60
-PROGRAMS = ("benchmarks/probe", "tools/onnxinfer")
-SCRIPTS = ("common.py", "contenders.py", "gpu_race.py")
+PROGRAMS = ("benchmarks/probe", "tools/onnxinfer", "tests/gpu/gpu-test")
+SCRIPTS = ("common.py", "contenders.py", "gpu_away.py", "gpu_pytorch.py", "gpu_race.py",
+           "gpu_suite.py")
 # The other machine's own must be used, since its driver may need later ones.
 SYSTEM_LIBRARIES = re.compile(r"lib(c|m|dl|pthread|rt|resolv|stdc\+\+|gcc_s)\.so")
 
 
-def write_coarse(source: Path, destination: Path) -> None:
-    """Keeps one bit of each filter weight's mantissa, so that the model packs to a sixth."""
-    model = onnx.load(str(source))
-    for tensor in model.graph.initializer:
-        values = numpy_helper.to_array(tensor)
-        if values.dtype == np.float32 and values.ndim > 1 and values.size > 4096:
-            rounded = (values.view(np.uint32) + np.uint32(1 << 21)) & np.uint32(0xFFC00000)
-            tensor.CopyFrom(numpy_helper.from_array(rounded.view(np.float32), tensor.name))
-    onnx.save(model, str(destination))
+def coarse(values: Array, mantissa_bits: int) -> Array:
+    """So that they compress."""
+    if values.dtype != np.float32 or values.ndim < 2 or values.size <= 4096:
+        return values
+    unit = np.uint32(1 << (23 - mantissa_bits))
+    rounded: Array = (values.view(np.uint32) + unit // np.uint32(2)) // unit * unit
+    return rounded.view(np.float32)
+
+
+def add_model(folder: Path, entry: Entry) -> None:
+    """Random weights are rounded to powers of two. Trained ones stay as they are."""
+    destination = folder / entry.file.name
+    if entry.trace.exists():
+        shutil.copy(entry.trace, folder)
+        model = onnx.load(str(entry.file))
+        for tensor in model.graph.initializer:
+            values = coarse(numpy_helper.to_array(tensor), 0)
+            tensor.CopyFrom(numpy_helper.from_array(values, tensor.name))
+        onnx.save(model, str(destination))
+    else:
+        shutil.copy(entry.file, destination)
+    np.savez(destination.with_suffix(".npz"), *(coarse(values, 4) for values in entry.inputs))
 
 
 def write_script(file: Path, command: str) -> None:
@@ -37,20 +53,44 @@ def write_script(file: Path, command: str) -> None:
     file.chmod(0o755)
 
 
+def add_stripped(binary: Path, folder: Path) -> None:
+    subprocess.run(["strip", "-o", folder / binary.name, binary], check=True)
+
+
 def add_programs(folder: Path) -> None:
     libraries = folder / "lib"
     libraries.mkdir()
     listing = "".join(re.findall(r"libvulkan\.so\.1 .*\n", output_of("/sbin/ldconfig", "-p"))[:1])
-    for program in PROGRAMS:
-        name = Path(program).name
-        subprocess.run(["strip", "-o", libraries / name, BUILD / program], check=True)
-        write_script(folder / "build" / program,
-                     f'LD_LIBRARY_PATH="$here/../../lib:$LD_LIBRARY_PATH" '
-                     f'exec "$here/../../lib/{name}"')
+    for program in map(Path, PROGRAMS):
+        add_stripped(BUILD / program, libraries)
+        script = folder / "build" / program
+        path = f"$here/{os.path.relpath(libraries, script.parent)}"
+        write_script(script, f'LD_LIBRARY_PATH="{path}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}" '
+                             f'exec "{path}/{program.name}"')
         listing += output_of("ldd", BUILD / program)
     for path in set(re.findall(r"=> (/\S+)", listing)):
         if not SYSTEM_LIBRARIES.match(Path(path).name):
             shutil.copy(path, libraries)
+
+
+def fetched(script: str, *arguments: str) -> Path:
+    return Path(output_of(ROOT / "scripts" / script, *arguments).strip())
+
+
+def add_tests(folder: Path) -> None:
+    tests = folder / "tests"
+    layers = tests / "layers"
+    layers.mkdir(parents=True)
+    mesa = fetched("fetch-recent-mesa")
+    add_stripped(mesa / "lib/libVkLayer_khronos_validation.so", folder / "lib")
+    shutil.copy(mesa / "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json", layers)
+    shutil.copy(ROOT / "tests/vulkan/layers.json", layers)
+    (layers / "libtest-layers.so").symlink_to("../../lib/libtest-layers.so")
+
+    shutil.copytree(fetched("fetch-onnx-testdata"), tests / "onnx")
+    shutil.copytree(fetched("fetch-onnx-testdata", "--newest"), tests / "newest-onnx")
+    if data := os.environ.get("ONNXINFER_TEST_DATA"):
+        shutil.copytree(Path(data, "cases/run"), tests / "data/cases/run")
 
 
 def write(archive: Path, entries: list[Entry]) -> bool:
@@ -59,17 +99,19 @@ def write(archive: Path, entries: list[Entry]) -> bool:
         folder = Path(work, "onnxinfer-gpu")
         (folder / "models").mkdir(parents=True)
         for entry in entries:
-            model = folder / "models" / entry.file.name
-            write_coarse(entry.file, model)
-            np.savez(model.with_suffix(".npz"), *entry.inputs)
+            add_model(folder / "models", entry)
+        (folder / "models/index.json").write_text(json.dumps(
+            {entry.file.stem: {"shape_flags": entry.shape_flags, "tolerance": entry.tolerance}
+             for entry in entries}))
         add_programs(folder)
+        add_tests(folder)
+        (folder / "benchmarks").mkdir()
         for script in SCRIPTS:
-            (folder / "benchmarks").mkdir(exist_ok=True)
             shutil.copy(ROOT / "benchmarks" / script, folder / "benchmarks")
         write_script(folder / "run", 'ONNXINFER_CACHE="$here" OPENBLAS_NUM_THREADS=1 '
-                                     'exec python3 "$here/benchmarks/gpu_race.py"')
-        subprocess.run(["tar", "--create", "--use-compress-program=xz -2 -T0", "--file",
-                        archive.resolve(), folder.name], cwd=work, check=True)
+                                     'exec python3 "$here/benchmarks/gpu_away.py"')
+        subprocess.run(["tar", "--create", "--mode=u+w", "--use-compress-program=xz -2 -T0",
+                        "--file", archive.resolve(), folder.name], cwd=work, check=True)
     megabytes = archive.stat().st_size / 1e6
     print(f"{archive}: {megabytes:.1f} MB, of at most {MOST_MEGABYTES}. Unpack it, and start "
           f"{folder.name}/run.")

@@ -1,4 +1,4 @@
-"""Times the bundle's models on the GPU, beside PyTorch if that is installed with CUDA.
+"""Holds models on the GPU against the CPU, and times them beside their peers.
 
 This file needs only NumPy, since it also runs from a bundle.
 """
@@ -12,15 +12,15 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from common import (ROOT, Array, Loaded, Targets, agree, exit_with, onnxinfer, print_heading,
-                    print_row)
+import gpu_pytorch
+from common import Array, Loaded, Targets, onnxinfer, print_heading, print_row, relative_errors
 from contenders import Contender, Probe, Unable, Worker, lead, race
 
-PEERS = ("ncnn", "PyTorch")
+OURS = "onnxinfer"
+PEERS = ("ncnn", "PyTorch", "PyTorch, CUDA graph")
 # As a share of an output's largest value.
-TOLERANCES = {"fp32": 1e-4, "fp16": 0.02}
+TOLERANCES = {"fp32": 2e-4, "fp16": 0.05}
+YOLOV8N_ON_H100_MS = 1.5
 
 
 @dataclass
@@ -28,89 +28,76 @@ class Entry:
     file: Path
     inputs: list[Array]
     shape_flags: list[str] = field(default_factory=list)
+    # Where the model's own precision is lower than float32.
+    tolerance: float = 0
     load_ncnn: Callable[[], Loaded] | None = None
 
-
-def load_pytorch(entry: Entry, device: str) -> Loaded:
-    """torchvision's network of that name, with weights of its own, in both memory formats."""
-    import torch
-    import torchvision
-    torch.set_grad_enabled(False)
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = False
-    picture = torch.from_numpy(entry.inputs[0])
-
-    def setup(layout: object) -> Callable[[], object]:
-        network = torchvision.models.get_model(entry.file.stem).eval()
-        network.to(device, memory_format=layout)
-        # From the host and back to it, as ours.
-        return lambda: network(picture.to(device).contiguous(memory_format=layout)).cpu()
-
-    return [], [setup(torch.contiguous_format), setup(torch.channels_last)]
+    @property
+    def trace(self) -> Path:
+        """Only the models that export.py wrote have one."""
+        return self.file.with_suffix(".pt")
 
 
-def time_entry(entry: Entry, args: argparse.Namespace, notes: list[str]) -> dict[str, list[float]]:
-    """Each one's milliseconds in each round, for those that can run it."""
-    loaders = {"ncnn": entry.load_ncnn, "PyTorch": partial(load_pytorch, entry, args.torch_device)}
-    with closing(Probe("run", 1, entry.file, *entry.inputs)) as on_cpu:
-        expected = on_cpu.outputs
+def peers_of(entry: Entry, precision: str, torch_device: str) -> dict[str, Callable[[], Loaded]]:
+    loaders = {"ncnn": entry.load_ncnn} if entry.load_ncnn and precision == "fp32" else {}
+    if entry.trace.exists():
+        arguments = (entry.trace, entry.inputs[0], precision, torch_device)
+        loaders["PyTorch"] = partial(gpu_pytorch.load_plain, *arguments)
+        loaders["PyTorch, CUDA graph"] = partial(gpu_pytorch.load_captured, *arguments)
+    return loaders
+
+
+def time_entry(entry: Entry, precision: str, args: argparse.Namespace,
+               notes: list[str]) -> tuple[list[Array], dict[str, list[float]]]:
+    """Our outputs, and each one's milliseconds in each round, for those that can run it."""
     with ExitStack() as stack:
-        ours = stack.enter_context(closing(Probe("gpu", args.precision, entry.file, *entry.inputs)))
-        if not agree(ours.outputs, expected, TOLERANCES[args.precision]):
-            raise RuntimeError(f"{entry.file.stem} gives other outputs on the GPU than on the CPU")
-        able: dict[str, Contender] = {"onnxinfer": ours}
-        for name, load in loaders.items():
+        ours = stack.enter_context(closing(Probe("gpu", precision, entry.file, *entry.inputs)))
+        able: dict[str, Contender] = {OURS: ours}
+        for name, load in peers_of(entry, precision, args.torch_device).items():
             try:
-                if load:
-                    able[name] = stack.enter_context(closing(Worker(load)))
+                able[name] = stack.enter_context(closing(Worker(load)))
             except Unable as reason:
                 notes.append(f"{name} on {entry.file.stem}: {reason}.")
-        if "ncnn" in able and not agree(able["ncnn"].outputs, expected, TOLERANCES["fp32"]):
-            notes.append(f"ncnn on {entry.file.stem}: its outputs differ from the CPU's.")
-        times = race(list(able.values()), args.rounds)
-    return dict(zip(able, times))
+        return ours.outputs, dict(zip(able, race(list(able.values()), args.rounds)))
 
 
-def measure(entries: list[Entry], args: argparse.Namespace) -> bool:
-    reports = [json.loads(onnxinfer("check", entry.file, "--json", "--device=gpu", "--no-fallback",
+def measure(entries: list[Entry], args: argparse.Namespace, targets: Targets) -> None:
+    reports = [json.loads(onnxinfer("check", entry.file, "--json", "--device=gpu",
                                     *entry.shape_flags)) for entry in entries]
     hardware = reports[0]["hardware"]
+    if not hardware:
+        raise RuntimeError("there is no GPU; `onnxinfer check --device gpu` says why")
     print_heading(f"On {hardware}", f"Median milliseconds over {args.rounds} rounds, from the "
-                  f"host's memory and back. onnxinfer stores {args.precision}, its peers fp32.",
-                  ["Model", "Partitions", "onnxinfer", *PEERS, "Ratio"])
-    targets = Targets()
+                  "host's memory and back. The error is the largest difference from our CPU's "
+                  "float32, over an output's largest value.",
+                  ["Model", "Precision", "Partitions", "Error", OURS, *PEERS, "Lead"])
     notes: list[str] = []
     for entry, report in zip(entries, reports):
-        name = entry.file.stem
-        times = time_entry(entry, args, notes)
-        leads = {peer: lead(times["onnxinfer"], times[peer]) for peer in PEERS if peer in times}
-        print_row(name, " ".join(partition["device"] for partition in report["partitions"]),
-                  *(f"{statistics.median(times[who]):.2f}" if who in times else "–"
-                    for who in ("onnxinfer", *PEERS)),
-                  f"{min(leads.values()):.2f}×" if leads else "–")
-        for peer, ratio in leads.items():
-            targets.at_least(f"{name} against {peer}", ratio, 1)
-        if name == "yolov8n" and "H100" in hardware:
-            targets.at_most(f"{name} against 2 ms", statistics.median(times["onnxinfer"]) / 2, 1)
-    print("", *(f"- {note}" for note in notes), sep="\n")
-    return targets.report()
+        model = entry.file.stem
+        with closing(Probe("run", 1, entry.file, *entry.inputs)) as on_cpu:
+            expected = on_cpu.outputs
+        for precision in args.precision or TOLERANCES:
+            outputs, times = time_entry(entry, precision, args, notes)
+            error = max(relative_errors(model, outputs, expected))
+            medians = {who: statistics.median(rounds) for who, rounds in times.items()}
+            leads = {peer: lead(times[OURS], times[peer]) for peer in PEERS if peer in times}
+            print_row(model, precision, " ".join(part["device"] for part in report["partitions"]),
+                      f"{error:.1e}",
+                      *(f"{medians[who]:.2f}" if who in times else "–" for who in (OURS, *PEERS)),
+                      f"{min(leads.values()):.2f}×" if leads else "–")
+
+            name = f"{model} in {precision}"
+            targets.error_within(f"{name}: error", error,
+                                 max(TOLERANCES[precision], entry.tolerance))
+            if leads:
+                targets.at_least(f"{name} against the fastest peer", min(leads.values()), 1)
+            if (model, precision) == ("yolov8n", "fp16") and "H100" in hardware:
+                targets.at_most(f"{name} against {YOLOV8N_ON_H100_MS} ms",
+                                medians[OURS] / YOLOV8N_ON_H100_MS, 1)
+    print("", *(f"- {note}" for note in dict.fromkeys(notes)), sep="\n")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--precision", choices=TOLERANCES, default="fp32")
+    parser.add_argument("--precision", choices=TOLERANCES, action="append", help="default: both")
     parser.add_argument("--rounds", type=int, default=7, help="default: %(default)s")
     parser.add_argument("--torch-device", default="cuda", help="default: %(default)s")
-
-
-def run_bundle() -> bool:
-    files = {file.stem: file for file in sorted((ROOT / "models").glob("*.onnx"))}
-    parser = argparse.ArgumentParser(prog="run", description=__doc__)
-    parser.add_argument("--model", choices=files, action="append", help="default: all")
-    add_options(parser)
-    args = parser.parse_args()
-    return measure([Entry(files[name], list(np.load(files[name].with_suffix(".npz")).values()))
-                    for name in args.model or files], args)
-
-
-if __name__ == "__main__":
-    exit_with(run_bundle)

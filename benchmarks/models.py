@@ -135,7 +135,7 @@ def files_of(names: list[str]) -> list[Path]:
              CORPUS / "models" / f"{name}.onnx" if name in RECIPES else Path(name)
              for name in names]
     if missing := [name for name, file in zip(names, files)
-                   if name in EXPORTED and not file.exists()]:
+                   if name in EXPORTED and not (file.exists() and file.with_suffix(".pt").exists())]:
         EXPORTS.mkdir(parents=True, exist_ok=True)
         offline = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "YOLO_VERBOSE": "0",
                    "YOLO_CONFIG_DIR": str(EXPORTS)}

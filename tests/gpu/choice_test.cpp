@@ -76,11 +76,11 @@ TEST_F(DeviceChoice, TheLikeliestToBeFastestUnlessAnIndexIsGiven)
         gpuControls().otherPose = second;
         return open("device=gpu " + settings).runner.accelerator()->description();
     };
-    EXPECT_EQ(hardware(Pose::Software, Pose::Integrated), "Posed integrated GPU");
+    EXPECT_EQ(hardware(Pose::Own, Pose::Integrated), "Posed integrated GPU");
     EXPECT_EQ(hardware(Pose::Integrated, Pose::Discrete), "Posed discrete GPU");
     EXPECT_EQ(hardware(Pose::Discrete, Pose::Integrated), "Posed discrete GPU");
     EXPECT_EQ(hardware(Pose::Discrete, Pose::Pi5, "device-index=1"), "Posed Raspberry Pi 5");
-    EXPECT_THAT(hardware(Pose::Software, Pose::Discrete, "device-index=0"), mentions("llvmpipe"));
+    EXPECT_THAT(hardware(Pose::Own, Pose::Discrete, "device-index=0"), mentions("llvmpipe"));
 }
 
 TEST_F(DeviceChoice, AnIndexPastTheLastListsThoseThatThereAre)

@@ -76,8 +76,8 @@ std::string reasonsOf(const Plan &plan)
 
 int thinning(int usual)
 {
-    const char *value = std::getenv("ONNXINFER_TEST_THOROUGHLY");
-    return value && *value ? 1 : usual;
+    const char *value = std::getenv("ONNXINFER_TEST_ONE_IN");
+    return value && *value ? std::stoi(value) : usual;
 }
 
 ModelBuilder oneNode(const std::string &type, const std::vector<TensorType> &inputs,
@@ -121,7 +121,7 @@ void expectRightOnGpu(const ModelBuilder &builder, TensorList inputs, Tolerance 
 
 std::ostream &operator<<(std::ostream &stream, Pose pose)
 {
-    return stream << std::array{"Software", "Integrated", "Discrete", "Pi5"}[size_t(pose)];
+    return stream << std::array{"Own", "Integrated", "Discrete", "Pi5"}[size_t(pose)];
 }
 
 } // namespace onnxinfer::test

@@ -23,8 +23,8 @@ std::string devicesOf(const Plan &plan);
 /// Why nodes are not on the GPU, a line for each.
 std::string reasonsOf(const Plan &plan);
 
-/// Compiling shaders is slow, so tests take one in `usual` of their cases, or all of them if
-/// ONNXINFER_TEST_THOROUGHLY is set.
+/// Compiling shaders is slow, so tests take one in `usual` of their cases, or one in as many as
+/// ONNXINFER_TEST_ONE_IN says.
 int thinning(int usual);
 
 using Attributes = std::vector<ModelBuilder::Attribute>;

@@ -25,7 +25,7 @@ protected:
 };
 
 // The Pi 5 has the tiling of any integrated GPU.
-INSTANTIATE_TEST_SUITE_P(, Tilings, testing::Values(Pose::Software, Pose::Pi5, Pose::Discrete),
+INSTANTIATE_TEST_SUITE_P(, Tilings, testing::Values(Pose::Own, Pose::Pi5, Pose::Discrete),
                          testing::PrintToStringParamName());
 
 TEST_P(Tilings, WholeTilesThatOverhangTheMapAndTheFilters)

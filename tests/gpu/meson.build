@@ -20,20 +20,20 @@ gpu_test = executable('gpu-test', gpu_test_sources,
 conformance = '*OnnxBackendSuite.*:RecordedCases.*'
 gpu_tests = {
   'conformance-pi5': ['pi5', conformance],
-  'conformance': ['software', conformance],
-  'corpus': ['software', 'GpuCorpus.*'],
-  'random': ['software', '*RandomKinds.*'],
+  'conformance': ['own', conformance],
+  'corpus': ['own', 'GpuCorpus.*'],
+  'random': ['own', '*RandomKinds.*'],
   'random-pi5': ['pi5', '*RandomKinds.*'],
   'random-discrete': ['discrete', 'Layers/RandomKinds.*'],
-  'kernels': ['software', 'Tilings.*:LongestLoops.*:GpuLimits.*'],
-  'numbers': ['software', 'AwkwardFloats.*:ElementTypes.*:HalfPrecision.*'],
+  'kernels': ['own', 'Tilings.*:LongestLoops.*:GpuLimits.*'],
+  'numbers': ['own', 'AwkwardFloats.*:ElementTypes.*:HalfPrecision.*'],
 }
 # What they leave has few shaders to compile, which is work that no sanitizer sees.
 filters = []
 foreach name, settings : gpu_tests
   filters += settings[1]
 endforeach
-others = {'host': ['software', '-' + ':'.join(filters)]}
+others = {'host': ['own', '-' + ':'.join(filters)]}
 gpu_tests = get_option('b_sanitize') == 'none' ? gpu_tests + others : others
 
 seed = 0

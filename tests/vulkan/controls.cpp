@@ -25,10 +25,10 @@ void insist(bool condition, const char *complaint)
 
 Pose usualPose()
 {
-    constexpr std::array<std::string_view, 4> names{"software", "integrated", "discrete", "pi5"};
+    constexpr std::array<std::string_view, 4> names{"own", "integrated", "discrete", "pi5"};
     const char *name = std::getenv("ONNXINFER_TEST_GPU");
     const auto *found = name ? std::ranges::find(names, name) : names.begin();
-    insist(found != names.end(), "ONNXINFER_TEST_GPU is software, integrated, discrete or pi5");
+    insist(found != names.end(), "ONNXINFER_TEST_GPU is own, integrated, discrete or pi5");
     return Pose(found - names.begin());
 }
 

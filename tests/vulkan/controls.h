@@ -7,8 +7,8 @@
 
 namespace onnxinfer::test {
 
-/// What lavapipe passes itself off as.
-enum class Pose : uint8_t { Software, Integrated, Discrete, Pi5 };
+/// What the driver passes its device off as.
+enum class Pose : uint8_t { Own, Integrated, Discrete, Pi5 };
 
 /// Its members may be changed from any thread, and reach child processes too. Zero changes nothing.
 struct GpuControls {
@@ -46,7 +46,7 @@ struct GpuControls {
     void runOutOfMemory(uint64_t nth = 1) { fullAtAllocation = allocations + nth; }
     void loseDevice(uint64_t nth = 1) { lostAtSubmission = submissions + nth; }
 
-    /// Clears everything, and takes the pose that ONNXINFER_TEST_GPU names: software (as when it is
+    /// Clears everything, and takes the pose that ONNXINFER_TEST_GPU names: own (as when it is
     /// not set), integrated, discrete or pi5. A lost device stays lost.
     [[gnu::visibility("default")]] void reset();
 };

@@ -13,7 +13,7 @@ vulkan_test_dep = declare_dependency(
   link_with: vulkan_layers, dependencies: test_support_dep)
 
 vulkan_test_env = {
-  'ONNXINFER_TEST_GPU': 'software',
+  'ONNXINFER_TEST_GPU': 'own',
   'VK_DRIVER_FILES': meson.current_build_dir() / 'lavapipe.json',
   'VK_ADD_LAYER_PATH': meson.current_build_dir() / 'layers.json',
   'VK_INSTANCE_LAYERS': 'VK_LAYER_ONNXINFER_tests',

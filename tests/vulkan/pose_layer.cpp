@@ -40,7 +40,7 @@ void describe(VkPhysicalDevice hardware, VkPhysicalDeviceProperties &properties)
         std::snprintf(properties.deviceName, sizeof(properties.deviceName), "%s", name);
     };
     switch (poseOf(hardware)) {
-    case Pose::Software: break;
+    case Pose::Own: break;
     case Pose::Integrated:
         become(VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU, "Posed integrated GPU");
         break;

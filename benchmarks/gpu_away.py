@@ -1,0 +1,35 @@
+"""Tests this machine's GPU, and times the bundle's models on it."""
+
+import argparse
+import json
+
+import numpy as np
+
+import gpu_race
+import gpu_suite
+from common import ROOT, Targets, exit_with
+
+MODELS = ROOT / "models"
+
+
+def run() -> bool:
+    described = json.loads((MODELS / "index.json").read_text())
+    parser = argparse.ArgumentParser(prog="run", description=__doc__)
+    parser.add_argument("--only", choices=("tests", "models"))
+    parser.add_argument("--model", choices=described, action="append", help="default: all")
+    gpu_race.add_options(parser)
+    args = parser.parse_args()
+
+    targets = Targets()
+    if args.only != "models":
+        gpu_suite.measure(targets)
+    if args.only != "tests":
+        entries = [gpu_race.Entry(MODELS / f"{name}.onnx",
+                                  list(np.load(MODELS / f"{name}.npz").values()), **described[name])
+                   for name in args.model or described]
+        gpu_race.measure(entries, args, targets)
+    return targets.report()
+
+
+if __name__ == "__main__":
+    exit_with(run)

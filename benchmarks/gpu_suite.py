@@ -1,0 +1,67 @@
+"""Runs the bundle's copy of tests/gpu on this machine's own driver, under validation."""
+
+import os
+import re
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from common import ROOT, Targets, print_heading, print_row
+
+TESTS = ROOT / "tests"
+# Those whose cases a seed divides among several processes.
+SAMPLED = {
+    "ONNX's cases": "*OnnxBackendSuite.*",
+    "Random models": "*RandomKinds.*:HalfPrecision.RandomNetworks*",
+}
+WHOLE = {
+    "Recorded cases": "RecordedCases.*",
+    "Tilings": "Tilings.*",
+    "Methods": "Methods.*",
+    "Limits": "LongestLoops.*:GpuLimits.*",
+    "Awkward floats": "AwkwardFloats.*",
+    "Types and precisions": "ElementTypes.*:HalfPrecision.*-*.RandomNetworks*",
+}
+SHARES = 4
+# One more than a multiple of SHARES, and more than a share's random models.
+SEED_STEP = 1001
+
+
+def run_share(pattern: str, share: int, shares: int) -> tuple[int, int, float]:
+    """Returns the tests that passed and failed, and the seconds. What failed is printed."""
+    environment = {
+        "ONNXINFER_TEST_GPU": "own",
+        "ONNXINFER_TEST_ONE_IN": str(shares),
+        "ONNXINFER_ONNX_TESTDATA": str(TESTS / "onnx"),
+        "ONNXINFER_NEWEST_ONNX_TESTDATA": str(TESTS / "newest-onnx"),
+        "VK_LAYER_PATH": str(TESTS / "layers"),
+        "VK_INSTANCE_LAYERS": "VK_LAYER_ONNXINFER_tests",
+        "VK_LAYER_VALIDATE_SYNC": "1",
+    }
+    if (TESTS / "data").exists():
+        environment["ONNXINFER_TEST_DATA"] = str(TESTS / "data")
+    start = time.monotonic()
+    result = subprocess.run(
+        [ROOT / "build/tests/gpu/gpu-test", "--gtest_brief=1", f"--gtest_filter={pattern}",
+         f"--gtest_random_seed={share * SEED_STEP}"],
+        env=os.environ | environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if result.returncode != 0:
+        print(result.stdout, flush=True)
+    passed = sum(map(int, re.findall(r"\[  PASSED  \] (\d+)", result.stdout)))
+    failed = max(result.stdout.count("[  FAILED  ]"), int(result.returncode != 0))
+    return passed, failed, time.monotonic() - start
+
+
+def measure(targets: Targets) -> None:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        runs = {name: [pool.submit(run_share, pattern, share, shares) for share in range(shares)]
+                for suites, shares in ((SAMPLED, SHARES), (WHOLE, 1))
+                for name, pattern in suites.items()}
+    print_heading("Correctness", "Against recorded results and the reference kernels, under "
+                  "Vulkan's validation layer.", ["Suite", "Passed", "Failed", "Seconds"])
+    failures = 0
+    for name, futures in runs.items():
+        passed, failed, seconds = zip(*(future.result() for future in futures))
+        print_row(name, sum(passed), sum(failed), f"{max(seconds):.0f}")
+        failures += sum(failed)
+    targets.error_within("Tests that failed", failures, 0)
