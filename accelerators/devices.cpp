@@ -39,7 +39,8 @@ std::shared_ptr<const Accelerator> openDevice(const DeviceRequest &request, Devi
     const int index = request.vendor.deviceIndex;
     if (request.device == Device::Auto && !gpu::isRealGpu(index))
         return nullptr;
-    return gpu::createAccelerator({index, request.precision == Precision::Fp16});
+    return gpu::createAccelerator(
+        {index, request.precision == Precision::Fp16 || request.precision == Precision::Reduced});
 }
 
 } // namespace onnxinfer

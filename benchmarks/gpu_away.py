@@ -21,7 +21,7 @@ def run() -> bool:
     args = parser.parse_args()
 
     targets = Targets()
-    if args.only != "models":
+    if args.only != "models" and gpu_suite.TESTS.exists():
         gpu_suite.measure(targets)
     if args.only != "tests":
         entries = [gpu_race.Entry(MODELS / f"{name}.onnx",

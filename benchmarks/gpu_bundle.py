@@ -93,7 +93,7 @@ def add_tests(folder: Path) -> None:
         shutil.copytree(Path(data, "cases/run"), tests / "data/cases/run")
 
 
-def write(archive: Path, entries: list[Entry]) -> bool:
+def write(archive: Path, entries: list[Entry], has_tests: bool) -> bool:
     """Returns whether it is small enough."""
     with tempfile.TemporaryDirectory() as work:
         folder = Path(work, "onnxinfer-gpu")
@@ -101,17 +101,19 @@ def write(archive: Path, entries: list[Entry]) -> bool:
         for entry in entries:
             add_model(folder / "models", entry)
         (folder / "models/index.json").write_text(json.dumps(
-            {entry.file.stem: {"shape_flags": entry.shape_flags, "tolerance": entry.tolerance}
-             for entry in entries}))
+            {entry.file.stem: {"shape_flags": entry.shape_flags, "tolerance": entry.tolerance,
+                               "scores": entry.scores} for entry in entries}))
         add_programs(folder)
-        add_tests(folder)
+        if has_tests:
+            add_tests(folder)
         (folder / "benchmarks").mkdir()
         for script in SCRIPTS:
             shutil.copy(ROOT / "benchmarks" / script, folder / "benchmarks")
         write_script(folder / "run", 'ONNXINFER_CACHE="$here" OPENBLAS_NUM_THREADS=1 '
                                      'exec python3 "$here/benchmarks/gpu_away.py"')
-        subprocess.run(["tar", "--create", "--mode=u+w", "--use-compress-program=xz -2 -T0",
-                        "--file", archive.resolve(), folder.name], cwd=work, check=True)
+        subprocess.run(["tar", "--create", "--mode=u+w", "--sort=name",
+                        "--use-compress-program=xz -4 -T0", "--file", archive.resolve(),
+                        folder.name], cwd=work, check=True)
     megabytes = archive.stat().st_size / 1e6
     print(f"{archive}: {megabytes:.1f} MB, of at most {MOST_MEGABYTES}. Unpack it, and start "
           f"{folder.name}/run.")

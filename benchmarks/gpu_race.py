@@ -17,6 +17,8 @@ from common import Array, Loaded, Targets, onnxinfer, print_heading, print_row, 
 from contenders import Contender, Probe, Unable, Worker, lead, race
 
 OURS = "onnxinfer"
+STREAMS, FRAMES = 4, 8
+IN_STREAMS = f"In {STREAMS} streams"
 PEERS = ("ncnn", "PyTorch", "PyTorch, CUDA graph")
 # As a share of an output's largest value.
 TOLERANCES = {"fp32": 2e-4, "fp16": 0.05}
@@ -28,8 +30,9 @@ class Entry:
     file: Path
     inputs: list[Array]
     shape_flags: list[str] = field(default_factory=list)
-    # Where the model's own precision is lower than float32.
+    # As in a Recipe.
     tolerance: float = 0
+    scores: int | None = None
     load_ncnn: Callable[[], Loaded] | None = None
 
     @property
@@ -51,14 +54,22 @@ def time_entry(entry: Entry, precision: str, args: argparse.Namespace,
                notes: list[str]) -> tuple[list[Array], dict[str, list[float]]]:
     """Our outputs, and each one's milliseconds in each round, for those that can run it."""
     with ExitStack() as stack:
-        ours = stack.enter_context(closing(Probe("gpu", precision, entry.file, *entry.inputs)))
+        def probe(verb: str, *arguments: object) -> Probe:
+            return stack.enter_context(closing(Probe(verb, *arguments, entry.file, *entry.inputs)))
+
+        ours = probe("gpu", precision)
         able: dict[str, Contender] = {OURS: ours}
+        if args.streams:
+            able[IN_STREAMS] = probe("streams", precision, STREAMS, FRAMES)
         for name, load in peers_of(entry, precision, args.torch_device).items():
             try:
                 able[name] = stack.enter_context(closing(Worker(load)))
             except Unable as reason:
                 notes.append(f"{name} on {entry.file.stem}: {reason}.")
-        return ours.outputs, dict(zip(able, race(list(able.values()), args.rounds)))
+        times = dict(zip(able, race(list(able.values()), args.rounds)))
+    if args.streams:
+        times[IN_STREAMS] = [time / (STREAMS * FRAMES) for time in times[IN_STREAMS]]
+    return ours.outputs, times
 
 
 def measure(entries: list[Entry], args: argparse.Namespace, targets: Targets) -> None:
@@ -70,7 +81,7 @@ def measure(entries: list[Entry], args: argparse.Namespace, targets: Targets) ->
     print_heading(f"On {hardware}", f"Median milliseconds over {args.rounds} rounds, from the "
                   "host's memory and back. The error is the largest difference from our CPU's "
                   "float32, over an output's largest value.",
-                  ["Model", "Precision", "Partitions", "Error", OURS, *PEERS, "Lead"])
+                  ["Model", "Precision", "Partitions", "Error", OURS, *PEERS, "Lead", IN_STREAMS])
     notes: list[str] = []
     for entry, report in zip(entries, reports):
         model = entry.file.stem
@@ -78,13 +89,16 @@ def measure(entries: list[Entry], args: argparse.Namespace, targets: Targets) ->
             expected = on_cpu.outputs
         for precision in args.precision or TOLERANCES:
             outputs, times = time_entry(entry, precision, args, notes)
-            error = max(relative_errors(model, outputs, expected))
+            errors = relative_errors(model, outputs, expected)
+            error = (max(errors) if precision == "fp32" or entry.scores is None else
+                     errors[entry.scores])
             medians = {who: statistics.median(rounds) for who, rounds in times.items()}
             leads = {peer: lead(times[OURS], times[peer]) for peer in PEERS if peer in times}
             print_row(model, precision, " ".join(part["device"] for part in report["partitions"]),
                       f"{error:.1e}",
                       *(f"{medians[who]:.2f}" if who in times else "–" for who in (OURS, *PEERS)),
-                      f"{min(leads.values()):.2f}×" if leads else "–")
+                      f"{min(leads.values()):.2f}×" if leads else "–",
+                      f"{medians[IN_STREAMS]:.2f}" if args.streams else "–")
 
             name = f"{model} in {precision}"
             targets.error_within(f"{name}: error", error,
@@ -100,4 +114,6 @@ def measure(entries: list[Entry], args: argparse.Namespace, targets: Targets) ->
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--precision", choices=TOLERANCES, action="append", help="default: both")
     parser.add_argument("--rounds", type=int, default=7, help="default: %(default)s")
+    parser.add_argument("--no-streams", dest="streams", action="store_false",
+                        help=f"leave out the time for each frame in {STREAMS} streams")
     parser.add_argument("--torch-device", default="cuda", help="default: %(default)s")

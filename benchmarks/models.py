@@ -41,12 +41,14 @@ class Recipe:
     values: dict[str, int] = field(default_factory=dict)
     # As a share of an output's largest value, where precision is lower than float32.
     tolerance: float = 0
+    # Of a model that ranks: the output with its scores. Rounding reorders the others.
+    scores: int | None = None
 
 
 RECIPES = {
     "bodypix_050_s16": Recipe("signer.png", 127.5, 127.5, {"input": "1x257x257x3"}),
     "deeplab_v3_257": Recipe("astronaut.png", 127.5, 127.5),
-    "deimv2_atto": Recipe(spread=255, values={"orig_target_sizes": 320}),
+    "deimv2_atto": Recipe(spread=255, values={"orig_target_sizes": 320}, scores=2),
     "mobilenet_v2_qdq": Recipe("chelsea.png", 115, 58, tolerance=0.05),
     "nanodet_m_320": Recipe(mean=115, spread=58),
     "person_reid_0288": Recipe("astronaut.png"),
@@ -80,6 +82,7 @@ class Case:
     file: Path
     inputs: Inputs
     tolerance: float
+    scores: int | None
 
     @property
     def name(self) -> str:
@@ -108,7 +111,7 @@ def case_of(file: Path) -> Case:
         inputs[first] = picture_like(inputs[first], CORPUS / "media" / recipe.picture, recipe)
     for name, value in recipe.values.items():
         inputs[name] = np.full_like(inputs[name], value)
-    return Case(file, inputs, recipe.tolerance)
+    return Case(file, inputs, recipe.tolerance, recipe.scores)
 
 
 def exporting_python() -> Path:

@@ -2,6 +2,7 @@
 //
 //     probe run FOLDER THREADS MODEL [INPUT...]
 //     probe gpu FOLDER fp32|fp16 MODEL [INPUT...]
+//     probe streams FOLDER fp32|fp16 STREAMS FRAMES MODEL [INPUT...]
 //     probe worker FOLDER RUNTIME MODEL [INPUT...]
 //     probe reference FOLDER MODEL [INPUT...]
 //     probe convert FOLDER NV12 SIZE planar|interleaved
@@ -20,6 +21,7 @@
 #include "tools/tensor_files.h"
 
 #include <chrono>
+#include <future>
 #include <iostream>
 
 namespace {
@@ -127,6 +129,36 @@ void serveModel(const char *folder, Arguments files, const Backend &backend)
     });
 }
 
+/// A run is that many frames in each of that many streams, side by side.
+void serveStreams(const char *folder, int streams, int frames, Arguments files,
+                  const Accelerators &accelerators)
+{
+    std::vector<Tensor> inputs;
+    std::ranges::transform(files.subspan(1), std::back_inserter(inputs), tools::readTensorFile);
+    const Runner first(std::make_shared<Model>(files[0]), accelerators, 1);
+    std::vector<Runner> runners;
+    std::generate_n(std::back_inserter(runners), streams, [&] { return first.sibling(); });
+    const auto runAll = [&] {
+        std::vector<std::future<void>> running;
+        running.reserve(runners.size());
+        for (Runner &runner : runners) {
+            running.push_back(
+                std::async(std::launch::async, [&, &job = runner.jobFor(typesOf(inputs))] {
+                    for (int frame = 0; frame < frames; ++frame)
+                        job.run(inputs);
+                }));
+        }
+        std::ranges::for_each(running, &std::future<void>::get);
+    };
+    serve(folder, {}, runAll);
+}
+
+Accelerators gpuThenCpu(std::string_view precision)
+{
+    return {gpu::createAccelerator({.storesHalves = precision == "fp16"}),
+            cpu::createAccelerator()};
+}
+
 void serveConverter(const char *folder, const Tensor &nv12, int size, bool interleaved)
 {
     const int width = static_cast<int>(nv12.shape()[1]);
@@ -162,9 +194,10 @@ void dispatch(Arguments words)
                 threads);
         serveModel(words[1], words.subspan(3), {{cpu::createAccelerator()}, pool, threads});
     } else if (verb == "gpu" && words.size() >= 4) {
-        const auto device =
-            gpu::createAccelerator({.storesHalves = std::string_view(words[2]) == "fp16"});
-        serveModel(words[1], words.subspan(3), {{device, cpu::createAccelerator()}, pool});
+        serveModel(words[1], words.subspan(3), {gpuThenCpu(words[2]), pool});
+    } else if (verb == "streams" && words.size() >= 6) {
+        serveStreams(words[1], std::stoi(words[3]), std::stoi(words[4]), words.subspan(5),
+                     gpuThenCpu(words[2]));
     } else if (verb == "worker" && words.size() >= 4) {
         const auto onCpu = cpu::createAccelerator();
         const auto device =

@@ -69,7 +69,8 @@ CLI::App &addVerb(CLI::App &app, const std::string &name, const std::string &hel
                options);
     addSetting(verb, "provider-options", "Its options, as key=value,key=value", options);
     addSetting(verb, "runtime-library", "The path of the vendor's libonnxruntime.so", options);
-    addSetting(verb, "precision", "With fp16, a GPU's convolutions read float16", options)
+    addSetting(verb, "precision", "With fp16 or reduced, a GPU's convolutions read float16",
+               options)
         ->check(CLI::IsMember(
             std::vector<std::string>(std::begin(kPrecisionNames), std::end(kPrecisionNames))));
     verb.add_flag_callback(

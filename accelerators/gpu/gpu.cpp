@@ -2,34 +2,52 @@
 
 #include "accelerators/gpu/kernel.h"
 #include "accelerators/gpu/program.h"
+#include "accelerators/gpu/tuning.h"
 #include "engine/ops/conv.h"
+#include "engine/ops/integer_conv.h"
 #include "engine/ops/matmul.h"
 
 namespace onnxinfer::gpu {
 namespace {
 
-Target targetFor(const Hardware &hardware, bool storesHalves)
+/// For each model, in each process.
+constexpr std::chrono::seconds kTuningTime(10);
+
+Target targetFor(const Context &context, bool storesHalves)
 {
-    // Shaders count elements in 32 bits, with a sign.
-    const int64_t reach =
-        std::min<int64_t>(hardware.properties.limits.maxStorageBufferRange, INT32_MAX);
-    switch (hardware.properties.deviceType) {
-    case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return {reach, storesHalves, 32768, 8, 2};
-    // A larger tile would run faster on lavapipe, but takes far longer to compile.
-    case VK_PHYSICAL_DEVICE_TYPE_CPU: return {reach, storesHalves, 128, 8, 2};
-    default: return {reach, storesHalves, 4096, 4, 2};
+    const VkPhysicalDeviceLimits &limits = context.limits();
+    Target target{
+        // Shaders count elements in 32 bits, with a sign.
+        .largestBlock = std::min<int64_t>(limits.maxStorageBufferRange, INT32_MAX),
+        .storesHalves = storesHalves,
+        .busyInvocations = 4096,
+        .tilePixels = 4,
+        .tileVectors = 2,
+        .largestGroup =
+            int(std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0])),
+        .sharedBytes = limits.maxComputeSharedMemorySize,
+        .matrixUnit = context.queues().matrixUnit,
+    };
+    if (context.hardware().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) {
+        target.busyInvocations = 32768;
+        target.tilePixels = 8;
+    } else if (context.hardware().isSoftware()) {
+        target.busyInvocations = 128;
     }
+    return target;
 }
 
 class GpuAccelerator final : public Accelerator {
 public:
-    GpuAccelerator(std::shared_ptr<Context> context, bool storesHalves)
-        : context_(std::move(context)), target_(targetFor(context_->hardware(), storesHalves))
+    GpuAccelerator(std::shared_ptr<Context> context, Options options)
+        : context_(std::move(context)), options_(std::move(options)),
+          target_(targetFor(*context_, options_.storesHalves)),
+          tuner_(context_->hardware().isSoftware() ? std::chrono::seconds(0) : kTuningTime)
     {
     }
 
     const std::shared_ptr<Context> &context() const { return context_; }
-    const Target &target() const { return target_; }
+    const Options &options() const { return options_; }
 
     std::string_view device() const override { return "gpu"; }
     std::string description() const override { return context_->hardware().name(); }
@@ -42,7 +60,8 @@ public:
     Refusal objection(const Graph &partition) const override
     {
         const auto multiplies = [](const Node &node) {
-            return node.as<ops::Conv>() || node.as<ops::MatMul>() || node.as<ops::Attention>();
+            return node.as<ops::Conv>() || node.as<ops::IntegerConv>() || node.as<ops::MatMul>() ||
+                   node.as<ops::Attention>();
         };
         if (std::ranges::any_of(partition.nodes, multiplies))
             return std::nullopt;
@@ -51,7 +70,13 @@ public:
 
     std::unique_ptr<CompiledPartition> compile(const Graph &partition) const override
     {
-        return std::make_unique<Program>(context_, partition, target_);
+        return std::make_unique<Program>(context_, partition, target_, [&](const Program &program) {
+            if (!options_.chooseMethod)
+                return tuner_.choose(program);
+            std::vector<size_t> methods(program.steps().size());
+            std::ranges::transform(program.steps(), methods.begin(), options_.chooseMethod);
+            return methods;
+        });
     }
 
     bool reaches(const DeviceBytes &place) const override
@@ -62,7 +87,9 @@ public:
 
 private:
     std::shared_ptr<Context> context_;
+    Options options_;
     Target target_;
+    mutable Tuner tuner_;
 };
 
 /// Loading every installed driver takes a tenth of a second, which most servers can be spared.
@@ -93,7 +120,7 @@ bool isVulkanConfigured()
 
 std::shared_ptr<const Accelerator> createAccelerator(const Options &options)
 {
-    return std::make_shared<GpuAccelerator>(Context::open(options.index), options.storesHalves);
+    return std::make_shared<GpuAccelerator>(Context::open(options.index), options);
 }
 
 bool isRealGpu(int index)
@@ -116,8 +143,7 @@ std::shared_ptr<const Accelerator> movedTo(const Accelerator &accelerator,
                                            std::shared_ptr<Context> context)
 {
     return std::make_shared<GpuAccelerator>(
-        std::move(context),
-        dynamic_cast<const GpuAccelerator &>(accelerator).target().storesHalves);
+        std::move(context), dynamic_cast<const GpuAccelerator &>(accelerator).options());
 }
 
 } // namespace onnxinfer::gpu

@@ -6,12 +6,16 @@
 namespace onnxinfer::gpu {
 
 class Context;
+struct Step;
 
 struct Options {
     /// As `vulkaninfo` numbers devices; -1 is the likeliest to be fastest.
     int index = -1;
-    /// Whether convolutions read float16. They still compute in float32.
+    /// Whether convolutions read float16. Their sums are still float32.
     bool storesHalves = false;
+    /// For tests: gives the number of the method that a step is to use. Without it, a real GPU
+    /// times the likeliest.
+    std::function<size_t(const Step &step)> chooseMethod;
 };
 
 /// Throws DeviceFailure if there is no such GPU.

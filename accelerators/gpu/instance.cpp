@@ -1,6 +1,7 @@
 #include "accelerators/gpu/instance.h"
 
 #include "engine/base/error.h"
+#include "engine/runtime/thread_pool.h"
 
 #include <utility>
 
@@ -13,6 +14,26 @@ size_t bytesOf(const Graph &graph, std::span<const NodeId> ids)
     for (const NodeId id : ids)
         bytes += graph[id].type.byteSize();
     return bytes;
+}
+
+/// Waits for all that has been submitted to a queue.
+void drain(const std::shared_ptr<Context> &context, size_t queue)
+{
+    Commands nothing(context);
+    nothing.begin();
+    nothing.end();
+    nothing.submit(queue);
+    nothing.wait();
+}
+
+/// One core copies a detector's input and output no faster than a large GPU runs the model.
+void copyTogether(Team &team, const std::byte *from, size_t size, std::byte *to)
+{
+    constexpr size_t piece = size_t{128} << 10;
+    team.forEach(divideUp(int64_t(size), piece), [&](int64_t index, int /*slot*/) {
+        const size_t start = index * piece;
+        std::copy_n(from + start, std::min(piece, size - start), to + start);
+    });
 }
 
 } // namespace
@@ -29,16 +50,16 @@ Instance::Instance(const Program &program)
     record(steps_);
 }
 
-void Instance::record(Commands &commands, VkQueryPool times) const
+void Instance::record(Commands &commands, Stopwatch *stopwatch) const
 {
-    const auto count = uint32_t(program_.steps().size());
+    const auto recordStep = [&](size_t step) {
+        program_.record(step, program_.dispatch(step), arena_, commands);
+    };
     commands.begin();
-    for (uint32_t step = 0; step <= count; ++step) {
-        if (times)
-            commands.writeTime(times, step, count + 1);
-        if (step < count)
-            program_.record(step, arena_, commands);
-    }
+    if (stopwatch)
+        stopwatch->record(commands, program_.order(), recordStep);
+    else
+        std::ranges::for_each(program_.order(), recordStep);
     for (size_t i = 0, offset = 0; i < program_.graph().outputs.size(); ++i) {
         const Range output = program_.output(i, arena_);
         commands.copy(output, downloads_.range(offset, output.range));
@@ -47,19 +68,23 @@ void Instance::record(Commands &commands, VkQueryPool times) const
     commands.end();
 }
 
-void Instance::recordInputs(TensorList inputs)
+std::optional<size_t> Instance::recordInputs(TensorList inputs, Team &team)
 {
     inputs_.begin();
     deviceInputs_.clear();
     size_t uploaded = 0;
+    std::optional<size_t> queue;
     for (size_t i = 0; i < inputs.size(); ++i) {
         const Range place = program_.input(i, arena_);
         if (const auto &onDevice = inputs[i].deviceBytes()) {
             const auto &bytes = static_cast<const BufferBytes &>(*onDevice);
             inputs_.copy(bytes.buffer->range(bytes.offset, place.range), place);
             deviceInputs_.push_back(onDevice);
+            if (const auto other = std::exchange(queue, bytes.buffer->queue());
+                other && other != queue)
+                drain(program_.context(), *other);
         } else {
-            std::copy_n(inputs[i].bytes(), place.range, uploads_.mapped() + uploaded);
+            copyTogether(team, inputs[i].bytes(), place.range, uploads_.mapped() + uploaded);
             inputs_.copy(uploads_.range(uploaded, place.range), place);
             uploaded += place.range;
         }
@@ -69,12 +94,13 @@ void Instance::recordInputs(TensorList inputs)
         uploads_.flush();
         ++context_.uploads;
     }
+    return queue;
 }
 
 void Instance::run(TensorList inputs, TensorList outputs, const RunContext &run)
 {
-    recordInputs(inputs);
-    inputs_.submit(run.profiler ? &timed() : &steps_);
+    const std::optional<size_t> queue = recordInputs(inputs, run.team);
+    inputs_.submit(queue, run.profiler ? &timed() : &steps_);
     if (!inputs_.wait(run.stop))
         return;
     deviceInputs_.clear();
@@ -82,8 +108,8 @@ void Instance::run(TensorList inputs, TensorList outputs, const RunContext &run)
     downloads_.invalidate();
     const std::byte *next = downloads_.mapped();
     for (const Tensor &output : outputs)
-        std::copy_n(std::exchange(next, next + output.byteSize()), output.byteSize(),
-                    output.bytes());
+        copyTogether(run.team, std::exchange(next, next + output.byteSize()), output.byteSize(),
+                     output.bytes());
     ++context_.downloads;
     if (run.profiler)
         report(run.profiler);
@@ -93,30 +119,19 @@ const Commands &Instance::timed()
 {
     if (timedSteps_)
         return *timedSteps_;
-    require(context_.hardware().queueFamilies[context_.queue().family].timestampValidBits > 0,
-            "{} cannot time its work", context_.hardware().name());
-    times_ = {context_, context_.api().vkCreateQueryPool, context_.api().vkDestroyQueryPool,
-              VkQueryPoolCreateInfo{.sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO,
-                                    .queryType = VK_QUERY_TYPE_TIMESTAMP,
-                                    .queryCount = uint32_t(program_.steps().size()) + 1}};
+    require(Stopwatch::worksOn(context_), "{} cannot time its work", context_.hardware().name());
+    stopwatch_ = std::make_unique<Stopwatch>(context_, program_.steps().size());
     auto commands = std::make_unique<Commands>(program_.context());
-    record(*commands, times_.get());
+    record(*commands, stopwatch_.get());
     return *(timedSteps_ = std::move(commands));
 }
 
 void Instance::report(const Profiler &profiler) const
 {
     const std::vector<Step> &steps = program_.steps();
-    std::vector<uint64_t> ticks(steps.size() + 1);
-    context_.check(context_.api().vkGetQueryPoolResults(
-                       context_.device(), times_.get(), 0, uint32_t(ticks.size()),
-                       std::span(ticks).size_bytes(), ticks.data(), sizeof(uint64_t),
-                       VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
-                   "read the GPU's times");
-    const double tickMilliseconds = context_.limits().timestampPeriod * 1e-6;
+    const std::vector<double> times = stopwatch_->milliseconds();
     for (size_t i = 0; i < steps.size(); ++i)
-        profiler(program_.graph()[steps[i].node], program_.kernelName(steps[i].node),
-                 double(ticks[i + 1] - ticks[i]) * tickMilliseconds);
+        profiler(program_.graph()[steps[i].node], program_.kernelName(steps[i].node), times[i]);
 }
 
 } // namespace onnxinfer::gpu

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "accelerators/gpu/program.h"
+#include "accelerators/gpu/vulkan/stopwatch.h"
 
 namespace onnxinfer::gpu {
 
@@ -14,9 +15,10 @@ public:
     void run(TensorList inputs, TensorList outputs, const RunContext &run) override;
 
 private:
-    /// With `times`, the steps run one after another and each is timed.
-    void record(Commands &commands, VkQueryPool times = VK_NULL_HANDLE) const;
-    void recordInputs(TensorList inputs);
+    /// With a stopwatch, the steps run one after another and each is timed.
+    void record(Commands &commands, Stopwatch *stopwatch = nullptr) const;
+    /// Returns the queue on which inputs may still be being made.
+    std::optional<size_t> recordInputs(TensorList inputs, Team &team);
     const Commands &timed();
     void report(const Profiler &profiler) const;
 
@@ -28,7 +30,7 @@ private:
     Buffer downloads_;
     /// An interrupted run may still be reading them.
     std::vector<std::shared_ptr<const DeviceBytes>> deviceInputs_;
-    Owned<VkQueryPool> times_;
+    std::unique_ptr<Stopwatch> stopwatch_;
     Commands steps_;
     std::unique_ptr<Commands> timedSteps_;
     Commands inputs_; // Last, since it waits for all the others.

@@ -34,7 +34,8 @@ Refusal refuseValue(const Graph &graph, NodeId id, const Target &target)
 const Kernel *findKernel(const Node &node)
 {
     static const std::array tables{layerKernels(), elementwiseKernels(), movementKernels(),
-                                   lineKernels(), resamplingKernels()};
+                                   lineKernels(),  resamplingKernels(),  attentionKernels(),
+                                   byteKernels()};
     for (const KernelTable &table : tables) {
         for (const auto &[matches, kernel] : table) {
             if (matches(node))
@@ -58,6 +59,20 @@ Refusal refusal(const Graph &graph, const Node &node, const Target &target)
     if (Refusal reason = refuseValue(graph, NodeId(&node - graph.nodes.data()), target))
         return reason;
     return kernel->refusal(graph, node, target);
+}
+
+void leadWithFirstBusy(std::vector<Method> &methods, const Target &target)
+{
+    const auto isBusy = [&](const Method &method) {
+        return method.invocations >= target.busyInvocations;
+    };
+    std::ranges::rotate(methods, std::find_if(methods.begin(), methods.end() - 1, isBusy));
+}
+
+Refusal firstOf(std::initializer_list<Refusal> reasons)
+{
+    const auto *first = std::ranges::find_if(reasons, &Refusal::has_value);
+    return first == reasons.end() ? std::nullopt : *first;
 }
 
 Refusal refuseFunction(const ops::Unary &function)

@@ -48,6 +48,8 @@ KernelEntry kernelFor(std::string_view name, View (*lower)(const Operator &, con
              [lower](const Site &site) { return lower(*site.node.as<Operator>(), site); }}};
 }
 
+KernelTable attentionKernels();
+KernelTable byteKernels();
 KernelTable elementwiseKernels();
 KernelTable layerKernels();
 KernelTable lineKernels();
@@ -59,7 +61,12 @@ const Kernel *findKernel(const Node &node);
 /// Why a computed node cannot run on the GPU.
 Refusal refusal(const Graph &graph, const Node &node, const Target &target);
 
+/// Of methods with ever more invocations, puts first the first that keeps the GPU busy, or else the
+/// last.
+void leadWithFirstBusy(std::vector<Method> &methods, const Target &target);
+
 // What the kernels' own refusals share.
+Refusal firstOf(std::initializer_list<Refusal> reasons);
 Refusal refuseFunction(const ops::Unary &function);
 Refusal refuseUnlessFloat(const Node &node);
 Refusal refuseShape(const Shape &shape, const Target &target);

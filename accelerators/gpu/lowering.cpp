@@ -2,6 +2,7 @@
 
 #include "accelerators/gpu/kernel.h"
 #include "engine/ops/conv.h"
+#include "engine/ops/integer_conv.h"
 #include "engine/ops/pool.h"
 #include "engine/ops/resize.h"
 
@@ -17,12 +18,14 @@ bool passesValuesOn(const Node &node)
 
 /// Only what a convolution reads is stored as float16. That is most of the traffic, and leaves out
 /// what needs range or digits: the squares of a normalisation, and a head's coordinates.
+/// Bytes lose nothing by it, so they are stored that way at any precision.
 std::vector<DataType> chooseStorage(const Graph &graph, const Target &target)
 {
     std::vector<DataType> stored(graph.size(), DataType::Float32);
-    for (NodeId id = graph.size(); target.storesHalves && id-- > 0;) {
+    for (NodeId id = graph.size(); id-- > 0;) {
         const Node &node = graph[id];
-        if (const auto *conv = node.as<ops::Conv>(); conv && !conv->scales) {
+        const auto *conv = node.as<ops::Conv>();
+        if ((target.storesHalves && conv && !conv->scales) || node.as<ops::IntegerConv>()) {
             stored[node.inputs[ops::Conv::Data]] = DataType::Float16;
         } else if (stored[id] == DataType::Float16 && passesValuesOn(node)) {
             for (const NodeId input : node.inputs)

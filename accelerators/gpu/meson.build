@@ -1,13 +1,17 @@
 gpu_option = get_option('gpu')
-glslc = find_program('glslc', required: gpu_option)
-have_gpu = (glslc.found() and cpp.has_header('vulkan/vulkan.h', required: gpu_option)
-            and cpp.has_header('volk.h', required: gpu_option))
-vma_include = []
-if have_gpu and not cpp.has_header('vk_mem_alloc.h')
-  vma = run_command(meson.project_source_root() / 'scripts/fetch-vma', check: gpu_option.enabled())
-  have_gpu = vma.returncode() == 0
+# These versions brought cooperative matrices.
+glslc = find_program('glslc', version: '>= 2023.6', required: false)
+have_gpu = (gpu_option.allowed() and glslc.found() and cpp.has_header('volk.h')
+            and cpp.has_header('vk_mem_alloc.h')
+            and cpp.has_header_symbol('vulkan/vulkan.h', 'VK_KHR_cooperative_matrix'))
+vulkan_include = []
+if gpu_option.allowed() and not have_gpu
+  fetched = run_command(meson.project_source_root() / 'scripts/fetch-vulkan-tools',
+                        check: gpu_option.enabled())
+  have_gpu = fetched.returncode() == 0
   if have_gpu
-    vma_include = include_directories(vma.stdout().strip(), is_system: true)
+    glslc = find_program(fetched.stdout().strip() / 'glslc')
+    vulkan_include = include_directories(fetched.stdout().strip() / 'include', is_system: true)
   endif
 endif
 summary('GPU', have_gpu, bool_yn: true)
@@ -23,13 +27,14 @@ glslc_command = [glslc, '--target-env=vulkan1.1', '-Werror', '-mfmt=num',
                  '-I', meson.current_source_dir() / 'shaders', '-MD', '-MF', '@DEPFILE@',
                  '@INPUT@', '-o', '@OUTPUT@']
 spirv = []
-foreach name : ['grid', 'integers', 'lines', 'map', 'product', 'resample', 'sliding']
+foreach name : ['attention', 'bytes', 'grid', 'integers', 'lines', 'map', 'matrices', 'product',
+                'resample', 'sliding', 'staged']
   spirv += custom_target(input: 'shaders' / name + '.comp', output: name + '.spv.inc',
                          depfile: name + '.d', command: glslc_command)
 endforeach
 
 # Nothing links to Vulkan: volk loads it when a GPU is asked for.
-vulkan_dep = declare_dependency(include_directories: vma_include,
+vulkan_dep = declare_dependency(include_directories: vulkan_include,
                                 compile_args: '-DVK_NO_PROTOTYPES',
                                 dependencies: dependency('dl'))
 vulkan_libraries = static_library('onnxinfer-vulkan-libraries', 'vulkan/libraries.cpp',
@@ -37,26 +42,33 @@ vulkan_libraries = static_library('onnxinfer-vulkan-libraries', 'vulkan/librarie
                                   override_options: ['unity=off', 'warning_level=0'])
 
 gpu_sources = files(
+  'arrangement.cpp',
+  'dispatch.cpp',
   'gpu.cpp',
   'instance.cpp',
   'kernel.cpp',
+  'kernels/attention.cpp',
+  'kernels/bytes.cpp',
   'kernels/elementwise.cpp',
   'kernels/layers.cpp',
   'kernels/lines.cpp',
   'kernels/movement.cpp',
+  'kernels/product.cpp',
   'kernels/resampling.cpp',
-  'kernels/tiling.cpp',
   'lowering.cpp',
   'program.cpp',
   'schedule.cpp',
   'shaders.cpp',
+  'tuning.cpp',
   'view.cpp',
   'vulkan/api.cpp',
   'vulkan/buffer.cpp',
   'vulkan/commands.cpp',
   'vulkan/context.cpp',
   'vulkan/drivers.cpp',
+  'vulkan/matrix_unit.cpp',
   'vulkan/pipelines.cpp',
+  'vulkan/stopwatch.cpp',
 )
 gpu_lib = static_library('onnxinfer-gpu', gpu_sources, spirv, link_with: vulkan_libraries,
                          dependencies: [engine_dep, vulkan_dep])

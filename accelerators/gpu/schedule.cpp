@@ -1,6 +1,5 @@
 #include "accelerators/gpu/schedule.h"
 
-#include "accelerators/gpu/shaders.h"
 #include "engine/base/budget.h"
 
 #include <fmt/core.h>
@@ -20,6 +19,16 @@ Tensor rearranged(const Tensor &source, const View &from, const View &to, int64_
 }
 
 } // namespace
+
+std::vector<int> Step::blocks() const
+{
+    std::vector<int> numbers;
+    for (const std::optional<View> &operand : operands) {
+        if (operand)
+            numbers.push_back(operand->block);
+    }
+    return numbers;
+}
 
 int64_t vectorsIn(Shape shape)
 {
@@ -87,28 +96,31 @@ void Schedule::add(Step step)
     if (DataType &element = blocks_[result.block].element;
         element == DataType::Float16 && !isPackedForWriting(result))
         element = DataType::Float32;
-    if (step.invocations == 0)
-        step.invocations = vectorsIn(step.shape);
+    for (Method &method : step.methods) {
+        if (method.invocations == 0)
+            method.invocations = vectorsIn(step.shape);
+    }
     step.node = node_;
     steps_.push_back(std::move(step));
 }
 
-void Schedule::addMap(Settings settings, std::vector<View> views, const View &to)
+void Schedule::addElementwise(const Method &method, const std::vector<View> &sources,
+                              const View &to)
 {
-    for (View &view : views)
-        view = view.broadcast(to.shape);
-    views.insert(views.begin(), to);
+    std::vector views{to};
+    for (const View &source : sources)
+        views.push_back(source.broadcast(to.shape));
     coalesce(views);
     const Shape &shape = views[0].shape;
     if (shape.size() <= kShaderAxes)
-        return add({shaders::kMap, shape, {views.begin(), views.end()}, std::move(settings)});
+        return add({shape, {views.begin(), views.end()}, {method}});
 
     const auto axis = int(std::ranges::min_element(shape) - shape.begin());
     for (int64_t start = 0; start < shape[axis]; ++start) {
         std::vector<View> parts;
         for (const View &view : std::span(views).subspan(1))
             parts.push_back(view.sliced(axis, start, 1));
-        addMap(settings, std::move(parts), views[0].sliced(axis, start, 1));
+        addElementwise(method, parts, views[0].sliced(axis, start, 1));
     }
 }
 
@@ -152,7 +164,7 @@ View Schedule::dense(const View &view, DataType element)
     if (element == DataType::Float16)
         copy(row, result);
     else
-        add({shaders::kIntegers, row.shape, {result, row}});
+        add({row.shape, {result, row}, {{shaders::kIntegers}}});
     return result;
 }
 

@@ -1,6 +1,7 @@
 // The dispatches that compute a partition, and the blocks of memory that they work in.
 #pragma once
 
+#include "accelerators/gpu/shaders.h"
 #include "accelerators/gpu/target.h"
 #include "accelerators/gpu/view.h"
 #include "engine/graph/graph.h"
@@ -49,22 +50,34 @@ private:
     }
 };
 
+/// A way to carry out a step. Those of one step give the same results, but for the order of sums.
+struct Method {
+    std::span<const uint32_t> shader;
+    Settings settings;
+    /// 0 is one for each vector of the step's shape.
+    int64_t invocations = 0;
+    int groupSize = kUsualGroup;
+    bool needsFullSubgroups = false;
+    /// For reports, where that is not the kernel's.
+    std::string_view name;
+};
+
 /// One dispatch. Shapes of fewer than kShaderAxes axes stand for the last ones.
 struct Step {
-    std::span<const uint32_t> shader;
     /// The positions that the invocations divide among themselves.
     Shape shape;
     /// By binding. The first is written.
     std::vector<std::optional<View>> operands;
-    Settings settings;
-    /// 0 is one for each vector of `shape`.
-    int64_t invocations = 0;
-    int groupSize = kUsualGroup;
+    /// The likeliest to be fastest come first.
+    std::vector<Method> methods;
     NodeId node = 0;
+
+    /// Those of the operands, the written one first.
+    std::vector<int> blocks() const;
 };
 
-/// The operations of map.comp besides those of Binary::Kind.
-enum class Mapping : uint8_t { Copy = 32, Select, ToBool, ToWhole, ToHalf };
+/// The operations of map.comp and bytes.comp besides those of Binary::Kind.
+enum class Mapping : uint8_t { Copy = 32, Select, ToBool, ToWhole, ToHalf, LookUp };
 
 /// The vectors in a shape whose rows each end in one of their own.
 int64_t vectorsIn(Shape shape);
@@ -89,12 +102,14 @@ public:
     /// The steps that follow do this node's work.
     void begin(NodeId node) { node_ = node; }
     void add(Step step);
-    /// `operation` is a Mapping or a Binary::Kind. The sources broadcast.
+    /// For a shader that computes each vector from the corresponding ones. The sources broadcast.
+    void addElementwise(const Method &method, const std::vector<View> &sources, const View &to);
+    /// `operation` is a Mapping or a Binary::Kind.
     template <typename Operation>
-    void map(Operation operation, std::vector<View> sources, const View &to,
+    void map(Operation operation, const std::vector<View> &sources, const View &to,
              const ops::Unary &function = {})
     {
-        addMap(Settings().add(function, operation), std::move(sources), to);
+        addElementwise({shaders::kMap, Settings().add(function, operation)}, sources, to);
     }
     void copy(const View &from, const View &to) { map(Mapping::Copy, {from}, to); }
 
@@ -106,7 +121,6 @@ public:
 
 private:
     int addBlock(Block block);
-    void addMap(Settings settings, std::vector<View> views, const View &to);
 
     Target target_;
     std::vector<Block> blocks_;

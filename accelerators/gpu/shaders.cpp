@@ -3,6 +3,12 @@
 namespace onnxinfer::gpu::shaders {
 namespace {
 
+constexpr uint32_t kAttentionWords[] = {
+#include "accelerators/gpu/attention.spv.inc"
+};
+constexpr uint32_t kBytesWords[] = {
+#include "accelerators/gpu/bytes.spv.inc"
+};
 constexpr uint32_t kGridWords[] = {
 #include "accelerators/gpu/grid.spv.inc"
 };
@@ -15,6 +21,9 @@ constexpr uint32_t kLinesWords[] = {
 constexpr uint32_t kMapWords[] = {
 #include "accelerators/gpu/map.spv.inc"
 };
+constexpr uint32_t kMatricesWords[] = {
+#include "accelerators/gpu/matrices.spv.inc"
+};
 constexpr uint32_t kProductWords[] = {
 #include "accelerators/gpu/product.spv.inc"
 };
@@ -24,15 +33,22 @@ constexpr uint32_t kResampleWords[] = {
 constexpr uint32_t kSlidingWords[] = {
 #include "accelerators/gpu/sliding.spv.inc"
 };
+constexpr uint32_t kStagedWords[] = {
+#include "accelerators/gpu/staged.spv.inc"
+};
 
 } // namespace
 
+constinit const std::span<const uint32_t> kAttention = kAttentionWords;
+constinit const std::span<const uint32_t> kBytes = kBytesWords;
 constinit const std::span<const uint32_t> kGrid = kGridWords;
 constinit const std::span<const uint32_t> kIntegers = kIntegersWords;
 constinit const std::span<const uint32_t> kLines = kLinesWords;
 constinit const std::span<const uint32_t> kMap = kMapWords;
+constinit const std::span<const uint32_t> kMatrices = kMatricesWords;
 constinit const std::span<const uint32_t> kProduct = kProductWords;
 constinit const std::span<const uint32_t> kResample = kResampleWords;
 constinit const std::span<const uint32_t> kSliding = kSlidingWords;
+constinit const std::span<const uint32_t> kStaged = kStagedWords;
 
 } // namespace onnxinfer::gpu::shaders

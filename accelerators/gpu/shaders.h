@@ -6,12 +6,16 @@
 
 namespace onnxinfer::gpu::shaders {
 
+extern const std::span<const uint32_t> kAttention;
+extern const std::span<const uint32_t> kBytes;
 extern const std::span<const uint32_t> kGrid;
 extern const std::span<const uint32_t> kIntegers;
 extern const std::span<const uint32_t> kLines;
 extern const std::span<const uint32_t> kMap;
+extern const std::span<const uint32_t> kMatrices;
 extern const std::span<const uint32_t> kProduct;
 extern const std::span<const uint32_t> kResample;
 extern const std::span<const uint32_t> kSliding;
+extern const std::span<const uint32_t> kStaged;
 
 } // namespace onnxinfer::gpu::shaders

@@ -54,7 +54,7 @@ bool awaitWriters(GstMemory *memory)
 
 std::optional<Planes> dmaBufPlanes(const GstVideoInfo &info, GstBuffer *frame, const Gpu &device)
 {
-    if (!device->queue().importsDmaBuf)
+    if (!device->queues().importsDmaBuf)
         return std::nullopt;
     Planes found{storedInfo(info, frame)};
     for (unsigned plane = 0; plane < GST_VIDEO_INFO_N_PLANES(&info); ++plane) {

@@ -52,7 +52,7 @@ Gpu borrowQueue(const std::shared_ptr<GstVulkanQueue> &queue)
         .instance = device->instance->instance,
         .hardware = LIBRARY_SYMBOL(gst_vulkan_device_get_physical_device)(device),
         .device = device->device,
-        .handle = queue->queue,
+        .handles = {queue->queue},
         .family = queue->family,
         .owner = queue,
         .setLocked = [queue = queue.get(), lock = LIBRARY_SYMBOL(gst_vulkan_queue_submit_lock),

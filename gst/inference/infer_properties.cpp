@@ -20,7 +20,8 @@ std::vector<GParamSpec *> inferProperties()
     const GType precisionType = registerEnum(
         "OnnxInferPrecision",
         {precision(Precision::Auto, "The model's own"), precision(Precision::Fp32, "float32"),
-         precision(Precision::Fp16, "A GPU's convolutions read float16")});
+         precision(Precision::Fp16, "A GPU's convolutions read float16"),
+         precision(Precision::Reduced, "The device's quickest 16-bit type, or else float32")});
     std::vector<GParamSpec *> specs{
         g_param_spec_string(
             "model", "Model",

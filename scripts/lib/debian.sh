@@ -30,15 +30,15 @@ private_apt() {
     ${private_apt_architecture:+-o "APT::Architectures=$private_apt_architecture"} "$@"
 }
 
-# unpack_from_debian SUITE PACKAGE PATH FOLDER: makes the package's PATH the absolute FOLDER.
+# unpack_from_debian SUITE PATH FOLDER PACKAGE...: makes the packages' PATH the absolute FOLDER.
 unpack_from_debian() (
-  local work=$4.work log=$4.log
+  local work=$3.work log=$3.log package
   rm -rf "$work" "$log"
   mkdir -p "$work"
   cd "$work" || exit
   logged "$log" start_private_apt "$work/apt" "$(debian_mirror)" "$1" deb
-  logged "$log" private_apt download "$2"
-  dpkg-deb --extract "$2"_*.deb unpacked
-  mv "unpacked/$3" "$4"
+  logged "$log" private_apt download "${@:4}"
+  for package in *.deb; do dpkg-deb --extract "$package" unpacked; done
+  mv "unpacked/$2" "$3"
   rm -rf "$work"
 )

@@ -11,7 +11,8 @@ namespace {
 /// Of an output's largest value. Each device is meant to be within 1e-4 of the reference kernels.
 constexpr double kMostDisagreement = 2e-4;
 
-void expectAgreement(const std::string &name, const Shape &shape = {})
+void expectAgreement(const std::string &name, const Shape &shape = {},
+                     double tolerance = kMostDisagreement)
 {
     REQUIRE_TEST_DATA(file, "corpus/models/" + name + ".onnx");
     const Model model(file);
@@ -26,8 +27,7 @@ void expectAgreement(const std::string &name, const Shape &shape = {})
     ASSERT_EQ(got.size(), expected.size());
     for (size_t i = 0; i < got.size(); ++i) {
         const Tensors one{expected[i]};
-        EXPECT_EQ(
-            difference(Tensors{got[i]}, one, {.absolute = kMostDisagreement * largestIn(one)}), "")
+        EXPECT_EQ(difference(Tensors{got[i]}, one, {.absolute = tolerance * largestIn(one)}), "")
             << model.outputs()[i].name;
     }
 }
@@ -53,6 +53,12 @@ TEST(GpuCorpus, NanoDet)
 {
     gpuControls().pose = Pose::Pi5;
     expectAgreement("nanodet_m_320");
+}
+
+TEST(GpuCorpus, MobileNetInBytes)
+{
+    // A tie that is rounded the other way moves a result by a step or two of its 256.
+    expectAgreement("mobilenet_v2_qdq", {1, 3, 244, 244}, 0.02);
 }
 
 TEST(GpuCorpus, DeepLab)

@@ -1,15 +1,25 @@
 #include "tests/gpu/gpu_harness.h"
 
+#include "accelerators/gpu/schedule.h"
 #include "accelerators/gpu/vulkan/context.h"
 
 #include <gtest/gtest.h>
 
 #include <deque>
+#include <random>
 
 namespace onnxinfer::test {
 namespace {
 
 constexpr size_t kRecentPartitions = 200;
+
+/// Nothing is timed: that would take long, and what won would differ from run to run.
+std::shared_ptr<const Accelerator> untimedGpu(gpu::Options options)
+{
+    if (!options.chooseMethod)
+        options.chooseMethod = [](const gpu::Step &) { return 0; };
+    return gpu::createAccelerator(options);
+}
 
 struct EagerGpu final : Accelerator {
     std::string_view device() const override { return real->device(); }
@@ -28,16 +38,26 @@ struct EagerGpu final : Accelerator {
         return real->compile(partition);
     }
 
-    std::shared_ptr<const Accelerator> real = gpu::createAccelerator();
+    std::shared_ptr<const Accelerator> real = untimedGpu({.chooseMethod = anyMethod});
     /// They keep their pipelines alive for the similar cases that follow.
     mutable std::deque<std::pair<Graph, std::unique_ptr<CompiledPartition>>> recent;
 };
 
 } // namespace
 
+size_t anyMethod(const gpu::Step &step)
+{
+    // Steps that are alike draw the same lot, and so share a pipeline.
+    std::vector<uint32_t> words = step.methods[0].settings.words;
+    words.insert(words.end(), step.shape.begin(), step.shape.end());
+    words.push_back(GTEST_FLAG_GET(random_seed));
+    std::seed_seq seed(words.begin(), words.end());
+    return std::minstd_rand(seed)() % step.methods.size();
+}
+
 Accelerators gpuThenCpu(const gpu::Options &options)
 {
-    return {gpu::createAccelerator(options), cpuOnly()[0]};
+    return {untimedGpu(options), cpuOnly()[0]};
 }
 
 Accelerators eagerGpuThenCpu()
@@ -47,7 +67,7 @@ Accelerators eagerGpuThenCpu()
 
 Accelerators gpuOnly(const gpu::Options &options)
 {
-    return {gpu::createAccelerator(options)};
+    return {untimedGpu(options)};
 }
 
 uint64_t runsOn(const Accelerators &accelerators)
@@ -90,6 +110,22 @@ ModelBuilder oneNode(const std::string &type, const std::vector<TensorType> &inp
     for (const Tensor &constant : constants)
         model.constant(names.emplace_back("k" + std::to_string(names.size())), constant);
     model.node(type, names, {"y"}, attributes).output("y", result);
+    return model;
+}
+
+ModelBuilder attention(TypeList inputs)
+{
+    ModelBuilder model;
+    model.input("q", inputs[0])
+        .input("k", inputs[1])
+        .input("v", inputs[2])
+        .node("MatMul", {"q", "k"}, {"scores"})
+        .node("Softmax", {"scores"}, {"shares"})
+        .node("MatMul", {"shares", "v"}, {"y"})
+        .output("y");
+    EXPECT_TRUE(std::ranges::any_of(optimised(*load(model)).nodes, [](const Node &node) {
+        return node.op.name() == "Attention";
+    }));
     return model;
 }
 

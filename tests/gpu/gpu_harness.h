@@ -7,10 +7,14 @@
 
 namespace onnxinfer::test {
 
-/// The GPU as gpuControls() now describe it, and then the CPU. No earlier one may be left.
+/// For Options::chooseMethod: by lot, from --gtest_random_seed.
+size_t anyMethod(const gpu::Step &step);
+
+/// The GPU as gpuControls() now describe it, and then the CPU. No earlier one may be left. Unless
+/// the options choose, each step has its first method.
 Accelerators gpuThenCpu(const gpu::Options &options = {});
-/// The same, but the GPU takes all that it can, however little that is worth the copies. For one
-/// thread.
+/// The same, but the GPU takes all that it can, however little that is worth the copies, and with
+/// anyMethod(). For one thread.
 Accelerators eagerGpuThenCpu();
 /// Refuses to plan a model that has a node for the CPU.
 Accelerators gpuOnly(const gpu::Options &options = {});
@@ -32,6 +36,8 @@ using Attributes = std::vector<ModelBuilder::Attribute>;
 ModelBuilder oneNode(const std::string &type, const std::vector<TensorType> &inputs,
                      const Tensors &constants = {}, const Attributes &attributes = {},
                      DataType result = DataType::Float32);
+/// Of queries, keys and values with these types, as MatMul takes them.
+ModelBuilder attention(TypeList inputs);
 /// Random, in -1..1, as the model declares them.
 Tensors inputsFor(const Model &model);
 /// One run on the GPU alone must match the plain graph on the reference kernels.

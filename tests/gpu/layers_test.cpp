@@ -88,18 +88,8 @@ TEST_P(Tilings, TransposedConvolutions)
 
 TEST_P(Tilings, Attention)
 {
-    ModelBuilder model;
-    model.input("q", floats({2, 3, 19, 10}))
-        .input("k", floats({2, 3, 10, 21}))
-        .input("v", floats({2, 3, 21, 7}))
-        .node("MatMul", {"q", "k"}, {"scores"})
-        .node("Softmax", {"scores"}, {"shares"})
-        .node("MatMul", {"shares", "v"}, {"y"})
-        .output("y");
-    EXPECT_TRUE(std::ranges::any_of(optimised(*load(model)).nodes, [](const Node &node) {
-        return node.op.name() == "Attention";
-    }));
-    expectRightOnGpu(model);
+    expectRightOnGpu(attention(
+        std::array{floats({2, 3, 19, 10}), floats({2, 3, 10, 21}), floats({2, 3, 21, 7})}));
 }
 
 } // namespace

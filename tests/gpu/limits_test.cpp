@@ -65,6 +65,15 @@ TEST(LongestLoops, OfAConvolution)
     }
 }
 
+TEST(LongestLoops, OfAttention)
+{
+    expectLongestLoopRight(
+        [](int64_t size) {
+            return attention(std::array{floats({1, 4}), floats({4, size}), floats({size, 1})});
+        },
+        kMostTrips, 128 * kMostTrips, {.relative = 1e-4});
+}
+
 TEST(LongestLoops, OfAPool)
 {
     expectLongestLoopRight(
@@ -144,6 +153,12 @@ TEST(GpuLimits, TensorsMayTogetherBePastTheStorageRange)
 {
     gpuControls().storageRange = 4096;
     expectRightOnGpu(oneNode("Sum", std::vector(3, floats({1024}))));
+}
+
+TEST(GpuLimits, AttentionKeepsNoScores)
+{
+    gpuControls().storageRange = 4096;
+    expectRightOnGpu(attention(std::array{floats({200, 4}), floats({4, 200}), floats({200, 4})}));
 }
 
 TEST(GpuLimits, WhatOutgrowsTheStorageRangeOnTheWayIsForeseen)

@@ -1,4 +1,5 @@
 gpu_test_sources = files(
+  'arrangement_test.cpp',
   'cache_test.cpp',
   'choice_test.cpp',
   'command_test.cpp',
@@ -9,12 +10,15 @@ gpu_test_sources = files(
   'gpu_harness.cpp',
   'layers_test.cpp',
   'limits_test.cpp',
+  'methods_test.cpp',
   'numbers_test.cpp',
   'partition_test.cpp',
+  'queues_test.cpp',
   'random_models_test.cpp',
+  'tuning_test.cpp',
 )
 gpu_test = executable('gpu-test', gpu_test_sources,
-                      dependencies: [harness_dep, json_dep, loader_dep, vulkan_test_dep])
+                      dependencies: [gpu_convert_dep, harness_dep, json_dep, loader_dep, vulkan_test_dep])
 
 # For each, the pose and the filter. The longest come first, so that the cores finish together.
 conformance = '*OnnxBackendSuite.*:RecordedCases.*'
@@ -26,6 +30,7 @@ gpu_tests = {
   'random-pi5': ['pi5', '*RandomKinds.*'],
   'random-discrete': ['discrete', 'Layers/RandomKinds.*'],
   'kernels': ['own', 'Tilings.*:LongestLoops.*:GpuLimits.*'],
+  'methods': ['own', 'Methods.*'],
   'numbers': ['own', 'AwkwardFloats.*:ElementTypes.*:HalfPrecision.*'],
 }
 # What they leave has few shaders to compile, which is work that no sanitizer sees.
@@ -46,3 +51,9 @@ foreach name, settings : gpu_tests
   # So that each pose has another sample of the cases.
   seed += 101
 endforeach
+
+if get_option('b_sanitize') == 'none'
+  test('gpu-matrices', find_program('on_recent_mesa.sh'),
+       args: [gpu_test, '--gtest_filter=Methods.*Float16:HalfPrecision.*-*Attention*:*Windows*'],
+       env: vulkan_test_env, protocol: 'gtest', suite: 'gpu', timeout: 900)
+endif

@@ -87,6 +87,22 @@ TEST(AwkwardFloats, SpreadNoFurtherThanTheirWindows)
                      Tensors{image}, rounding);
 }
 
+TEST(AwkwardFloats, InAttention)
+{
+    // Five channels and five keys, so that vectors and blocks have padding.
+    Random random(0);
+    const Tensors inputs{random.tensor({4, 6, 5}), random.tensor({4, 5, 5}),
+                         random.tensor({4, 5, 3})};
+    const auto queries = inputs[0].values<float>();
+    queries[0] = kNan;
+    queries[5] = kInfinity;
+    queries[10] = 1e30f;
+    // A key that some queries must ignore, and a value at the last key.
+    inputs[1].values<float>()[25] = -kInfinity;
+    inputs[2].values<float>().back() = kInfinity;
+    expectRightOnGpu(attention(typesOf(inputs)), inputs, {1e-5, 1e-5});
+}
+
 TEST(AwkwardFloats, InQuantisation)
 {
     const Tensor values = awkwardFloats();
@@ -183,7 +199,7 @@ TEST(HalfPrecision, LeavesAloneWhatNoConvolutionReads)
 
 TEST(HalfPrecision, RandomNetworksStayNearFloat32)
 {
-    const Accelerators accelerators = gpuThenCpu({.storesHalves = true});
+    const Accelerators accelerators = gpuThenCpu({.storesHalves = true, .chooseMethod = anyMethod});
     const int first = GTEST_FLAG_GET(random_seed);
     const int count = 80 / thinning(20);
     for (int seed = first; seed < first + count; ++seed) {

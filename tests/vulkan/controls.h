@@ -34,6 +34,8 @@ struct GpuControls {
     std::atomic<uint64_t> devices;
     std::atomic<uint64_t> allocations;
     std::atomic<uint64_t> submissions;
+    /// Than the first, of a software driver that poses as a discrete GPU.
+    std::atomic<uint64_t> submissionsToOtherQueues;
     std::atomic<uint64_t> stalledWaits;
     /// The bytes that the latest pipeline cache began with.
     std::atomic<uint64_t> cacheBytes;

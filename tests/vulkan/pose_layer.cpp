@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <set>
 #include <vector>
 
 namespace onnxinfer::test {
@@ -134,14 +135,102 @@ VkResult listExtensions(VkPhysicalDevice hardware, const char *layer, uint32_t *
         // Only some versions of lavapipe import dma-bufs, so that is left to a layer of its own.
         return name == VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME ||
                (isPi5 && (name == VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME ||
-                          name == VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME));
+                          name == VK_KHR_PUSH_DESCRIPTOR_EXTENSION_NAME ||
+                          name == "VK_KHR_cooperative_matrix"));
     });
     return answerWith(all, count, items);
+}
+
+/// Lavapipe has one queue. A discrete GPU has more, which validation takes to run in any order, and
+/// which all lead to that one.
+constexpr uint32_t kPosedQueues = 4;
+
+struct PosedQueue {
+    const void *family; // The loader keeps its table here.
+    VkQueue real;
+};
+
+struct PosedQueues {
+    std::mutex mutex; // Guards what follows, and the real queues.
+    std::map<std::pair<VkDevice, uint32_t>, PosedQueue> all;
+    std::set<VkDevice> devices;
+};
+
+PosedQueues &posedQueues()
+{
+    static PosedQueues &queues = *new PosedQueues;
+    return queues;
+}
+
+bool posesQueues(VkPhysicalDevice hardware)
+{
+    VkPhysicalDeviceProperties properties;
+    LAYER_NEXT(poseLayer(), vkGetPhysicalDeviceProperties, hardware)(hardware, &properties);
+    return properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU &&
+           poseOf(hardware) == Pose::Discrete;
+}
+
+void listFamilies(VkPhysicalDevice hardware, uint32_t *count, VkQueueFamilyProperties *families)
+{
+    LAYER_NEXT(poseLayer(), vkGetPhysicalDeviceQueueFamilyProperties, hardware)
+    (hardware, count, families);
+    if (families && posesQueues(hardware))
+        families[0].queueCount = kPosedQueues;
+}
+
+VkResult openWithOneQueue(VkPhysicalDevice hardware, const VkDeviceCreateInfo *given,
+                          const VkAllocationCallbacks *allocator, VkDevice *device)
+{
+    VkDeviceCreateInfo info = *given;
+    VkDeviceQueueCreateInfo queue = given->pQueueCreateInfos[0];
+    const bool poses = posesQueues(hardware);
+    if (poses) {
+        queue.queueCount = 1;
+        info.pQueueCreateInfos = &queue;
+    }
+    if (const VkResult result = poseLayer().createDevice(hardware, &info, allocator, device))
+        return result;
+    const std::scoped_lock lock(posedQueues().mutex);
+    // An earlier device may have had this address.
+    std::erase_if(posedQueues().all,
+                  [&](const auto &entry) { return entry.first.first == *device; });
+    if (poses)
+        posedQueues().devices.insert(*device);
+    else
+        posedQueues().devices.erase(*device);
+    return VK_SUCCESS;
+}
+
+void getQueue(VkDevice device, uint32_t family, uint32_t index, VkQueue *queue)
+{
+    const std::scoped_lock lock(posedQueues().mutex);
+    const bool isPosed = index > 0 && posedQueues().devices.contains(device);
+    LAYER_NEXT(poseLayer(), vkGetDeviceQueue, device)(device, family, isPosed ? 0 : index, queue);
+    if (isPosed)
+        *queue = reinterpret_cast<VkQueue>(
+            &(posedQueues().all[{device, index}] = {Layer::familyOf(device), *queue}));
+}
+
+VkResult submitToRealQueue(VkQueue queue, uint32_t count, const VkSubmitInfo *work, VkFence fence)
+{
+    const auto submit = LAYER_NEXT(poseLayer(), vkQueueSubmit, queue);
+    const std::scoped_lock lock(posedQueues().mutex);
+    for (const auto &[name, posed] : posedQueues().all) {
+        if (static_cast<const void *>(&posed) == queue) {
+            ++gpuControls().submissionsToOtherQueues;
+            return submit(posed.real, count, work, fence);
+        }
+    }
+    return submit(queue, count, work, fence);
 }
 
 Layer &poseLayer()
 {
     static Layer &layer = *new Layer(withChainHooks<poseLayer>({
+        LAYER_HOOK(vkCreateDevice, openWithOneQueue),
+        LAYER_HOOK(vkGetDeviceQueue, getQueue),
+        LAYER_HOOK(vkGetPhysicalDeviceQueueFamilyProperties, listFamilies),
+        LAYER_HOOK(vkQueueSubmit, submitToRealQueue),
         LAYER_HOOK(vkEnumerateDeviceExtensionProperties, listExtensions),
         LAYER_HOOK(vkEnumeratePhysicalDevices, nullptr),
         LAYER_HOOK(vkGetPhysicalDeviceFeatures, getFeatures),

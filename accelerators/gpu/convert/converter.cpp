@@ -137,7 +137,7 @@ std::optional<Converter::Result> Converter::convert(const Frame &frame, std::spa
             recordConversion(pipeline, frame, crop, pixels, tensors, commands));
     }
     commands.end();
-    commands.submit();
+    tensors.setQueue(commands.submit());
     return result;
 }
 
@@ -154,7 +154,7 @@ std::shared_ptr<const Buffer> Converter::upload(std::span<const std::byte> tenso
     commands.begin();
     commands.copy(staging.range(0, tensors.size()), destination.range(0, tensors.size()));
     commands.end();
-    commands.submit();
+    destination.setQueue(commands.submit());
     return {workspace, &destination};
 }
 

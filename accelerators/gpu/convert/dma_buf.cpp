@@ -15,7 +15,7 @@ std::shared_ptr<const DmaBuf> DmaBuf::import(const std::shared_ptr<Context> &con
                                              size_t size)
 {
     DmaBuf imported(context);
-    if (!context->queue().importsDmaBuf || !imported.create(size) || !imported.bind(fd))
+    if (!context->queues().importsDmaBuf || !imported.create(size) || !imported.bind(fd))
         return nullptr;
     return std::make_shared<const DmaBuf>(std::move(imported));
 }
@@ -82,9 +82,9 @@ void DmaBuf::copy(size_t offset, const Range &to, Commands &commands) const
                                              VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, nullptr, 1,
                                              &barrier, 0, nullptr);
     };
-    handOver(VK_QUEUE_FAMILY_EXTERNAL, context_->queue().family);
+    handOver(VK_QUEUE_FAMILY_EXTERNAL, context_->queues().family);
     commands.copy({buffer_.get(), offset, to.range}, to);
-    handOver(context_->queue().family, VK_QUEUE_FAMILY_EXTERNAL);
+    handOver(context_->queues().family, VK_QUEUE_FAMILY_EXTERNAL);
 }
 
 } // namespace onnxinfer::gpu

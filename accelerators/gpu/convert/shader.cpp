@@ -126,7 +126,7 @@ Pipeline conversionPipeline(Context &context, const Frame &frame, const Crop &cr
         floatBits(lowest),
         floatBits(highest),
     };
-    return context.pipelines().get(kConvertWords, constants);
+    return context.pipelines().get({kConvertWords, constants});
 }
 
 vision::Mapping recordConversion(const Pipeline &pipeline, const Frame &frame, const Crop &crop,

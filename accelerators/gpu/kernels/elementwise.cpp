@@ -15,7 +15,7 @@ View mapInputs(const Site &site, Operation operation, const ops::Unary &function
     for (const NodeId input : site.node.inputs)
         sources.push_back(site.values[input]);
     View result = site.destination();
-    site.schedule.map(operation, std::move(sources), result, function);
+    site.schedule.map(operation, sources, result, function);
     return result;
 }
 

@@ -1,8 +1,9 @@
-// Convolution, pooling and matrix products, which two shaders share.
-#include "accelerators/gpu/kernels/lines.h"
-#include "accelerators/gpu/kernels/tiling.h"
+// Convolution, pooling and matrix products, whose shaders share their operands.
+#include "accelerators/gpu/kernels/bytes.h"
+#include "accelerators/gpu/kernels/product.h"
 #include "accelerators/gpu/shaders.h"
 #include "engine/ops/conv.h"
+#include "engine/ops/integer_conv.h"
 #include "engine/ops/matmul.h"
 #include "engine/ops/pool.h"
 
@@ -28,8 +29,17 @@ struct Layer {
     ops::Window window = ops::Window(kSpatialAxes);
     ops::Unary activation;
     ops::Unary finalActivation;
+    /// The bytes that stand for zero: in the padding, and added to the result.
+    float sourceZero = 0;
+    float resultZero = 0;
 
-    Step toStep(std::span<const uint32_t> shader) const
+    Step toStep(std::vector<Method> methods) const
+    {
+        return {
+            result.shape, {result, source, weights, bias, scales, residual}, std::move(methods)};
+    }
+
+    Settings settings() const
     {
         const bool isPadded = std::ranges::any_of(window, [](const ops::WindowAxis &axis) {
             return axis.padBefore != 0 || axis.padAfter != 0;
@@ -41,7 +51,7 @@ struct Layer {
         using Axis = ops::WindowAxis;
         for (const auto field : {&Axis::size, &Axis::stride, &Axis::dilation, &Axis::padBefore})
             settings.add(window[0].*field, window[1].*field, window[2].*field);
-        return {shader, result.shape, {result, source, weights, bias, scales, residual}, settings};
+        return settings.add(sourceZero, resultZero);
     }
 };
 
@@ -61,19 +71,31 @@ View asPicture(const View &view, int64_t groups)
     return view.regrouped(shape);
 }
 
+/// Whether a packed view's vectors come in pairs, each at a multiple of eight elements.
+bool hasPairs(const View &view)
+{
+    Strides steps = repeating(view.shape, view.strides);
+    steps.back() = divideUp(view.shape.back(), kVector) * kVector;
+    steps.push_back(view.offset);
+    return std::ranges::all_of(steps, [](int64_t step) { return step % (2 * kVector) == 0; });
+}
+
 void addProduct(Schedule &schedule, const Layer &layer)
 {
+    const View weights = layer.weights.value_or(View());
     const Shape &shape = layer.result.shape;
-    const ProductSize size{elementCount(std::span(shape).first(kGroupAxis)), shape[kGroupAxis],
-                           shape.back(), layer.source.shape.back(),
-                           elementCount(kernelShape(layer.window))};
-    const Tiling tiling = chooseTiling(size, schedule.target());
-    Step step = layer.toStep(shaders::kProduct);
-    step.settings.add(size.channels, tiling.pixels, tiling.vectors, tiling.filterLanes,
-                      tiling.splits);
-    step.invocations = tiling.invocations;
-    step.groupSize = tiling.splits > 1 ? kLargestGroup : kUsualGroup;
-    schedule.add(std::move(step));
+    const Block &stored = schedule.blocks()[weights.block];
+    const Product product{.pixels = elementCount(std::span(shape).first(kGroupAxis)),
+                          .groups = shape[kGroupAxis],
+                          .filters = shape.back(),
+                          .channels = layer.source.shape.back(),
+                          .taps = elementCount(kernelShape(layer.window)),
+                          // A block that is computed may yet turn to float32.
+                          .hasHalfWeights = stored.contents && stored.element == DataType::Float16,
+                          .sourceHasPairs =
+                              hasPairs(layer.source) && layer.source.shape.back() % kVector == 0,
+                          .weightsHavePairs = hasPairs(weights)};
+    schedule.add(layer.toStep(methodsFor(product, layer.settings(), schedule.target())));
 }
 
 void addSliding(Schedule &schedule, const Layer &layer, Sliding kind)
@@ -81,19 +103,21 @@ void addSliding(Schedule &schedule, const Layer &layer, Sliding kind)
     const ops::WindowAxis &row = layer.window.back();
     const bool sharesPixels =
         row.dilation == 1 && row.stride < row.size && row.size <= kWidestUnrolledRow;
-    Shape runs = layer.result.shape;
-    int64_t pixels = sharesPixels ? std::min(kRunPixels, runs[3]) : 1;
-    while (pixels > 1 && vectorsIn(runs) / pixels < schedule.target().busyInvocations)
-        pixels /= 2;
-    runs[3] = divideUp(runs[3], pixels);
-
-    Step step = layer.toStep(shaders::kSliding);
-    step.settings.add(kind, pixels, sharesPixels ? row.size : 1);
-    step.invocations = vectorsIn(runs);
-    schedule.add(std::move(step));
+    const Shape &shape = layer.result.shape;
+    std::vector<Method> methods;
+    for (int64_t pixels = sharesPixels ? std::min(kRunPixels, shape[3]) : 1; pixels > 0;
+         pixels /= 2) {
+        Shape runs = shape;
+        runs[3] = divideUp(runs[3], pixels);
+        methods.push_back({shaders::kSliding,
+                           layer.settings().add(kind, pixels, sharesPixels ? row.size : 1),
+                           vectorsIn(runs)});
+    }
+    leadWithFirstBusy(methods, schedule.target());
+    schedule.add(layer.toStep(std::move(methods)));
 }
 
-Refusal refuseWindow(const ops::Window &window, const Node &node)
+Refusal refuseWindow(const ops::Window &window)
 {
     if (window.size() > kSpatialAxes)
         return "its shader takes at most 3 spatial axes";
@@ -102,85 +126,159 @@ Refusal refuseWindow(const ops::Window &window, const Node &node)
     };
     if (std::ranges::any_of(window, isVast))
         return "its window is too large for its shader";
-    const Refusal reason = refuseUnlessFloat(node);
-    return reason ? reason : refuseTrips(elementCount(kernelShape(window)));
+    return refuseTrips(elementCount(kernelShape(window)));
 }
 
-Refusal refuseConv(const ops::Conv &op, const Graph &graph, const Node &node, const Target &target)
+Refusal refuseFilters(const ops::Window &window, int64_t groups, Shape source, const Shape &weights,
+                      const Target &target)
 {
-    const Shape &weights = graph[node.inputs[ops::Conv::Weights]].type.shape;
-    const int64_t taps = elementCount(kernelShape(op.window));
+    const int64_t taps = elementCount(kernelShape(window));
     // Unless it is depthwise, each group's channels are padded to whole vectors.
-    Shape source = graph[node.inputs[ops::Conv::Data]].type.shape;
-    if (weights.back() > 1 || op.groups != weights[0])
+    if (weights.back() > 1 || groups != weights[0])
         source = {elementCount(source) / weights.back(), weights.back()};
-    for (const Refusal &reason :
-         {refuseWindow(op.window, node), refuseFunction(op.activation),
-          refuseFunction(op.finalActivation), refuseShape(source, target),
-          refuseShape({taps, op.groups, weights.back(), weights[0] / op.groups}, target),
-          refuseTrips(ProductSize{.channels = weights.back(), .taps = taps}.fewestTrips())}) {
-        if (reason)
-            return reason;
-    }
-    return std::nullopt;
+    return firstOf({refuseWindow(window), refuseShape(source, target),
+                    refuseShape({taps, groups, weights.back(), weights[0] / groups}, target),
+                    refuseTrips(Product{.channels = weights.back(), .taps = taps}.fewestTrips())});
 }
 
-View lowerConv(const ops::Conv &op, const Site &site)
+/// The layer's views are as ops::Conv has its operands. Its source and weights are read as
+/// `stored`.
+void addConvolution(Schedule &schedule, Layer layer, const View &weights, int64_t groups,
+                    DataType stored)
 {
-    using enum ops::Conv::Operand;
-    Schedule &schedule = site.schedule;
-    const int64_t filters = site.node.type.shape.back();
-    const int64_t channels = site.input(Weights).shape.back();
-    const int64_t taps = elementCount(kernelShape(op.window));
-    const bool isDepthwise = channels == 1 && op.groups == filters;
-    const int64_t groups = isDepthwise ? 1 : op.groups;
-    const auto byGroup = [&](const View &view) {
-        return view.regrouped({groups, filters / groups});
-    };
-    // Scales go with whole numbers, whose sums must stay exact.
-    const DataType stored =
-        schedule.target().storesHalves && !op.scales ? DataType::Float16 : DataType::Float32;
+    const int64_t filters = weights.shape[0];
+    const int64_t channels = weights.shape.back();
+    const bool isDepthwise = channels == 1 && groups == filters;
+    groups = isDepthwise ? 1 : groups;
 
-    const View weights =
-        schedule.reshaped(site.input(Weights), {groups, filters / groups, taps, channels});
-    View result = site.destination();
-    Layer layer{
-        .result = asPicture(result, groups),
-        .source = schedule.packed(asPicture(site.input(Data), groups), stored),
-        .weights = schedule.packed(
-            weights.transposed(isDepthwise ? Axes{2, 0, 1} : Axes{2, 0, 3, 1}), stored),
-        .bias = byGroup(site.input(Bias)),
-        .window = inThreeAxes(op.window),
-        .activation = op.activation,
-        .finalActivation = op.finalActivation,
-    };
-    if (op.scales)
-        layer.scales = byGroup(schedule.constant(*op.scales));
-    if (site.node.inputs.size() > Residual)
-        layer.residual = asPicture(site.input(Residual), groups);
+    layer.result = asPicture(layer.result, groups);
+    layer.source = schedule.packed(asPicture(layer.source, groups), stored);
+    layer.weights =
+        schedule.packed(schedule
+                            .reshaped(weights, {groups, filters / groups,
+                                                elementCount(kernelShape(layer.window)), channels})
+                            .transposed(isDepthwise ? Axes{2, 0, 1} : Axes{2, 0, 3, 1}),
+                        stored);
+    for (std::optional<View> *ofFilters : {&layer.bias, &layer.scales}) {
+        if (*ofFilters)
+            *ofFilters = (*ofFilters)->regrouped({groups, filters / groups});
+    }
+    if (layer.residual)
+        layer.residual = asPicture(*layer.residual, groups);
+    layer.window = inThreeAxes(layer.window);
 
     if (isDepthwise)
         addSliding(schedule, layer, Sliding::Weighted);
     else
         addProduct(schedule, layer);
+}
+
+Refusal refuseConv(const ops::Conv &op, const Graph &graph, const Node &node, const Target &target)
+{
+    return firstOf(
+        {refuseUnlessFloat(node), refuseFunction(op.activation), refuseFunction(op.finalActivation),
+         refuseFilters(op.window, op.groups, graph[node.inputs[ops::Conv::Data]].type.shape,
+                       graph[node.inputs[ops::Conv::Weights]].type.shape, target)});
+}
+
+View lowerConv(const ops::Conv &op, const Site &site)
+{
+    using enum ops::Conv::Operand;
+    Layer layer{.result = site.destination(),
+                .source = site.input(Data),
+                .bias = site.input(Bias),
+                .window = op.window,
+                .activation = op.activation,
+                .finalActivation = op.finalActivation};
+    if (op.scales)
+        layer.scales = site.schedule.constant(*op.scales);
+    if (site.node.inputs.size() > Residual)
+        layer.residual = site.input(Residual);
+    // Scales go with whole numbers, whose sums must stay exact.
+    const bool readsHalves = site.schedule.target().storesHalves && !op.scales;
+    addConvolution(site.schedule, layer, site.input(Weights), op.groups,
+                   readsHalves ? DataType::Float16 : DataType::Float32);
+    return layer.result;
+}
+
+Refusal refuseIntegerConv(const ops::IntegerConv &op, const Graph &graph, const Node &node,
+                          const Target &target)
+{
+    return refuseFilters(op.window, op.groups, graph[node.inputs[0]].type.shape, op.weights.shape(),
+                         target);
+}
+
+/// Float16 holds every byte and every difference of two, and float32 their sums up to 2^24. So this
+/// is an ordinary convolution, whose bias also takes out the zero of the source's bytes.
+View lowerIntegerConv(const ops::IntegerConv &op, const Site &site)
+{
+    Schedule &schedule = site.schedule;
+    const Tensor weights = op.weights.as(DataType::Float32);
+    std::vector<double> bias = op.bias.toVector<double>();
+    for (size_t filter = 0; filter < bias.size(); ++filter) {
+        for (float &weight : weights.values<float>().subspan(filter * op.depth(), op.depth())) {
+            weight -= op.weightZeros.values<int8_t>()[filter];
+            bias[filter] -= double(op.zero) * weight;
+        }
+    }
+
+    const Shape &shape = site.node.type.shape;
+    Axes lastOnly(shape.size(), -1);
+    lastOnly.back() = 0;
+    const Layer layer{
+        .result = op.table ? schedule.allocate(shape, DataType::Float16) : site.destination(),
+        .source = site.input(0),
+        .bias = schedule.constant(Tensor::of(op.bias.shape(), bias).as(DataType::Float32)),
+        .scales = schedule.constant(op.scales),
+        .residual = schedule.constant(op.offsets).transposed(lastOnly).broadcast(shape),
+        .window = op.window,
+        .finalActivation = op.rounding ? stepsOf(*op.rounding) : ops::Unary(),
+        .sourceZero = float(op.zero),
+        .resultZero = op.rounding ? float(op.rounding->zero) : 0};
+    addConvolution(schedule, layer, schedule.constant(weights.as(DataType::Float16)), op.groups,
+                   DataType::Float16);
+    if (!op.table)
+        return layer.result;
+    View result = site.destination();
+    addLookup(schedule, layer.result, *op.table, result);
+    return result;
+}
+
+View pooled(const ops::Pool &op, const View &source, const Site &site)
+{
+    View result = site.destination();
+    addSliding(site.schedule,
+               {.result = asPicture(result, 1),
+                .source = site.schedule.packed(asPicture(source, 1)),
+                .window = inThreeAxes(op.window)},
+               op.kind == ops::Pool::Kind::Max ? Sliding::Largest : Sliding::Average);
     return result;
 }
 
 Refusal refusePool(const ops::Pool &op, const Graph & /*graph*/, const Node &node,
                    const Target & /*target*/)
 {
-    return refuseWindow(op.window, node);
+    const bool picksBytes = op.kind == ops::Pool::Kind::Max && op.alwaysMeetsInput() &&
+                            node.type.element == DataType::UInt8;
+    return firstOf({refuseWindow(op.window), picksBytes ? Refusal() : refuseUnlessFloat(node)});
 }
 
 View lowerPool(const ops::Pool &op, const Site &site)
 {
-    View result = site.destination();
-    addSliding(site.schedule,
-               {.result = asPicture(result, 1),
-                .source = site.schedule.packed(asPicture(site.input(0), 1)),
-                .window = inThreeAxes(op.window)},
-               op.kind == ops::Pool::Kind::Max ? Sliding::Largest : Sliding::Average);
-    return result;
+    return pooled(op, site.input(0), site);
+}
+
+Refusal refuseByteMean(const ops::ByteMean &op, const Graph & /*graph*/, const Node & /*node*/,
+                       const Target & /*target*/)
+{
+    return refuseWindow(op.window);
+}
+
+View lowerByteMean(const ops::ByteMean &op, const Site &site)
+{
+    const View numbers = site.schedule.allocate(site.input(0).shape);
+    addDecoding(site.schedule, site.input(0), op.coding, numbers);
+    return pooled(op.pool(), numbers, site);
 }
 
 Shape productShape(Shape left, Shape right)
@@ -221,7 +319,7 @@ Refusal refuseProduct(const Shape &left, const Shape &right, const Target &targe
         if (Refusal reason = refuseShape(shape, target))
             return reason;
     }
-    return refuseTrips(ProductSize{.channels = left.back(), .taps = 1}.fewestTrips());
+    return refuseTrips(Product{.channels = left.back(), .taps = 1}.fewestTrips());
 }
 
 Refusal refuseMatMul(const ops::MatMul & /*op*/, const Graph &graph, const Node &node,
@@ -237,38 +335,16 @@ View lowerMatMul(const ops::MatMul & /*op*/, const Site &site)
     return multiply(site.schedule, site.input(0), site.input(1));
 }
 
-Refusal refuseAttention(const ops::Attention & /*op*/, const Graph &graph, const Node &node,
-                        const Target &target)
-{
-    const auto types = graph.typesOf(node.inputs);
-    const Shape scores = productShape(types[0].shape, types[1].shape);
-    for (const Refusal &reason :
-         {refuseUnlessFloat(node), refuseProduct(types[0].shape, types[1].shape, target),
-          refuseLines(scores, {types[0].rank() - 1}, target),
-          refuseProduct(scores, types[2].shape, target)}) {
-        if (reason)
-            return reason;
-    }
-    return std::nullopt;
-}
-
-View lowerAttention(const ops::Attention & /*op*/, const Site &site)
-{
-    const View scores = multiply(site.schedule, site.input(0), site.input(1));
-    const View shares = site.schedule.allocate(scores.shape);
-    addSoftmax(site.schedule, scores, scores.rank() - 1, shares);
-    return multiply(site.schedule, shares, site.input(2));
-}
-
 } // namespace
 
 KernelTable layerKernels()
 {
     return {
         kernelFor("tiled", lowerConv, refuseConv),
+        kernelFor("tiled", lowerIntegerConv, refuseIntegerConv),
         kernelFor("sliding", lowerPool, refusePool),
+        kernelFor("sliding", lowerByteMean, refuseByteMean),
         kernelFor("tiled", lowerMatMul, refuseMatMul),
-        kernelFor("tiled", lowerAttention, refuseAttention),
     };
 }
 

@@ -1,8 +1,10 @@
-#include "accelerators/gpu/kernels/lines.h"
-
+// Reductions, softmax and the place of an extreme: steps along the lines of a view.
+#include "accelerators/gpu/kernel.h"
 #include "accelerators/gpu/shaders.h"
 #include "engine/ops/reduce.h"
 #include "engine/ops/selection.h"
+
+#include <set>
 
 namespace onnxinfer::gpu {
 namespace {
@@ -17,11 +19,11 @@ constexpr int64_t kAccurateTerms = 512;
 /// With fewer for each invocation, sharing a line costs more than it saves.
 constexpr int64_t kFewestTerms = 4;
 
-int splitsFor(int64_t length, int64_t vectors, const Target &target)
+int splitsFor(int64_t length, int64_t vectors, int64_t busyInvocations)
 {
     int splits = 1;
     while (splits < kLargestGroup && length / splits >= 2 * kFewestTerms &&
-           (vectors * splits < target.busyInvocations || length / splits > kAccurateTerms))
+           (vectors * splits < busyInvocations || length / splits > kAccurateTerms))
         splits *= 2;
     return splits;
 }
@@ -55,13 +57,26 @@ void addLines(Schedule &schedule, Kind kind, const View &source, Axes axes, cons
     shape = views[0].shape;
     shape[0] = 1;
 
-    const int splits = splitsFor(length, vectorsIn(shape), schedule.target());
-    schedule.add({.shader = shaders::kLines,
-                  .shape = shape,
-                  .operands = {views.begin(), views.end()},
-                  .settings = Settings().add(kind, length, splits, prefersLast),
-                  .invocations = vectorsIn(shape) * splits,
-                  .groupSize = splits > 1 ? kLargestGroup : kUsualGroup});
+    Step step{shape, {views.begin(), views.end()}};
+    const int64_t busy = schedule.target().busyInvocations;
+    std::set<int> tried;
+    for (const int64_t invocations : {busy, busy * 8, busy / 8}) {
+        const int splits = splitsFor(length, vectorsIn(shape), invocations);
+        if (tried.insert(splits).second)
+            step.methods.push_back(
+                {shaders::kLines, Settings().add(kind, length, splits, prefersLast),
+                 vectorsIn(shape) * splits, splits > 1 ? kLargestGroup : kUsualGroup});
+    }
+    schedule.add(std::move(step));
+}
+
+Refusal refuseLines(const Shape &shape, const Axes &axes, const Target &target)
+{
+    if (std::ssize(shape) - std::ranges::count(shape, 1) >= kShaderAxes)
+        return "its shader takes at most 5 axes";
+    const Refusal reason = refuseShape(shape, target);
+    return reason ? reason
+                  : refuseTrips(kMostPasses * elementCount(permuted(shape, axes)) / kLargestGroup);
 }
 
 Refusal refuseReduce(const ops::Reduce &op, const Graph &graph, const Node &node,
@@ -90,7 +105,7 @@ Refusal refuseSoftmax(const ops::Softmax &op, const Graph & /*graph*/, const Nod
 View lowerSoftmax(const ops::Softmax &op, const Site &site)
 {
     View result = site.destination();
-    addSoftmax(site.schedule, site.input(0), op.axis, result);
+    addLines(site.schedule, Line::Softmax, site.input(0), {op.axis}, result);
     return result;
 }
 
@@ -110,20 +125,6 @@ View lowerTopK(const ops::TopK &op, const Site &site)
 }
 
 } // namespace
-
-Refusal refuseLines(const Shape &shape, const Axes &axes, const Target &target)
-{
-    if (std::ssize(shape) - std::ranges::count(shape, 1) >= kShaderAxes)
-        return "its shader takes at most 5 axes";
-    const Refusal reason = refuseShape(shape, target);
-    return reason ? reason
-                  : refuseTrips(kMostPasses * elementCount(permuted(shape, axes)) / kLargestGroup);
-}
-
-void addSoftmax(Schedule &schedule, const View &source, int axis, const View &result)
-{
-    addLines(schedule, Line::Softmax, source, {axis}, result);
-}
 
 KernelTable lineKernels()
 {

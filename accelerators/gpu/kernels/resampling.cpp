@@ -38,10 +38,9 @@ void addResampling(Schedule &schedule, const View &source, const Resampling &row
     order.insert(order.end() - 1, {rows.axis, columns.axis});
     const View arranged = result.transposed(order);
     schedule.add(
-        {shaders::kResample,
-         arranged.shape,
+        {arranged.shape,
          {arranged, source.transposed(order), tableOf(schedule, rows), tableOf(schedule, columns)},
-         Settings().add(rows.taps.count, columns.taps.count)});
+         {{shaders::kResample, Settings().add(rows.taps.count, columns.taps.count)}}});
 }
 
 Refusal refuseResampling(const Shape &shape)
@@ -150,13 +149,10 @@ View lowerGridSample(const ops::GridSample &op, const Site &site)
     const int64_t count = elementCount(site.input(1).shape) / 2 / picture.shape[0];
     const View places = site.schedule.reshaped(site.input(1), {picture.shape[0], count, 2});
     const View result = site.schedule.allocate({picture.shape[0], count, picture.shape[3]});
-    site.schedule.add(
-        {shaders::kGrid,
-         result.shape,
-         {result, picture, places},
-         Settings().add(picture.shape[2], picture.shape[1],
-                        op.filter == ops::GridSample::Filter::Linear,
-                        op.padding == ops::GridSample::Padding::Border, op.coordinates)});
+    const Settings settings = Settings().add(
+        picture.shape[2], picture.shape[1], op.filter == ops::GridSample::Filter::Linear,
+        op.padding == ops::GridSample::Padding::Border, op.coordinates);
+    site.schedule.add({result.shape, {result, picture, places}, {{shaders::kGrid, settings}}});
     return site.schedule.reshaped(result, site.node.type.shape);
 }
 

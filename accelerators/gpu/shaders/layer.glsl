@@ -26,13 +26,34 @@ AXES_CONSTANT(kWindow, 15)
 AXES_CONSTANT(kStride, 18)
 AXES_CONSTANT(kDilation, 21)
 AXES_CONSTANT(kPadBefore, 24)
+// The bytes that stand for zero: in the padding, and added to the result.
+OWN_CONSTANT(27) float kSourceZero = 0;
+OWN_CONSTANT(28) float kResultZero = 0;
 const int kTaps = kWindow0 * kWindow1 * kWindow2;
+const int kPixels = shape0 * shape1 * shape2 * shape3;
+const int kFilterVectors = (shape5 + 3) / 4;
 
-#define LAYER_CONSTANT(number) OWN_CONSTANT(27 + number)
+#define LAYER_CONSTANT(number) OWN_CONSTANT(29 + number)
 
 ivec3 placeInWindow(int tap)
 {
-    return ivec3(tap / (kWindow1 * kWindow2), tap / kWindow2 % kWindow1, tap % kWindow2);
+    uint rest = uint(tap);
+    const int column = take(rest, kWindow2);
+    const int row = take(rest, kWindow1);
+    return ivec3(kWindow0 == 1 ? 0 : rest, row, column);
+}
+
+// Whoever overhangs the result repeats its last pixel, and does not store it.
+ivec4 pixelOf(int number)
+{
+    uint rest = uint(min(number, kPixels - 1));
+    return takeOuter(rest, shape().outer);
+}
+
+// With weights of float16, a product reads its source as that too, however it is stored.
+vec4 asRead(int type, vec4 values)
+{
+    return type == kFloat32 && weightsType == kFloat16 ? roundToHalf(values) : values;
 }
 
 // The source's pixel under a tap of the window of the result's `pixel`.
@@ -59,10 +80,14 @@ Adjustment adjustmentAt(ivec2 channel)
     return Adjustment(kHasBias ? bias(position) : vec4(0), kHasScales ? scales(position) : vec4(1));
 }
 
-void finish(Index position, Adjustment adjustment, vec4 sum)
+vec4 addedAt(Index position)
+{
+    return kHasResidual ? residual(position) : vec4(0);
+}
+
+void finish(Index position, Adjustment adjustment, vec4 added, vec4 sum)
 {
     vec4 values = activation((sum + adjustment.bias) * adjustment.scale);
-    if (kHasResidual)
-        values += residual(position);
-    store(position, finalActivation(values));
+    values = finalActivation(kHasResidual ? values + added : values);
+    store(position, kResultZero != 0 ? values + kResultZero : values);
 }

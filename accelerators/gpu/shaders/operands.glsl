@@ -92,6 +92,19 @@ float decode(int type, uint word, int at)
                           : float(bitfieldExtract(int(word), shift, bits));
 }
 
+// A vector of float32 or float16, from the bits that it begins.
+vec4 fromBits(int type, uvec4 bits)
+{
+    return type == kFloat32 ? uintBitsToFloat(bits)
+                            : vec4(unpackHalf2x16(bits.x), unpackHalf2x16(bits.y));
+}
+
+// For values that float16 holds exactly.
+uvec2 toHalves(vec4 values)
+{
+    return uvec2(packHalf2x16(values.xy), packHalf2x16(values.zw));
+}
+
 // A packed operand is float32 or float16, and its vectors are aligned.
 #define OPERAND(name, number, access)                                                              \
     CONSTANT(7 + 8 * number) int name##Type = 0;                                                   \
@@ -99,13 +112,14 @@ float decode(int type, uint word, int at)
     INDEX_CONSTANT(name##Strides, 9 + 8 * number)                                                  \
     layout(binding = number) access buffer name##Words_ { uint name##Words[]; };                   \
     layout(binding = number) access buffer name##Halves_ { uvec2 name##Halves[]; };                \
-    layout(binding = number) access buffer name##Vectors_ { vec4 name##Vectors[]; };               \
+    layout(binding = number) access buffer name##Vectors_ { uvec4 name##Vectors[]; };              \
     int name##At(Index position)                                                                   \
     {                                                                                              \
         return offsets[number] + distanceTo(position, name##Strides());                            \
     }
 
 // nameLoad() gives four elements from nameAt() on. Those past `remaining` may be anything.
+// nameBits() gives a packed vector as it is stored, or a pair of them in float16.
 #define INPUT(name, number)                                                                        \
     OPERAND(name, number, readonly)                                                                \
     float name##Element(int at)                                                                    \
@@ -114,12 +128,17 @@ float decode(int type, uint word, int at)
         const int word = bytes >= 4 ? at * (bytes / 4) : at >> (bytes == 2 ? 1 : 2);               \
         return decode(name##Type, name##Words[word], at);                                          \
     }                                                                                              \
+    uvec4 name##Bits(int at, bool isPair)                                                          \
+    {                                                                                              \
+        if (name##Type == kFloat32 || isPair)                                                      \
+            return name##Vectors[at >> (isPair ? 3 : 2)];                                          \
+        return uvec4(name##Halves[at >> 2], 0, 0);                                                 \
+    }                                                                                              \
     vec4 name##Packed(int vector)                                                                  \
     {                                                                                              \
         if (name##Type == kFloat32)                                                                \
-            return name##Vectors[vector];                                                          \
-        const uvec2 halves = name##Halves[vector];                                                 \
-        return vec4(unpackHalf2x16(halves.x), unpackHalf2x16(halves.y));                           \
+            return uintBitsToFloat(name##Vectors[vector]);                                         \
+        return fromBits(kFloat16, uvec4(name##Halves[vector], 0, 0));                              \
     }                                                                                              \
     vec4 name##Load(int at, int remaining)                                                         \
     {                                                                                              \
@@ -149,9 +168,8 @@ void store(Index position, vec4 values)
                 resultWords[at + i * resultStrides().inner.y] = floatBitsToUint(values[i]);
         }
     } else if (resultType == kFloat32) {
-        resultVectors[at >> 2] = values;
+        resultVectors[at >> 2] = floatBitsToUint(values);
     } else {
-        values = roundToHalf(values);
-        resultHalves[at >> 2] = uvec2(packHalf2x16(values.xy), packHalf2x16(values.zw));
+        resultHalves[at >> 2] = toHalves(roundToHalf(values));
     }
 }

@@ -12,22 +12,15 @@ LAYER_CONSTANT(2) int kTileVectors = 1;
 // Neighbouring invocations that read the same pixels.
 LAYER_CONSTANT(3) int kFilterLanes = 1;
 LAYER_CONSTANT(4) int kSplits = 1;
+// The vectors of channels that are read ahead. It divides each split's share of them.
+LAYER_CONSTANT(5) int kUnrolled = 1;
 
 const int kTile = kTilePixels * kTileVectors;
 const int kLanes = int(kGroupSize) / kSplits;
-const int kPixels = shape0 * shape1 * shape2 * shape3;
-const int kFilterVectors = (shape5 + 3) / 4;
 
 shared vec4 partial[kSplits > 1 ? kTile * int(kGroupSize) : 1];
 
 vec4 sums[kTile];
-
-// A tile that overhangs repeats the last pixel or vector, and does not store it.
-ivec4 pixelOf(int number)
-{
-    uint rest = uint(min(number, kPixels - 1));
-    return takeOuter(rest, shape().outer);
-}
 
 // Adds the products of `count` channels from vector `channel` on.
 void accumulate(int pixels[kTilePixels], int filters[kTileVectors], int channel, const int count)
@@ -35,9 +28,10 @@ void accumulate(int pixels[kTilePixels], int filters[kTileVectors], int channel,
     const int rowStride = weightsStrides4 / 4;
     vec4 x[kTilePixels];
     [[unroll]] for (int p = 0; p < kTilePixels; ++p) {
-        x[p] = sourcePacked((kIsPadded ? max(pixels[p], 0) : pixels[p]) + channel);
+        x[p] = asRead(sourceType,
+                      sourcePacked((kIsPadded ? max(pixels[p], 0) : pixels[p]) + channel));
         if (kIsPadded && pixels[p] < 0)
-            x[p] = vec4(0);
+            x[p] = vec4(kSourceZero);
     }
     [[unroll]] for (int c = 0; c < count; ++c) {
         [[unroll]] for (int v = 0; v < kTileVectors; ++v) {
@@ -67,8 +61,11 @@ void sumOverWindow(int firstPixel, int group, int firstVector, int split)
             filters[v] = (weightsAt(Index(ivec4(0, 0, tap, group), ivec2(0))) >> 2) +
                          min(firstVector + v, kFilterVectors - 1);
         }
-        [[dont_unroll]] for (int channel = split; channel < kChannels / 4; channel += kSplits)
-            accumulate(pixels, filters, channel, 4);
+        [[dont_unroll]] for (int channel = split; channel < kChannels / 4;
+                             channel += kSplits * kUnrolled) {
+            [[unroll]] for (int i = 0; i < kUnrolled; ++i)
+                accumulate(pixels, filters, channel + i * kSplits, 4);
+        }
         if (kChannels % 4 != 0 && split == kSplits - 1)
             accumulate(pixels, filters, kChannels / 4, kChannels % 4);
     }
@@ -110,9 +107,11 @@ void main()
     [[unroll]] for (int i = split; i < kTile; i += kSplits) {
         const int pixel = firstPixel + i / kTileVectors;
         const int vector = firstVector + i % kTileVectors;
-        if (!isSpare && (kPixels % kTilePixels == 0 || pixel < kPixels) &&
-            (kFilterVectors % kTileVectors == 0 || vector < kFilterVectors))
-            finish(Index(pixelOf(pixel), ivec2(group, 4 * vector)), adjustments[i % kTileVectors],
-                   kSplits == 1 ? sums[i] : sumOfSplits(i, lane));
+        if (isSpare || (kPixels % kTilePixels != 0 && pixel >= kPixels) ||
+            (kFilterVectors % kTileVectors != 0 && vector >= kFilterVectors))
+            continue;
+        const Index position = Index(pixelOf(pixel), ivec2(group, 4 * vector));
+        finish(position, adjustments[i % kTileVectors], addedAt(position),
+               kSplits == 1 ? sums[i] : sumOfSplits(i, lane));
     }
 }

@@ -41,7 +41,7 @@ void main()
             const bool inside = isInside(pixel) && pixel.w < kSourceSize2;
             vec4 x = sourcePacked(inside ? sourceAt(Index(pixel, position.inner)) >> 2 : 0);
             if (!inside)
-                x = vec4(kKind == kLargest ? -INFINITY : 0);
+                x = vec4(kKind == kLargest ? -INFINITY : kSourceZero);
             [[unroll]] for (int p = 0; p < kRunPixels; ++p) {
                 const int t = column - p * kStride2;
                 if (t < 0 || t >= kRunTaps)
@@ -57,6 +57,7 @@ void main()
     const Adjustment adjustment = adjustmentAt(position.inner);
     [[unroll]] for (int p = 0; p < kRunPixels; ++p, ++position.outer.w) {
         if (shape3 % kRunPixels == 0 || position.outer.w < shape3)
-            finish(position, adjustment, kKind == kAverage ? sums[p] / counts[p] : sums[p]);
+            finish(position, adjustment, addedAt(position),
+                   kKind == kAverage ? sums[p] / counts[p] : sums[p]);
     }
 }

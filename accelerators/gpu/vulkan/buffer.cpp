@@ -21,13 +21,13 @@ VmaAllocationCreateInfo placementFor(Buffer::Use use)
             .usage = VMA_MEMORY_USAGE_AUTO_PREFER_HOST};
 }
 
-void copyAndWait(const std::shared_ptr<Context> &context, const Range &from, const Range &to)
+void copyAndWait(const Buffer &subject, const Range &from, const Range &to)
 {
-    Commands commands(context);
+    Commands commands(subject.context());
     commands.begin();
     commands.copy(from, to);
     commands.end();
-    commands.submit();
+    commands.submit(subject.queue());
     commands.wait();
 }
 
@@ -73,7 +73,7 @@ void Buffer::write(size_t offset, std::span<const std::byte> bytes) const
     const Buffer staging(context_, bytes.size(), Use::Upload);
     std::ranges::copy(bytes, staging.mapped());
     staging.flush();
-    copyAndWait(context_, staging.whole(), range(offset, bytes.size()));
+    copyAndWait(*this, staging.whole(), range(offset, bytes.size()));
 }
 
 void Buffer::read(size_t offset, std::span<std::byte> bytes) const
@@ -81,7 +81,7 @@ void Buffer::read(size_t offset, std::span<std::byte> bytes) const
     if (bytes.empty())
         return;
     const Buffer staging(context_, bytes.size(), Use::Download);
-    copyAndWait(context_, range(offset, bytes.size()), staging.whole());
+    copyAndWait(*this, range(offset, bytes.size()), staging.whole());
     staging.invalidate();
     std::copy_n(staging.mapped(), bytes.size(), bytes.data());
 }

@@ -36,7 +36,12 @@ public:
     void flush() const;
     void invalidate() const;
 
-    /// For any use. These come after all work that has been submitted, and wait.
+    /// The queue whose work may still be writing it. Whoever submits such work and does not wait
+    /// says so, and readers then follow on that queue.
+    size_t queue() const { return queue_; }
+    void setQueue(size_t queue) const { queue_ = queue; }
+
+    /// For any use. These come after all work that has been submitted to that queue, and wait.
     void write(size_t offset, std::span<const std::byte> bytes) const;
     void read(size_t offset, std::span<std::byte> bytes) const;
 
@@ -47,6 +52,7 @@ private:
     VkBuffer buffer_ = VK_NULL_HANDLE;
     VmaAllocation allocation_ = nullptr;
     std::byte *mapped_ = nullptr;
+    mutable std::atomic<size_t> queue_ = 0;
 };
 
 /// Where a tensor lies on a GPU.

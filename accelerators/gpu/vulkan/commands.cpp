@@ -30,7 +30,7 @@ Commands::Commands(std::shared_ptr<Context> context)
     : context_(std::move(context)), api_(context_->api()),
       pool_(*context_, api_.vkCreateCommandPool, api_.vkDestroyCommandPool,
             VkCommandPoolCreateInfo{.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
-                                    .queueFamilyIndex = context_->queue().family}),
+                                    .queueFamilyIndex = context_->queues().family}),
       fence_(*context_, api_.vkCreateFence, api_.vkDestroyFence,
              VkFenceCreateInfo{.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO})
 {
@@ -43,8 +43,10 @@ Commands::Commands(std::shared_ptr<Context> context)
 
 Commands::~Commands()
 {
-    if (pending_)
+    if (pending_) {
         api_.vkWaitForFences(context_->device(), 1, &fence_.get(), VK_TRUE, UINT64_MAX);
+        context_->finished(*pending_);
+    }
 }
 
 void Commands::begin()
@@ -137,14 +139,6 @@ void Commands::dispatch(const Pipeline &pipeline, std::span<const Range> binding
     api_.vkCmdDispatch(buffer_, uint32_t((groups - 1) / rows + 1), uint32_t(rows), 1);
 }
 
-void Commands::writeTime(VkQueryPool queries, uint32_t number, uint32_t count)
-{
-    if (number == 0)
-        api_.vkCmdResetQueryPool(buffer_, queries, 0, count);
-    barrier();
-    api_.vkCmdWriteTimestamp(buffer_, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, queries, number);
-}
-
 void Commands::end()
 {
     const VkMemoryBarrier memory{VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, kWrites,
@@ -154,16 +148,19 @@ void Commands::end()
     context_->check(api_.vkEndCommandBuffer(buffer_), "record GPU work");
 }
 
-void Commands::submit(const Commands *then)
+size_t Commands::submit(std::optional<size_t> queue, const Commands *then)
 {
+    const size_t number = queue.value_or(context_->idlestQueue());
     const std::array buffers{buffer_, then ? then->buffer_ : VK_NULL_HANDLE};
     context_->check(api_.vkResetFences(context_->device(), 1, &fence_.get()),
                     "give work to the GPU");
-    context_->submit({.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+    context_->submit(number,
+                     {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                       .commandBufferCount = then ? 2u : 1u,
                       .pCommandBuffers = buffers.data()},
                      fence_.get());
-    pending_ = true;
+    pending_ = number;
+    return number;
 }
 
 bool Commands::wait(const std::stop_token &stop)
@@ -173,9 +170,12 @@ bool Commands::wait(const std::stop_token &stop)
         const VkResult result = api_.vkWaitForFences(context_->device(), 1, &fence_.get(), VK_TRUE,
                                                      kStopInterval.count());
         context_->check(result, "finish work on the GPU");
-        pending_ = result == VK_TIMEOUT;
-        if (pending_ && stop.stop_requested())
+        if (result != VK_TIMEOUT) {
+            context_->finished(*pending_);
+            pending_.reset();
+        } else if (stop.stop_requested()) {
             return false;
+        }
     }
     return true;
 }

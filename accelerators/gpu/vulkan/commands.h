@@ -9,7 +9,8 @@
 namespace onnxinfer::gpu {
 
 /// A command buffer that behaves as if everything ran in order, after all that was submitted
-/// earlier. It has a barrier only where a command touches what another may still be working on.
+/// to its queue earlier. It has a barrier only where a command touches what another may still be
+/// working on.
 ///
 /// One thread at a time. The buffers and pipelines that it names must outlive its runs.
 class Commands {
@@ -33,11 +34,9 @@ public:
     void barrier();
     void end();
 
-    /// Once all that precedes is done. `queries` are reset before their first is written.
-    void writeTime(VkQueryPool queries, uint32_t number, uint32_t count);
-
-    /// As often as wanted, after a wait(). `then` runs next, and is waited for with this.
-    void submit(const Commands *then = nullptr);
+    /// As often as wanted, after a wait(). It goes to the idlest queue unless one is named, and
+    /// returns the queue's number. `then` runs next, and is waited for with this.
+    size_t submit(std::optional<size_t> queue = std::nullopt, const Commands *then = nullptr);
     /// Returns false if `stop` came first.
     bool wait(const std::stop_token &stop = {});
 
@@ -50,7 +49,8 @@ private:
     Owned<VkCommandPool> pool_;
     VkCommandBuffer buffer_ = VK_NULL_HANDLE;
     Owned<VkFence> fence_;
-    bool pending_ = false;
+    /// The queue on which it may be running.
+    std::optional<size_t> pending_;
     std::vector<Owned<VkDescriptorPool>> descriptorPools_;
     size_t descriptorSets_ = 0;
     /// Since the last barrier.

@@ -1,5 +1,6 @@
 #include "accelerators/gpu/vulkan/context.h"
 
+#include "accelerators/gpu/vulkan/matrix_unit.h"
 #include "accelerators/gpu/vulkan/pipelines.h"
 #include "engine/base/budget.h"
 
@@ -13,50 +14,70 @@ namespace {
 constexpr std::array kDmaBufExtensions{VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME,
                                        VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME};
 
-Queue createQueue(const Drivers &drivers, const Hardware &hardware)
+/// One frame leaves much of a large GPU idle, and all of it while tensors cross the bus.
+constexpr uint32_t kMostQueues = 4;
+
+/// A family that only computes has queues that run side by side, and keeps off the display's.
+uint32_t familyFor(const Hardware &hardware)
 {
-    const auto family = std::ranges::find_if(hardware.queueFamilies, [](const auto &candidate) {
-        return (candidate.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
-    });
-    Queue queue{
+    const auto merit = [](const VkQueueFamilyProperties &family) {
+        return std::pair((family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0,
+                         (family.queueFlags & VK_QUEUE_GRAPHICS_BIT) == 0);
+    };
+    return uint32_t(std::ranges::max_element(hardware.queueFamilies, {}, merit) -
+                    hardware.queueFamilies.begin());
+}
+
+Queues createQueues(const Drivers &drivers, const Hardware &hardware)
+{
+    Queues queues{
         .instance = drivers.instance(),
         .hardware = hardware.handle,
-        .family = uint32_t(family - hardware.queueFamilies.begin()),
+        .family = familyFor(hardware),
         .importsDmaBuf = std::ranges::all_of(kDmaBufExtensions,
                                              [&](const char *name) { return hardware.has(name); }),
+        .matrixUnit = findMatrixUnit(drivers, hardware),
     };
+    std::vector<const char *> extensions;
+    if (queues.importsDmaBuf)
+        extensions.assign(kDmaBufExtensions.begin(), kDmaBufExtensions.end());
+    if (queues.matrixUnit)
+        extensions.insert(extensions.end(), kMatrixExtensions.begin(), kMatrixExtensions.end());
+    MatrixFeatures features;
 
-    const float priority = 1;
+    const uint32_t count = std::min(kMostQueues, hardware.queueFamilies[queues.family].queueCount);
+    const std::vector<float> priorities(count, 1);
     const VkDeviceQueueCreateInfo queueInfo{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                            .queueFamilyIndex = queue.family,
-                                            .queueCount = 1,
-                                            .pQueuePriorities = &priority};
+                                            .queueFamilyIndex = queues.family,
+                                            .queueCount = count,
+                                            .pQueuePriorities = priorities.data()};
     const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                  .pNext = queues.matrixUnit ? features.chain() : nullptr,
                                   .queueCreateInfoCount = 1,
                                   .pQueueCreateInfos = &queueInfo,
-                                  .enabledExtensionCount =
-                                      queue.importsDmaBuf ? uint32_t(kDmaBufExtensions.size()) : 0,
-                                  .ppEnabledExtensionNames = kDmaBufExtensions.data()};
-    check(vkCreateDevice(hardware.handle, &info, nullptr, &queue.device),
+                                  .enabledExtensionCount = uint32_t(extensions.size()),
+                                  .ppEnabledExtensionNames = extensions.data()};
+    check(vkCreateDevice(hardware.handle, &info, nullptr, &queues.device),
           "open " + hardware.name());
 
     VolkDeviceTable api{};
-    volkLoadDeviceTable(&api, queue.device);
-    queue.owner = {queue.device,
-                   [destroy = api.vkDestroyDevice](VkDevice device) { destroy(device, nullptr); }};
-    api.vkGetDeviceQueue(queue.device, queue.family, 0, &queue.handle);
-    return queue;
+    volkLoadDeviceTable(&api, queues.device);
+    queues.owner = {queues.device,
+                    [destroy = api.vkDestroyDevice](VkDevice device) { destroy(device, nullptr); }};
+    for (uint32_t i = 0; i < count; ++i)
+        api.vkGetDeviceQueue(queues.device, queues.family, i, &queues.handles.emplace_back());
+    return queues;
 }
 
-std::shared_ptr<VmaAllocator_T> createAllocator(const Queue &queue)
+std::shared_ptr<VmaAllocator_T> createAllocator(const Queues &queues)
 {
     const VmaVulkanFunctions functions{vkGetInstanceProcAddr, vkGetDeviceProcAddr};
-    const VmaAllocatorCreateInfo info{.physicalDevice = queue.hardware,
-                                      .device = queue.device,
+    const VmaAllocatorCreateInfo info{.physicalDevice = queues.hardware,
+                                      .device = queues.device,
                                       // The usual 256 MiB would be much of a small board's memory.
                                       .preferredLargeHeapBlockSize = mebibytes(64),
                                       .pVulkanFunctions = &functions,
-                                      .instance = queue.instance};
+                                      .instance = queues.instance};
     VmaAllocator allocator = nullptr;
     check(vmaCreateAllocator(&info, &allocator), "set up the GPU's memory");
     return {allocator, vmaDestroyAllocator};
@@ -83,22 +104,23 @@ std::shared_ptr<Context> Context::open(int index)
     const auto drivers = Drivers::shared();
     const Hardware hardware = drivers->choose(index);
     return sharedContext(hardware.handle, [&] {
-        return std::make_shared<Context>(drivers, createQueue(*drivers, hardware));
+        return std::make_shared<Context>(drivers, createQueues(*drivers, hardware));
     });
 }
 
-std::shared_ptr<Context> Context::borrow(Queue queue)
+std::shared_ptr<Context> Context::borrow(Queues queues)
 {
-    return sharedContext(queue.handle, [&] {
-        return std::make_shared<Context>(Drivers::shared(), std::move(queue));
+    return sharedContext(queues.handles.at(0), [&] {
+        return std::make_shared<Context>(Drivers::shared(), std::move(queues));
     });
 }
 
-Context::Context(std::shared_ptr<const Drivers> drivers, Queue queue)
-    : drivers_(std::move(drivers)), queue_(std::move(queue)),
-      hardware_(Hardware::of(queue_.hardware)), allocator_(createAllocator(queue_))
+Context::Context(std::shared_ptr<const Drivers> drivers, Queues queues)
+    : drivers_(std::move(drivers)), queues_(std::move(queues)),
+      hardware_(Hardware::of(queues_.hardware)), allocator_(createAllocator(queues_)),
+      unfinished_(queues_.handles.size())
 {
-    volkLoadDeviceTable(&api_, queue_.device);
+    volkLoadDeviceTable(&api_, queues_.device);
     pipelines_ = std::make_unique<Pipelines>(*this);
 }
 
@@ -111,18 +133,25 @@ void Context::check(VkResult result, std::string_view action)
     gpu::check(result, action);
 }
 
-void Context::submit(const VkSubmitInfo &work, VkFence fence)
+size_t Context::idlestQueue() const
+{
+    const auto load = [](const std::atomic<int> &count) { return count.load(); };
+    return std::ranges::min_element(unfinished_, {}, load) - unfinished_.begin();
+}
+
+void Context::submit(size_t queue, const VkSubmitInfo &work, VkFence fence)
 {
     VkResult result = VK_ERROR_DEVICE_LOST;
     if (!lost_) {
         const std::scoped_lock lock(queueMutex_);
-        if (queue_.setLocked)
-            queue_.setLocked(true);
-        result = api_.vkQueueSubmit(queue_.handle, 1, &work, fence);
-        if (queue_.setLocked)
-            queue_.setLocked(false);
+        if (queues_.setLocked)
+            queues_.setLocked(true);
+        result = api_.vkQueueSubmit(queues_.handles[queue], 1, &work, fence);
+        if (queues_.setLocked)
+            queues_.setLocked(false);
     }
     check(result, "give work to the GPU");
+    ++unfinished_[queue];
 }
 
 } // namespace onnxinfer::gpu

@@ -1,6 +1,7 @@
-// A Vulkan device with its queue, its memory and its pipelines.
+// A Vulkan device with its queues, its memory and its pipelines.
 #pragma once
 
+#include "accelerators/gpu/target.h"
 #include "accelerators/gpu/vulkan/drivers.h"
 
 #include <atomic>
@@ -13,18 +14,19 @@ namespace onnxinfer::gpu {
 
 class Pipelines;
 
-/// A queue that takes compute work, and the device that it belongs to.
-struct Queue {
+/// Queues of one family that take compute work, and the device that they belong to.
+struct Queues {
     VkInstance instance = VK_NULL_HANDLE;
     VkPhysicalDevice hardware = VK_NULL_HANDLE;
     VkDevice device = VK_NULL_HANDLE;
-    VkQueue handle = VK_NULL_HANDLE;
+    std::vector<VkQueue> handles;
     uint32_t family = 0;
-    /// Whether the device was made with that, and not only whether the hardware has it.
+    /// These two say what the device was made with, and not only what the hardware has.
     bool importsDmaBuf = false;
+    std::optional<MatrixUnit> matrixUnit;
     /// Keeps the device alive.
     std::shared_ptr<void> owner;
-    /// Takes and releases the lock of whoever else submits to it. May be empty.
+    /// Takes and releases the lock of whoever else submits to them. May be empty.
     std::function<void(bool locked)> setLocked;
 };
 
@@ -34,15 +36,15 @@ public:
     /// The process's own device on that hardware, as Drivers::choose() numbers it.
     static std::shared_ptr<Context> open(int index);
     /// Someone else's. Callers with the same queue share one.
-    static std::shared_ptr<Context> borrow(Queue queue);
+    static std::shared_ptr<Context> borrow(Queues queues);
 
-    Context(std::shared_ptr<const Drivers> drivers, Queue queue);
+    Context(std::shared_ptr<const Drivers> drivers, Queues queues);
     ~Context();
 
     const Hardware &hardware() const { return hardware_; }
     const VkPhysicalDeviceLimits &limits() const { return hardware_.properties.limits; }
-    const Queue &queue() const { return queue_; }
-    VkDevice device() const { return queue_.device; }
+    const Queues &queues() const { return queues_; }
+    VkDevice device() const { return queues_.device; }
     const VolkDeviceTable &api() const { return api_; }
     VmaAllocator allocator() const { return allocator_.get(); }
     Pipelines &pipelines() const { return *pipelines_; }
@@ -50,7 +52,11 @@ public:
     /// As gpu::check(), and remembers a lost device.
     void check(VkResult result, std::string_view action);
     bool isLost() const { return lost_; }
-    void submit(const VkSubmitInfo &work, VkFence fence);
+    /// The number of the queue with the least unfinished work, or else the lowest.
+    size_t idlestQueue() const;
+    /// It counts as unfinished until finished() is called for it, unless this throws.
+    void submit(size_t queue, const VkSubmitInfo &work, VkFence fence);
+    void finished(size_t queue) { --unfinished_[queue]; }
 
     /// How often frames or tensors have gone to the device and come back. Weights do not count.
     std::atomic<uint64_t> uploads = 0;
@@ -58,12 +64,13 @@ public:
 
 private:
     std::shared_ptr<const Drivers> drivers_;
-    Queue queue_;
+    Queues queues_;
     Hardware hardware_;
     VolkDeviceTable api_{};
     std::shared_ptr<VmaAllocator_T> allocator_;
     std::unique_ptr<Pipelines> pipelines_;
-    std::mutex queueMutex_; // Taken before the owner's lock.
+    std::mutex queueMutex_;                    // Taken before the owner's lock.
+    std::vector<std::atomic<int>> unfinished_; // By queue.
     std::atomic<bool> lost_ = false;
 };
 

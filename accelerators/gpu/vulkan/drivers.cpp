@@ -2,25 +2,13 @@
 
 #include "engine/base/device_bytes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>
 
 namespace onnxinfer::gpu {
 namespace {
-
-/// Vulkan's two calls, for the count and then for the items.
-template <typename Item, typename List>
-std::vector<Item> enumerate(const List &list)
-{
-    uint32_t count = 0;
-    list(&count, nullptr);
-    std::vector<Item> items(count);
-    list(&count, items.data());
-    items.resize(std::min<size_t>(count, items.size()));
-    return items;
-}
 
 bool isUsable(const Hardware &hardware)
 {
@@ -58,6 +46,12 @@ Hardware Hardware::of(VkPhysicalDevice handle)
          }))
         hardware.extensions.emplace_back(extension.extensionName);
     return hardware;
+}
+
+std::string Hardware::identity() const
+{
+    return fmt::format("{:x}-{:x}-{:x}-{:02x}", properties.vendorID, properties.deviceID,
+                       properties.driverVersion, fmt::join(properties.pipelineCacheUUID, ""));
 }
 
 bool Hardware::has(std::string_view extension) const

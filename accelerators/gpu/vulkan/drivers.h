@@ -19,9 +19,23 @@ struct Hardware {
     static Hardware of(VkPhysicalDevice handle);
 
     std::string name() const { return properties.deviceName; }
+    /// Of the model and its driver, for the names of cached files.
+    std::string identity() const;
     bool isSoftware() const { return properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU; }
     bool has(std::string_view extension) const;
 };
+
+/// Vulkan's two calls, for the count and then for the items.
+template <typename Item, typename List>
+std::vector<Item> enumerate(const List &list, const Item &blank = {})
+{
+    uint32_t count = 0;
+    list(&count, nullptr);
+    std::vector<Item> items(count, blank);
+    list(&count, items.data());
+    items.resize(std::min<size_t>(count, items.size()));
+    return items;
+}
 
 /// A Vulkan instance. Failures are DeviceFailures.
 class Drivers {

@@ -27,10 +27,7 @@ Pipelines::Pipelines(Context &context) : context_(context)
                                           .pushConstantRangeCount = 1,
                                           .pPushConstantRanges = &parameters}};
 
-    const VkPhysicalDeviceProperties &hardware = context.hardware().properties;
-    file_ = fmt::format("vulkan/{}-{:x}-{:x}-{:x}-{:02x}", ONNXINFER_VERSION, hardware.vendorID,
-                        hardware.deviceID, hardware.driverVersion,
-                        fmt::join(hardware.pipelineCacheUUID, ""));
+    file_ = fmt::format("vulkan/{}-{}", ONNXINFER_VERSION, context.hardware().identity());
     const std::string saved = readCached(file_).value_or("");
     savedSize_ = saved.size();
     cache_ = {context, api.vkCreatePipelineCache, api.vkDestroyPipelineCache,
@@ -39,21 +36,22 @@ Pipelines::Pipelines(Context &context) : context_(context)
                                         .pInitialData = saved.data()}};
 }
 
-Pipeline Pipelines::get(Shader shader, const Constants &constants)
+Pipeline Pipelines::get(const Specialisation &specialisation, Keeping keeping)
 {
-    const std::pair key{shader.data(), constants};
     std::unique_lock lock(mutex_);
-    if (Pipeline pipeline = known_[key].lock())
+    if (Pipeline pipeline = known_[specialisation].lock())
         return pipeline;
     lock.unlock();
-    Pipeline pipeline = compile(shader, constants);
+    Pipeline pipeline =
+        compile(specialisation, keeping == Keeping::ForLater ? cache_.get() : VK_NULL_HANDLE);
     lock.lock();
-    known_[key] = pipeline;
+    known_[specialisation] = pipeline;
     return pipeline;
 }
 
-Pipeline Pipelines::compile(Shader shader, const Constants &constants)
+Pipeline Pipelines::compile(const Specialisation &specialisation, VkPipelineCache cache)
 {
+    const auto &[shader, constants, needsFullSubgroups] = specialisation;
     const VolkDeviceTable &api = context_.api();
     const Owned<VkShaderModule> module(
         context_, api.vkCreateShaderModule, api.vkDestroyShaderModule,
@@ -64,20 +62,22 @@ Pipeline Pipelines::compile(Shader shader, const Constants &constants)
     std::vector<VkSpecializationMapEntry> entries(constants.size());
     for (uint32_t i = 0; i < entries.size(); ++i)
         entries[i] = {i, uint32_t(i * sizeof(uint32_t)), sizeof(uint32_t)};
-    const VkSpecializationInfo specialisation{uint32_t(entries.size()), entries.data(),
-                                              constants.size() * sizeof(uint32_t),
-                                              constants.data()};
+    const VkSpecializationInfo values{uint32_t(entries.size()), entries.data(),
+                                      constants.size() * sizeof(uint32_t), constants.data()};
+    const VkPipelineShaderStageCreateFlags flags =
+        needsFullSubgroups ? VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT : 0;
     const VkComputePipelineCreateInfo info{
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                  .flags = flags,
                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                   .module = module.get(),
                   .pName = "main",
-                  .pSpecializationInfo = &specialisation},
+                  .pSpecializationInfo = &values},
         .layout = layout_.get()};
     VkPipeline pipeline = VK_NULL_HANDLE;
     context_.check(
-        api.vkCreateComputePipelines(context_.device(), cache_.get(), 1, &info, nullptr, &pipeline),
+        api.vkCreateComputePipelines(context_.device(), cache, 1, &info, nullptr, &pipeline),
         "compile a shader");
     return std::make_shared<const Owned<VkPipeline>>(context_.device(), pipeline,
                                                      api.vkDestroyPipeline);

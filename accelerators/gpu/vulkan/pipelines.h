@@ -13,23 +13,42 @@ namespace onnxinfer::gpu {
 using Shader = std::span<const uint32_t>;
 /// The specialisation constants from 0 on, of 32 bits each.
 using Constants = std::vector<uint32_t>;
+
+struct Specialisation {
+    Shader shader;
+    Constants constants;
+    /// Only on a device that was opened with a MatrixUnit.
+    bool needsFullSubgroups = false;
+
+    bool operator<(const Specialisation &other) const
+    {
+        return shader.data() != other.shader.data()
+                   ? std::less()(shader.data(), other.shader.data())
+                   : constants < other.constants;
+    }
+};
+
 using Pipeline = std::shared_ptr<const Owned<VkPipeline>>;
 
 /// Safe to use from any thread.
 class Pipelines {
 public:
+    /// Whether a pipeline goes into the cache on disk. Most of those in a trial are never used
+    /// again.
+    enum class Keeping : uint8_t { ForLater, ForNow };
+
     explicit Pipelines(Context &context);
 
     VkDescriptorSetLayout setLayout() const { return setLayout_.get(); }
     VkPipelineLayout layout() const { return layout_.get(); }
 
     /// Callers that ask for the same share it. It must not outlive the context.
-    Pipeline get(Shader shader, const Constants &constants);
+    Pipeline get(const Specialisation &specialisation, Keeping keeping = Keeping::ForLater);
     /// Keeps what the driver has compiled for the next process, if the disk allows.
     void save();
 
 private:
-    Pipeline compile(Shader shader, const Constants &constants);
+    Pipeline compile(const Specialisation &specialisation, VkPipelineCache cache);
 
     Context &context_;
     std::filesystem::path file_;
@@ -38,7 +57,7 @@ private:
     Owned<VkPipelineCache> cache_;
 
     std::mutex mutex_; // Guards what follows. Not held while compiling.
-    std::map<std::pair<const uint32_t *, Constants>, Pipeline::weak_type> known_;
+    std::map<Specialisation, Pipeline::weak_type> known_;
     size_t savedSize_ = 0;
 };
 

@@ -1,0 +1,26 @@
+// Steps with a method chosen and compiled.
+#pragma once
+
+#include "accelerators/gpu/schedule.h"
+#include "accelerators/gpu/vulkan/pipelines.h"
+
+namespace onnxinfer::gpu {
+
+struct Choice {
+    const Step *step;
+    const Method *method;
+};
+
+struct Dispatch {
+    const Method *method;
+    Pipeline pipeline;
+};
+
+/// Offsets are left to push constants, so that the repeated blocks of a network share pipelines.
+Specialisation specialisationOf(const Schedule &schedule, const Choice &choice);
+
+/// On all idle cores, since a driver takes up to a second over each pipeline, the first time.
+std::vector<Dispatch> compile(Context &context, const Schedule &schedule,
+                              std::span<const Choice> choices, Pipelines::Keeping keeping);
+
+} // namespace onnxinfer::gpu

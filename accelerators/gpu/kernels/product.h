@@ -1,0 +1,27 @@
+// The ways to divide a convolution or a matrix product among invocations.
+#pragma once
+
+#include "accelerators/gpu/schedule.h"
+
+namespace onnxinfer::gpu {
+
+struct Product {
+    int64_t pixels;
+    int64_t groups;
+    /// These two are of one group.
+    int64_t filters;
+    int64_t channels;
+    int64_t taps;
+    bool hasHalfWeights;
+    /// As blocks.glsl names them.
+    bool sourceHasPairs;
+    bool weightsHavePairs;
+
+    /// The trips of an invocation's loops, however it is divided.
+    int64_t fewestTrips() const;
+};
+
+/// `layer` has the constants of layer.glsl.
+std::vector<Method> methodsFor(const Product &product, const Settings &layer, const Target &target);
+
+} // namespace onnxinfer::gpu
