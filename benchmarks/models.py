@@ -82,7 +82,7 @@ class Case:
     file: Path
     inputs: Inputs
     tolerance: float
-    scores: int | None
+    scores: int | None = None
 
     @property
     def name(self) -> str:
@@ -137,8 +137,8 @@ def files_of(names: list[str]) -> list[Path]:
     files = [EXPORTS / f"{name}.onnx" if name in EXPORTED else
              CORPUS / "models" / f"{name}.onnx" if name in RECIPES else Path(name)
              for name in names]
-    if missing := [name for name, file in zip(names, files)
-                   if name in EXPORTED and not (file.exists() and file.with_suffix(".pt").exists())]:
+    if missing := [name for name, file in zip(names, files) if name in EXPORTED and
+                   not (file.exists() and file.with_suffix(".pt").exists())]:
         EXPORTS.mkdir(parents=True, exist_ok=True)
         offline = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "YOLO_VERBOSE": "0",
                    "YOLO_CONFIG_DIR": str(EXPORTS)}
