@@ -15,13 +15,14 @@ SAMPLED = {
     "Random models": "*RandomKinds.*:HalfPrecision.RandomNetworks*",
 }
 WHOLE = {
-    "Recorded cases": "RecordedCases.*",
     "Tilings": "Tilings.*",
     "Methods": "Methods.*",
     "Limits": "LongestLoops.*:GpuLimits.*",
     "Awkward floats": "AwkwardFloats.*",
     "Types and precisions": "ElementTypes.*:HalfPrecision.*-*.RandomNetworks*",
 }
+if (TESTS / "data").exists():
+    WHOLE["Recorded cases"] = "RecordedCases.*"
 SHARES = 4
 # One more than a multiple of SHARES, and more than a share's random models.
 SEED_STEP = 1001
@@ -48,7 +49,9 @@ def run_share(pattern: str, share: int, shares: int) -> tuple[int, int, float]:
     if result.returncode != 0:
         print(result.stdout, flush=True)
     passed = sum(map(int, re.findall(r"\[  PASSED  \] (\d+)", result.stdout)))
-    failed = max(result.stdout.count("[  FAILED  ]"), int(result.returncode != 0))
+    failed = len(set(re.findall(r"\[  FAILED  \] (\S+\.\S+?),? ", result.stdout)))
+    # A crash counts, and so does running nothing.
+    failed = max(failed, int(result.returncode != 0 or passed == 0))
     return passed, failed, time.monotonic() - start
 
 

@@ -1,5 +1,6 @@
 #include "accelerators/gpu/arrangement.h"
 
+#include "engine/base/budget.h"
 #include "engine/runtime/memory_plan.h"
 
 #include <climits>
@@ -10,9 +11,9 @@ namespace {
 
 /// No device asks more of a binding's offset.
 constexpr int64_t kBlockAlignment = 256;
-/// Branches that run side by side hold their values at once. They may take this many times the
-/// memory that they would take in turn.
-constexpr size_t kMostGrowth = 2;
+/// Branches that run side by side hold their values at once. That may double the arena, and add one
+/// part in this many of max-memory-mb. Larger tensors keep a GPU busy by themselves.
+constexpr size_t kPartsOfLimit = 256;
 
 /// For each step, the earliest wave that follows all those of the steps which it must wait for.
 std::vector<int> earliestWaves(const Schedule &schedule)
@@ -93,7 +94,9 @@ Arrangement arrange(const Lowered &lowered)
     std::iota(oneByOne.begin(), oneByOne.end(), 0);
     const Arrangement inTurn = arrangeIn(lowered, oneByOne);
     const Arrangement inWaves = arrangeIn(lowered, earliestWaves(lowered.schedule));
-    return inWaves.arenaSize <= kMostGrowth * inTurn.arenaSize ? inWaves : inTurn;
+    const size_t growth =
+        std::min(inTurn.arenaSize, mebibytes(Budget::limits().memoryMb) / kPartsOfLimit);
+    return inWaves.arenaSize <= inTurn.arenaSize + growth ? inWaves : inTurn;
 }
 
 } // namespace onnxinfer::gpu

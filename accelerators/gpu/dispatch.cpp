@@ -1,5 +1,6 @@
 #include "accelerators/gpu/dispatch.h"
 
+#include "engine/base/device_bytes.h"
 #include "engine/base/interruption.h"
 #include "engine/runtime/thread_pool.h"
 
@@ -31,7 +32,7 @@ Specialisation specialisationOf(const Schedule &schedule, const Choice &choice)
 }
 
 std::vector<Dispatch> compile(Context &context, const Schedule &schedule,
-                              std::span<const Choice> choices, Pipelines::Keeping keeping)
+                              std::span<const Choice> choices, Purpose purpose)
 {
     std::map<Specialisation, std::vector<size_t>> alike;
     for (size_t i = 0; i < choices.size(); ++i)
@@ -45,9 +46,12 @@ std::vector<Dispatch> compile(Context &context, const Schedule &schedule,
     Team(*pool, pool->size()).forEach(std::ssize(tasks), [&](int64_t task, int /*slot*/) {
         const auto &[specialisation, users] = tasks[task];
         try {
-            const Pipeline pipeline = context.pipelines().get(specialisation, keeping);
+            const Pipeline pipeline = context.pipelines().get(specialisation, purpose);
             for (const size_t user : users)
                 dispatches[user] = {choices[user].method, pipeline};
+        } catch (const DeviceFailure &) {
+            if (purpose == Purpose::Run)
+                failures[task] = std::current_exception();
         } catch (...) {
             failures[task] = std::current_exception();
         }

@@ -19,8 +19,9 @@ struct Dispatch {
 /// Offsets are left to push constants, so that the repeated blocks of a network share pipelines.
 Specialisation specialisationOf(const Schedule &schedule, const Choice &choice);
 
-/// On all idle cores, since a driver takes up to a second over each pipeline, the first time.
+/// On all idle cores, since a driver takes up to a second over each pipeline, the first time. In a
+/// trial, one that the driver refuses is null.
 std::vector<Dispatch> compile(Context &context, const Schedule &schedule,
-                              std::span<const Choice> choices, Pipelines::Keeping keeping);
+                              std::span<const Choice> choices, Purpose purpose);
 
 } // namespace onnxinfer::gpu

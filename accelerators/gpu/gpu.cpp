@@ -39,15 +39,18 @@ Target targetFor(const Context &context, bool storesHalves)
 
 class GpuAccelerator final : public Accelerator {
 public:
-    GpuAccelerator(std::shared_ptr<Context> context, Options options)
+    GpuAccelerator(std::shared_ptr<Context> context, Options options, std::shared_ptr<Tuner> tuner)
         : context_(std::move(context)), options_(std::move(options)),
-          target_(targetFor(*context_, options_.storesHalves)),
-          tuner_(context_->hardware().isSoftware() ? std::chrono::seconds(0) : kTuningTime)
+          target_(targetFor(*context_, options_.storesHalves)), tuner_(std::move(tuner))
     {
     }
 
     const std::shared_ptr<Context> &context() const { return context_; }
-    const Options &options() const { return options_; }
+
+    std::shared_ptr<const Accelerator> on(std::shared_ptr<Context> context) const
+    {
+        return std::make_shared<GpuAccelerator>(std::move(context), options_, tuner_);
+    }
 
     std::string_view device() const override { return "gpu"; }
     std::string description() const override { return context_->hardware().name(); }
@@ -71,10 +74,11 @@ public:
     std::unique_ptr<CompiledPartition> compile(const Graph &partition) const override
     {
         return std::make_unique<Program>(context_, partition, target_, [&](const Program &program) {
-            if (!options_.chooseMethod)
-                return tuner_.choose(program);
             std::vector<size_t> methods(program.steps().size());
-            std::ranges::transform(program.steps(), methods.begin(), options_.chooseMethod);
+            if (options_.chooseMethod)
+                std::ranges::transform(program.steps(), methods.begin(), options_.chooseMethod);
+            else if (!context_->hardware().isSoftware())
+                methods = tuner_->choose(program);
             return methods;
         });
     }
@@ -89,7 +93,7 @@ private:
     std::shared_ptr<Context> context_;
     Options options_;
     Target target_;
-    mutable Tuner tuner_;
+    std::shared_ptr<Tuner> tuner_;
 };
 
 /// Loading every installed driver takes a tenth of a second, which most servers can be spared.
@@ -120,7 +124,8 @@ bool isVulkanConfigured()
 
 std::shared_ptr<const Accelerator> createAccelerator(const Options &options)
 {
-    return std::make_shared<GpuAccelerator>(Context::open(options.index), options);
+    return std::make_shared<GpuAccelerator>(Context::open(options.index), options,
+                                            std::make_shared<Tuner>(kTuningTime));
 }
 
 bool isRealGpu(int index)
@@ -142,8 +147,7 @@ std::shared_ptr<Context> contextOf(const Accelerator &accelerator)
 std::shared_ptr<const Accelerator> movedTo(const Accelerator &accelerator,
                                            std::shared_ptr<Context> context)
 {
-    return std::make_shared<GpuAccelerator>(
-        std::move(context), dynamic_cast<const GpuAccelerator &>(accelerator).options());
+    return dynamic_cast<const GpuAccelerator &>(accelerator).on(std::move(context));
 }
 
 } // namespace onnxinfer::gpu

@@ -16,16 +16,6 @@ size_t bytesOf(const Graph &graph, std::span<const NodeId> ids)
     return bytes;
 }
 
-/// Waits for all that has been submitted to a queue.
-void drain(const std::shared_ptr<Context> &context, size_t queue)
-{
-    Commands nothing(context);
-    nothing.begin();
-    nothing.end();
-    nothing.submit(queue);
-    nothing.wait();
-}
-
 /// One core copies a detector's input and output no faster than a large GPU runs the model.
 void copyTogether(Team &team, const std::byte *from, size_t size, std::byte *to)
 {
@@ -80,9 +70,10 @@ std::optional<size_t> Instance::recordInputs(TensorList inputs, Team &team)
             const auto &bytes = static_cast<const BufferBytes &>(*onDevice);
             inputs_.copy(bytes.buffer->range(bytes.offset, place.range), place);
             deviceInputs_.push_back(onDevice);
+            // The run can follow only one queue, so the host waits for any other.
             if (const auto other = std::exchange(queue, bytes.buffer->queue());
                 other && other != queue)
-                drain(program_.context(), *other);
+                runOnce(program_.context(), *other, [](Commands &) {});
         } else {
             copyTogether(team, inputs[i].bytes(), place.range, uploads_.mapped() + uploaded);
             inputs_.copy(uploads_.range(uploaded, place.range), place);

@@ -29,7 +29,7 @@ Program::Program(std::shared_ptr<Context> context, const Graph &graph, const Tar
         else if (const Kernel *kernel = findKernel(graph[step.node]))
             kernelNames_[step.node] = kernel->name;
     }
-    dispatches_ = compile(*context_, schedule(), choices, Pipelines::Keeping::ForLater);
+    dispatches_ = compile(*context_, schedule(), choices, Purpose::Run);
     context_->pipelines().save();
 }
 

@@ -3,35 +3,64 @@
 #include "accelerators/gpu/program.h"
 #include "accelerators/gpu/vulkan/stopwatch.h"
 #include "engine/base/cache.h"
-#include "engine/base/interruption.h"
+#include "engine/base/interruptible_mutex.h"
+#include "engine/base/noise.h"
+#include "engine/runtime/plausibility.h"
 
 #include <fmt/format.h>
 
-#include <deque>
+#include <list>
 
 namespace onnxinfer::gpu {
 namespace {
 
 using TuningClock = std::chrono::steady_clock;
 
-/// The methods that are tried for each step.
-constexpr size_t kHeats = 8;
-/// Each heat runs between these many times, as the time allows.
+/// Of each step.
+constexpr size_t kMethodsTried = 8;
+/// Each round is timed between these many times, as the allowance permits.
 constexpr int kFewestRuns = 2;
 constexpr int kMostRuns = 9;
+/// Well above what another order of sums comes to, also in float16.
+constexpr double kMostDisagreement = 0.02;
 
-/// The whole program, with the same number of method for every step. Timed alone, a step would find
-/// its weights and its code in caches that the other steps flush.
-class Heat {
-public:
-    Heat(const Program &program, const Buffer &arena, size_t number)
-        : stopwatch_(*program.context(), program.steps().size()), commands_(program.context())
+std::span<const Method> methodsTried(const Step &step)
+{
+    return std::span(step.methods).first(std::min(step.methods.size(), kMethodsTried));
+}
+
+/// What the cache holds: a byte for `tried`, and one for each winner.
+struct Standings {
+    /// How many of each step's methods have been compared.
+    size_t tried = 1;
+    std::vector<size_t> winners;
+
+    static Standings read(const std::filesystem::path &file, std::span<const Step> steps)
     {
-        std::vector<Choice> choices;
-        for (const Step &step : program.steps())
-            choices.push_back({&step, &step.methods[number < step.methods.size() ? number : 0]});
-        dispatches_ =
-            compile(*program.context(), program.schedule(), choices, Pipelines::Keeping::ForNow);
+        const std::string bytes = readCached(file).value_or("");
+        const std::vector<uint8_t> numbers(bytes.begin(), bytes.end());
+        bool fits = numbers.size() == steps.size() + 1 && numbers[0] > 0;
+        for (size_t i = 0; fits && i < steps.size(); ++i)
+            fits = numbers[i + 1] < methodsTried(steps[i]).size();
+        return fits ? Standings{numbers[0], {numbers.begin() + 1, numbers.end()}}
+                    : Standings{1, std::vector<size_t>(steps.size())};
+    }
+
+    void write(const std::filesystem::path &file) const
+    {
+        writeCached(file, char(tried) + std::string(winners.begin(), winners.end()));
+    }
+};
+
+/// The whole program, with one method for each step. Timed alone, a step would find its weights and
+/// its code in caches that the other steps flush.
+class Round {
+public:
+    Round(const Program &program, const Buffer &arena, std::vector<Dispatch> dispatches)
+        : program_(program), arena_(arena), dispatches_(std::move(dispatches)),
+          least_(dispatches_.size(), HUGE_VAL), stopwatch_(*program.context(), dispatches_.size()),
+          commands_(program.context())
+    {
         commands_.begin();
         stopwatch_.record(commands_, program.order(), [&](size_t step) {
             program.record(step, dispatches_[step], arena, commands_);
@@ -39,85 +68,153 @@ public:
         commands_.end();
     }
 
-    /// Of each step: the least, since other work and a slow clock only ever add.
-    const std::vector<double> &milliseconds() const { return least_; }
+    const Dispatch &dispatch(size_t step) const { return dispatches_[step]; }
+    /// The least, since other work and a slow clock only ever add.
+    double milliseconds(size_t step) const { return least_[step]; }
 
-    void run()
+    void time()
     {
-        commands_.submit();
-        commands_.wait(Interruptible::token());
-        throwIfInterrupted();
-        const std::vector<double> times = stopwatch_.milliseconds();
-        least_.resize(times.size(), HUGE_VAL);
-        std::ranges::transform(least_, times, least_.begin(), std::ranges::min);
+        run();
+        std::ranges::transform(least_, stopwatch_.milliseconds(), least_.begin(), std::ranges::min);
+    }
+
+    std::vector<Tensor> outputsOnNoise()
+    {
+        const Graph &graph = program_.graph();
+        // So that no earlier round's results stand in for those that this one fails to write.
+        runOnce(program_.context(), arena_.queue(),
+                [&](Commands &commands) { commands.clear(arena_.whole()); });
+        for (size_t i = 0; i < graph.inputs.size(); ++i) {
+            const Tensor input = noise(graph[graph.inputs[i]].type);
+            arena_.write(program_.input(i, arena_).offset, {input.bytes(), input.byteSize()});
+        }
+        run();
+        std::vector<Tensor> outputs;
+        for (size_t i = 0; i < graph.outputs.size(); ++i) {
+            const Tensor &output = outputs.emplace_back(graph[graph.outputs[i]].type);
+            arena_.read(program_.output(i, arena_).offset, {output.bytes(), output.byteSize()});
+        }
+        return outputs;
     }
 
 private:
+    void run()
+    {
+        commands_.submit(arena_.queue());
+        commands_.wait(Interruptible::token());
+        throwIfInterrupted();
+    }
+
+    const Program &program_;
+    const Buffer &arena_;
     std::vector<Dispatch> dispatches_;
     std::vector<double> least_;
     Stopwatch stopwatch_;
     Commands commands_; // Last, since it waits.
 };
 
-size_t heatsFor(const Step &step)
-{
-    return std::min(step.methods.size(), kHeats);
-}
-
-/// Steps that are alike have one winner, and so go on sharing a pipeline.
-std::string winnersOf(const Program &program, const std::deque<Heat> &heats)
-{
-    const std::vector<Step> &steps = program.steps();
-    std::map<Specialisation, std::vector<size_t>> alike;
-    for (size_t i = 0; i < steps.size(); ++i)
-        alike[specialisationOf(program.schedule(), {&steps[i], steps[i].methods.data()})].push_back(
-            i);
-
-    std::string winners(steps.size(), 0);
-    for (const auto &[specialisation, members] : alike) {
-        const Step &step = steps[members[0]];
-        std::vector<double> totals(std::min(heatsFor(step), heats.size()));
-        for (size_t heat = 0; heat < totals.size(); ++heat) {
-            for (const size_t member : members)
-                totals[heat] += heats[heat].milliseconds()[member];
-        }
-        for (const size_t member : members)
-            winners[member] = char(std::ranges::min_element(totals) - totals.begin());
+/// Sets the winners so far against methods that have not been tried.
+class Trial {
+public:
+    Trial(const Program &program, std::span<const size_t> winners)
+        : program_(program), steps_(program.steps()), arena_(program.context(), program.arenaSize())
+    {
+        std::vector<Choice> choices;
+        for (size_t i = 0; i < steps_.size(); ++i)
+            choices.push_back({&steps_[i], &steps_[i].methods[winners[i]]});
+        rounds_.emplace_back(
+            program, arena_,
+            compile(*program.context(), program.schedule(), choices, Purpose::Run));
+        expected_ = rounds_.front().outputsOnNoise();
     }
-    return winners;
-}
 
-std::string trial(const Program &program, size_t count, TuningClock::time_point deadline)
-{
-    const Buffer arena(program.context(), program.arenaSize());
-    std::deque<Heat> heats;
-    while (heats.size() < count && (heats.empty() || TuningClock::now() < deadline))
-        heats.emplace_back(program, arena, heats.size());
-    // By turns, so that a GPU that is still speeding up favours none.
-    for (int run = 0; run < kFewestRuns || (run < kMostRuns && TuningClock::now() < deadline);
-         ++run)
-        std::ranges::for_each(heats, &Heat::run);
-    return winnersOf(program, heats);
-}
+    /// A driver may refuse a demanding shader, or get it wrong. That costs only the method.
+    void enter(size_t method)
+    {
+        std::vector<Choice> choices;
+        for (size_t i = 0; i < steps_.size(); ++i)
+            choices.push_back({&steps_[i], method < steps_[i].methods.size()
+                                               ? &steps_[i].methods[method]
+                                               : rounds_.front().dispatch(i).method});
+        std::vector<Dispatch> dispatches =
+            compile(*program_.context(), program_.schedule(), choices, Purpose::Trial);
+        for (size_t i = 0; i < steps_.size(); ++i) {
+            if (!dispatches[i].pipeline)
+                dispatches[i] = rounds_.front().dispatch(i);
+        }
+        if (!agree(rounds_.emplace_back(program_, arena_, std::move(dispatches)).outputsOnNoise()))
+            rounds_.pop_back();
+    }
 
-/// It names all that the winners depend on.
-std::filesystem::path winnersFile(const Program &program)
+    void time(TuningClock::time_point deadline)
+    {
+        // Models that load together would spoil each other's times.
+        static InterruptibleMutex timing;
+        const std::scoped_lock lock(timing);
+        // By turns, so that a GPU that is still speeding up favours none.
+        for (int run = 0; run < (TuningClock::now() < deadline ? kMostRuns : kFewestRuns); ++run)
+            std::ranges::for_each(rounds_, &Round::time);
+    }
+
+    /// Steps of one kind have one winner, and so go on sharing a pipeline.
+    std::vector<size_t> winners(std::span<const std::string> kinds) const
+    {
+        std::map<std::string_view, std::pair<double, size_t>> fastest;
+        for (const Round &round : rounds_) {
+            std::map<std::string_view, std::pair<double, size_t>> totals;
+            for (size_t i = 0; i < steps_.size(); ++i) {
+                auto &[milliseconds, method] = totals[kinds[i]];
+                milliseconds += round.milliseconds(i);
+                method = round.dispatch(i).method - steps_[i].methods.data();
+            }
+            for (const auto &[kind, total] : totals) {
+                auto &best = fastest.try_emplace(kind, total).first->second;
+                best = std::min(best, total);
+            }
+        }
+        std::vector<size_t> methods(steps_.size());
+        std::ranges::transform(kinds, methods.begin(),
+                               [&](const std::string &kind) { return fastest[kind].second; });
+        return methods;
+    }
+
+private:
+    bool agree(std::span<const Tensor> outputs) const
+    {
+        const Graph &graph = program_.graph();
+        for (size_t i = 0; i < outputs.size(); ++i) {
+            if (relativeError(graph, graph.outputs[i], outputs[i], expected_[i]) >
+                kMostDisagreement)
+                return false;
+        }
+        return true;
+    }
+
+    const Program &program_;
+    std::span<const Step> steps_;
+    Buffer arena_;
+    std::list<Round> rounds_;
+    std::vector<Tensor> expected_;
+};
+
+/// For each step, a text with all that its methods' pipelines are made of.
+std::vector<std::string> kindsOfSteps(const Program &program)
 {
-    std::string conditions = program.context()->hardware().identity();
     std::map<const uint32_t *, std::string> checksums;
+    std::vector<std::string> kinds;
     for (const Step &step : program.steps()) {
-        for (const Method &method : std::span(step.methods).first(heatsFor(step))) {
+        std::string &kind = kinds.emplace_back();
+        for (const Method &method : methodsTried(step)) {
             std::string &checksum = checksums[method.shader.data()];
             if (checksum.empty())
                 checksum = checksumOf({reinterpret_cast<const char *>(method.shader.data()),
                                        method.shader.size_bytes()});
-            conditions += fmt::format(
-                " {} {}", checksum,
-                fmt::join(specialisationOf(program.schedule(), {&step, &method}).constants, ","));
+            const Constants constants =
+                specialisationOf(program.schedule(), {&step, &method}).constants;
+            kind += fmt::format("{} {};", checksum, fmt::join(constants, ","));
         }
-        conditions += '\n';
     }
-    return "vulkan-methods/" + checksumOf(conditions);
+    return kinds;
 }
 
 } // namespace
@@ -125,27 +222,34 @@ std::filesystem::path winnersFile(const Program &program)
 std::vector<size_t> Tuner::choose(const Program &program)
 {
     const std::vector<Step> &steps = program.steps();
-    size_t heats = 1;
+    size_t toTry = 1;
     for (const Step &step : steps)
-        heats = std::max(heats, heatsFor(step));
-    if (heats == 1 || !Stopwatch::worksOn(*program.context()))
+        toTry = std::max(toTry, methodsTried(step).size());
+    if (toTry == 1 || !Stopwatch::worksOn(*program.context()))
         return std::vector<size_t>(steps.size());
 
-    const std::filesystem::path file = winnersFile(program);
-    std::string winners = readCached(file).value_or("");
-    if (!std::ranges::equal(
-            winners, steps, std::less(), [](char number) { return size_t(number); }, heatsFor)) {
-        winners.assign(steps.size(), 0);
-        // The winners are kept for good, so a trial does not begin on a scrap of time.
-        if (const std::chrono::milliseconds allowed(remaining_); 2 * allowed > allowance_) {
-            const auto start = TuningClock::now();
-            winners = trial(program, heats, start + allowed);
-            remaining_ -=
-                std::chrono::ceil<std::chrono::milliseconds>(TuningClock::now() - start).count();
-            writeCached(file, winners);
-        }
-    }
-    return {winners.begin(), winners.end()};
+    const std::vector<std::string> kinds = kindsOfSteps(program);
+    const std::filesystem::path file =
+        "vulkan-methods/" +
+        checksumOf(fmt::format("{}\n{}", program.context()->hardware().identity(),
+                               fmt::join(kinds, "\n")));
+    Standings standings = Standings::read(file, steps);
+    const std::chrono::milliseconds allowed(remainingMs_);
+    if (standings.tried >= toTry || allowed.count() <= 0)
+        return standings.winners;
+
+    Trial trial(program, standings.winners);
+    // What the program would have compiled anyway does not count.
+    const auto start = TuningClock::now();
+    do
+        trial.enter(standings.tried++);
+    while (standings.tried < toTry && TuningClock::now() < start + allowed);
+    trial.time(start + allowed);
+    standings.winners = trial.winners(kinds);
+    standings.write(file);
+    remainingMs_ -=
+        std::chrono::ceil<std::chrono::milliseconds>(TuningClock::now() - start).count();
+    return standings.winners;
 }
 
 } // namespace onnxinfer::gpu

@@ -182,6 +182,7 @@ TEST(GpuLimits, WhatOutgrowsTheStorageRangeOnTheWayIsForeseen)
 
 TEST(GpuLimits, MoreAxesThanAShaderIndexes)
 {
+    expectRightOnGpu(attention(std::vector(3, floats({1, 1, 1, 2, 2, 8, 8}))));
     expectRightOnGpu(oneNode("Transpose", {floats({3, 2, 5, 3, 2, 4, 3, 3})}));
     expectRightOnGpu(oneNode("Sub", {floats({3, 1, 2, 1, 3, 1, 5}), floats({4, 1, 3, 1, 2, 1})}));
 }

@@ -175,6 +175,35 @@ TEST_P(Methods, OfAConvolutionOfBytesAreExact)
     }
 }
 
+TEST_P(Methods, OfALongSumOfBytesLoseNothingToTheirZero)
+{
+    // With the zero left in, the sums would pass 2^24.
+    constexpr int64_t depth = 4608;
+    const Tensor row({DataType::UInt8, {1, depth}});
+    std::ranges::fill(row.values<uint8_t>(), 131);
+    row.values<uint8_t>()[7] = 132;
+    const auto byte = [](uint8_t value) { return Tensor::of<uint8_t>({}, {value}); };
+    const Tensors constants{
+        scalar(1), byte(131), random.tensor({depth, 16}, 100, 256).as(DataType::UInt8),
+        scalar(1), byte(128), scalar(1),
+        byte(100)};
+    expectAllRight(oneNode("QLinearMatMul", {row.type()}, constants, {}, DataType::UInt8),
+                   Tensors{row});
+}
+
+TEST_P(Methods, OfAMatrixProductRoundNothingBesideAnOperandInFloat16)
+{
+    const Tensors inputs{random.tensor({5, 8}, 1e5f, 2e5f),
+                         random.tensor({8, 8}, 0, 1).as(DataType::Float16)};
+    ModelBuilder model;
+    model.input("x", inputs[0].type())
+        .input("halves", inputs[1].type())
+        .node("Cast", {"halves"}, {"w"}, {{"to", 1}})
+        .node("MatMul", {"x", "w"}, {"y"})
+        .output("y");
+    expectAllRight(model, inputs);
+}
+
 TEST_P(Methods, OfWindowsAndLines)
 {
     const Tensors picture{exact({1, 6, 9, 11})};

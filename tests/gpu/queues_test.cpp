@@ -14,7 +14,7 @@ protected:
     {
         gpuControls().pose = Pose::Discrete;
         accelerators = gpuOnly();
-        converter.emplace(gpu::contextOf(*accelerators[0]));
+        converter = std::make_unique<gpu::Converter>(gpu::contextOf(*accelerators[0]));
     }
 
     /// As tensorconvert hands it on: nobody has waited for the copy.
@@ -35,7 +35,7 @@ protected:
 
     Random random{0};
     Accelerators accelerators;
-    std::optional<gpu::Converter> converter;
+    std::unique_ptr<gpu::Converter> converter;
     std::vector<size_t> queues;
 };
 

@@ -28,6 +28,8 @@ protected:
 
     /// One for the weights, and one for the run.
     static constexpr uint64_t kUntuned = 2;
+    /// The first byte of the kept winners.
+    static constexpr char kAllTried = 8;
 };
 
 TEST_F(Tuning, HappensOnceForEachDriverAndModel)
@@ -49,7 +51,7 @@ TEST_F(Tuning, TheKeptWinnersAreWhatRuns)
     submissionsFor();
     std::set<std::string> kernels;
     for (const char method : {0, 1, 2}) {
-        writeCached(winnersFile(), std::string(1, method));
+        writeCached(winnersFile(), std::string{kAllTried, method});
         ConfiguredModel model = open("device=gpu");
         const Tensors inputs{random.tensor({4, 8})};
         model.runner.jobFor(typesOf(inputs))
@@ -64,27 +66,41 @@ TEST_F(Tuning, HappensAgainIfTheKeptWinnersDoNotFit)
 {
     submissionsFor();
     for (const std::string &winners :
-         {std::string(1, 100), std::string(1, -1), std::string(2, 0)}) {
+         {std::string{kAllTried, 100}, {kAllTried, -1}, {kAllTried, 0, 0}, {0, 0}}) {
         writeCached(winnersFile(), winners);
         EXPECT_GT(submissionsFor(), kUntuned);
         EXPECT_EQ(submissionsFor(), kUntuned);
     }
 }
 
-TEST_F(Tuning, EndsOnceItsTimeIsSpent)
+TEST_F(Tuning, PassesOverMethodsThatTheDriverRefusesOrGetsWrong)
+{
+    // Enough rows that computing only the first is by far the fastest.
+    for (auto *limit : {&gpuControls().largestCompiledGroup, &gpuControls().largestSoundGroup}) {
+        std::filesystem::remove_all(cacheFolder());
+        *limit = gpu::kUsualGroup;
+        ConfiguredModel model = open("device=gpu");
+        EXPECT_EQ(expectRight(model.runner, 4096), "gpu");
+        EXPECT_EQ(readCached(winnersFile()), (std::string{kAllTried, 0}));
+        *limit = 0;
+    }
+}
+
+TEST_F(Tuning, StopsOnceItsTimeIsSpentAndGoesOnInTheNextProcess)
 {
     const auto context = gpu::Context::open(-1);
-    gpu::Tuner tuner(1ms);
-    const auto submissionsWith = [&](int64_t rows) {
+    const auto loadWith = [&](gpu::Tuner &tuner, int64_t rows) {
         const Graph graph =
             optimised(*load(oneNode("MatMul", {floats({rows, 8})}, {random.tensor({8, 8})})));
-        gpuControls().submissions = 0;
         const gpu::Program program(context, graph, {1 << 20, false, 4096, 4, 2},
                                    std::bind_front(&gpu::Tuner::choose, &tuner));
-        return gpuControls().submissions.load();
     };
-    EXPECT_GT(submissionsWith(4), 1u);
-    EXPECT_EQ(submissionsWith(5), 1u);
+    for (const char tried : {2, 3}) {
+        gpu::Tuner tuner(1ms);
+        loadWith(tuner, 4);
+        loadWith(tuner, 5);
+        EXPECT_EQ(readCached(winnersFile()).value_or("?")[0], tried);
+    }
 }
 
 } // namespace

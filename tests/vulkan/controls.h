@@ -27,6 +27,10 @@ struct GpuControls {
     std::atomic<uint64_t> lostAtSubmission;
     /// What is recorded meanwhile runs no shader, and so gives wrong results.
     std::atomic<bool> skipsShaders;
+    /// A shader with a larger workgroup than the first is refused. With one larger than the second,
+    /// it computes only its first pixel, and so is both fast and wrong.
+    std::atomic<uint32_t> largestCompiledGroup;
+    std::atomic<uint32_t> largestSoundGroup;
     /// Meanwhile, every wait that has a time limit reaches it.
     std::atomic<bool> stalls;
 

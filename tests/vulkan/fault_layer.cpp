@@ -133,6 +133,32 @@ VkResult createPipelineCache(VkDevice device, const VkPipelineCacheCreateInfo *i
     return LAYER_NEXT(faultLayer(), vkCreatePipelineCache, device)(device, info, allocator, cache);
 }
 
+VkResult createPipeline(VkDevice device, VkPipelineCache cache, uint32_t count,
+                        const VkComputePipelineCreateInfo *given,
+                        const VkAllocationCallbacks *allocator, VkPipeline *pipelines)
+{
+    const auto create = LAYER_NEXT(faultLayer(), vkCreateComputePipelines, device);
+    const uint32_t compiled = gpuControls().largestCompiledGroup;
+    const uint32_t sound = gpuControls().largestSoundGroup;
+    if (isOutOfMemory())
+        return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    if (compiled == 0 && sound == 0)
+        return create(device, cache, count, given, allocator, pipelines);
+
+    // The workgroup's size is the first constant, and the four after it count the pixels.
+    VkSpecializationInfo values = *given->stage.pSpecializationInfo;
+    const auto *words = static_cast<const uint32_t *>(values.pData);
+    std::vector constants(words, words + values.mapEntryCount);
+    if (compiled != 0 && constants[0] > compiled)
+        return VK_ERROR_UNKNOWN;
+    if (sound != 0 && constants[0] > sound)
+        std::fill_n(&constants[1], 4, 1);
+    values.pData = constants.data();
+    VkComputePipelineCreateInfo info = *given;
+    info.stage.pSpecializationInfo = &values;
+    return create(device, cache, 1, &info, allocator, pipelines);
+}
+
 void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
 {
     if (!gpuControls().skipsShaders)
@@ -177,7 +203,6 @@ Layer &faultLayer()
         ALLOCATION_HOOK(vkAllocateMemory),
         ALLOCATION_HOOK(vkCreateBuffer),
         ALLOCATION_HOOK(vkCreateCommandPool),
-        ALLOCATION_HOOK(vkCreateComputePipelines),
         ALLOCATION_HOOK(vkCreateDescriptorPool),
         ALLOCATION_HOOK(vkCreateDescriptorSetLayout),
         ALLOCATION_HOOK(vkCreateFence),
@@ -185,6 +210,7 @@ Layer &faultLayer()
         ALLOCATION_HOOK(vkCreateQueryPool),
         ALLOCATION_HOOK(vkCreateShaderModule),
         LAYER_HOOK(vkCmdDispatch, dispatch),
+        LAYER_HOOK(vkCreateComputePipelines, createPipeline),
         LAYER_HOOK(vkCreateDebugUtilsMessengerEXT, nullptr),
         LAYER_HOOK(vkCreateDevice, openDevice),
         LAYER_HOOK(vkCreateInstance, createListeningInstance),

@@ -137,7 +137,7 @@ std::optional<Converter::Result> Converter::convert(const Frame &frame, std::spa
             recordConversion(pipeline, frame, crop, pixels, tensors, commands));
     }
     commands.end();
-    tensors.setQueue(commands.submit());
+    tensors.setQueue(commands.submit(frame.isOnHost() ? context_->idlestQueue() : kQueueOfFrames));
     return result;
 }
 

@@ -95,12 +95,8 @@ void gatherOnDevice(const Frame &frame, const Buffer &to, Commands &commands)
 std::unique_ptr<Buffer> download(const std::shared_ptr<Context> &context, const Frame &frame)
 {
     auto pixels = std::make_unique<Buffer>(context, frame.gatheredSize(), Buffer::Use::Download);
-    Commands commands(context);
-    commands.begin();
-    gatherOnDevice(frame, *pixels, commands);
-    commands.end();
-    commands.submit();
-    commands.wait();
+    runOnce(context, kQueueOfFrames,
+            [&](Commands &commands) { gatherOnDevice(frame, *pixels, commands); });
     pixels->invalidate();
     ++context->downloads;
     return pixels;

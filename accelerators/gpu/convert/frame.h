@@ -8,6 +8,10 @@
 
 namespace onnxinfer::gpu {
 
+/// Whoever reads a frame on the device borrows it from its owner and hands it back. Two branches
+/// may read the same one, so they all take turns on this queue.
+constexpr size_t kQueueOfFrames = 0;
+
 struct Plane {
     struct InBuffer {
         VkBuffer buffer;

@@ -31,11 +31,20 @@ struct AttentionSize {
     int64_t lanes;
 };
 
+/// The last two axes, and those of the batch that are longer than 1.
+Axes axesToIndex(const Shape &result)
+{
+    Axes axes = identityPermutation(int(result.size()));
+    std::erase_if(axes,
+                  [&](int axis) { return axis + 2 < std::ssize(result) && result[axis] == 1; });
+    return axes;
+}
+
 /// [batch..., rows, channels], packed, for a result of this shape.
 View operandFor(Schedule &schedule, const View &operand, Shape result)
 {
     std::ranges::copy(std::span(operand.shape).last(2), result.end() - 2);
-    return schedule.packed(operand).broadcast(result);
+    return schedule.packed(operand).broadcast(result).transposed(axesToIndex(result));
 }
 
 Refusal refuseAttention(const ops::Attention & /*op*/, const Graph &graph, const Node &node,
@@ -44,7 +53,7 @@ Refusal refuseAttention(const ops::Attention & /*op*/, const Graph &graph, const
     Shape keys = graph[node.inputs[1]].type.shape;
     const AttentionSize size(keys, node.type.shape);
     std::swap(keys.back(), keys[keys.size() - 2]);
-    if (node.type.rank() > kShaderAxes)
+    if (axesToIndex(node.type.shape).size() > kShaderAxes)
         return "its shader takes at most 6 axes";
     return firstOf({refuseUnlessFloat(node), refuseShape(keys, target),
                     refuseTrips(size.trips(size.mostSplits()))});
@@ -59,8 +68,9 @@ View lowerAttention(const ops::Attention & /*op*/, const Site &site)
     std::swap(swapped.back(), swapped[swapped.size() - 2]);
 
     View result = site.destination();
-    Step step{shape,
-              {result, operandFor(schedule, site.input(0), shape),
+    const View indexed = result.transposed(axesToIndex(shape));
+    Step step{indexed.shape,
+              {indexed, operandFor(schedule, site.input(0), shape),
                operandFor(schedule, site.input(1).transposed(swapped), shape),
                operandFor(schedule, site.input(2), shape)}};
     Shape teams = shape;

@@ -29,9 +29,11 @@ struct Layer {
     ops::Window window = ops::Window(kSpatialAxes);
     ops::Unary activation;
     ops::Unary finalActivation;
-    /// The bytes that stand for zero: in the padding, and added to the result.
-    float sourceZero = 0;
-    float resultZero = 0;
+    /// Whether the source is rounded to float16 as it is read, if it is not stored so.
+    bool readsHalves = false;
+    /// The bytes that stand for zero: taken from the source, and added to the result.
+    int sourceZero = 0;
+    int resultZero = 0;
 
     Step toStep(std::vector<Method> methods) const
     {
@@ -51,7 +53,7 @@ struct Layer {
         using Axis = ops::WindowAxis;
         for (const auto field : {&Axis::size, &Axis::stride, &Axis::dilation, &Axis::padBefore})
             settings.add(window[0].*field, window[1].*field, window[2].*field);
-        return settings.add(sourceZero, resultZero);
+        return settings.add(readsHalves, sourceZero, resultZero);
     }
 };
 
@@ -84,17 +86,16 @@ void addProduct(Schedule &schedule, const Layer &layer)
 {
     const View weights = layer.weights.value_or(View());
     const Shape &shape = layer.result.shape;
-    const Block &stored = schedule.blocks()[weights.block];
-    const Product product{.pixels = elementCount(std::span(shape).first(kGroupAxis)),
-                          .groups = shape[kGroupAxis],
-                          .filters = shape.back(),
-                          .channels = layer.source.shape.back(),
-                          .taps = elementCount(kernelShape(layer.window)),
-                          // A block that is computed may yet turn to float32.
-                          .hasHalfWeights = stored.contents && stored.element == DataType::Float16,
-                          .sourceHasPairs =
-                              hasPairs(layer.source) && layer.source.shape.back() % kVector == 0,
-                          .weightsHavePairs = hasPairs(weights)};
+    const Product product{
+        .pixels = elementCount(std::span(shape).first(kGroupAxis)),
+        .groups = shape[kGroupAxis],
+        .filters = shape.back(),
+        .channels = layer.source.shape.back(),
+        .taps = elementCount(kernelShape(layer.window)),
+        // A block that is computed may yet turn to float32.
+        .hasHalfWeights = layer.readsHalves && schedule.blocks()[weights.block].contents,
+        .sourceHasPairs = hasPairs(layer.source) && layer.source.shape.back() % kVector == 0,
+        .weightsHavePairs = hasPairs(weights)};
     schedule.add(layer.toStep(methodsFor(product, layer.settings(), schedule.target())));
 }
 
@@ -138,7 +139,7 @@ Refusal refuseFilters(const ops::Window &window, int64_t groups, Shape source, c
         source = {elementCount(source) / weights.back(), weights.back()};
     return firstOf({refuseWindow(window), refuseShape(source, target),
                     refuseShape({taps, groups, weights.back(), weights[0] / groups}, target),
-                    refuseTrips(Product{.channels = weights.back(), .taps = taps}.fewestTrips())});
+                    refuseTrips(fewestTrips(weights.back(), taps))});
 }
 
 /// The layer's views are as ops::Conv has its operands. Its source and weights are read as
@@ -166,6 +167,7 @@ void addConvolution(Schedule &schedule, Layer layer, const View &weights, int64_
     if (layer.residual)
         layer.residual = asPicture(*layer.residual, groups);
     layer.window = inThreeAxes(layer.window);
+    layer.readsHalves = stored == DataType::Float16;
 
     if (isDepthwise)
         addSliding(schedule, layer, Sliding::Weighted);
@@ -209,17 +211,15 @@ Refusal refuseIntegerConv(const ops::IntegerConv &op, const Graph &graph, const 
 }
 
 /// Float16 holds every byte and every difference of two, and float32 their sums up to 2^24. So this
-/// is an ordinary convolution, whose bias also takes out the zero of the source's bytes.
+/// is an ordinary convolution.
 View lowerIntegerConv(const ops::IntegerConv &op, const Site &site)
 {
     Schedule &schedule = site.schedule;
     const Tensor weights = op.weights.as(DataType::Float32);
-    std::vector<double> bias = op.bias.toVector<double>();
-    for (size_t filter = 0; filter < bias.size(); ++filter) {
-        for (float &weight : weights.values<float>().subspan(filter * op.depth(), op.depth())) {
-            weight -= op.weightZeros.values<int8_t>()[filter];
-            bias[filter] -= double(op.zero) * weight;
-        }
+    for (int64_t start = 0; const int8_t zero : op.weightZeros.values<int8_t>()) {
+        for (float &weight : weights.values<float>().subspan(start, op.depth()))
+            weight -= zero;
+        start += op.depth();
     }
 
     const Shape &shape = site.node.type.shape;
@@ -228,13 +228,14 @@ View lowerIntegerConv(const ops::IntegerConv &op, const Site &site)
     const Layer layer{
         .result = op.table ? schedule.allocate(shape, DataType::Float16) : site.destination(),
         .source = site.input(0),
-        .bias = schedule.constant(Tensor::of(op.bias.shape(), bias).as(DataType::Float32)),
+        .bias = schedule.constant(op.bias.as(DataType::Float32)),
         .scales = schedule.constant(op.scales),
+        // A residual is what is added after the scales.
         .residual = schedule.constant(op.offsets).transposed(lastOnly).broadcast(shape),
         .window = op.window,
         .finalActivation = op.rounding ? stepsOf(*op.rounding) : ops::Unary(),
-        .sourceZero = float(op.zero),
-        .resultZero = op.rounding ? float(op.rounding->zero) : 0};
+        .sourceZero = op.zero,
+        .resultZero = op.rounding ? op.rounding->zero : 0};
     addConvolution(schedule, layer, schedule.constant(weights.as(DataType::Float16)), op.groups,
                    DataType::Float16);
     if (!op.table)
@@ -319,7 +320,7 @@ Refusal refuseProduct(const Shape &left, const Shape &right, const Target &targe
         if (Refusal reason = refuseShape(shape, target))
             return reason;
     }
-    return refuseTrips(Product{.channels = left.back(), .taps = 1}.fewestTrips());
+    return refuseTrips(fewestTrips(left.back(), 1));
 }
 
 Refusal refuseMatMul(const ops::MatMul & /*op*/, const Graph &graph, const Node &node,

@@ -264,9 +264,9 @@ private:
 
 } // namespace
 
-int64_t Product::fewestTrips() const
+int64_t fewestTrips(int64_t channels, int64_t taps)
 {
-    return tripsWith(*this, kMostSplits);
+    return tripsWith({.channels = channels, .taps = taps}, kMostSplits);
 }
 
 std::vector<Method> methodsFor(const Product &product, const Settings &layer, const Target &target)

@@ -16,10 +16,10 @@ struct Product {
     /// As blocks.glsl names them.
     bool sourceHasPairs;
     bool weightsHavePairs;
-
-    /// The trips of an invocation's loops, however it is divided.
-    int64_t fewestTrips() const;
 };
+
+/// The trips of an invocation's loops, however a product is divided.
+int64_t fewestTrips(int64_t channels, int64_t taps);
 
 /// `layer` has the constants of layer.glsl.
 std::vector<Method> methodsFor(const Product &product, const Settings &layer, const Target &target);

@@ -79,8 +79,8 @@ int sourceVector(int stage, int v)
 
 void fetchSource(int stage)
 {
-    const uint padding =
-        sourceType == kFloat32 ? floatBitsToUint(kSourceZero) : packHalf2x16(vec2(kSourceZero));
+    const vec2 zero = vec2(kSourceZero);
+    const uint padding = sourceType == kFloat32 ? floatBitsToUint(zero.x) : packHalf2x16(zero);
     [[unroll]] for (int v = 0; v < (kReadsSourcePairs ? 1 : UNIT_VECTORS); ++v) {
         uint tap = uint(sourceVector(stage, v));
         const int channel = 4 * take(tap, kChannelVectors);
@@ -117,25 +117,26 @@ void fetchWeights(int stage)
     }
 }
 
-// A vector of which only the first `count` elements mean anything, in the form of shared memory.
-uvec4 asStaged(int type, uvec4 bits, int count)
+// A source vector of which only the first `count` elements mean anything, as it is staged.
+uvec4 asStaged(uvec4 bits, int count)
 {
     const uint low = 0xffffu;
-    if (type == kFloat16 && UNIT_VECTORS == 2)
+    if (sourceType == kFloat16 && UNIT_VECTORS == 2 && kSourceZero == 0)
         return bits & uvec4(count > 1 ? ~0u : low, count > 3 ? ~0u : count > 2 ? low : 0, 0, 0);
     const bvec4 exists = lessThan(ivec4(0, 1, 2, 3), ivec4(count));
-    const vec4 values = where(exists, asRead(type, fromBits(type, bits)), vec4(0));
+    const vec4 values = where(exists, asRead(fromBits(sourceType, bits)), vec4(0));
     return UNIT_VECTORS == 1 ? floatBitsToUint(values) : uvec4(toHalves(values), 0, 0);
 }
 
 void stash(int stage)
 {
     [[unroll]] for (int p = 0; p < sourceSharePasses; ++p) {
-        uvec4 unit = heldSource[p][0];
-        [[unroll]] for (int v = 0; v < (kReadsSourcePairs ? 0 : UNIT_VECTORS); ++v) {
+        uvec4 unit;
+        [[unroll]] for (int v = 0; v < UNIT_VECTORS; ++v) {
             const bool isLast = uint(sourceVector(stage, v) + 1) % uint(kChannelVectors) == 0;
-            const uvec4 vector = asStaged(sourceType, heldSource[p][v],
-                                          kChannels % 4 != 0 && isLast ? kChannels % 4 : 4);
+            const uvec4 vector =
+                asStaged(kReadsSourcePairs && v == 1 ? heldSource[p][0].zwzw : heldSource[p][v],
+                         kChannels % 4 != 0 && isLast ? kChannels % 4 : 4);
             unit = v == 0 ? vector : uvec4(unit.xy, vector.xy);
         }
         if (sourceShareHas(p))

@@ -26,14 +26,15 @@ AXES_CONSTANT(kWindow, 15)
 AXES_CONSTANT(kStride, 18)
 AXES_CONSTANT(kDilation, 21)
 AXES_CONSTANT(kPadBefore, 24)
-// The bytes that stand for zero: in the padding, and added to the result.
-OWN_CONSTANT(27) float kSourceZero = 0;
-OWN_CONSTANT(28) float kResultZero = 0;
+OWN_CONSTANT(27) bool kReadsHalves = false;
+// The bytes that stand for zero: taken from the source, and added to the result.
+OWN_CONSTANT(28) int kSourceZero = 0;
+OWN_CONSTANT(29) int kResultZero = 0;
 const int kTaps = kWindow0 * kWindow1 * kWindow2;
 const int kPixels = shape0 * shape1 * shape2 * shape3;
 const int kFilterVectors = (shape5 + 3) / 4;
 
-#define LAYER_CONSTANT(number) OWN_CONSTANT(29 + number)
+#define LAYER_CONSTANT(number) OWN_CONSTANT(30 + number)
 
 ivec3 placeInWindow(int tap)
 {
@@ -50,10 +51,12 @@ ivec4 pixelOf(int number)
     return takeOuter(rest, shape().outer);
 }
 
-// With weights of float16, a product reads its source as that too, however it is stored.
-vec4 asRead(int type, vec4 values)
+// From the source's values as they are stored to the terms of a sum.
+vec4 asRead(vec4 values)
 {
-    return type == kFloat32 && weightsType == kFloat16 ? roundToHalf(values) : values;
+    if (kSourceZero != 0)
+        return values - kSourceZero;
+    return kReadsHalves && sourceType == kFloat32 ? roundToHalf(values) : values;
 }
 
 // The source's pixel under a tap of the window of the result's `pixel`.

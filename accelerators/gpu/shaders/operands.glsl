@@ -1,5 +1,5 @@
 // A step's tensors: strided views of up to six axes, read and written four elements at a time
-// along the last. constantsOf() in program.cpp numbers the constants alike.
+// along the last. specialisationOf() in dispatch.cpp numbers the constants alike.
 #include "invocation.glsl"
 #include "numbers.glsl"
 

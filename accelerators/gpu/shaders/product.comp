@@ -28,10 +28,9 @@ void accumulate(int pixels[kTilePixels], int filters[kTileVectors], int channel,
     const int rowStride = weightsStrides4 / 4;
     vec4 x[kTilePixels];
     [[unroll]] for (int p = 0; p < kTilePixels; ++p) {
-        x[p] = asRead(sourceType,
-                      sourcePacked((kIsPadded ? max(pixels[p], 0) : pixels[p]) + channel));
+        x[p] = asRead(sourcePacked((kIsPadded ? max(pixels[p], 0) : pixels[p]) + channel));
         if (kIsPadded && pixels[p] < 0)
-            x[p] = vec4(kSourceZero);
+            x[p] = vec4(0);
     }
     [[unroll]] for (int c = 0; c < count; ++c) {
         [[unroll]] for (int v = 0; v < kTileVectors; ++v) {

@@ -39,9 +39,10 @@ void main()
                 pixelUnder(position.outer, placeInWindow(tap)) + ivec4(0, 0, 0, column);
             // A run may overhang a source that has no padding.
             const bool inside = isInside(pixel) && pixel.w < kSourceSize2;
-            vec4 x = sourcePacked(inside ? sourceAt(Index(pixel, position.inner)) >> 2 : 0);
+            vec4 x =
+                asRead(sourcePacked(inside ? sourceAt(Index(pixel, position.inner)) >> 2 : 0));
             if (!inside)
-                x = vec4(kKind == kLargest ? -INFINITY : kSourceZero);
+                x = vec4(kKind == kLargest ? -INFINITY : 0);
             [[unroll]] for (int p = 0; p < kRunPixels; ++p) {
                 const int t = column - p * kStride2;
                 if (t < 0 || t >= kRunTaps)

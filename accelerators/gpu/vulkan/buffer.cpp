@@ -23,12 +23,8 @@ VmaAllocationCreateInfo placementFor(Buffer::Use use)
 
 void copyAndWait(const Buffer &subject, const Range &from, const Range &to)
 {
-    Commands commands(subject.context());
-    commands.begin();
-    commands.copy(from, to);
-    commands.end();
-    commands.submit(subject.queue());
-    commands.wait();
+    runOnce(subject.context(), subject.queue(),
+            [&](Commands &commands) { commands.copy(from, to); });
 }
 
 } // namespace

@@ -87,6 +87,12 @@ void Commands::copy(const Range &from, const Range &to)
     api_.vkCmdCopyBuffer(buffer_, from.buffer, to.buffer, 1, &region);
 }
 
+void Commands::clear(const Range &range)
+{
+    touch(range, {});
+    api_.vkCmdFillBuffer(buffer_, range.buffer, range.offset, range.range, 0);
+}
+
 VkDescriptorSet Commands::describe(std::span<const Range> bindings)
 {
     const size_t pool = descriptorSets_++ / kSetsInPool;
@@ -178,6 +184,17 @@ bool Commands::wait(const std::stop_token &stop)
         }
     }
     return true;
+}
+
+void runOnce(const std::shared_ptr<Context> &context, size_t queue,
+             const std::function<void(Commands &commands)> &record)
+{
+    Commands commands(context);
+    commands.begin();
+    record(commands);
+    commands.end();
+    commands.submit(queue);
+    commands.wait();
 }
 
 } // namespace onnxinfer::gpu

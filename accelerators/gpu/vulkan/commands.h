@@ -26,6 +26,8 @@ public:
     /// Waits, and forgets what was recorded.
     void begin();
     void copy(const Range &from, const Range &to);
+    /// Of whole words.
+    void clear(const Range &range);
     /// The shader writes binding 0, and reads the others. It may get more groups than asked for,
     /// and numbers them as invocation.glsl does.
     void dispatch(const Pipeline &pipeline, std::span<const Range> bindings,
@@ -57,5 +59,9 @@ private:
     std::vector<Range> read_;
     std::vector<Range> written_;
 };
+
+/// Runs what `record` gives, after all that has been submitted to the queue, and waits.
+void runOnce(const std::shared_ptr<Context> &context, size_t queue,
+             const std::function<void(Commands &commands)> &record);
 
 } // namespace onnxinfer::gpu

@@ -36,14 +36,14 @@ Pipelines::Pipelines(Context &context) : context_(context)
                                         .pInitialData = saved.data()}};
 }
 
-Pipeline Pipelines::get(const Specialisation &specialisation, Keeping keeping)
+Pipeline Pipelines::get(const Specialisation &specialisation, Purpose purpose)
 {
     std::unique_lock lock(mutex_);
     if (Pipeline pipeline = known_[specialisation].lock())
         return pipeline;
     lock.unlock();
     Pipeline pipeline =
-        compile(specialisation, keeping == Keeping::ForLater ? cache_.get() : VK_NULL_HANDLE);
+        compile(specialisation, purpose == Purpose::Run ? cache_.get() : VK_NULL_HANDLE);
     lock.lock();
     known_[specialisation] = pipeline;
     return pipeline;

@@ -30,20 +30,19 @@ struct Specialisation {
 
 using Pipeline = std::shared_ptr<const Owned<VkPipeline>>;
 
+/// Most pipelines of a trial are never used again, so they stay out of the cache on disk.
+enum class Purpose : uint8_t { Run, Trial };
+
 /// Safe to use from any thread.
 class Pipelines {
 public:
-    /// Whether a pipeline goes into the cache on disk. Most of those in a trial are never used
-    /// again.
-    enum class Keeping : uint8_t { ForLater, ForNow };
-
     explicit Pipelines(Context &context);
 
     VkDescriptorSetLayout setLayout() const { return setLayout_.get(); }
     VkPipelineLayout layout() const { return layout_.get(); }
 
     /// Callers that ask for the same share it. It must not outlive the context.
-    Pipeline get(const Specialisation &specialisation, Keeping keeping = Keeping::ForLater);
+    Pipeline get(const Specialisation &specialisation, Purpose purpose = Purpose::Run);
     /// Keeps what the driver has compiled for the next process, if the disk allows.
     void save();
 
