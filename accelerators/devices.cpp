@@ -28,7 +28,7 @@ std::shared_ptr<const Accelerator> openDevice(const DeviceRequest &request, Devi
     if (request.device == Device::Cpu)
         return nullptr;
     require(request.device == Device::Auto ||
-                request.kind() == kDeviceNames[size_t(request.device)],
+                request.kind() == (request.device == Device::Gpu ? "gpu" : "npu"),
             "the provider {} is for the device {}", request.vendor.provider, request.kind());
     if (request.usesVendorRuntime())
         return (use == DeviceUse::Run ? npu::createAccelerator

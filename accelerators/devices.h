@@ -6,12 +6,9 @@
 
 namespace onnxinfer {
 
-enum class Device : uint8_t { Auto, Cpu, Gpu, Npu };
-enum class Precision : uint8_t { Auto, Fp32, Fp16, Reduced };
-
-/// The values of the properties and flags, in the order of the enumerations.
-constexpr const char *kDeviceNames[] = {"auto", "cpu", "gpu", "npu"};
-constexpr const char *kPrecisionNames[] = {"auto", "fp32", "fp16", "reduced"};
+/// As the settings' choices.
+enum class Device : uint8_t { Cpu, Gpu, Npu, Auto };
+enum class Precision : uint8_t { Fp32, Fp16, Reduced, Auto };
 
 struct DeviceRequest {
     Device device = Device::Auto;

@@ -1,4 +1,5 @@
 subdir('base')
+subdir('settings')
 subdir('vision')
 subdir('drawing')
 

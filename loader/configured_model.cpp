@@ -35,7 +35,7 @@ ConfiguredModel configure(std::shared_ptr<const Model> model, const ModelRequest
             std::move(verdict.reason)};
 }
 
-ConfiguredModel loadConfigured(const std::filesystem::path &file, const vision::Settings &user,
+ConfiguredModel loadConfigured(const std::filesystem::path &file, const Settings &user,
                                const LoadListeners &listeners, DeviceUse use)
 {
     const ModelRequest request(file, user);

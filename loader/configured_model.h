@@ -10,7 +10,7 @@ struct ConfiguredModel {
     Runner runner;
     std::shared_ptr<const vision::ModelProfile> profile;
     /// The user's, over the profile's.
-    vision::Settings settings;
+    Settings settings;
     /// Why device=auto took what it did, if it had a choice.
     std::string deviceReason;
 };
@@ -26,7 +26,7 @@ ConfiguredModel configure(std::shared_ptr<const Model> model, const ModelRequest
                           const LoadListeners &listeners, DeviceUse use = DeviceUse::Run);
 
 /// `user` has onnxinfer's properties. Throws if the model or its .modelinfo cannot be used.
-ConfiguredModel loadConfigured(const std::filesystem::path &file, const vision::Settings &user,
+ConfiguredModel loadConfigured(const std::filesystem::path &file, const Settings &user,
                                const LoadListeners &listeners, DeviceUse use = DeviceUse::Run);
 
 } // namespace onnxinfer

@@ -86,11 +86,10 @@ std::filesystem::path verdictFile(const Entrant &entrant, const Accelerator &dev
 {
     std::error_code ignored;
     const std::filesystem::path file = absolute(entrant.model->file(), ignored);
-    const std::string conditions =
-        fmt::format("{}\n{}\n{}\n{}\n{}\n{}", file.string(), file_size(file, ignored),
-                    last_write_time(file, ignored).time_since_epoch().count(), device.description(),
-                    entrant.settings.text("precision").value_or(""),
-                    ThreadPool::shared()->resolve(entrant.threads));
+    const std::string conditions = fmt::format(
+        "{}\n{}\n{}\n{}\n{}\n{}", file.string(), file_size(file, ignored),
+        last_write_time(file, ignored).time_since_epoch().count(), device.description(),
+        entrant.settings.spelling("precision"), ThreadPool::shared()->resolve(entrant.threads));
     return fmt::format("races/{}-{:x}", ONNXINFER_VERSION, std::hash<std::string>()(conditions));
 }
 

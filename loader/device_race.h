@@ -9,7 +9,7 @@ namespace onnxinfer {
 struct Entrant {
     std::shared_ptr<const Model> model;
     std::shared_ptr<const vision::ModelProfile> profile;
-    const vision::Settings &settings;
+    const Settings &settings;
     int threads;
 };
 

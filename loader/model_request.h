@@ -9,7 +9,7 @@ namespace onnxinfer {
 
 struct ModelRequest {
     /// `user` has onnxinfer's properties. Throws if they or the .modelinfo cannot be used.
-    ModelRequest(std::filesystem::path file, const vision::Settings &user);
+    ModelRequest(std::filesystem::path file, const Settings &user);
 
     DynamicQuantisation dynamicQuantisation() const;
     /// `stated`, with what the model says of itself.
@@ -19,7 +19,7 @@ struct ModelRequest {
     /// By the .modelinfo.
     vision::ModelProfile stated;
     /// The user's, over those that are stated.
-    vision::Settings settings;
+    Settings settings;
     Limits limits;
     DeviceRequest device;
     int threads = 0;

@@ -116,9 +116,10 @@ vision::ModelSettings PictureModel::settingsFor(const std::string &decoder) cons
     const std::string family =
         decoder != "auto" ? decoder : profile.settings.text("decoder").value_or(decoder);
     return {description_.profile,
-            overImplied(inputSettingsFromMetadata(profile),
-                        description_.outputs.empty() ? vision::Settings()
-                                                     : familyInputSettings(description_, family))};
+            vision::overImplied(inputSettingsFromMetadata(profile),
+                                description_.outputs.empty()
+                                    ? Settings()
+                                    : familyInputSettings(description_, family))};
 }
 
 } // namespace onnxinfer

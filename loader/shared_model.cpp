@@ -54,6 +54,16 @@ private:
 
 namespace {
 
+std::string keyOf(const Settings &settings, Setting::Separates level)
+{
+    std::string key;
+    for (const Setting &setting : kSettings) {
+        if (setting.separates == level)
+            key += fmt::format(" {:?}", settings.spelling(setting));
+    }
+    return key;
+}
+
 /// The folder counts because external weights lie there, and the name because results carry it.
 std::string fileKey(const ModelRequest &request)
 {
@@ -61,24 +71,23 @@ std::string fileKey(const ModelRequest &request)
     const auto folder = canonical(absolute(request.file, unreadable).parent_path(), unreadable);
     struct stat status = {};
     stat(request.file.c_str(), &status);
-    std::string key =
+    const std::string key =
         fmt::format("{}\n{} {} {} {}.{} {}", (folder / request.file.filename()).string(),
                     status.st_dev, status.st_ino, status.st_size, status.st_ctim.tv_sec,
                     status.st_ctim.tv_nsec, int(request.dynamicQuantisation()));
-    for (const LimitSetting &limit : kLimitSettings)
-        key += fmt::format(" {}", request.limits.*limit.value);
-    return key;
+    return key + keyOf(request.settings, Setting::Separates::Files);
 }
 
 std::string deviceKey(const Model &model, const ModelRequest &request)
 {
-    const auto &[device, precision, vendor] = request.device;
-    if (device == Device::Cpu)
-        return fmt::format("{}", static_cast<const void *>(&model));
-    return fmt::format("{} {} {} {} {} {}\n{}\n{}\n{}", static_cast<const void *>(&model),
-                       int(device), int(precision), request.allowsFallback, vendor.deviceIndex,
-                       request.device.usesVendorRuntime() ? vendor.threads : 0, vendor.provider,
-                       vendor.providerOptions, vendor.runtimeLibrary);
+    std::string key = fmt::format("{}{}", static_cast<const void *>(&model),
+                                  keyOf(request.settings, Setting::Separates::Plans));
+    if (request.device.device != Device::Cpu)
+        key += keyOf(request.settings, Setting::Separates::Devices);
+    // A vendor's runtime has threads of its own.
+    if (request.device.usesVendorRuntime())
+        key += fmt::format(" {}", request.device.vendor.threads);
+    return key;
 }
 
 std::shared_ptr<const Model> readOnce(const ModelRequest &request, const Model *outdated)
@@ -140,7 +149,7 @@ SharedModel::place(const std::shared_ptr<const Model> &model, const ModelRequest
         [](const Placement &known) { return !known.notices->hasFallenBack(); }, make);
 }
 
-SharedModel::SharedModel(const std::filesystem::path &file, const vision::Settings &user,
+SharedModel::SharedModel(const std::filesystem::path &file, const Settings &user,
                          LoadListeners listeners, const Model *outdated)
     : request_(file, user), listeners_(std::move(listeners)),
       placement_(place(readOnce(request_, outdated), request_)),

@@ -14,14 +14,14 @@ namespace onnxinfer {
 class SharedModel {
 public:
     /// As loadConfigured(). If `outdated` is what others would get, the file is read again.
-    SharedModel(const std::filesystem::path &file, const vision::Settings &user,
-                LoadListeners listeners, const Model *outdated = nullptr);
+    SharedModel(const std::filesystem::path &file, const Settings &user, LoadListeners listeners,
+                const Model *outdated = nullptr);
     ~SharedModel();
 
     /// As this user spelt it.
     const std::filesystem::path &file() const { return request_.file; }
     /// The user's, over the profile's.
-    const vision::Settings &settings() const { return request_.settings; }
+    const Settings &settings() const { return request_.settings; }
     const std::shared_ptr<const vision::ModelProfile> &profile() const { return profile_; }
     /// Why device=auto took what it did, if it had a choice.
     const std::string &deviceReason() const;

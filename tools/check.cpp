@@ -63,14 +63,13 @@ vision::InputChoice choosePicture(const PictureSetup &setup, ModelOptions &optio
     }
     if (model.image().hasFreeSize() &&
         (isGiven || (width % vision::kUsualSizeStep != 0 && !setup.settings().has("width"))))
-        options.settings = options.settings.over(
-            {fmt::format("width={} height={}", width, height), vision::kUserSource});
+        options.settings =
+            options.settings.over({fmt::format("width={} height={}", width, height), kUserSource});
     return setup.inputFor(options.settings.over(setup.settings()), {double(width), double(height)});
 }
 
 /// Returns the decoder's defaults. That none fits is no problem, unless the user asked for results.
-vision::Settings addDecoder(Json &report, const vision::ModelDescription &model,
-                            const vision::Settings &settings)
+Settings addDecoder(Json &report, const vision::ModelDescription &model, const Settings &settings)
 {
     try {
         const vision::DecodeSettings decoding = vision::readDecodeSettings(settings);
@@ -84,9 +83,11 @@ vision::Settings addDecoder(Json &report, const vision::ModelDescription &model,
             report["labels"] = decoder.labels();
         return decoder.defaults();
     } catch (const Error &error) {
-        const auto isSet = [&](std::string_view key) { return settings.has(key); };
-        if (std::ranges::any_of(vision::kDecodeKeys, isSet) ||
-            std::ranges::any_of(vision::kHeadKeys, isSet))
+        const auto isStatedOfDecoding = [&](const Setting &setting) {
+            return settings.has(setting) && (setting.owner == Setting::Owner::Decode ||
+                                             setting.owner == Setting::Owner::Head);
+        };
+        if (std::ranges::any_of(kSettings, isStatedOfDecoding))
             throw;
         report["no_decoder"] = error.what();
         return {};
@@ -114,7 +115,7 @@ void addPlan(Json &report, const Model &model, Job &job, TypeList inputs)
     placement.addTo(report, model);
 }
 
-void draftModelInfo(Json &report, const Model &model, const vision::Settings &settings)
+void draftModelInfo(Json &report, const Model &model, const Settings &settings)
 {
     if (const auto present = vision::findModelInfo(model.file()))
         fail("'{}' is there already; edit it, or move it away to draft another", present->string());
@@ -124,7 +125,7 @@ void draftModelInfo(Json &report, const Model &model, const vision::Settings &se
 }
 
 /// Returns the settings in force.
-vision::Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
+Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
 {
     report["warnings"] = Json::array();
     ConfiguredModel configured = loadModel(
@@ -149,7 +150,7 @@ vision::Settings fillReport(Json &report, ModelOptions options, bool writeModelI
     if (!configured.deviceReason.empty())
         report["device_reason"] = configured.deviceReason;
 
-    vision::Settings settings = configured.settings;
+    Settings settings = configured.settings;
     if (setup && picture) {
         settings = options.settings.over(setup->settings()).over({picture->defaults, kGuessSource});
         settings = settings.over(addDecoder(report, setup->describe(*picture), settings));
@@ -159,7 +160,7 @@ vision::Settings fillReport(Json &report, ModelOptions options, bool writeModelI
     }
     report["settings"] = Json::object();
     for (const auto &[name, entry] : settings.entries())
-        report["settings"][name] = {{"value", entry.text}, {"source", entry.source}};
+        report["settings"][entry.name] = {{"value", entry.text}, {"source", entry.source}};
     if (writeModelInfo)
         draftModelInfo(report, model, settings);
     return settings;
@@ -200,7 +201,7 @@ void printLabels(std::vector<std::string> labels)
                labels.size() > most ? fmt::format(" and {} more", labels.size() - most) : "");
 }
 
-void printReport(const Json &report, const vision::Settings &settings)
+void printReport(const Json &report, const Settings &settings)
 {
     fmt::print("{}: opset {}, no problems\n", report["model"].get<std::string>(),
                report["opset"].get<int>());
@@ -234,7 +235,7 @@ void printReport(const Json &report, const vision::Settings &settings)
 void check(const ModelOptions &model, const CheckOptions &options)
 {
     Json report = {{"model", model.model.string()}, {"problems", Json::array()}};
-    vision::Settings settings;
+    Settings settings;
     try {
         settings = fillReport(report, model, options.writeModelInfo);
     } catch (const Error &error) {

@@ -95,7 +95,7 @@ void compareColours(const PictureSetup &setup, const Picture &picture)
     std::vector<Trial> trials;
     for (const std::string &settings : likelySettings(usual.format)) {
         const vision::InputChoice input =
-            setup.inputFor(vision::Settings(settings, kTrialSource).over(setup.settings()), size);
+            setup.inputFor(Settings(settings, kTrialSource).over(setup.settings()), size);
         const auto bestIn = [&](const Picture &subject) {
             const auto [tensor, mapping] = convertWhole(subject.frame(), input);
             vision::Results results;

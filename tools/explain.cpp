@@ -46,7 +46,7 @@ void writeInput(const std::filesystem::path &file, const Tensor &tensor,
 }
 
 Picture pictureFrom(const Tensor &output, const vision::ModelDescription &model,
-                    const Picture &source, const vision::Settings &settings)
+                    const Picture &source, const Settings &settings)
 {
     vision::PictureDecoder decoder(model);
     const vision::Frame frame = source.frame();

@@ -1,13 +1,10 @@
 #include "tools/launch_line.h"
 
 #include "engine/base/handle.h"
-#include "engine/vision/modelinfo.h"
 #include "engine/vision/picture_decoder.h"
 
 #include <fmt/format.h>
 #include <glib.h>
-
-#include <cfloat>
 
 namespace onnxinfer::tools {
 namespace {
@@ -27,44 +24,28 @@ std::string property(std::string_view name, std::string_view value)
         .get();
 }
 
-/// Flags, like a .modelinfo, also take fractions, decimal commas and capitals. Properties do not.
-std::string asPropertyValue(const vision::Settings &stated, std::string_view key, std::string text)
+std::string withProperties(std::string element, const Settings &stated, Setting::Owner owner)
 {
-    if (key == "scale" || key == "pad-value" || key.ends_with("threshold"))
-        return fmt::format("{:.9g}", stated.number(key, -DBL_MAX, DBL_MAX).value_or(0));
-    if (key == "color-order" || key == "fit" || key == "device" || key == "precision" ||
-        key == "fallback")
-        std::ranges::transform(text, text.begin(), g_ascii_tolower);
-    return text;
-}
-
-std::string withProperties(std::string element, const vision::Settings &stated,
-                           std::span<const std::string_view> keys)
-{
-    for (const std::string_view key : keys) {
-        if (const auto value = stated.text(key))
-            element += " " + property(key, asPropertyValue(stated, key, *value));
+    for (const Setting &setting : kSettings) {
+        if (setting.owner == owner && stated.has(setting))
+            element += " " + property(setting.name, stated.spelling(setting));
     }
     return element;
 }
 
-std::string inferElement(const Model &model, const vision::Settings &stated)
+std::string inferElement(const Model &model, const Settings &stated)
 {
-    std::vector<std::string_view> keys{"modelinfo"};
-    keys.insert(keys.end(), std::begin(vision::kInferKeys), std::end(vision::kInferKeys));
-    for (const LimitSetting &limit : kLimitSettings)
-        keys.emplace_back(limit.name);
-    return withProperties("onnxinfer " + property("model", model.file().string()), stated, keys);
+    return withProperties("onnxinfer " + property("model", model.file().string()), stated,
+                          Setting::Owner::Infer);
 }
 
 constexpr std::string_view kRawSink = "filesink location=outputs.bin";
 
 } // namespace
 
-std::string videoLaunchLine(const Model &model, const vision::Settings &stated,
-                            std::string_view decoder)
+std::string videoLaunchLine(const Model &model, const Settings &stated, std::string_view decoder)
 {
-    const std::string decode = withProperties("tensordecode", stated, vision::kDecodeKeys);
+    const std::string decode = withProperties("tensordecode", stated, Setting::Owner::Decode);
     const std::string end =
         decoder.empty() || decoder == vision::kRawDecoder ? std::string(kRawSink)
         : decoder == vision::kImageDecoder
@@ -72,11 +53,11 @@ std::string videoLaunchLine(const Model &model, const vision::Settings &stated,
                   " ! videoconvert ! vp8enc deadline=1 ! webmmux ! filesink location=result.webm"
             : decode + " ! tensorjson ! filesink location=results.jsonl";
     return fmt::format("gst-launch-1.0 filesrc location=video.mp4 ! decodebin ! {} ! {} ! {}",
-                       withProperties("tensorconvert", stated, vision::kPictureKeys),
+                       withProperties("tensorconvert", stated, Setting::Owner::Convert),
                        inferElement(model, stated), end);
 }
 
-std::string tensorLaunchLine(const Model &model, const vision::Settings &stated, TypeList inputs)
+std::string tensorLaunchLine(const Model &model, const Settings &stated, TypeList inputs)
 {
     size_t size = 0;
     std::vector<std::string> shapes;

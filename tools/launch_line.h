@@ -2,16 +2,15 @@
 #pragma once
 
 #include "engine/onnx/model.h"
-#include "engine/vision/settings.h"
+#include "engine/settings/settings.h"
 
 namespace onnxinfer::tools {
 
 /// Each of the `stated` settings becomes a property of its element. `decoder` is empty if none
 /// fits.
-std::string videoLaunchLine(const Model &model, const vision::Settings &stated,
-                            std::string_view decoder);
+std::string videoLaunchLine(const Model &model, const Settings &stated, std::string_view decoder);
 
 /// From a file of `inputs`, back to back.
-std::string tensorLaunchLine(const Model &model, const vision::Settings &stated, TypeList inputs);
+std::string tensorLaunchLine(const Model &model, const Settings &stated, TypeList inputs);
 
 } // namespace onnxinfer::tools

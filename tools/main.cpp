@@ -1,8 +1,6 @@
 // The onnxinfer command: its flags, and its exit status.
-#include "accelerators/devices.h"
 #include "engine/base/error.h"
 #include "engine/onnx/catalogue.h"
-#include "engine/vision/modelinfo.h"
 #include "tools/verbs.h"
 
 #include <CLI/CLI.hpp>
@@ -35,22 +33,50 @@ void addChoice(CLI::App &verb, const std::string &flag, Enum &value,
 }
 
 /// A flag that stands for the property of its name.
-CLI::Option *addSetting(CLI::App &verb, std::string_view name, const std::string &help,
-                        ModelOptions &options)
+CLI::Option *addSetting(CLI::App &verb, const Setting &setting, ModelOptions &options)
 {
-    const auto store = [&options, name](const std::string &value) {
-        options.settings.offer(name, value, vision::kUserSource);
+    const auto store = [&options, &setting](const std::string &value) {
+        options.settings.offer(setting, value, kUserSource);
     };
-    return verb.add_option_function<std::string>(fmt::format("--{}", name), store, help);
+    if (setting.type != Setting::Type::Flag)
+        return verb.add_option_function<std::string>(fmt::format("--{}", setting.name), store,
+                                                     setting.help);
+    if (setting.usual == 0)
+        return verb.add_flag_callback(fmt::format("--{}", setting.name),
+                                      std::bind_front(store, "true"), setting.help);
+    return verb.add_flag_callback(fmt::format("--no-{}", setting.name),
+                                  std::bind_front(store, "false"),
+                                  fmt::format("Turn off {}: {}", setting.name, setting.help));
 }
 
+/// These are read as a .modelinfo's keys are, and so take fractions and capitals.
 void addPictureFlags(CLI::App &verb, ModelOptions &options)
 {
-    for (const std::string_view name : vision::kPictureKeys)
-        addSetting(verb, name, "As on tensorconvert", options)->group("Pictures");
-    for (const std::string_view name : vision::kDecodeKeys)
-        addSetting(verb, name, "As on tensordecode", options)->group("Results");
-    addSetting(verb, "feedback", "Outputs that become inputs, such as hn:h0", options);
+    for (const Setting &setting : kSettings) {
+        if (setting.verbs == Setting::Verbs::OnPictures)
+            addSetting(verb, setting, options)
+                ->group(setting.owner == Setting::Owner::Decode ? "Results" : "Pictures");
+    }
+}
+
+void addModelFlags(CLI::App &verb, ModelOptions &options)
+{
+    for (const Setting &setting : kSettings) {
+        if (setting.verbs != Setting::Verbs::All)
+            continue;
+        CLI::Option *flag = addSetting(verb, setting, options);
+        if (setting.type == Setting::Type::Choice) {
+            std::vector<std::string> names(setting.choices.size());
+            std::ranges::transform(setting.choices, names.begin(), &Setting::Option::name);
+            flag->check(CLI::IsMember(names));
+        } else if (setting.type == Setting::Type::Integer) {
+            flag->check(
+                    CLI::Range(int(std::min(setting.lowest, setting.usual)), int(setting.highest)))
+                ->default_str(Settings().spelling(setting));
+        }
+        if (setting.limit)
+            flag->group("Limits");
+    }
 }
 
 CLI::App &addVerb(CLI::App &app, const std::string &name, const std::string &help,
@@ -58,27 +84,7 @@ CLI::App &addVerb(CLI::App &app, const std::string &name, const std::string &hel
 {
     CLI::App &verb = *app.add_subcommand(name, help);
     verb.add_option("MODEL", options.model, "An ONNX file")->required();
-    addSetting(verb, "modelinfo", "Its .modelinfo, where that does not lie beside it", options);
-    addSetting(verb, "device", "Where the model runs", options)
-        ->check(CLI::IsMember(
-            std::vector<std::string>(std::begin(kDeviceNames), std::end(kDeviceNames))));
-    addSetting(verb, "device-index", "Which GPU, as vulkaninfo numbers them", options)
-        ->check(CLI::Range(-1, 1 << 16));
-    addSetting(verb, "provider",
-               "What drives the device: vulkan, " + npu::providerNames() + ", or a plugin's path",
-               options);
-    addSetting(verb, "provider-options", "Its options, as key=value,key=value", options);
-    addSetting(verb, "runtime-library", "The path of the vendor's libonnxruntime.so", options);
-    addSetting(verb, "precision", "With fp16 or reduced, a GPU's convolutions read float16",
-               options)
-        ->check(CLI::IsMember(
-            std::vector<std::string>(std::begin(kPrecisionNames), std::end(kPrecisionNames))));
-    verb.add_flag_callback(
-        "--no-fallback",
-        [&options] { options.settings.offer("fallback", "false", vision::kUserSource); },
-        "Fail rather than fall back on the CPU");
-    addSetting(verb, "threads", "The most threads to use; 0 means all", options)
-        ->check(CLI::Range(0, 1 << 16));
+    addModelFlags(verb, options);
     const auto addShapes = [&options](const std::vector<std::string> &flags) {
         for (const std::string &flag : flags) {
             const auto shape = parseShapeFlag(flag);
@@ -92,12 +98,6 @@ CLI::App &addVerb(CLI::App &app, const std::string &name, const std::string &hel
             "--shape", addShapes, "The shape of an input that has free axes; may be repeated")
         ->type_name("NAME=1x3x640x640")
         ->allow_extra_args(false);
-    for (const LimitSetting &limit : kLimitSettings) {
-        addSetting(verb, limit.name, limit.description, options)
-            ->check(CLI::Range(1, limit.highest))
-            ->default_str(std::to_string(Limits().*limit.value))
-            ->group("Limits");
-    }
     return verb;
 }
 

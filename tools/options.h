@@ -10,7 +10,7 @@ namespace onnxinfer::tools {
 struct ModelOptions {
     std::filesystem::path model;
     /// The flags that stand for properties.
-    vision::Settings settings;
+    Settings settings;
     /// By input name.
     std::map<std::string, Shape> shapes;
 };

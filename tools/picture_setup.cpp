@@ -23,14 +23,14 @@ std::optional<PictureSetup> PictureSetup::of(ConfiguredModel &configured)
 }
 
 PictureSetup::PictureSetup(Runner &runner, Feedback feedback, PictureModel model,
-                           const vision::Settings &user)
+                           const Settings &user)
     : runner_(runner), feedback_(std::move(feedback)), model_(std::move(model)),
       settings_(model_.settingsFor(user.text("decoder").value_or("auto")).under(user))
 {
 }
 
-vision::InputChoice PictureSetup::inputFor(const vision::Settings &settings,
-                                           vision::PictureSize size, int sizeStep) const
+vision::InputChoice PictureSetup::inputFor(const Settings &settings, vision::PictureSize size,
+                                           int sizeStep) const
 {
     return vision::chooseInput({&model_.input(), 1}, Layout::Model,
                                vision::readInputSettings(settings), size, sizeStep);

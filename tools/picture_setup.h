@@ -19,10 +19,10 @@ public:
 
     const PictureModel &model() const { return model_; }
     /// The user's, the .modelinfo's, and those that the model implies.
-    const vision::Settings &settings() const { return settings_; }
+    const Settings &settings() const { return settings_; }
 
     /// Throws if the settings make no sense, or contradict the model.
-    vision::InputChoice inputFor(const vision::Settings &settings, vision::PictureSize size,
+    vision::InputChoice inputFor(const Settings &settings, vision::PictureSize size,
                                  int sizeStep = vision::kUsualSizeStep) const;
     /// All the model's inputs, with any state at its start.
     std::vector<TensorType> typesWith(const TensorType &picture) const;
@@ -31,13 +31,12 @@ public:
     vision::ModelDescription describe(const vision::InputChoice &input) const;
 
 private:
-    PictureSetup(Runner &runner, Feedback feedback, PictureModel model,
-                 const vision::Settings &user);
+    PictureSetup(Runner &runner, Feedback feedback, PictureModel model, const Settings &user);
 
     Runner &runner_;
     Feedback feedback_;
     PictureModel model_;
-    vision::Settings settings_;
+    Settings settings_;
 };
 
 } // namespace onnxinfer::tools

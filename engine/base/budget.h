@@ -16,28 +16,8 @@ struct Limits {
     int loopTrips = 1'000'000;
 };
 
-/// A limit as a property of onnxinfer and a flag of the command. The lowest value is 1.
-struct LimitSetting {
-    const char *name;
-    const char *description;
-    int Limits::*value;
-    int highest = INT32_MAX;
-};
-
 /// Each level takes some of the thread's stack.
 constexpr int kDeepestNesting = 200;
-
-constexpr LimitSetting kLimitSettings[] = {
-    {"max-model-mb", "The largest model in MiB, external weights included", &Limits::modelMb},
-    {"max-tensor-mb", "The largest single tensor in MiB", &Limits::tensorMb},
-    {"max-memory-mb", "The most MiB for a model's weights and working memory together",
-     &Limits::memoryMb},
-    {"max-nodes", "The most nodes in a model, with its functions written out", &Limits::nodes,
-     100'000'000},
-    {"max-subgraph-depth", "How deeply subgraphs and function calls may nest",
-     &Limits::subgraphDepth, kDeepestNesting},
-    {"max-loop-trips", "The most trips of all of a model's loops in one run", &Limits::loopTrips},
-};
 
 /// One model's limits, and the tensor memory that it holds.
 ///

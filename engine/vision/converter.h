@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/base/tensor.h"
+#include "engine/settings/table.h"
 #include "engine/vision/frame.h"
 #include "engine/vision/geometry.h"
 
@@ -23,7 +24,8 @@ enum class Fit : uint8_t {
 struct Preprocessing {
     ColorOrder order = ColorOrder::Rgb;
     Fit fit = Fit::Letterbox;
-    float padValue = 114; ///< A pixel value, normalised like the others.
+    float padValue =
+        float(Key<>("pad-value")->usual); ///< A pixel value, normalised like the others.
     float scale = 1.0f / 255;
     /// In the tensor's channel order.
     std::array<float, 3> mean{0, 0, 0};

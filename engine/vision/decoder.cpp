@@ -42,8 +42,8 @@ Settings defaultsOf(const FamilyMatch &match)
 /// It goes before `decoder`, unless only that is a property.
 std::string customDecoderOf(const Settings &settings)
 {
-    const auto isProperty = [&](const char *name) {
-        return settings.has(name) && settings.entries().at(name).source == kUserSource;
+    const auto isProperty = [&](Key<> key) {
+        return settings.has(key) && settings.find(key)->source == kUserSource;
     };
     return isProperty("decoder") && !isProperty("custom-decoder")
                ? ""
@@ -184,15 +184,15 @@ DecodeSettings readDecodeSettings(const Settings &settings)
         .customDecoder = customDecoderOf(settings),
         .labelsFile = settings.text("labels-file").value_or(""),
         .keepLabels = settings.list("keep-labels"),
-        .threshold = settings.number("threshold", 0, 1),
-        .iouThreshold = settings.number("iou-threshold", 0, 1),
-        .maxDetections = settings.integer("max-detections", 0, INT32_MAX),
+        .threshold = settings.number("threshold"),
+        .iouThreshold = settings.number("iou-threshold"),
+        .maxDetections = settings.integer("max-detections"),
     };
     if (!result.labelsFile.empty()) {
         result.labels = readLabels(result.labelsFile);
     } else if (settings.has("labels")) {
         result.labels = settings.list("labels");
-        result.labelsFile = settings.entries().at("labels").source;
+        result.labelsFile = settings.find("labels")->source;
     }
     return result;
 }

@@ -1,6 +1,5 @@
 #include "engine/vision/input_settings.h"
 
-#include <cfloat>
 #include <cmath>
 
 namespace onnxinfer::vision {
@@ -13,8 +12,8 @@ Settings ModelSettings::under(const Settings &user) const
 Settings overImplied(const Settings &stated, const Settings &implied)
 {
     const bool normalises = stated.has("scale") || stated.has("mean") || stated.has("std");
-    const auto isInPixels = [&](const char *name) {
-        return std::ranges::any_of(stated.numbers(name), [](float x) { return std::abs(x) > 2; });
+    const auto isInPixels = [&](Key<Settings::Numbers> key) {
+        return std::ranges::any_of(stated.numbers(key), [](float x) { return std::abs(x) > 2; });
     };
     Settings merged = stated;
     for (const auto &[name, entry] : implied.entries()) {
@@ -22,24 +21,21 @@ Settings overImplied(const Settings &stated, const Settings &implied)
                                ? entry.text == "1" && (isInPixels("mean") || isInPixels("std"))
                                : name != "mean" && name != "std";
         if (!normalises || suits)
-            merged.offer(name, entry.text, entry.source);
+            merged.offer(*findSetting(name), entry.text, entry.source);
     }
     return merged;
 }
 
 InputSettings readInputSettings(const Settings &settings)
 {
-    constexpr const char *orders[] = {"rgb", "bgr", "gray"};
-    constexpr const char *fits[] = {"letterbox", "letterbox-top-left", "stretch", "crop"};
-    constexpr int longestSide = 32768;
-    return {.order = settings.choice<ColorOrder>("color-order", orders),
-            .scale = settings.number("scale", -FLT_MAX, FLT_MAX),
+    return {.order = settings.choice<ColorOrder>("color-order"),
+            .scale = settings.number("scale"),
             .mean = settings.numbers("mean"),
             .deviation = settings.numbers("std"),
-            .fit = settings.choice<Fit>("fit", fits),
-            .padValue = settings.number("pad-value", 0, 255),
-            .width = settings.integer("width", 1, longestSide),
-            .height = settings.integer("height", 1, longestSide)};
+            .fit = settings.choice<Fit>("fit"),
+            .padValue = settings.number("pad-value"),
+            .width = settings.integer("width"),
+            .height = settings.integer("height")};
 }
 
 } // namespace onnxinfer::vision

@@ -3,6 +3,7 @@
 #include "engine/base/edit_distance.h"
 #include "engine/base/error.h"
 #include "engine/base/file.h"
+#include "engine/settings/statement.h"
 
 #include <glib.h>
 
@@ -15,13 +16,6 @@ namespace {
 /// ImageNet-21k's names take a sixth of this.
 constexpr size_t kMaxLabelsBytes = size_t{4} << 20;
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-
-std::string_view trim(std::string_view text)
-{
-    constexpr std::string_view blanks = " \t";
-    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-    return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
 
 /// Whether this is the alphabet of a text reader, in which a space is a class like any other.
 bool isCharacterList(const std::vector<std::string_view> &lines)
@@ -73,18 +67,6 @@ std::vector<std::string> readLabels(const std::filesystem::path &file)
             "the labels file '{}' has no names; write one a line, beginning with class 0",
             file.string());
     return labels;
-}
-
-std::vector<std::string> splitList(std::string_view list)
-{
-    std::vector<std::string> items;
-    while (!list.empty()) {
-        const std::string_view item = list.substr(0, list.find(','));
-        if (!trim(item).empty())
-            items.emplace_back(trim(item));
-        list.remove_prefix(std::min(item.size() + 1, list.size()));
-    }
-    return items;
 }
 
 bool selects(const std::string &wanted, const std::string &label)

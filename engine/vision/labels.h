@@ -14,9 +14,6 @@ std::vector<std::string> readLabels(const std::filesystem::path &file);
 /// A line ends with LF, CRLF, CR or the text.
 std::vector<std::string_view> splitLines(std::string_view text);
 
-/// "person, car" -> {"person", "car"}.
-std::vector<std::string> splitList(std::string_view list);
-
 /// Whether an item of keep-labels or region-labels means this label.
 bool selects(const std::string &wanted, const std::string &label);
 bool anySelects(const std::vector<std::string> &wanted, const std::string &label);

@@ -87,7 +87,6 @@ vision_sources += files(
   'input_settings.cpp',
   'metadata.cpp',
   'modelinfo.cpp',
-  'settings.cpp',
 )
 
 # Debian has OpenCV's pkg-config file only in the package that brings all of its modules.
@@ -97,10 +96,10 @@ opencv_dep = declare_dependency(
                  cpp.find_library('opencv_imgproc'), cpp.find_library('opencv_core')],
   compile_args: opencv_dep.found() ? [] : ['-isystem', sys_root / 'usr/include/opencv4'])
 
-vision_deps = [base_dep, highway_dep, json_dep, opencv_dep, glib_dep]
+vision_deps = [settings_dep, highway_dep, json_dep, opencv_dep, glib_dep]
 vision_simd_lib = static_library('onnxinfer-vision-simd', 'convert/kernels.cpp',
                                  dependencies: [base_dep, highway_dep],
                                  override_options: highway_options)
 vision_lib = static_library('onnxinfer-vision', vision_sources, link_with: vision_simd_lib,
                             dependencies: vision_deps)
-vision_dep = declare_dependency(link_with: vision_lib, dependencies: base_dep)
+vision_dep = declare_dependency(link_with: vision_lib, dependencies: settings_dep)

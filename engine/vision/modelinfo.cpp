@@ -1,6 +1,5 @@
 #include "engine/vision/modelinfo.h"
 
-#include "engine/base/budget.h"
 #include "engine/base/error.h"
 #include "engine/base/file.h"
 #include "engine/base/handle.h"
@@ -40,10 +39,13 @@ KeyFile loadKeyFile(std::string text)
     return file;
 }
 
+/// Keys with no value are left out.
+using Group = std::map<std::string, Statement, std::less<>>;
+
 /// Each value as it is written, since GLib's escapes would take a path's backslashes.
-Settings readGroup(GKeyFile *file, const std::string &group, std::string_view source)
+Group readGroup(GKeyFile *file, const std::string &group, std::string_view source)
 {
-    Settings settings;
+    Group entries;
     for (std::string key : ownedList(g_key_file_get_keys(file, group.c_str(), nullptr, nullptr))) {
         const OwnedText raw(g_key_file_get_value(file, group.c_str(), key.c_str(), nullptr));
         std::string_view value = g_strstrip(raw.get());
@@ -52,47 +54,41 @@ Settings readGroup(GKeyFile *file, const std::string &group, std::string_view so
             value = value.substr(1, value.size() - 2);
         for (char &letter : key)
             letter = letter == '_' ? '-' : g_ascii_tolower(letter);
-        settings.offer(key, value, source);
+        if (!value.empty())
+            entries.emplace(key, Statement{key, std::string(value), std::string(source)});
     }
-    return settings;
+    return entries;
+}
+
+std::string textOf(const Group &group, std::string_view key, std::string_view otherwise = "")
+{
+    const auto entry = group.find(key);
+    return entry != group.end() ? entry->second.text : std::string(otherwise);
 }
 
 std::vector<std::string_view> ownKeys()
 {
-    using Keys = std::span<const std::string_view>;
     std::vector<std::string_view> keys;
-    for (const Keys some : {Keys(kPictureKeys), Keys(kSelectionKeys), Keys(kInferKeys),
-                            Keys(kDecodeKeys), Keys(kHeadKeys)})
-        keys.insert(keys.end(), some.begin(), some.end());
-    for (const LimitSetting &limit : kLimitSettings)
-        keys.emplace_back(limit.name);
+    for (const Setting &setting : kSettings) {
+        if (setting.isInFiles)
+            keys.emplace_back(setting.name);
+    }
     return keys;
 }
 
-void requireKnownKeys(const Settings &settings)
-{
-    const std::vector<std::string_view> known = ownKeys();
-    for (const auto &[key, entry] : settings.entries()) {
-        require(std::ranges::count(known, key) > 0, "[onnxinfer] has no key '{}'; its keys are {}",
-                key, fmt::format("{}", fmt::join(known, ", ")));
-    }
-}
-
 /// `ranges` gives what the pixels 0 and 255 become, once or for each channel.
-Settings normalisationOf(const Settings &input, std::string_view source)
+Settings normalisationOf(const Group &input, std::string_view source)
 {
-    Settings pairs;
-    std::string text = input.text("ranges").value_or("");
-    std::ranges::replace(text, ';', ',');
-    pairs.offer("ranges", text, source);
-    const std::vector<float> ends = pairs.numbers("ranges");
+    Statement pairs{"ranges", textOf(input, "ranges"), std::string(source)};
+    std::ranges::replace(pairs.text, ';', ',');
+    const std::vector<float> ends = pairs.numbers();
 
     std::vector<double> means;
     std::vector<double> deviations;
     for (size_t i = 0; i < ends.size(); i += 2) {
         if (i + 1 == ends.size() || ends[i] == ends[i + 1])
-            input.refuse("ranges",
-                         "but must be min,max pairs such as 0.0,1.0, with ; between channels");
+            input.at("ranges").refuse(
+                "but must be min,max pairs such as 0.0,1.0, with ; between channels");
         deviations.push_back(255 / (double(ends[i + 1]) - ends[i]));
         means.push_back(0 - ends[i] * deviations.back());
     }
@@ -106,10 +102,11 @@ Settings normalisationOf(const Settings &input, std::string_view source)
             source};
 }
 
-Settings sizeStatedBy(const Settings &input, std::string_view source)
+Settings sizeStatedBy(const Group &input, std::string_view source)
 {
     TensorInfo declared;
-    for (const float length : input.numbers("dims"))
+    for (const float length :
+         Statement{"dims", textOf(input, "dims"), std::string(source)}.numbers())
         declared.type.shape.push_back(length >= 1 && length < 1e9f ? int64_t(length) : kFreeAxis);
     const auto image = findImageInput({&declared, 1});
     if (!image || image->hasFreeSize())
@@ -117,13 +114,21 @@ Settings sizeStatedBy(const Settings &input, std::string_view source)
     return {fmt::format("width={} height={}", image->width(), image->height()), source};
 }
 
-void addOwnGroup(const Settings &own, const std::filesystem::path &file, ModelProfile &profile)
+void addOwnGroup(const Group &own, const std::filesystem::path &file, Settings &settings)
 {
-    requireKnownKeys(own);
-    if (const auto labels = own.text("labels-file"))
-        profile.settings.offer("labels-file", (file.parent_path() / *labels).string(),
-                               file.string());
-    profile.settings = profile.settings.over(own);
+    for (const auto &[key, entry] : own) {
+        const Setting *setting = findSetting(key);
+        if (!setting || !setting->isInFiles)
+            fail("[onnxinfer] has no key '{}'; its keys are {}", key,
+                 fmt::format("{}", fmt::join(ownKeys(), ", ")));
+        if (setting->harmless &&
+            !g_regex_match_simple(setting->harmless, entry.text.c_str(), {}, {}))
+            entry.refuse("which could load a library, so only the property may say that");
+        settings.offer(*setting,
+                       setting->namesFile(entry.text) ? (file.parent_path() / entry.text).string()
+                                                      : entry.text,
+                       entry.source);
+    }
 }
 
 } // namespace
@@ -149,23 +154,23 @@ ModelProfile readModelInfo(const std::filesystem::path &file)
         Settings size;
         Settings normalisation;
         for (const std::string &group : ownedList(g_key_file_get_groups(keys.get(), nullptr))) {
-            const Settings entries = readGroup(keys.get(), group, source);
+            const Group entries = readGroup(keys.get(), group, source);
             if (g_ascii_strcasecmp(group.c_str(), kOwnGroup) == 0) {
-                addOwnGroup(entries, file, profile);
+                addOwnGroup(entries, file, profile.settings);
                 continue;
             }
             for (const std::string_view key : ownKeys())
-                require(!entries.has(key), "'{}' stands under [{}]; put it under [onnxinfer]", key,
-                        group);
+                require(!entries.contains(key), "'{}' stands under [{}]; put it under [onnxinfer]",
+                        key, group);
             if (group == "modelinfo") {
-                const std::string version = entries.text("version").value_or("1");
+                const std::string version = textOf(entries, "version", "1");
                 require(version == "1" || version.starts_with("1."),
                         "its version is {}, and we read version 1; update the plugin", version);
-            } else if (entries.text("dir") == "input" || entries.has("ranges")) {
+            } else if (textOf(entries, "dir") == "input" || entries.contains("ranges")) {
                 size = size.over(sizeStatedBy(entries, source));
                 normalisation = normalisation.over(normalisationOf(entries, source));
-            } else if (const auto id = entries.text("id")) {
-                profile.tensorIds[group] = *id;
+            } else if (entries.contains("id")) {
+                profile.tensorIds[group] = textOf(entries, "id");
             }
         }
         Settings &settings = profile.settings;
@@ -181,17 +186,18 @@ std::string writeModelInfo(std::span<const TensorInfo> inputs, std::span<const T
 {
     const KeyFile file(g_key_file_new());
     g_key_file_set_value(file.get(), "modelinfo", "version", "1.0");
-    for (const auto &[key, entry] : settings.entries()) {
-        if (key == "modelinfo")
+    for (const Setting &setting : kSettings) {
+        if (!setting.isInFiles || !settings.has(setting))
             continue;
-        require(entry.text.find_first_of("\r\n") == std::string::npos,
+        const auto &[key, stated, source] = *settings.find(setting);
+        require(stated.find_first_of("\r\n") == std::string::npos,
                 "{} has a line break, which a .modelinfo cannot hold", key);
         // It would count from the file's folder.
         const std::string text =
-            key == "labels-file" ? std::filesystem::absolute(entry.text).string() : entry.text;
+            setting.namesFile(stated) ? std::filesystem::absolute(stated).string() : stated;
         g_key_file_set_value(file.get(), kOwnGroup, key.c_str(), text.c_str());
-        g_key_file_set_comment(file.get(), kOwnGroup, key.c_str(),
-                               (" From " + entry.source).c_str(), nullptr);
+        g_key_file_set_comment(file.get(), kOwnGroup, key.c_str(), (" From " + source).c_str(),
+                               nullptr);
     }
     for (const auto &[direction, tensors] : {std::pair{"input", inputs}, {"output", outputs}}) {
         for (const auto &[name, type] : tensors) {

@@ -28,18 +28,16 @@ namespace {
 
 OutputLevels readOutputLevels(const Settings &settings, int channels)
 {
-    constexpr const char *orders[] = {"rgb", "bgr"};
-    OutputLevels levels{settings.choice<ColorOrder>("output-color-order", orders)};
+    OutputLevels levels{settings.choice<ColorOrder>("output-color-order")};
     if (!settings.has("output-scale") && !settings.has("output-mean") &&
         !settings.has("output-std"))
         return levels;
 
-    Preprocessing steps{.scale =
-                            float(settings.number("output-scale", FLT_MIN, FLT_MAX).value_or(1))};
-    const auto read = [&](const char *name, std::array<float, 3> &values) {
-        const std::vector<float> numbers = settings.numbers(name);
+    Preprocessing steps{.scale = settings.inForce<float>("output-scale")};
+    const auto read = [&](Key<Settings::Numbers> key, std::array<float, 3> &values) {
+        const std::vector<float> numbers = settings.numbers(key);
         if (numbers.size() > 1 && std::ssize(numbers) != channels)
-            settings.refuse(name, "but it must be one number, or one for each channel");
+            settings.refuse(*key, "but it must be one number, or one for each channel");
         for (size_t c = 0; c < values.size() && !numbers.empty(); ++c)
             values[c] = numbers[c % numbers.size()];
     };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/base/model_facts.h"
-#include "engine/vision/settings.h"
+#include "engine/settings/settings.h"
 
 #include <filesystem>
 
@@ -11,7 +11,7 @@ namespace onnxinfer::vision {
 struct ModelProfile {
     ModelFacts facts;
     /// From the .modelinfo, and under that from the model's metadata. Besides properties, they
-    /// describe the head: see kHeadKeys in modelinfo.h.
+    /// describe the head.
     Settings settings;
     /// From the metadata; `settings` may name a file or list others.
     std::vector<std::string> labels;

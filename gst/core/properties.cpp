@@ -1,42 +1,68 @@
 #include "gst/core/properties.h"
 
-#include "engine/vision/settings.h"
 #include "gst/core/handles.h"
 
 #include <algorithm>
-#include <type_traits>
 
 namespace onnxinfer::gst {
 namespace {
 
-template <typename T>
-std::optional<T> unbox(const GValue *value)
+GParamSpec *specOf(const Setting &setting, GType enumeration)
 {
-    if constexpr (std::is_same_v<T, bool>) {
-        return g_value_get_boolean(value) != FALSE;
-    } else if constexpr (std::is_same_v<T, int>) {
-        return G_VALUE_HOLDS_ENUM(value) ? g_value_get_enum(value) : g_value_get_int(value);
-    } else if constexpr (std::is_same_v<T, unsigned>) {
-        return g_value_get_uint(value);
-    } else if constexpr (std::is_same_v<T, double>) {
-        return g_value_get_double(value);
-    } else if constexpr (std::is_same_v<T, Fraction>) {
-        return Fraction{gst_value_get_fraction_numerator(value),
-                        gst_value_get_fraction_denominator(value)};
-    } else {
-        const char *text = g_value_get_string(value);
-        return text && *text ? std::optional<T>(text) : std::nullopt;
+    const auto flags = GParamFlags(
+        G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS |
+        int(setting.changesWhilePlaying ? GST_PARAM_MUTABLE_PLAYING : GST_PARAM_MUTABLE_READY));
+    const auto make = [&](auto function, auto... values) {
+        return function(setting.name, setting.name, setting.help, values..., flags);
+    };
+    if (enumeration != G_TYPE_INVALID)
+        return make(g_param_spec_enum, enumeration, int(setting.usual));
+
+    // A value that leaves the setting open lies below its range.
+    const double lowest = std::min(setting.lowest, setting.usual);
+    switch (setting.type) {
+    case Settings::Flag: return make(g_param_spec_boolean, setting.usual != 0);
+    case Settings::Choice: return specOf(setting, registerChoices(setting, setting.choices));
+    case Settings::Integer:
+        return make(g_param_spec_int, int(lowest), int(setting.highest), int(setting.usual));
+    case Settings::Count:
+        return make(g_param_spec_uint, guint(lowest), guint(setting.highest), guint(setting.usual));
+    case Settings::Number: return make(g_param_spec_double, lowest, setting.highest, setting.usual);
+    case Settings::Rate:
+        return make(gst_param_spec_fraction, int(lowest), 1, int(setting.highest), 1,
+                    int(setting.usual), 1);
+    default: return make(g_param_spec_string, nullptr);
     }
 }
 
 } // namespace
 
-GType registerEnum(const char *typeName, std::vector<GEnumValue> values)
+GType registerChoices(const Setting &setting, std::span<const Setting::Option> choices)
 {
+    // "color-order" -> "OnnxInferColorOrder".
+    std::string typeName = "OnnxInfer";
+    for (char before = '-'; const char letter : std::string_view(setting.name)) {
+        if (letter != '-')
+            typeName += before == '-' ? g_ascii_toupper(letter) : letter;
+        before = letter;
+    }
     // A static type keeps its table for good. The zeroed last entry ends it.
-    auto *table = g_new0(GEnumValue, values.size() + 1);
-    std::ranges::copy(values, table);
-    return g_enum_register_static(typeName, table);
+    auto *values = g_new0(GEnumValue, choices.size() + 1);
+    for (size_t i = 0; i < choices.size(); ++i)
+        values[i] = {int(i), choices[i].help, choices[i].name};
+    return g_enum_register_static(typeName.c_str(), values);
+}
+
+std::vector<GParamSpec *> propertiesOf(Setting::Owner owner,
+                                       const std::map<std::string_view, GType> &enums)
+{
+    std::vector<GParamSpec *> specs;
+    for (const Setting &setting : kSettings) {
+        const auto given = enums.find(setting.name);
+        if (setting.owner == owner)
+            specs.push_back(specOf(setting, given != enums.end() ? given->second : G_TYPE_INVALID));
+    }
+    return specs;
 }
 
 void Properties::store(const GParamSpec *spec, const GValue *value)
@@ -63,18 +89,18 @@ Properties::Snapshot Properties::snapshot() const
     return values_;
 }
 
-vision::Settings Properties::asSettings(const Snapshot &snapshot)
+Settings Properties::asSettings(const Snapshot &snapshot)
 {
-    vision::Settings settings;
+    Settings settings;
     for (const auto &[name, value] : snapshot) {
         const StringPtr text(G_VALUE_HOLDS_STRING(value.get()) ? g_value_dup_string(value.get())
                                                                : gst_value_serialize(value.get()));
-        settings.offer(name, text ? text.get() : "", vision::kUserSource);
+        settings.offer(*findSetting(name), text ? text.get() : "", kUserSource);
     }
     return settings;
 }
 
-vision::Settings Properties::asSettings() const
+Settings Properties::asSettings() const
 {
     return asSettings(snapshot());
 }
@@ -85,20 +111,5 @@ void Properties::revert(const Snapshot &refused, const Snapshot &kept)
     std::erase_if(values_, [&](const auto &entry) { return std::ranges::count(refused, entry); });
     values_.insert(kept.begin(), kept.end());
 }
-
-template <typename T>
-std::optional<T> Properties::get(std::string_view name) const
-{
-    const std::scoped_lock lock(mutex_);
-    const auto entry = values_.find(name);
-    return entry == values_.end() ? std::nullopt : unbox<T>(entry->second.get());
-}
-
-template std::optional<bool> Properties::get(std::string_view) const;
-template std::optional<int> Properties::get(std::string_view) const;
-template std::optional<unsigned> Properties::get(std::string_view) const;
-template std::optional<double> Properties::get(std::string_view) const;
-template std::optional<Fraction> Properties::get(std::string_view) const;
-template std::optional<std::string> Properties::get(std::string_view) const;
 
 } // namespace onnxinfer::gst

@@ -1,34 +1,26 @@
 // An element's GObject properties, which also remember whether the user set them.
 #pragma once
 
+#include "engine/settings/settings.h"
+
 #include <gst/gst.h>
 
 #include <atomic>
-#include <map>
 #include <memory>
 #include <mutex>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
-
-namespace onnxinfer::vision {
-class Settings;
-}
 
 namespace onnxinfer::gst {
 
-/// For a property that takes effect at the next start.
-constexpr auto kMutableReady = static_cast<GParamFlags>(G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS |
-                                                        static_cast<int>(GST_PARAM_MUTABLE_READY));
-/// For a property that takes effect at the next buffer.
-constexpr auto kMutablePlaying = static_cast<GParamFlags>(
-    G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | static_cast<int>(GST_PARAM_MUTABLE_PLAYING));
-/// For one that Element::readProperty() gives.
+/// For a property that Element::readProperty() gives.
 constexpr auto kReadOnly = static_cast<GParamFlags>(G_PARAM_READABLE | G_PARAM_STATIC_STRINGS);
 
-/// Registers the type of a property. Call it once for each name.
-GType registerEnum(const char *typeName, std::vector<GEnumValue> values);
+/// Registers the type of a setting's property. Call it once for each. The texts must last.
+GType registerChoices(const Setting &setting, std::span<const Setting::Option> choices);
+
+/// Those of the table's settings that are an element's. Call it once for each element. `enums` has
+/// the types that the table cannot give, by the setting's name.
+std::vector<GParamSpec *> propertiesOf(Setting::Owner owner,
+                                       const std::map<std::string_view, GType> &enums = {});
 
 struct Fraction {
     int numerator = 0;
@@ -44,15 +36,10 @@ public:
     void store(const GParamSpec *spec, const GValue *value);
     void load(GParamSpec *spec, GValue *value) const;
 
-    /// The value that the user set, if any. T is bool, int (also for an enumeration), unsigned,
-    /// double, Fraction or std::string; a null or empty string counts as not set.
-    template <typename T>
-    std::optional<T> get(std::string_view name) const;
-
     Snapshot snapshot() const;
     /// All that the user set, as in a launch line.
-    static vision::Settings asSettings(const Snapshot &snapshot);
-    vision::Settings asSettings() const;
+    static Settings asSettings(const Snapshot &snapshot);
+    Settings asSettings() const;
 
     /// Goes back to `kept`, except for those that have been set again since `refused`.
     void revert(const Snapshot &refused, const Snapshot &kept);

@@ -10,7 +10,7 @@ enum class RegionKind : uint8_t { Frame, Objects };
 
 struct ConvertSettings {
     /// What the others follow from.
-    std::shared_ptr<const vision::Settings> user;
+    std::shared_ptr<const Settings> user;
     std::shared_ptr<const vision::ModelProfile> profile;
 
     vision::InputSettings input;
@@ -26,6 +26,6 @@ struct ConvertSettings {
 std::vector<GParamSpec *> convertProperties();
 
 /// Throws if a setting makes no sense.
-ConvertSettings readConvertSettings(vision::Settings user, const vision::ModelSettings &model);
+ConvertSettings readConvertSettings(Settings user, const vision::ModelSettings &model);
 
 } // namespace onnxinfer::gst

@@ -3,7 +3,6 @@
 #include "engine/base/interruption.h"
 #include "engine/onnx/input_steps.h"
 #include "engine/runtime/thread_pool.h"
-#include "gst/inference/infer_properties.h"
 
 #include <numeric>
 
@@ -53,22 +52,17 @@ void rescale(vision::Mapping &mapping, int width, int height)
     mapping.inputHeight = height;
 }
 
-int numberIn(const SharedModel &model, const NumberSetting &setting)
-{
-    return model.settings()
-        .integer(setting.name, setting.lowest, setting.highest)
-        .value_or(setting.usual);
-}
-
 } // namespace
 
 Inference::Inference(std::unique_ptr<const SharedModel> shared)
     : shared_(std::move(shared)), runner_(shared_->runner()),
       feedback_(model(), shared_->settings().text("feedback").value_or("")),
       announcement_{.name = model().name(), .profile = shared_->profile()},
-      promisedLatency_(std::chrono::milliseconds(numberIn(*shared_, kMaxLatencyMs))),
-      batchTimeout_(std::chrono::milliseconds(numberIn(*shared_, kBatchTimeoutMs))),
-      wantedBatchSize_(numberIn(*shared_, kBatchSize)), batchSize_(wantedBatchSize_)
+      promisedLatency_(
+          std::chrono::milliseconds(shared_->settings().inForce<int>("max-latency-ms"))),
+      batchTimeout_(
+          std::chrono::milliseconds(shared_->settings().inForce<int>("batch-timeout-ms"))),
+      wantedBatchSize_(shared_->settings().inForce<int>("batch-size")), batchSize_(wantedBatchSize_)
 {
     if (auto pictures = PictureModel::of(model(), feedback_, shared_->profile()))
         pictureModel_ = std::make_shared<const PictureModel>(std::move(*pictures));

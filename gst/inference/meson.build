@@ -4,7 +4,6 @@ gst_inference_sources = files(
   'convert_settings.cpp',
   'frame_consumer.cpp',
   'frame_selector.cpp',
-  'infer_properties.cpp',
   'infer_stats.cpp',
   'inference.cpp',
   'input_offer.cpp',

@@ -4,7 +4,6 @@
 #include "engine/base/interruption.h"
 #include "engine/onnx/input_steps.h"
 #include "gst/elements.h"
-#include "gst/inference/infer_properties.h"
 #include "gst/inference/infer_stats.h"
 #include "gst/inference/input_offer.h"
 #include "gst/inference/lag_meter.h"
@@ -17,6 +16,16 @@
 
 namespace onnxinfer::gst {
 namespace {
+
+std::vector<GParamSpec *> inferProperties()
+{
+    std::vector<GParamSpec *> specs = propertiesOf(Setting::Owner::Infer);
+    specs.push_back(g_param_spec_boxed(
+        "stats", "stats",
+        "Frames inferred and skipped, their latency, the device in use, and fallbacks",
+        GST_TYPE_STRUCTURE, kReadOnly));
+    return specs;
+}
 
 /// What to do on tensorconvert about a picture that the model has refused.
 std::string_view pictureAdvice(const Inference &inference, const Feed &feed)
@@ -69,7 +78,7 @@ private:
     void open() override
     {
         stats_.reset();
-        if (properties().get<std::string>("model"))
+        if (properties().asSettings().has("model"))
             start();
     }
 
@@ -234,7 +243,7 @@ private:
     }
 
     /// For any thread.
-    std::unique_ptr<Inference> load(const vision::Settings &asked, const Model *outdated = nullptr)
+    std::unique_ptr<Inference> load(const Settings &asked, const Model *outdated = nullptr)
     {
         const auto file = asked.text("model");
         if (!file)
@@ -318,9 +327,9 @@ private:
     /// Loads what the properties now ask for, and tries it on this buffer.
     void beginSwap(GstBuffer *buffer, const Payload &payload)
     {
-        const vision::Settings before = Properties::asSettings(asked_);
+        const Settings before = Properties::asSettings(asked_);
         asked_ = properties().snapshot();
-        const vision::Settings asked = Properties::asSettings(asked_);
+        const Settings asked = Properties::asSettings(asked_);
         // Naming the same model again reads it again, with any weights in other files.
         const Model *outdated = asked == before ? &inference_->model() : nullptr;
         swap_.begin([this, asked, outdated, payload, feed = feedOf(payload),

@@ -25,7 +25,7 @@ Refit refit(const Payload &payload, const Inference &inference, GstPad *sinkPad,
     const auto &model = inference.pictureModel();
     const vision::ModelSettings ofModel =
         model ? model->settingsFor(queryDecoder(srcPad)) : vision::ModelSettings();
-    const vision::Settings settings = ofModel.under(*payload.source->userSettings);
+    const Settings settings = ofModel.under(*payload.source->userSettings);
     const std::shared_ptr<SourceFrame> source = payload.source->copy();
     source->settings = vision::readInputSettings(settings);
     source->profile = ofModel.profile;
@@ -35,7 +35,7 @@ Refit refit(const Payload &payload, const Inference &inference, GstPad *sinkPad,
 
     Feed feed{{input.tensor}, input.layout};
     std::vector<Region> regions = regionsOf(payload);
-    if (input.elastic && settings.text("region") == "objects")
+    if (input.elastic && settings.spelling("region") == "objects")
         feed.tensors[0].type = input.elastic->declared();
     else if (asSample)
         regions = {{visibleRect(*source)}};

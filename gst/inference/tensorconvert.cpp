@@ -290,7 +290,7 @@ private:
                             stream.input.defaults));
         }
 
-        const vision::Settings inForce = model.under(*stream.settings.user);
+        const Settings inForce = model.under(*stream.settings.user);
         for (const auto &[name, entry] : inForce.entries())
             inform(fmt::format("{}={}, from {}", name, entry.text, entry.source));
 

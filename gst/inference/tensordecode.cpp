@@ -13,40 +13,13 @@
 namespace onnxinfer::gst {
 namespace {
 
-constexpr int kAutoDecoder = 0;
-/// For a number that follows the decoder.
-constexpr int kFamilyDefault = -1;
-
 std::vector<GParamSpec *> decodeProperties()
 {
-    std::vector<GEnumValue> decoders{{kAutoDecoder, "The one that fits the outputs", "auto"}};
+    std::vector<Setting::Option> decoders{{"auto", "The one that fits the outputs"}};
     for (const auto &[name, description] : vision::decoderFamilies())
-        decoders.push_back({int(decoders.size()), description, name});
-    return {
-        g_param_spec_enum("decoder", "Decoder", "How to read the model's outputs",
-                          registerEnum("OnnxInferDecoder", decoders), kAutoDecoder,
-                          kMutablePlaying),
-        g_param_spec_string("custom-decoder", "Custom decoder",
-                            "In place of decoder, the name of one that the application has "
-                            "registered with onnx_infer_register_decoder()",
-                            nullptr, kMutablePlaying),
-        g_param_spec_string("labels-file", "Labels file",
-                            "The names of the classes, one a line, from class 0", nullptr,
-                            kMutablePlaying),
-        g_param_spec_string("keep-labels", "Keep labels",
-                            "Report only these classes, such as person,car", nullptr,
-                            kMutablePlaying),
-        g_param_spec_double("threshold", "Threshold",
-                            "The lowest score to report; -1 is the decoder's default",
-                            kFamilyDefault, 1, kFamilyDefault, kMutablePlaying),
-        g_param_spec_double("iou-threshold", "IoU threshold",
-                            "Of two boxes of one class that overlap more than this, the worse "
-                            "goes; -1 is the decoder's default",
-                            kFamilyDefault, 1, kFamilyDefault, kMutablePlaying),
-        g_param_spec_int("max-detections", "Most detections",
-                         "The most objects or classes to report; -1 is the decoder's default",
-                         kFamilyDefault, G_MAXINT, kFamilyDefault, kMutablePlaying),
-    };
+        decoders.push_back({name, description});
+    return propertiesOf(Setting::Owner::Decode,
+                        {{"decoder", registerChoices(*Key<>("decoder"), decoders)}});
 }
 
 class TensorDecode : public Element {
@@ -155,8 +128,9 @@ private:
     bool passesVideoOn()
     {
         const auto model = queryModelDescription(sinkPad());
-        const vision::Settings user = properties().asSettings();
-        const std::string decoder = decoderOf(model ? user.over(model->profile->settings) : user);
+        const Settings user = properties().asSettings();
+        const std::string decoder =
+            vision::decoderOf(model ? user.over(model->profile->settings) : user);
         return model ? !vision::makesPictures(*model, decoder)
                      : decoder != "auto" && decoder != vision::kImageDecoder;
     }

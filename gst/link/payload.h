@@ -19,7 +19,7 @@ struct SourceFrame {
     /// The frame was left out, as opposed to having had no objects found in it.
     bool skipped = false;
     /// `settings` are the user's, over those of the model with this profile.
-    std::shared_ptr<const vision::Settings> userSettings;
+    std::shared_ptr<const Settings> userSettings;
     std::shared_ptr<const vision::ModelProfile> profile;
     /// GStreamer's, if the frame is in its Vulkan memory.
     Gpu device;

@@ -10,31 +10,11 @@
 namespace onnxinfer::gst {
 namespace {
 
-constexpr vision::TrackerSettings kTrackerDefaults;
-constexpr auto kDefaultMaxLostMs = unsigned(kTrackerDefaults.maxLostSeconds * 1000);
-
-std::vector<GParamSpec *> trackProperties()
+vision::TrackerSettings trackerSettings(const Settings &settings)
 {
-    return {
-        g_param_spec_uint("max-lost-ms", "Longest absence",
-                          "How long an object that is no longer found keeps its id", 0, G_MAXUINT,
-                          kDefaultMaxLostMs, kMutablePlaying),
-        g_param_spec_double("confident-score", "Confident score",
-                            "Objects that score at least this have the first pick of the tracks", 0,
-                            1, kTrackerDefaults.confidentScore, kMutablePlaying),
-        g_param_spec_boolean("predict", "Predict",
-                             "Add predicted boxes to frames that a model skipped",
-                             kTrackerDefaults.predict, kMutablePlaying),
-    };
-}
-
-vision::TrackerSettings trackerSettings(const Properties &properties)
-{
-    return {.confidentScore =
-                properties.get<double>("confident-score").value_or(kTrackerDefaults.confidentScore),
-            .maxLostSeconds =
-                properties.get<unsigned>("max-lost-ms").value_or(kDefaultMaxLostMs) / 1000.0,
-            .predict = properties.get<bool>("predict").value_or(kTrackerDefaults.predict)};
+    return {.confidentScore = settings.inForce<double>("confident-score"),
+            .maxLostSeconds = settings.inForce<double>("max-lost-ms") / 1000,
+            .predict = settings.inForce<bool>("predict")};
 }
 
 class TensorTrack : public Element {
@@ -64,12 +44,13 @@ private:
         }
 
         const std::optional<double> seconds = stream_.timer.step(frame.get());
-        const vision::TrackerSettings settings = trackerSettings(properties());
+        if (properties().takeChanged())
+            settings_ = trackerSettings(properties().asSettings());
         // Whoever stands there when a camera comes back may be someone else.
-        if (!seconds || (GST_BUFFER_IS_DISCONT(frame.get()) && *seconds > settings.maxLostSeconds))
+        if (!seconds || (GST_BUFFER_IS_DISCONT(frame.get()) && *seconds > settings_.maxLostSeconds))
             stream_.tracker.forget();
         stream_.tracker.update(*results, picture.width, picture.height, seconds.value_or(0),
-                               settings);
+                               settings_);
         if (hadResults) {
             frame = makeWritable(std::move(frame));
             writeResults(frame.get(), std::move(*results), picture);
@@ -92,6 +73,7 @@ private:
         return Element::sinkEvent(std::move(event));
     }
 
+    vision::TrackerSettings settings_;
     Stream stream_; // Only for the streaming thread.
 };
 
@@ -105,7 +87,7 @@ constexpr ElementDefinition kTensorTrack = {
     .description = "Gives objects ids that hold, and predicts their boxes between inferences",
     .sinkCaps = anyVideoCaps,
     .srcCaps = anyVideoCaps,
-    .properties = trackProperties,
+    .properties = [] { return propertiesOf(Setting::Owner::Track); },
     .create = createElement<TensorTrack>,
 };
 

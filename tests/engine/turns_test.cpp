@@ -120,7 +120,7 @@ protected:
                                              std::string_view settings = "",
                                              const Model *outdated = nullptr)
     {
-        return std::make_unique<SharedModel>(file, vision::Settings(settings, "test"),
+        return std::make_unique<SharedModel>(file, Settings(settings, "test"),
                                              LoadListeners{[](auto &) {}, [](auto &) {}}, outdated);
     }
 
@@ -144,6 +144,17 @@ TEST_F(Sharing, NeedsOnlyTheSameFile)
         Runner theirs = other->runner();
         EXPECT_EQ(&ours.jobFor(kPair).firstPlan(), &theirs.jobFor(kPair).firstPlan()) << settings;
     }
+}
+
+TEST_F(Sharing, OfPlansEndsWhereThePrecisionDiffers)
+{
+    const auto file = save("Neg");
+    const auto first = open(file, "device=cpu precision=reduced");
+    const auto other = open(file, "device=cpu");
+    EXPECT_EQ(modelOf(other), modelOf(first));
+    EXPECT_NE(other->turns(), first->turns());
+    EXPECT_EQ(open(file, "device=CPU precision=Reduced max-memory-mb=8192")->turns(),
+              first->turns());
 }
 
 TEST_F(Sharing, EndsWhereTheFileOrTheLimitsDiffer)

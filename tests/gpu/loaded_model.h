@@ -32,8 +32,7 @@ protected:
     ConfiguredModel open(std::string_view settings)
     {
         reports.clear();
-        return loadConfigured(file, {settings, vision::kUserSource},
-                              {[this](const Fallback::Event &event) {
+        return loadConfigured(file, {settings, kUserSource}, {[this](const Fallback::Event &event) {
                                   reports.push_back(event.device + ": " + event.reason);
                               }});
     }

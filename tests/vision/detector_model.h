@@ -93,9 +93,10 @@ struct Detector : FakeModel {
             return error.what();
         }
     }
-    std::string input(const char *setting) const
+    std::string input(Key<> key) const
     {
-        return vision::familyInputSettings(described(), "auto").text(setting).value_or("");
+        const Settings settings = vision::familyInputSettings(described(), "auto");
+        return settings.has(key) ? settings.find(key)->text : "";
     }
 
     vision::ModelProfile profile;

@@ -49,9 +49,8 @@ TEST(Labels, AnEmptyOrMissingFileIsRefused)
 
 TEST(Labels, AListIgnoresSpacesAndEmptyItems)
 {
-    EXPECT_THAT(vision::splitList(" person ,,traffic light,"),
-                ElementsAre("person", "traffic light"));
-    EXPECT_THAT(vision::splitList(" "), IsEmpty());
+    EXPECT_THAT(splitList(" person ,,traffic light,"), ElementsAre("person", "traffic light"));
+    EXPECT_THAT(splitList(" "), IsEmpty());
 }
 
 } // namespace

@@ -15,10 +15,12 @@ decoder_test_sources = files(
   'metadata_test.cpp',
   'modelinfo_test.cpp',
   'results_test.cpp',
+  'settings_test.cpp',
   'yolo_test.cpp',
 )
 test('decoder',
      executable('decoder-test', decoder_test_sources, dependencies: [vision_dep, test_support_dep]),
+     env: {'ONNXINFER_DOCS': meson.project_source_root() / 'docs'},
      protocol: 'gtest', suite: 'vision')
 
 # Results -> tracks.

@@ -13,7 +13,7 @@ std::vector<std::string> namesIn(const std::string &text, const char *key = "nam
     return vision::labelsFromMetadata({.metadata = {{key, text}}});
 }
 
-vision::Settings settingsIn(const char *key, const char *text, const Shape &input)
+Settings settingsIn(const char *key, const char *text, const Shape &input)
 {
     return vision::inputSettingsFromMetadata(
         {.facts = {.metadata = {{key, text}}, .inputs = {{"images", {DataType::Float32, input}}}}});
@@ -54,8 +54,11 @@ TEST(Metadata, BrokenNamesAreNone)
 TEST(Metadata, ImgszIsHeightThenWidthAndFillsOnlyFreeSides)
 {
     const auto size = [](const char *text, int64_t height, int64_t width) {
-        const vision::Settings settings = settingsIn("imgsz", text, {kFreeAxis, 3, height, width});
-        return settings.text("width").value_or("") + "x" + settings.text("height").value_or("");
+        const Settings settings = settingsIn("imgsz", text, {kFreeAxis, 3, height, width});
+        const auto side = [&](Key<> key) {
+            return settings.has(key) ? settings.spelling(key) : "";
+        };
+        return side("width") + "x" + side("height");
     };
     EXPECT_EQ(size("[384, 640]", kFreeAxis, kFreeAxis), "640x384");
     EXPECT_EQ(size("(384, 640)", kFreeAxis, kFreeAxis), "640x384");
@@ -68,8 +71,8 @@ TEST(Metadata, ImgszIsHeightThenWidthAndFillsOnlyFreeSides)
 TEST(Metadata, OnnxsOwnImageKeysAreOfAnyCase)
 {
     const Shape input{1, 3, 8, 8};
-    EXPECT_EQ(settingsIn("image.bitmappixelformat", "Bgr8", input).text("color-order"), "bgr");
-    EXPECT_EQ(settingsIn("Image.NominalPixelRange", "NominalRange_0_255", input).text("scale"),
+    EXPECT_EQ(settingsIn("image.bitmappixelformat", "Bgr8", input).spelling("color-order"), "bgr");
+    EXPECT_EQ(settingsIn("Image.NominalPixelRange", "NominalRange_0_255", input).spelling("scale"),
               "1");
     EXPECT_THAT(settingsIn("Image.BitmapPixelFormat", "Yuv", input).entries(), IsEmpty());
 }

@@ -105,13 +105,13 @@ TEST_F(ModelInfo, IsFoundUnderEitherNameTheLongerFirst)
 
 TEST(ImpliedSettings, GiveWayTogetherToAMeanInOtherUnits)
 {
-    const vision::Settings family("scale=1 mean=127 std=128 fit=stretch", "the family");
+    const Settings family("scale=1 mean=127 std=128 fit=stretch", "the family");
     const auto namesUnder = [&](std::string_view stated) {
         std::vector<std::string> names;
-        const vision::Settings merged = overImplied({stated, vision::kUserSource}, family);
+        const Settings merged = vision::overImplied({stated, kUserSource}, family);
         for (const auto &[name, entry] : merged.entries()) {
             if (entry.source == "the family")
-                names.push_back(name);
+                names.push_back(entry.name);
         }
         return names;
     };

@@ -78,12 +78,11 @@ int64_t anchorCount(std::span<const AnchorLevel> levels)
 
 std::vector<Anchor> placeAnchors(const ModelDescription &model, const Settings &settings)
 {
-    constexpr const char *spacings[] = {"stride", "even"};
-    const bool even = settings.choice<bool>("anchor-spacing", spacings).value_or(false);
+    const bool even = settings.choice<bool>("anchor-spacing").value_or(false);
     const float offset = cellOffsetOr(settings, 0.5f);
     const AnchorSize input{float(model.inputWidth), float(model.inputHeight)};
     const AnchorSize most =
-        settings.flag("anchor-clip").value_or(false) ? input : AnchorSize{INFINITY, INFINITY};
+        settings.inForce<bool>("anchor-clip") ? input : AnchorSize{INFINITY, INFINITY};
 
     std::vector<Anchor> anchors;
     for (const auto &[grid, sizes] : anchorLevels(model, settings)) {

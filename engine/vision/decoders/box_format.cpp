@@ -25,11 +25,9 @@ BoxFormat::BoxFormat(const ModelDescription &model, BoxEncoding encoding,
     : encoding_(encoding), units_(units),
       inputSize_{float(model.inputWidth), float(model.inputHeight)}
 {
-    constexpr const char *encodings[] = {"xyxy", "yxyx", "xywh", "cxcywh"};
-    constexpr const char *unitNames[] = {"pixels", "normalized"};
     const Settings &settings = model.profile->settings;
-    encoding_ = settings.choice<BoxEncoding>("box-encoding", encodings).value_or(encoding);
-    if (const auto stated = settings.choice<BoxUnits>("box-units", unitNames))
+    encoding_ = settings.choice<BoxEncoding>("box-encoding").value_or(encoding);
+    if (const auto stated = settings.choice<BoxUnits>("box-units"))
         units_ = stated;
     else if (isCalled(model, 0, {"-normalized"}))
         units_ = BoxUnits::Normalized;

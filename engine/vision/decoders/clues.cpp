@@ -14,7 +14,7 @@ bool includesAny(const OperatorNames &names, Words wanted)
 
 } // namespace
 
-std::optional<int> outputStatedBy(const ModelDescription &model, std::string_view key)
+std::optional<int> outputStatedBy(const ModelDescription &model, Key<Settings::Text> key)
 {
     const Settings &settings = model.profile->settings;
     const auto name = settings.text(key);
@@ -22,7 +22,7 @@ std::optional<int> outputStatedBy(const ModelDescription &model, std::string_vie
         return std::nullopt;
     const auto output = std::ranges::find(model.outputs, *name, &TensorInfo::name);
     if (output == model.outputs.end())
-        settings.refuse(key, fmt::format("but must name one of {}", toString(model.outputs)));
+        settings.refuse(*key, fmt::format("but must name one of {}", toString(model.outputs)));
     return int(output - model.outputs.begin());
 }
 
@@ -63,8 +63,7 @@ bool usesAny(const ModelDescription &model, Words operators)
 
 std::optional<Activation> statedActivation(const ModelDescription &model)
 {
-    constexpr const char *names[] = {"none", "sigmoid", "softmax"};
-    return model.profile->settings.choice<Activation>("activation", names);
+    return model.profile->settings.choice<Activation>("activation");
 }
 
 bool endsInProbabilities(const ModelDescription &model, int output)

@@ -9,7 +9,7 @@ namespace onnxinfer::vision {
 using Words = std::initializer_list<std::string_view>;
 
 /// The output that the head key `key` names. Throws if the model has none of that name.
-std::optional<int> outputStatedBy(const ModelDescription &model, std::string_view key);
+std::optional<int> outputStatedBy(const ModelDescription &model, Key<Settings::Text> key);
 
 /// The one that the key `output` names, or else the only one.
 std::optional<int> soleOutput(const ModelDescription &model);

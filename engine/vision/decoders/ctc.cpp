@@ -55,8 +55,7 @@ public:
     CtcHead(const ModelDescription &model, const StepLayout &layout, Evidence evidence)
         : model_(model), layout_(layout), evidence_(evidence), normaliser_(model, layout.output)
     {
-        constexpr const char *places[] = {"first", "last"};
-        if (model.profile->settings.choice<bool>("blank", places).value_or(false))
+        if (model.profile->settings.choice<bool>("blank").value_or(false))
             blank_ = layout.classes - 1;
     }
 
@@ -181,7 +180,7 @@ std::unique_ptr<Head> matchCtc(const ModelDescription &model)
     if (shape.size() != 3 || !isConcrete(shape) || (shape[0] != 1 && shape[1] != 1))
         return nullptr;
     StepLayout layout{*output, int(shape[0] * shape[1]), int(shape[2]),
-                      model.profile->settings.flag("steps-last").value_or(false)};
+                      model.profile->settings.inForce<bool>("steps-last")};
     if (layout.stepsLast)
         std::swap(layout.steps, layout.classes);
     if (layout.classes < 2 || layout.steps > model.inputWidth)

@@ -87,7 +87,7 @@ std::optional<DenseMap> denseMapOf(const ModelDescription &model, int output,
 
 float maskThreshold(const ModelDescription &model, float usual, bool asLogit)
 {
-    const double least = model.profile->settings.number("mask-threshold", 0, 1).value_or(usual);
+    const double least = model.profile->settings.number("mask-threshold").value_or(usual);
     return float(asLogit ? std::log(least) - std::log1p(-least) : least);
 }
 

@@ -56,9 +56,8 @@ bool hasAttention(const ModelDescription &model)
 
 std::optional<int> statedClassCount(const ModelDescription &model)
 {
-    constexpr int mostClasses = 1 << 20;
     const ModelProfile &profile = *model.profile;
-    if (const auto count = profile.settings.integer("class-count", 1, mostClasses))
+    if (const auto count = profile.settings.integer("class-count"))
         return count;
     const size_t names =
         profile.labels.empty() ? profile.settings.list("labels").size() : profile.labels.size();

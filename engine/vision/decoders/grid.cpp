@@ -72,7 +72,7 @@ std::optional<Pyramid> findPyramid(const ModelDescription &model, int64_t cells)
 
 float cellOffsetOr(const Settings &settings, float usual)
 {
-    return float(settings.number("cell-offset", 0, 1).value_or(usual));
+    return float(settings.number("cell-offset").value_or(usual));
 }
 
 int64_t pyramidCells(const ModelDescription &model, int coarsestStride)

@@ -158,7 +158,7 @@ private:
 
 /// The output that the head key `key` names, or else the first, that has `channels` on `grid`.
 /// BodyPix has more of each kind, for its body parts and for grouping.
-std::optional<DenseMap> mapOnGrid(const ModelDescription &model, std::string_view key,
+std::optional<DenseMap> mapOnGrid(const ModelDescription &model, Key<Settings::Text> key,
                                   const DenseMap &grid, int channels)
 {
     const auto stated = outputStatedBy(model, key);

@@ -90,7 +90,7 @@ private:
 
 std::optional<int> statedBins(const ModelDescription &model)
 {
-    return model.profile->settings.integer("bins", 2, 1024);
+    return model.profile->settings.integer("bins");
 }
 
 std::string nanoDetInput(const ModelDescription &model, std::string_view layout)

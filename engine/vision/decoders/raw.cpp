@@ -17,7 +17,7 @@ public:
         const Settings settings = familyInputSettings(model_, "auto");
         std::string pairs;
         for (const auto &[name, entry] : settings.entries())
-            pairs += (pairs.empty() ? "" : " ") + name + "=" + entry.text;
+            pairs += (pairs.empty() ? "" : " ") + entry.name + "=" + entry.text;
         return pairs;
     }
 

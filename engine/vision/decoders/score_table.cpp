@@ -154,7 +154,7 @@ private:
 std::optional<Background> statedBackground(const ModelDescription &model, int columns)
 {
     const Settings &settings = model.profile->settings;
-    const auto column = settings.integer("background", -1, INT32_MAX);
+    const auto column = settings.integer("background");
     if (!column)
         return std::nullopt;
     if (*column < 0)

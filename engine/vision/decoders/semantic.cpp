@@ -34,7 +34,7 @@ class SemanticHead : public Head {
 public:
     SemanticHead(const ModelDescription &model, const DenseMap &map, Evidence evidence)
         : map_(map), evidence_(evidence),
-          background_(model.profile->settings.integer("background", -1, INT32_MAX).value_or(0)),
+          background_(model.profile->settings.integer("background").value_or(0)),
           // The usual data sets come with their usual training code.
           input_(map.channels == 21 || map.channels == 19 || map.channels == 150
                      ? withColours(model, "fit=stretch",

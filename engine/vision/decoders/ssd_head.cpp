@@ -102,9 +102,8 @@ SsdHead::SsdHead(const ModelDescription &model, const SsdOutputs &outputs, SsdVa
     scores_.chooseActivation(model, scores_.background == Background::None ? Activation::Sigmoid
                                                                            : Activation::Softmax);
     const Settings keys = model.profile->settings.over({variant_.usualKeys, "the family"});
-    constexpr const char *encodings[] = {"exp", "exp-yx", "linear"};
-    encoding_ =
-        keys.choice<OffsetEncoding>("offset-encoding", encodings).value_or(OffsetEncoding::Exp);
+    encoding_ = keys.among<OffsetEncoding>("offset-encoding", {"exp", "exp-yx", "linear"})
+                    .value_or(OffsetEncoding::Exp);
     if (const std::vector<float> variances = keys.numbers("variances"); variances.size() == 2)
         std::tie(centreVariance_, sizeVariance_) = std::pair(variances[0], variances[1]);
     else if (!variances.empty())

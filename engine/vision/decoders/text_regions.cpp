@@ -59,7 +59,7 @@ public:
                            endsInLogits(model, map.output) ? Activation::Sigmoid
                                                            : Activation::None) != Activation::None),
           coreThreshold_(maskThreshold(model, 0.3f, false)),
-          unclipRatio_(float(model.profile->settings.number("unclip-ratio", 0, 10).value_or(1.5))),
+          unclipRatio_(model.profile->settings.inForce<float>("unclip-ratio")),
           // PaddleOCR applies ImageNet's numbers to BGR as they are listed for RGB.
           input_(withColours(
               model, "fit=stretch",

@@ -37,9 +37,8 @@ public:
         const bool activated = endsInProbabilities(model, raw_.maps[0].table.output);
         activation_ =
             statedActivation(model).value_or(activated ? Activation::None : Activation::Sigmoid);
-        constexpr const char *encodings[] = {"sigmoid", "exp"};
-        exponential_ =
-            model.profile->settings.choice<bool>("offset-encoding", encodings).value_or(false);
+        exponential_ = model.profile->settings.among<bool>("offset-encoding", {"sigmoid", "exp"})
+                           .value_or(false);
     }
 
     Evidence evidence() const override { return evidence_; }

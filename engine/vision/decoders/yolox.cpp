@@ -15,8 +15,7 @@ constexpr int kFirstClass = 5;
 std::optional<bool> isDecodedYolox(const ModelDescription &model, int output)
 {
     const Settings &settings = model.profile->settings;
-    constexpr const char *encodings[] = {"exp"};
-    if (settings.choice<int>("offset-encoding", encodings))
+    if (settings.among<int>("offset-encoding", {"exp"}))
         return false;
     if (settings.has("box-encoding") || settings.has("box-units"))
         return true;

@@ -5,17 +5,18 @@
 // since inferences may be seconds apart, and every object has an id from its first frame.
 #pragma once
 
+#include "engine/settings/table.h"
 #include "engine/vision/tracking/track.h"
 
 namespace onnxinfer::vision {
 
 struct TrackerSettings {
     /// Detections that score at least this are matched first.
-    double confidentScore = 0.5;
+    double confidentScore = Key<>("confident-score")->usual;
     /// How long an object that is no longer found keeps its id.
-    double maxLostSeconds = 2;
+    double maxLostSeconds = Key<>("max-lost-ms")->usual / 1000;
     /// Whether frames that were not inferred get predicted objects.
-    bool predict = true;
+    bool predict = Key<>("predict")->usual != 0;
 };
 
 class Tracker {

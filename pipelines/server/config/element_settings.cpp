@@ -1,5 +1,6 @@
 #include "pipelines/server/config/element_settings.h"
 
+#include "engine/settings/table.h"
 #include "pipelines/server/support/pipeline.h"
 
 #include <fmt/format.h>
@@ -61,14 +62,6 @@ std::string describeValues(GParamSpec *spec)
     return fmt::format("a {}", g_type_name(spec->value_type));
 }
 
-bool namesFile(std::string_view property, std::string_view value)
-{
-    // Without a slash, these are names that the element or the linker looks up.
-    if (property == "provider" || property == "runtime-library")
-        return value.find('/') != std::string_view::npos;
-    return property == "model" || property == "modelinfo" || property.ends_with("-file");
-}
-
 std::vector<std::filesystem::file_time_type> modificationTimes(const ElementSetting &setting)
 {
     const auto timeOf = [](const std::filesystem::path &file) {
@@ -105,7 +98,8 @@ ElementSettings readElementSettings(GroupReader &reader, const std::vector<std::
                 ElementSetting setting{name, spec->name, value};
                 if (!PropertyValue(spec).parse(value))
                     fail("expected {}", describeValues(spec));
-                if (namesFile(spec->name, value)) {
+                if (const Setting *declared = findSetting(spec->name);
+                    declared && declared->namesFile(value)) {
                     setting.value = reader.resolveFile(value);
                     setting.modified = modificationTimes(setting);
                 }

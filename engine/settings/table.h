@@ -1,0 +1,293 @@
+// Every setting, declared once. The elements' properties, the command's flags, the keys of a
+// .modelinfo and of the server, the sharing of models and the manual's tables all come from here.
+#pragma once
+
+#include "engine/settings/setting.h"
+
+#include <algorithm>
+#include <cfloat>
+
+namespace onnxinfer {
+namespace table {
+
+using enum Setting::Type;
+using Option = Setting::Option;
+using Owner = Setting::Owner;
+using Path = Setting::Path;
+using Separates = Setting::Separates;
+using Verbs = Setting::Verbs;
+
+constexpr int kLongestSide = 32768;
+constexpr int kHourMs = 3'600'000;
+
+// clang-format off
+inline constexpr Option kColorOrders[] = {
+    {"auto", "As the model or its family says, else RGB or grey"},
+    {"rgb", "Red, green, blue"},
+    {"bgr", "Blue, green, red"},
+    {"gray", "Luma in every channel"},
+};
+inline constexpr Option kFits[] = {
+    {"auto", "As the model or its family says, else letterbox"},
+    {"letterbox", "Keep the aspect, centre and pad"},
+    {"letterbox-top-left", "Keep the aspect, and pad right and below"},
+    {"stretch", "Ignore the aspect"},
+    {"crop", "Keep the aspect, and cut off the overhang"},
+};
+/// GStreamer's own, in its order.
+inline constexpr Option kDirections[] = {
+    {"identity"}, {"90r"}, {"180"}, {"90l"}, {"horiz"}, {"vert"}, {"ul-lr"}, {"ur-ll"}, {"auto"},
+};
+inline constexpr Option kRegions[] = {
+    {"frame", "The whole frame"},
+    {"objects", "Each object already found"},
+};
+inline constexpr Option kDevices[] = {
+    {"auto", "The provider's device, or else a GPU where that is faster"},
+    {"cpu", "CPU"},
+    {"gpu", "GPU"},
+    {"npu", "NPU"},
+};
+inline constexpr Option kPrecisions[] = {
+    {"auto", "The model's own"},
+    {"fp32", "float32"},
+    {"fp16", "A GPU's convolutions read float16"},
+    {"reduced", "The device's quickest 16-bit type, or else float32"},
+};
+inline constexpr Option kActivations[] = {{"none"}, {"sigmoid"}, {"softmax"}};
+inline constexpr Option kAnchorSpacings[] = {{"stride"}, {"even"}};
+inline constexpr Option kBlankPlaces[] = {{"first"}, {"last"}};
+inline constexpr Option kBoxEncodings[] = {{"xyxy"}, {"yxyx"}, {"xywh"}, {"cxcywh"}};
+inline constexpr Option kBoxUnits[] = {{"pixels"}, {"normalized"}};
+inline constexpr Option kOutputOrders[] = {{"rgb"}, {"bgr"}};
+
+constexpr Setting limit(const char *name, int Limits::*value, const char *help,
+                        int highest = INT32_MAX)
+{
+    return {.name = name, .owner = Owner::Infer, .type = Integer, .help = help,
+            .lowest = 1, .highest = double(highest), .usual = double(Limits().*value),
+            .changesWhilePlaying = false, .verbs = Verbs::All, .separates = Separates::Files,
+            .limit = value};
+}
+
+inline constexpr Setting kSettings[] = {
+    {.name = "color-order", .owner = Owner::Convert, .type = Choice,
+     .help = "The order of the tensor's channels. Failing all else, RGB, or grey for one channel",
+     .mayBeOpen = true, .choices = kColorOrders, .verbs = Verbs::OnPictures},
+    {.name = "scale", .owner = Owner::Convert, .type = Number,
+     .help = "A value is (pixel * scale - mean) / std. Unless set, 1/255, or 1 for a tensor of "
+             "integers",
+     .lowest = -FLT_MAX, .highest = FLT_MAX, .usual = 1.0 / 255, .verbs = Verbs::OnPictures},
+    {.name = "mean", .owner = Owner::Convert, .type = Numbers,
+     .help = "One number, or one for each of the tensor's channels with commas. Unless set, 0, or "
+             "128 for int8 with no scale",
+     .verbs = Verbs::OnPictures},
+    {.name = "std", .owner = Owner::Convert, .type = Numbers,
+     .help = "One number, or one for each of the tensor's channels with commas. Unless set, 1",
+     .verbs = Verbs::OnPictures},
+    {.name = "fit", .owner = Owner::Convert, .type = Choice,
+     .help = "How the picture is brought to the model's size. Failing all else, letterbox. A crop "
+             "is about the centre",
+     .mayBeOpen = true, .choices = kFits, .verbs = Verbs::OnPictures},
+    {.name = "pad-value", .owner = Owner::Convert, .type = Number,
+     .help = "The pixel value of a letterbox's padding, before normalising",
+     .highest = 255, .usual = 114, .verbs = Verbs::OnPictures},
+    {.name = "width", .owner = Owner::Convert, .type = Integer,
+     .help = "For a model of free size; 0 follows the upright frame, rounded up to a multiple of 32",
+     .lowest = 1, .highest = kLongestSide, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "height", .owner = Owner::Convert, .type = Integer,
+     .help = "For a model of free size; 0 follows the upright frame, rounded up to a multiple of 32",
+     .lowest = 1, .highest = kLongestSide, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "video-direction", .owner = Owner::Convert, .type = Choice,
+     .help = "How to turn the picture for the model; auto follows the stream's tag. The video "
+             "itself stays as it is",
+     .usual = std::size(kDirections) - 1, .mayBeOpen = true, .choices = kDirections},
+    {.name = "inference-interval", .owner = Owner::Convert, .type = Count,
+     .help = "Give the model every Nth frame; the others pass without results",
+     .lowest = 1, .highest = UINT32_MAX, .usual = 1},
+    {.name = "inference-rate", .owner = Owner::Convert, .type = Rate,
+     .help = "Give the model at most this many frames a second of running time; 0/1 is no limit. A "
+             "frame must pass both this and inference-interval"},
+    {.name = "region", .owner = Owner::Convert, .type = Choice,
+     .help = "What the model looks at: the whole frame, or each object that was found so far",
+     .choices = kRegions},
+    {.name = "region-labels", .owner = Owner::Convert, .type = List,
+     .help = "With region=objects, only those with these labels, such as person,car. A name that no "
+             "earlier model reports gives a warning"},
+
+    {.name = "model", .owner = Owner::Infer, .type = Text,
+     .help = "The ONNX file. Set while playing, it loads aside and takes over between two frames",
+     .isInFiles = false, .path = Path::Always},
+    {.name = "modelinfo", .owner = Owner::Infer, .type = Text,
+     .help = "The model's .modelinfo file, where it does not lie beside the model",
+     .verbs = Verbs::All, .isInFiles = false, .path = Path::Always},
+    {.name = "device", .owner = Owner::Infer, .type = Choice,
+     .help = "Where the model runs. Auto takes the provider's device, or else a real GPU where a "
+             "trial finds it faster",
+     .mayBeOpen = true, .choices = kDevices, .changesWhilePlaying = false, .verbs = Verbs::All,
+     .separates = Separates::Devices},
+    {.name = "device-index", .owner = Owner::Infer, .type = Integer,
+     .help = "Which GPU, as vulkaninfo numbers them; -1 is the likeliest to be fastest",
+     .usual = -1, .mayBeOpen = true, .changesWhilePlaying = false, .verbs = Verbs::All,
+     .separates = Separates::Devices},
+    {.name = "provider", .owner = Owner::Infer, .type = Text,
+     .help = "What drives the device: vulkan (a GPU's default), qnn, vsinpu, tidl, openvino, "
+             "ort-cpu, cuda, tensorrt, or the path of a plugin of ONNX Runtime",
+     .changesWhilePlaying = false, .verbs = Verbs::All, .harmless = "^[a-z-]*$",
+     .path = Path::WithSlash, .separates = Separates::Devices},
+    {.name = "provider-options", .owner = Owner::Infer, .type = Text,
+     .help = "The provider's options, as key=value,key=value",
+     .changesWhilePlaying = false, .verbs = Verbs::All,
+     .harmless = "^(\\s*(artifacts_folder|core_number|priority|device_type|soc_model|htp_arch|"
+                 "htp_performance_mode|vtcm_mb|trt_fp16_enable)\\s*=[^,;=]*[,;]?)*$",
+     .separates = Separates::Devices},
+    {.name = "runtime-library", .owner = Owner::Infer, .type = Text,
+     .help = "The path of the vendor's libonnxruntime.so, where it is in no usual place",
+     .changesWhilePlaying = false, .verbs = Verbs::All, .harmless = "^$", .path = Path::WithSlash,
+     .separates = Separates::Devices},
+    {.name = "precision", .owner = Owner::Infer, .type = Choice,
+     .help = "With fp16, a GPU's convolutions read float16. Reduced is the device's quickest "
+             "16-bit type, or else float32. Auto never lowers the precision",
+     .mayBeOpen = true, .choices = kPrecisions, .changesWhilePlaying = false, .verbs = Verbs::All,
+     .separates = Separates::Plans},
+    {.name = "fallback", .owner = Owner::Infer, .type = Flag,
+     .help = "Use the CPU, with a warning, if the device is missing, runs out of memory or fails. "
+             "Without it, that is an error",
+     .usual = 1, .changesWhilePlaying = false, .verbs = Verbs::All,
+     .separates = Separates::Devices},
+    {.name = "threads", .owner = Owner::Infer, .type = Integer,
+     .help = "The most threads to infer on, over all frames; 0 is all",
+     .changesWhilePlaying = false, .verbs = Verbs::All},
+    {.name = "feedback", .owner = Owner::Infer, .type = Text,
+     .help = "Outputs that become inputs of the next buffer, such as hn:h0,cn:c0. A flush or a new "
+             "stream resets them",
+     .changesWhilePlaying = false, .verbs = Verbs::OnPictures},
+    {.name = "max-latency-ms", .owner = Owner::Infer, .type = Integer,
+     .help = "Frames leave within this time, without a result if need be; 0 infers every frame",
+     .highest = kHourMs},
+    {.name = "batch-size", .owner = Owner::Infer, .type = Integer,
+     .help = "The most frames or crops, of all streams with this model, to run as one; up to 256",
+     .lowest = 1, .highest = 256, .usual = 1},
+    {.name = "batch-timeout-ms", .owner = Owner::Infer, .type = Integer,
+     .help = "The longest that a frame waits for its batch to fill",
+     .highest = kHourMs, .usual = 20},
+    limit("max-model-mb", &Limits::modelMb,
+          "The largest model in MiB, external weights included. The file itself has protobuf's "
+          "limit of 2 GiB"),
+    limit("max-tensor-mb", &Limits::tensorMb, "The largest tensor, or buffer of them, in MiB"),
+    limit("max-memory-mb", &Limits::memoryMb,
+          "The most MiB for a model's weights, packed weights and working memory, for all the "
+          "streams that share it. The machine's memory bounds them too"),
+    limit("max-nodes", &Limits::nodes,
+          "The most nodes in a model, with its functions written out", 100'000'000),
+    limit("max-subgraph-depth", &Limits::subgraphDepth,
+          "How deeply subgraphs and function calls may nest; at most 200", kDeepestNesting),
+    limit("max-loop-trips", &Limits::loopTrips,
+          "The most trips of all of a model's loops in one run. A loop that is sure to pass it is "
+          "refused before it starts"),
+
+    // Its choices are the families, which engine/vision knows.
+    {.name = "decoder", .owner = Owner::Decode, .type = Text,
+     .help = "The model's family, which says how to read its outputs. Auto recognises it, or lists "
+             "those that fit",
+     .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "custom-decoder", .owner = Owner::Decode, .type = Text,
+     .help = "In place of decoder, the name of one that the application has registered with "
+             "onnx_infer_register_decoder()",
+     .verbs = Verbs::OnPictures},
+    {.name = "labels-file", .owner = Owner::Decode, .type = Text,
+     .help = "The names of the classes, one a line from class 0, in UTF-8 and at most 4 MiB. The "
+             "count must fit the model",
+     .verbs = Verbs::OnPictures, .path = Path::Always},
+    {.name = "keep-labels", .owner = Owner::Decode, .type = List,
+     .help = "Report only these classes, such as person,car. It applies before max-detections",
+     .verbs = Verbs::OnPictures},
+    {.name = "threshold", .owner = Owner::Decode, .type = Number,
+     .help = "The lowest score to report; a negative number is the family's default",
+     .highest = 1, .usual = -1, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "iou-threshold", .owner = Owner::Decode, .type = Number,
+     .help = "Of two boxes of one class that overlap more than this, the worse goes; a negative "
+             "number is the family's default",
+     .highest = 1, .usual = -1, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "max-detections", .owner = Owner::Decode, .type = Integer,
+     .help = "The most objects or classes to report for a frame or a crop; a negative number is "
+             "the family's default",
+     .usual = -1, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+
+    {.name = "max-lost-ms", .owner = Owner::Track, .type = Count,
+     .help = "How long an object that is no longer found keeps its id. One that left the frame "
+             "loses it at once, unless it has an embedding",
+     .highest = UINT32_MAX, .usual = 2000, .isInFiles = false},
+    {.name = "confident-score", .owner = Owner::Track, .type = Number,
+     .help = "Objects that score at least this have the first pick of the tracks",
+     .highest = 1, .usual = 0.5, .isInFiles = false},
+    {.name = "predict", .owner = Owner::Track, .type = Flag,
+     .help = "Add predicted boxes to frames that a model skipped",
+     .usual = 1, .isInFiles = false},
+
+    {"labels", Owner::Head, List},
+    {"output", Owner::Head, Text},
+    {.name = "activation", .owner = Owner::Head, .type = Choice, .choices = kActivations},
+    {.name = "background", .owner = Owner::Head, .type = Integer, .lowest = -1},
+    {.name = "class-count", .owner = Owner::Head, .type = Integer, .lowest = 1, .highest = 1 << 20},
+    // Detectors.
+    {"strides", Owner::Head, Numbers},
+    {"anchors", Owner::Head, Text},
+    {.name = "cell-offset", .owner = Owner::Head, .type = Number, .highest = 1},
+    {.name = "anchor-spacing", .owner = Owner::Head, .type = Choice, .choices = kAnchorSpacings},
+    {"anchor-clip", Owner::Head, Flag},
+    {"variances", Owner::Head, Numbers},
+    {"offset-encoding", Owner::Head, Text},
+    {.name = "box-encoding", .owner = Owner::Head, .type = Choice, .choices = kBoxEncodings},
+    {.name = "box-units", .owner = Owner::Head, .type = Choice, .choices = kBoxUnits},
+    {.name = "bins", .owner = Owner::Head, .type = Integer, .lowest = 2, .highest = 1024},
+    {"keypoint-shape", Owner::Head, Numbers},
+    {"columns", Owner::Head, List},
+    // Keypoints, masks and text.
+    {"offsets-output", Owner::Head, Text},
+    {"mask-output", Owner::Head, Text},
+    {.name = "mask-threshold", .owner = Owner::Head, .type = Number, .highest = 1},
+    {"point-format", Owner::Head, Text},
+    {.name = "unclip-ratio", .owner = Owner::Head, .type = Number, .highest = 10, .usual = 1.5},
+    {.name = "blank", .owner = Owner::Head, .type = Choice, .choices = kBlankPlaces},
+    {"steps-last", Owner::Head, Flag},
+    // Pictures.
+    {.name = "output-color-order", .owner = Owner::Head, .type = Choice, .choices = kOutputOrders},
+    {"output-mean", Owner::Head, Numbers},
+    {.name = "output-scale", .owner = Owner::Head, .type = Number, .lowest = FLT_MIN,
+     .highest = FLT_MAX, .usual = 1},
+    {"output-std", Owner::Head, Numbers},
+};
+// clang-format on
+
+} // namespace table
+
+using table::kSettings;
+
+/// Null if there is none.
+constexpr const Setting *findSetting(std::string_view name)
+{
+    const auto *found = std::ranges::find(kSettings, name, &Setting::name);
+    return found != std::end(kSettings) ? found : nullptr;
+}
+
+/// A setting of one of these types, or of any if there are none. A name that the table lacks, or
+/// has with another type, does not compile.
+template <Setting::Type... Types>
+class Key {
+public:
+    consteval Key(const char *name) : setting_(*findSetting(name))
+    {
+        if (sizeof...(Types) > 0 && ((setting_.type != Types) && ...))
+            throw "the setting has another type";
+    }
+    constexpr Key(const Setting &setting) : setting_(setting) {}
+
+    constexpr const Setting &operator*() const { return setting_; }
+    constexpr const Setting *operator->() const { return &setting_; }
+
+private:
+    const Setting &setting_;
+};
+
+} // namespace onnxinfer
