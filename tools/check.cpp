@@ -130,6 +130,11 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
     report["warnings"] = Json::array();
     ConfiguredModel configured = loadModel(
         options, DeviceUse::Plan, [&](const std::string &warning) { addWarning(report, warning); });
+    // Some of them only the elements read.
+    for (const Setting &setting : kSettings) {
+        if (setting.owner == Setting::Owner::Convert || setting.owner == Setting::Owner::Infer)
+            configured.settings.spelling(setting);
+    }
     const Model &model = configured.runner.model();
     report["opset"] = model.opset();
     report["inputs"] = tensorsJson(model.inputs());

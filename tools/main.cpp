@@ -46,16 +46,18 @@ CLI::Option *addSetting(CLI::App &verb, const Setting &setting, ModelOptions &op
                                       std::bind_front(store, "true"), setting.help);
     return verb.add_flag_callback(fmt::format("--no-{}", setting.name),
                                   std::bind_front(store, "false"),
-                                  fmt::format("Turn off {}: {}", setting.name, setting.help));
+                                  fmt::format("Sets {}=false. {}", setting.name, setting.help));
 }
 
 /// These are read as a .modelinfo's keys are, and so take fractions and capitals.
 void addPictureFlags(CLI::App &verb, ModelOptions &options)
 {
     for (const Setting &setting : kSettings) {
-        if (setting.verbs == Setting::Verbs::OnPictures)
-            addSetting(verb, setting, options)
-                ->group(setting.owner == Setting::Owner::Decode ? "Results" : "Pictures");
+        if (setting.verbs != Setting::Verbs::OnPictures)
+            continue;
+        CLI::Option *flag = addSetting(verb, setting, options);
+        if (setting.owner != Setting::Owner::Infer)
+            flag->group(setting.owner == Setting::Owner::Decode ? "Results" : "Pictures");
     }
 }
 
@@ -70,8 +72,7 @@ void addModelFlags(CLI::App &verb, ModelOptions &options)
             std::ranges::transform(setting.choices, names.begin(), &Setting::Option::name);
             flag->check(CLI::IsMember(names));
         } else if (setting.type == Setting::Type::Integer) {
-            flag->check(
-                    CLI::Range(int(std::min(setting.lowest, setting.usual)), int(setting.highest)))
+            flag->check(CLI::Range(int(setting.lowestOfProperty()), int(setting.highest)))
                 ->default_str(Settings().spelling(setting));
         }
         if (setting.limit)

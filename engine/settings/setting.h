@@ -3,7 +3,7 @@
 
 #include "engine/base/budget.h"
 
-#include <optional>
+#include <algorithm>
 #include <span>
 #include <string_view>
 
@@ -16,7 +16,7 @@ struct Setting {
         Flag,
         Choice,
         Integer,
-        Count, ///< An integer whose property is unsigned.
+        Unsigned, ///< An integer, which a file may give with a fraction that is dropped.
         Number,
         Rate,    ///< A number whose property is a fraction.
         Numbers, ///< With commas.
@@ -48,9 +48,10 @@ struct Setting {
     double highest = INT32_MAX;
     /// What holds if nobody states it. For a flag 0 or 1, and for a choice its number.
     double usual = 0;
-    /// Whether `usual`, or "auto" among texts and choices, leaves it to whoever is asked next. A
-    /// negative `usual` stands for all negative numbers.
+    /// Whether `usual`, or "auto" among texts and choices, leaves it to whoever is asked next.
     bool mayBeOpen = false;
+    /// Whether every negative number does.
+    bool isOpenIfNegative = false;
     /// In the order of the enumeration that the code reads, which leaves out "auto".
     std::span<const Option> choices = {};
 
@@ -58,11 +59,14 @@ struct Setting {
     Verbs verbs = Verbs::None;
     /// A file may have come with a download. This regular expression has the values that it may
     /// state; null is any.
-    const char *harmless = nullptr;
-    bool isInFiles = true;
+    const char *allowedInFiles = nullptr;
+    bool isModelInfoKey = true;
     Path path = Path::Never;
     Separates separates = Separates::Nothing;
     int Limits::*limit = nullptr;
+
+    /// A value that leaves it open lies below its range.
+    constexpr double lowestOfProperty() const { return std::min(lowest, usual); }
 
     bool namesFile(std::string_view value) const
     {

@@ -7,9 +7,7 @@
 #include <cmath>
 
 namespace onnxinfer {
-namespace {
 
-/// Whether it is the property's value for "decide for me".
 bool leavesOpen(const Setting &setting, std::string_view text)
 {
     if (text.empty() || !setting.mayBeOpen)
@@ -17,10 +15,8 @@ bool leavesOpen(const Setting &setting, std::string_view text)
     if (setting.type == Setting::Type::Text || setting.type == Setting::Type::Choice)
         return inLowerCase(text) == kAuto;
     const auto number = parseQuotient(std::string(text));
-    return number && (setting.usual < 0 ? *number < 0 : *number == setting.usual);
+    return number && (*number == setting.usual || (setting.isOpenIfNegative && *number < 0));
 }
-
-} // namespace
 
 Settings::Settings(std::string_view pairs, std::string_view source)
 {
@@ -69,7 +65,7 @@ std::optional<double> Settings::numberIn(const Setting &setting) const
     if (setting.type == Flag)
         return statement->placeAmong(std::array<std::string_view, 2>{"false", "true"});
     const double value = statement->number(setting.lowest, setting.highest);
-    if ((setting.type == Integer || setting.type == Count) && value != std::trunc(value))
+    if (setting.type == Integer && value != std::trunc(value))
         statement->refuse("but must be a whole number");
     return value;
 }
@@ -79,7 +75,7 @@ std::optional<int> Settings::integer(Key<Integer> key) const
     return std::optional<int>(numberIn(*key));
 }
 
-std::optional<double> Settings::number(Key<Number, Rate, Count> key) const
+std::optional<double> Settings::number(Key<Number, Rate, Unsigned> key) const
 {
     return numberIn(*key);
 }
@@ -113,7 +109,7 @@ std::string Settings::spelling(Key<> key) const
     switch (key->type) {
     case Flag: return inForce<bool>(*key) ? "true" : "false";
     case Integer:
-    case Count: return std::to_string(inForce<int64_t>(*key));
+    case Unsigned: return std::to_string(inForce<int64_t>(*key));
     case Number: return fmt::format("{:.9g}", inForce<double>(*key));
     case Rate: return statement ? statement->text : "0/1";
     case Choice:

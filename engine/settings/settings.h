@@ -8,6 +8,9 @@
 
 namespace onnxinfer {
 
+/// Whether it is the property's value for "decide for me".
+bool leavesOpen(const Setting &setting, std::string_view text);
+
 /// The readers give nothing for a setting that nobody has stated, and throw, naming its source, for
 /// one that the table does not allow.
 class Settings {
@@ -30,7 +33,7 @@ public:
 
     std::optional<std::string> text(Key<Text> key) const;
     std::optional<int> integer(Key<Integer> key) const;
-    std::optional<double> number(Key<Number, Rate, Count> key) const;
+    std::optional<double> number(Key<Number, Rate, Unsigned> key) const;
     /// These two are empty when absent.
     std::vector<float> numbers(Key<Numbers> key) const;
     std::vector<std::string> list(Key<List> key) const;
@@ -53,7 +56,7 @@ public:
 
     /// What is stated, or else the table's usual value.
     template <typename Value>
-    Value inForce(Key<Flag, Integer, Count, Number, Rate> key) const
+    Value inForce(Key<Flag, Integer, Unsigned, Number, Rate> key) const
     {
         return static_cast<Value>(numberIn(*key).value_or(key->usual));
     }

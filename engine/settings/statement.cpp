@@ -75,7 +75,7 @@ double Statement::number(double lowest, double highest) const
     if (!value)
         refuse("which is not a number such as 0.5");
     if (*value < lowest || *value > highest)
-        refuse(fmt::format("but must be from {:g} to {:g}", lowest, highest));
+        refuse(fmt::format("but must be from {:.10g} to {:.10g}", lowest, highest));
     return *value;
 }
 

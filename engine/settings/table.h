@@ -79,11 +79,12 @@ inline constexpr Setting kSettings[] = {
              "integers",
      .lowest = -FLT_MAX, .highest = FLT_MAX, .usual = 1.0 / 255, .verbs = Verbs::OnPictures},
     {.name = "mean", .owner = Owner::Convert, .type = Numbers,
-     .help = "One number, or one for each of the tensor's channels with commas. Unless set, 0, or "
-             "128 for int8 with no scale",
+     .help = "Subtracted after scale: one number, or one for each of the tensor's channels with "
+             "commas. Unless set, 0, or 128 for int8 with no scale",
      .verbs = Verbs::OnPictures},
     {.name = "std", .owner = Owner::Convert, .type = Numbers,
-     .help = "One number, or one for each of the tensor's channels with commas. Unless set, 1",
+     .help = "Divides last: one number, or one for each of the tensor's channels with commas. "
+             "Unless set, 1",
      .verbs = Verbs::OnPictures},
     {.name = "fit", .owner = Owner::Convert, .type = Choice,
      .help = "How the picture is brought to the model's size. Failing all else, letterbox. A crop "
@@ -102,7 +103,7 @@ inline constexpr Setting kSettings[] = {
      .help = "How to turn the picture for the model; auto follows the stream's tag. The video "
              "itself stays as it is",
      .usual = std::size(kDirections) - 1, .mayBeOpen = true, .choices = kDirections},
-    {.name = "inference-interval", .owner = Owner::Convert, .type = Count,
+    {.name = "inference-interval", .owner = Owner::Convert, .type = Unsigned,
      .help = "Give the model every Nth frame; the others pass without results",
      .lowest = 1, .highest = UINT32_MAX, .usual = 1},
     {.name = "inference-rate", .owner = Owner::Convert, .type = Rate,
@@ -112,15 +113,15 @@ inline constexpr Setting kSettings[] = {
      .help = "What the model looks at: the whole frame, or each object that was found so far",
      .choices = kRegions},
     {.name = "region-labels", .owner = Owner::Convert, .type = List,
-     .help = "With region=objects, only those with these labels, such as person,car. A name that no "
-             "earlier model reports gives a warning"},
+     .help = "With region=objects, only those with these labels, such as person,car; unless set, "
+             "all. A name that no earlier model reports gives a warning"},
 
     {.name = "model", .owner = Owner::Infer, .type = Text,
      .help = "The ONNX file. Set while playing, it loads aside and takes over between two frames",
-     .isInFiles = false, .path = Path::Always},
+     .isModelInfoKey = false, .path = Path::Always},
     {.name = "modelinfo", .owner = Owner::Infer, .type = Text,
      .help = "The model's .modelinfo file, where it does not lie beside the model",
-     .verbs = Verbs::All, .isInFiles = false, .path = Path::Always},
+     .verbs = Verbs::All, .isModelInfoKey = false, .path = Path::Always},
     {.name = "device", .owner = Owner::Infer, .type = Choice,
      .help = "Where the model runs. Auto takes the provider's device, or else a real GPU where a "
              "trial finds it faster",
@@ -133,17 +134,17 @@ inline constexpr Setting kSettings[] = {
     {.name = "provider", .owner = Owner::Infer, .type = Text,
      .help = "What drives the device: vulkan (a GPU's default), qnn, vsinpu, tidl, openvino, "
              "ort-cpu, cuda, tensorrt, or the path of a plugin of ONNX Runtime",
-     .changesWhilePlaying = false, .verbs = Verbs::All, .harmless = "^[a-z-]*$",
+     .changesWhilePlaying = false, .verbs = Verbs::All, .allowedInFiles = "^[a-z-]*$",
      .path = Path::WithSlash, .separates = Separates::Devices},
     {.name = "provider-options", .owner = Owner::Infer, .type = Text,
      .help = "The provider's options, as key=value,key=value",
      .changesWhilePlaying = false, .verbs = Verbs::All,
-     .harmless = "^(\\s*(artifacts_folder|core_number|priority|device_type|soc_model|htp_arch|"
+     .allowedInFiles = "^(\\s*(artifacts_folder|core_number|priority|device_type|soc_model|htp_arch|"
                  "htp_performance_mode|vtcm_mb|trt_fp16_enable)\\s*=[^,;=]*[,;]?)*$",
      .separates = Separates::Devices},
     {.name = "runtime-library", .owner = Owner::Infer, .type = Text,
      .help = "The path of the vendor's libonnxruntime.so, where it is in no usual place",
-     .changesWhilePlaying = false, .verbs = Verbs::All, .harmless = "^$", .path = Path::WithSlash,
+     .changesWhilePlaying = false, .verbs = Verbs::All, .allowedInFiles = "^$", .path = Path::WithSlash,
      .separates = Separates::Devices},
     {.name = "precision", .owner = Owner::Infer, .type = Choice,
      .help = "With fp16, a GPU's convolutions read float16. Reduced is the device's quickest "
@@ -151,22 +152,22 @@ inline constexpr Setting kSettings[] = {
      .mayBeOpen = true, .choices = kPrecisions, .changesWhilePlaying = false, .verbs = Verbs::All,
      .separates = Separates::Plans},
     {.name = "fallback", .owner = Owner::Infer, .type = Flag,
-     .help = "Use the CPU, with a warning, if the device is missing, runs out of memory or fails. "
-             "Without it, that is an error",
+     .help = "Whether the CPU takes over, with a warning, if the device is missing, runs out of "
+             "memory or fails. If not, that is an error",
      .usual = 1, .changesWhilePlaying = false, .verbs = Verbs::All,
      .separates = Separates::Devices},
     {.name = "threads", .owner = Owner::Infer, .type = Integer,
      .help = "The most threads to infer on, over all frames; 0 is all",
      .changesWhilePlaying = false, .verbs = Verbs::All},
     {.name = "feedback", .owner = Owner::Infer, .type = Text,
-     .help = "Outputs that become inputs of the next buffer, such as hn:h0,cn:c0. A flush or a new "
-             "stream resets them",
+     .help = "Outputs that become inputs of the next buffer, as output:input pairs such as "
+             "hn:h0,cn:c0. A flush or a new stream resets them",
      .changesWhilePlaying = false, .verbs = Verbs::OnPictures},
     {.name = "max-latency-ms", .owner = Owner::Infer, .type = Integer,
      .help = "Frames leave within this time, without a result if need be; 0 infers every frame",
      .highest = kHourMs},
     {.name = "batch-size", .owner = Owner::Infer, .type = Integer,
-     .help = "The most frames or crops, of all streams with this model, to run as one; up to 256",
+     .help = "The most frames or crops, of all streams with this model, to run as one",
      .lowest = 1, .highest = 256, .usual = 1},
     {.name = "batch-timeout-ms", .owner = Owner::Infer, .type = Integer,
      .help = "The longest that a frame waits for its batch to fill",
@@ -181,7 +182,7 @@ inline constexpr Setting kSettings[] = {
     limit("max-nodes", &Limits::nodes,
           "The most nodes in a model, with its functions written out", 100'000'000),
     limit("max-subgraph-depth", &Limits::subgraphDepth,
-          "How deeply subgraphs and function calls may nest; at most 200", kDeepestNesting),
+          "How deeply subgraphs and function calls may nest", kDeepestNesting),
     limit("max-loop-trips", &Limits::loopTrips,
           "The most trips of all of a model's loops in one run. A loop that is sure to pass it is "
           "refused before it starts"),
@@ -200,30 +201,34 @@ inline constexpr Setting kSettings[] = {
              "count must fit the model",
      .verbs = Verbs::OnPictures, .path = Path::Always},
     {.name = "keep-labels", .owner = Owner::Decode, .type = List,
-     .help = "Report only these classes, such as person,car. It applies before max-detections",
+     .help = "Report only these classes, such as person,car; unless set, all. It applies "
+             "before max-detections",
      .verbs = Verbs::OnPictures},
     {.name = "threshold", .owner = Owner::Decode, .type = Number,
      .help = "The lowest score to report; a negative number is the family's default",
-     .highest = 1, .usual = -1, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+     .highest = 1, .usual = -1, .mayBeOpen = true, .isOpenIfNegative = true,
+     .verbs = Verbs::OnPictures},
     {.name = "iou-threshold", .owner = Owner::Decode, .type = Number,
      .help = "Of two boxes of one class that overlap more than this, the worse goes; a negative "
              "number is the family's default",
-     .highest = 1, .usual = -1, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+     .highest = 1, .usual = -1, .mayBeOpen = true, .isOpenIfNegative = true,
+     .verbs = Verbs::OnPictures},
     {.name = "max-detections", .owner = Owner::Decode, .type = Integer,
      .help = "The most objects or classes to report for a frame or a crop; a negative number is "
              "the family's default",
-     .usual = -1, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+     .usual = -1, .mayBeOpen = true, .isOpenIfNegative = true,
+     .verbs = Verbs::OnPictures},
 
-    {.name = "max-lost-ms", .owner = Owner::Track, .type = Count,
+    {.name = "max-lost-ms", .owner = Owner::Track, .type = Unsigned,
      .help = "How long an object that is no longer found keeps its id. One that left the frame "
              "loses it at once, unless it has an embedding",
-     .highest = UINT32_MAX, .usual = 2000, .isInFiles = false},
+     .highest = UINT32_MAX, .usual = 2000, .isModelInfoKey = false},
     {.name = "confident-score", .owner = Owner::Track, .type = Number,
      .help = "Objects that score at least this have the first pick of the tracks",
-     .highest = 1, .usual = 0.5, .isInFiles = false},
+     .highest = 1, .usual = 0.5, .isModelInfoKey = false},
     {.name = "predict", .owner = Owner::Track, .type = Flag,
      .help = "Add predicted boxes to frames that a model skipped",
-     .usual = 1, .isInFiles = false},
+     .usual = 1, .isModelInfoKey = false},
 
     {"labels", Owner::Head, List},
     {"output", Owner::Head, Text},

@@ -24,9 +24,9 @@ enum class Fit : uint8_t {
 struct Preprocessing {
     ColorOrder order = ColorOrder::Rgb;
     Fit fit = Fit::Letterbox;
-    float padValue =
-        float(Key<>("pad-value")->usual); ///< A pixel value, normalised like the others.
-    float scale = 1.0f / 255;
+    /// A pixel value, normalised like the others.
+    float padValue = float(Key<>("pad-value")->usual);
+    float scale = float(Key<>("scale")->usual);
     /// In the tensor's channel order.
     std::array<float, 3> mean{0, 0, 0};
     std::array<float, 3> deviation{1, 1, 1};

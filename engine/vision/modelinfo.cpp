@@ -70,7 +70,7 @@ std::vector<std::string_view> ownKeys()
 {
     std::vector<std::string_view> keys;
     for (const Setting &setting : kSettings) {
-        if (setting.isInFiles)
+        if (setting.isModelInfoKey)
             keys.emplace_back(setting.name);
     }
     return keys;
@@ -118,12 +118,13 @@ void addOwnGroup(const Group &own, const std::filesystem::path &file, Settings &
 {
     for (const auto &[key, entry] : own) {
         const Setting *setting = findSetting(key);
-        if (!setting || !setting->isInFiles)
+        if (!setting || !setting->isModelInfoKey)
             fail("[onnxinfer] has no key '{}'; its keys are {}", key,
                  fmt::format("{}", fmt::join(ownKeys(), ", ")));
-        if (setting->harmless &&
-            !g_regex_match_simple(setting->harmless, entry.text.c_str(), {}, {}))
-            entry.refuse("which could load a library, so only the property may say that");
+        if (setting->allowedInFiles &&
+            !g_regex_match_simple(setting->allowedInFiles, entry.text.c_str(), {}, {}))
+            fail("{} is '{}', which could load a library, so only the property may say that", key,
+                 entry.text);
         settings.offer(*setting,
                        setting->namesFile(entry.text) ? (file.parent_path() / entry.text).string()
                                                       : entry.text,
@@ -159,9 +160,10 @@ ModelProfile readModelInfo(const std::filesystem::path &file)
                 addOwnGroup(entries, file, profile.settings);
                 continue;
             }
-            for (const std::string_view key : ownKeys())
-                require(!entries.contains(key), "'{}' stands under [{}]; put it under [onnxinfer]",
-                        key, group);
+            for (const Setting &setting : kSettings)
+                require(!setting.isModelInfoKey ||
+                            leavesOpen(setting, textOf(entries, setting.name)),
+                        "'{}' stands under [{}]; put it under [onnxinfer]", setting.name, group);
             if (group == "modelinfo") {
                 const std::string version = textOf(entries, "version", "1");
                 require(version == "1" || version.starts_with("1."),
@@ -187,7 +189,7 @@ std::string writeModelInfo(std::span<const TensorInfo> inputs, std::span<const T
     const KeyFile file(g_key_file_new());
     g_key_file_set_value(file.get(), "modelinfo", "version", "1.0");
     for (const Setting &setting : kSettings) {
-        if (!setting.isInFiles || !settings.has(setting))
+        if (!setting.isModelInfoKey || !settings.has(setting))
             continue;
         const auto &[key, stated, source] = *settings.find(setting);
         require(stated.find_first_of("\r\n") == std::string::npos,

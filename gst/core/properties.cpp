@@ -18,14 +18,13 @@ GParamSpec *specOf(const Setting &setting, GType enumeration)
     if (enumeration != G_TYPE_INVALID)
         return make(g_param_spec_enum, enumeration, int(setting.usual));
 
-    // A value that leaves the setting open lies below its range.
-    const double lowest = std::min(setting.lowest, setting.usual);
+    const double lowest = setting.lowestOfProperty();
     switch (setting.type) {
     case Settings::Flag: return make(g_param_spec_boolean, setting.usual != 0);
     case Settings::Choice: return specOf(setting, registerChoices(setting, setting.choices));
     case Settings::Integer:
         return make(g_param_spec_int, int(lowest), int(setting.highest), int(setting.usual));
-    case Settings::Count:
+    case Settings::Unsigned:
         return make(g_param_spec_uint, guint(lowest), guint(setting.highest), guint(setting.usual));
     case Settings::Number: return make(g_param_spec_double, lowest, setting.highest, setting.usual);
     case Settings::Rate:

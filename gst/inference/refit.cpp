@@ -1,6 +1,7 @@
 #include "gst/inference/refit.h"
 
 #include "gst/core/caps_features.h"
+#include "gst/inference/convert_settings.h"
 #include "gst/link/settings_query.h"
 
 namespace onnxinfer::gst {
@@ -35,7 +36,7 @@ Refit refit(const Payload &payload, const Inference &inference, GstPad *sinkPad,
 
     Feed feed{{input.tensor}, input.layout};
     std::vector<Region> regions = regionsOf(payload);
-    if (input.elastic && settings.spelling("region") == "objects")
+    if (input.elastic && settings.choice<RegionKind>("region") == RegionKind::Objects)
         feed.tensors[0].type = input.elastic->declared();
     else if (asSample)
         regions = {{visibleRect(*source)}};

@@ -1,4 +1,5 @@
 // How streams that share a model take turns, and run in batches.
+#include "accelerators/npu/profile.h"
 #include "engine/runtime/run_times.h"
 #include "engine/runtime/turns.h"
 #include "loader/shared_model.h"
@@ -155,6 +156,29 @@ TEST_F(Sharing, OfPlansEndsWhereThePrecisionDiffers)
     EXPECT_NE(other->turns(), first->turns());
     EXPECT_EQ(open(file, "device=CPU precision=Reduced max-memory-mb=8192")->turns(),
               first->turns());
+}
+
+TEST(ModelRequests, ReadEachChoiceAsItsOwn)
+{
+    const auto deviceFor = [](const std::string &settings) {
+        return ModelRequest("absent.onnx", {settings, "test"}).device;
+    };
+    for (const auto &[name, device] : {std::pair{"auto", Device::Auto},
+                                       {"cpu", Device::Cpu},
+                                       {"gpu", Device::Gpu},
+                                       {"npu", Device::Npu}})
+        EXPECT_EQ(deviceFor(std::string("device=") + name).device, device);
+    for (const auto &[name, precision] : {std::pair{"auto", Precision::Auto},
+                                          {"fp32", Precision::Fp32},
+                                          {"fp16", Precision::Fp16},
+                                          {"reduced", Precision::Reduced}})
+        EXPECT_EQ(deviceFor(std::string("precision=") + name).precision, precision);
+}
+
+TEST(ModelRequests, TheHelpNamesEveryProvider)
+{
+    for (const std::string &name : splitList(npu::providerNames()))
+        EXPECT_NE(std::string_view(Key<>("provider")->help).find(name), std::string::npos) << name;
 }
 
 TEST_F(Sharing, EndsWhereTheFileOrTheLimitsDiffer)

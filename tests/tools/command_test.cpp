@@ -220,6 +220,12 @@ TEST_F(Command, OutputThatCannotBeWrittenIsAFailure)
     expectFailure(1, "check shift.onnx --json >/dev/full", {"standard output"});
 }
 
+TEST_F(Command, CheckFindsAMistakeInAKeyThatOnlyAnElementReads)
+{
+    std::ofstream(folder.path() / "shift.modelinfo") << "[onnxinfer]\nbatch-size=999\n";
+    expectFailure(1, "check shift.onnx", {"batch-size is '999'", "from 1 to 256"});
+}
+
 TEST_F(Command, TheManualHasTheOperatorsOfTheCode)
 {
     ASSERT_TRUE(std::getenv("ONNXINFER_DOCS"));

@@ -74,6 +74,11 @@ TEST_F(ModelInfo, CountsALabelsFileFromItsOwnFolder)
               (folder.path() / "my labels.txt").string());
 }
 
+TEST_F(ModelInfo, PassesOverAnOpenValueUnderAnyGroup)
+{
+    EXPECT_EQ(read("[x]\nthreshold=-1\nfit=auto\nwidth=0\nscale=").settings, Settings());
+}
+
 TEST_F(ModelInfo, NamesItselfAndTheMistake)
 {
     const auto mistakeIn = [&](std::string_view contents) {

@@ -51,7 +51,8 @@ TEST(Settings, AreHeldToTheirTypesAndRanges)
         return refusal([&] { settings.spelling(*findSetting(settings.entries().begin()->first)); });
     };
     EXPECT_THAT(complaint("batch-size=257"), mentions("'257' in a file", "from 1 to 256"));
-    EXPECT_THAT(complaint("inference-interval=2.5"), mentions("a whole number"));
+    EXPECT_THAT(complaint("batch-size=2.5"), mentions("a whole number"));
+    EXPECT_THAT(complaint("device-index=-2"), mentions("from 0 to"));
     EXPECT_THAT(complaint("threshold=high"), mentions("not a number"));
     EXPECT_THAT(complaint("fallback=perhaps"), mentions("one of false, true"));
     EXPECT_THAT(complaint("device=tpu"), mentions("one of auto, cpu, gpu, npu"));
@@ -82,6 +83,8 @@ protected:
     {
         const std::string usual = Settings().spelling(setting);
         std::string meaning = setting.help;
+        if (setting.type == Setting::Type::Integer && setting.highest < INT32_MAX)
+            meaning += fmt::format(". At most {:.0f}", setting.highest);
         for (const Setting::Option &choice : setting.choices)
             meaning += fmt::format("{}`{}`", &choice == setting.choices.data() ? ". One of " : ", ",
                                    choice.name);
