@@ -120,6 +120,7 @@ public:
         : program_(program), steps_(program.steps()), arena_(program.context(), program.arenaSize())
     {
         std::vector<Choice> choices;
+        choices.reserve(steps_.size());
         for (size_t i = 0; i < steps_.size(); ++i)
             choices.push_back({&steps_[i], &steps_[i].methods[winners[i]]});
         rounds_.emplace_back(
@@ -132,6 +133,7 @@ public:
     void enter(size_t method)
     {
         std::vector<Choice> choices;
+        choices.reserve(steps_.size());
         for (size_t i = 0; i < steps_.size(); ++i)
             choices.push_back({&steps_[i], method < steps_[i].methods.size()
                                                ? &steps_[i].methods[method]
