@@ -5,6 +5,8 @@ gmock_dep = dependency('gmock', required: tests_option, include_type: 'system')
 if not (gtest_dep.found() and gmock_dep.found())
   subdir_done()
 endif
+# Optimising the tests' own code takes far longer than it saves.
+gtest_dep = declare_dependency(dependencies: gtest_dep, compile_args: '-O0')
 
 subdir('support')
 if have_gpu
