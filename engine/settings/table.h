@@ -34,6 +34,12 @@ inline constexpr Option kFits[] = {
     {"stretch", "Ignore the aspect"},
     {"crop", "Keep the aspect, and cut off the overhang"},
 };
+inline constexpr Option kResizes[] = {
+    {"auto", "As the model or its family says, else bilinear"},
+    {"bilinear", "From the four nearest pixels, as OpenCV does"},
+    {"bilinear-antialias", "From all the pixels that shrink into one, as Pillow's BILINEAR"},
+    {"bicubic-antialias", "As Pillow's BICUBIC"},
+};
 /// GStreamer's own, in its order.
 inline constexpr Option kDirections[] = {
     {"identity"}, {"90r"}, {"180"}, {"90l"}, {"horiz"}, {"vert"}, {"ul-lr"}, {"ur-ll"}, {"auto"},
@@ -90,6 +96,13 @@ inline constexpr Setting kSettings[] = {
      .help = "How the picture is brought to the model's size. Failing all else, letterbox. A crop "
              "is about the centre",
      .mayBeOpen = true, .choices = kFits, .verbs = Verbs::OnPictures},
+    {.name = "crop-fraction", .owner = Owner::Convert, .type = Number,
+     .help = "With fit=crop, the share of the shorter side that is kept, such as 0.875; 0 is as "
+             "the model says, else 1",
+     .lowest = 0.01, .highest = 1, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "resize", .owner = Owner::Convert, .type = Choice,
+     .help = "How pixels are interpolated. Failing all else, bilinear",
+     .mayBeOpen = true, .choices = kResizes, .verbs = Verbs::OnPictures},
     {.name = "pad-value", .owner = Owner::Convert, .type = Number,
      .help = "The pixel value of a letterbox's padding, before normalising",
      .highest = 255, .usual = 114, .verbs = Verbs::OnPictures},
@@ -98,6 +111,14 @@ inline constexpr Setting kSettings[] = {
      .lowest = 1, .highest = kLongestSide, .mayBeOpen = true, .verbs = Verbs::OnPictures},
     {.name = "height", .owner = Owner::Convert, .type = Integer,
      .help = "For a model of free size; 0 follows the upright frame, rounded up to a multiple of 32",
+     .lowest = 1, .highest = kLongestSide, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "short-side", .owner = Owner::Convert, .type = Integer,
+     .help = "For a model of free size, the length of the shorter side; the other follows the "
+             "picture. 0 is as the model says",
+     .lowest = 1, .highest = kLongestSide, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "long-side", .owner = Owner::Convert, .type = Integer,
+     .help = "For a model of free size, the most that the longer side may have. 0 is as the model "
+             "says",
      .lowest = 1, .highest = kLongestSide, .mayBeOpen = true, .verbs = Verbs::OnPictures},
     {.name = "video-direction", .owner = Owner::Convert, .type = Choice,
      .help = "How to turn the picture for the model; auto follows the stream's tag. The video "
@@ -116,6 +137,10 @@ inline constexpr Setting kSettings[] = {
      .help = "With region=objects, only those with these labels, such as person,car; unless set, "
              "all. A name that no earlier model reports gives a warning"},
 
+    {.name = "region-margin", .owner = Owner::Convert, .type = Number,
+     .help = "With region=objects, the crop is the object's box times this, such as 1.25; 0 is as "
+             "the model's family says, else 1",
+     .lowest = 0.1, .highest = 10, .mayBeOpen = true, .verbs = Verbs::OnPictures},
     {.name = "model", .owner = Owner::Infer, .type = Text,
      .help = "The ONNX file. Set while playing, it loads aside and takes over between two frames",
      .isModelInfoKey = false, .path = Path::Always},
