@@ -1,15 +1,16 @@
 // The work follows the frame's stored rows, whatever the orientation: each row that is needed is
-// converted and resized once, and two such rows blend into one line of the tensor.
+// converted once, and the rows around a line of the tensor blend into it.
 #include "engine/vision/converter.h"
 
 #include "engine/vision/convert/image_writer.h"
 #include "engine/vision/convert/recipe.h"
-#include "engine/vision/convert/row_reader.h"
+#include "engine/vision/convert/row_filter.h"
 
 namespace onnxinfer::vision {
 
 struct Converter::State {
     convert::RowReader reader;
+    convert::RowFilter filter;
     convert::ImageWriter writer;
 };
 
@@ -19,17 +20,15 @@ Converter::~Converter() = default;
 
 Mapping Converter::convert(const Frame &frame, const Rect &region, Orientation orientation,
                            const Preprocessing &preprocessing, const ImageFormat &format,
-                           std::byte *destination)
+                           std::byte *destination, const Margin &margin)
 {
-    convert::requireConvertible(frame, region, format);
+    convert::requireConvertible(frame, region, margin, format);
     const convert::Placement placement =
-        convert::place(region, frame.pixelAspect, orientation, preprocessing.fit, format);
+        convert::place(region, frame.pixelAspect, orientation, preprocessing, format, margin);
     const convert::LineRecipe recipe =
         convert::lineRecipe(frame, preprocessing, format, placement.columns.count);
 
-    auto &[reader, writer] = *state_;
-    reader.start(frame, placement.columns,
-                 format.channels == 1 ? ColorOrder::Gray : preprocessing.order);
+    auto &[reader, filter, writer] = *state_;
     writer.start(format, placement, destination);
 
     std::array<float, 3> padding{};
@@ -37,13 +36,24 @@ Mapping Converter::convert(const Frame &frame, const Rect &region, Orientation o
         padding[c] = preprocessing.padValue * recipe.gain[c] + recipe.bias[c];
     writer.pad(padding);
 
-    for (int line = 0; line < placement.rows.count; ++line) {
-        const convert::Taps rows = placement.rows.taps(line);
-        const auto [first, second] = reader.read(rows);
-        convert::blendRows(recipe, first, second, rows.weight, writer.line(line));
-        writer.commit(line);
+    const ColorOrder order = format.channels == 1 ? ColorOrder::Gray : preprocessing.order;
+    if (preprocessing.resize == Resize::Bilinear) {
+        reader.start(frame, placement.columns, order);
+        for (int line = 0; line < placement.rows.count; ++line) {
+            const convert::Taps rows = placement.rows.taps(line);
+            const auto [first, second] = reader.read(rows);
+            convert::blendRows(recipe, first, second, rows.weight, writer.line(line));
+            writer.commit(line);
+        }
+    } else {
+        filter.start(frame, placement, order, preprocessing.resize, recipe.rounds);
+        for (int line = 0; line < placement.rows.count; ++line) {
+            const convert::RowReader::Row row = filter.line(line);
+            convert::blendRows(recipe, row, row, 0, writer.line(line));
+            writer.commit(line);
+        }
     }
-    return {format.width, format.height, placement.toFrame(), region};
+    return {format.width, format.height, placement.toFrame(), placement.offered};
 }
 
 } // namespace onnxinfer::vision

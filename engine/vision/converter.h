@@ -20,10 +20,19 @@ enum class Fit : uint8_t {
     Crop, ///< Keep the aspect, fill the tensor, and cut the overhang evenly.
 };
 
+enum class Resize : uint8_t {
+    Bilinear,          ///< From the four nearest pixels, as OpenCV's INTER_LINEAR.
+    BilinearAntialias, ///< As Pillow's BILINEAR.
+    BicubicAntialias,  ///< As Pillow's BICUBIC.
+};
+
 /// How pixels become a model's numbers: (pixel x scale - mean) / deviation.
 struct Preprocessing {
     ColorOrder order = ColorOrder::Rgb;
     Fit fit = Fit::Letterbox;
+    /// With Fit::Crop, the share of the shorter side that is kept.
+    float cropFraction = 1;
+    Resize resize = Resize::Bilinear;
     /// A pixel value, normalised like the others.
     float padValue = float(Key<>("pad-value")->usual);
     float scale = float(Key<>("scale")->usual);
@@ -46,6 +55,16 @@ struct ImageFormat {
     bool operator==(const ImageFormat &) const = default;
 };
 
+/// Enlarges a region about its centre. The tensor then shows all that falls on it, also where a
+/// letterbox would pad, and only what lies beyond `bounds` is padding.
+struct Margin {
+    float factor = 1;
+    /// Inside the frame, and around the region.
+    Rect bounds;
+
+    bool applies() const { return factor != 1; }
+};
+
 /// Keeps its tables and row buffers between frames. One thread at a time.
 class Converter {
 public:
@@ -56,7 +75,7 @@ public:
     /// not empty and inside the frame. Integer elements are rounded and saturated.
     Mapping convert(const Frame &frame, const Rect &region, Orientation orientation,
                     const Preprocessing &preprocessing, const ImageFormat &format,
-                    std::byte *destination);
+                    std::byte *destination, const Margin &margin = {});
 
 private:
     struct State;

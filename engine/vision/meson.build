@@ -1,8 +1,10 @@
 # Frame -> tensor.
 vision_sources = files(
+  'convert/axis_filter.cpp',
   'convert/image_writer.cpp',
   'convert/placement.cpp',
   'convert/recipe.cpp',
+  'convert/row_filter.cpp',
   'convert/row_reader.cpp',
   'convert/shuffle_table.cpp',
   'convert/tap_fetcher.cpp',

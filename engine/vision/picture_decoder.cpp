@@ -69,7 +69,7 @@ std::pair<int, int> shownPixels(const convert::Axis &axis)
 {
     const auto a = int(std::lround(axis.toFrame(axis.start)));
     const auto b = int(std::lround(axis.toFrame(axis.start + axis.count)));
-    return {std::min({a, b, axis.origin + axis.length - 1}), std::max(std::abs(a - b), 1)};
+    return {std::min({a, b, axis.last}), std::max(std::abs(a - b), 1)};
 }
 
 } // namespace
@@ -165,8 +165,8 @@ PictureLayout PictureDecoder::prepare(const Frame &frame, const Rect &region,
         state.stated.steps.value_or(givesPixels ? Preprocessing{.scale = 1} : input.preprocessing);
     state.steps.order = state.stated.order.value_or(input.preprocessing.order);
 
-    const auto [columns, rows, transposed] = convert::place(region, frame.pixelAspect, orientation,
-                                                            input.preprocessing.fit, input.format);
+    const auto [columns, rows, transposed, offered] =
+        convert::place(region, frame.pixelAspect, orientation, input.preprocessing, input.format);
     const ptrdiff_t step = output.interleaved ? output.channels : 1;
     const TensorWalk horizontal =
         walkAlong(transposed ? rows : columns, state.inputWidth, output.width, step);

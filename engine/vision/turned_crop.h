@@ -19,11 +19,12 @@ struct TurnedBox {
 /// One thread at a time.
 class TurnedCropper {
 public:
-    /// As Converter::convert(). `region` lies around the box, and its edges repeat beyond it. The
-    /// angle tells which way is up, so `orientation` only says whether the picture is mirrored.
+    /// As Converter::convert(). `region` lies around the box, and without a margin its edges
+    /// repeat beyond it. The angle tells which way is up, so `orientation` only says whether the
+    /// picture is mirrored.
     Mapping convert(const Frame &frame, const Rect &region, const TurnedBox &turned,
                     Orientation orientation, const Preprocessing &preprocessing,
-                    const ImageFormat &format, std::byte *destination);
+                    const ImageFormat &format, std::byte *destination, const Margin &margin = {});
 
 private:
     Converter converter_;

@@ -134,7 +134,7 @@ void FrameConverter::convertInto(std::byte *tensors, const SourceFrame &source,
     const vision::Frame pixels = mapped.pixels();
     const vision::Affine toStored = pictureToStored(source);
     for (size_t i = 0; i < crops.size(); ++i) {
-        const auto &[region, orientation, preprocessing, format, offset] = crops[i];
+        const auto &[region, orientation, preprocessing, format, offset, margin] = crops[i];
         const auto &turned = items[i].turned;
         std::byte *destination = tensors + offset;
         items[i].mapping =

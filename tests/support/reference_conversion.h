@@ -1,5 +1,5 @@
 // Frame -> tensor in the plainest way: convert, turn, resize, pad and normalise, one after another.
-// It shares no code with the converter that it judges.
+// It shares no code with the converter that it judges. Its antialiasing was held against Pillow's.
 #pragma once
 
 #include "engine/vision/converter.h"
@@ -96,11 +96,22 @@ inline Picture upright(const Picture &stored, vision::Orientation orientation)
     return stored;
 }
 
-/// Pixel (x, y) of `picture` resized to `width` x `height`.
-inline Color bilinear(const Picture &picture, int width, int height, int x, int y)
+/// Along one axis: `length` of a picture's pixels from `origin` become `resized` of the tensor's
+/// from `offset`.
+struct Scaling {
+    double origin = 0;
+    double length = 0;
+    int offset = 0;
+    int resized = 0;
+
+    double centreOf(int pixel) const { return origin + (pixel - offset + 0.5) * length / resized; }
+    bool shows(int pixel, int side) const { return centreOf(pixel) > 0 && centreOf(pixel) < side; }
+};
+
+inline Color bilinear(const Picture &picture, double x, double y)
 {
-    const double u = (x + 0.5) * picture.width / width - 0.5;
-    const double v = (y + 0.5) * picture.height / height - 0.5;
+    const double u = x - 0.5;
+    const double v = y - 0.5;
     const int left = int(std::floor(u));
     const int top = int(std::floor(v));
     Color color{};
@@ -113,54 +124,121 @@ inline Color bilinear(const Picture &picture, int width, int height, int x, int 
     return color;
 }
 
+/// Keys's cubic with a = -0.5.
+inline double cubic(double t)
+{
+    if (t < 1)
+        return 1.5 * t * t * t - 2.5 * t * t + 1;
+    return t < 2 ? -0.5 * t * t * t + 2.5 * t * t - 4 * t + 2 : 0;
+}
+
+/// One of Pillow's two passes. Each row of `picture` becomes a column of `count` pixels.
+inline Picture filteredAndTransposed(const Picture &picture, const Scaling &scaling, int count,
+                                     vision::Resize resize, bool rounds)
+{
+    const double spread = std::max(scaling.length / scaling.resized, 1.0);
+    return Picture::of(picture.height, count, [&](int row, int pixel) {
+        const double centre = std::clamp<double>(scaling.centreOf(pixel), 0, picture.width);
+        const int end = std::min(int(centre + 2 * spread) + 1, picture.width);
+        Color color{};
+        double total = 0;
+        for (int x = std::max(int(centre - 2 * spread), 0); x < end; ++x) {
+            const double t = std::abs(x + 0.5 - centre) / spread;
+            const double weight =
+                resize == vision::Resize::BicubicAntialias ? cubic(t) : std::max(1 - t, 0.0);
+            for (int c = 0; c < 3; ++c)
+                color[c] += weight * picture.pixels[row * picture.width + x][c];
+            total += weight;
+        }
+        for (double &value : color)
+            value = std::clamp(rounds ? std::round(value / total) : value / total, 0.0, 255.0);
+        return color;
+    });
+}
+
 /// Where a picture of this display size goes in the tensor. A cropped one overhangs it.
-inline vision::Rect fitted(double width, double height, vision::Fit fit,
+inline vision::Rect fitted(double width, double height, const vision::Preprocessing &steps,
                            const vision::ImageFormat &format)
 {
-    if (fit == vision::Fit::Stretch)
+    if (steps.fit == vision::Fit::Stretch)
         return {0, 0, format.width, format.height};
-    const double across = format.width / width;
-    const double down = format.height / height;
-    const double zoom = fit == vision::Fit::Crop ? std::max(across, down) : std::min(across, down);
-    const int w = std::max(1, int(std::lround(width * zoom)));
-    const int h = std::max(1, int(std::lround(height * zoom)));
-    if (fit == vision::Fit::LetterboxTopLeft)
+    const bool crops = steps.fit == vision::Fit::Crop;
+    const double fraction = crops ? steps.cropFraction : 1;
+    const double across = int(format.width / fraction + 1e-3) / width;
+    const double down = int(format.height / fraction + 1e-3) / height;
+    const double zoom = crops ? std::max(across, down) : std::min(across, down);
+    const bool truncates = crops && (fraction < 1 || steps.resize != vision::Resize::Bilinear);
+    const int w = std::max(1, int(width * zoom + (truncates ? 1e-6 : 0.5)));
+    const int h = std::max(1, int(height * zoom + (truncates ? 1e-6 : 0.5)));
+    if (steps.fit == vision::Fit::LetterboxTopLeft)
         return {0, 0, w, h};
     return {(format.width - w) / 2, (format.height - h) / 2, w, h};
 }
 
-/// What vision::Converter::convert() should write, before it becomes the format's element type.
-inline std::vector<float> referenceConversion(const vision::Frame &frame,
-                                              const vision::Rect &region,
-                                              vision::Orientation orientation,
-                                              const vision::Preprocessing &preprocessing,
-                                              const vision::ImageFormat &format)
+/// Where `region` lies in `bounds` once they are upright.
+inline vision::Rect uprightPlace(const vision::Rect &region, const vision::Rect &bounds,
+                                 vision::Orientation orientation)
 {
-    const Picture stored = Picture::of(region.width, region.height, [&](int x, int y) {
-        return referenceColor(frame, region.x + x, region.y + y);
+    // The gaps on either side of it, as a picture that can be turned.
+    const double left = region.x - bounds.x;
+    const double top = region.y - bounds.y;
+    const double right = bounds.width - region.width - left;
+    const double bottom = bounds.height - region.height - top;
+    const Picture gaps =
+        upright({3, 3, {{}, {top}, {}, {left}, {}, {right}, {}, {bottom}, {}}}, orientation);
+    const bool turned = vision::swapsAxes(orientation);
+    return {int(gaps.at(0, 1)[0]), int(gaps.at(1, 0)[0]), turned ? region.height : region.width,
+            turned ? region.width : region.height};
+}
+
+/// What vision::Converter::convert() should write, before it becomes the format's element type.
+inline std::vector<float>
+referenceConversion(const vision::Frame &frame, const vision::Rect &region,
+                    vision::Orientation orientation, const vision::Preprocessing &preprocessing,
+                    const vision::ImageFormat &format, const vision::Margin &margin = {})
+{
+    const vision::Rect bounds = margin.factor == 1 ? region : margin.bounds;
+    const Picture stored = Picture::of(bounds.width, bounds.height, [&](int x, int y) {
+        const auto [red, green, blue] = referenceColor(frame, bounds.x + x, bounds.y + y);
+        const double luma = 0.299 * red + 0.587 * green + 0.114 * blue;
+        if (preprocessing.order == vision::ColorOrder::Gray || format.channels == 1)
+            return Color{luma, luma, luma};
+        return preprocessing.order == vision::ColorOrder::Bgr ? Color{blue, green, red}
+                                                              : Color{red, green, blue};
     });
     const Picture picture = upright(stored, orientation);
+    const vision::Rect box = uprightPlace(region, bounds, orientation);
     const bool turned = vision::swapsAxes(orientation);
     const vision::Rect place =
-        fitted(picture.width * (turned ? 1 : frame.pixelAspect),
-               picture.height * (turned ? frame.pixelAspect : 1), preprocessing.fit, format);
+        fitted(box.width * (turned ? 1 : frame.pixelAspect),
+               box.height * (turned ? frame.pixelAspect : 1), preprocessing, format);
+    const double width = box.width * double(margin.factor);
+    const double height = box.height * double(margin.factor);
+    const Scaling across{box.x + (box.width - width) / 2, width, place.x, place.width};
+    const Scaling down{box.y + (box.height - height) / 2, height, place.y, place.height};
 
-    const auto pixel = [&](int x, int y, int channel) -> double {
-        if (x < 0 || y < 0 || x >= place.width || y >= place.height)
-            return preprocessing.padValue;
-        const Color color = bilinear(picture, place.width, place.height, x, y);
-        double value =
-            color[preprocessing.order == vision::ColorOrder::Bgr ? 2 - channel : channel];
-        if (preprocessing.order == vision::ColorOrder::Gray || format.channels == 1)
-            value = 0.299 * color[0] + 0.587 * color[1] + 0.114 * color[2];
-        return frame.depth == 8 ? std::round(value) : value;
+    const bool rounds = frame.depth == 8;
+    const auto pass = [&](const Picture &from, const Scaling &scaling, int count) {
+        return filteredAndTransposed(from, scaling, count, preprocessing.resize, rounds);
     };
+    const Picture resized =
+        preprocessing.resize == vision::Resize::Bilinear
+            ? Picture::of(format.width, format.height,
+                          [&](int x, int y) {
+                              return bilinear(picture, across.centreOf(x), down.centreOf(y));
+                          })
+            : pass(pass(picture, across, format.width), down, format.height);
 
     const int area = format.width * format.height;
     std::vector<float> values(area * format.channels);
-    for (int c = 0; c < format.channels; ++c) {
-        for (int i = 0; i < area; ++i) {
-            const double value = pixel(i % format.width - place.x, i / format.width - place.y, c);
+    for (int i = 0; i < area; ++i) {
+        const bool isShown = across.shows(i % format.width, picture.width) &&
+                             down.shows(i / format.width, picture.height);
+        for (int c = 0; c < format.channels; ++c) {
+            const double level = resized.pixels[i][c];
+            const double value = !isShown ? preprocessing.padValue
+                                 : rounds ? std::round(level)
+                                          : level;
             values[format.interleaved ? i * format.channels + c : c * area + i] = float(
                 (value * preprocessing.scale - preprocessing.mean[c]) / preprocessing.deviation[c]);
         }

@@ -25,10 +25,11 @@ struct Problem {
     Orientation orientation = Orientation::Identity;
     Preprocessing preprocessing{.scale = 1};
     ImageFormat format{.width = frame.width, .height = frame.height, .channels = 1};
+    Margin margin;
 
     std::vector<float> expected() const
     {
-        return test::referenceConversion(frame, region, orientation, preprocessing, format);
+        return test::referenceConversion(frame, region, orientation, preprocessing, format, margin);
     }
 };
 
@@ -63,7 +64,7 @@ protected:
         std::vector<std::byte> memory(type.byteSize(), std::byte{0x4b});
         const Mapping mapping =
             converter_.convert(problem.frame, problem.region, problem.orientation,
-                               problem.preprocessing, format, memory.data());
+                               problem.preprocessing, format, memory.data(), problem.margin);
         return {Tensor(type, memory.data()).toVector<float>(), mapping};
     }
 
@@ -95,13 +96,15 @@ protected:
     }
 
     /// A value next to a half may round either way, but few do, and only 8-bit ones are rounded.
+    /// A cubic can make two levels of the first pass's one.
     void expectLikeReference(const Problem &problem, float greyLevel = 1)
     {
         const std::vector<float> actual = convert(problem).values;
         const std::vector<float> expected = problem.expected();
+        const float rounding = problem.preprocessing.resize == Resize::BicubicAntialias ? 2 : 1;
         for (size_t i = 0; i < expected.size(); ++i) {
             const float levels = std::abs(actual[i] - expected[i]) / greyLevel;
-            ASSERT_LE(levels, problem.frame.depth == 8 ? 1.01f : 0.01f) << "element " << i;
+            ASSERT_LE(levels, (problem.frame.depth == 8 ? rounding : 0) + 0.01f) << "element " << i;
             roundedApart += levels > 0.01f ? 1 : 0;
         }
         compared += expected.size();
@@ -154,6 +157,92 @@ TEST_P(ConverterTest, MatchesTheReferenceAtWholeRatios)
         }
     }
     EXPECT_LT(roundedApart, compared / 200);
+}
+
+TEST_P(ConverterTest, AntialiasesLikeTheReference)
+{
+    for (int round = 0; round < 12; ++round) {
+        for (const test::PixelFormat &format : test::pixelFormats()) {
+            SCOPED_TRACE(fmt::format("{}, round {}", format.name, round));
+            const int width = between(0, 7) == 0 ? between(100, 200) : length();
+            const test::NoiseFrame noise(format, width, length(), 0, round % 4 == 3, random());
+            Problem problem = randomProblem(noise.frame);
+            problem.preprocessing.resize = Resize(1 + round % 2);
+            problem.preprocessing.cropFraction = std::array{1.0f, 0.875f, 0.3f}[between(0, 2)];
+            ASSERT_NO_FATAL_FAILURE(expectLikeReference(problem));
+        }
+    }
+    EXPECT_LT(roundedApart, compared / 200);
+}
+
+// The expected values are Pillow's own.
+TEST_P(ConverterTest, AntialiasesLikePillow)
+{
+    constexpr std::array<uint8_t, 14> pixels{0,   255, 255, 0, 0,   90,  255,
+                                             255, 0,   30,  0, 255, 255, 7};
+    const auto resized = [&](Resize resize, int width, int height) {
+        return convert({.frame = grayFrame(pixels, 7),
+                        .preprocessing = {.fit = Fit::Stretch, .resize = resize, .scale = 1},
+                        .format = {.width = width, .height = height, .channels = 1}})
+            .values;
+    };
+    EXPECT_THAT(resized(Resize::BilinearAntialias, 3, 1), ElementsAre(131, 81, 148));
+    EXPECT_THAT(resized(Resize::BicubicAntialias, 3, 1), ElementsAre(131, 80, 148));
+    EXPECT_THAT(resized(Resize::BicubicAntialias, 9, 3),
+                ElementsAreArray({0,   179, 255, 223, 0,   0,  26, 147, 255, 128, 127, 128, 117, 0,
+                                  105, 148, 162, 128, 255, 74, 0,  10,  0,   224, 255, 177, 0}));
+}
+
+// Torchvision resizes 500x375 to 341x256 for 224 at 0.875, and 640x427 to 352x235 at 0.95.
+TEST_P(ConverterTest, CropsAFractionAtTorchvisionsSizes)
+{
+    const std::vector<uint8_t> row(640);
+    const auto resized = [&](int width, int height, float fraction) {
+        const Mapping mapping =
+            convert({.frame = {width, height, ColorModel::Gray, {{{row.data(), 0}}}},
+                     .preprocessing = {.fit = Fit::Crop, .cropFraction = fraction},
+                     .format = {.width = 224, .height = 224, .channels = 1}})
+                .mapping;
+        const Box box = mapping.toFrame.inverse()(Box{0, 0, float(width), float(height)});
+        return std::array{box.x, box.y, box.w, box.h};
+    };
+    EXPECT_THAT(resized(500, 375, 0.875f), Pointwise(FloatNear(0.01f), {-58, -16, 341, 256}));
+    EXPECT_THAT(resized(640, 427, 0.95f), Pointwise(FloatNear(0.01f), {-64, -5, 352, 235}));
+    EXPECT_THAT(resized(427, 640, 0.875f), Pointwise(FloatNear(0.01f), {-16, -79, 256, 383}));
+    EXPECT_THAT(resized(99, 99, 0.965518f), Pointwise(FloatNear(0.01f), {-4, -4, 232, 232}));
+}
+
+TEST_P(ConverterTest, ShowsAMarginLikeTheReference)
+{
+    for (int round = 0; round < 150; ++round) {
+        SCOPED_TRACE(round);
+        const test::PixelFormat &format = test::pixelFormats()[round % 20];
+        const test::NoiseFrame noise(format, 43, 31, 0, false, random());
+        Problem problem = randomProblem(noise.frame);
+        problem.frame.pixelAspect = 1;
+        problem.region = {between(2, 20), between(1, 12), between(8, 20), between(8, 17)};
+        problem.format.width += 7;
+        problem.format.height += 7;
+        problem.preprocessing.resize = Resize(round % 3);
+        // No pixel's centre falls on the very edge of the bounds with these.
+        problem.margin = {std::array{0.7071f, 1.2599f, 2.7183f}[between(0, 2)], {2, 1, 38, 28}};
+        ASSERT_NO_FATAL_FAILURE(expectLikeReference(problem));
+    }
+    EXPECT_LT(roundedApart, compared / 200);
+}
+
+TEST_P(ConverterTest, AMarginKeepsItsGeometryAndPadsOnlyBeyondTheFrame)
+{
+    constexpr std::array<uint8_t, 7> pixels{10, 20, 30, 40, 50, 60, 70};
+    const auto [values, mapping] = convert({.frame = grayFrame(pixels, 7),
+                                            .region = {1, 0, 1, 1},
+                                            .preprocessing = {.padValue = 7, .scale = 1},
+                                            .format = {.width = 7, .height = 3, .channels = 1},
+                                            .margin = {3, {0, 0, 7, 1}}});
+    EXPECT_THAT(values, ElementsAreArray(
+                            {7, 7, 7, 7, 7, 7, 7, 7, 7, 10, 20, 30, 40, 50, 7, 7, 7, 7, 7, 7, 7}));
+    EXPECT_EQ(mapping.toFrame(Box{0, 0, 7, 3}), (Box{-2, -1, 7, 3}));
+    EXPECT_EQ(mapping.region, (Rect{0, 0, 5, 1}));
 }
 
 TEST_P(ConverterTest, SeesNewPixelsInTheSameMemory)

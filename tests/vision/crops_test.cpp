@@ -50,6 +50,50 @@ TEST(TurnedCrop, ShowsTheBoxLevelAndMapsBackToIt)
     }
 }
 
+TEST(TurnedCrop, ShowsTheFrameAroundABoxWithAMarginAndPadsBeyondIt)
+{
+    const std::vector<uint8_t> pixels = coordinatePixels(200);
+    const vision::Frame frame = vision::packedRgb(pixels.data(), 200, 200, 600);
+    for (const auto resize : {vision::Resize::Bilinear, vision::Resize::BicubicAntialias}) {
+        const Tensor tensor({DataType::Float32, {40, 40, 3}});
+        const vision::Mapping mapping = vision::TurnedCropper().convert(
+            frame, {0, 60, 80, 60}, {{0, 80, 80, 20}, 0.5f}, vision::Orientation::Identity,
+            {.resize = resize, .padValue = 250, .scale = 1}, {DataType::Float32, 40, 40, 3, true},
+            tensor.bytes(), {1.5f, {0, 0, 200, 200}});
+        EXPECT_EQ(mapping.region.x, 0);
+        EXPECT_GT(mapping.region.height, 160);
+        for (int i = 0; i < 40 * 40; ++i) {
+            const auto [row, column] = std::div(i, 40);
+            const vision::Point centre{float(column) + 0.5f, float(row) + 0.5f};
+            const vision::Point at = mapping.toFrame(centre);
+            const float along = 3 * centre.x - 60;
+            const float across = 3 * centre.y - 60;
+            ASSERT_NEAR(at.x, 40 + along * std::cos(0.5) - across * std::sin(0.5), 1e-3);
+            ASSERT_NEAR(at.y, 90 + along * std::sin(0.5) + across * std::cos(0.5), 1e-3);
+            // A filter reaches over the frame's edge.
+            if (std::abs(at.x) < 9)
+                continue;
+            const auto pixel = tensor.values<float>().subspan(size_t(i) * 3);
+            ASSERT_NEAR(pixel[0], at.x < 0 ? 250 : at.x - 0.5, 1.2);
+            ASSERT_NEAR(pixel[1], at.x < 0 ? 250 : at.y - 0.5, 1.2);
+        }
+    }
+}
+
+TEST(TurnedCrop, AveragesStripesThatAreTooFineForTheTensor)
+{
+    std::vector<uint8_t> stripes(200);
+    for (size_t x = 0; x < stripes.size(); x += 2)
+        stripes[x] = 200;
+    const Tensor tensor({DataType::Float32, {8, 8}});
+    vision::TurnedCropper().convert({200, 200, vision::ColorModel::Gray, {{{stripes.data(), 0}}}},
+                                    {20, 20, 160, 160}, {{50, 50, 100, 100}, 0.3f},
+                                    vision::Orientation::Identity,
+                                    {.resize = vision::Resize::BilinearAntialias, .scale = 1},
+                                    {DataType::Float32, 8, 8, 1}, tensor.bytes());
+    EXPECT_THAT(tensor.toVector<float>(), testing::Each(testing::FloatNear(100, 4)));
+}
+
 vision::InputChoice lineReader(const vision::InputSettings &settings = {})
 {
     const TensorInfo input{"x", {DataType::Float32, {kFreeAxis, 3, 32, kFreeAxis}}};

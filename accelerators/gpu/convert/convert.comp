@@ -5,6 +5,8 @@
 
 const uint kGray = 0;
 const uint kYuv = 2;
+const uint kBilinear = 0;
+const uint kBicubic = 2;
 
 // The frame's samples.
 CONSTANT(1) uint kModel = 0;
@@ -33,6 +35,7 @@ CONSTANT(20) uint kBits = 32;
 CONSTANT(21) bool kFloat = true;
 CONSTANT(22) float kLowest = 0;
 CONSTANT(23) float kHighest = 0;
+CONSTANT(24) uint kResize = 0;
 
 layout(binding = 0) writeonly buffer Tensor { uint tensor[]; };
 layout(binding = 1) readonly buffer Frame { uint frame[]; };
@@ -49,7 +52,7 @@ layout(push_constant) uniform Parameters {
     // The tensor pixels that show the picture.
     ivec2 start;
     ivec2 count;
-    // The region, and the centres of those pixels from its corner.
+    // The stored pixels that may be read, and the centres of the tensor's from their corner.
     ivec2 origin;
     ivec2 last;
     vec2 firstCentre;
@@ -101,19 +104,70 @@ vec3 blend(vec3 first, vec3 second, float weight)
     return first + (second - first) * weight;
 }
 
-vec3 resampled(ivec2 index)
+vec3 inChannels(vec3 color)
 {
-    const vec2 centre = clamp(firstCentre + vec2(index) * stride, vec2(0), vec2(last));
+    if (kLuma)
+        return vec3(color.g + (color.r - color.g) * 0.299 + (color.b - color.g) * 0.114);
+    return kBgr ? color.bgr : color;
+}
+
+vec3 rounded(vec3 color)
+{
+    return kWide ? color : floor(color + 0.5);
+}
+
+vec3 interpolated(vec2 position)
+{
+    const vec2 centre = clamp(position, vec2(0), vec2(last));
     const ivec2 near = ivec2(centre);
     const ivec2 far = min(near + 1, last);
     const vec2 weight = centre - vec2(near);
-    vec3 color = blend(blend(colorAt(near.x, near.y), colorAt(far.x, near.y), weight.x),
-                       blend(colorAt(near.x, far.y), colorAt(far.x, far.y), weight.x), weight.y);
-    if (kLuma)
-        color = vec3(color.g + (color.r - color.g) * 0.299 + (color.b - color.g) * 0.114);
-    if (!kWide)
-        color = floor(color + 0.5);
-    return kBgr ? color.bgr : color;
+    return rounded(inChannels(
+        blend(blend(colorAt(near.x, near.y), colorAt(far.x, near.y), weight.x),
+              blend(colorAt(near.x, far.y), colorAt(far.x, far.y), weight.x), weight.y)));
+}
+
+// A triangle, or the Catmull-Rom spline.
+float weightAt(float away)
+{
+    if (kResize != kBicubic)
+        return max(1 - away, 0);
+    const float beyond = min(away - 2, 0);
+    return away < 1 ? 1 + away * away * (1.5 * away - 2.5) : 0.5 * (1 - away) * beyond * beyond;
+}
+
+// `sum` has the total weight for its last component.
+vec3 levelsOf(vec4 sum)
+{
+    return rounded(clamp(sum.rgb / sum.a, 0, 255));
+}
+
+// As Pillow: across the upright picture, to grey levels, and then down. Pairs are upright here.
+vec3 filtered(vec2 position)
+{
+    const ivec2 edge = kTransposed ? last.yx : last;
+    const vec2 centre = clamp(kTransposed ? position.yx : position, vec2(-0.5), vec2(edge) + 0.5);
+    const vec2 spread = max(abs(kTransposed ? stride.yx : stride), 1);
+    const vec2 reach = (kResize == kBicubic ? 2 : 1) * spread;
+    const ivec2 from = max(ivec2(ceil(centre - reach)), 0);
+    const ivec2 to = min(ivec2(centre + reach), edge);
+
+    vec4 sum = vec4(0);
+    for (int y = from.y; y <= to.y; ++y) {
+        vec4 row = vec4(0);
+        for (int x = from.x; x <= to.x; ++x) {
+            const vec3 color = inChannels(kTransposed ? colorAt(y, x) : colorAt(x, y));
+            row += vec4(color, 1) * weightAt(abs(x - centre.x) / spread.x);
+        }
+        sum += vec4(levelsOf(row), 1) * weightAt(abs(y - centre.y) / spread.y);
+    }
+    return levelsOf(sum);
+}
+
+vec3 resampled(ivec2 index)
+{
+    const vec2 position = firstCentre + vec2(index) * stride;
+    return kResize == kBilinear ? interpolated(position) : filtered(position);
 }
 
 // The channels of a pixel of the tensor, each in the low bits of a word.

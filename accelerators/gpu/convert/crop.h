@@ -13,6 +13,7 @@ struct Crop {
     vision::ImageFormat format;
     /// Where its tensor begins among the frame's.
     size_t offset = 0;
+    vision::Margin margin;
 
     size_t byteSize() const
     {

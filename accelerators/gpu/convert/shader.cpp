@@ -1,7 +1,7 @@
 #include "accelerators/gpu/convert/shader.h"
 
 #include "accelerators/gpu/target.h"
-#include "engine/vision/convert/placement.h"
+#include "engine/vision/convert/axis_filter.h"
 #include "engine/vision/convert/recipe.h"
 
 #include <bit>
@@ -22,6 +22,9 @@ constexpr size_t kWordBytes = sizeof(uint32_t);
 constexpr size_t kBindingAlignment = 256;
 /// Along a longer side, float32 misplaces a pixel by enough to show.
 constexpr int kLongestSide = 16384;
+/// An invocation sums all the stored pixels of its own, and drivers cut a long one short. This many
+/// shrink a picture by 22 with the cubic.
+constexpr double kMostTaps = 8192;
 
 /// As the shader declares them.
 struct ConversionParameters {
@@ -74,10 +77,27 @@ void layAxis(const convert::Axis &axis, size_t index, ConversionParameters &para
     const double centre = axis.toFrame(axis.start + 0.5);
     parameters.start[index] = axis.start;
     parameters.count[index] = axis.count;
-    parameters.origin[index] = axis.origin;
-    parameters.last[index] = axis.length - 1;
-    parameters.firstCentre[index] = float(centre - 0.5 - axis.origin);
+    parameters.origin[index] = axis.first;
+    parameters.last[index] = axis.last - axis.first;
+    parameters.firstCentre[index] = float(centre - 0.5 - axis.first);
     parameters.stride[index] = float(axis.toFrame(axis.start + 1.5) - centre);
+}
+
+convert::Placement placementOf(const Frame &frame, const Crop &crop)
+{
+    return convert::place(crop.region, frame.format.pixelAspect, crop.orientation,
+                          crop.preprocessing, crop.format, crop.margin);
+}
+
+bool canResample(const convert::Placement &placement, vision::Resize resize)
+{
+    const auto isShort = [](const convert::Axis &axis) {
+        return axis.last - axis.first < kLongestSide;
+    };
+    const auto taps = [&](const convert::Axis &axis) { return 2 * filterReach(axis, resize) + 1; };
+    return isShort(placement.columns) && isShort(placement.rows) &&
+           (resize == vision::Resize::Bilinear ||
+            taps(placement.columns) * taps(placement.rows) <= kMostTaps);
 }
 
 } // namespace
@@ -89,14 +109,14 @@ bool shaderConverts(const Context &context, const Frame &frame, const Crop &crop
     return sizeOf(element) <= kWordBytes && element != DataType::Bool &&
            element != DataType::UInt32 && crop.offset % kWordBytes == 0 &&
            crop.byteSize() + kBindingAlignment <= reach && frame.gatheredSize() <= reach &&
-           std::max(crop.region.width, crop.region.height) <= kLongestSide;
+           canResample(placementOf(frame, crop), crop.preprocessing.resize);
 }
 
 Pipeline conversionPipeline(Context &context, const Frame &frame, const Crop &crop)
 {
     const vision::Frame &from = frame.format;
     const vision::ImageFormat &to = crop.format;
-    convert::requireConvertible(from, crop.region, to);
+    convert::requireConvertible(from, crop.region, crop.margin, to);
     const auto order = to.channels == 1 ? vision::ColorOrder::Gray : crop.preprocessing.order;
     const convert::ColorTransform color = convert::colorTransform(from, order);
     const auto [lowest, highest] = saturationOf(to.element);
@@ -125,6 +145,7 @@ Pipeline conversionPipeline(Context &context, const Frame &frame, const Crop &cr
         isFloat(to.element),
         floatBits(lowest),
         floatBits(highest),
+        uint32_t(crop.preprocessing.resize),
     };
     return context.pipelines().get({kConvertWords, constants});
 }
@@ -133,8 +154,7 @@ vision::Mapping recordConversion(const Pipeline &pipeline, const Frame &frame, c
                                  const Buffer &pixels, const Buffer &tensors, Commands &commands)
 {
     const vision::ImageFormat &to = crop.format;
-    const convert::Placement placement = convert::place(
-        crop.region, frame.format.pixelAspect, crop.orientation, crop.preprocessing.fit, to);
+    const convert::Placement placement = placementOf(frame, crop);
     const convert::LineRecipe recipe =
         convert::lineRecipe(frame.format, crop.preprocessing, to, placement.columns.count);
 
@@ -160,7 +180,7 @@ vision::Mapping recordConversion(const Pipeline &pipeline, const Frame &frame, c
     const size_t invocations = sizeOf(to.element) == kWordBytes ? words / to.channels : words;
     commands.dispatch(pipeline, bindings, std::bit_cast<ParameterWords>(parameters),
                       int64_t(invocations - 1) / kUsualGroup + 1);
-    return {to.width, to.height, placement.toFrame(), crop.region};
+    return {to.width, to.height, placement.toFrame(), placement.offered};
 }
 
 } // namespace onnxinfer::gpu

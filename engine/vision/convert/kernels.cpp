@@ -200,6 +200,61 @@ void resizeRow(const TapRow &taps, const ColorTransform &color,
     }
 }
 
+template <size_t count>
+void filterPlanes(const FilterTable &table, std::span<const float *const, count> planes,
+                  std::span<float> out)
+{
+    const hn::CappedTag<float, FilterTable::kTapLanes> tag;
+    const size_t taps = table.taps;
+    const size_t length = out.size() / count;
+    const float *weights = table.weights.data();
+    float *pixel = out.data();
+    for (const FilterTable::Window &window : table.windows) {
+        std::array<hn::Vec<decltype(tag)>, count> sums{};
+        sums.fill(hn::Zero(tag));
+        for (size_t tap = 0; tap < taps; tap += hn::Lanes(tag)) {
+            const auto weight = hn::LoadU(tag, weights + tap);
+            for (size_t c = 0; c < count; ++c)
+                sums[c] =
+                    hn::MulAdd(hn::LoadU(tag, planes[c] + window.first + tap), weight, sums[c]);
+        }
+        for (size_t c = 0; c < count; ++c)
+            pixel[c * length] = hn::GetLane(hn::SumOfLanes(tag, sums[c]));
+        weights += taps;
+        ++pixel;
+    }
+}
+
+void filterRow(const FilterTable &table, std::span<const float *const> planes, std::span<float> out)
+{
+    if (planes.size() == 1)
+        filterPlanes(table, planes.first<1>(), out);
+    else
+        filterPlanes(table, planes.first<3>(), out);
+}
+
+void addRow(const float *row, float weight, std::span<float> sum)
+{
+    for (size_t x = 0; x < sum.size(); x += kLanes) {
+        const Floats before = hn::LoadU(kFloats, &sum[x]);
+        hn::StoreU(hn::MulAdd(hn::LoadU(kFloats, row + x), all(weight), before), kFloats, &sum[x]);
+    }
+}
+
+/// Halves go up, as in OpenCV and Pillow. Halving a picture makes many of them.
+HWY_INLINE Floats roundLevel(Floats level)
+{
+    return hn::Floor(hn::Add(level, all(0.5f)));
+}
+
+void toLevels(std::span<float> values, bool rounds)
+{
+    for (size_t x = 0; x < values.size(); x += kLanes) {
+        const Floats value = clampLevel(hn::LoadU(kFloats, &values[x]));
+        hn::StoreU(rounds ? roundLevel(value) : value, kFloats, &values[x]);
+    }
+}
+
 /// One channel of a line of the tensor.
 struct Channel {
     const float *first;
@@ -213,9 +268,8 @@ struct Channel {
     {
         Floats value =
             mix(hn::LoadU(kFloats, first + x), hn::LoadU(kFloats, second + x), all(weight));
-        // Halves go up, as in OpenCV and Pillow. Halving a picture makes many of them.
         if (rounds)
-            value = hn::Floor(hn::Add(value, all(0.5f)));
+            value = roundLevel(value);
         return hn::MulAdd(value, all(gain), all(bias));
     }
 };
@@ -290,6 +344,9 @@ namespace onnxinfer::vision::convert {
 
 HWY_EXPORT(shuffleRow);
 HWY_EXPORT(resizeRow);
+HWY_EXPORT(filterRow);
+HWY_EXPORT(addRow);
+HWY_EXPORT(toLevels);
 HWY_EXPORT(blendRows);
 HWY_EXPORT(storeAs);
 
@@ -302,6 +359,21 @@ void resizeRow(const TapRow &taps, const ColorTransform &color,
                const std::array<float *, 3> &planes)
 {
     HWY_DYNAMIC_DISPATCH(resizeRow)(taps, color, planes);
+}
+
+void filterRow(const FilterTable &table, std::span<const float *const> planes, std::span<float> out)
+{
+    HWY_DYNAMIC_DISPATCH(filterRow)(table, planes, out);
+}
+
+void addRow(const float *row, float weight, std::span<float> sum)
+{
+    HWY_DYNAMIC_DISPATCH(addRow)(row, weight, sum);
+}
+
+void toLevels(std::span<float> values, bool rounds)
+{
+    HWY_DYNAMIC_DISPATCH(toLevels)(values, rounds);
 }
 
 void blendRows(const LineRecipe &recipe, const std::array<const float *, 3> &first,

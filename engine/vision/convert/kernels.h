@@ -10,6 +10,11 @@ namespace onnxinfer::vision::convert {
 /// Tables and row buffers are padded to this many pixels: the floats in the widest vector.
 constexpr int kMaxLanes = 16;
 
+constexpr int paddedTo(int lanes, int count)
+{
+    return (count + lanes - 1) / lanes * lanes;
+}
+
 /// Fills the table's lanes from `row`, which is at least a window long.
 void shuffleRow(const ShuffleTable &table, const uint8_t *row, uint32_t *lanes);
 
@@ -48,6 +53,33 @@ struct ColorTransform {
 /// Converts the taps, and only then interpolates between them, since clamping is not linear.
 void resizeRow(const TapRow &taps, const ColorTransform &color,
                const std::array<float *, 3> &planes);
+
+/// For each pixel of a resized row, the pixels that it is a weighted sum of.
+struct FilterTable {
+    /// Wider vectors would be mostly padding, and take longer to sum.
+    static constexpr int kTapLanes = 8;
+
+    struct Window {
+        int first = 0;
+        int end = 0;
+    };
+
+    std::vector<Window> windows;
+    /// The widest window, padded to kTapLanes. As many pixels are read for each.
+    int taps = 0;
+    /// [window][tap].
+    std::vector<float> weights;
+};
+
+/// Resizes one plane or three into equal parts of `out`.
+void filterRow(const FilterTable &table, std::span<const float *const> planes,
+               std::span<float> out);
+
+/// `sum` is padded to kMaxLanes.
+void addRow(const float *row, float weight, std::span<float> sum);
+
+/// Clamps to 0..255, and may round. `values` are padded to kMaxLanes.
+void toLevels(std::span<float> values, bool rounds);
 
 /// Pixel values -> a model's numbers.
 struct LineRecipe {

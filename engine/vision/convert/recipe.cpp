@@ -5,8 +5,20 @@
 #include <cmath>
 
 namespace onnxinfer::vision::convert {
+namespace {
 
-void requireConvertible(const Frame &frame, const Rect &region, const ImageFormat &format)
+void requireInside(const Frame &frame, const Rect &region)
+{
+    require(region.x >= 0 && region.y >= 0 && region.width > 0 && region.height > 0 &&
+                region.width <= frame.width - region.x && region.height <= frame.height - region.y,
+            "the region of {}x{} at ({}, {}) is empty or not inside the {}x{} frame", region.width,
+            region.height, region.x, region.y, frame.width, frame.height);
+}
+
+} // namespace
+
+void requireConvertible(const Frame &frame, const Rect &region, const Margin &margin,
+                        const ImageFormat &format)
 {
     require(frame.depth == 8 ||
                 (frame.depth > 8 && frame.shift >= 0 && frame.depth + frame.shift <= 16),
@@ -14,10 +26,9 @@ void requireConvertible(const Frame &frame, const Rect &region, const ImageForma
             frame.depth, frame.shift);
     require(std::isnormal(frame.pixelAspect) && frame.pixelAspect > 0,
             "a frame's pixel aspect ratio must be positive, not {}", frame.pixelAspect);
-    require(region.x >= 0 && region.y >= 0 && region.width > 0 && region.height > 0 &&
-                region.width <= frame.width - region.x && region.height <= frame.height - region.y,
-            "the region of {}x{} at ({}, {}) is empty or not inside the {}x{} frame", region.width,
-            region.height, region.x, region.y, frame.width, frame.height);
+    requireInside(frame, region);
+    if (margin.applies())
+        requireInside(frame, margin.bounds);
     require(format.width > 0 && format.height > 0, "cannot convert a frame to {}x{} pixels",
             format.width, format.height);
     require(format.channels == 1 || format.channels == 3,

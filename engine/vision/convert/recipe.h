@@ -6,7 +6,8 @@
 
 namespace onnxinfer::vision::convert {
 
-void requireConvertible(const Frame &frame, const Rect &region, const ImageFormat &format);
+void requireConvertible(const Frame &frame, const Rect &region, const Margin &margin,
+                        const ImageFormat &format);
 
 /// For lines of `pixels`. Throws unless the normalisation gives finite values.
 LineRecipe lineRecipe(const Frame &frame, const Preprocessing &preprocessing,

@@ -13,6 +13,9 @@ public:
     /// `frame` must outlive the reads.
     void start(const Frame &frame, const Axis &columns, ColorOrder order);
 
+    /// How many of a row's planes differ.
+    int planes() const { return color_.luma ? 1 : 3; }
+
     /// The two rows, valid until the next call. One that the last call gave is not read again.
     std::pair<Row, Row> read(const Taps &rows);
 

@@ -46,7 +46,7 @@ void TapFetcher::start(const Frame &frame, const Axis &columns)
 
 void TapFetcher::buildTables()
 {
-    const int padded = (columns_.count + kMaxLanes - 1) / kMaxLanes * kMaxLanes;
+    const int padded = paddedTo(kMaxLanes, columns_.count);
     taps_.resize(padded);
     weights_.resize(padded);
     lanes_.resize(padded);
