@@ -61,11 +61,14 @@ vision::InputChoice choosePicture(const PictureSetup &setup, ModelOptions &optio
         const vision::ImageFormat format = model.image().formatOf(given->second);
         std::tie(width, height) = std::tie(format.width, format.height);
     }
+    const Settings &stated = setup.settings();
+    const bool isSized = stated.has("width") || stated.has("short-side") || stated.has("long-side");
     if (model.image().hasFreeSize() &&
-        (isGiven || (width % vision::kUsualSizeStep != 0 && !setup.settings().has("width"))))
+        (isGiven || (width % vision::kUsualSizeStep != 0 && !isSized)))
         options.settings =
             options.settings.over({fmt::format("width={} height={}", width, height), kUserSource});
-    return setup.inputFor(options.settings.over(setup.settings()), {double(width), double(height)});
+    return setup.inputFor(vision::overWeaker(options.settings, stated),
+                          {double(width), double(height)});
 }
 
 /// Returns the decoder's defaults. That none fits is no problem, unless the user asked for results.
@@ -157,7 +160,8 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
 
     Settings settings = configured.settings;
     if (setup && picture) {
-        settings = options.settings.over(setup->settings()).over({picture->defaults, kGuessSource});
+        settings = vision::overWeaker(options.settings, setup->settings())
+                       .over({picture->defaults, kGuessSource});
         settings = settings.over(addDecoder(report, setup->describe(*picture), settings));
         report["launch"] = videoLaunchLine(model, options.settings, report.value("decoder", ""));
     } else {

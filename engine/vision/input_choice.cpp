@@ -2,35 +2,33 @@
 
 #include "engine/base/error.h"
 
-#include <cmath>
-
 namespace onnxinfer::vision {
 namespace {
 
-constexpr double kLongestSide = 1 << 24;
-
-constexpr double kLongestCropSide = 4096;
-
-/// With its free sides in the picture's proportions, each as `roundUp` has it.
-Shape shapeFollowing(const ImageInput &image, PictureSize picture, const auto &roundUp)
+PictureSize declaredSize(const ImageInput &image)
 {
-    const auto width = double(image.width());
-    const auto height = double(image.height());
-    const double zoom = width > 0    ? width / picture.width
-                        : height > 0 ? height / picture.height
-                                     : 1;
-    const auto side = [&](double natural) {
-        return int(std::min(roundUp(std::max(std::round(natural * zoom), 1.0)), kLongestSide));
-    };
-    return image.shapeFor(side(picture.width), side(picture.height));
+    return {double(image.width()), double(image.height())};
 }
 
-/// 32, 64, 96, 128, 192, 256, 384 and so on.
-double coarseSide(double length)
+Shape shapeAt(const ImageInput &image, PictureSize size)
 {
-    const double step =
-        std::max<double>(std::exp2(std::floor(std::log2(length)) - 1), kUsualSizeStep);
-    return std::min(std::ceil(length / step) * step, kLongestCropSide);
+    return image.shapeFor(int(size.width), int(size.height));
+}
+
+/// `sized` is `image` with the settings' width and height.
+void requireRoomForSides(const Sides &sides, const ImageInput &image, const ImageInput &sized)
+{
+    const bool isFree = sized.width() == kFreeAxis && sized.height() == kFreeAxis;
+    const bool refusesShorter = sides.shorter && !isFree;
+    if (!refusesShorter && (!sides.longer || sized.hasFreeSize()))
+        return;
+    const char *property = refusesShorter ? "short-side" : "long-side";
+    require(sized.width() == image.width() && sized.height() == image.height(),
+            "{} sets the size, and so does width or height; leave one or the other unset",
+            property);
+    fail("{} is for a model of free size, but this one takes {}; leave it unset, or export the "
+         "model with a free size",
+         property, toString(image.declared()));
 }
 
 std::array<float, 3> perChannel(std::string_view property, const std::vector<float> &values,
@@ -55,6 +53,8 @@ void choosePreprocessing(const InputSettings &settings, InputChoice &choice)
     Preprocessing &steps = choice.preprocessing;
     steps.order = settings.order.value_or(channels == 1 ? ColorOrder::Gray : steps.order);
     steps.fit = settings.fit.value_or(steps.fit);
+    steps.cropFraction = settings.cropFraction.value_or(steps.cropFraction);
+    steps.resize = settings.resize.value_or(steps.resize);
     steps.padValue = settings.padValue.value_or(steps.padValue);
     steps.scale = settings.scale.value_or(floats ? steps.scale : 1);
     steps.mean = perChannel("mean", settings.mean, channels, centre);
@@ -81,7 +81,9 @@ InputChoice InputChoice::forCrop(PictureSize crop) const
 {
     InputChoice choice = *this;
     if (elastic) {
-        choice.tensor.type.shape = shapeFollowing(*elastic, crop, coarseSide);
+        const PictureSize enlarged{crop.width * regionMargin, crop.height * regionMargin};
+        choice.tensor.type.shape =
+            shapeAt(*elastic, sizeForCrop(enlarged, declaredSize(*elastic), sides));
         choice.format = elastic->formatOf(choice.tensor.type.shape, layout);
     }
     return choice;
@@ -116,14 +118,20 @@ InputChoice chooseInput(std::span<const TensorInfo> inputs, Layout layout,
             "free one",
             toString(inputs), image->batch());
 
-    InputChoice choice{.tensor = inputs[0], .layout = layout};
+    InputChoice choice{.tensor = inputs[0],
+                       .layout = layout,
+                       .sides = settings.sides,
+                       .regionMargin = settings.regionMargin.value_or(1)};
     Shape &shape = choice.tensor.type.shape;
     shape = image->shapeFor(settings.width.value_or(kFreeAxis), settings.height.value_or(kFreeAxis),
                             settings.order == ColorOrder::Gray ? 1 : 3);
-    if (!isConcrete(shape)) {
-        choice.elastic.emplace(choice.tensor.type, image->isInterleaved());
-        shape = shapeFollowing(*choice.elastic, picture,
-                               [&](double side) { return std::ceil(side / sizeStep) * sizeStep; });
+    const ImageInput sized(choice.tensor.type, image->isInterleaved());
+    if (settings.insistsOnSides)
+        requireRoomForSides(settings.sides, *image, sized);
+    if (sized.hasFreeSize()) {
+        choice.elastic = sized;
+        shape =
+            shapeAt(sized, sizeForFrame(picture, declaredSize(sized), settings.sides, sizeStep));
     }
     choice.format = image->formatOf(shape, layout);
 

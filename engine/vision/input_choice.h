@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/vision/image_input.h"
+#include "engine/vision/picture_size.h"
 
 namespace onnxinfer::vision {
 
@@ -13,15 +14,16 @@ struct InputSettings {
     std::vector<float> mean;
     std::vector<float> deviation;
     std::optional<Fit> fit;
+    std::optional<float> cropFraction;
+    std::optional<Resize> resize;
     std::optional<float> padValue;
     std::optional<int> width;
     std::optional<int> height;
-};
-
-/// A picture's size when it is upright and its pixels are square.
-struct PictureSize {
-    double width = 0;
-    double height = 0;
+    Sides sides;
+    /// Whether they are the user's own, which are refused where they cannot apply. A model's files
+    /// state them also for an export of fixed size.
+    bool insistsOnSides = false;
+    std::optional<float> regionMargin;
 };
 
 struct InputChoice {
@@ -33,18 +35,18 @@ struct InputChoice {
     std::string defaults;
     /// Set if a side follows the picture: the input with only such sides free.
     std::optional<ImageInput> elastic;
+    Sides sides;
+    /// What an object's box is enlarged by.
+    float regionMargin = 1;
 
-    /// For a crop, which an elastic tensor follows in coarse steps, so that few plans serve all.
+    /// For an object of this size, which an elastic tensor follows as in sizeForCrop().
     InputChoice forCrop(PictureSize crop) const;
     /// The same numbers in Layout::Quantised.
     InputChoice inSteps(Steps steps) const;
 };
 
-/// Most networks halve their maps five times, so their free sizes must be multiples of this.
-constexpr int kUsualSizeStep = 32;
-
-/// A side that neither the model nor the settings fix follows `picture`, rounded up to a multiple
-/// of `sizeStep`. Throws if `inputs` are not one picture, or the settings contradict them.
+/// A side that neither the model nor the settings fix follows `picture` as in sizeForFrame().
+/// Throws if `inputs` are not one picture, or the settings contradict them.
 InputChoice chooseInput(std::span<const TensorInfo> inputs, Layout layout,
                         const InputSettings &settings, PictureSize picture, int sizeStep);
 

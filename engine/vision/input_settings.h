@@ -13,11 +13,16 @@ struct ModelSettings {
     /// By its metadata and its family.
     Settings implied;
 
-    /// The user's settings, then the .modelinfo's, then the implied ones.
+    /// The user's settings, then the .modelinfo's, then the implied ones. `user` may hold the
+    /// .modelinfo's already.
     Settings under(const Settings &user) const;
 };
 
-/// Like Settings::over(), except that an implied scale, mean and std stand or fall together: they
+/// Like Settings::over(), but a size or a fit that `stronger` states in one way leaves out what
+/// `weaker` states of it in another, as short-side does a width, and fit=stretch a crop-fraction.
+Settings overWeaker(const Settings &stronger, const Settings &weaker);
+
+/// Like overWeaker(), and an implied scale, mean and std stand or fall together: they
 /// would not suit a mean that someone has stated in other units.
 Settings overImplied(const Settings &stated, const Settings &implied);
 

@@ -12,6 +12,7 @@ vision_sources = files(
   'geometry.cpp',
   'image_input.cpp',
   'input_choice.cpp',
+  'picture_size.cpp',
   'turned_crop.cpp',
 )
 

@@ -157,6 +157,7 @@ PictureLayout PictureDecoder::prepare(const Frame &frame, const Rect &region,
     const ImageFormat &output = state.tensors.output;
     InputSettings anySize = settings;
     anySize.width = anySize.height = std::nullopt;
+    anySize.sides = {};
     const InputChoice input = chooseInput({&state.tensors.input, 1}, Layout::Model, anySize,
                                           {double(state.inputWidth), double(state.inputHeight)}, 1);
     // Integers that come from floats have no room for their range.

@@ -241,6 +241,8 @@ private:
         if (stream_->settings.region == RegionKind::Frame) {
             if (!stream_->settings.regionLabels.empty())
                 warnOnce("region-labels has no effect; set region=objects too");
+            if (stream_->settings.user->has("region-margin"))
+                warnOnce("region-margin has no effect; set region=objects too");
             return std::vector<Region>{{visible}};
         }
         const auto results = source.results();

@@ -47,8 +47,8 @@ Payload outline(std::shared_ptr<const SourceFrame> source, std::span<const Regio
     payload.items.reserve(regions.size());
     for (const Region &region : regions) {
         const TensorType type = inputFor(region, *payload.source, input).tensor.type;
-        payload.items.push_back({appendSlots({&type, 1}, size), region.objectId, region.turned});
-        payload.items.back().mapping.region = region.rect;
+        payload.items.push_back(
+            {appendSlots({&type, 1}, size), region.objectId, region.turned, {}, region.rect});
     }
     requireFrameBufferWithinLimit(size);
     return payload;
@@ -70,7 +70,7 @@ std::vector<Region> regionsOf(const Payload &payload)
 {
     std::vector<Region> regions(payload.items.size());
     std::ranges::transform(payload.items, regions.begin(), [](const Item &item) {
-        return Region{item.mapping.region, item.objectId, item.turned};
+        return Region{item.rect, item.objectId, item.turned};
     });
     return regions;
 }
@@ -139,9 +139,9 @@ void FrameConverter::convertInto(std::byte *tensors, const SourceFrame &source,
         std::byte *destination = tensors + offset;
         items[i].mapping =
             turned ? turnedCropper_.convert(pixels, region, {toStored(turned->box), turned->angle},
-                                            orientation, preprocessing, format, destination)
+                                            orientation, preprocessing, format, destination, margin)
                    : converter_.convert(pixels, region, orientation, preprocessing, format,
-                                        destination);
+                                        destination, margin);
     }
 }
 
@@ -188,7 +188,7 @@ BufferPtr FrameConverter::convert(std::shared_ptr<const SourceFrame> source,
         return labelled(BufferPtr(gst_buffer_new()), std::move(payload));
 
     const SourceFrame &frame = *payload.source;
-    const vision::Rect picture = frameWindow(frame.info, frame.buffer.get()).picture;
+    const auto [picture, visible] = frameWindow(frame.info, frame.buffer.get());
     std::vector<gpu::Crop> crops(regions.size());
     for (size_t i = 0; i < regions.size(); ++i) {
         const vision::InputChoice own = inputFor(regions[i], frame, input);
@@ -197,16 +197,18 @@ BufferPtr FrameConverter::convert(std::shared_ptr<const SourceFrame> source,
                     frame.orientation,
                     own.preprocessing,
                     own.format,
-                    payload.items[i].slots[0].offset};
+                    payload.items[i].slots[0].offset,
+                    {regions[i].objectId ? own.regionMargin : 1, visible}};
     }
     BufferPtr tensors =
         onDevice_ ? wrapDeviceTensors(convertOnGpu(frame, crops, payload.items), totalBytes(crops))
                   : convertOnCpu(frame, crops, payload.items);
     const vision::Affine toPicture = pictureToStored(frame).inverse();
-    for (size_t i = 0; i < regions.size(); ++i) {
-        vision::Mapping &mapping = payload.items[i].mapping;
+    for (Item &item : payload.items) {
+        vision::Mapping &mapping = item.mapping;
         mapping.toFrame = toPicture(mapping.toFrame);
-        mapping.region = regions[i].rect;
+        mapping.region.x -= picture.x;
+        mapping.region.y -= picture.y;
     }
     return labelled(std::move(tensors), std::move(payload));
 }

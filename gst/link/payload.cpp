@@ -83,9 +83,8 @@ void keepItems(BufferPtr &tensors, int first, int count)
     tensors = makeWritable(std::move(tensors));
     std::vector<Item> &items = PayloadMeta::ensure(tensors.get()).items;
     // A detector lists them by score, which would give another order in each frame.
-    std::ranges::sort(items, {}, [](const Item &item) {
-        return std::pair(item.mapping.region.x, item.mapping.region.y);
-    });
+    std::ranges::sort(items, {},
+                      [](const Item &item) { return std::pair(item.rect.x, item.rect.y); });
     std::ranges::rotate(items, items.begin() + first);
     items.resize(count);
 }

@@ -54,6 +54,8 @@ struct Item {
     std::optional<vision::TurnedBox> turned;
     /// To the picture that the source's caps describe.
     vision::Mapping mapping;
+    /// The pixels that were asked for, which a margin makes fewer or more than the mapping's.
+    vision::Rect rect;
 
     std::vector<TensorType> types() const;
 };
@@ -65,8 +67,7 @@ struct Payload {
     std::shared_ptr<const SourceFrame> source;
     /// How they were made from it. Null if a model has made them.
     std::shared_ptr<const vision::InputChoice> recipe;
-    /// They have not been made yet, and may never be needed. Of a mapping, only the region is
-    /// known.
+    /// They have not been made yet, and may never be needed. The items have no mappings.
     bool isDeferred = false;
 };
 

@@ -124,6 +124,23 @@ TEST_F(PictureCommand, ExplainWritesWhatTheModelSawAndFound)
     EXPECT_EQ(Json::parse(read("seen/result.json"))["classes"][0]["label"], "warm");
 }
 
+TEST_F(PictureCommand, AShortSideOverrulesTheWidthOfAModelInfo)
+{
+    ModelBuilder()
+        .input("x", {DataType::Float32, {1, 3, kFreeAxis, kFreeAxis}})
+        .node("Relu", {"x"}, {"y"})
+        .output("y")
+        .save(folder.path() / "free.onnx");
+    folder.write("free.modelinfo", "[onnxinfer]\nwidth=8\nheight=8\n");
+    savePicture();
+    expectWords(succeed("check free.onnx --short-side 28"), {"planned as [1,3,28,28]"});
+    succeed("explain free.onnx flag.png --out seen --short-side 28");
+    EXPECT_EQ(tools::readPicture(folder.path() / "seen/result.png").width, 56);
+
+    saveClassifier();
+    expectFailure(1, "check warmth.onnx --short-side 28", {"short-side", "free size"});
+}
+
 TEST_F(PictureCommand, ExplainFindsTheColourOrderAndRangeThatWork)
 {
     saveClassifier();

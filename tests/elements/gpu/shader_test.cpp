@@ -9,6 +9,7 @@ namespace {
 using namespace ::testing;
 using vision::Fit;
 using vision::Orientation;
+using vision::Resize;
 
 constexpr vision::Rect kWhole{0, 0, 37, 23};
 
@@ -126,6 +127,47 @@ TEST_F(Shader, FitsAndTurnsACropOfPixelsThatAreNotSquare)
                                           {.fit = Fit(fit), .padValue = 7, .scale = 1},
                                           {.width = 45, .height = 14}));
         }
+    }
+}
+
+TEST_F(Shader, AntialiasesWhileItShrinksOneWayAndEnlargesTheOther)
+{
+    for (const auto &[name, resize] : {std::pair{"bilinear", Resize::BilinearAntialias},
+                                       std::pair{"bicubic", Resize::BicubicAntialias}}) {
+        for (int direction = 0; direction < 8; ++direction) {
+            const Fit fit = direction % 3 == 0 ? Fit::Crop : Fit::Stretch;
+            const std::string properties = fmt::format(
+                "scale=1 width=10 height=41 resize={}-antialias video-direction={} {}", name,
+                direction, fit == Fit::Crop ? "crop-fraction=0.8" : "fit=stretch");
+            SCOPED_TRACE(properties);
+            Conversion conversion("format=NV12,colorimetry=bt601", properties);
+            conversion.plain.frame.fullRange = false;
+            expectWithinALevel(conversion.values(),
+                               test::referenceConversion(
+                                   conversion.plain.frame, kWhole, Orientation(direction),
+                                   {.fit = fit, .cropFraction = 0.8f, .resize = resize, .scale = 1},
+                                   {.width = 10, .height = 41}));
+        }
+    }
+}
+
+TEST_F(Shader, ShowsAMarginAndPadsBeyondTheFrame)
+{
+    constexpr vision::Rect box{1, 9, 10, 13};
+    for (const auto &[name, resize] : {std::pair{"bilinear", Resize::Bilinear},
+                                       std::pair{"bicubic-antialias", Resize::BicubicAntialias}}) {
+        const Conversion conversion(
+            "format=RGB",
+            fmt::format("region=objects region-margin=1.5 scale=1 video-direction=180 resize={}",
+                        name),
+            ",shapes=<<1,3,11,17>>");
+        gst_buffer_add_video_region_of_interest_meta(conversion.frame.get(), "thing", box.x, box.y,
+                                                     box.width, box.height);
+        expectWithinALevel(conversion.values(),
+                           test::referenceConversion(conversion.plain.frame, box,
+                                                     Orientation::Rotate180,
+                                                     {.resize = resize, .scale = 1},
+                                                     {.width = 17, .height = 11}, {1.5f, kWhole}));
     }
 }
 

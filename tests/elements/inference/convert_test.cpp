@@ -111,6 +111,39 @@ TEST(TensorConvert, ReadsOnlyWhatACropMetaLeaves)
                 ElementsAre(20, 20, 40, 40));
 }
 
+TEST(TensorConvert, ResizesAndCropsAsItIsTold)
+{
+    const std::string caps = rgbCaps(kWidth, kHeight);
+    const GstVideoInfo info = parseVideoCaps(CapsPtr(gst_caps_from_string(caps.c_str())).get());
+    BufferPtr frame = noiseFrame(info);
+    const auto expected =
+        test::referenceConversion(UnpackedFrame(info, frame.get()).frame, {0, 0, kWidth, kHeight},
+                                  vision::Orientation::Identity,
+                                  {.fit = vision::Fit::Crop,
+                                   .cropFraction = 0.75f,
+                                   .resize = vision::Resize::BicubicAntialias,
+                                   .scale = 1},
+                                  {.width = 14, .height = 9});
+    const auto harness =
+        converter("scale=1 short-side=9 crop-fraction=0.75 resize=bicubic-antialias", caps);
+    EXPECT_THAT(valuesOf<float>(convert(harness, std::move(frame)).get()),
+                Pointwise(FloatNear(1.01f), expected));
+}
+
+TEST(TensorConvert, GivesOnlyObjectsAMargin)
+{
+    const auto seen = [](const std::string &region) {
+        BufferPtr frame = fourPixels();
+        gst_buffer_add_video_region_of_interest_meta(frame.get(), "thing", 1, 1, 1, 1);
+        const auto harness = converter(
+            "color-order=gray scale=1 pad-value=7 region-margin=3 " + region, kFourPixelCaps);
+        return valuesOf<float>(convert(harness, std::move(frame)).get());
+    };
+    EXPECT_THAT(seen("region=objects width=3 height=3"),
+                ElementsAre(10, 20, 7, 30, 40, 7, 7, 7, 7));
+    EXPECT_THAT(seen("region=frame"), ElementsAre(10, 20, 30, 40));
+}
+
 TEST(TensorConvert, MakesTheTypeAndLayoutThatCapsAskFor)
 {
     const auto harness = converter("fit=stretch", rgbCaps(4, 4),

@@ -155,6 +155,18 @@ TEST_F(Cascade, GoesToAnyDepth)
     EXPECT_EQ(column(objects, "/classes/0/class_id"), "[null, null, 0, null]"_json);
 }
 
+TEST_F(Cascade, FindsThingsInTheMarginAroundAnObject)
+{
+    Pipeline pipeline(fmt::format(
+        "{} ! {} ! {} ! {}", testVideo(1), quarters("", "one\ntwo"),
+        quarters("region=objects region-labels=one region-margin=1.5", "three\nfour"), kJsonSink));
+    const Json lines = pipeline.run();
+    ASSERT_EQ(lines.size(), 1) << PrintToString(pipeline.errors);
+    // The crop is 96x72 at (-16, -12), and only the frame's edge cuts what is found in it.
+    EXPECT_EQ(column(lines[0]["objects"], "/w"), "[64, 64, 32, 48]"_json);
+    EXPECT_EQ(column(lines[0]["objects"], "/x"), "[0, 64, 0, 32]"_json);
+}
+
 TEST_F(Cascade, TwoModelsOnWholeFramesKeepBothResults)
 {
     Pipeline pipeline(fmt::format("{} ! {} ! {} ! {}", testVideo(1), quarters("", "one\ntwo"),
