@@ -58,6 +58,7 @@ highway_sse4_dep = declare_dependency(
 highway_options = ['unity=off']
 glib_dep = dependency('glib-2.0', include_type: 'system')
 json_dep = dependency('nlohmann_json', include_type: 'system')
+protobuf_dep = dependency('protobuf', include_type: 'system')
 threads_dep = dependency('threads')
 
 subdir('engine')

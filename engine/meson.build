@@ -3,10 +3,10 @@ subdir('settings')
 subdir('vision')
 subdir('drawing')
 
-# Only the file reader sees protobuf.
+# Only the file reader sees ONNX's messages.
 onnx_proto_dep = declare_dependency(
   compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
-  dependencies: [cpp.find_library('onnx_proto'), dependency('protobuf', include_type: 'system')])
+  dependencies: [cpp.find_library('onnx_proto'), protobuf_dep])
 
 engine_sources = files(
   'graph/graph.cpp',

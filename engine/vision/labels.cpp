@@ -1,11 +1,12 @@
 #include "engine/vision/labels.h"
 
 #include "engine/base/edit_distance.h"
-#include "engine/base/error.h"
 #include "engine/base/file.h"
 #include "engine/settings/statement.h"
-
-#include <glib.h>
+#include "engine/vision/documents/document.h"
+#include "engine/vision/documents/pattern.h"
+#include "engine/vision/label_files/forms.h"
+#include "engine/vision/metadata.h"
 
 #include <algorithm>
 #include <set>
@@ -13,11 +14,9 @@
 namespace onnxinfer::vision {
 namespace {
 
-/// ImageNet-21k's names take a sixth of this.
-constexpr size_t kMaxLabelsBytes = size_t{4} << 20;
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+using label_files::Names;
 
-/// Whether this is the alphabet of a text reader, in which a space is a class like any other.
+/// Whether this is the alphabet of a text reader, in which any sign is a class like any other.
 bool isCharacterList(const std::vector<std::string_view> &lines)
 {
     int balance = 0;
@@ -28,45 +27,84 @@ bool isCharacterList(const std::vector<std::string_view> &lines)
     return balance > 0;
 }
 
-} // namespace
-
-std::vector<std::string_view> splitLines(std::string_view text)
+Names readPlainLabels(const std::string &text)
 {
-    std::vector<std::string_view> lines;
-    while (!text.empty()) {
-        lines.push_back(text.substr(0, text.find_first_of("\r\n")));
-        text.remove_prefix(lines.back().size());
-        text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(text.size(), 1));
+    static const Pattern heading(R"(\A#+ +\S.*\n(?:(?:#.*|[ \t]*)\n)*+)");
+    // A number or a header before a delimiter, or DeepStream's one line.
+    static const Pattern table(R"re((?ix)\A\s*+ (?: "?\d+"? [,;] \D
+                                                  | "?(?:class.?)?(?:id|idx|index)"? [,;\t]
+                                                  | [^;\n]*+ ; .*+ \s*+\z ))re");
+
+    const std::vector<std::string_view> lines = splitLines(text);
+    if (isCharacterList(lines)) {
+        Names characters;
+        for (const std::string_view line : lines)
+            characters.emplace_back(line == " " ? line : trim(line));
+        return characters;
     }
-    return lines;
+    const auto comments = heading.find(text);
+    const std::string rest = text.substr(comments.empty() ? 0 : comments[0].size());
+    return table.isIn(rest) ? label_files::readTable(rest) : label_files::readLines(rest);
 }
+
+Names readPythonLabels(const std::string &text)
+{
+    Names names = namesInLiteral(text);
+    require(!names.empty(), "it begins as a list or a dictionary of Python's, but is not one of "
+                            "names; look for a missing quote or bracket");
+    return names;
+}
+
+struct LabelForm {
+    /// Matches the file's extension, or else `content` does its text, since many are called .txt.
+    const char *extension;
+    const char *content;
+    Names (*read)(const std::string &text);
+};
+
+constexpr LabelForm kLabelForms[] = {
+    {nullptr, R"(\A\s*+(?:\{\s*+\d+ *:|[[(]\s*+'.))", readPythonLabels},
+    {R"(^\.json$)", R"(\A\s*+(?:\[\s*+)?[[{]\s*+".)",
+     [](const std::string &text) { return label_files::readTree(parseJson(text)); }},
+    // Python's dictionaries from names to numbers are YAML too.
+    {R"(^\.ya?ml$)", R"((?m)^names *:|\A\s*+\{\s*+'.)",
+     [](const std::string &text) { return label_files::readTree(parseYaml(text)); }},
+    {R"(^\.pbtxt$)", R"((?m)^ *+item[ :\n]*+\{)", label_files::readLabelMap},
+    {R"(^\.[ct]sv$)", nullptr, label_files::readTable},
+};
+
+Names labelsIn(const std::string &text, const std::string &extension)
+{
+    const auto matches = [](const char *expression, const std::string &subject) {
+        return expression && Pattern(expression).isIn(subject);
+    };
+    for (const LabelForm &form : kLabelForms) {
+        if (matches(form.extension, extension) || matches(form.content, text))
+            return form.read(text);
+    }
+    return readPlainLabels(text);
+}
+
+} // namespace
 
 std::vector<std::string> readLabels(const std::filesystem::path &file)
 {
-    const std::string contents = readFile(file, "labels file", kMaxLabelsBytes);
-    std::string_view text = contents;
-    if (text.starts_with(kByteOrderMark))
-        text.remove_prefix(kByteOrderMark.size());
-
-    const std::vector<std::string_view> lines = splitLines(text);
-    for (size_t i = 0; i < lines.size(); ++i) {
-        require(g_utf8_validate_len(lines[i].data(), lines[i].size(), nullptr),
-                "line {} of the labels file '{}' is not UTF-8 text; save the file as UTF-8, with "
-                "one name a line",
-                i + 1, file.string());
-    }
-
-    const bool keepSpace = isCharacterList(lines);
-    std::vector<std::string> labels;
-    labels.reserve(lines.size());
-    for (const std::string_view line : lines)
-        labels.emplace_back(keepSpace && line == " " ? line : trim(line));
+    const std::string bytes = readFile(file, "labels file", kMaxTextBytes);
+    Names labels = withContext(fmt::format("cannot use the labels file '{}'", file.string()), [&] {
+        return labelsIn(decodeText(bytes), inLowerCase(file.extension().string()));
+    });
     while (!labels.empty() && labels.back().empty())
         labels.pop_back();
     require(!labels.empty(),
             "the labels file '{}' has no names; write one a line, beginning with class 0",
             file.string());
     return labels;
+}
+
+bool namesNothing(const std::string &label)
+{
+    static const Pattern nothing(R"((?i)^_*(background|bg|unlabell?ed|void|n/a|\?*)_*$)");
+    return nothing.isIn(label);
 }
 
 bool selects(const std::string &wanted, const std::string &label)

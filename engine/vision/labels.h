@@ -1,6 +1,8 @@
 // Class names, from a file or a property.
 #pragma once
 
+#include "engine/vision/documents/text.h"
+
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -8,11 +10,12 @@
 
 namespace onnxinfer::vision {
 
-/// Reads one UTF-8 name a line; the first line is class 0. Throws if there is none.
+/// Each name at its class's number, from a file of any form in docs/labels.md. Throws if it has
+/// none, or is damaged or ambiguous.
 std::vector<std::string> readLabels(const std::filesystem::path &file);
 
-/// A line ends with LF, CRLF, CR or the text.
-std::vector<std::string_view> splitLines(std::string_view text);
+/// Whether it stands for a background or an unused number, as "__background__" and "N/A" do.
+bool namesNothing(const std::string &label);
 
 /// Whether an item of keep-labels or region-labels means this label.
 bool selects(const std::string &wanted, const std::string &label);

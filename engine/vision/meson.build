@@ -42,7 +42,6 @@ vision_sources += files(
   'decoders/ultraface.cpp',
   'decoders/yolox.cpp',
   'decoders/yunet.cpp',
-  'labels.cpp',
   'mask.cpp',
   'picture_decoder.cpp',
   'results.cpp',
@@ -85,6 +84,19 @@ vision_sources += files(
   'decoders/yolov8_seg.cpp',
 )
 
+# Labels, and the formats that they come in.
+vision_sources += files(
+  'documents/document.cpp',
+  'documents/text.cpp',
+  'label_files/label_map.cpp',
+  'label_files/lines.cpp',
+  'label_files/numbering.cpp',
+  'label_files/table.cpp',
+  'label_files/tree.cpp',
+  'labels.cpp',
+)
+format_deps = [cpp.find_library('csv'), protobuf_dep, dependency('yaml-cpp', include_type: 'system')]
+
 # What a model says about itself.
 vision_sources += files(
   'input_settings.cpp',
@@ -99,7 +111,7 @@ opencv_dep = declare_dependency(
                  cpp.find_library('opencv_imgproc'), cpp.find_library('opencv_core')],
   compile_args: opencv_dep.found() ? [] : ['-isystem', sys_root / 'usr/include/opencv4'])
 
-vision_deps = [settings_dep, highway_dep, json_dep, opencv_dep, glib_dep]
+vision_deps = [settings_dep, highway_dep, json_dep, opencv_dep, glib_dep, format_deps]
 vision_simd_lib = static_library('onnxinfer-vision-simd', 'convert/kernels.cpp',
                                  dependencies: [base_dep, highway_dep],
                                  override_options: highway_options)

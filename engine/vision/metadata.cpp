@@ -148,11 +148,16 @@ std::vector<int> integersIn(std::string_view text)
     return numbers;
 }
 
+std::vector<std::string> namesInLiteral(std::string_view text)
+{
+    return NamesLiteral(text).read();
+}
+
 std::vector<std::string> labelsFromMetadata(const ModelFacts &facts)
 {
     for (const char *key : {"names", "id2label", "labels", "classes", "class_names"}) {
         if (const auto entry = facts.metadata.find(key); entry != facts.metadata.end()) {
-            if (auto names = NamesLiteral(entry->second).read(); !names.empty())
+            if (auto names = namesInLiteral(entry->second); !names.empty())
                 return names;
         }
     }

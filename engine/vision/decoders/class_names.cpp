@@ -35,25 +35,62 @@ std::vector<std::string> spreadOverCocoIds(std::vector<std::string> names)
     return spread;
 }
 
+/// Whether the gaps are those of COCO's ids, counted from 1 or from 0.
+bool hasCocosGaps(const std::vector<std::string> &names)
+{
+    const std::vector<std::string> coco = sparseCocoLabels();
+    return (std::ssize(names) == kCocoIds || std::ssize(names) == kCocoIds - 1) &&
+           std::equal(names.rbegin(), names.rend(), coco.rbegin(),
+                      [](const std::string &name, const std::string &known) {
+                          return namesNothing(name) == known.empty();
+                      });
+}
+
 /// `names` with one for each class, or nothing if they are not this model's.
 std::optional<std::vector<std::string>> fitted(std::vector<std::string> names, const Family &family,
                                                int classCount)
 {
     if (names.empty())
         return std::nullopt;
-    if (family.builtinLabels == LabelSet::Coco && std::ssize(names) == kCocoClasses &&
-        (classCount == kCocoIds || classCount == kCocoIds - 1)) {
+    if (std::ssize(names) == classCount || (family.holdsClassIds && classCount == 0))
+        return names;
+
+    const bool hasBackground =
+        family.hasBackground || (family.builtinLabels == LabelSet::ImageNet && classCount == 1001);
+    const bool mayBeCoco = family.builtinLabels == LabelSet::Coco;
+    const bool takesCocoIds = mayBeCoco && (classCount == kCocoIds || classCount == kCocoIds - 1);
+    // The list may count from 1, or from a background, where the model does not.
+    const auto hasOneBefore = [&](int count) {
+        return std::ssize(names) == count + 1 && namesNothing(names[0]);
+    };
+    if (mayBeCoco && hasCocosGaps(names))
+        std::erase_if(names, namesNothing);
+    else if ((!hasBackground && hasOneBefore(classCount)) ||
+             (takesCocoIds && hasOneBefore(kCocoClasses)))
+        names.erase(names.begin());
+
+    if (takesCocoIds && std::ssize(names) == kCocoClasses) {
         names = spreadOverCocoIds(std::move(names));
         // Some count the same ids from 0.
         names.erase(names.begin(), names.end() - classCount);
     }
-    const bool hasBackground =
-        family.hasBackground || (family.builtinLabels == LabelSet::ImageNet && classCount == 1001);
     if (hasBackground && std::ssize(names) == classCount - 1)
         names.emplace(names.begin());
-    if (std::ssize(names) != classCount && !family.holdsClassIds)
+    if (std::ssize(names) != classCount)
         return std::nullopt;
     return names;
+}
+
+/// For a model that puts out ids of an unknown number of classes: whether a last layer scores just
+/// the names after the first, which is none.
+bool scoresAllButFirst(const ModelDescription &model, const std::vector<std::string> &names)
+{
+    const auto hasWidth = [&](int64_t width) {
+        return std::ranges::any_of(model.profile->facts.headWidths,
+                                   [&](const auto &widths) { return widths.contains(width); });
+    };
+    return namesNothing(names[0]) && hasWidth(std::ssize(names) - 1) &&
+           !hasWidth(std::ssize(names));
 }
 
 std::vector<std::string> builtinNames(Family family, int classCount)
@@ -92,18 +129,24 @@ std::vector<std::string> classNames(const ModelDescription &model, const Family 
 {
     if (settings.labels.empty())
         return ownNames(model, family, classCount);
+    if (family.holdsClassIds && classCount == 0 && scoresAllButFirst(model, settings.labels))
+        classCount = int(settings.labels.size()) - 1;
     if (auto names = fitted(settings.labels, family, classCount))
         return std::move(*names);
 
     const auto count = std::ssize(settings.labels);
     const int named = family.hasBackground ? classCount - 1 : classCount;
-    fail("the labels file '{}' has {} {}, but the model '{}' has {} {}; use the list that the "
-         "model was trained with, one name a line, or leave labels-file unset{}",
-         settings.labelsFile, count, count == 1 ? "name" : "names", model.name, named,
-         named == 1 ? "class" : "classes",
+    const bool hasGaps = std::ranges::count(settings.labels, "") > 0;
+    fail("the labels file '{}' has {} {}{}, but the model '{}' has {} {}; use the list that the "
+         "model was trained with, or leave labels-file unset{}{}",
+         settings.labelsFile, count, count == 1 ? "name" : "names",
+         hasGaps ? ", counting its gaps" : "", model.name, named, named == 1 ? "class" : "classes",
          std::abs(count - classCount) == 1 && !family.label
              ? ". One of the two may count a background class first"
-             : "");
+             : "",
+         family.holdsClassIds ? ". If the model has another number, state class-count in its "
+                                ".modelinfo"
+                              : "");
 }
 
 std::vector<bool> keptClasses(const std::vector<std::string> &names,

@@ -73,8 +73,9 @@ Evidence classCountEvidence(const ModelDescription &model)
 
 int likelyClassCount(const ModelDescription &model)
 {
-    if (const auto stated = statedClassCount(model))
-        return *stated;
+    // The user's labels are what this count is to check.
+    if (classCountEvidence(model) != Evidence::Labels)
+        return statedClassCount(model).value_or(0);
     const auto hasWidth = [&](std::initializer_list<int64_t> wanted) {
         return std::ranges::any_of(model.profile->facts.headWidths, [&](const auto &widths) {
             return std::ranges::find_first_of(widths, wanted) != widths.end();

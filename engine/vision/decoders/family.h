@@ -117,7 +117,7 @@ struct Family {
     bool readsBytes = false;
     LabelSet builtinLabels = LabelSet::None;
     /// Whether the outputs hold class ids, and not a score for each class. Then Head::classCount()
-    /// is only a guess, or 0, and any number of labels fits.
+    /// is 0 unless something shows it, and with 0 any number of labels fits.
     bool holdsClassIds = false;
     /// Whether objects are listed by their rows, as text is read, and not best first.
     bool listsByRow = false;
