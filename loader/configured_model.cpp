@@ -29,9 +29,10 @@ ConfiguredModel configure(std::shared_ptr<const Model> model, const ModelRequest
     } catch (const DeviceFailure &failure) {
         fallback->happen(failure.what());
     }
+    Settings settings = request.settings.over(profile->settings);
     return {{std::move(model), std::move(accelerators), request.threads, std::move(fallback)},
             std::move(profile),
-            request.settings,
+            std::move(settings),
             std::move(verdict.reason)};
 }
 

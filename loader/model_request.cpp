@@ -2,8 +2,8 @@
 
 #include "engine/onnx/facts.h"
 #include "engine/runtime/thread_pool.h"
-#include "engine/vision/metadata.h"
 #include "engine/vision/modelinfo.h"
+#include "engine/vision/published/published.h"
 
 namespace onnxinfer {
 namespace {
@@ -45,7 +45,7 @@ std::shared_ptr<const vision::ModelProfile> ModelRequest::profileOf(const Model 
 {
     auto profile = std::make_shared<vision::ModelProfile>(stated);
     profile->facts = importer::factsOf(model.source());
-    profile->labels = vision::labelsFromMetadata(profile->facts);
+    vision::addPublished(*profile, file, model.outputs());
     return profile;
 }
 

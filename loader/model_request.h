@@ -12,7 +12,7 @@ struct ModelRequest {
     ModelRequest(std::filesystem::path file, const Settings &user);
 
     DynamicQuantisation dynamicQuantisation() const;
-    /// `stated`, with what the model says of itself.
+    /// `stated`, with what the model and the files that came with it say.
     std::shared_ptr<const vision::ModelProfile> profileOf(const Model &model) const;
 
     std::filesystem::path file;

@@ -2,7 +2,6 @@
 
 #include "engine/base/error.h"
 #include "engine/runtime/job.h"
-#include "engine/vision/metadata.h"
 
 namespace onnxinfer {
 namespace {
@@ -115,11 +114,11 @@ vision::ModelSettings PictureModel::settingsFor(const std::string &decoder) cons
     const vision::ModelProfile &profile = *description_.profile;
     const std::string family =
         decoder != "auto" ? decoder : profile.settings.text("decoder").value_or(decoder);
-    return {description_.profile,
-            vision::overImplied(inputSettingsFromMetadata(profile),
-                                description_.outputs.empty()
-                                    ? Settings()
-                                    : familyInputSettings(description_, family))};
+    return {
+        description_.profile,
+        vision::overImplied(profile.published, description_.outputs.empty()
+                                                   ? Settings()
+                                                   : familyInputSettings(description_, family))};
 }
 
 } // namespace onnxinfer

@@ -44,6 +44,7 @@ Settings ModelSettings::under(const Settings &user) const
 {
     if (!profile)
         return overImplied(user, implied);
+    requireWayAround(profile->obstacles, Setting::Owner::Convert, user.over(profile->settings));
     const Settings own = settingsWhere(user, [&](const Statement &entry) {
         const Statement *inFile = profile->settings.find(*findSetting(entry.name));
         return !inFile || *inFile != entry;

@@ -14,7 +14,7 @@ struct ModelSettings {
     Settings implied;
 
     /// The user's settings, then the .modelinfo's, then the implied ones. `user` may hold the
-    /// .modelinfo's already.
+    /// .modelinfo's already. Throws if they leave something to a file that cannot be used.
     Settings under(const Settings &user) const;
 };
 

@@ -102,6 +102,17 @@ vision_sources += files(
   'input_settings.cpp',
   'metadata.cpp',
   'modelinfo.cpp',
+  'obstacle.cpp',
+  'published/mmdeploy.cpp',
+  'published/paddle.cpp',
+  'published/preparation.cpp',
+  'published/published.cpp',
+  'published/rf_detr.cpp',
+  'published/subject.cpp',
+  'published/timm.cpp',
+  'published/transformers_config.cpp',
+  'published/transformers_processor.cpp',
+  'published/ultralytics.cpp',
 )
 
 # Debian has OpenCV's pkg-config file only in the package that brings all of its modules.

@@ -3,6 +3,7 @@
 
 #include "engine/base/model_facts.h"
 #include "engine/settings/settings.h"
+#include "engine/vision/obstacle.h"
 
 #include <filesystem>
 
@@ -10,13 +11,16 @@ namespace onnxinfer::vision {
 
 struct ModelProfile {
     ModelFacts facts;
-    /// From the .modelinfo, and under that from the model's metadata. Besides properties, they
-    /// describe the head.
+    /// From the .modelinfo, and under that from the files that came with the model. Besides
+    /// properties, they describe the head.
     Settings settings;
-    /// From the metadata; `settings` may name a file or list others.
+    /// From the metadata or those files; `settings` may name a file or list others.
     std::vector<std::string> labels;
     /// The .modelinfo's tensor ids, such as "yolo-v8-out", by the output's name.
     std::map<std::string, std::string, std::less<>> tensorIds;
+    /// How the metadata and those files say that pictures are prepared.
+    Settings published;
+    std::vector<Obstacle> obstacles;
 };
 
 } // namespace onnxinfer::vision

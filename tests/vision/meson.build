@@ -15,6 +15,7 @@ decoder_test_sources = files(
   'labels_test.cpp',
   'metadata_test.cpp',
   'modelinfo_test.cpp',
+  'published_test.cpp',
   'results_test.cpp',
   'settings_test.cpp',
   'yolo_test.cpp',

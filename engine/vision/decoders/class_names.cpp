@@ -127,6 +127,12 @@ std::vector<std::string> ownNames(const ModelDescription &model, const Family &f
 std::vector<std::string> classNames(const ModelDescription &model, const Family &family,
                                     int classCount, const DecodeSettings &settings)
 {
+    Settings stated;
+    stated.offer("decoder", settings.decoder, kUserSource);
+    if (!settings.labels.empty() || (classCount == 0 && !family.holdsClassIds))
+        stated.offer("labels-file", "settled", kUserSource);
+    requireWayAround(model.profile->obstacles, Setting::Owner::Decode, stated);
+
     if (settings.labels.empty())
         return ownNames(model, family, classCount);
     if (family.holdsClassIds && classCount == 0 && scoresAllButFirst(model, settings.labels))

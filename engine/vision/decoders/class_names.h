@@ -6,7 +6,7 @@
 namespace onnxinfer::vision {
 
 /// One name for each class, empty where it has none: the user's, else the model's own, else
-/// built-in ones. Throws if the user's do not fit.
+/// built-in ones. Throws if the user's do not fit, or the model's own cannot be read.
 std::vector<std::string> classNames(const ModelDescription &model, const Family &family,
                                     int classCount, const DecodeSettings &settings);
 

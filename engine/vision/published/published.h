@@ -1,0 +1,13 @@
+// What a model's publisher says of it: in its metadata, and in the files that come with it.
+#pragma once
+
+#include "engine/vision/profile.h"
+
+namespace onnxinfer::vision {
+
+/// Adds it to a `profile` that has the facts of the model in `file`, under what that states
+/// already. A file that cannot be used becomes one of the profile's obstacles.
+void addPublished(ModelProfile &profile, const std::filesystem::path &file,
+                  std::span<const TensorInfo> outputs);
+
+} // namespace onnxinfer::vision
