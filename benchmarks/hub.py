@@ -20,8 +20,11 @@ Result = dict[str, Any]
 Verdict = tuple[str, bool]
 
 MEDIA = Path(os.environ.get("ONNXINFER_TEST_DATA", ""), "corpus", "media")
+PHOTO = Path("/usr/share/backgrounds/Kleiber_by_Lukas_Baubkus.jpg")
+# GStreamer's JPEG decoder is a level off Pillow's, which can turn a near tie.
+LOSSLESS_PHOTO = CACHE / "photo_12_megapixels.png"
 PICTURES = [*(MEDIA / f"{name}.png" for name in ("chelsea", "coffee", "astronaut", "street")),
-            Path("/usr/share/backgrounds/Kleiber_by_Lukas_Baubkus.jpg")]
+            LOSSLESS_PHOTO, PHOTO]
 SCORE_MARGIN = 0.05
 LEAST_COSINE = 0.99
 LEAST_IOU = 0.9
@@ -112,6 +115,12 @@ def measure() -> bool:
     options = parser.parse_args()
     if not MEDIA.is_dir():
         raise RuntimeError("set ONNXINFER_TEST_DATA to the folder that has corpus/")
+
+    if not LOSSLESS_PHOTO.exists():
+        subprocess.run(["gst-launch-1.0", "--quiet", "filesrc", f"location={PHOTO}", "!", "jpegdec",
+                        "!", "videocrop", "left=1014", "right=1014", "top=196", "bottom=195", "!",
+                        "videoconvert", "!", "video/x-raw,format=RGB", "!", "pngenc", "!",
+                        "filesink", f"location={LOSSLESS_PHOTO}"], check=True)
 
     print_heading("Hugging Face's exports", f"Scores within {SCORE_MARGIN}, cosines of "
                   f"{LEAST_COSINE} and IoUs of {LEAST_IOU}.", ["Model", "Picture", "Result", ""])

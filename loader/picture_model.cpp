@@ -2,9 +2,13 @@
 
 #include "engine/base/error.h"
 #include "engine/runtime/job.h"
+#include "engine/vision/evidence/understanding.h"
+#include "loader/model_trial.h"
 
 namespace onnxinfer {
 namespace {
+
+constexpr std::string_view kOnlySizeSource = "the graph, which takes no other size";
 
 /// Hugging Face's DETR asks which pixels are not padding.
 bool isPixelMask(const TensorInfo &input)
@@ -48,30 +52,78 @@ std::optional<PictureModel> PictureModel::of(const Model &model, const Feedback 
     return result;
 }
 
-void PictureModel::describe(const Model &model, const Feedback &feedback)
+PictureModel PictureModel::withTrial(const std::shared_ptr<const Model> &model,
+                                     const Settings &loaded) const
+{
+    PictureModel tried = *this;
+    const auto profile = withSettings(description_.profile, {});
+    if (!description_.outputs.empty())
+        profile->trial = tried.trial_ = std::make_shared<ModelTrial>(model, *this, loaded);
+    tried.description_.profile = profile;
+    return tried;
+}
+
+bool PictureModel::describeAt(const Model &model, const Feedback &feedback, int width, int height)
 {
     const auto isStated = [](const TensorInfo &output) {
         return output.type.rank() > 0 && isConcrete(output.type.shape);
     };
-    // Sides that most strides divide, and one more than that for the likes of PoseNet.
-    for (const int side : {320, 512, 513, 224}) {
-        try {
-            const TensorType picture{input().type.element, image_.shapeFor(side, side)};
-            const vision::ImageFormat format = image_.formatOf(picture.shape);
-            description_.inputWidth = format.width;
-            description_.inputHeight = format.height;
-            description_.outputs =
-                !image_.hasFreeSize() && std::ranges::all_of(model.outputs(), isStated)
-                    ? model.outputs()
-                    : withTypes(model.outputs(),
-                                foreseeOutputs(model, feedback.complete(typesWith(picture))));
+    try {
+        const TensorType picture{input().type.element, image_.shapeFor(width, height)};
+        const vision::ImageFormat format = image_.formatOf(picture.shape);
+        description_.inputWidth = format.width;
+        description_.inputHeight = format.height;
+        description_.outputs =
+            !image_.hasFreeSize() && std::ranges::all_of(model.outputs(), isStated)
+                ? model.outputs()
+                : withTypes(model.outputs(),
+                            foreseeOutputs(model, feedback.complete(typesWith(picture))));
+        return true;
+    } catch (const Error &) {
+        // Planning for the real size will say why.
+        return false;
+    }
+}
+
+void PictureModel::describe(const Model &model, const Feedback &feedback)
+{
+    // First sides that most strides divide, and one more than that for the likes of PoseNet. Then
+    // those that a graph may have been traced at.
+    constexpr int sides[] = {320, 512, 513, 224, 640, 416, 384, 256, 518, 448,
+                             288, 352, 480, 608, 300, 192, 160, 128, 112};
+    const Settings stated =
+        vision::overImplied(description_.profile->settings, description_.profile->published);
+    if (!image_.hasFreeSize()) {
+        describeAt(model, feedback, 0, 0);
+        return;
+    }
+    const auto width = stated.integer("width");
+    const auto height = stated.integer("height");
+    if (width && height && describeAt(model, feedback, *width, *height))
+        return;
+
+    for (const int side : sides) {
+        if (!describeAt(model, feedback, side, side))
+            continue;
+        // Twice or half the side keeps its factors, and one less or more than that its remainder.
+        const auto takes = [&](int other) {
+            return PictureModel(*this).describeAt(model, feedback, other, other);
+        };
+        if (!takes(2 * side - side % 2) && !takes((side + 1) / 2)) {
+            onlySize_ = {fmt::format("width={} height={}", description_.inputWidth,
+                                     description_.inputHeight),
+                         kOnlySizeSource};
+        }
+        return;
+    }
+    // A reader of lines may take any width, but one height.
+    for (const int lineHeight : {48, 32, 64}) {
+        if (describeAt(model, feedback, sides[0], lineHeight)) {
+            onlySize_ = {fmt::format("height={}", description_.inputHeight), kOnlySizeSource};
             return;
-        } catch (const Error &) {
-            // Planning for the real size will say why.
-            if (!image_.hasFreeSize())
-                return;
         }
     }
+    describeAt(model, feedback, sides[0], sides[0]);
 }
 
 std::vector<TensorType> PictureModel::typesWith(const TensorType &picture) const
@@ -109,16 +161,27 @@ std::vector<Tensor> PictureModel::inputsWith(const Tensor &picture) const
     return tensors;
 }
 
-vision::ModelSettings PictureModel::settingsFor(const std::string &decoder) const
+void PictureModel::assume(const Settings &converting) const
 {
-    const vision::ModelProfile &profile = *description_.profile;
-    const std::string family =
-        decoder != "auto" ? decoder : profile.settings.text("decoder").value_or(decoder);
-    return {
-        description_.profile,
-        vision::overImplied(profile.published, description_.outputs.empty()
-                                                   ? Settings()
-                                                   : familyInputSettings(description_, family))};
+    if (trial_)
+        trial_->assume(converting);
+}
+
+vision::ModelSettings PictureModel::settingsFor(const Settings &converting,
+                                                const std::optional<Settings> &decoding) const
+{
+    assume(converting);
+    const auto profile =
+        withSettings(description_.profile, converting.over(decoding.value_or(Settings())));
+    profile->published = vision::overWeaker(onlySize_, profile->published);
+    vision::ModelDescription model = description_;
+    model.profile = profile;
+
+    vision::ModelSettings settings = model.outputs.empty()
+                                         ? vision::ModelSettings{.implied = profile->published}
+                                         : understand(model, decoding.has_value());
+    settings.profile = description_.profile;
+    return settings;
 }
 
 } // namespace onnxinfer

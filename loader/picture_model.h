@@ -8,13 +8,19 @@
 
 namespace onnxinfer {
 
-/// Immutable. It does not refer to the model, so it may outlive it.
+class ModelTrial;
+
+/// Safe to use from any thread. It does not keep the model alive, and may outlive it.
 class PictureModel {
 public:
     /// Nothing unless the inputs that are not fed back are one picture, and others that we can fill
     /// in, such as the size that RT-DETR scales its boxes to.
     static std::optional<PictureModel> of(const Model &model, const Feedback &feedback,
                                           std::shared_ptr<const vision::ModelProfile> profile);
+
+    /// The same, with a trial in its profile. `loaded` are the settings that `model` was loaded
+    /// with.
+    PictureModel withTrial(const std::shared_ptr<const Model> &model, const Settings &loaded) const;
 
     const TensorInfo &input() const { return inputs_[picture_]; }
     const vision::ImageInput &image() const { return image_; }
@@ -25,8 +31,13 @@ public:
     /// They say that the picture is the original, so that results come in its pixels.
     std::vector<Tensor> inputsWith(const Tensor &picture) const;
 
-    /// `decoder` is the one that the user has named, or "auto".
-    vision::ModelSettings settingsFor(const std::string &decoder) const;
+    /// Tells the trial of tensorconvert's properties.
+    void assume(const Settings &converting) const;
+
+    /// For the properties of tensorconvert, and of tensordecode if there is one. It may run a
+    /// trial.
+    vision::ModelSettings settingsFor(const Settings &converting,
+                                      const std::optional<Settings> &decoding) const;
 
 private:
     PictureModel(std::vector<TensorInfo> inputs, size_t picture, const vision::ImageInput &image)
@@ -35,12 +46,17 @@ private:
     }
 
     void describe(const Model &model, const Feedback &feedback);
+    /// Returns whether the model takes this size.
+    bool describeAt(const Model &model, const Feedback &feedback, int width, int height);
 
     std::vector<TensorInfo> inputs_;
     size_t picture_;
     vision::ImageInput image_;
     /// At some size that it takes. With no outputs if none was found.
     vision::ModelDescription description_;
+    /// A width and a height, if the model declares a free size but takes only that.
+    Settings onlySize_;
+    std::shared_ptr<ModelTrial> trial_;
 };
 
 } // namespace onnxinfer

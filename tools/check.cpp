@@ -163,6 +163,8 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
         settings = vision::overWeaker(options.settings, setup->settings())
                        .over({picture->defaults, kGuessSource});
         settings = settings.over(addDecoder(report, setup->describe(*picture), settings));
+        if (!setup->doubt().empty())
+            report["doubt"] = setup->doubt();
         report["launch"] = videoLaunchLine(model, options.settings, report.value("decoder", ""));
     } else {
         report["launch"] = tensorLaunchLine(model, options.settings, inputs);
@@ -212,8 +214,10 @@ void printLabels(std::vector<std::string> labels)
 
 void printReport(const Json &report, const Settings &settings)
 {
-    fmt::print("{}: opset {}, no problems\n", report["model"].get<std::string>(),
-               report["opset"].get<int>());
+    const bool needsSettings = report.contains("doubt");
+    fmt::print("{}: opset {}, no problems{}\n", report["model"].get<std::string>(),
+               report["opset"].get<int>(),
+               needsSettings ? " in the graph, but it needs settings" : "");
     printTensors(report, "inputs");
     printTensors(report, "outputs");
     if (!settings.entries().empty()) {
@@ -224,6 +228,8 @@ void printReport(const Json &report, const Settings &settings)
         printLabels(report["labels"]);
     if (report.contains("no_decoder"))
         fmt::print("\n{}\n", report["no_decoder"].get<std::string>());
+    if (needsSettings)
+        fmt::print("\nA pipeline will stop, since {}.\n", report["doubt"].get<std::string>());
     if (report.contains("hardware"))
         fmt::print("\nThe device is {}.\n", report["hardware"].get<std::string>());
     if (report.contains("device_reason"))

@@ -1,35 +1,13 @@
 #include "tools/colour_trials.h"
 
+#include "engine/vision/evidence/colours.h"
+
 #include <fmt/core.h>
 
 #include <random>
 
 namespace onnxinfer::tools {
 namespace {
-
-constexpr std::string_view kTrialSource = "a trial";
-
-struct PixelRange {
-    std::string_view rgb;
-    std::string_view bgr;
-    /// Empty where it makes no sense.
-    std::string_view grey;
-};
-
-constexpr PixelRange sameInAnyOrder(std::string_view settings)
-{
-    return {settings, settings, settings};
-}
-
-constexpr PixelRange kPixelRanges[] = {
-    // A property takes no fraction.
-    sameInAnyOrder("scale=0.00392157 mean=0 std=1"),
-    sameInAnyOrder("scale=1 mean=0 std=1"),
-    sameInAnyOrder("scale=1 mean=127.5 std=127.5"),
-    {"scale=1 mean=123.675,116.28,103.53 std=58.395,57.12,57.375",
-     "scale=1 mean=103.53,116.28,123.675 std=57.375,57.12,58.395", ""},
-    {"scale=1 mean=123,117,104 std=1", "scale=1 mean=104,117,123 std=1", ""},
-};
 
 struct Trial {
     std::string settings;
@@ -43,13 +21,11 @@ struct Trial {
 std::vector<std::string> likelySettings(const vision::ImageFormat &format)
 {
     std::vector<std::string> all;
-    for (const PixelRange &range : kPixelRanges) {
-        if (format.channels == 3) {
-            all.push_back(fmt::format("color-order=rgb {}", range.rgb));
-            all.push_back(fmt::format("color-order=bgr {}", range.bgr));
-        } else if (!range.grey.empty()) {
-            all.emplace_back(range.grey);
-        }
+    using enum vision::ColorOrder;
+    for (const vision::PixelRange &range : vision::kUsualRanges) {
+        all.push_back(range.spelling(format.channels == 3 ? Rgb : Gray));
+        if (format.channels == 3)
+            all.push_back(range.spelling(Bgr));
     }
     // Integers have room for nothing but the pixels themselves.
     if (!isFloat(format.element))
@@ -95,7 +71,7 @@ void compareColours(const PictureSetup &setup, const Picture &picture)
     std::vector<Trial> trials;
     for (const std::string &settings : likelySettings(usual.format)) {
         const vision::InputChoice input =
-            setup.inputFor(Settings(settings, kTrialSource).over(setup.settings()), size);
+            setup.inputFor(Settings(settings, vision::kTrialSource).over(setup.settings()), size);
         const auto bestIn = [&](const Picture &subject) {
             const auto [tensor, mapping] = convertWhole(subject.frame(), input);
             vision::Results results;

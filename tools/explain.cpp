@@ -45,17 +45,17 @@ void writeInput(const std::filesystem::path &file, const Tensor &tensor,
                toString(tensor.type()), least, most);
 }
 
-Picture pictureFrom(const Tensor &output, const vision::ModelDescription &model,
-                    const Picture &source, const Settings &settings)
+Picture pictureFrom(TensorList outputs, const vision::ModelDescription &model,
+                    std::string_view family, const Picture &source, const Settings &settings)
 {
-    vision::PictureDecoder decoder(model);
+    vision::PictureDecoder decoder(model, family);
     const vision::Frame frame = source.frame();
     const vision::PictureLayout layout =
         decoder.prepare(frame, {0, 0, frame.width, frame.height}, vision::Orientation::Identity,
                         vision::readInputSettings(settings));
     Picture picture(layout.width, layout.height);
     std::vector<uint8_t> values(picture.pixels.size() / 3 * layout.channels);
-    decoder.write(&output, values.data(), ptrdiff_t(layout.width) * layout.channels);
+    decoder.write(outputs, values.data(), ptrdiff_t(layout.width) * layout.channels);
     for (size_t i = 0; i < picture.pixels.size(); ++i)
         picture.pixels[i] = values[layout.channels == 1 ? i / 3 : i];
     return picture;
@@ -106,6 +106,8 @@ void explain(const ModelOptions &model, const ExplainOptions &options)
         setup->inputFor(setup->settings(), {double(picture.width), double(picture.height)});
     printSettings(setup->settings().over({input.defaults, kGuessSource}));
 
+    if (!setup->doubt().empty())
+        printWarning(setup->doubt());
     const auto [tensor, mapping] = convertWhole(picture.frame(), input);
     createFolder(options.folder);
     writeInput(options.folder / "input.png", tensor, input);
@@ -113,9 +115,10 @@ void explain(const ModelOptions &model, const ExplainOptions &options)
     const vision::ModelDescription description = setup->describe(input);
     vision::Decoder decoder(description, decoding);
     const std::vector<Tensor> outputs = setup->run(tensor);
-    if (decoder.family() == vision::kImageDecoder) {
+    if (vision::isPictureFamily(decoder.family())) {
         const std::filesystem::path file = options.folder / "result.png";
-        writePng(file, pictureFrom(outputs[0], description, picture, setup->settings()));
+        writePng(file,
+                 pictureFrom(outputs, description, decoder.family(), picture, setup->settings()));
         fmt::print("{}: what it made\n", file.string());
         return;
     }
@@ -124,8 +127,9 @@ void explain(const ModelOptions &model, const ExplainOptions &options)
     writeResults(options.folder, picture, results);
 
     const bool hasScores = decoder.family() != vision::kRawDecoder &&
-                           results.findings.embedding.empty() && !results.findings.mask;
-    const bool isInDoubt = !input.defaults.empty() ||
+                           results.findings.embedding.empty() && results.findings.values.empty() &&
+                           !results.findings.mask;
+    const bool isInDoubt = !input.defaults.empty() || !setup->doubt().empty() ||
                            bestOf(results).value_or(vision::Classification()).score < kSoundScore;
     if (hasScores && (isInDoubt || options.compare))
         compareColours(*setup, picture);

@@ -48,7 +48,7 @@ std::string videoLaunchLine(const Model &model, const Settings &stated, std::str
     const std::string decode = withProperties("tensordecode", stated, Setting::Owner::Decode);
     const std::string end =
         decoder.empty() || decoder == vision::kRawDecoder ? std::string(kRawSink)
-        : decoder == vision::kImageDecoder
+        : vision::isPictureFamily(decoder)
             ? decode +
                   " ! videoconvert ! vp8enc deadline=1 ! webmmux ! filesink location=result.webm"
             : decode + " ! tensorjson ! filesink location=results.jsonl";

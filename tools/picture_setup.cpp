@@ -18,15 +18,19 @@ std::optional<PictureSetup> PictureSetup::of(ConfiguredModel &configured)
     auto pictures = PictureModel::of(model, feedback, configured.profile);
     if (!pictures)
         return std::nullopt;
-    return PictureSetup(configured.runner, std::move(feedback), std::move(*pictures),
+    return PictureSetup(configured.runner, std::move(feedback),
+                        pictures->withTrial(configured.runner.sharedModel(), configured.settings),
                         configured.settings);
 }
 
 PictureSetup::PictureSetup(Runner &runner, Feedback feedback, PictureModel model,
                            const Settings &user)
     : runner_(runner), feedback_(std::move(feedback)), model_(std::move(model)),
-      settings_(model_.settingsFor(user.text("decoder").value_or("auto")).under(user))
+      profile_(withSettings(model_.description().profile, user))
 {
+    vision::ModelSettings implied = model_.settingsFor(user, user);
+    doubt_ = std::exchange(implied.doubt, {});
+    settings_ = implied.under(user);
 }
 
 vision::InputChoice PictureSetup::inputFor(const Settings &settings, vision::PictureSize size,
@@ -51,7 +55,7 @@ vision::ModelDescription PictureSetup::describe(const vision::InputChoice &input
 {
     const Job &job = runner_.jobFor(typesWith(input.tensor.type));
     return {runner_.model().name(), input.format.width, input.format.height,
-            withTypes(runner_.model().outputs(), job.outputTypes()), model_.description().profile};
+            withTypes(runner_.model().outputs(), job.outputTypes()), profile_};
 }
 
 } // namespace onnxinfer::tools

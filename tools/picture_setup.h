@@ -1,13 +1,13 @@
 // What the elements would make of a model that takes pictures.
 #pragma once
 
+#include "engine/vision/evidence/trial.h"
 #include "loader/configured_model.h"
 #include "loader/picture_model.h"
 
 namespace onnxinfer::tools {
 
-/// The source of a setting that nothing states.
-constexpr std::string_view kGuessSource = "a guess";
+using vision::kGuessSource;
 
 std::pair<Tensor, vision::Mapping> convertWhole(const vision::Frame &frame,
                                                 const vision::InputChoice &input);
@@ -20,6 +20,8 @@ public:
     const PictureModel &model() const { return model_; }
     /// The user's, the .modelinfo's, and those that the model implies.
     const Settings &settings() const { return settings_; }
+    /// What the elements would refuse to guess, if anything. settings() has the likeliest.
+    const std::string &doubt() const { return doubt_; }
 
     /// Throws if the settings make no sense, or contradict the model.
     vision::InputChoice inputFor(const Settings &settings, vision::PictureSize size,
@@ -37,6 +39,9 @@ private:
     Feedback feedback_;
     PictureModel model_;
     Settings settings_;
+    std::string doubt_;
+    /// With the user's settings.
+    std::shared_ptr<const vision::ModelProfile> profile_;
 };
 
 } // namespace onnxinfer::tools

@@ -1,6 +1,9 @@
 #include "engine/drawing/caption.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <span>
 
 namespace onnxinfer::drawing {
 namespace {
@@ -11,6 +14,14 @@ constexpr float kNotableScore = 0.5f;
 std::string displayName(const vision::Classification &kind)
 {
     return kind.label.empty() ? fmt::format("class {}", kind.classId) : kind.label;
+}
+
+/// The first few, which is all that a tag has room for.
+std::string numbers(std::span<const float> values)
+{
+    constexpr size_t most = 4;
+    return fmt::format("{:.3g}{}", fmt::join(values.first(std::min(values.size(), most)), " "),
+                       values.size() > most ? " ..." : "");
 }
 
 std::string percentage(float score)
@@ -41,6 +52,8 @@ Caption captionOf(const vision::Object &object)
             caption.insert(caption.end(), {displayName(kind), percentage(kind.score)});
         lastModel = &kind.model;
     }
+    if (!object.findings.values.empty())
+        caption.push_back(numbers(object.findings.values));
     return caption;
 }
 
@@ -53,6 +66,8 @@ std::vector<Caption> captionsOf(const vision::Findings &findings)
         lines.push_back({displayName(kind), percentage(kind.score)});
     if (!findings.embedding.empty())
         lines.push_back({fmt::format("embedding of {}", findings.embedding.size())});
+    if (!findings.values.empty())
+        lines.push_back({numbers(findings.values)});
     return lines;
 }
 

@@ -89,6 +89,44 @@ Model::Model(std::filesystem::path file, std::istream &&contents, const Limits &
     });
 }
 
+Model::Model(const Model &whole, std::span<const std::string> values)
+    : file_(whole.file_), budget_(whole.budget_), source_(std::make_unique<importer::SourceModel>())
+{
+    const importer::SourceModel &all = *whole.source_;
+    importer::SourceGraph &graph = source_->graph;
+    source_->opset = all.opset;
+    source_->inputs = all.inputs;
+    for (importer::SourceModel::Input &input : source_->inputs)
+        std::ranges::fill(input.axisNames, "");
+    graph.inputs = all.graph.inputs;
+    for (TensorInfo &input : graph.inputs)
+        std::ranges::fill(input.type.shape, kFreeAxis);
+
+    std::unordered_set<std::string_view> needed(values.begin(), values.end());
+    const auto isNeeded = [&](const std::string &name) {
+        return !name.empty() && needed.contains(name);
+    };
+    for (auto node = all.graph.nodes.rbegin(); node != all.graph.nodes.rend(); ++node) {
+        if (std::ranges::none_of(node->outputs, isNeeded))
+            continue;
+        // Sorting would change it under the other model's feet.
+        require(node->subgraphs().empty(), "{} has a subgraph", describe(*node));
+        needed.insert(node->inputs.begin(), node->inputs.end());
+        graph.nodes.push_back(*node);
+    }
+    std::ranges::reverse(graph.nodes);
+    for (const auto &[name, tensor] : all.graph.initializers) {
+        if (isNeeded(name))
+            graph.initializers.emplace(name, tensor);
+    }
+    for (const std::string &value : values)
+        graph.outputs.push_back({value, {}});
+
+    importer::Problems problems;
+    importer::sortNodes(graph, problems);
+    problems.raise();
+}
+
 Model::~Model() = default;
 
 int Model::opset() const

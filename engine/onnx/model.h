@@ -23,6 +23,9 @@ public:
                    DynamicQuantisation dynamic = DynamicQuantisation::Kept);
     /// The same for contents that have been read already.
     Model(std::filesystem::path file, std::string contents, const Limits &limits);
+    /// The part of `whole` that computes `values`, which are its outputs. Its inputs take any shape
+    /// of their rank. Throws if a subgraph is among it.
+    Model(const Model &whole, std::span<const std::string> values);
     ~Model();
 
     const std::filesystem::path &file() const { return file_; }

@@ -27,6 +27,7 @@ public:
     /// The one that it prefers, or the CPU once it has fallen back.
     const std::shared_ptr<const Accelerator> &accelerator() const;
     const Model &model() const { return *model_; }
+    const std::shared_ptr<const Model> &sharedModel() const { return model_; }
     int threads() const { return backend_.threads; }
 
     /// Throws if the model cannot run on these concrete types. The result lasts until the next

@@ -1,7 +1,6 @@
 #include "engine/settings/statement.h"
 
 #include "engine/base/error.h"
-#include "engine/base/handle.h"
 
 #include <fmt/format.h>
 #include <glib.h>
@@ -58,7 +57,9 @@ std::vector<std::string> splitList(std::string_view list)
 
 std::string inLowerCase(std::string_view text)
 {
-    return Handle<char, g_free>(g_ascii_strdown(text.data(), gssize(text.size()))).get();
+    std::string lower(text);
+    std::ranges::transform(lower, lower.begin(), g_ascii_tolower);
+    return lower;
 }
 
 size_t Statement::placeAmong(std::span<const std::string_view> names) const

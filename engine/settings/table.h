@@ -60,11 +60,24 @@ inline constexpr Option kPrecisions[] = {
     {"fp16", "A GPU's convolutions read float16"},
     {"reduced", "The device's quickest 16-bit type, or else float32"},
 };
-inline constexpr Option kActivations[] = {{"none"}, {"sigmoid"}, {"softmax"}};
+inline constexpr Option kActivations[] = {
+    {"auto", "As the graph shows"},
+    {"none", "They are probabilities already"},
+    {"sigmoid", "Each class or mask is true or false by itself"},
+    {"softmax", "One class is true"},
+};
+inline constexpr Option kSuppressions[] = {
+    {"auto", "As the family does, which is mostly within each class"},
+    {"class", "A box yields only to one of its own class"},
+    {"all", "A box yields to one of any class"},
+};
 inline constexpr Option kAnchorSpacings[] = {{"stride"}, {"even"}};
+inline constexpr Option kCropRoundings[] = {{"down"}, {"even"}};
+inline constexpr Option kGridRoundings[] = {{"up"}, {"down"}};
 inline constexpr Option kBlankPlaces[] = {{"first"}, {"last"}};
 inline constexpr Option kBoxEncodings[] = {{"xyxy"}, {"yxyx"}, {"xywh"}, {"cxcywh"}};
 inline constexpr Option kBoxUnits[] = {{"pixels"}, {"normalized"}};
+inline constexpr Option kPointUnits[] = {{"pixels"}, {"normalized"}, {"signed"}};
 inline constexpr Option kOutputOrders[] = {{"rgb"}, {"bgr"}};
 
 constexpr Setting limit(const char *name, int Limits::*value, const char *help,
@@ -104,13 +117,13 @@ inline constexpr Setting kSettings[] = {
      .help = "How pixels are interpolated. Failing all else, bilinear",
      .mayBeOpen = true, .choices = kResizes, .verbs = Verbs::OnPictures},
     {.name = "pad-value", .owner = Owner::Convert, .type = Number,
-     .help = "The pixel value of a letterbox's padding, before normalising",
+     .help = "The pixel value of a letterbox's padding, and of a margin beyond the frame",
      .highest = 255, .usual = 114, .verbs = Verbs::OnPictures},
     {.name = "width", .owner = Owner::Convert, .type = Integer,
-     .help = "For a model of free size; 0 follows the upright frame, rounded up to a multiple of 32",
+     .help = "For a model of free size; 0 leaves it to short-side and long-side, or the model",
      .lowest = 1, .highest = kLongestSide, .mayBeOpen = true, .verbs = Verbs::OnPictures},
     {.name = "height", .owner = Owner::Convert, .type = Integer,
-     .help = "For a model of free size; 0 follows the upright frame, rounded up to a multiple of 32",
+     .help = "For a model of free size; 0 leaves it to short-side and long-side, or the model",
      .lowest = 1, .highest = kLongestSide, .mayBeOpen = true, .verbs = Verbs::OnPictures},
     {.name = "short-side", .owner = Owner::Convert, .type = Integer,
      .help = "For a model of free size, the length of the shorter side; the other follows the "
@@ -214,16 +227,16 @@ inline constexpr Setting kSettings[] = {
 
     // Its choices are the families, which engine/vision knows.
     {.name = "decoder", .owner = Owner::Decode, .type = Text,
-     .help = "The model's family, which says how to read its outputs. Auto recognises it, or lists "
-             "those that fit",
+     .help = "The model's family, which says how to read its outputs. Auto recognises it, or names "
+             "the nearest",
      .mayBeOpen = true, .verbs = Verbs::OnPictures},
     {.name = "custom-decoder", .owner = Owner::Decode, .type = Text,
      .help = "In place of decoder, the name of one that the application has registered with "
              "onnx_infer_register_decoder()",
      .verbs = Verbs::OnPictures},
     {.name = "labels-file", .owner = Owner::Decode, .type = Text,
-     .help = "The names of the classes, one a line from class 0, in UTF-8 and at most 4 MiB. The "
-             "count must fit the model",
+     .help = "The names of the classes: one a line, numbered, or in YAML, JSON, CSV or pbtxt; at "
+             "most 4 MiB. The count must fit the model",
      .verbs = Verbs::OnPictures, .path = Path::Always},
     {.name = "keep-labels", .owner = Owner::Decode, .type = List,
      .help = "Report only these classes, such as person,car; unless set, all. It applies "
@@ -233,9 +246,19 @@ inline constexpr Setting kSettings[] = {
      .help = "The lowest score to report; a negative number is the family's default",
      .highest = 1, .usual = -1, .mayBeOpen = true, .isOpenIfNegative = true,
      .verbs = Verbs::OnPictures},
+    {.name = "thresholds", .owner = Owner::Decode, .type = List,
+     .help = "In place of threshold for single labels, such as person=0.6,car=0.3",
+     .verbs = Verbs::OnPictures},
+    {.name = "activation", .owner = Owner::Decode, .type = Choice,
+     .help = "What the model's scores still need. With sigmoid, every class or mask over the "
+             "threshold is reported",
+     .mayBeOpen = true, .choices = kActivations, .verbs = Verbs::OnPictures},
+    {.name = "suppress", .owner = Owner::Decode, .type = Choice,
+     .help = "Among which boxes iou-threshold holds",
+     .mayBeOpen = true, .choices = kSuppressions, .verbs = Verbs::OnPictures},
     {.name = "iou-threshold", .owner = Owner::Decode, .type = Number,
-     .help = "Of two boxes of one class that overlap more than this, the worse goes; a negative "
-             "number is the family's default",
+     .help = "Of two boxes that overlap more than this, the worse goes; a negative number is the "
+             "family's default",
      .highest = 1, .usual = -1, .mayBeOpen = true, .isOpenIfNegative = true,
      .verbs = Verbs::OnPictures},
     {.name = "max-detections", .owner = Owner::Decode, .type = Integer,
@@ -257,7 +280,6 @@ inline constexpr Setting kSettings[] = {
 
     {"labels", Owner::Head, List},
     {"output", Owner::Head, Text},
-    {.name = "activation", .owner = Owner::Head, .type = Choice, .choices = kActivations},
     {.name = "background", .owner = Owner::Head, .type = Integer, .lowest = -1},
     {.name = "class-count", .owner = Owner::Head, .type = Integer, .lowest = 1, .highest = 1 << 20},
     // Detectors.
@@ -265,6 +287,7 @@ inline constexpr Setting kSettings[] = {
     {"anchors", Owner::Head, Text},
     {.name = "cell-offset", .owner = Owner::Head, .type = Number, .highest = 1},
     {.name = "anchor-spacing", .owner = Owner::Head, .type = Choice, .choices = kAnchorSpacings},
+    {.name = "grid-rounding", .owner = Owner::Head, .type = Choice, .choices = kGridRoundings},
     {"anchor-clip", Owner::Head, Flag},
     {"variances", Owner::Head, Numbers},
     {"offset-encoding", Owner::Head, Text},
@@ -278,10 +301,13 @@ inline constexpr Setting kSettings[] = {
     {"mask-output", Owner::Head, Text},
     {.name = "mask-threshold", .owner = Owner::Head, .type = Number, .highest = 1},
     {"point-format", Owner::Head, Text},
+    {.name = "point-units", .owner = Owner::Head, .type = Choice, .choices = kPointUnits},
     {.name = "unclip-ratio", .owner = Owner::Head, .type = Number, .highest = 10, .usual = 1.5},
     {.name = "blank", .owner = Owner::Head, .type = Choice, .choices = kBlankPlaces},
     {"steps-last", Owner::Head, Flag},
     // Pictures.
+    {.name = "antialias-beyond", .owner = Owner::Head, .type = Number, .lowest = 1},
+    {.name = "crop-rounding", .owner = Owner::Head, .type = Choice, .choices = kCropRoundings},
     {.name = "output-color-order", .owner = Owner::Head, .type = Choice, .choices = kOutputOrders},
     {"output-mean", Owner::Head, Numbers},
     {.name = "output-scale", .owner = Owner::Head, .type = Number, .lowest = FLT_MIN,

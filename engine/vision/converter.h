@@ -32,6 +32,8 @@ struct Preprocessing {
     Fit fit = Fit::Letterbox;
     /// With Fit::Crop, the share of the shorter side that is kept.
     float cropFraction = 1;
+    /// Whether a crop that would begin at half a pixel begins at the even one, and not the earlier.
+    bool cropsFromEven = false;
     Resize resize = Resize::Bilinear;
     /// A pixel value, normalised like the others.
     float padValue = float(Key<>("pad-value")->usual);

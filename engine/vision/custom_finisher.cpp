@@ -46,7 +46,10 @@ bool CustomFinisher::isWanted(const Classification &kind)
         std::exchange(warn_, {})("keep-labels drops what the custom decoder finds, since its "
                                  "classes have no names; set labels-file");
     }
-    return kind.score >= settings_.threshold.value_or(kind.score) &&
+    float least = settings_.threshold.value_or(kind.score);
+    for (const auto &[label, own] : settings_.thresholds)
+        least = selects(label, kind.label) ? own : least;
+    return kind.score >= least &&
            (settings_.keepLabels.empty() || anySelects(settings_.keepLabels, kind.label));
 }
 
@@ -55,12 +58,14 @@ void CustomFinisher::addObjects(std::vector<Object> objects, const Mapping &mapp
 {
     std::ranges::sort(
         objects, {}, [](const Object &object) { return std::pair(-object.kind.score, object.id); });
-    Suppressor suppressor(settings_.iouThreshold.value_or(1));
+    const bool suppresses = settings_.iouThreshold || settings_.suppressesAcrossClasses;
+    Suppressor suppressor(settings_.iouThreshold.value_or(kUsualIouThreshold),
+                          settings_.suppressesAcrossClasses.value_or(false));
     // A decoder may tell its classes apart by number, by name or by both.
     std::map<std::pair<int, std::string>, int> kinds;
     const auto isSuppressed = [&](const Object &object) {
         const auto kind = kinds.try_emplace({object.kind.classId, object.kind.label}, kinds.size());
-        return settings_.iouThreshold &&
+        return suppresses &&
                !suppressor.admit(
                    {.classId = kind.first->second, .box = object.box, .angle = object.angle});
     };

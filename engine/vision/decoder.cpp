@@ -2,6 +2,7 @@
 
 #include "engine/base/error.h"
 #include "engine/vision/decoders/class_names.h"
+#include "engine/vision/decoders/clues.h"
 #include "engine/vision/decoders/families.h"
 #include "engine/vision/decoders/landing.h"
 #include "engine/vision/decoders/nms.h"
@@ -39,7 +40,47 @@ Settings defaultsOf(const FamilyMatch &match)
     return settings;
 }
 
-/// It goes before `decoder`, unless only that is a property.
+std::vector<std::pair<std::string, float>> readThresholds(const Settings &settings)
+{
+    std::vector<std::pair<std::string, float>> thresholds;
+    for (const std::string &item : settings.list("thresholds")) {
+        const size_t equals = item.rfind('=');
+        const std::string label(trim(std::string_view(item).substr(0, equals)));
+        const auto least = equals == std::string::npos
+                               ? std::nullopt
+                               : parseQuotient(std::string(trim(item.substr(equals + 1))));
+        if (label.empty() || !least || *least < 0 || *least > 1)
+            settings.refuse("thresholds",
+                            "but must give labels a score from 0 to 1, such as person=0.6,car=0.3");
+        thresholds.emplace_back(label, *least);
+    }
+    return thresholds;
+}
+
+Filter filterFor(const std::vector<std::string> &names, const DecodeSettings &settings, float usual)
+{
+    Filter filter{settings.threshold.value_or(usual), keptClasses(names, settings.keepLabels),
+                  settings.keepLabels.empty()};
+    if (!settings.thresholds.empty())
+        filter.thresholds.assign(names.size() + 1, filter.threshold);
+    for (const auto &[label, least] : settings.thresholds) {
+        const std::vector<bool> meant = keptClasses(names, {label}, "thresholds");
+        for (size_t i = 0; i < names.size(); ++i)
+            filter.thresholds[i] = meant[i] ? least : filter.thresholds[i];
+        filter.threshold = std::min(filter.threshold, least);
+    }
+    return filter;
+}
+
+Suppressor suppressorFor(const DecodeSettings &settings, const Family &family)
+{
+    const bool isAskedFor = settings.suppressesAcrossClasses && family.iouThreshold >= 1;
+    return Suppressor(
+        settings.iouThreshold.value_or(isAskedFor ? kUsualIouThreshold : family.iouThreshold),
+        settings.suppressesAcrossClasses.value_or(family.suppressesAcrossClasses));
+}
+
+/// A custom decoder is used in place of `decoder`, unless the user has set only that property.
 std::string customDecoderOf(const Settings &settings)
 {
     const auto isProperty = [&](Key<> key) {
@@ -63,13 +104,13 @@ Box visiblePart(const Mapping &mapping)
 struct Decoder::State {
     State(const ModelDescription &model, const DecodeSettings &settings, FamilyMatch match)
         : modelName(model.name), family(match.family.name), task(match.family.task),
-          listsByRow(match.family.listsByRow), defaults(defaultsOf(match)),
-          head(std::move(match.head)),
+          listsByRow(match.family.listsByRow), defaults(defaultsOf(match)), keys(match.family.keys),
+          checksScores(statedActivation(model) != Activation::None),
+          joined(std::move(match.joined)), head(std::move(match.head)),
           names(classNames(model, match.family, head->classCount(), completed(settings, *head))),
-          filter{settings.threshold.value_or(match.family.threshold),
-                 keptClasses(names, settings.keepLabels), settings.keepLabels.empty()},
+          filter(filterFor(names, settings, match.family.threshold)),
           limit(std::max(settings.maxDetections.value_or(match.family.maxDetections), 0)),
-          suppressor(settings.iouThreshold.value_or(match.family.iouThreshold))
+          suppressor(suppressorFor(settings, match.family))
     {
         // A quantised score means nothing without its scale, which the file does not give.
         for (const auto &[name, type] : model.outputs) {
@@ -92,8 +133,36 @@ struct Decoder::State {
                 convertElements(outputs[i], scratch[i]);
             values.push_back((convert ? scratch[i] : outputs[i]).values<const float>());
         }
+        if (joined) {
+            joined->gather(values, gathered);
+            values.assign(gathered.begin(), gathered.end());
+        }
         candidates.clear();
         head->propose(values, filter, candidates);
+        requireProbabilities();
+    }
+
+    void requireProbabilities() const
+    {
+        // A quantised sigmoid may pass 1 by a step.
+        constexpr float highestScore = 1.05f;
+        const auto best = std::ranges::max_element(candidates, {}, &Candidate::score);
+        if (!checksScores || best == candidates.end() || best->score <= highestScore)
+            return;
+        fail("the model '{}' gives a score of {:.3g} when it is read with decoder={}, so that is "
+             "not what its outputs mean. If they are logits, set activation=sigmoid; otherwise set "
+             "another decoder, or describe the head in a .modelinfo{}",
+             modelName, best->score, family, keys.empty() ? "" : fmt::format(", with {}", keys));
+    }
+
+    void measureObjects(const Mapping &mapping, Results &results)
+    {
+        const Affine toInput = mapping.toFrame.inverse();
+        for (Object &object : results.objects) {
+            if (const Box box = clip(boundsOf(object), mapping.region); hasArea(box))
+                std::ranges::copy(head->measure(values, toInput(box)),
+                                  std::back_inserter(object.findings.values));
+        }
     }
 
     Classification kindOf(const Candidate &candidate) const
@@ -159,6 +228,9 @@ struct Decoder::State {
     Task task;
     bool listsByRow;
     Settings defaults;
+    std::string_view keys;
+    bool checksScores;
+    std::optional<JoinedOutputs> joined;
     std::unique_ptr<Head> head;
     std::vector<std::string> names;
     Filter filter;
@@ -167,6 +239,7 @@ struct Decoder::State {
     // Kept between items for their memory only.
     Suppressor suppressor;
     std::vector<Tensor> scratch; ///< For the outputs that are not float32.
+    std::vector<std::vector<float>> gathered;
     std::vector<std::span<const float>> values;
     std::vector<Candidate> candidates;
 };
@@ -185,7 +258,9 @@ DecodeSettings readDecodeSettings(const Settings &settings)
         .labelsFile = settings.text("labels-file").value_or(""),
         .keepLabels = settings.list("keep-labels"),
         .threshold = settings.number("threshold"),
+        .thresholds = readThresholds(settings),
         .iouThreshold = settings.number("iou-threshold"),
+        .suppressesAcrossClasses = settings.choice<bool>("suppress"),
         .maxDetections = settings.integer("max-detections"),
     };
     if (!result.labelsFile.empty()) {
@@ -237,6 +312,7 @@ void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,
     switch (state_->task) {
     case Task::Detect: state_->addObjects(mapping, parentId, results); break;
     case Task::Classify: land(state_->bestClasses(), mapping, parentId, results); break;
+    case Task::Measure: state_->measureObjects(mapping, results); break;
     }
     land(state_->summary(), mapping, parentId, results);
 }

@@ -34,7 +34,10 @@ struct DecodeSettings {
     /// Empty keeps all.
     std::vector<std::string> keepLabels;
     std::optional<float> threshold;
+    /// In its place for single labels.
+    std::vector<std::pair<std::string, float>> thresholds;
     std::optional<float> iouThreshold;
+    std::optional<bool> suppressesAcrossClasses;
     /// The most objects, or classes, from one item.
     std::optional<int> maxDetections;
 };
@@ -43,9 +46,6 @@ struct DecodeSettings {
 std::string decoderOf(const Settings &settings);
 /// Reads the labels file too. Throws if a setting makes no sense.
 DecodeSettings readDecodeSettings(const Settings &settings);
-
-/// How the family that Decoder would choose wants its pictures. Empty if none fits.
-Settings familyInputSettings(const ModelDescription &model, std::string_view decoder);
 
 struct DecoderFamily {
     const char *name;
@@ -73,6 +73,7 @@ public:
 
     /// Adds one item's findings to `results`: on the object `parentId` or as its children if the
     /// item is a crop, else on the frame. `outputs` fit the types that the constructor was told.
+    /// Throws if they hold what the family's cannot.
     void decode(std::span<const Tensor> outputs, const Mapping &mapping,
                 std::optional<int> parentId, Results &results);
 

@@ -53,6 +53,7 @@ void choosePreprocessing(const InputSettings &settings, InputChoice &choice)
     Preprocessing &steps = choice.preprocessing;
     steps.order = settings.order.value_or(channels == 1 ? ColorOrder::Gray : steps.order);
     steps.fit = settings.fit.value_or(steps.fit);
+    steps.cropsFromEven = settings.cropsFromEven;
     steps.cropFraction = settings.cropFraction.value_or(steps.cropFraction);
     steps.resize = settings.resize.value_or(steps.resize);
     steps.padValue = settings.padValue.value_or(steps.padValue);
@@ -75,6 +76,16 @@ void choosePreprocessing(const InputSettings &settings, InputChoice &choice)
     announce(!settings.padValue && pads, fmt::format("pad-value={}", steps.padValue));
 }
 
+void chooseResize(PictureSize picture, InputChoice &choice)
+{
+    if (!choice.antialiasBeyond)
+        return;
+    const double shrinking =
+        std::min(picture.width / choice.format.width, picture.height / choice.format.height);
+    choice.preprocessing.resize =
+        shrinking > *choice.antialiasBeyond ? Resize::BilinearAntialias : Resize::Bilinear;
+}
+
 } // namespace
 
 InputChoice InputChoice::forCrop(PictureSize crop) const
@@ -86,6 +97,7 @@ InputChoice InputChoice::forCrop(PictureSize crop) const
             shapeAt(*elastic, sizeForCrop(enlarged, declaredSize(*elastic), sides));
         choice.format = elastic->formatOf(choice.tensor.type.shape, layout);
     }
+    chooseResize(crop, choice);
     return choice;
 }
 
@@ -121,7 +133,9 @@ InputChoice chooseInput(std::span<const TensorInfo> inputs, Layout layout,
     InputChoice choice{.tensor = inputs[0],
                        .layout = layout,
                        .sides = settings.sides,
-                       .regionMargin = settings.regionMargin.value_or(1)};
+                       .regionMargin = settings.regionMargin.value_or(1),
+                       .antialiasBeyond =
+                           settings.resize ? std::nullopt : settings.antialiasBeyond};
     Shape &shape = choice.tensor.type.shape;
     shape = image->shapeFor(settings.width.value_or(kFreeAxis), settings.height.value_or(kFreeAxis),
                             settings.order == ColorOrder::Gray ? 1 : 3);
@@ -143,6 +157,7 @@ InputChoice chooseInput(std::span<const TensorInfo> inputs, Layout layout,
              toString(image->withFreeSize().shapeFor(width, height)), toString(inputs));
     }
     choosePreprocessing(settings, choice);
+    chooseResize(picture, choice);
     return choice;
 }
 

@@ -15,7 +15,10 @@ struct InputSettings {
     std::vector<float> deviation;
     std::optional<Fit> fit;
     std::optional<float> cropFraction;
+    bool cropsFromEven = false;
     std::optional<Resize> resize;
+    /// With no `resize`, a picture that shrinks more times than this is antialiased.
+    std::optional<float> antialiasBeyond;
     std::optional<float> padValue;
     std::optional<int> width;
     std::optional<int> height;
@@ -38,6 +41,8 @@ struct InputChoice {
     Sides sides;
     /// What an object's box is enlarged by.
     float regionMargin = 1;
+    /// Set if the resize follows the size of each picture.
+    std::optional<float> antialiasBeyond;
 
     /// For an object of this size, which an elastic tensor follows as in sizeForCrop().
     InputChoice forCrop(PictureSize crop) const;

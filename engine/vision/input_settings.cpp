@@ -1,5 +1,9 @@
 #include "engine/vision/input_settings.h"
 
+#include "engine/base/error.h"
+
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 namespace onnxinfer::vision {
@@ -42,6 +46,7 @@ Settings settingsWhere(const Settings &settings, const auto &keeps)
 
 Settings ModelSettings::under(const Settings &user) const
 {
+    require(doubt.empty(), "{}", doubt);
     if (!profile)
         return overImplied(user, implied);
     requireWayAround(profile->obstacles, Setting::Owner::Convert, user.over(profile->settings));
@@ -59,9 +64,20 @@ Settings overWeaker(const Settings &stronger, const Settings &weaker)
     }));
 }
 
+bool statesNormalisation(const Settings &settings)
+{
+    return settings.has("scale") || settings.has("mean") || settings.has("std");
+}
+
+std::string perChannelText(std::span<const double> numbers)
+{
+    const bool isUniform = std::ranges::count(numbers, numbers[0]) == std::ssize(numbers);
+    return fmt::format("{:.7g}", fmt::join(numbers.first(isUniform ? 1 : numbers.size()), ","));
+}
+
 Settings overImplied(const Settings &stated, const Settings &implied)
 {
-    const bool normalises = stated.has("scale") || stated.has("mean") || stated.has("std");
+    const bool normalises = statesNormalisation(stated);
     const auto isInPixels = [&](Key<Settings::Numbers> key) {
         return std::ranges::any_of(stated.numbers(key), [](float x) { return std::abs(x) > 2; });
     };
@@ -91,7 +107,9 @@ InputSettings readInputSettings(const Settings &settings)
             .deviation = settings.numbers("std"),
             .fit = cropFraction ? fit.value_or(Fit::Crop) : fit,
             .cropFraction = cropFraction,
+            .cropsFromEven = settings.choice<bool>("crop-rounding").value_or(false),
             .resize = settings.choice<Resize>("resize"),
+            .antialiasBeyond = settings.number("antialias-beyond"),
             .padValue = settings.number("pad-value"),
             .width = settings.integer("width"),
             .height = settings.integer("height"),

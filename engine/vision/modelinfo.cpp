@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 #include "engine/base/file.h"
 #include "engine/base/handle.h"
+#include "engine/vision/evidence/trial.h"
 #include "engine/vision/image_input.h"
 
 #include <fmt/format.h>
@@ -188,18 +189,30 @@ std::string writeModelInfo(std::span<const TensorInfo> inputs, std::span<const T
 {
     const KeyFile file(g_key_file_new());
     g_key_file_set_value(file.get(), "modelinfo", "version", "1.0");
+    std::string guesses;
     for (const Setting &setting : kSettings) {
         if (!setting.isModelInfoKey || !settings.has(setting))
             continue;
         const auto &[key, stated, source] = *settings.find(setting);
         require(stated.find_first_of("\r\n") == std::string::npos,
                 "{} has a line break, which a .modelinfo cannot hold", key);
+        if (source == kGuessSource) {
+            guesses += fmt::format("\n{}={}", key, stated);
+            continue;
+        }
         // It would count from the file's folder.
         const std::string text =
             setting.namesFile(stated) ? std::filesystem::absolute(stated).string() : stated;
         g_key_file_set_value(file.get(), kOwnGroup, key.c_str(), text.c_str());
         g_key_file_set_comment(file.get(), kOwnGroup, key.c_str(), (" From " + source).c_str(),
                                nullptr);
+    }
+    // As keys, they would pass for statements.
+    if (!guesses.empty()) {
+        const std::string text =
+            " These are only the likeliest. Once you know them, put them under [onnxinfer]:" +
+            guesses;
+        g_key_file_set_comment(file.get(), nullptr, nullptr, text.c_str(), nullptr);
     }
     for (const auto &[direction, tensors] : {std::pair{"input", inputs}, {"output", outputs}}) {
         for (const auto &[name, type] : tensors) {

@@ -2,8 +2,10 @@
 
 #include "engine/base/error.h"
 #include "engine/vision/convert/placement.h"
+#include "engine/vision/decoders/clues.h"
 #include "engine/vision/decoders/families.h"
 #include "engine/vision/decoders/image.h"
+#include "engine/vision/evidence/picture_levels.h"
 
 #include <cfloat>
 #include <cstring>
@@ -107,6 +109,48 @@ struct PictureDecoder::State {
         }
     }
 
+    /// What turns the picture into the output, for a model whose input is made in this way.
+    Preprocessing stepsFor(const InputChoice &input) const
+    {
+        if (stated.steps)
+            return *stated.steps;
+        // Integers that come from floats have no room for their range.
+        if (isFloat(input.format.element) && !isFloat(tensors.output.element))
+            return {.scale = 1};
+        if (!tried)
+            return input.preprocessing;
+
+        constexpr float strangest = 30;
+        const auto [likeliest, strangeness] = likeliestLevels(*tried, input.preprocessing, isDeep);
+        require(!isDeep || strangeness < strangest,
+                "the model '{}' turns a photo into values of about {:.3g}, give or take {:.3g}, "
+                "which is no picture in a usual range; say in its .modelinfo how pixels would "
+                "become such values, with output-scale, output-mean and output-std",
+                modelName, tried->mean, tried->deviation);
+        return likeliest;
+    }
+
+    /// From black for the least that is shown, to white for the most.
+    void spanDepths(const float *values, uint8_t *pixels, ptrdiff_t rowStride)
+    {
+        float least = INFINITY;
+        float most = -INFINITY;
+        steps = {.scale = 1};
+        forEachPixel(values, 0, pixels, rowStride, [&](uint8_t * /*sample*/, float depth) {
+            least = std::isfinite(depth) ? std::min(least, depth) : least;
+            most = std::isfinite(depth) ? std::max(most, depth) : most;
+        });
+        const float gain = most > least ? 255 / (most - least) : 0;
+        forEachPixel(values, 0, pixels, rowStride, [&](uint8_t *sample, float depth) {
+            *sample = toLevel((depth - least) * gain);
+        });
+    }
+
+    std::string modelName;
+    bool showsDepth = false;
+    bool isDeep = false;
+    /// What the output held in a trial.
+    std::optional<Spread> tried;
     PictureTensors tensors;
     int inputWidth = 0;
     int inputHeight = 0;
@@ -122,30 +166,41 @@ struct PictureDecoder::State {
     // Kept for their memory only.
     Converter converter;
     std::vector<std::byte> scaled;
-    Tensor floats;
+    Tensor floats; ///< But for a map of depth, which is shown again while frames are skipped.
 };
 
 bool makesPictures(const ModelDescription &model, std::string_view decoder)
 {
     if (decoder != "auto")
-        return decoder == kImageDecoder;
+        return isPictureFamily(decoder);
+    // Any other model is spared what choosing a family may cost.
+    const ModelDescription batched = withBatchAxes(model);
     try {
-        return findPictureTensors(model) &&
-               chooseFamily(model, decoder).family.name == kImageDecoder;
+        return findPictureTensors(batched, outputOfDepth(batched)) &&
+               isPictureFamily(chooseFamily(model, decoder).family.name);
     } catch (const Error &) {
         return false;
     }
 }
 
-PictureDecoder::PictureDecoder(const ModelDescription &model) : state_(std::make_unique<State>())
+PictureDecoder::PictureDecoder(const ModelDescription &model, std::string_view family)
+    : state_(std::make_unique<State>())
 {
-    const auto tensors = findPictureTensors(model);
+    state_->showsDepth = family == kDepthDecoder;
+    const auto tensors = findPictureTensors(
+        withBatchAxes(model), state_->showsDepth ? outputOfDepth(model) : soleOutput(model));
     if (!tensors)
         fail("the model '{}' gives {}, which is no picture", model.name, toString(model.outputs));
     state_->tensors = *tensors;
     state_->inputWidth = model.inputWidth;
     state_->inputHeight = model.inputHeight;
     state_->stated = readOutputLevels(model.profile->settings, tensors->output.channels);
+    state_->modelName = model.name;
+    state_->isDeep = model.profile->facts.layersOfWeights >= kLayersOfTrainedFilter;
+    const bool asksTrial = !state_->showsDepth && !state_->stated.steps;
+    if (const auto *behaviour = asksTrial ? behaviourOf(model, tensors->outputIndex) : nullptr;
+        behaviour && !behaviour->isConstant)
+        state_->tried = behaviour->values;
 }
 
 PictureDecoder::~PictureDecoder() = default;
@@ -160,10 +215,7 @@ PictureLayout PictureDecoder::prepare(const Frame &frame, const Rect &region,
     anySize.sides = {};
     const InputChoice input = chooseInput({&state.tensors.input, 1}, Layout::Model, anySize,
                                           {double(state.inputWidth), double(state.inputHeight)}, 1);
-    // Integers that come from floats have no room for their range.
-    const bool givesPixels = isFloat(input.format.element) && !isFloat(output.element);
-    state.steps =
-        state.stated.steps.value_or(givesPixels ? Preprocessing{.scale = 1} : input.preprocessing);
+    state.steps = state.stepsFor(input);
     state.steps.order = state.stated.order.value_or(input.preprocessing.order);
 
     const auto [columns, rows, transposed, offered] =
@@ -186,7 +238,8 @@ PictureLayout PictureDecoder::prepare(const Frame &frame, const Rect &region,
     const bool keepsShape =
         input.preprocessing.fit != Fit::Stretch &&
         int64_t{output.width} * state.inputHeight == int64_t{output.height} * state.inputWidth;
-    const bool borrowsChroma = state.tensors.inputChannels == 1 && frame.model != ColorModel::Gray;
+    const bool borrowsChroma =
+        !state.showsDepth && state.tensors.inputChannels == 1 && frame.model != ColorModel::Gray;
     state.layout = {.width = state.across.count,
                     .height = state.down.count,
                     .channels = borrowsChroma ? 3 : output.channels,
@@ -198,9 +251,20 @@ PictureLayout PictureDecoder::prepare(const Frame &frame, const Rect &region,
     return state.layout;
 }
 
-void PictureDecoder::write(const Tensor *output, uint8_t *pixels, ptrdiff_t rowStride)
+void PictureDecoder::write(std::span<const Tensor> outputs, uint8_t *pixels, ptrdiff_t rowStride)
 {
     State &state = *state_;
+    const Tensor *output = outputs.empty() ? nullptr : &outputs[state.tensors.outputIndex];
+    if (state.showsDepth) {
+        const ImageFormat &map = state.tensors.output;
+        if (!state.floats.bytes())
+            state.floats = Tensor::of({map.height, map.width},
+                                      std::vector<float>(size_t(map.height) * map.width));
+        if (output)
+            convertElements(*output, state.floats);
+        state.spanDepths(state.floats.values<const float>().data(), pixels, rowStride);
+        return;
+    }
     const int channels = state.tensors.output.channels;
     if (!output || channels < state.layout.channels)
         state.scaleFrame(pixels, rowStride);

@@ -6,8 +6,11 @@
 #include "engine/vision/obstacle.h"
 
 #include <filesystem>
+#include <memory>
 
 namespace onnxinfer::vision {
+
+class Trial;
 
 struct ModelProfile {
     ModelFacts facts;
@@ -21,6 +24,12 @@ struct ModelProfile {
     /// How the metadata and those files say that pictures are prepared.
     Settings published;
     std::vector<Obstacle> obstacles;
+    /// Null where the model cannot be run.
+    std::shared_ptr<const Trial> trial;
 };
+
+/// A copy, with `settings` over its own.
+std::shared_ptr<ModelProfile> withSettings(const std::shared_ptr<const ModelProfile> &profile,
+                                           const Settings &settings);
 
 } // namespace onnxinfer::vision

@@ -30,6 +30,8 @@ struct Findings {
     std::optional<std::string> text;
     float textScore = 0;
     std::vector<float> embedding;
+    /// A regression's numbers.
+    std::vector<float> values;
     std::optional<Mask> mask;
 };
 

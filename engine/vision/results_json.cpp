@@ -109,6 +109,9 @@ void addFindings(Json &json, const Findings &findings, const FrameRecord &frame)
         for (const float value : findings.embedding)
             embedding.push_back(shortest(value));
     }
+    // JSON writes one that is not finite as null.
+    for (const float value : findings.values)
+        json["values"].push_back(shortest(value));
     if (findings.mask) {
         const Bitmap bitmap = rasterise(*findings.mask, frame.width, frame.height);
         Json &mask = json["mask"];

@@ -16,7 +16,7 @@ struct FrameRecord {
 };
 
 /// Valid UTF-8 in any locale, without a line break. Coordinates have at most two decimals,
-/// scores and angles four; embeddings lose nothing.
+/// scores and angles four; embeddings and values lose nothing.
 std::string toJson(const FrameRecord &frame, const Results &results);
 
 } // namespace onnxinfer::vision

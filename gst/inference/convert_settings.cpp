@@ -28,6 +28,7 @@ ConvertSettings readConvertSettings(Settings user, const vision::ModelSettings &
         .user = std::make_shared<const Settings>(std::move(user)),
         .profile = model.profile,
         .input = vision::readInputSettings(settings),
+        .isUntried = model.isUntried,
         .orientation = settings.choice<vision::Orientation>("video-direction"),
         .interval = settings.inForce<unsigned>("inference-interval"),
         .rate = readRate(settings),

@@ -14,6 +14,7 @@ struct ConvertSettings {
     std::shared_ptr<const vision::ModelProfile> profile;
 
     vision::InputSettings input;
+    bool isUntried = false;
     /// Nothing follows the stream's tag.
     std::optional<vision::Orientation> orientation;
     unsigned interval = 1;

@@ -64,8 +64,11 @@ Inference::Inference(std::unique_ptr<const SharedModel> shared)
           std::chrono::milliseconds(shared_->settings().inForce<int>("batch-timeout-ms"))),
       wantedBatchSize_(shared_->settings().inForce<int>("batch-size")), batchSize_(wantedBatchSize_)
 {
-    if (auto pictures = PictureModel::of(model(), feedback_, shared_->profile()))
-        pictureModel_ = std::make_shared<const PictureModel>(std::move(*pictures));
+    if (auto pictures = PictureModel::of(model(), feedback_, shared_->profile())) {
+        pictureModel_ = std::make_shared<const PictureModel>(
+            pictures->withTrial(runner_.sharedModel(), shared_->settings()));
+        announcement_.profile = pictureModel_->description().profile;
+    }
 }
 
 CapsPtr Inference::inputCaps() const

@@ -198,10 +198,12 @@ private:
         if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY)
             return time_.answerLatency(query);
         if (!isModelDescriptionQuery(query))
-            return Element::srcQuery(query);
+            return !isPropertiesQuery(query) && Element::srcQuery(query);
         const auto model = offer_.pictureModel();
-        if (model)
+        if (model) {
+            model->assume(queryProperties(sinkPad()).value_or(Settings()));
             answerModelDescription(query, model->description());
+        }
         return model != nullptr;
     }
 
@@ -210,9 +212,7 @@ private:
         if (isSerialized(query) && !queue_.drain())
             return false;
         if (isModelSettingsQuery(query)) {
-            const auto model = offer_.pictureModel();
-            answerModelSettings(query, model ? model->settingsFor(queryDecoder(srcPad()))
-                                             : vision::ModelSettings());
+            answerModelSettings(query, modelSettings());
             return true;
         }
         if (isInputGpuQuery(query)) {
@@ -220,7 +220,7 @@ private:
             return true;
         }
         // The decoder beyond this element is not the earlier model's.
-        if (isDecoderQuery(query))
+        if (isPropertiesQuery(query))
             return false;
         switch (GST_QUERY_TYPE(query)) {
         case GST_QUERY_CAPS: answerCapsQuery(query, offer_.caps().get()); return true;
@@ -234,6 +234,22 @@ private:
             return true;
         }
         default: return Element::sinkQuery(query);
+        }
+    }
+
+    /// Nothing if a flush cut the model's trial short.
+    std::optional<vision::ModelSettings> modelSettings()
+    {
+        const auto model = offer_.pictureModel();
+        if (!model)
+            return vision::ModelSettings();
+        try {
+            const std::stop_token flush = queue_.flushToken();
+            const Interruptible interruptible(flush);
+            return model->settingsFor(queryProperties(sinkPad()).value_or(Settings()),
+                                      queryProperties(srcPad()));
+        } catch (const Interrupted &) {
+            return std::nullopt;
         }
     }
 

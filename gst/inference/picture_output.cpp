@@ -46,8 +46,8 @@ CapsPtr standInCaps(GstPad *pad, GstCaps *source)
     return CapsPtr(gst_caps_fixate(caps.release()));
 }
 
-PictureOutput::Picture PictureOutput::make(const SourceFrame &source, const Tensor *output,
-                                           vision::Results results)
+PictureOutput::Picture PictureOutput::make(const SourceFrame &source,
+                                           std::span<const Tensor> outputs, vision::Results results)
 {
     GstBuffer *frame = source.buffer.get();
     const auto [picture, visible] = frameWindow(source.info, frame);
@@ -59,7 +59,7 @@ PictureOutput::Picture PictureOutput::make(const SourceFrame &source, const Tens
     const GstVideoInfo info = pictureInfo(layout, source.info);
     BufferPtr buffer = pool_.acquire(info.size);
     decoder_.write(
-        output,
+        outputs,
         reinterpret_cast<uint8_t *>(MappedBuffer(buffer.get(), GST_MAP_WRITE).bytes().data()),
         info.stride[0]);
     gst_buffer_copy_into(buffer.get(), frame, GST_BUFFER_COPY_FLAGS, 0, -1);

@@ -12,7 +12,10 @@ CapsPtr standInCaps(GstPad *pad, GstCaps *source);
 
 class PictureOutput {
 public:
-    explicit PictureOutput(const vision::ModelDescription &model) : decoder_(model) {}
+    PictureOutput(const vision::ModelDescription &model, std::string_view family)
+        : decoder_(model, family)
+    {
+    }
 
     struct Picture {
         BufferPtr buffer;
@@ -20,8 +23,9 @@ public:
     };
 
     /// It has the frame's timestamps and flags, and the frame's `results` moved to their new
-    /// places. `output` is null for a frame that was skipped.
-    Picture make(const SourceFrame &source, const Tensor *output, vision::Results results);
+    /// places. There are no `outputs` for a frame that was skipped.
+    Picture make(const SourceFrame &source, std::span<const Tensor> outputs,
+                 vision::Results results);
 
 private:
     vision::PictureDecoder decoder_;

@@ -25,11 +25,13 @@ Refit refit(const Payload &payload, const Inference &inference, GstPad *sinkPad,
 {
     const auto &model = inference.pictureModel();
     const vision::ModelSettings ofModel =
-        model ? model->settingsFor(queryDecoder(srcPad)) : vision::ModelSettings();
+        model ? model->settingsFor(*payload.source->userSettings, queryProperties(srcPad))
+              : vision::ModelSettings();
     const Settings settings = ofModel.under(*payload.source->userSettings);
     const std::shared_ptr<SourceFrame> source = payload.source->copy();
     source->settings = vision::readInputSettings(settings);
     source->profile = ofModel.profile;
+    source->isUntried = ofModel.isUntried;
     const vision::InputChoice input =
         chooseInputFor(capsToCome(inference, sinkPad).get(), source->settings,
                        uprightSize(source->info, source->orientation));

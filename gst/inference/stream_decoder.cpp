@@ -50,18 +50,21 @@ Decoded StreamDecoder::decode(GstBuffer *tensors, const Payload &payload,
                 outputs.size());
         prepare(item.mapping.inputWidth, item.mapping.inputHeight,
                 withTypes(outputs, item.types()));
-        if (!decoding_) {
+        if (!decoding_ || !accepts(source)) {
             results.inferred = earlier && earlier->inferred;
             continue;
         }
         looked |= !item.objectId;
         const std::span<const Tensor> values = staging_.read(mapped, item);
         if (decoding_->results) {
-            decoding_->results->decode(values, item.mapping, item.objectId, results);
-        } else if (decoding_->pictures) {
-            require(!item.objectId, "decoder=image replaces the whole frame, so it cannot "
-                                    "follow region=objects; set decoder=raw to get the crops");
-            decoded.picture = decoding_->pictures->make(source, values.data(), results);
+            require(!decoding_->pictures || !item.objectId,
+                    "decoder={} replaces the whole frame, so it cannot follow region=objects; set "
+                    "decoder=raw to get the crops",
+                    decoding_->results->family());
+            if (decoding_->results->family() != vision::kImageDecoder)
+                decoding_->results->decode(values, item.mapping, item.objectId, results);
+            if (decoding_->pictures)
+                decoded.picture = decoding_->pictures->make(source, values, results);
         } else if (description_) {
             RawOutputs raw(*description_, values, item.mapping, item.objectId);
             if (decoding_->custom) {
@@ -77,8 +80,19 @@ Decoded StreamDecoder::decode(GstBuffer *tensors, const Payload &payload,
         results.lookedAtBy[model_->name] |= looked;
     results.vocabularies.push_back(decoding_ ? decoding_->vocabulary : nullptr);
     if (payload.items.empty() && makesPictures())
-        decoded.picture = decoding_->pictures->make(source, nullptr, results);
+        decoded.picture = decoding_->pictures->make(source, {}, results);
     return decoded;
+}
+
+bool StreamDecoder::accepts(const SourceFrame &source)
+{
+    const bool isGuessed = source.isUntried && decoding_->results;
+    if (isGuessed && !hasWarnedOfGuess_) {
+        warn_("passing frames without results: the colours of the model's pictures were guessed "
+              "for decoder=raw; set scale, mean and std on tensorconvert, or start again");
+    }
+    hasWarnedOfGuess_ = isGuessed;
+    return !isGuessed;
 }
 
 void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs)
@@ -86,10 +100,12 @@ void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorI
     if (!model_)
         fail("no model has run on these tensors; put onnxinfer before tensordecode");
     if (properties_->takeChanged() || profile_ != model_->profile) {
-        profile_ = model_->profile;
+        if (std::exchange(profile_, model_->profile) != model_->profile)
+            withProperties_.reset();
         try {
-            settings_ =
-                vision::readDecodeSettings(properties_->asSettings().over(profile_->settings));
+            auto described = withSettings(profile_, properties_->asSettings());
+            settings_ = vision::readDecodeSettings(described->settings);
+            withProperties_ = std::move(described);
             description_.reset();
         } catch (const Error &error) {
             refuse(kKeepingSettings, error);
@@ -97,7 +113,8 @@ void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorI
     }
     const vision::ModelDescription description{
         model_->name, inputWidth, inputHeight,
-        withFreeAxes(std::move(outputs), model_->sizedByData), profile_};
+        withFreeAxes(std::move(outputs), model_->sizedByData),
+        withProperties_ ? withProperties_ : profile_};
     if (description_ != description)
         makeDecoding(description);
 }
@@ -119,10 +136,8 @@ StreamDecoder::decodingFor(const vision::ModelDescription &model,
         decoding->vocabulary =
             std::make_shared<std::vector<std::string>>(decoding->results->objectLabels());
         family = decoding->results->family();
-        if (family == vision::kImageDecoder) {
-            decoding->results.reset();
-            decoding->pictures = std::make_unique<PictureOutput>(model);
-        }
+        if (vision::isPictureFamily(family))
+            decoding->pictures = std::make_unique<PictureOutput>(model, family);
     }
     inform_(fmt::format("decoding {} as {}", toString(model.outputs), family));
     return decoding;

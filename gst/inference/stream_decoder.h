@@ -48,6 +48,8 @@ private:
         vision::Vocabulary vocabulary;
     };
 
+    /// Our own decoders read nothing that rests on a guess.
+    bool accepts(const SourceFrame &source);
     void prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs);
     /// Throws if the settings do not fit the model.
     std::unique_ptr<Decoding> decodingFor(const vision::ModelDescription &model,
@@ -66,11 +68,14 @@ private:
     std::optional<ModelAnnouncement> model_;
     /// Whose settings lie under the properties' in `settings_`.
     std::shared_ptr<const vision::ModelProfile> profile_;
+    /// The same with the properties over its settings, unless they made no sense.
+    std::shared_ptr<const vision::ModelProfile> withProperties_;
     /// What `decoding_` was made for. That is null while no settings fit.
     std::optional<vision::ModelDescription> description_;
     std::unique_ptr<Decoding> decoding_;
     /// Those that the stream has used, which it keeps whatever the application registers later.
     std::map<std::string, CustomDecoder> customDecoders_;
+    bool hasWarnedOfGuess_ = false;
     Staging staging_;
 };
 

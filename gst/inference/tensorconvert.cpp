@@ -115,7 +115,7 @@ private:
 
         auto source = std::make_shared<SourceFrame>(
             SourceFrame{std::move(frame), stream.info, settings.input, orientation(), false,
-                        settings.user, settings.profile, stream.framesGpu});
+                        settings.user, settings.profile, stream.framesGpu, settings.isUntried});
         const auto regions = admitted ? chooseRegions(*source) : std::nullopt;
         source->skipped = !regions;
         // An object stands upright the way that its detector saw it.
@@ -167,12 +167,16 @@ private:
             stream_->poolCanSpare = true;
             return true;
         }
-        default: return Element::sinkQuery(query);
+        default: return !isPropertiesQuery(query) && Element::sinkQuery(query);
         }
     }
 
     bool srcQuery(GstQuery *query) override
     {
+        if (isPropertiesQuery(query)) {
+            answerProperties(query, properties().asSettings());
+            return true;
+        }
         return answerRelayedCapsQuery(query, sinkPad()) || Element::srcQuery(query);
     }
 
@@ -223,7 +227,8 @@ private:
             return;
         try {
             ConvertSettings settings =
-                readConvertSettings(properties().asSettings(), queryModelSettings(srcPad()));
+                readConvertSettings(properties().asSettings(),
+                                    queryModelSettings(srcPad()).value_or(vision::ModelSettings()));
             chooseInput(settings.input, preferredCaps());
             stream_->settings = std::move(settings);
             stream_->negotiated = false;
@@ -280,8 +285,10 @@ private:
     {
         Stream &stream = *stream_;
         stream.negotiated = false;
-        const vision::ModelSettings model = queryModelSettings(srcPad());
-        stream.settings = readConvertSettings(*stream.settings.user, model);
+        const auto model = queryModelSettings(srcPad());
+        if (!model)
+            return false;
+        stream.settings = readConvertSettings(*stream.settings.user, *model);
         stream.labels = LabelFilter(stream.settings.regionLabels);
         const CapsPtr preferred = preferredCaps();
         stream.input = chooseInput(stream.settings.input, preferred);
@@ -292,7 +299,7 @@ private:
                             stream.input.defaults));
         }
 
-        const Settings inForce = model.under(*stream.settings.user);
+        const Settings inForce = model->under(*stream.settings.user);
         for (const auto &[name, entry] : inForce.entries())
             inform(fmt::format("{}={}, from {}", name, entry.text, entry.source));
 

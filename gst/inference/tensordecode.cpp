@@ -127,18 +127,19 @@ private:
     /// Whether the video is known to leave as it came. For any thread.
     bool passesVideoOn()
     {
-        const auto model = queryModelDescription(sinkPad());
+        auto model = queryModelDescription(sinkPad());
         const Settings user = properties().asSettings();
-        const std::string decoder =
-            vision::decoderOf(model ? user.over(model->profile->settings) : user);
+        if (model)
+            model->profile = withSettings(model->profile, user);
+        const std::string decoder = vision::decoderOf(model ? model->profile->settings : user);
         return model ? !vision::makesPictures(*model, decoder)
-                     : decoder != "auto" && decoder != vision::kImageDecoder;
+                     : decoder != "auto" && !vision::isPictureFamily(decoder);
     }
 
     bool sinkQuery(GstQuery *query) override
     {
-        if (isDecoderQuery(query)) {
-            answerDecoder(query, properties().asSettings().text("decoder").value_or("auto"));
+        if (isPropertiesQuery(query)) {
+            answerProperties(query, properties().asSettings());
             return true;
         }
         // It is about the model before this element, and there is none.
@@ -162,6 +163,8 @@ private:
 
     bool srcQuery(GstQuery *query) override
     {
+        if (isPropertiesQuery(query))
+            return false;
         if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS)
             return Element::srcQuery(query);
         if (passesVideoOn())

@@ -167,6 +167,17 @@ gfloat *onnx_infer_results_get_embedding(OnnxInferResults *results, gint id, gsi
     });
 }
 
+gfloat *onnx_infer_results_get_values(OnnxInferResults *results, gint id, gsize *length)
+{
+    g_return_val_if_fail(length, nullptr);
+    *length = 0;
+    return inspecting(__func__, results, [&] {
+        const std::span values = results->findings(id).values;
+        *length = values.size();
+        return static_cast<float *>(g_memdup2(values.data(), values.size_bytes()));
+    });
+}
+
 GBytes *onnx_infer_results_get_mask(OnnxInferResults *results, gint id, gint *x, gint *y,
                                     gint *width, gint *height)
 {
@@ -259,9 +270,18 @@ void onnx_infer_results_set_embedding(OnnxInferResults *results, gint id, const 
     g_return_if_fail(values || length == 0);
     changing(__func__, results, [&] {
         std::vector<float> &embedding = results->findings(id).embedding;
-        embedding.resize(length);
-        std::transform(values, values + length, embedding.begin(), finiteOrZero);
+        embedding.assign(values, values + length);
+        if (!std::ranges::all_of(embedding, [](float value) { return std::isfinite(value); }))
+            embedding.clear();
     });
+}
+
+void onnx_infer_results_set_values(OnnxInferResults *results, gint id, const gfloat *values,
+                                   gsize length)
+{
+    g_return_if_fail(values || length == 0);
+    changing(__func__, results,
+             [&] { results->findings(id).values.assign(values, values + length); });
 }
 
 void onnx_infer_results_set_mask(OnnxInferResults *results, gint id, const guint8 *cells,

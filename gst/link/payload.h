@@ -23,12 +23,14 @@ struct SourceFrame {
     std::shared_ptr<const vision::ModelProfile> profile;
     /// GStreamer's, if the frame is in its Vulkan memory.
     Gpu device;
+    /// As ModelSettings has it.
+    bool isUntried = false;
 
     std::shared_ptr<SourceFrame> copy() const
     {
         return std::make_shared<SourceFrame>(SourceFrame{ref(buffer.get()), info, settings,
                                                          orientation, skipped, userSettings,
-                                                         profile, device});
+                                                         profile, device, isUntried});
     }
 
     PlacedFrame placed() const { return {info, buffer.get(), device}; }

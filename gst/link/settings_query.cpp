@@ -6,7 +6,7 @@ namespace onnxinfer::gst {
 namespace {
 
 constexpr const char *kModelSettingsQuery = "onnxinfer-model-settings";
-constexpr const char *kDecoderQuery = "onnxinfer-decoder";
+constexpr const char *kPropertiesQuery = "onnxinfer-properties";
 constexpr const char *kInputGpuQuery = "onnxinfer-input-gpu";
 constexpr const char *kModelDescriptionQuery = "onnxinfer-model-description";
 
@@ -31,9 +31,9 @@ bool isQueryNamed(GstQuery *query, const char *name)
 
 } // namespace
 
-vision::ModelSettings queryModelSettings(GstPad *tensorPad)
+std::optional<vision::ModelSettings> queryModelSettings(GstPad *tensorPad)
 {
-    return askPeer(tensorPad, kModelSettingsQuery, vision::ModelSettings());
+    return askPeer(tensorPad, kModelSettingsQuery, std::optional(vision::ModelSettings()));
 }
 
 bool isModelSettingsQuery(GstQuery *query)
@@ -41,26 +41,26 @@ bool isModelSettingsQuery(GstQuery *query)
     return isQueryNamed(query, kModelSettingsQuery);
 }
 
-void answerModelSettings(GstQuery *query, vision::ModelSettings settings)
+void answerModelSettings(GstQuery *query, std::optional<vision::ModelSettings> settings)
 {
     setShared(gst_query_writable_structure(query), "answer",
-              std::make_shared<const vision::ModelSettings>(std::move(settings)));
+              std::make_shared<const std::optional<vision::ModelSettings>>(std::move(settings)));
 }
 
-std::string queryDecoder(GstPad *tensorPad)
+std::optional<Settings> queryProperties(GstPad *tensorPad)
 {
-    return askPeer<std::string>(tensorPad, kDecoderQuery, "auto");
+    return askPeer(tensorPad, kPropertiesQuery, std::optional<Settings>());
 }
 
-bool isDecoderQuery(GstQuery *query)
+bool isPropertiesQuery(GstQuery *query)
 {
-    return isQueryNamed(query, kDecoderQuery);
+    return isQueryNamed(query, kPropertiesQuery);
 }
 
-void answerDecoder(GstQuery *query, const std::string &decoder)
+void answerProperties(GstQuery *query, const Settings &properties)
 {
     setShared(gst_query_writable_structure(query), "answer",
-              std::make_shared<const std::string>(decoder));
+              std::make_shared<const std::optional<Settings>>(properties));
 }
 
 std::optional<Gpu> queryInputGpu(GstPad *tensorPad, const Gpu &frames)

@@ -1,5 +1,5 @@
 // The query by which tensorconvert learns how the model wants its pictures. On the way, onnxinfer
-// asks tensordecode for the decoder that the user has named, since that tells the family.
+// asks both for what the user has stated, which tells the family and spares a trial.
 #pragma once
 
 #include "engine/vision/decoder.h"
@@ -8,15 +8,15 @@
 
 namespace onnxinfer::gst {
 
-/// Empty if no model answers.
-vision::ModelSettings queryModelSettings(GstPad *tensorPad);
+/// Empty if no model answers. Nothing if a flush came first.
+std::optional<vision::ModelSettings> queryModelSettings(GstPad *tensorPad);
 bool isModelSettingsQuery(GstQuery *query);
-void answerModelSettings(GstQuery *query, vision::ModelSettings settings);
+void answerModelSettings(GstQuery *query, std::optional<vision::ModelSettings> settings);
 
-/// "auto" if no decoder answers.
-std::string queryDecoder(GstPad *tensorPad);
-bool isDecoderQuery(GstQuery *query);
-void answerDecoder(GstQuery *query, const std::string &decoder);
+/// Those of the tensorconvert or tensordecode beyond one of onnxinfer's pads, if there is one.
+std::optional<Settings> queryProperties(GstPad *tensorPad);
+bool isPropertiesQuery(GstQuery *query);
+void answerProperties(GstQuery *query, const Settings &properties);
 
 /// The GPU on which the model reads its input, which may be null. Nothing if no model answers.
 /// `frames` is the device that the frames lie on, if any, and the model may move there.

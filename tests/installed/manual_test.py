@@ -19,6 +19,8 @@ FILES = {
     "yolov8n.onnx": "models/yolox_nano.onnx",
     "cars.onnx": "models/yolox_nano.onnx",
     "plates.onnx": "models/ultraface_rfb_320.onnx",
+    "resnet.onnx": "models/squeezenet_fp16.onnx",
+    "best.onnx": "models/yolox_nano.onnx",
     "reader.onnx": "models/squeezenet_fp16.onnx",
     "ultraface.onnx": "models/ultraface_rfb_320.onnx",
     "super_resolution.onnx": "models/super_resolution_x3.onnx",
@@ -47,6 +49,8 @@ class Manual(InstalledTest):
     def test_commands_run_as_written(self):
         for name, file in FILES.items():
             (self.folder / name).symlink_to(CORPUS / file)
+        names = (CORPUS / "labels/coco80.txt").read_text().splitlines()
+        (self.folder / "data.yaml").write_text(f"names: {names}\n")
         self.run_program("ffmpeg", "-i", CORPUS / "media/street.mp4", "-frames:v", "4",
                          "street.mp4")
         env = self.env | {"DISPLAY": self.enterContext(self.screen())}

@@ -72,7 +72,8 @@ TEST_F(PictureCommand, ADraftedModelInfoKeepsEverySettingAndIsNeverOverwritten)
 {
     saveClassifier();
     folder.write("names.txt", "a\nb\n");
-    const Json before = settingsOf("--mean 1,2,3 --labels-file names.txt --write-modelinfo");
+    const Json before = settingsOf("--color-order rgb --scale 1 --mean 1,2,3 --std 2 "
+                                   "--labels-file names.txt --write-modelinfo");
     const std::string draft = read("warmth.onnx.modelinfo");
     expectWords(draft, {"version=1.0", "dims=1,3,16,16", "mean=1,2,3"});
     Json after = settingsOf("");
@@ -82,6 +83,14 @@ TEST_F(PictureCommand, ADraftedModelInfoKeepsEverySettingAndIsNeverOverwritten)
     }
     expectFailure(1, "check warmth.onnx --write-modelinfo", {"warmth.onnx.modelinfo", "already"});
     EXPECT_EQ(read("warmth.onnx.modelinfo"), draft);
+}
+
+TEST_F(PictureCommand, ADraftedModelInfoDoesNotTurnAGuessIntoAStatement)
+{
+    saveClassifier();
+    succeed("check warmth.onnx --write-modelinfo");
+    expectWords(read("warmth.onnx.modelinfo"), {"only the likeliest", "\n#std="});
+    EXPECT_EQ(settingsOf("")["std"]["source"], "a guess");
 }
 
 TEST_F(PictureCommand, CheckRefusesOnlyADecoderThatWasAskedFor)
@@ -145,8 +154,9 @@ TEST_F(PictureCommand, ExplainFindsTheColourOrderAndRangeThatWork)
 {
     saveClassifier();
     savePicture();
-    const std::string text =
-        succeed("explain warmth.onnx flag.png --out seen --fit stretch --compare");
+    const auto [status, text, errors] = onnxinfer("explain warmth.onnx flag.png --out seen");
+    EXPECT_EQ(status, 0);
+    expectWords(errors, {"warning", "does not show which range"});
     const size_t first = text.find('\n', text.find("best result")) + 1;
     expectWords(text.substr(first, text.find('\n', first) - first),
                 {"warm", "bgr scale=1 ", "std=1"});

@@ -1,3 +1,4 @@
+#include "engine/vision/convert/placement.h"
 #include "engine/vision/converter.h"
 
 #include "tests/support/reference_conversion.h"
@@ -412,6 +413,17 @@ TEST_P(ConverterTest, RefusesWhatItCannotDo)
     EXPECT_THAT(refused([](Problem &p) { p.frame.depth = 5; }), mentions("5 bits"));
     EXPECT_THAT(refused([](Problem &p) { p.frame.pixelAspect = 0; }), mentions("aspect"));
     EXPECT_THAT(refused([](Problem &p) { p.preprocessing.deviation[0] = 0; }), mentions("std 0"));
+}
+
+TEST(Placement, ACropCanBeginAtTheEvenPixelAsInTorchvision)
+{
+    // Python's round() takes 0.5, 1.5, 2.5 and 3.5 to 0, 2, 2 and 4.
+    for (const auto [overhang, first] : {std::pair{1, 0}, {3, 2}, {5, 2}, {7, 4}, {6, 3}}) {
+        const auto placement = vision::convert::place(
+            {0, 0, 8 + overhang, 8}, 1, vision::Orientation::Identity,
+            {.fit = Fit::Crop, .cropsFromEven = true}, {.width = 8, .height = 8});
+        EXPECT_EQ(placement.toFrame().x0, first) << overhang;
+    }
 }
 
 } // namespace

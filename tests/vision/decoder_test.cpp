@@ -122,6 +122,14 @@ TEST(Decoder, CopesWithTensOfThousandsOfCandidates)
     EXPECT_THAT(objects[1], isBox(8, 0, 8, 8)) << "equal scores keep the order of their rows";
 }
 
+/// Or a detector's first wild score would end the test.
+vision::ModelDescription withAnyScores(vision::ModelDescription model)
+{
+    if (model.outputs[0].type.rank() > 2)
+        model.profile = withSettings(model.profile, {"activation=none", "the test"});
+    return model;
+}
+
 TEST(Decoder, GivesOnlySoundResultsFromBrokenOutputs)
 {
     const float huge = std::numeric_limits<float>::max();
@@ -137,7 +145,9 @@ TEST(Decoder, GivesOnlySoundResultsFromBrokenOutputs)
           FakeModel(96, 64, {{1, 10}})}) {
         for (int round = 0; round < 50; ++round) {
             model.scramble(choices, random);
-            const vision::Results results = model.decode();
+            vision::Results results;
+            vision::Decoder(withAnyScores(model.description()), {})
+                .decode(model.outputs, model.mapping, std::nullopt, results);
             for (const vision::Object &object : results.objects) {
                 const auto [x, y, w, h] = object.box;
                 ASSERT_TRUE(x >= 0 && y >= 0 && w > 0 && h > 0 && x + w < 96.01f && y + h < 64.01f);

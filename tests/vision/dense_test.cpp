@@ -153,11 +153,88 @@ TEST(Matte, TakesProbabilitiesOrLogits)
     EXPECT_EQ(pixelsIn(model.read({.decoder = "matte"}).findings.mask), 128);
 }
 
+TEST(Classes, AfterASigmoidAllThatAreTrueAreReported)
+{
+    const HeadedModel model(8, 8, {{1, 9}}, {}, "activation=sigmoid");
+    model.set(0, 0, {4, 3, 2, 2, 1, 1, 0.5f, -1, -4});
+    const auto classes = model.read().findings.classes;
+    ASSERT_EQ(classes.size(), 7);
+    EXPECT_THAT(classes[0], isKind("", 0, 0.982f));
+}
+
+TEST(Values, AreTheOutputsAsTheyAre)
+{
+    HeadedModel model(8, 8, {{1, 1}, {1, 1}});
+    model.profile.facts.layersOfWeights = 20;
+    model.set(0, 0, {34.5f});
+    model.set(1, 0, {-2});
+    EXPECT_THAT(model.read().findings.values, ElementsAre(34.5f, -2));
+}
+
+TEST(Vectors, OfUnknownMeaningAreRefusedWithTheChoices)
+{
+    HeadedModel model(8, 8, {{1, 3}});
+    model.profile.facts.layersOfWeights = 20;
+    EXPECT_THAT(refusal([&] { model.read(); }), mentions("decoder=classes", "decoder=values"));
+    model.profile.facts.endings = {{.commonWeight = 0.05f}};
+    EXPECT_EQ(model.decoder().family(), "classes");
+}
+
+TEST(Semantic, ClassZeroOfCityscapesAndAde20kIsAnObject)
+{
+    for (const auto [classes, objects] : {std::pair{19, 1}, {150, 1}, {21, 0}}) {
+        const HeadedModel model(8, 8, {{1, classes, 8, 8}});
+        std::ranges::fill(model.outputs[0].values<float>().first(64), 5);
+        EXPECT_EQ(model.read().objects.size(), objects) << classes;
+    }
+}
+
+TEST(Semantic, MasksAfterASigmoidMayOverlap)
+{
+    const HeadedModel model(8, 8, {{1, 3, 8, 8}}, {}, "activation=sigmoid");
+    model.paint([](int x, int y) { return y < 4 || (y >= 8 && y < 16 && x < 2) ? 3 : -3; });
+    const auto objects = model.read().objects;
+    ASSERT_THAT(objects, ElementsAre(isBox(0, 0, 8, 4), isBox(0, 0, 2, 8)));
+    EXPECT_EQ(pixelsIn(objects[0].findings.mask), 32);
+    EXPECT_EQ(pixelsIn(objects[1].findings.mask), 16);
+    EXPECT_THAT(model.read({.threshold = 0.96f}).objects, IsEmpty());
+}
+
+TEST(Depth, GivesEachEarlierObjectItsMedian)
+{
+    const HeadedModel model(16, 16, {{1, 8, 8}});
+    model.paint([](int x, int y) { return x == 1 && y == 1 ? 900 : float(x); });
+    vision::Results results{.objects = {{.box = {0, 0, 6, 6}}, {.id = 1, .box = {12, 0, 40, 2}}}};
+    model.decoder({.decoder = "depth"}).decode(model.outputs, model.mapping, std::nullopt, results);
+    EXPECT_THAT(results.objects[0].findings.values, ElementsAre(1));
+    EXPECT_THAT(results.objects[1].findings.values, ElementsAre(7));
+}
+
+TEST(Heatmap, MediaPipesHandIsInPixelsWithOneScore)
+{
+    const HeadedModel model(224, 224, {{1, 63}, {1, 1}, {1, 1}});
+    model.set(0, 0, {1.5f, 2, -9, 100, 50, -9});
+    const auto points = model.read().findings.keypoints;
+    ASSERT_EQ(points.size(), 21);
+    EXPECT_THAT(std::span(points).first(2),
+                ElementsAre(isPointAt(1.5f, 2, 0.5f), isPointAt(100, 50, 0.5f)));
+}
+
+TEST(Embedding, OfATransformerIsItsFirstToken)
+{
+    HeadedModel model(28, 28, {{1, 5, 3}});
+    model.profile.facts.operators = {"MatMul", "Softmax", "LayerNormalization"};
+    model.set(0, 0, {1, 2, 3, 4});
+    EXPECT_THAT(model.read().findings.embedding, ElementsAre(1, 2, 3));
+}
+
 TEST(Embedding, IsTheOutputThatTheKeyNames)
 {
     const HeadedModel model(8, 8, {{1, 2}, {1, 3}}, {}, "output=out1");
-    model.set(1, 0, {3, NAN, -4});
+    model.set(1, 0, {3, 0, -4});
     EXPECT_THAT(model.read({.decoder = "embedding"}).findings.embedding, ElementsAre(3, 0, -4));
+    model.set(1, 0, {3, NAN, -4});
+    EXPECT_THAT(model.read({.decoder = "embedding"}).findings.embedding, IsEmpty());
     EXPECT_THAT(refusal([] { HeadedModel(8, 8, {{1, 2}}, {}, "output=y").read(); }),
                 mentions("output is 'y'", "out0"));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/base/error.h"
+#include "engine/vision/decoders/families.h"
 #include "tests/vision/decoder_models.h"
 
 #include <cmath>
@@ -95,7 +96,7 @@ struct Detector : FakeModel {
     }
     std::string input(Key<> key) const
     {
-        const Settings settings = vision::familyInputSettings(described(), "auto");
+        const Settings settings = inputSettingsOf(chooseFamily(described(), "auto"), described());
         return settings.has(key) ? settings.find(key)->text : "";
     }
 

@@ -359,6 +359,9 @@ TEST(Detectors, GiveOnlySoundResultsFromBrokenOutputs)
         {"yolov8-obb", {{1, 6, 126}}},
         {"yolov10", {{1, 300, 7}}},
         {"yolov10", {{1, 300, 8}, {1, 2, 16, 24}}},
+        {"yolov8", {{1, 66, 8, 12}, {1, 66, 4, 6}, {1, 66, 2, 3}}},
+        {"scrfd", {{192, 1}, {48, 1}, {192, 4}, {48, 4}, {192, 10}, {48, 10}}},
+        {"ssd", {{1, 192, 1}, {1, 144, 1}, {1, 192, 16}, {1, 144, 16}}},
         {"nanodet", {{1, 128, 34}}},
         {"detr", {{1, 100, 3}, {1, 100, 4}}},
         {"rf-detr", {{1, 100, 4}, {1, 100, 3}}},
@@ -368,7 +371,9 @@ TEST(Detectors, GiveOnlySoundResultsFromBrokenOutputs)
         {"nms", {{1, 99, 4}, {1, 99}, {1, 99}, {1}}}};
     std::mt19937 random(1);
     for (const auto &[decoder, shapes] : cases) {
-        const Detector model(shapes);
+        // Or the first wild score would end the test.
+        Detector model(shapes);
+        model.keys("activation=none");
         for (int round = 0; round < 20; ++round) {
             model.scramble(choices, random);
             for (const vision::Object &object : model.objects({.decoder = decoder})) {

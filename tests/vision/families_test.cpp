@@ -186,11 +186,5 @@ TEST(Families, UnknownOutputsAreRefused)
     EXPECT_THAT(refusalOf({}, "auto"), mentions("no decoder fits"));
 }
 
-TEST(Families, ABatchIsRefused)
-{
-    EXPECT_THAT(refusalOf({{4, 8400, 85}}, "yolox"), mentions("batch of 4", "batch size of 1"));
-    EXPECT_THAT(refusalOf({{2, 1000}}, "auto"), mentions("batch of 2"));
-}
-
 } // namespace
 } // namespace onnxinfer::test

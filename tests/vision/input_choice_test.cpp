@@ -110,5 +110,21 @@ TEST(CropFraction, GoesWithTheFitOfTheStrongerSource)
                 mentions("crop-fraction", "fit=crop", "stretch"));
 }
 
+TEST(InputChoice, AntialiasingCanFollowHowFarAPictureShrinks)
+{
+    const TensorInfo input{"image", {DataType::Float32, {1, 3, 100, 100}}};
+    const auto chosen = [&](std::string_view settings, vision::PictureSize size) {
+        return chooseInput({&input, 1}, Layout::Model,
+                           vision::readInputSettings({settings, "test"}), size, 1);
+    };
+    EXPECT_EQ(chosen("antialias-beyond=2", {900, 200}).preprocessing.resize,
+              vision::Resize::Bilinear);
+    const vision::InputChoice large = chosen("antialias-beyond=2", {900, 300});
+    EXPECT_EQ(large.preprocessing.resize, vision::Resize::BilinearAntialias);
+    EXPECT_EQ(large.forCrop({150, 150}).preprocessing.resize, vision::Resize::Bilinear);
+    EXPECT_EQ(chosen("antialias-beyond=2 resize=bilinear", {900, 300}).preprocessing.resize,
+              vision::Resize::Bilinear);
+}
+
 } // namespace
 } // namespace onnxinfer::test

@@ -18,11 +18,15 @@ decoder_test_sources = files(
   'published_test.cpp',
   'results_test.cpp',
   'settings_test.cpp',
+  'variants_test.cpp',
+  'trained_test.cpp',
   'yolo_test.cpp',
 )
 test('decoder',
-     executable('decoder-test', decoder_test_sources, dependencies: [vision_dep, test_support_dep]),
-     env: {'ONNXINFER_DOCS': meson.project_source_root() / 'docs'},
+     executable('decoder-test', decoder_test_sources,
+                dependencies: [vision_dep, json_dep, test_support_dep]),
+     env: {'ONNXINFER_DOCS': meson.project_source_root() / 'docs',
+           'ONNXINFER_RECORDINGS': meson.current_source_dir() / 'trained'},
      protocol: 'gtest', suite: 'vision')
 
 # Results -> tracks.

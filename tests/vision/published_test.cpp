@@ -191,6 +191,14 @@ TEST_F(Published, AGraphThatNormalisesIsNotNormalisedFor)
     EXPECT_THAT(said(), AllOf(HasSubstr("width=224"), Not(HasSubstr("mean"))));
 }
 
+TEST_F(Published, AGraphThatOnlyScalesIsGivenTheRest)
+{
+    // (x / 255 - 0.5) / 0.5, times the 255 that the graph divides by.
+    write("preprocessor_config.json", kVitProcessor);
+    stated.facts.pixelSteps.gain.fill(1.0f / 255);
+    expectSaid("scale=1 mean=127.5 std=0.5");
+}
+
 TEST_F(Published, ADamagedFileIsAnErrorUnlessTheUserStatesTheSame)
 {
     write("preprocessor_config.json", R"({"image_processor_type": "ViTImageProcessor", "size)");

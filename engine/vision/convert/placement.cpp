@@ -47,11 +47,13 @@ std::array<double, 2> resizedLengths(double width, double height, double columnR
 }
 
 /// Gives `axis` about `wanted` pixels, on a tensor axis that has `room`.
-void lay(Axis &axis, double wanted, int room, Fit fit)
+void lay(Axis &axis, double wanted, int room, const Preprocessing &preprocessing)
 {
     // The upper bound only keeps an absurd pixel aspect from overflowing.
     axis.resized = std::llround(std::clamp(wanted, 1.0, 0x1p48));
-    axis.offset = fit == Fit::LetterboxTopLeft ? 0 : (room - axis.resized) / 2;
+    axis.offset = preprocessing.fit == Fit::LetterboxTopLeft ? 0 : (room - axis.resized) / 2;
+    if (preprocessing.cropsFromEven && (axis.resized - room) % 4 == 3)
+        --axis.offset;
     axis.start = int(std::max<int64_t>(axis.offset, 0));
     axis.count = int(std::min<int64_t>(axis.resized, room));
 }
@@ -125,8 +127,8 @@ Placement place(const Rect &region, double pixelAspect, Orientation orientation,
     const int rowRoom = transposed ? format.width : format.height;
     const auto [width, height] = resizedLengths(region.width * pixelAspect, region.height,
                                                 columnRoom, rowRoom, preprocessing);
-    lay(columns, width, columnRoom, preprocessing.fit);
-    lay(rows, height, rowRoom, preprocessing.fit);
+    lay(columns, width, columnRoom, preprocessing);
+    lay(rows, height, rowRoom, preprocessing);
     if (margin.applies()) {
         const Rect &bounds = margin.bounds;
         std::tie(offered.x, offered.width) = reveal(columns, bounds.x, bounds.width, columnRoom);

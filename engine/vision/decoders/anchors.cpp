@@ -9,7 +9,7 @@
 namespace onnxinfer::vision {
 namespace {
 
-/// "16" or "10x13".
+/// "16", "10x13", or "32/4" for a dense one.
 std::optional<AnchorSize> parseAnchorSize(std::string_view word)
 {
     AnchorSize size;
@@ -17,8 +17,11 @@ std::optional<AnchorSize> parseAnchorSize(std::string_view word)
     size.height = size.width;
     if (parsed.ec == std::errc() && parsed.ptr != word.end() && *parsed.ptr == 'x')
         parsed = std::from_chars(parsed.ptr + 1, word.end(), size.height);
-    const bool sound = parsed.ec == std::errc() && parsed.ptr == word.end() && size.width > 0 &&
-                       size.height > 0 && std::isfinite(size.width + size.height);
+    if (parsed.ec == std::errc() && parsed.ptr != word.end() && *parsed.ptr == '/')
+        parsed = std::from_chars(parsed.ptr + 1, word.end(), size.density);
+    const bool sound = size.density >= 1 && size.density <= 16 && parsed.ec == std::errc() &&
+                       parsed.ptr == word.end() && size.width > 0 && size.height > 0 &&
+                       std::isfinite(size.width + size.height);
     return sound ? std::optional(size) : std::nullopt;
 }
 
@@ -61,18 +64,21 @@ std::vector<AnchorLevel> anchorLevels(const ModelDescription &model, const Setti
                                                "strides a number for each part between semicolons",
                                                sizes.size(), strides.size()));
     }
+    const bool roundsDown = settings.choice<bool>("grid-rounding").value_or(false);
     std::vector<AnchorLevel> levels;
     levels.reserve(sizes.size());
     for (size_t i = 0; i < sizes.size(); ++i)
-        levels.push_back({Grid(model, strides[i]), std::move(sizes[i])});
+        levels.push_back({Grid(model, strides[i], roundsDown), std::move(sizes[i])});
     return levels;
 }
 
 int64_t anchorCount(std::span<const AnchorLevel> levels)
 {
     int64_t count = 0;
-    for (const AnchorLevel &level : levels)
-        count += level.grid.count() * std::ssize(level.sizes);
+    for (const auto &[grid, sizes] : levels) {
+        for (const AnchorSize &size : sizes)
+            count += grid.count() * size.density * size.density;
+    }
     return count;
 }
 
@@ -90,11 +96,17 @@ std::vector<Anchor> placeAnchors(const ModelDescription &model, const Settings &
         const float stepY = even ? input.height / float(grid.rows) : float(grid.stride);
         for (int i = 0; i < grid.count(); ++i) {
             const Cell cell = grid.cell(i);
-            const Point centre{(float(cell.column) + offset) * stepX,
-                               (float(cell.row) + offset) * stepY};
-            for (const auto [width, height] : sizes)
-                anchors.push_back(
-                    {centre, {std::min(width, most.width), std::min(height, most.height)}});
+            for (const auto [width, height, density] : sizes) {
+                const auto within = [&, parts = density](int part) {
+                    return parts > 1 ? float(part) / float(parts) : offset;
+                };
+                for (int k = 0; k < density * density; ++k) {
+                    anchors.push_back(
+                        {{(float(cell.column) + within(k % density)) * stepX,
+                          (float(cell.row) + within(k / density)) * stepY},
+                         {std::min(width, most.width), std::min(height, most.height)}});
+                }
+            }
         }
     }
     return anchors;

@@ -9,6 +9,8 @@ namespace onnxinfer::vision {
 struct AnchorSize {
     float width = 0;
     float height = 0;
+    /// Above 1, a cell has this many across and down, evenly from its corner.
+    int density = 1;
 };
 
 /// A grid with the same anchors in each cell.

@@ -7,7 +7,7 @@ namespace onnxinfer::vision {
 namespace {
 
 /// No model finds objects in the two pixels at its input's corner.
-bool areNormalized(std::span<const Candidate> candidates)
+std::optional<BoxUnits> unitsShownBy(std::span<const Candidate> candidates)
 {
     int balance = 0;
     for (const Candidate &candidate : candidates) {
@@ -15,7 +15,9 @@ bool areNormalized(std::span<const Candidate> candidates)
         if (w > 0 && h > 0 && std::isfinite(x + y + w + h))
             balance += std::max({x + w, y + h, w, h}) <= 2 ? 1 : -1;
     }
-    return balance > 0;
+    if (balance == 0)
+        return std::nullopt;
+    return balance > 0 ? BoxUnits::Normalized : BoxUnits::Pixels;
 }
 
 } // namespace
@@ -45,9 +47,11 @@ Box BoxFormat::read(const std::array<float, 4> &values) const
     return boxAround({a, b}, c, d);
 }
 
-Point BoxFormat::toPixels(std::span<Candidate> candidates) const
+Point BoxFormat::toPixels(std::span<Candidate> candidates)
 {
-    if (units_ ? *units_ == BoxUnits::Pixels : !areNormalized(candidates))
+    if (!units_)
+        units_ = unitsShownBy(candidates);
+    if (units_ != BoxUnits::Normalized)
         return {1, 1};
     const auto [width, height] = inputSize_;
     for (Candidate &candidate : candidates) {
@@ -57,7 +61,7 @@ Point BoxFormat::toPixels(std::span<Candidate> candidates) const
     return inputSize_;
 }
 
-Point BoxFormat::fill(Outputs outputs, const Table &boxes, std::span<Candidate> candidates) const
+Point BoxFormat::fill(Outputs outputs, const Table &boxes, std::span<Candidate> candidates)
 {
     for (Candidate &candidate : candidates)
         candidate.box = read(boxes.row(outputs, candidate.row));

@@ -12,8 +12,8 @@ enum class BoxUnits : uint8_t { Pixels, Normalized };
 
 class BoxFormat {
 public:
-    /// The arguments hold where the model's settings say nothing. With no units, the boxes
-    /// themselves show them.
+    /// The arguments hold where the model's settings say nothing. With no units, the first
+    /// boxes show them.
     BoxFormat(const ModelDescription &model, BoxEncoding encoding, std::optional<BoxUnits> units);
 
     /// In the model's units.
@@ -21,9 +21,9 @@ public:
     Box read(TableRow row) const { return read({row[0], row[1], row[2], row[3]}); }
 
     /// Scales the boxes to input pixels, and returns the factors.
-    Point toPixels(std::span<Candidate> candidates) const;
+    Point toPixels(std::span<Candidate> candidates);
     /// Gives each candidate the box at the start of its row, in pixels, and returns the factors.
-    Point fill(Outputs outputs, const Table &boxes, std::span<Candidate> candidates) const;
+    Point fill(Outputs outputs, const Table &boxes, std::span<Candidate> candidates);
 
 private:
     BoxEncoding encoding_;

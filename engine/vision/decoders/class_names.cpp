@@ -11,13 +11,14 @@
 namespace onnxinfer::vision {
 namespace {
 
-[[noreturn]] void refuseUnknown(const std::string &wanted, const std::vector<std::string> &names)
+[[noreturn]] void refuseUnknown(std::string_view setting, const std::string &wanted,
+                                const std::vector<std::string> &names)
 {
     const std::string nearest = nearestLabels(wanted, names);
     require(!nearest.empty(),
-            "keep-labels names '{}', but the model's classes have no names; set labels-file",
+            "{} names '{}', but the model's classes have no names; set labels-file", setting,
             wanted);
-    fail("keep-labels names '{}', which is not a label; spell it as the labels do. The nearest: {}",
+    fail("{} names '{}', which is not a label; spell it as the labels do. The nearest: {}", setting,
          wanted, nearest);
 }
 
@@ -118,7 +119,8 @@ std::vector<std::string> ownNames(const ModelDescription &model, const Family &f
                                          ? builtinNames(family, classCount)
                                          : std::vector<std::string>(classCount);
     if (family.label && !names.empty())
-        names.back() = family.label;
+        std::fill(names.begin() + (family.hasBackground && names.size() > 1), names.end(),
+                  family.label);
     return names;
 }
 
@@ -156,7 +158,7 @@ std::vector<std::string> classNames(const ModelDescription &model, const Family 
 }
 
 std::vector<bool> keptClasses(const std::vector<std::string> &names,
-                              const std::vector<std::string> &keepLabels)
+                              const std::vector<std::string> &keepLabels, std::string_view setting)
 {
     std::vector<bool> kept(names.size(), keepLabels.empty());
     for (const std::string &wanted : keepLabels) {
@@ -166,7 +168,7 @@ std::vector<bool> keptClasses(const std::vector<std::string> &names,
                 kept[i] = known = true;
         }
         if (!known)
-            refuseUnknown(wanted, names);
+            refuseUnknown(setting, wanted, names);
     }
     return kept;
 }

@@ -10,8 +10,10 @@ namespace onnxinfer::vision {
 std::vector<std::string> classNames(const ModelDescription &model, const Family &family,
                                     int classCount, const DecodeSettings &settings);
 
-/// Which classes `keepLabels` selects; all if it is empty. Throws if it has an unknown name.
+/// Which classes `keepLabels` selects; all if it is empty. Throws, blaming `setting`,
+/// if it has an unknown name.
 std::vector<bool> keptClasses(const std::vector<std::string> &names,
-                              const std::vector<std::string> &keepLabels);
+                              const std::vector<std::string> &keepLabels,
+                              std::string_view setting = "keep-labels");
 
 } // namespace onnxinfer::vision

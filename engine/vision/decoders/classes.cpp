@@ -1,6 +1,6 @@
 // Classifiers: one score for each class, as probabilities or as logits.
 #include "engine/vision/decoders/detector_clues.h"
-#include "engine/vision/decoders/family.h"
+#include "engine/vision/decoders/direct_points.h"
 #include "engine/vision/decoders/probabilities.h"
 
 namespace onnxinfer::vision {
@@ -11,34 +11,125 @@ bool isUltralyticsClassifier(const ModelDescription &model)
     return metadataOf(model, "task") == "classify";
 }
 
-/// Each framework has its own habits for ImageNet.
-std::string classifierInput(const ModelDescription &model, int classCount)
+bool isImageNetCount(int64_t classes)
 {
-    if (isUltralyticsClassifier(model))
-        return withUnitColours(model,
-                               model.inputWidth == model.inputHeight ? "fit=crop" : "fit=stretch");
-    if (classCount != 1000 && classCount != 1001)
-        return {};
-    if (classCount == 1001 || takesChannelsLast(model))
-        return withColours(model, "fit=stretch", kSignedRgb);
+    return classes == 1000 || classes == 1001;
+}
+
+/// PaddleOCR's, which tells whether a line of text is upside down.
+bool isLineClassifier(const ModelDescription &model, int output)
+{
+    return model.outputs[output].type.count() == 2 && model.profile->facts.hasUnevenStrides &&
+           isCalled(model, output, {".tmp_"});
+}
+
+/// MNIST's are so sure of their digits that any range gives the same one.
+bool isDigitClassifier(const ModelDescription &model, int output)
+{
+    const auto picture = declaredPicture(model);
+    return picture && picture->channels() == 1 && picture->width() == 28 &&
+           picture->height() == 28 && model.outputs[output].type.count() == 10;
+}
+
+/// Each framework has its own habits.
+std::string classifierInput(const ModelDescription &model, int output)
+{
+    if (isUltralyticsClassifier(model)) {
+        return withUnitColours(model, model.inputWidth == model.inputHeight
+                                          ? "fit=crop crop-rounding=even resize=bilinear-antialias"
+                                          : "fit=stretch resize=bilinear-antialias");
+    }
+    if (isLineClassifier(model, output))
+        return withColours(model, "fit=stretch", kPaddleTextColours);
+
+    const int64_t classes = model.outputs[output].type.count();
+    if (isDigitClassifier(model, output))
+        return "fit=stretch color-order=gray scale=1/255";
+    if (takesLines(model))
+        return withColours(model, "fit=stretch", kSignedColours);
+    // Transformers are trained on -1..1 as often as not.
+    if (!isImageNetCount(classes) || hasAttention(model))
+        return "fit=stretch";
+    // ImageNet's photos are about twice the input's size. From larger ones, a plain resize would
+    // leave out most pixels.
+    constexpr std::string_view layout = "fit=stretch antialias-beyond=2.5";
+    if (classes == 1001 || takesChannelsLast(model))
+        return withColours(model, layout, kSignedRgb);
     if (model.profile->facts.producer.find("caffe") != std::string::npos &&
         !usesAny(model, {"BatchNormalization"}))
-        return withColours(model, "fit=stretch", "color-order=bgr scale=1 mean=104,117,123 std=1");
-    return withColours(model, "fit=stretch", kImageNetColours);
+        return withColours(model, layout, "color-order=bgr scale=1 mean=104,117,123 std=1");
+    return withColours(model, layout, kImageNetColours);
+}
+
+/// A softmax ignores what all its logits have in common, so training leaves their sum near 0.
+bool areCompetingLogits(const ModelDescription &model, int output)
+{
+    if (!endsInLogits(model, output) || model.outputs[output].type.count() < 2)
+        return false;
+    if (showsSoftmaxTraining(model, output))
+        return true;
+    const OutputBehaviour *behaviour = behaviourOf(model, output);
+    return behaviour && behaviour->commonShare < 0.1f && behaviour->values.most > 1;
+}
+
+/// Regressions, points and embeddings are vectors too.
+Evidence classesEvidence(const ModelDescription &model, int output)
+{
+    const int64_t count = model.outputs[output].type.count();
+    if (isUltralyticsClassifier(model) || statedActivation(model))
+        return Evidence::Metadata;
+    // Transformers calls a regression's output so too.
+    const bool mayBeNumber = count == 1 && !endsInProbabilities(model, output);
+    if (const auto *behaviour = mayBeNumber ? behaviourOf(model, output) : nullptr;
+        behaviour && !behaviour->values.liesIn(-8, 8))
+        return Evidence::OnlyIfNamed;
+    // A name such as "classid_x1y1x2y2" lists a detector's columns.
+    if (hasLabels(model) ||
+        (isCalled(model, output, {"logits", "class", "label", "prob", "softmax"}) &&
+         !isCalled(model, output, {"x1"})))
+        return Evidence::Names;
+    if (isImageNetCount(count) || isDigitClassifier(model, output) ||
+        isLastMadeBy(model, output, {"Softmax", "LogSoftmax", "QLinearSoftmax"}))
+        return Evidence::Graph;
+    if (endsInProbabilities(model, output))
+        return outlineShownBy(model, output) ? Evidence::OnlyIfNamed : Evidence::Shapes;
+    if (model.profile->facts.layersOfWeights == 0)
+        return Evidence::Shapes;
+
+    return areCompetingLogits(model, output) && !outlineShownBy(model, output)
+               ? Evidence::Shapes
+               : Evidence::OnlyIfNamed;
 }
 
 class ClassesHead : public Head {
 public:
     ClassesHead(const ModelDescription &model, int output)
         : output_(output), classCount_(int(model.outputs[output].type.count())),
-          evidence_(isUltralyticsClassifier(model) ? Evidence::Metadata : Evidence::Shapes),
-          input_(classifierInput(model, classCount_)), normaliser_(model, output)
+          evidence_(classesEvidence(model, output)), input_(classifierInput(model, output)),
+          readsLines_(isLineClassifier(model, output)),
+          isSure_(isUltralyticsClassifier(model) || readsLines_ ||
+                  isDigitClassifier(model, output)),
+          areIndependent_(statedActivation(model)
+                              ? statedActivation(model) == Activation::Sigmoid
+                              : isLastMadeBy(model, output, {"Sigmoid", "QLinearSigmoid"})),
+          normaliser_(model, output)
     {
     }
 
     Evidence evidence() const override { return evidence_; }
     std::string inputSettings() const override { return input_; }
+    bool isSureOfColours() const override { return isSure_; }
     int classCount() const override { return classCount_; }
+
+    void specialise(Family &family) const override
+    {
+        if (readsLines_ || isImageNetCount(classCount_))
+            family.freeSize = readsLines_ ? "width=192 height=48" : "width=224 height=224";
+        if (areIndependent_ && classCount_ > 1) {
+            family.threshold = 0.5f;
+            family.maxDetections = classCount_;
+        }
+    }
 
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
@@ -55,6 +146,9 @@ private:
     int classCount_;
     Evidence evidence_;
     std::string input_;
+    bool readsLines_;
+    bool isSure_;
+    bool areIndependent_;
     Normaliser normaliser_;
 };
 
@@ -78,6 +172,7 @@ extern constexpr Family kClasses = {
     .description = "The best classes of a classifier",
     .match = matchClasses,
     .expectation = describeClasses,
+    .keys = "output, activation=sigmoid if several classes can be true",
     .task = Task::Classify,
     .maxDetections = 5,
     .builtinLabels = LabelSet::ImageNet,

@@ -1,7 +1,6 @@
 // Text read by connectionist temporal classification: a character, or a blank, for each step.
 #include "engine/base/error.h"
-#include "engine/vision/decoders/clues.h"
-#include "engine/vision/decoders/family.h"
+#include "engine/vision/decoders/detector_clues.h"
 #include "engine/vision/decoders/probabilities.h"
 #include "engine/vision/labels.h"
 
@@ -50,29 +49,47 @@ struct StepLayout {
     bool stepsLast = false;
 };
 
+/// In a picture with no text, the blank wins.
+bool showsBlankLast(const ModelDescription &model, const StepLayout &layout)
+{
+    const bool isPaddles = isCalled(model, layout.output, {".tmp_"});
+    const OutputBehaviour *behaviour =
+        isDeep(model) && !isPaddles ? behaviourOf(model, layout.output) : nullptr;
+    const auto classes =
+        behaviour ? behaviour->along(layout.stepsLast ? 1 : 0) : std::span<const Spread>();
+    return !classes.empty() &&
+           &*std::ranges::max_element(classes, {}, &Spread::mean) == &classes.back();
+}
+
 class CtcHead : public Head {
 public:
     CtcHead(const ModelDescription &model, const StepLayout &layout, Evidence evidence)
         : model_(model), layout_(layout), evidence_(evidence), normaliser_(model, layout.output)
     {
-        if (model.profile->settings.choice<bool>("blank").value_or(false))
+        const auto stated = model.profile->settings.choice<bool>("blank");
+        if (stated ? *stated : evidence > Evidence::OnlyIfNamed && showsBlankLast(model, layout))
             blank_ = layout.classes - 1;
     }
 
     Evidence evidence() const override { return evidence_; }
     int classCount() const override { return layout_.classes; }
+    bool isSureOfColours() const override
+    {
+        return evidence_ == Evidence::Metadata || isCalled(model_, layout_.output, {".tmp_"});
+    }
 
     std::string inputSettings() const override
     {
         // PaddleOCR pads a line on the right, with what becomes 0.
         const auto picture = declaredPicture(model_);
-        if (picture && picture->channels() == 1)
+        if ((picture && picture->channels() == 1) ||
+            (isDeep(model_) && !isSureOfColours() && picture && !picture->hasFreeSize()))
             return "fit=stretch";
         return withColours(model_,
                            picture && picture->height() == kFreeAxis
                                ? "fit=letterbox-top-left pad-value=127.5 height=48"
                                : "fit=letterbox-top-left pad-value=127.5",
-                           "color-order=bgr scale=1 mean=127.5 std=127.5");
+                           kPaddleTextColours);
     }
 
     std::vector<std::string> completeLabels(std::vector<std::string> alphabet) const override
@@ -166,6 +183,7 @@ Evidence ctcEvidence(const ModelDescription &model, const StepLayout &layout)
     if (!isLine || layout.steps > model.inputWidth / 2 || layout.steps < model.inputWidth / 16)
         return Evidence::OnlyIfNamed;
     if (usesAny(model, {"LSTM", "GRU"}) ||
+        (layout.stepsLast && headWidthsOf(model, layout.output).contains(layout.classes)) ||
         endsWithAny(model, layout.output, {"Softmax", "LogSoftmax"}))
         return Evidence::Graph;
     return model.inputWidth >= 3 * model.inputHeight ? Evidence::Shapes : Evidence::OnlyIfNamed;
@@ -179,8 +197,13 @@ std::unique_ptr<Head> matchCtc(const ModelDescription &model)
     const Shape &shape = model.outputs[*output].type.shape;
     if (shape.size() != 3 || !isConcrete(shape) || (shape[0] != 1 && shape[1] != 1))
         return nullptr;
-    StepLayout layout{*output, int(shape[0] * shape[1]), int(shape[2]),
-                      model.profile->settings.inForce<bool>("steps-last")};
+    StepLayout layout{*output, int(shape[0] * shape[1]), int(shape[2])};
+    const Settings &settings = model.profile->settings;
+    // The last layer's width is the number of characters.
+    const auto &widths = headWidthsOf(model, *output);
+    layout.stepsLast = settings.has("steps-last")
+                           ? settings.inForce<bool>("steps-last")
+                           : widths.contains(layout.steps) && !widths.contains(layout.classes);
     if (layout.stepsLast)
         std::swap(layout.steps, layout.classes);
     if (layout.classes < 2 || layout.steps > model.inputWidth)
@@ -201,6 +224,7 @@ extern constexpr Family kCtc = {
     .description = "The text of one line",
     .match = matchCtc,
     .expectation = describeCtc,
+    .keys = "labels-file, blank, steps-last",
 };
 
 } // namespace onnxinfer::vision

@@ -44,14 +44,14 @@ Mask DenseMap::maskOver(const Rect &cells, std::vector<float> values, float thre
             .limit = placed(Box{0, 0, float(cells.width), float(cells.height)})};
 }
 
-Mask DenseMap::maskOf(Outputs outputs, const Box &visible, float threshold) const
+Mask DenseMap::maskOf(Outputs outputs, const Box &visible, float threshold, int channel) const
 {
     const Rect cells = cellsWithin(visible);
     std::vector<float> values(size_t(cells.width) * cells.height);
     auto next = values.begin();
     for (int row = cells.y; row < cells.y + cells.height; ++row) {
         for (int column = cells.x; column < cells.x + cells.width; ++column) {
-            const float value = at(outputs, column, row);
+            const float value = at(outputs, column, row, channel);
             *next++ = value > -kSurelyInOrOut ? std::min(value, kSurelyInOrOut) : -kSurelyInOrOut;
         }
     }
@@ -83,6 +83,18 @@ std::optional<DenseMap> denseMapOf(const ModelDescription &model, int output,
     map.toInput = {.xx = float(model.inputWidth) / float(map.width),
                    .yy = float(model.inputHeight) / float(map.height)};
     return map;
+}
+
+bool isMostlyBlank(const OutputBehaviour &behaviour)
+{
+    const Spread &values = behaviour.values;
+    return values.liesIn(-0.5f, 1.5f) && std::abs(values.mean) < 0.04f;
+}
+
+const char *usualMapSize(const ModelDescription &model)
+{
+    // A few layers see too little for the size to matter.
+    return isDeep(model) ? "short-side=512 long-side=1024" : "long-side=4096";
 }
 
 float maskThreshold(const ModelDescription &model, float usual, bool asLogit)

@@ -1,6 +1,6 @@
 #include "engine/vision/decoders/dense_yolo.h"
 
-#include "engine/vision/decoders/detector_clues.h"
+#include "engine/base/error.h"
 #include "engine/vision/decoders/grid.h"
 
 namespace onnxinfer::vision {
@@ -55,21 +55,32 @@ std::optional<Evidence> denseYoloEvidence(const ModelDescription &model,
 } // namespace
 
 DenseYoloHead::DenseYoloHead(const ModelDescription &model, const Matrix &rows,
-                             const RowExtras &extras, Evidence evidence, bool hasObjectness)
-    : boxes_(rows.table), format_(model, BoxEncoding::Cxcywh, BoxUnits::Pixels), extras_(extras),
-      evidence_(evidence), hasObjectness_(hasObjectness), input_(yoloInputSettings(model))
+                             const RowExtras &extras, Evidence evidence, RowOrder order)
+    : boxes_(rows.table), format_(model, BoxEncoding::Cxcywh, std::nullopt), extras_(extras),
+      evidence_(evidence), order_(order), isPromptedByText_(isYoloe(model)),
+      problem_(coarseScores(model, rows.table.output)), input_(yoloInputSettings(model))
 {
-    const int firstClass = hasObjectness ? 5 : 4;
-    scores_ = {rows.table.from(firstClass), rows.rows, rows.columns - firstClass - extras.length(),
-               statedActivation(model).value_or(Activation::None)};
-    extras_.table = scores_.table.from(scores_.columns);
+    const int before = order == RowOrder::Yolov8 ? 4 : 5;
+    const int classes = rows.columns - before - extras.length();
+    const bool extrasFirst = order == RowOrder::Yolov5Face;
+    scores_ = {rows.table.from(before + (extrasFirst ? extras.length() : 0)), rows.rows, classes,
+               neededActivation(model, rows.table.output).value_or(Activation::None)};
+    extras_.table = rows.table.from(before + (extrasFirst ? 0 : classes));
+}
+
+void DenseYoloHead::specialise(Family &family) const
+{
+    require(problem_.empty(), "{}", problem_);
+    extras_.specialise(family, classCount());
+    family.suppressesAcrossClasses = isPromptedByText_;
 }
 
 void DenseYoloHead::propose(Outputs outputs, const Filter &filter,
                             std::vector<Candidate> &candidates)
 {
-    if (hasObjectness_)
-        scores_.proposeWithObjectness(outputs, filter, candidates);
+    if (order_ != RowOrder::Yolov8)
+        scores_.proposeWithObjectness(outputs, filter, candidates,
+                                      order_ == RowOrder::Yolov5 ? -1 : -1 - extras_.length());
     else
         scores_.propose(outputs, filter, candidates);
     const Point scale = format_.fill(outputs, boxes_, candidates);

@@ -2,20 +2,27 @@
 #pragma once
 
 #include "engine/vision/decoders/box_format.h"
+#include "engine/vision/decoders/detector_clues.h"
 #include "engine/vision/decoders/score_table.h"
 #include "engine/vision/decoders/ultralytics.h"
 
 namespace onnxinfer::vision {
 
-/// With an objectness before the scores, it is YOLOv5's too.
+/// What follows a row's box.
+enum class RowOrder : uint8_t {
+    Yolov8,     ///< The scores, and the extras.
+    Yolov5,     ///< An objectness, and then those.
+    Yolov5Face, ///< An objectness, the extras, and the scores.
+};
+
 class DenseYoloHead : public Head {
 public:
     DenseYoloHead(const ModelDescription &model, const Matrix &rows, const RowExtras &extras,
-                  Evidence evidence, bool hasObjectness = false);
+                  Evidence evidence, RowOrder order = RowOrder::Yolov8);
 
     Evidence evidence() const override { return evidence_; }
     std::string inputSettings() const override { return input_; }
-    void specialise(Family &family) const override { extras_.specialise(family, classCount()); }
+    void specialise(Family &family) const override;
     int classCount() const override { return scores_.columns; }
 
     void propose(Outputs outputs, const Filter &filter,
@@ -32,7 +39,9 @@ private:
     ScoreTable scores_;
     RowExtras extras_;
     Evidence evidence_;
-    bool hasObjectness_;
+    RowOrder order_;
+    bool isPromptedByText_;
+    std::string problem_;
     std::string input_;
 };
 
@@ -56,6 +65,8 @@ constexpr Family denseYoloFamily(const char *name, const char *description,
             .description = description,
             .match = match,
             .expectation = expectation,
+            .keys = "class-count, keypoint-shape, strides, box-encoding, box-units, activation",
+            .freeSize = kYoloSize,
             .threshold = kUltralyticsThreshold,
             .iouThreshold = 0.7f,
             .maxDetections = 300,

@@ -86,22 +86,26 @@ int DetectionList::rowCount(Outputs outputs) const
     return count > 0 ? int(std::min(count, double(rows))) : 0;
 }
 
-const DetectionList::Reading &DetectionList::likeliest(Outputs outputs, int rows) const
+void DetectionList::dropSenseless(Outputs outputs, int rows)
 {
     constexpr int enoughRows = 256;
-    return *std::ranges::max_element(readings_, {}, [&](const Reading &reading) {
+    const auto sense = [&](const Reading &reading) {
         int sensible = 0;
         for (int row = 0; row < std::min(rows, enoughRows); ++row)
             sensible += reading.makesSense(outputs, row);
         return sensible;
-    });
+    };
+    const int most = sense(std::ranges::max(readings_, {}, sense));
+    std::erase_if(readings_, [&](const Reading &reading) { return sense(reading) < most; });
 }
 
 Point DetectionList::propose(Outputs outputs, const Filter &filter,
-                             std::vector<Candidate> &candidates) const
+                             std::vector<Candidate> &candidates)
 {
     const int rows = rowCount(outputs);
-    const Reading &reading = likeliest(outputs, rows);
+    if (readings_.size() > 1)
+        dropSenseless(outputs, rows);
+    Reading &reading = readings_[0];
     const ListLayout &layout = reading.layout;
     for (int row = 0; row < rows; ++row) {
         const float score =
@@ -118,7 +122,7 @@ Point DetectionList::propose(Outputs outputs, const Filter &filter,
 ListHead::ListHead(const ModelDescription &model, DetectionList list, Evidence evidence,
                    std::string inputSettings)
     : list_(std::move(list)), evidence_(evidence), input_(std::move(inputSettings)),
-      classCount_(likelyClassCount(model))
+      classCount_(likelyClassCount(model)), isSure_(!hasTransformerBackbone(model))
 {
 }
 

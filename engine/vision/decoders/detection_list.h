@@ -24,13 +24,13 @@ ListLayout layoutOfColumns(const Table &rows, std::string_view columns);
 
 class DetectionList {
 public:
-    /// Of several layouts, each item's values pick the one under which most rows make sense, or
-    /// else the first. `countOutput` says how many rows are filled.
+    /// Of several layouts, those under which fewer rows make sense are dropped as items come, and
+    /// the first of the rest is read. `countOutput` says how many rows are filled.
     DetectionList(const ModelDescription &model, std::span<const ListLayout> layouts,
                   std::optional<BoxUnits> units, std::optional<int> countOutput = {});
 
     /// Returns the factors from the model's units to pixels.
-    Point propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) const;
+    Point propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates);
 
 private:
     struct Reading {
@@ -42,7 +42,7 @@ private:
     };
 
     int rowCount(Outputs outputs) const;
-    const Reading &likeliest(Outputs outputs, int rows) const;
+    void dropSenseless(Outputs outputs, int rows);
 
     std::vector<Reading> readings_;
     std::optional<int> countOutput_;
@@ -56,6 +56,7 @@ public:
 
     Evidence evidence() const override { return evidence_; }
     std::string inputSettings() const override { return input_; }
+    bool isSureOfColours() const override { return isSure_; }
     void specialise(Family &family) const override { family.holdsClassIds = true; }
     int classCount() const override { return classCount_; }
 
@@ -73,6 +74,7 @@ private:
     Evidence evidence_;
     std::string input_;
     int classCount_;
+    bool isSure_;
     Point scale_;
 };
 

@@ -54,6 +54,12 @@ bool hasAttention(const ModelDescription &model)
             usesAny(model, {"LayerNormalization", "ReduceMean"}));
 }
 
+bool hasTransformerBackbone(const ModelDescription &model)
+{
+    // The convolutional ones have GELU in one layer of their encoder, if at all.
+    return hasDeformableAttention(model) && countOf(model, "Erf") + countOf(model, "Gelu") >= 6;
+}
+
 std::optional<int> statedClassCount(const ModelDescription &model)
 {
     const ModelProfile &profile = *model.profile;
@@ -90,14 +96,25 @@ int likelyClassCount(const ModelDescription &model)
     return 0;
 }
 
+std::string coarseScores(const ModelDescription &model, int output)
+{
+    constexpr float coarsestUseful = 0.2f;
+    const float step = endingOf(model, output).step;
+    if (step <= coarsestUseful ||
+        statedActivation(model).value_or(Activation::None) != Activation::None)
+        return {};
+    return fmt::format("the output '{}' of the model '{}' is quantised in steps of {:.3g}, which "
+                       "suit its boxes but leave nothing of scores between 0 and 1; quantise it "
+                       "again, and leave the head in floats",
+                       model.outputs[output].name, model.name, step);
+}
+
 std::string withUnitColours(const ModelDescription &model, std::string_view layout)
 {
-    // Ultralytics' exports never scale pixels themselves.
-    if (metadataOf(model, "task").empty())
-        return withColours(model, layout, "color-order=rgb scale=1/255");
     const auto picture = declaredPicture(model);
-    return fmt::format("{} color-order={} scale=1/255", layout,
-                       picture && picture->channels() == 1 ? "gray" : "rgb");
+    if (picture && picture->channels() == 1 && !metadataOf(model, "task").empty())
+        return fmt::format("{} color-order=gray scale=1/255", layout);
+    return withColours(model, layout, kUnitRgb);
 }
 
 std::string yoloInputSettings(const ModelDescription &model)

@@ -25,6 +25,8 @@ bool hasFocusStem(const ModelDescription &model);
 /// Whether the graph has attention of the kind that samples a few points, as DETR's successors do.
 bool hasDeformableAttention(const ModelDescription &model);
 bool hasAttention(const ModelDescription &model);
+/// Whether a DETR's successor stands on a vision transformer, which keeps its own colours.
+bool hasTransformerBackbone(const ModelDescription &model);
 
 /// By the head key `class-count`, or the names in the .modelinfo or the metadata.
 std::optional<int> statedClassCount(const ModelDescription &model);
@@ -35,6 +37,10 @@ Evidence classCountEvidence(const ModelDescription &model);
 /// width, or else 0.
 int likelyClassCount(const ModelDescription &model);
 
+/// Why the probabilities in this output are useless, if they were quantised in the boxes' steps.
+std::string coarseScores(const ModelDescription &model, int output);
+
+constexpr const char *kYoloSize = "short-side=640 long-side=640";
 constexpr std::string_view kYoloxInput =
     "color-order=bgr scale=1 fit=letterbox-top-left pad-value=114";
 /// `layout` and pixels in 0..1, as input settings.

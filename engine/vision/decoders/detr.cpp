@@ -21,6 +21,8 @@ extern constexpr Family kDetr = {
     .description = "DETR objects",
     .match = matchDetr,
     .expectation = describeDetr,
+    .keys = "activation, background, box-encoding",
+    .freeSize = kDetrSize,
     .threshold = 0.7f,
     .builtinLabels = LabelSet::Coco,
 };

@@ -1,38 +1,58 @@
 // Embeddings: one vector that stands for the picture, to be compared with others.
-#include "engine/vision/decoders/clues.h"
-#include "engine/vision/decoders/family.h"
+#include "engine/vision/decoders/detector_clues.h"
 
 namespace onnxinfer::vision {
 namespace {
 
+/// As ArcFace and its successors do.
+bool takesAlignedFaces(const ModelDescription &model)
+{
+    return model.inputHeight == 112 && isDeep(model);
+}
+
+/// PyTorch's models of people keep the colours of the backbones that they start from.
+std::string embeddingInput(const ModelDescription &model)
+{
+    const bool takesPeople = isDeep(model) && model.inputHeight == 2 * model.inputWidth &&
+                             model.profile->facts.producer == "pytorch";
+    return takesPeople ? withColours(model, "fit=stretch", kImageNetColours) : "fit=stretch";
+}
+
 class EmbeddingHead : public Head {
 public:
-    EmbeddingHead(int output, Evidence evidence) : output_(output), evidence_(evidence) {}
+    /// The vector is the output's first `length` values.
+    EmbeddingHead(const ModelDescription &model, int output, size_t length, Evidence evidence)
+        : output_(output), length_(length), evidence_(evidence), input_(embeddingInput(model))
+    {
+    }
 
     Evidence evidence() const override { return evidence_; }
-    std::string inputSettings() const override { return "fit=stretch"; }
+    std::string inputSettings() const override { return input_; }
+    bool isSureOfColours() const override { return false; }
     int classCount() const override { return 0; }
 
     Findings summarise(Outputs outputs, const Filter & /*filter*/,
                        std::span<const std::string> /*names*/) override
     {
-        Findings findings{.embedding = {outputs[output_].begin(), outputs[output_].end()}};
-        std::ranges::replace_if(
-            findings.embedding, [](float value) { return !std::isfinite(value); }, 0.0f);
-        return findings;
+        const std::span vector = outputs[output_].first(length_);
+        // With any number in its place, it would be near to the wrong things.
+        if (!std::ranges::all_of(vector, [](float value) { return std::isfinite(value); }))
+            return {};
+        return {.embedding = {vector.begin(), vector.end()}};
     }
 
 private:
     int output_;
+    size_t length_;
     Evidence evidence_;
+    std::string input_;
 };
 
 /// A classifier's output has the same shape, so the model must say more than that.
 Evidence embeddingEvidence(const ModelDescription &model, int output)
 {
-    const Settings &settings = model.profile->settings;
-    if (!model.profile->labels.empty() || settings.has("labels") || settings.has("labels-file") ||
-        endsInProbabilities(model, output) || isCalled(model, output, {"logit", "class"}))
+    if (hasLabels(model) || endsInProbabilities(model, output) ||
+        isCalled(model, output, {"logit", "class"}))
         return Evidence::OnlyIfNamed;
     if (isCalled(model, output, {"embed", "descriptor", "pooler", "reid"}))
         return Evidence::Names;
@@ -45,7 +65,27 @@ Evidence embeddingEvidence(const ModelDescription &model, int output)
                                            {"BatchNormalization", "LayerNormalization", "Sqrt",
                                             "Relu", "PRelu", "Tanh"}) ||
                                isCalled(model, output, {"feat"});
-    return isUnitLength || (isRound && isHiddenLayer) ? Evidence::Graph : Evidence::OnlyIfNamed;
+    const bool isOfFaces = isRound && takesAlignedFaces(model);
+    return isUnitLength || isOfFaces || (isRound && isHiddenLayer) ? Evidence::Graph
+                                                                   : Evidence::OnlyIfNamed;
+}
+
+/// A transformer's [1,tokens,width], of which the first stands for the whole picture if there is
+/// one beside the patches, or five with DINOv2's registers.
+std::unique_ptr<Head> matchTokens(const ModelDescription &model, int output)
+{
+    const Shape &shape = model.outputs[output].type.shape;
+    if (shape.size() != 3 || !isConcrete(shape) || shape[0] != 1 || elementCount(shape) == 0)
+        return nullptr;
+    const bool hasClassToken = std::ranges::any_of(std::array{8, 14, 16, 32}, [&](int patch) {
+        const int64_t others =
+            shape[1] - int64_t{model.inputWidth / patch} * (model.inputHeight / patch);
+        return others == 1 || others == 2 || others == 5;
+    });
+    const bool isShown =
+        hasClassToken && (hasAttention(model) || isCalled(model, output, {"hidden_state"}));
+    return std::make_unique<EmbeddingHead>(model, output, shape[2],
+                                           isShown ? Evidence::Graph : Evidence::OnlyIfNamed);
 }
 
 std::unique_ptr<Head> matchEmbedding(const ModelDescription &model)
@@ -60,14 +100,15 @@ std::unique_ptr<Head> matchEmbedding(const ModelDescription &model)
         if (!stated && evidence != Evidence::Names)
             evidence = Evidence::OnlyIfNamed;
         if (!best || evidence > best->evidence())
-            best = std::make_unique<EmbeddingHead>(i, evidence);
+            best =
+                std::make_unique<EmbeddingHead>(model, i, model.outputs[i].type.count(), evidence);
     }
-    return best;
+    return best || model.outputs.empty() ? std::move(best) : matchTokens(model, stated.value_or(0));
 }
 
 std::string describeEmbedding(const ModelDescription & /*model*/)
 {
-    return "an output [1,length], [length] or [1,length,1,1]";
+    return "an output [1,length], [length] or [1,length,1,1], or a transformer's [1,tokens,length]";
 }
 
 } // namespace
@@ -77,6 +118,7 @@ extern constexpr Family kEmbedding = {
     .description = "A vector to compare with others",
     .match = matchEmbedding,
     .expectation = describeEmbedding,
+    .keys = "output",
 };
 
 } // namespace onnxinfer::vision

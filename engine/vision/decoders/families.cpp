@@ -1,6 +1,9 @@
 #include "engine/vision/decoders/families.h"
 
 #include "engine/base/error.h"
+#include "engine/vision/decoders/advice.h"
+#include "engine/vision/decoders/clues.h"
+#include "engine/vision/pixel_steps.h"
 
 #include <fmt/format.h>
 
@@ -20,21 +23,39 @@ constexpr const Family *kFamilies[] = {
 #undef FAMILY
 };
 
-/// Those with the strongest evidence.
-std::vector<const Family *> familiesThatFit(const ModelDescription &model)
-{
-    std::vector<const Family *> families;
-    Evidence strongest = Evidence::Shapes;
-    for (const Family *family : kFamilies) {
-        const auto head = family->match(model);
-        if (!head || head->evidence() < strongest)
-            continue;
-        if (std::exchange(strongest, head->evidence()) != head->evidence())
-            families.clear();
-        families.push_back(family);
+/// Each way to see a model's outputs.
+class Arrangements {
+public:
+    explicit Arrangements(const ModelDescription &model)
+        : model_(model), batched_(withBatchAxes(model)), joined_(joinStrides(batched_))
+    {
     }
-    return families;
-}
+
+    /// The first that the family has evidence for, or else the first that it can read.
+    FamilyMatch match(const Family &family) const
+    {
+        FamilyMatch best{family, family.match(model_)};
+        const auto isShown = [](const FamilyMatch &found, Evidence least) {
+            return found.head && found.head->evidence() >= least;
+        };
+        if (!isShown(best, Evidence::Shapes) && batched_ != model_) {
+            if (FamilyMatch other{family, family.match(batched_)};
+                !best.head || isShown(other, Evidence::Shapes))
+                best = std::move(other);
+        }
+        if (!isShown(best, Evidence::Shapes) && joined_ && family.readsJoined) {
+            if (FamilyMatch other{family, family.match(joined_->model), joined_};
+                !best.head || isShown(other, Evidence::Graph))
+                best = std::move(other);
+        }
+        return best;
+    }
+
+private:
+    const ModelDescription &model_;
+    ModelDescription batched_;
+    std::optional<JoinedOutputs> joined_;
+};
 
 std::string familyNames()
 {
@@ -42,37 +63,6 @@ std::string familyNames()
     for (const Family *family : kFamilies)
         names.emplace_back(family->name);
     return fmt::format("{}", fmt::join(names, ", "));
-}
-
-/// Whether some family would fit if the first axis of every output were 1.
-bool isBatched(ModelDescription model)
-{
-    for (TensorInfo &output : model.outputs) {
-        if (output.type.rank() < 2 || output.type.shape[0] < 2)
-            return false;
-        output.type.shape[0] = 1;
-    }
-    return !familiesThatFit(model).empty();
-}
-
-/// What to do about a model whose family was not found, or not the one named.
-std::string advice(const ModelDescription &model)
-{
-    std::string choices;
-    for (const Family *family : familiesThatFit(model)) {
-        choices += fmt::format("{} decoder={} ({})", choices.empty() ? "Set" : " or", family->name,
-                               family->description);
-    }
-    if (!choices.empty())
-        return choices;
-    if (isBatched(model)) {
-        return fmt::format("The first axis is a batch of {}, and a decoder reads one picture at a "
-                           "time; export the model with a batch size of 1, or a free one",
-                           model.outputs[0].type.shape[0]);
-    }
-    return fmt::format("Name its family with decoder ({}), describe its head in a .modelinfo, or "
-                       "decode the tensors yourself with decoder=raw",
-                       familyNames());
 }
 
 std::string describe(const ModelDescription &model)
@@ -91,38 +81,71 @@ std::vector<DecoderFamily> decoderFamilies()
     return families;
 }
 
-Settings familyInputSettings(const ModelDescription &model, std::string_view decoder)
+std::span<const Family *const> allFamilies()
 {
-    try {
-        const FamilyMatch match = chooseFamily(model, decoder);
-        return {match.head->inputSettings(), fmt::format("the family {}", match.family.name)};
-    } catch (const Error &) {
-        // Whoever decodes will say why.
-        return {};
+    return kFamilies;
+}
+
+Evidence FamilyMatch::evidence() const
+{
+    // Joined, the maps of any pyramid have some detector's shape.
+    if (!joined)
+        return head->evidence();
+    return head->evidence() < Evidence::Graph ? Evidence::OnlyIfNamed : Evidence::Graph;
+}
+
+std::vector<FamilyMatch> familiesThatCanRead(const ModelDescription &model)
+{
+    const Arrangements arrangements(model);
+    std::vector<FamilyMatch> matches;
+    for (const Family *family : kFamilies) {
+        if (FamilyMatch match = arrangements.match(*family); match.head) {
+            const auto place = std::ranges::upper_bound(matches, match.evidence(), std::greater(),
+                                                        &FamilyMatch::evidence);
+            matches.insert(place, std::move(match));
+        }
     }
+    return matches;
 }
 
 FamilyMatch chooseFamily(const ModelDescription &model, std::string_view name)
 {
+    FamilyMatch match{};
     if (name == "auto") {
-        const auto fitting = familiesThatFit(model);
-        if (fitting.size() != 1) {
-            fail("{} decoder fits {}. {}", fitting.empty() ? "no" : "more than one",
-                 describe(model), advice(model));
+        // Raw reads anything, and is never chosen.
+        std::vector<FamilyMatch> matches = familiesThatCanRead(model);
+        const bool isShown = matches[0].evidence() > Evidence::OnlyIfNamed;
+        if (!isShown || matches[1].evidence() == matches[0].evidence()) {
+            fail("{} decoder fits {}. {}", isShown ? "more than one" : "no", describe(model),
+                 adviceOnFamily(model));
         }
-        name = fitting[0]->name;
-    }
-    for (const Family *family : kFamilies) {
-        if (family->name != name)
-            continue;
-        if (FamilyMatch match{*family, family->match(model)}; match.head) {
-            match.head->specialise(match.family);
-            return match;
+        match = std::move(matches[0]);
+    } else {
+        const auto *family = std::ranges::find(kFamilies, name, &Family::name);
+        if (family == std::end(kFamilies))
+            fail("there is no decoder called '{}'; choose auto or one of {}", name, familyNames());
+        match = Arrangements(model).match(**family);
+        if (!match.head) {
+            fail("decoder={} does not fit {}: it expects {}. {}", name, describe(model),
+                 (*family)->expectation(model), adviceOnFamily(model));
         }
-        fail("decoder={} does not fit {}: it expects {}. {}", name, describe(model),
-             family->expectation(model), advice(model));
     }
-    fail("there is no decoder called '{}'; choose auto or one of {}", name, familyNames());
+    match.head->specialise(match.family);
+    return match;
+}
+
+Settings inputSettingsOf(const FamilyMatch &match, const ModelDescription &model)
+{
+    const std::string source = fmt::format("the family {}", match.family.name);
+    Settings settings =
+        lessPixelSteps({match.head->inputSettings(), source}, model.profile->facts.pixelSteps,
+                       match.head->isSureOfColours());
+    const auto picture = declaredPicture(model);
+    if (!picture || !picture->hasFreeSize())
+        return settings;
+    // A side that the model fixes leaves the other to follow the picture.
+    const bool isAllFree = picture->width() == kFreeAxis && picture->height() == kFreeAxis;
+    return isAllFree ? settings.over({match.family.freeSize, source}) : settings;
 }
 
 } // namespace onnxinfer::vision

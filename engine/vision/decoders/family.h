@@ -26,17 +26,29 @@ struct Candidate {
 
 /// Which candidates the user wants.
 struct Filter {
+    /// No class has a lower one.
     float threshold = 0;
     std::vector<bool> keptClasses;
     /// Whether to keep the classes past those, which have no names.
     bool keepsOthers = false;
     /// The part of this item's input that is not padding.
     Box visible;
+    /// Empty, or one for each class and a last for the others.
+    std::vector<float> thresholds;
+
+    float thresholdOf(int classId) const
+    {
+        return thresholds.empty() ? threshold
+                                  : thresholds[std::min<size_t>(classId, thresholds.size() - 1)];
+    }
+    bool keeps(int classId) const
+    {
+        return classId < std::ssize(keptClasses) ? keptClasses[classId] : keepsOthers;
+    }
 
     bool accepts(int classId, float score) const
     {
-        return score >= threshold && std::isfinite(score) &&
-               (classId < std::ssize(keptClasses) ? keptClasses[classId] : keepsOthers);
+        return score >= thresholdOf(classId) && std::isfinite(score) && keeps(classId);
     }
 };
 
@@ -61,6 +73,8 @@ public:
     virtual Evidence evidence() const { return Evidence::Shapes; }
     /// What the family is trained on, as tensorconvert's properties: "color-order=bgr scale=1".
     virtual std::string inputSettings() const { return {}; }
+    /// False if their colours are only the habit of many such models, which a trial must confirm.
+    virtual bool isSureOfColours() const { return true; }
     /// Called once it is chosen, to change what this model does not share with its family. Throws
     /// if the model is recognised, but too little is known to decode it.
     virtual void specialise(Family & /*family*/) const {}
@@ -84,10 +98,16 @@ public:
     {
         return {};
     }
+
+    /// The values of an earlier model's object, for Task::Measure.
+    virtual std::vector<float> measure(Outputs /*outputs*/, const Box & /*box*/) { return {}; }
 };
 
-/// What becomes of candidates: objects, or the picture's classes.
-enum class Task : uint8_t { Detect, Classify };
+enum class Task : uint8_t {
+    Detect,   ///< Candidates become objects.
+    Classify, ///< They become the picture's classes.
+    Measure,  ///< The objects that are there already get values.
+};
 
 /// The built-in names that a family's stock models use. They apply only where the count fits.
 enum class LabelSet : uint8_t {
@@ -105,11 +125,15 @@ struct Family {
     /// The outputs that would match at the model's input size, to follow "expects".
     std::string (*expectation)(const ModelDescription &model);
 
+    /// The keys that describe its variants, for whoever has one that does not fit.
+    const char *keys = "";
+    /// Settings that bring a model of free size near the size that it was trained at.
+    const char *freeSize = "";
     Task task = Task::Detect;
     float threshold = 0;
     float iouThreshold = 1;
     int maxDetections = 1000;
-    /// The name of the last class, for a family that always finds one kind of thing.
+    /// The name of its classes, for a family that always finds one kind of thing.
     const char *label = nullptr;
     /// Whether class 0 stands for "nothing", so that a labels file may leave it out.
     bool hasBackground = false;
@@ -121,6 +145,9 @@ struct Family {
     bool holdsClassIds = false;
     /// Whether objects are listed by their rows, as text is read, and not best first.
     bool listsByRow = false;
+    bool suppressesAcrossClasses = false;
+    /// Whether it also reads outputs that are split by stride, once they are joined.
+    bool readsJoined = false;
 };
 
 } // namespace onnxinfer::vision

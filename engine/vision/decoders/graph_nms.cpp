@@ -5,7 +5,7 @@
 namespace onnxinfer::vision {
 namespace {
 
-/// The list says nothing about the network before it, so this goes by the graph. Empty if unknown.
+/// The list says nothing about the network before it, so this goes by the graph.
 std::string inputBeforeNms(const ModelDescription &model, const ListOutputs &list)
 {
     const ModelFacts &facts = model.profile->facts;
@@ -25,7 +25,7 @@ std::string inputBeforeNms(const ModelDescription &model, const ListOutputs &lis
     // Of the rest, only the YOLOs find sizes without an exponential.
     if (!hasExp && usesAny(model, {"Sigmoid"}) && usesAny(model, {"MaxPool"}))
         return yoloInputSettings(model);
-    return {};
+    return "fit=letterbox pad-value=114";
 }
 
 Evidence graphNmsEvidence(const ModelDescription &model, const ListOutputs &list)
@@ -56,8 +56,20 @@ public:
     GraphNmsHead(const ModelDescription &model, const ListOutputs &list)
         : ListHead(model, DetectionList(model, list.layouts, std::nullopt, list.count),
                    graphNmsEvidence(model, list), inputBeforeNms(model, list)),
-          extras_(model, list)
+          extras_(model, list), resizesItself_(model.profile->facts.stem.contains("Resize")),
+          isSure_(hasFocusStem(model) || resizesItself_ || !isDeep(model)),
+          hasRegions_(usesAny(model, {"RoiAlign"}))
     {
+    }
+
+    /// RTMDet's graph has the operators of a YOLO's, but other colours.
+    bool isSureOfColours() const override { return isSure_; }
+
+    void specialise(Family &family) const override
+    {
+        ListHead::specialise(family);
+        if (resizesItself_ || hasRegions_)
+            family.freeSize = resizesItself_ ? "long-side=1344" : "short-side=800 long-side=1344";
     }
 
     Findings describe(Outputs outputs, const Candidate &candidate) override
@@ -67,6 +79,9 @@ public:
 
 private:
     RcnnExtras extras_;
+    bool resizesItself_;
+    bool isSure_;
+    bool hasRegions_;
 };
 
 std::unique_ptr<Head> matchGraphNms(const ModelDescription &model)
@@ -88,6 +103,8 @@ extern constexpr Family kGraphNms = {
     .description = "Objects from a model with non-maximum suppression in its graph",
     .match = matchGraphNms,
     .expectation = describeGraphNms,
+    .keys = "output, columns, box-encoding, box-units",
+    .freeSize = kYoloSize,
     .threshold = 0.4f,
     .builtinLabels = LabelSet::Coco,
 };

@@ -11,9 +11,9 @@ Box Cell::box(const float *values) const
 }
 
 // A padded convolution with a stride rounds its output's size up.
-Grid::Grid(const ModelDescription &model, int stride)
-    : stride(stride), columns((model.inputWidth + stride - 1) / stride),
-      rows((model.inputHeight + stride - 1) / stride)
+Grid::Grid(const ModelDescription &model, int stride, bool roundsDown)
+    : stride(stride), columns((model.inputWidth + (roundsDown ? 1 : stride - 1)) / stride),
+      rows((model.inputHeight + (roundsDown ? 1 : stride - 1)) / stride)
 {
 }
 

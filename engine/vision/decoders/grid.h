@@ -23,7 +23,8 @@ struct Cell {
 
 /// Cells are numbered row by row.
 struct Grid {
-    Grid(const ModelDescription &model, int stride);
+    /// `roundsDown` is for a network that shrinks its maps without padding them.
+    Grid(const ModelDescription &model, int stride, bool roundsDown = false);
 
     int64_t count() const { return int64_t{columns} * rows; }
     Cell cell(int index) const { return {index % columns, index / columns, stride}; }

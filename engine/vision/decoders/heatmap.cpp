@@ -44,13 +44,14 @@ class GaussiansHead : public Head {
 public:
     GaussiansHead(const ModelDescription &model, const DenseMap &map, Evidence evidence)
         : map_(map), evidence_(evidence),
-          holdsLogits_(statedActivation(model) == Activation::Sigmoid),
-          input_(withColours(model, "fit=letterbox pad-value=0", kImageNetColours))
+          holdsLogits_(neededActivation(model, map.output) == Activation::Sigmoid),
+          input_(withColours(model, kTopDownLayout, kImageNetColours))
     {
     }
 
     Evidence evidence() const override { return evidence_; }
     std::string inputSettings() const override { return input_; }
+    bool isSureOfColours() const override { return false; }
     int classCount() const override { return map_.channels; }
 
     Findings summarise(Outputs outputs, const Filter &filter,
@@ -89,10 +90,10 @@ public:
     PoseNetHead(const ModelDescription &model, const DenseMap &heat, const DenseMap &offsets,
                 const std::optional<DenseMap> &person, Evidence evidence)
         : heat_(centred(model, heat)), offsets_(offsets), evidence_(evidence),
-          holdsLogits_(statedActivation(model).value_or(endsInProbabilities(model, heat.output)
-                                                            ? Activation::None
-                                                            : Activation::Sigmoid) !=
-                       Activation::None),
+          holdsLogits_(neededActivation(model, heat.output)
+                           .value_or(endsInProbabilities(model, heat.output)
+                                         ? Activation::None
+                                         : Activation::Sigmoid) != Activation::None),
           // Only its MobileNets are trained on -1..1, and only they have no pooling.
           input_(withColours(model, "fit=stretch",
                              usesAny(model, {"MaxPool"})
@@ -108,6 +109,7 @@ public:
 
     Evidence evidence() const override { return evidence_; }
     std::string inputSettings() const override { return input_; }
+    void specialise(Family &family) const override { family.freeSize = "long-side=640"; }
     int classCount() const override { return heat_.channels; }
 
     Findings summarise(Outputs outputs, const Filter &filter,
@@ -155,6 +157,55 @@ private:
     bool holdsLogits_;
     std::string input_;
 };
+
+/// OpenSeeFace: a third of the channels are maps, and the rest the offsets from each cell, all y
+/// and then all x, squeezed by a sigmoid.
+class SqueezedOffsetsHead : public Head {
+public:
+    SqueezedOffsetsHead(const ModelDescription &model, const DenseMap &map)
+        : map_(map), last_{float(model.inputWidth - 1), float(model.inputHeight - 1)},
+          input_(withColours(model, "fit=stretch region-margin=1.25", kImageNetColours))
+    {
+    }
+
+    Evidence evidence() const override { return Evidence::Names; }
+    std::string inputSettings() const override { return input_; }
+    int classCount() const override { return map_.channels / 3; }
+
+    Findings summarise(Outputs outputs, const Filter &filter,
+                       std::span<const std::string> /*names*/) override
+    {
+        const int count = classCount();
+        Findings findings{.keypoints = std::vector<Keypoint>(count)};
+        const Rect cells = map_.cellsWithin(filter.visible);
+        for (int k = 0; k < count; ++k) {
+            const Peak peak = peakWithin(outputs, map_, cells, k);
+            const auto along = [&](int cell, int cellCount, int channel) {
+                const float squeezed =
+                    std::clamp(map_.at(outputs, peak.column, peak.row, channel), 1e-7f, 1 - 1e-7f);
+                return float(cell) / float(cellCount - 1) +
+                       std::log(squeezed / (1 - squeezed)) / 16;
+            };
+            findings.keypoints[k] = {{last_.x * along(peak.column, map_.width, 2 * count + k),
+                                      last_.y * along(peak.row, map_.height, count + k)},
+                                     std::clamp(peak.value, 0.0f, 1.0f)};
+        }
+        return findings;
+    }
+
+private:
+    DenseMap map_;
+    Point last_;
+    std::string input_;
+};
+
+bool hasSqueezedOffsets(const ModelDescription &model, const DenseMap &map)
+{
+    constexpr int facePoints = 66;
+    return model.profile->settings.among<bool>("offset-encoding", {"none", "sigmoid"})
+               .value_or(map.channels == 3 * facePoints && map.stride() == 8) &&
+           map.channels % 3 == 0;
+}
 
 /// The output that the head key `key` names, or else the first, that has `channels` on `grid`.
 /// BodyPix has more of each kind, for its body parts and for grouping.
@@ -205,7 +256,13 @@ Evidence gaussiansEvidence(const ModelDescription &model, const DenseMap &map)
     const bool isLikely =
         map.stride() >= 4 && map.stride() <= 8 && map.channels > 1 &&
         (std::ranges::count(usualCounts, map.channels) > 0 || model.inputHeight > model.inputWidth);
-    return isLikely ? Evidence::Shapes : Evidence::OnlyIfNamed;
+    // After a sigmoid, blank maps are as likely masks, or a detector's centres.
+    const bool mayBe = isDeep(model) && map.stride() >= 2 && map.stride() <= 8 &&
+                       map.channels > 3 && endsInLogits(model, map.output);
+    const OutputBehaviour *behaviour = isLikely || mayBe ? behaviourOf(model, map.output) : nullptr;
+    if (!behaviour || behaviour->isConstant)
+        return isLikely ? Evidence::Shapes : Evidence::OnlyIfNamed;
+    return isMostlyBlank(*behaviour) ? Evidence::Graph : Evidence::OnlyIfNamed;
 }
 
 std::unique_ptr<Head> matchHeatmap(const ModelDescription &model)
@@ -213,7 +270,10 @@ std::unique_ptr<Head> matchHeatmap(const ModelDescription &model)
     if (auto head = matchPoseNet(model))
         return head;
     const auto output = soleOutput(model);
-    if (const auto map = output ? denseMapOf(model, *output) : std::nullopt)
+    const auto map = output ? denseMapOf(model, *output) : std::nullopt;
+    if (map && hasSqueezedOffsets(model, *map))
+        return std::make_unique<SqueezedOffsetsHead>(model, *map);
+    if (map)
         return std::make_unique<GaussiansHead>(model, *map, gaussiansEvidence(model, *map));
     return matchDirectPoints(model);
 }
@@ -221,7 +281,7 @@ std::unique_ptr<Head> matchHeatmap(const ModelDescription &model)
 std::string describeHeatmap(const ModelDescription & /*model*/)
 {
     return "a map [1,points,H,W] or [1,H,W,points] in the input's proportions, alone or with "
-           "offsets in twice as many channels; or coordinates such as [1,points,3]";
+           "offsets in twice as many channels; or coordinates such as [1,points,3] or [1,2*points]";
 }
 
 } // namespace
@@ -231,6 +291,8 @@ extern constexpr Family kHeatmap = {
     .description = "The keypoints of one subject",
     .match = matchHeatmap,
     .expectation = describeHeatmap,
+    .keys = "output, point-format, point-units, offsets-output, activation",
+    .freeSize = "width=192 height=256",
 };
 
 } // namespace onnxinfer::vision

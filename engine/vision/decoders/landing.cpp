@@ -49,6 +49,7 @@ void land(Findings findings, const Mapping &mapping, std::optional<int> parentId
         std::tie(into->text, into->textScore) = std::tie(findings.text, findings.textScore);
     if (!findings.embedding.empty())
         into->embedding = std::move(findings.embedding);
+    into->values.insert(into->values.end(), findings.values.begin(), findings.values.end());
     if (findings.mask)
         into->mask = std::move(findings.mask);
 }

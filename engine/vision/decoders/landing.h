@@ -12,7 +12,7 @@ bool hasArea(const Box &box);
 bool land(Object &object, const Mapping &mapping);
 
 /// Moves findings about a whole item to the frame, and adds them to the object that was cropped or
-/// else to the frame's. Classes add up. Of anything else, there is room for the latest.
+/// else to the frame's. Classes and values add up. Of anything else, there is room for the latest.
 void land(Findings findings, const Mapping &mapping, std::optional<int> parentId, Results &results);
 
 } // namespace onnxinfer::vision

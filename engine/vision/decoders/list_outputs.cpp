@@ -88,6 +88,14 @@ std::vector<ListLayout> layoutsOfVectors(const ModelDescription &model, const Li
     if (list.columns == 5 && vectors.size() == 1)
         return {layout(rows.from(4), vectors[0])};
 
+    // A detector of one class needs no list of classes.
+    if (list.columns == 4 && vectors.size() == 1 && usesAny(model, {"NonMaxSuppression"}) &&
+        isCalled(model, vectors[0], {"score", "conf"})) {
+        ListLayout ofOneClass = layout({vectors[0]}, vectors[0]);
+        ofOneClass.classId.reset();
+        return {ofOneClass};
+    }
+
     std::vector<ListLayout> layouts;
     for (const int classes : vectors) {
         for (const int scores : vectors) {
@@ -105,7 +113,10 @@ std::vector<ListLayout> layoutsOfVectors(const ModelDescription &model, const Li
 
 std::optional<ListOutputs> listAround(const ModelDescription &model, int boxes)
 {
-    const Shape &shape = model.outputs[boxes].type.shape;
+    Shape shape = model.outputs[boxes].type.shape;
+    if (shape.size() == 2 && shape.back() == kFreeAxis && model.outputs.size() > 1 &&
+        isCalled(model, boxes, {"boxes"}))
+        shape.back() = 4;
     const auto isOne = [](int64_t length) { return length == 1; };
     if (shape.size() < 2 || shape.back() < 4 || !isFloat(model.outputs[boxes].type.element) ||
         !std::all_of(shape.begin(), shape.end() - 2, isOne) || isCalled(model, boxes, {"raw_"}))
@@ -122,7 +133,7 @@ std::optional<ListOutputs> listAround(const ModelDescription &model, int boxes)
         const bool isSingle = std::ranges::all_of(other, isOne);
         if ((other == flat || other == column) && !(isSingle && isCalled(model, i, {"num"})))
             vectors.push_back(i);
-        else if (isSingle && !list.count)
+        else if (isSingle && !list.count && !isCalled(model, i, {"label", "class"}))
             list.count = i;
         else if (i != boxes)
             hasOthers = true;

@@ -2,91 +2,16 @@
 // box a distribution over distances. They come in two outputs for each stride, or all in one.
 #include "engine/base/error.h"
 #include "engine/vision/decoders/detector_clues.h"
-#include "engine/vision/decoders/grid.h"
-#include "engine/vision/decoders/score_table.h"
+#include "engine/vision/decoders/distance_head.h"
+#include "engine/vision/decoders/levels.h"
 
 namespace onnxinfer::vision {
 namespace {
 
 constexpr int kUsualBins = 8;
+constexpr int kYolov8Bins = 16;
 constexpr std::string_view kImageNetBgr =
     "color-order=bgr scale=1 mean=103.53,116.28,123.675 std=57.375,57.12,58.395";
-
-struct DistanceLevel {
-    Grid grid;
-    ScoreTable scores;
-    /// Left, top, right and bottom.
-    Table distances;
-};
-
-struct DistanceLayout {
-    std::vector<DistanceLevel> levels;
-    int bins = 0;
-    /// Where in its cell the distances start.
-    float cellOffset = 0;
-    Evidence evidence = Evidence::Shapes;
-    std::string input;
-};
-
-/// The mean of 0, 1, 2... under the softmax of `logits`.
-float expectedBin(const float *logits, int bins)
-{
-    const float peak = *std::max_element(logits, logits + bins);
-    float sum = 0;
-    float weighted = 0;
-    for (int i = 0; i < bins; ++i) {
-        const float weight = std::exp(logits[i] - peak);
-        sum += weight;
-        weighted += weight * float(i);
-    }
-    return weighted / sum;
-}
-
-class NanoDetHead : public Head {
-public:
-    NanoDetHead(const ModelDescription &model, DistanceLayout layout) : layout_(std::move(layout))
-    {
-        layout_.cellOffset = cellOffsetOr(model.profile->settings, layout_.cellOffset);
-        int firstRow = 0;
-        for (DistanceLevel &level : layout_.levels) {
-            level.scores.chooseActivation(model, Activation::Sigmoid);
-            level.scores.firstRow = firstRow;
-            firstRow += level.scores.rows;
-        }
-    }
-
-    Evidence evidence() const override { return layout_.evidence; }
-    std::string inputSettings() const override { return layout_.input; }
-    int classCount() const override { return layout_.levels[0].scores.columns; }
-
-    void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
-    {
-        for (const DistanceLevel &level : layout_.levels) {
-            const size_t earlier = candidates.size();
-            level.scores.propose(outputs, filter, candidates);
-            for (Candidate &candidate : std::span(candidates).subspan(earlier)) {
-                const int cell = candidate.row - level.scores.firstRow;
-                candidate.box =
-                    boxOf(level.distances.row(outputs, cell).values, level.grid.cell(cell));
-            }
-        }
-    }
-
-private:
-    Box boxOf(const float *logits, Cell cell) const
-    {
-        const auto distance = [&](int side) {
-            return expectedBin(logits + side * layout_.bins, layout_.bins) * float(cell.stride);
-        };
-        const float offset[] = {layout_.cellOffset, layout_.cellOffset};
-        const Point centre = cell.point(offset);
-        const float left = distance(0);
-        const float top = distance(1);
-        return {centre.x - left, centre.y - top, left + distance(2), top + distance(3)};
-    }
-
-    DistanceLayout layout_;
-};
 
 std::optional<int> statedBins(const ModelDescription &model)
 {
@@ -140,13 +65,6 @@ std::optional<DistanceLayout> joinedDistances(const ModelDescription &model, con
 /// NanoDet and PicoDet, with their outputs in any order.
 std::optional<DistanceLayout> separateDistances(const ModelDescription &model)
 {
-    std::map<int, std::vector<Matrix>, std::greater<>> byCells;
-    for (int i = 0; i < std::ssize(model.outputs); ++i) {
-        const auto rows = Matrix::of(model, i);
-        if (!rows)
-            return std::nullopt;
-        byCells[rows->rows].push_back(*rows);
-    }
     const auto bins = statedBins(model);
     const auto classes = statedClassCount(model);
     // The better reasons first. With none, the scores come before the distances.
@@ -159,13 +77,10 @@ std::optional<DistanceLayout> separateDistances(const ModelDescription &model)
                           rows.columns == 4 * kUsualBins, output);
     };
 
-    const std::vector<int> strides = possibleStrides(model);
     DistanceLayout layout{.cellOffset = 0.5f,
                           .input = nanoDetInput(model, "fit=letterbox pad-value=0")};
-    for (auto &[cells, pair] : byCells) {
-        const auto stride = std::ranges::find(
-            strides, int64_t{cells}, [&](int candidate) { return Grid(model, candidate).count(); });
-        if (pair.size() != 2 || stride == strides.end())
+    for (auto [grid, pair] : levelsOf(model)) {
+        if (pair.size() != 2 || pair[0].rows != grid.count())
             return std::nullopt;
         std::ranges::sort(pair, {}, reasonsToBeDistances);
         const Matrix &scores = pair[0];
@@ -177,11 +92,16 @@ std::optional<DistanceLayout> separateDistances(const ModelDescription &model)
         if (layout.bins < 2 || distances.columns != 4 * layout.bins)
             return std::nullopt;
         layout.levels.push_back(
-            {Grid(model, *stride), {scores.table, scores.rows, scores.columns}, distances.table});
+            {grid, {scores.table, scores.rows, scores.columns}, distances.table});
     }
-    if (layout.levels.size() == 1 && !bins)
+    if (layout.levels.empty())
+        return std::nullopt;
+    // A YOLO that was cut short has more bins, or 4 distances that would pass for classes here.
+    const bool mayBeYolo = layout.bins >= kYolov8Bins || !metadataOf(model, "task").empty() ||
+                           (layout.levels[0].scores.columns == 4 && layout.bins != kUsualBins);
+    if (!bins && (layout.levels.size() == 1 || mayBeYolo))
         layout.evidence = Evidence::OnlyIfNamed;
-    return layout.levels.empty() ? std::nullopt : std::optional(layout);
+    return layout;
 }
 
 std::unique_ptr<Head> matchNanoDet(const ModelDescription &model)
@@ -189,7 +109,7 @@ std::unique_ptr<Head> matchNanoDet(const ModelDescription &model)
     const auto output = soleOutput(model);
     const auto rows = output ? Matrix::of(model, *output) : std::nullopt;
     auto layout = rows ? joinedDistances(model, *rows) : separateDistances(model);
-    return layout ? std::make_unique<NanoDetHead>(model, std::move(*layout)) : nullptr;
+    return layout ? std::make_unique<DistanceHead>(model, std::move(*layout)) : nullptr;
 }
 
 std::string describeNanoDet(const ModelDescription &model)
@@ -206,6 +126,8 @@ extern constexpr Family kNanoDet = {
     .description = "NanoDet, NanoDet-Plus and PicoDet objects",
     .match = matchNanoDet,
     .expectation = describeNanoDet,
+    .keys = "strides, bins, cell-offset",
+    .freeSize = "short-side=416 long-side=416",
     .threshold = 0.4f,
     .iouThreshold = 0.45f,
     .builtinLabels = LabelSet::Coco,

@@ -24,8 +24,9 @@ bool anyWithin(const Map &entries, std::pair<int, float> place, float reach, Pre
 
 } // namespace
 
-Suppressor::Suppressor(float iouThreshold)
-    : iouThreshold_(iouThreshold), mostDistance_(-std::log(iouThreshold * (2.0 - iouThreshold)))
+Suppressor::Suppressor(float iouThreshold, bool acrossClasses)
+    : iouThreshold_(iouThreshold), acrossClasses_(acrossClasses),
+      mostDistance_(-std::log(iouThreshold * (2.0 - iouThreshold)))
 {
 }
 
@@ -35,7 +36,7 @@ bool Suppressor::admit(const Candidate &candidate)
     if (iouThreshold_ >= 1)
         return true;
     const Box &box = candidate.box;
-    const Place place{candidate.classId, box.x + box.w / 2};
+    const Place place{acrossClasses_ ? 0 : candidate.classId, box.x + box.w / 2};
     return candidate.angle ? admitTurned(place, box, *candidate.angle) : admitUpright(place, box);
 }
 

@@ -1,4 +1,4 @@
-// Non-maximum suppression, within each class.
+// Non-maximum suppression, within each class or among all.
 #pragma once
 
 #include "engine/vision/decoders/family.h"
@@ -7,6 +7,9 @@
 
 namespace onnxinfer::vision {
 
+/// Where `suppress` is stated for a family that has no threshold of its own.
+constexpr float kUsualIouThreshold = 0.7f;
+
 /// Takes candidates one at a time, best first, so that the caller can stop when it has enough.
 ///
 /// An upright box yields to a kept one whose IoU with it is above the threshold. Turned boxes are
@@ -14,7 +17,7 @@ namespace onnxinfer::vision {
 /// one that reaches the threshold, kept or not.
 class Suppressor {
 public:
-    explicit Suppressor(float iouThreshold);
+    explicit Suppressor(float iouThreshold, bool acrossClasses = false);
 
     /// Whether to keep it. Its box must be finite and have an area.
     bool admit(const Candidate &candidate);
@@ -36,6 +39,7 @@ private:
     bool admitTurned(const Place &place, const Box &box, float angle);
 
     float iouThreshold_;
+    bool acrossClasses_;
     /// The Bhattacharyya distance at which ProbIoU falls to the threshold.
     double mostDistance_;
 

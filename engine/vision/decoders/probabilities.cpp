@@ -33,21 +33,22 @@ float Normalisation::operator()(float score) const
 }
 
 Normaliser::Normaliser(const ModelDescription &model, int output)
-    : stated_(statedActivation(model)), bounded_(endsInProbabilities(model, output)),
+    : activation_(neededActivation(model, output)), bounded_(endsInProbabilities(model, output)),
       unbounded_(endsInLogits(model, output))
 {
 }
 
-Normalisation Normaliser::of(std::span<const float> scores) const
+Normalisation Normaliser::of(std::span<const float> scores)
 {
     // A lone logit is a yes or no.
     const Activation ofLogits = scores.size() == 1 ? Activation::Sigmoid : Activation::Softmax;
-    const Activation activation =
-        stated_ ? *stated_ : (areProbabilities(scores) ? Activation::None : ofLogits);
+    if (const auto shown = activation_ ? std::nullopt : areProbabilities(scores))
+        activation_ = *shown ? Activation::None : ofLogits;
+    const Activation activation = activation_.value_or(bounded_ ? Activation::None : ofLogits);
     return {activation, activation == Activation::Softmax ? logSumExp(scores) : 0};
 }
 
-bool Normaliser::areProbabilities(std::span<const float> scores) const
+std::optional<bool> Normaliser::areProbabilities(std::span<const float> scores) const
 {
     float sum = 0;
     for (const float score : scores) {
@@ -59,6 +60,8 @@ bool Normaliser::areProbabilities(std::span<const float> scores) const
     }
     if (bounded_)
         return true;
+    if (sum == 0)
+        return std::nullopt;
     if (unbounded_)
         return scores.size() > 1 && std::abs(sum - 1) < 1e-4f;
     // A few logits can all fall in 0..1 by chance, but many cannot. Those are independent

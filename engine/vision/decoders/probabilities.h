@@ -14,17 +14,17 @@ struct Normalisation {
     float operator()(float score) const;
 };
 
-/// Goes by the head key `activation`, or else by the graph and the scores themselves.
+/// Goes by the setting `activation`, or else by the graph, or else by the first scores that tell.
 class Normaliser {
 public:
     Normaliser(const ModelDescription &model, int output);
 
-    Normalisation of(std::span<const float> scores) const;
+    Normalisation of(std::span<const float> scores);
 
 private:
-    bool areProbabilities(std::span<const float> scores) const;
+    std::optional<bool> areProbabilities(std::span<const float> scores) const;
 
-    std::optional<Activation> stated_;
+    std::optional<Activation> activation_;
     bool bounded_;
     bool unbounded_;
 };

@@ -1,27 +1,59 @@
 // No decoding: the application reads the outputs.
+#include "engine/base/error.h"
 #include "engine/vision/decoders/families.h"
+#include "engine/vision/input_settings.h"
 
 namespace onnxinfer::vision {
 namespace {
 
 class RawHead : public Head {
 public:
-    explicit RawHead(ModelDescription model) : model_(std::move(model)) {}
+    explicit RawHead(const ModelDescription &model) : model_(model)
+    {
+        const auto untried = withSettings(model.profile, {});
+        untried->trial = nullptr;
+        model_.profile = untried;
+    }
 
     Evidence evidence() const override { return Evidence::OnlyIfNamed; }
     int classCount() const override { return 0; }
 
-    /// A model wants the same pictures whoever reads its outputs.
+    /// A model wants its family's colours and fit whoever reads its outputs. Whatever else would
+    /// take a trial or change the tensors' shapes is left to the application.
     std::string inputSettings() const override
     {
-        const Settings settings = familyInputSettings(model_, "auto");
+        const auto match = ownFamily();
+        if (!match)
+            return {};
+        const Settings usual(match->head->inputSettings(), match->family.name);
+        if (match->family.task == Task::Classify && !statesNormalisation(usual))
+            return {};
+        constexpr std::string_view kept[] = {"color-order", "scale",     "mean",  "std",
+                                             "fit",         "pad-value", "height"};
         std::string pairs;
-        for (const auto &[name, entry] : settings.entries())
-            pairs += (pairs.empty() ? "" : " ") + entry.name + "=" + entry.text;
+        for (const auto &[name, entry] : usual.entries()) {
+            if (std::ranges::count(kept, name) > 0)
+                pairs += fmt::format("{}={} ", name, entry.text);
+        }
         return pairs;
     }
 
+    bool isSureOfColours() const override
+    {
+        const auto match = ownFamily();
+        return match && match->head->isSureOfColours();
+    }
+
 private:
+    std::optional<FamilyMatch> ownFamily() const
+    {
+        try {
+            return chooseFamily(model_, "auto");
+        } catch (const Error &) {
+            return std::nullopt;
+        }
+    }
+
     ModelDescription model_;
 };
 

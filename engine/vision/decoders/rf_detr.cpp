@@ -12,7 +12,8 @@ std::unique_ptr<Head> matchRfDetr(const ModelDescription &model)
 
 std::string describeRfDetr(const ModelDescription & /*model*/)
 {
-    return "boxes [1,queries,4] and logits [1,queries,classes]";
+    return "boxes [1,queries,4] and logits [1,queries,classes], and perhaps masks [1,queries,H,W] "
+           "or keypoints [1,queries,points,values]";
 }
 
 } // namespace
@@ -22,6 +23,8 @@ extern constexpr Family kRfDetr = {
     .description = "RF-DETR objects",
     .match = matchRfDetr,
     .expectation = describeRfDetr,
+    .keys = "activation, background, keypoint-shape",
+    .freeSize = kDetrSize,
     .threshold = 0.5f,
     .maxDetections = 300,
     .builtinLabels = LabelSet::Coco,

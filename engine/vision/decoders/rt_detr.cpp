@@ -35,7 +35,7 @@ public:
     UltralyticsRtDetrHead(const ModelDescription &model, const Matrix &rows, Evidence evidence)
         : QueryHead(model, rows.table,
                     {rows.table.from(4), rows.rows, rows.columns - 4,
-                     statedActivation(model).value_or(Activation::None)},
+                     neededActivation(model, rows.table.output).value_or(Activation::None)},
                     evidence, rtDetrInput(model)),
           rows_(rows), mayHoldScores_(statedClassCount(model).value_or(2) == 2),
           classCount_(rows.columns == 6 ? likelyClassCount(model) : rows.columns - 4)
@@ -56,7 +56,9 @@ public:
 
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
-        if (list_ && (!mayHoldScores_ || endsInClassIds(outputs)))
+        if (list_ && mayHoldScores_ && !endsInClassIds(outputs))
+            list_.reset();
+        if (list_)
             list_->propose(outputs, filter, candidates);
         else
             QueryHead::propose(outputs, filter, candidates);
@@ -130,6 +132,8 @@ extern constexpr Family kRtDetr = {
     .description = "RT-DETR, D-FINE and DEIM objects",
     .match = matchRtDetr,
     .expectation = describeRtDetr,
+    .keys = "box-encoding, box-units, activation",
+    .freeSize = "width=640 height=640",
     .threshold = 0.5f,
     .maxDetections = 300,
     .builtinLabels = LabelSet::Coco,

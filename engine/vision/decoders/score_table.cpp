@@ -36,17 +36,21 @@ float softmaxAt(TableRow row, int columns, int column)
     return 1 / sum;
 }
 
-/// By a sample. A detector's logits are far from zero in nearly every row.
-bool holdsProbabilities(const ScoreTable &scores, Outputs outputs)
+/// By a sample, unless that is blank. A detector's logits are far from zero in nearly every row.
+std::optional<bool> holdsProbabilities(const ScoreTable &scores, Outputs outputs)
 {
     constexpr int samples = 32;
+    int inside = 0;
     int outside = 0;
     for (int i = 0; i < samples; ++i) {
         const TableRow row = scores.table.row(outputs, int64_t{scores.rows} * i / samples);
-        for (const float value : {row[0], row[scores.columns - 1]})
-            outside += std::isfinite(value) && std::abs(value - 0.5f) > 0.51f;
+        for (const float value : {row[0], row[scores.columns - 1]}) {
+            if (std::isfinite(value) && value != 0)
+                ++(std::abs(value - 0.5f) > 0.51f ? outside : inside);
+        }
     }
-    return outside < samples / 2;
+    return std::max(inside, outside) < samples / 2 ? std::nullopt
+                                                   : std::optional(outside < samples / 2);
 }
 
 /// One pass over a table. Nearly all rows fail a comparison of raw values, which vectorises.
@@ -55,9 +59,7 @@ public:
     ScoreScan(const ScoreTable &scores, Outputs outputs, const Filter &filter,
               std::vector<Candidate> &candidates)
         : scores_(scores), outputs_(outputs), filter_(filter), candidates_(candidates),
-          activation_(scores.mayBeActivated && holdsProbabilities(scores, outputs)
-                          ? Activation::None
-                          : scores.activation),
+          activation_(scores.mayBeActivated ? Activation::None : scores.activation),
           begin_(scores.background == Background::First ? 1 : 0), end_(scores.classCount()),
           least_(activation_ == Activation::None ? filter.threshold : leastLogit(filter.threshold))
     {
@@ -169,27 +171,30 @@ std::optional<Background> statedBackground(const ModelDescription &model, int co
 
 void ScoreTable::chooseActivation(const ModelDescription &model, Activation usual)
 {
-    const auto stated = statedActivation(model);
+    const auto stated = neededActivation(model, table.output);
     const bool activated = endsInProbabilities(model, table.output);
     activation = stated.value_or(activated ? Activation::None : usual);
     mayBeActivated = !stated && !activated;
 }
 
-void ScoreTable::propose(Outputs outputs, const Filter &filter,
-                         std::vector<Candidate> &candidates) const
+void ScoreTable::propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates)
 {
+    if (const auto shown = mayBeActivated ? holdsProbabilities(*this, outputs) : std::nullopt) {
+        activation = *shown ? Activation::None : activation;
+        mayBeActivated = false;
+    }
     ScoreScan(*this, outputs, filter, candidates).run();
 }
 
 void ScoreTable::proposeWithObjectness(Outputs outputs, const Filter &filter,
-                                       std::vector<Candidate> &candidates) const
+                                       std::vector<Candidate> &candidates, int column) const
 {
     const bool logits = activation != Activation::None;
     const float least = logits ? leastLogit(filter.threshold) : filter.threshold;
     for (int index = 0; index < rows; ++index) {
         const TableRow row = table.row(outputs, index);
         // No class can raise the score above the objectness.
-        const float objectness = row[-1];
+        const float objectness = row[column];
         if (!(objectness >= least))
             continue;
         const int best = bestColumn(row, 0, columns);

@@ -18,7 +18,7 @@ struct ScoreTable {
     int rows = 0;
     int columns = 0;
     Activation activation = Activation::None;
-    /// Whether to leave the activation out when the values look like probabilities.
+    /// Whether the values are still to show that they are probabilities, and need no activation.
     bool mayBeActivated = false;
     Background background = Background::None;
     /// Whether a row may be a candidate for several classes, and not only for its best.
@@ -31,10 +31,10 @@ struct ScoreTable {
     void chooseActivation(const ModelDescription &model, Activation usual);
     int classCount() const { return background == Background::Last ? columns - 1 : columns; }
 
-    void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) const;
-    /// For rows whose scores follow an objectness, which multiplies them.
+    void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates);
+    /// For rows with an objectness, which multiplies the scores. Its `column` counts from theirs.
     void proposeWithObjectness(Outputs outputs, const Filter &filter,
-                               std::vector<Candidate> &candidates) const;
+                               std::vector<Candidate> &candidates, int column = -1) const;
 };
 
 } // namespace onnxinfer::vision

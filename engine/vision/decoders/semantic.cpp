@@ -1,6 +1,8 @@
 // Semantic segmentation: a class for every cell, as scores to compare or as the winner's id.
-#include "engine/vision/decoders/clues.h"
-#include "engine/vision/decoders/dense_map.h"
+#include "engine/vision/decoders/detector_clues.h"
+#include "engine/vision/decoders/masks.h"
+#include "engine/vision/documents/pattern.h"
+#include "engine/vision/labels.h"
 
 #include <limits>
 
@@ -12,41 +14,78 @@ constexpr int kNoClass = -1;
 /// Where no labels tell how many classes a map of ids has.
 constexpr size_t kMostUnnamedIds = 255;
 
-/// Where a class is.
-struct Extent {
-    int64_t cells = 0;
-    int left = INT32_MAX;
-    int top = INT32_MAX;
-    int right = 0;
-    int bottom = 0;
+constexpr int kCityscapesClasses = 19;
+constexpr int kVocClasses = 21;
+constexpr int kAde20kClasses = 150;
 
-    void add(int row, int first, int end)
-    {
-        cells += end - first;
-        left = std::min(left, first);
-        top = std::min(top, row);
-        right = std::max(right, end);
-        bottom = row + 1;
-    }
-};
+bool isUltralyticsSemantic(const ModelDescription &model)
+{
+    return metadataOf(model, "task") == "semantic";
+}
+
+/// For a map of ids too, if the layer before it shows that. Otherwise 0.
+int semanticClassCount(const ModelDescription &model, const DenseMap &map)
+{
+    const std::set<int64_t> &widths = headWidthsOf(model, map.output);
+    if (map.channels > 1)
+        return map.channels;
+    return widths.size() == 1 && *widths.begin() > 1 ? int(*widths.begin()) : 0;
+}
+
+/// Class 0, or -1 if that is a thing like any other: Cityscapes' is the road, and ADE20K's a wall.
+int backgroundClassOf(const ModelDescription &model, const DenseMap &map)
+{
+    if (const auto stated = model.profile->settings.integer("background"))
+        return *stated;
+    const int classes = semanticClassCount(model, map);
+    std::vector<std::string> names = readDecodeSettings(model.profile->settings).labels;
+    if (names.empty())
+        names = model.profile->labels;
+    if (classes > 0 && std::ssize(names) == classes - 1)
+        return 0;
+    static const Pattern numbered(R"((?i)^(label|class)?[_ ]?0$)");
+    static const Pattern rest(R"((?i)\b(back ?ground|backdrop|none|others?|unknown|empty)\b)");
+    if (names.size() > 2 && !numbered.isIn(names[0]))
+        return namesNothing(names[0]) || rest.isIn(names[0]) ? 0 : -1;
+    return classes == kCityscapesClasses || classes == kAde20kClasses ? -1 : 0;
+}
+
+bool isUsualClassCount(int classes)
+{
+    return classes == kCityscapesClasses || classes == kVocClasses || classes == kAde20kClasses;
+}
+
+std::string semanticInput(const ModelDescription &model, const DenseMap &map)
+{
+    if (isUltralyticsSemantic(model))
+        return yoloInputSettings(model);
+    // The usual data sets come with their usual training code.
+    if (!isUsualClassCount(semanticClassCount(model, map)))
+        return "fit=stretch";
+    return withColours(model, "fit=stretch",
+                       takesChannelsLast(model) ? kSignedRgb : kImageNetColours);
+}
 
 class SemanticHead : public Head {
 public:
     SemanticHead(const ModelDescription &model, const DenseMap &map, Evidence evidence)
-        : map_(map), evidence_(evidence),
-          background_(model.profile->settings.integer("background").value_or(0)),
-          // The usual data sets come with their usual training code.
-          input_(map.channels == 21 || map.channels == 19 || map.channels == 150
-                     ? withColours(model, "fit=stretch",
-                                   takesChannelsLast(model) ? kSignedRgb : kImageNetColours)
-                     : "fit=stretch")
+        : map_(map), evidence_(evidence), background_(backgroundClassOf(model, map)),
+          input_(semanticInput(model, map)), size_(usualMapSize(model)),
+          classesOfIds_(isUltralyticsSemantic(model) && model.profile->labels.size() == 1 ? 2 : 0)
     {
     }
 
     Evidence evidence() const override { return evidence_; }
     std::string inputSettings() const override { return input_; }
-    int classCount() const override { return holdsIds() ? 0 : map_.channels; }
-    void specialise(Family &family) const override { family.holdsClassIds = holdsIds(); }
+    int classCount() const override { return holdsIds() ? classesOfIds_ : map_.channels; }
+    bool isSureOfColours() const override { return evidence_ == Evidence::Metadata; }
+
+    void specialise(Family &family) const override
+    {
+        family.holdsClassIds = holdsIds();
+        family.hasBackground = background_ == 0;
+        family.freeSize = size_;
+    }
 
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
@@ -58,7 +97,7 @@ public:
         for (int row = 0; row < cells_.height; ++row) {
             const std::span ids(&ids_[size_t(row) * cells_.width], cells_.width);
             classify(outputs[map_.output], size_t(cells_.y + row) * map_.width + cells_.x, ids);
-            measure(row, ids);
+            extend(row, ids);
         }
         for (int id = 0; id < std::ssize(extents_); ++id) {
             if (id != background_ && isWanted(filter, id))
@@ -69,7 +108,7 @@ public:
     Findings describe(Outputs /*outputs*/, const Candidate &candidate) override
     {
         // With a margin, so that its edge is interpolated like any other.
-        const Extent &extent = extents_[candidate.classId];
+        const CellExtent &extent = extents_[candidate.classId];
         const int left = std::max(extent.left - 1, 0);
         const int top = std::max(extent.top - 1, 0);
         const Rect part{left, top, std::min(extent.right + 1, cells_.width) - left,
@@ -132,7 +171,7 @@ private:
         }
     }
 
-    void measure(int row, std::span<const int> ids)
+    void extend(int row, std::span<const int> ids)
     {
         for (int first = 0, end = 1; end <= std::ssize(ids); ++end) {
             if (end < std::ssize(ids) && ids[end] == ids[first])
@@ -143,11 +182,9 @@ private:
         }
     }
 
-    Box boxOf(const Extent &extent) const
+    Box boxOf(const CellExtent &extent) const
     {
-        return map_.toInput(Box{float(cells_.x + extent.left), float(cells_.y + extent.top),
-                                float(extent.right - extent.left),
-                                float(extent.bottom - extent.top)});
+        return map_.toInput(Affine{.x0 = float(cells_.x), .y0 = float(cells_.y)}(extent.box()));
     }
 
     /// `part` is of the visible cells.
@@ -169,12 +206,15 @@ private:
     Evidence evidence_;
     int background_;
     std::string input_;
+    const char *size_;
+    /// With one class, Ultralytics gives it the id 1.
+    int classesOfIds_;
 
     // About the latest item.
     Box visible_;
     Rect cells_;
     std::vector<int> ids_; ///< Row by row over `cells_`.
-    std::vector<Extent> extents_;
+    std::vector<CellExtent> extents_;
     std::vector<float> best_;
 };
 
@@ -183,7 +223,10 @@ Evidence semanticEvidence(const ModelDescription &model, const DenseMap &map)
     // Anything coarser is a detector's grid, or a backbone's features.
     if (map.stride() > 8)
         return Evidence::OnlyIfNamed;
-    if (endsWithAny(model, map.output, {"ArgMax", "Softmax", "LogSoftmax"}))
+    if (isUltralyticsSemantic(model))
+        return Evidence::Metadata;
+    if (isLastMadeBy(model, map.output, {"ArgMax", "Softmax", "LogSoftmax"}) ||
+        (!isDeep(model) && endsWithAny(model, map.output, {"ArgMax", "Softmax", "LogSoftmax"})))
         return Evidence::Graph;
     const DataType element = model.outputs[map.output].type.element;
     if (map.channels == 1)
@@ -192,7 +235,41 @@ Evidence semanticEvidence(const ModelDescription &model, const DenseMap &map)
     const bool mayBePicture = map.channels == 3 && map.stride() <= 1;
     const bool isPose =
         map.stride() >= 4 && (map.channels == 17 || model.inputHeight > model.inputWidth);
-    return mayBePicture || isPose ? Evidence::OnlyIfNamed : Evidence::Shapes;
+    if (hasLabels(model) && !isPose)
+        return Evidence::Labels;
+    const OutputBehaviour *behaviour = isDeep(model) ? behaviourOf(model, map.output) : nullptr;
+    if (!behaviour)
+        return mayBePicture || isPose ? Evidence::OnlyIfNamed : Evidence::Shapes;
+
+    // Logits lie far apart, and one rises as the others fall.
+    const Spread &values = behaviour->values;
+    const bool areLogits = (values.most - values.least > 3 && values.least < 0) ||
+                           endsInProbabilities(model, map.output);
+    const bool compete = behaviour->commonShare < 0.5f || showsSoftmaxTraining(model, map.output) ||
+                         isUsualClassCount(map.channels);
+    return areLogits && compete ? Evidence::Shapes : Evidence::OnlyIfNamed;
+}
+
+/// Nothing unless each channel is true or false by itself.
+std::optional<Evidence> independenceOf(const ModelDescription &model, const DenseMap &map)
+{
+    if (const auto stated = statedActivation(model))
+        return stated == Activation::Sigmoid && map.channels > 1 ? std::optional(Evidence::Graph)
+                                                                 : std::nullopt;
+    if (map.channels == 1 || !isLastMadeBy(model, map.output, {"Sigmoid"}))
+        return std::nullopt;
+    if (map.stride() > 2)
+        return Evidence::OnlyIfNamed;
+
+    // Pictures end in a sigmoid too, and so may a background and its complement.
+    const OutputBehaviour *behaviour = behaviourOf(model, map.output);
+    if (!behaviour)
+        return map.channels == 3 && !hasLabels(model) ? Evidence::OnlyIfNamed : Evidence::Shapes;
+    if (behaviour->commonShare < 0.1f &&
+        std::abs(behaviour->values.mean * float(map.channels) - 1) < 0.1f)
+        return std::nullopt;
+    return behaviour->decidedShare > 0.7f || hasLabels(model) ? Evidence::Graph
+                                                              : Evidence::OnlyIfNamed;
 }
 
 std::unique_ptr<Head> matchSemantic(const ModelDescription &model)
@@ -209,9 +286,19 @@ std::unique_ptr<Head> matchSemantic(const ModelDescription &model)
         return nullptr;
     // One channel of probabilities is a matte, and holds no ids.
     if (map->channels == 1 && endsInProbabilities(model, map->output) &&
-        !endsWithAny(model, map->output, {"ArgMax"}))
+        !endsWithAny(model, map->output, {"ArgMax", "Greater"}))
         return nullptr;
-    return std::make_unique<SemanticHead>(model, *map, semanticEvidence(model, *map));
+    if (const auto evidence = independenceOf(model, *map))
+        return std::make_unique<MasksHead>(model, *map, *evidence);
+    // Outputs with names of their own are more likely other tasks, which must not be lost unsaid.
+    const bool areOthersSpare =
+        stated ||
+        std::all_of(model.outputs.begin() + 1, model.outputs.end(), [](const TensorInfo &other) {
+            return other.name.find("aux") != std::string::npos ||
+                   other.name.find_first_of("0123456789") != std::string::npos;
+        });
+    return std::make_unique<SemanticHead>(
+        model, *map, areOthersSpare ? semanticEvidence(model, *map) : Evidence::OnlyIfNamed);
 }
 
 std::string describeSemantic(const ModelDescription & /*model*/)
@@ -227,6 +314,7 @@ extern constexpr Family kSemantic = {
     .description = "Semantic segmentation: a class for every pixel",
     .match = matchSemantic,
     .expectation = describeSemantic,
+    .keys = "output, background, activation=sigmoid if masks can overlap",
     .hasBackground = true,
     .readsBytes = true,
     .builtinLabels = LabelSet::Voc,

@@ -20,18 +20,18 @@ Background backgroundOf(const ModelDescription &model, const Matrix &scores)
     return independent ? Background::None : Background::First;
 }
 
-std::optional<bool> holdsOffsets(const ModelDescription &model, int boxes, bool hasAnchors)
+std::optional<bool> holdsOffsets(const ModelDescription &model, int boxes, const Settings &keys)
 {
     const Settings &stated = model.profile->settings;
     if (stated.has("box-encoding") || stated.has("box-units"))
         return false;
-    if (stated.has("anchors") || stated.has("offset-encoding"))
+    if (stated.has("anchors") || keys.has("offset-encoding"))
         return true;
     if (endsWithAny(model, boxes, {"Exp", "Sigmoid"}))
         return false;
     if (endsUndecoded(model, boxes))
         return true;
-    return hasAnchors ? std::nullopt : std::optional(false);
+    return keys.has("anchors") ? std::nullopt : std::optional(false);
 }
 
 } // namespace
@@ -71,11 +71,15 @@ std::optional<SsdOutputs> findSsdOutputs(const ModelDescription &model)
     const Matrix boxes = take([&](const Matrix &part) {
         return std::tuple(part.columns == 4, isUnlikeScores(part), part.columns, part.table.output);
     });
-    // BlazeFace keeps its landmarks with the box.
+    // BlazeFace and the older YuNets keep their landmarks with the box.
     Matrix landmarks{boxes.table.from(4), rows, boxes.columns - 4};
-    if (landmarks.columns != 0 && (parts.size() == 2 || !model.profile->settings.has("anchors")))
-        return std::nullopt;
-    if (parts.size() == 2) {
+    std::optional<Table> quality;
+    if (landmarks.columns != 0 && parts.size() == 2) {
+        const Matrix single = take([](const Matrix &part) { return part.columns == 1; });
+        if (single.columns != 1)
+            return std::nullopt;
+        quality = single.table;
+    } else if (parts.size() == 2) {
         landmarks = take([&](const Matrix &part) {
             return std::tuple(part.columns % 2 == 0, isUnlikeScores(part), part.columns == 10,
                               part.table.output);
@@ -83,12 +87,18 @@ std::optional<SsdOutputs> findSsdOutputs(const ModelDescription &model)
     }
     if (landmarks.columns < 0 || landmarks.columns % 2 != 0)
         return std::nullopt;
-    return SsdOutputs{parts[0], boxes.table, landmarks};
+    return SsdOutputs{parts[0], boxes.table, landmarks, quality};
 }
 
 bool anchorsFit(const ModelDescription &model, const SsdOutputs &outputs, std::string_view anchors)
 {
     return anchorCount(anchorLevels(model, {anchors, ""})) == outputs.scores.rows;
+}
+
+bool isUltraFace(const ModelDescription &model, const SsdOutputs &outputs)
+{
+    return outputs.scores.columns >= 2 && outputs.landmarks.columns == 0 &&
+           anchorsFit(model, outputs, kUltraFaceAnchors);
 }
 
 SsdHead::SsdHead(const ModelDescription &model, const SsdOutputs &outputs, SsdVariant variant)
@@ -109,7 +119,7 @@ SsdHead::SsdHead(const ModelDescription &model, const SsdOutputs &outputs, SsdVa
     else if (!variances.empty())
         keys.refuse("variances", "but must be two numbers, for the centre and the size: 0.1,0.2");
 
-    raw_ = holdsOffsets(model, outputs.boxes.output, keys.has("anchors"));
+    raw_ = holdsOffsets(model, outputs.boxes.output, keys);
     if (raw_ == false)
         return;
     const int64_t anchors = anchorCount(anchorLevels(model, keys));
@@ -132,22 +142,42 @@ void SsdHead::specialise(Family &family) const
     const int named = classCount() - (family.hasBackground ? 1 : 0);
     if (family.hasBackground && named == 20)
         family.builtinLabels = LabelSet::Voc;
-    if (named == 1 && outputs_.landmarks.columns == 2 * 5)
-        family.label = "face";
+    if (variant_.label)
+        family.label = variant_.label;
+    family.iouThreshold = variant_.iouThreshold.value_or(family.iouThreshold);
 }
 
 void SsdHead::propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates)
 {
-    scores_.propose(outputs, filter, candidates);
+    if (outputs_.quality)
+        proposeWithQuality(outputs, *outputs_.quality, filter, candidates);
+    else
+        scores_.propose(outputs, filter, candidates);
     if (candidates.empty())
         return;
-    if (raw_ ? !*raw_ : holdsCorners(outputs)) {
+    if (!raw_)
+        raw_ = !holdsCorners(outputs);
+    if (!*raw_) {
         scale_ = format_.fill(outputs, outputs_.boxes, candidates);
         return;
     }
     scale_.reset();
     for (Candidate &candidate : candidates)
         candidate.box = boxAt(outputs_.boxes.row(outputs, candidate.row), anchors_[candidate.row]);
+}
+
+void SsdHead::proposeWithQuality(Outputs outputs, const Table &quality, const Filter &filter,
+                                 std::vector<Candidate> &candidates)
+{
+    const Filter lenient{filter.threshold * filter.threshold, filter.keptClasses};
+    scores_.propose(outputs, lenient, candidates);
+    for (Candidate &candidate : candidates) {
+        const float fit = std::clamp(quality.row(outputs, candidate.row)[0], 0.0f, 1.0f);
+        candidate.score = std::sqrt(candidate.score * fit);
+    }
+    std::erase_if(candidates, [&](const Candidate &candidate) {
+        return !filter.accepts(candidate.classId, candidate.score);
+    });
 }
 
 Findings SsdHead::describe(Outputs outputs, const Candidate &candidate)

@@ -17,6 +17,8 @@ struct SsdOutputs {
     Table boxes;
     /// x and y of each. There may be no columns.
     Matrix landmarks;
+    /// How well each box fits, as the older YuNets estimate it. The score is the geometric mean.
+    std::optional<Table> quality;
 };
 
 std::optional<SsdOutputs> findSsdOutputs(const ModelDescription &model);
@@ -24,11 +26,17 @@ std::optional<SsdOutputs> findSsdOutputs(const ModelDescription &model);
 /// Whether `anchors`, which are head keys, are as many as the rows.
 bool anchorsFit(const ModelDescription &model, const SsdOutputs &outputs, std::string_view anchors);
 
+bool isUltraFace(const ModelDescription &model, const SsdOutputs &outputs);
+
 struct SsdVariant {
     /// Head keys for what the .modelinfo leaves open.
     std::string_view usualKeys;
     Evidence evidence = Evidence::Shapes;
     std::string inputSettings;
+    bool isSureOfColours = true;
+    /// Where they differ from the family's.
+    const char *label = nullptr;
+    std::optional<float> iouThreshold;
 };
 
 class SsdHead : public Head {
@@ -37,6 +45,7 @@ public:
 
     Evidence evidence() const override { return variant_.evidence; }
     std::string inputSettings() const override { return variant_.inputSettings; }
+    bool isSureOfColours() const override { return variant_.isSureOfColours; }
     void specialise(Family &family) const override;
     int classCount() const override { return scores_.classCount(); }
     void propose(Outputs outputs, const Filter &filter,
@@ -46,6 +55,8 @@ public:
 private:
     enum class OffsetEncoding : uint8_t { Exp, ExpYx, Linear };
 
+    void proposeWithQuality(Outputs outputs, const Table &quality, const Filter &filter,
+                            std::vector<Candidate> &candidates);
     bool holdsCorners(Outputs outputs) const;
     /// From a pair of offsets, starting at `column`.
     Point pointAt(TableRow row, int column, const Anchor &anchor) const;
@@ -55,7 +66,7 @@ private:
     SsdVariant variant_;
     ScoreTable scores_;
     BoxFormat format_;
-    /// Nothing if only the values can tell.
+    /// Nothing until the values have told, if only they can.
     std::optional<bool> raw_;
     std::vector<Anchor> anchors_;
     OffsetEncoding encoding_;

@@ -55,9 +55,10 @@ class TextRegionsHead : public Head {
 public:
     TextRegionsHead(const ModelDescription &model, const DenseMap &map, Evidence evidence)
         : map_(map), evidence_(evidence),
-          holdsLogits_(statedActivation(model).value_or(
-                           endsInLogits(model, map.output) ? Activation::Sigmoid
-                                                           : Activation::None) != Activation::None),
+          holdsLogits_(neededActivation(model, map.output)
+                           .value_or(endsInLogits(model, map.output)
+                                         ? Activation::Sigmoid
+                                         : Activation::None) != Activation::None),
           coreThreshold_(maskThreshold(model, 0.3f, false)),
           unclipRatio_(model.profile->settings.inForce<float>("unclip-ratio")),
           // PaddleOCR applies ImageNet's numbers to BGR as they are listed for RGB.
@@ -168,7 +169,8 @@ std::unique_ptr<Head> matchTextRegions(const ModelDescription &model)
     // make mattes do one or the other.
     const bool isDb = map->stride() == 1 && endsInProbabilities(model, map->output) &&
                       usesAny(model, {"ConvTranspose"}) && usesAny(model, {"Concat"}) &&
-                      usesAny(model, {"Resize", "Upsample"}) && !takesChannelsLast(model);
+                      usesAny(model, {"Resize", "Upsample"}) && !takesChannelsLast(model) &&
+                      (!isDeep(model) || countOf(model, "ConvTranspose") == 2);
     return std::make_unique<TextRegionsHead>(model, *map,
                                              isDb ? Evidence::Graph : Evidence::OnlyIfNamed);
 }
@@ -185,6 +187,8 @@ extern constexpr Family kTextRegions = {
     .description = "Lines of text, from a DB map",
     .match = matchTextRegions,
     .expectation = describeTextRegions,
+    .keys = "output, activation, mask-threshold, unclip-ratio",
+    .freeSize = "short-side=640 long-side=960",
     .threshold = 0.6f,
     .label = "text",
     .listsByRow = true,

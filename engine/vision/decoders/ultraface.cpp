@@ -8,8 +8,7 @@ namespace {
 std::unique_ptr<Head> matchUltraFace(const ModelDescription &model)
 {
     const auto outputs = findSsdOutputs(model);
-    if (!outputs || outputs->scores.columns != 2 || outputs->landmarks.columns != 0 ||
-        !anchorsFit(model, *outputs, kUltraFaceAnchors))
+    if (!outputs || !isUltraFace(model, *outputs))
         return nullptr;
     // So exact a number of anchors shows the whole pyramid.
     return std::make_unique<SsdHead>(
@@ -20,7 +19,7 @@ std::unique_ptr<Head> matchUltraFace(const ModelDescription &model)
 
 std::string describeUltraFace(const ModelDescription &model)
 {
-    return fmt::format("scores [1,{0},2] and boxes [1,{0},4]",
+    return fmt::format("scores [1,{0},classes] and boxes [1,{0},4]",
                        anchorCount(anchorLevels(model, {kUltraFaceAnchors, ""})));
 }
 
@@ -31,9 +30,11 @@ extern constexpr Family kUltraFace = {
     .description = "UltraFace faces",
     .match = matchUltraFace,
     .expectation = describeUltraFace,
+    .freeSize = "long-side=640",
     .threshold = 0.7f,
     .iouThreshold = 0.3f,
     .label = "face",
+    .readsJoined = true,
 };
 
 } // namespace onnxinfer::vision

@@ -115,6 +115,12 @@ bool isStatedEndToEnd(const ModelDescription &model)
            metadataOf(model, "args").find("'nms': True") != std::string_view::npos;
 }
 
+bool isYoloe(const ModelDescription &model)
+{
+    return metadataOf(model, "head").starts_with("YOLOE") ||
+           inLowerCase(metadataOf(model, "description")).find("yoloe") != std::string::npos;
+}
+
 bool selectsRows(const ModelDescription &model, int output)
 {
     return endsWithAny(model, output, {"TopK", "NonMaxSuppression", "ArgMax"});
@@ -165,6 +171,8 @@ void RowExtras::specialise(Family &family, int classCount) const
         family.builtinLabels = LabelSet::None;
     if (keypoints && keypoints->points == kCocoKeypoints.points && classCount == 1)
         family.label = "person";
+    if (keypoints && keypoints->points == 5 && classCount == 1)
+        family.label = "face";
 }
 
 void RowExtras::complete(Outputs outputs, std::span<Candidate> candidates, Point itemScale,

@@ -13,6 +13,9 @@ enum class YoloTask : uint8_t { Detect, Pose, Segment, Obb };
 std::optional<YoloTask> statedYoloTask(const ModelDescription &model);
 /// Whether those say that the rows are finished detections.
 bool isStatedEndToEnd(const ModelDescription &model);
+/// Whether its classes are prompts, several of which may fit one object.
+bool isYoloe(const ModelDescription &model);
+
 /// Whether the graph picks the best rows itself.
 bool selectsRows(const ModelDescription &model, int output);
 

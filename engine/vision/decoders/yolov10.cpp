@@ -1,8 +1,9 @@
 // End-to-end YOLOs (v10, 26, and exports with nms=True): a fixed number of finished detections,
 // each a box, a score and a class, and perhaps keypoints, a mask's weights or an angle.
-#include "engine/vision/decoders/detection_list.h"
+#include "engine/base/error.h"
 #include "engine/vision/decoders/detector_clues.h"
 #include "engine/vision/decoders/grid.h"
+#include "engine/vision/decoders/list_outputs.h"
 #include "engine/vision/decoders/ultralytics.h"
 
 namespace onnxinfer::vision {
@@ -10,19 +11,32 @@ namespace {
 
 constexpr int kDetectionColumns = 6;
 
+/// DeepStream-Yolo gives YOLOX these outputs too.
+std::string listedYoloInput(const ModelDescription &model)
+{
+    return hasFocusStem(model) && usesAny(model, {"Exp"}) ? std::string(kYoloxInput)
+                                                          : yoloInputSettings(model);
+}
+
+bool hasRowForEachCell(const ModelDescription &model, int64_t rows)
+{
+    return (findPyramid(model, rows) || (rows % 3 == 0 && findPyramid(model, rows / 3))) &&
+           !usesAny(model, {"TopK", "NonMaxSuppression"});
+}
+
 class EndToEndHead : public ListHead {
 public:
     EndToEndHead(const ModelDescription &model, const ListLayout &layout, const RowExtras &extras,
-                 Evidence evidence)
-        : ListHead(model, DetectionList(model, {&layout, 1}, BoxUnits::Pixels), evidence,
-                   yoloInputSettings(model)),
-          extras_(extras), overlaps_(endsWithAny(model, extras.table.output, {"ArgMax"}) &&
-                                     !usesAny(model, {"TopK", "NonMaxSuppression"}))
+                 Evidence evidence, bool overlaps)
+        : ListHead(model, DetectionList(model, {&layout, 1}, std::nullopt), evidence,
+                   listedYoloInput(model)),
+          extras_(extras), overlaps_(overlaps), problem_(coarseScores(model, layout.score.output))
     {
     }
 
     void specialise(Family &family) const override
     {
+        require(problem_.empty(), "{}", problem_);
         ListHead::specialise(family);
         extras_.specialise(family, classCount());
         if (overlaps_)
@@ -44,6 +58,7 @@ private:
     RowExtras extras_;
     /// Exports for DeepStream have these columns, but keep a row for every cell.
     bool overlaps_;
+    std::string problem_;
 };
 
 Evidence endToEndEvidence(const ModelDescription &model, const Matrix &rows,
@@ -66,7 +81,8 @@ Evidence endToEndEvidence(const ModelDescription &model, const Matrix &rows,
             (extras.keypoints && headWidthsOf(model, output).contains(extras.length()));
         // An exponential is YOLOX's, unless it serves to compare turned boxes.
         const bool isTurned = extras.angle && endsWithAny(model, output, {"Cos"});
-        if (!isShown || (endsWithAny(model, output, {"Exp"}) && !isTurned))
+        if (!isShown || (endsWithAny(model, output, {"Exp"}) && !isTurned &&
+                         !hasRowForEachCell(model, rows.rows)))
             return Evidence::OnlyIfNamed;
         return task ? Evidence::Metadata : Evidence::Graph;
     }
@@ -80,8 +96,26 @@ Evidence endToEndEvidence(const ModelDescription &model, const Matrix &rows,
     return task && isDistinct ? Evidence::Names : Evidence::Shapes;
 }
 
+/// DeepStream-Yolo's earlier exports: centres and sizes, the best score and its class, for each
+/// cell.
+std::unique_ptr<Head> matchListedCells(const ModelDescription &model)
+{
+    const auto list = model.outputs.size() == 3 ? findListOutputs(model) : std::nullopt;
+    if (!list || list->columns != 4 || list->count || !hasRowForEachCell(model, list->rows))
+        return nullptr;
+    ListLayout layout = list->layouts[0];
+    for (const ListLayout &other : list->layouts) {
+        if (other.classId && isLastMadeBy(model, other.classId->output, {"ArgMax"}))
+            layout = other;
+    }
+    layout.encoding = BoxEncoding::Cxcywh;
+    return std::make_unique<EndToEndHead>(model, layout, RowExtras(), Evidence::Names, true);
+}
+
 std::unique_ptr<Head> matchYolov10(const ModelDescription &model)
 {
+    if (auto head = matchListedCells(model))
+        return head;
     const auto outputs = findYoloOutputs(withBatchOfOne(model));
     if (!outputs || model.profile->settings.has("columns"))
         return nullptr;
@@ -103,12 +137,15 @@ std::unique_ptr<Head> matchYolov10(const ModelDescription &model)
         return nullptr;
     const ListLayout layout = layoutOfColumns(rows.table, extras.angle ? "cx,cy,w,h,score,class"
                                                                        : "x1,y1,x2,y2,score,class");
-    return std::make_unique<EndToEndHead>(model, layout, extras, evidence);
+    const bool overlaps = endsWithAny(model, rows.table.output, {"ArgMax"}) &&
+                          !usesAny(model, {"TopK", "NonMaxSuppression"});
+    return std::make_unique<EndToEndHead>(model, layout, extras, evidence, overlaps);
 }
 
 std::string describeYolov10(const ModelDescription & /*model*/)
 {
-    return "one output [1,N,6], with more columns for keypoints, an angle or a mask";
+    return "one output [1,N,6], with more columns for keypoints, an angle or a mask; or boxes "
+           "[1,cells,4] beside scores and classes [1,cells,1]";
 }
 
 } // namespace
@@ -118,6 +155,8 @@ extern constexpr Family kYolov10 = {
     .description = "End-to-end YOLO: YOLOv10, YOLO26 and exports with nms=True",
     .match = matchYolov10,
     .expectation = describeYolov10,
+    .keys = "keypoint-shape, box-encoding, box-units",
+    .freeSize = kYoloSize,
     .threshold = kUltralyticsThreshold,
     .maxDetections = 300,
     .builtinLabels = LabelSet::Coco,

@@ -17,6 +17,9 @@ constexpr std::string_view kFourLevelAnchors =
     "anchors=19x27,44x40,38x94;96x68,86x152,180x137;140x301,303x264,238x542;"
     "436x615,739x380,925x792";
 
+constexpr std::string_view kYolov7Anchors =
+    "anchors=12x16,19x36,40x28;36x75,76x55,72x146;142x110,192x243,459x401";
+
 /// The rows of one anchor, one for each cell of a grid.
 struct AnchorMap {
     Table table;
@@ -27,6 +30,8 @@ struct AnchorMap {
 struct RawMaps {
     std::vector<AnchorMap> maps;
     int columns = 0;
+    /// Why they cannot be decoded, if so.
+    std::string problem;
 };
 
 class RawYolov5Head : public Head {
@@ -35,14 +40,18 @@ public:
         : raw_(std::move(raw)), evidence_(evidence), input_(yoloInputSettings(model))
     {
         const bool activated = endsInProbabilities(model, raw_.maps[0].table.output);
-        activation_ =
-            statedActivation(model).value_or(activated ? Activation::None : Activation::Sigmoid);
+        activation_ = neededActivation(model, raw_.maps[0].table.output)
+                          .value_or(activated ? Activation::None : Activation::Sigmoid);
         exponential_ = model.profile->settings.among<bool>("offset-encoding", {"sigmoid", "exp"})
                            .value_or(false);
     }
 
     Evidence evidence() const override { return evidence_; }
     std::string inputSettings() const override { return input_; }
+    void specialise(Family & /*family*/) const override
+    {
+        require(raw_.problem.empty(), "{}", raw_.problem);
+    }
     int classCount() const override { return raw_.columns - kBeforeClasses; }
 
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
@@ -122,11 +131,28 @@ bool addRawMaps(RawMaps &raw, const AnchorLevel &level, const Shape &shape, int 
     return true;
 }
 
+/// Its pooling layers tell a YOLOv7 from its tiny variant, and both from the rest.
+bool isFullYolov7(const ModelDescription &model)
+{
+    return countOf(model, "MaxPool") == 8 && !usesAny(model, {"LeakyRelu"});
+}
+
+/// Training on other data fits new anchors, and the earlier YOLOs have others and decode otherwise.
+bool hasStockAnchors(const ModelDescription &model, int classes)
+{
+    const bool isLeaky = usesAny(model, {"LeakyRelu"}) && !hasFocusStem(model);
+    const bool isEarlier =
+        usesAny(model, {"Softplus", "Mish"}) || (isLeaky && countOf(model, "MaxPool") != 6);
+    return !isDeep(model) || (classes == 80 && !isEarlier);
+}
+
 std::unique_ptr<Head> matchRawYolov5(const ModelDescription &model)
 {
     const Settings &stated = model.profile->settings;
     const int outputs = int(model.outputs.size());
-    const std::string_view usual = outputs == 4 ? kFourLevelAnchors : kThreeLevelAnchors;
+    const std::string_view usual = outputs == 4          ? kFourLevelAnchors
+                                   : isFullYolov7(model) ? kYolov7Anchors
+                                                         : kThreeLevelAnchors;
     if (outputs == 0 || model.outputs[0].type.rank() < 4 ||
         (!stated.has("anchors") && outputs != 3 && outputs != 4))
         return nullptr;
@@ -148,6 +174,13 @@ std::unique_ptr<Head> matchRawYolov5(const ModelDescription &model)
     const bool isDistinct = model.outputs[0].type.rank() == 5 || classes == 80 ||
                             statedClassCount(model) == classes ||
                             headWidthsOf(model, 0).contains(kUsualAnchors * raw.columns);
+    if (!stated.has("anchors") && !hasStockAnchors(model, classes)) {
+        raw.problem = fmt::format(
+            "the model '{}' puts out offsets from anchors, but does not say how large they are. "
+            "Put those of its training in its .modelinfo, with offset-encoding=exp for a YOLOv3 or "
+            "YOLOv4. The likeliest:\n  {}",
+            model.name, usual);
+    }
     const Evidence unstated = isDistinct ? Evidence::Shapes : Evidence::OnlyIfNamed;
     return std::make_unique<RawYolov5Head>(model, std::move(raw),
                                            stated.has("anchors") ? Evidence::Metadata : unstated);
@@ -157,7 +190,11 @@ std::unique_ptr<Head> matchRawYolov5(const ModelDescription &model)
 std::unique_ptr<Head> matchJoinedYolov5(const ModelDescription &model, const Matrix &rows)
 {
     const auto levels = anchorLevels(model, model.profile->settings);
-    if (anchorCount(levels) != rows.rows || rows.columns <= kBeforeClasses)
+    const auto isDense = [](const AnchorLevel &level) {
+        return std::ranges::max(level.sizes, {}, &AnchorSize::density).density > 1;
+    };
+    if (anchorCount(levels) != rows.rows || std::ranges::any_of(levels, isDense) ||
+        rows.columns <= kBeforeClasses)
         return nullptr;
     RawMaps raw{.columns = rows.columns};
     Table table = rows.table;
@@ -168,6 +205,42 @@ std::unique_ptr<Head> matchJoinedYolov5(const ModelDescription &model, const Mat
         }
     }
     return std::make_unique<RawYolov5Head>(model, std::move(raw), Evidence::Metadata);
+}
+
+struct RowPlan {
+    RowOrder order = RowOrder::Yolov5;
+    std::optional<KeypointShape> keypoints;
+};
+
+/// Where the keypoints are, if there are any. Their columns hold pixels, and no score's does.
+RowPlan planOfRows(const ModelDescription &model, const Matrix &rows)
+{
+    RowPlan plan;
+    if (model.profile->settings.has("keypoint-shape"))
+        plan.keypoints = keypointShapeOf(model, 0);
+    const int rest = rows.columns - kBeforeClasses;
+    const bool isPlain =
+        !plan.keypoints && (statedClassCount(model).value_or(80) == rest || rest < 3);
+    if (isPlain || rows.rows % kUsualAnchors != 0 || !findPyramid(model, rows.rows / kUsualAnchors))
+        return plan;
+    const OutputBehaviour *behaviour = behaviourOf(model, rows.table.output);
+    if (!behaviour || std::ssize(behaviour->along(0)) != rows.columns)
+        return plan;
+
+    std::string kinds;
+    for (const Spread &column : behaviour->along(0).subspan(kBeforeClasses))
+        kinds += column.most > 2 ? 'p' : 's';
+    const auto pixels = int(std::ranges::count(kinds, 'p'));
+    const auto first = int(kinds.find('p'));
+    if (pixels == 0 || pixels % 2 != 0 || pixels == rest)
+        return plan;
+    if (first == 0 && int(kinds.find('s')) == pixels)
+        return {RowOrder::Yolov5Face, plan.keypoints.value_or(KeypointShape{pixels / 2, 2})};
+    for (const int values : {2, 3}) {
+        if (!plan.keypoints && first > 0 && rest - first == pixels / 2 * values)
+            plan.keypoints = {pixels / 2, values};
+    }
+    return plan;
 }
 
 std::unique_ptr<Head> matchYolov5(const ModelDescription &model)
@@ -181,9 +254,8 @@ std::unique_ptr<Head> matchYolov5(const ModelDescription &model)
             return head;
     }
 
-    RowExtras extras{.prototypes = outputs->prototypes};
-    if (!extras.prototypes && model.profile->settings.has("keypoint-shape"))
-        extras.keypoints = keypointShapeOf(model, 0);
+    const RowPlan plan = outputs->prototypes ? RowPlan() : planOfRows(model, rows);
+    const RowExtras extras{.keypoints = plan.keypoints, .prototypes = outputs->prototypes};
     const int classes = rows.columns - kBeforeClasses - extras.length();
     const bool isCounted = statedClassCount(model) == classes;
     const bool isPyramid =
@@ -200,7 +272,7 @@ std::unique_ptr<Head> matchYolov5(const ModelDescription &model)
         evidence = Evidence::Metadata;
     else if (isPyramid && !selectsRows(model, rows.table.output))
         evidence = isCounted ? Evidence::Names : Evidence::Shapes;
-    return std::make_unique<DenseYoloHead>(model, rows, extras, evidence, /*hasObjectness=*/true);
+    return std::make_unique<DenseYoloHead>(model, rows, extras, evidence, plan.order);
 }
 
 std::string describeYolov5(const ModelDescription &model)
@@ -217,6 +289,8 @@ extern constexpr Family kYolov5 = {
     .description = "YOLOv5 and YOLOv7 objects",
     .match = matchYolov5,
     .expectation = describeYolov5,
+    .keys = "anchors, strides, offset-encoding, keypoint-shape, activation",
+    .freeSize = kYoloSize,
     .threshold = 0.25f,
     .iouThreshold = 0.45f,
     .builtinLabels = LabelSet::Coco,

@@ -2,6 +2,7 @@
 #include "engine/base/error.h"
 #include "engine/vision/decoders/dense_yolo.h"
 #include "engine/vision/decoders/grid.h"
+#include "engine/vision/decoders/raw_yolov8.h"
 
 namespace onnxinfer::vision {
 namespace {
@@ -14,12 +15,15 @@ std::optional<RowExtras> extrasOfYolov8(const ModelDescription & /*model*/,
 
 std::unique_ptr<Head> matchYolov8(const ModelDescription &model)
 {
-    return matchDenseYolo(model, {YoloTask::Detect, extrasOfYolov8, 4 + 80});
+    auto head = matchDenseYolo(model, {YoloTask::Detect, extrasOfYolov8, 4 + 80});
+    return head ? std::move(head) : matchRawYolov8(model, /*hasPoints=*/false);
 }
 
 std::string describeYolov8(const ModelDescription &model)
 {
-    return fmt::format("one output [1,4+classes,{}]", pyramidCells(model, 32));
+    return fmt::format("one output [1,4+classes,{}], or maps of 64 distances and the classes' "
+                       "scores for each stride",
+                       pyramidCells(model, 32));
 }
 
 } // namespace

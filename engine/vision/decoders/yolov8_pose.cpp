@@ -3,6 +3,7 @@
 #include "engine/vision/decoders/dense_yolo.h"
 #include "engine/vision/decoders/detector_clues.h"
 #include "engine/vision/decoders/grid.h"
+#include "engine/vision/decoders/raw_yolov8.h"
 
 namespace onnxinfer::vision {
 namespace {
@@ -16,7 +17,8 @@ int classesBesideKeypoints(const ModelDescription &model, const Matrix &rows)
         return *stated;
     for (const int64_t width : widths) {
         const int64_t rest = rows.columns - 4 - width;
-        if (rest > width && widths.contains(rest))
+        // 64 is the width of the layer that gives the boxes.
+        if (rest > width && rest != 64 && width != 64 && widths.contains(rest))
             return int(width);
     }
     return stated.value_or(1);
@@ -32,8 +34,9 @@ std::optional<RowExtras> extrasOfYolov8Pose(const ModelDescription &model,
 
 std::unique_ptr<Head> matchYolov8Pose(const ModelDescription &model)
 {
-    return matchDenseYolo(model,
-                          {YoloTask::Pose, extrasOfYolov8Pose, 4 + 1 + kCocoKeypoints.length()});
+    auto head = matchDenseYolo(
+        model, {YoloTask::Pose, extrasOfYolov8Pose, 4 + 1 + kCocoKeypoints.length()});
+    return head ? std::move(head) : matchRawYolov8(model, /*hasPoints=*/true);
 }
 
 std::string describeYolov8Pose(const ModelDescription &model)

@@ -40,7 +40,10 @@ Evidence yoloxEvidence(const ModelDescription &model, const Matrix &rows)
                          widths == std::set<int64_t>{4, classes};
     if (statedClassCount(model) == classes)
         return isShown ? Evidence::Names : classCountEvidence(model);
-    return isShown ? Evidence::Graph : Evidence::Shapes;
+    if (isShown)
+        return Evidence::Graph;
+    return isDeep(model) && !widths.empty() && !widths.contains(4) ? Evidence::OnlyIfNamed
+                                                                   : Evidence::Shapes;
 }
 
 class YoloxHead : public Head {
@@ -48,9 +51,9 @@ public:
     YoloxHead(const ModelDescription &model, const Matrix &rows, Pyramid pyramid)
         : boxes_(rows.table), format_(model, BoxEncoding::Cxcywh, BoxUnits::Pixels),
           scores_{rows.table.from(kFirstClass), rows.rows, rows.columns - kFirstClass,
-                  statedActivation(model).value_or(Activation::None)},
+                  neededActivation(model, rows.table.output).value_or(Activation::None)},
           pyramid_(std::move(pyramid)), decoded_(isDecodedYolox(model, boxes_.output)),
-          evidence_(yoloxEvidence(model, rows))
+          evidence_(yoloxEvidence(model, rows)), problem_(coarseScores(model, boxes_.output))
     {
         // YOLOv6 predicts distances to the sides, where YOLOX predicts a size's logarithm.
         const bool isYolov6 = endsWithAny(model, boxes_.output, {"Sigmoid"}) &&
@@ -61,6 +64,10 @@ public:
 
     Evidence evidence() const override { return evidence_; }
     std::string inputSettings() const override { return input_; }
+    void specialise(Family & /*family*/) const override
+    {
+        require(problem_.empty(), "{}", problem_);
+    }
     int classCount() const override { return scores_.columns; }
 
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
@@ -68,7 +75,9 @@ public:
         scores_.proposeWithObjectness(outputs, filter, candidates);
         if (candidates.empty())
             return;
-        if (decoded_ ? *decoded_ : holdsPixels(outputs)) {
+        if (!decoded_)
+            decoded_ = holdsPixels(outputs);
+        if (*decoded_) {
             format_.fill(outputs, boxes_, candidates);
             return;
         }
@@ -98,9 +107,10 @@ private:
     BoxFormat format_;
     ScoreTable scores_;
     Pyramid pyramid_;
-    /// Nothing if only the values can tell.
+    /// Nothing until the values have told, if only they can.
     std::optional<bool> decoded_;
     Evidence evidence_;
+    std::string problem_;
     std::string input_;
 };
 
@@ -139,9 +149,12 @@ extern constexpr Family kYolox = {
     .description = "YOLOX objects",
     .match = matchYolox,
     .expectation = describeYolox,
+    .keys = "strides, offset-encoding, box-encoding, activation",
+    .freeSize = kYoloSize,
     .threshold = 0.4f,
     .iouThreshold = 0.45f,
     .builtinLabels = LabelSet::Coco,
+    .readsJoined = true,
 };
 
 } // namespace onnxinfer::vision

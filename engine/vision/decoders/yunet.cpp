@@ -1,16 +1,18 @@
-// YuNet: faces with five landmarks, in four outputs for each of three strides.
+// YuNet: faces with five landmarks, in four outputs for each of three strides. Until 2022, it was
+// an SSD.
 #include "engine/base/error.h"
-#include "engine/vision/decoders/family.h"
-#include "engine/vision/decoders/grid.h"
+#include "engine/vision/decoders/ssd_head.h"
 
 namespace onnxinfer::vision {
 namespace {
 
 constexpr int kLandmarks = 5;
 constexpr size_t kOutputs = 12;
+constexpr std::string_view kYuNetInput =
+    "color-order=bgr scale=1 fit=letterbox-top-left pad-value=0";
 
 /// A grid, and the indices of its outputs.
-struct Level {
+struct YuNetLevel {
     Grid grid;
     size_t classes;
     size_t objectness;
@@ -20,18 +22,15 @@ struct Level {
 
 class YuNetHead : public Head {
 public:
-    explicit YuNetHead(std::vector<Level> levels) : levels_(std::move(levels)) {}
+    explicit YuNetHead(std::vector<YuNetLevel> levels) : levels_(std::move(levels)) {}
 
-    std::string inputSettings() const override
-    {
-        return "color-order=bgr scale=1 fit=letterbox-top-left pad-value=0";
-    }
+    std::string inputSettings() const override { return std::string(kYuNetInput); }
     int classCount() const override { return 1; }
 
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
         int firstRow = 0;
-        for (const Level &level : levels_) {
+        for (const YuNetLevel &level : levels_) {
             const int cells = int(level.grid.count());
             for (int i = 0; i < cells; ++i) {
                 const float score = std::sqrt(std::clamp(outputs[level.classes][i], 0.0f, 1.0f) *
@@ -61,16 +60,29 @@ public:
     }
 
 private:
-    std::vector<Level> levels_;
+    std::vector<YuNetLevel> levels_;
 };
+
+std::unique_ptr<Head> matchOlderYuNet(const ModelDescription &model)
+{
+    constexpr std::string_view anchors =
+        "anchors=10,16,24;32,48;64,96;128,192,256 grid-rounding=down offset-encoding=exp";
+    const auto outputs = findSsdOutputs(model);
+    if (!outputs || outputs->scores.columns != 2 || outputs->landmarks.columns != 2 * kLandmarks ||
+        outputs->landmarks.table.output != outputs->boxes.output ||
+        !anchorsFit(model, *outputs, anchors))
+        return nullptr;
+    return std::make_unique<SsdHead>(
+        model, *outputs, SsdVariant{anchors, Evidence::Graph, std::string(kYuNetInput)});
+}
 
 // Shapes are enough, whatever the names and the order: only cls and obj share one, and the score
 // is the same either way round.
 std::unique_ptr<Head> matchYuNet(const ModelDescription &model)
 {
     if (model.outputs.size() != kOutputs)
-        return nullptr;
-    std::vector<Level> levels;
+        return matchOlderYuNet(model);
+    std::vector<YuNetLevel> levels;
     for (const int stride : {8, 16, 32}) {
         const Grid grid(model, stride);
         const auto find = [&](int64_t rowLength, size_t from = 0) {
@@ -79,7 +91,7 @@ std::unique_ptr<Head> matchYuNet(const ModelDescription &model)
                 ++from;
             return from;
         };
-        const Level level{grid, find(1), find(1, find(1) + 1), find(4), find(2 * kLandmarks)};
+        const YuNetLevel level{grid, find(1), find(1, find(1) + 1), find(4), find(2 * kLandmarks)};
         if (std::max({level.objectness, level.boxes, level.landmarks}) >= kOutputs)
             return nullptr;
         levels.push_back(level);
@@ -101,6 +113,7 @@ extern constexpr Family kYuNet = {
     .description = "YuNet faces with five landmarks",
     .match = matchYuNet,
     .expectation = describeYuNet,
+    .freeSize = "long-side=640",
     .threshold = 0.7f,
     .iouThreshold = 0.3f,
     .label = "face",

@@ -1,5 +1,8 @@
 #include "engine/vision/published/preparation.h"
 
+#include "engine/vision/input_settings.h"
+#include "engine/vision/pixel_steps.h"
+
 #include <fmt/format.h>
 
 #include <numeric>
@@ -17,14 +20,6 @@ int asSide(double length, const char *key)
 double averageOf(const std::vector<double> &numbers)
 {
     return std::reduce(numbers.begin(), numbers.end()) / double(numbers.size());
-}
-
-/// One number where all are the same, which also suits a model of one channel.
-std::string perChannelText(const std::vector<double> &numbers)
-{
-    const bool isUniform = std::ranges::count(numbers, numbers[0]) == std::ssize(numbers);
-    return fmt::format(
-        "{:.7g}", fmt::join(numbers.begin(), isUniform ? numbers.begin() + 1 : numbers.end(), ","));
 }
 
 } // namespace
@@ -68,16 +63,18 @@ Settings Preparation::settingsFor(const Subject &model, std::string_view source)
 
     Settings settings;
     settings.offer("color-order", isGrey ? "gray" : order, source);
-    // Whoever exported it has moved the normalisation into the graph.
-    const bool normalisesItself = !isFloat(model.image.element()) ||
-                                  (model.facts.stem.contains("Sub") && averageOf(mean) != 0);
-    if (!normalisesItself) {
+    // The graph may normalise in a way that cannot be followed.
+    const ModelFacts &facts = model.facts;
+    const bool hidesItsSteps =
+        facts.stem.contains("Sub") && !facts.pixelSteps.normalises() && averageOf(mean) != 0;
+    if (isFloat(model.image.element()) && !hidesItsSteps) {
         const bool isUnit = std::abs(scale * 255 - 1) < 1e-6;
         settings.offer("scale", isUnit ? "1/255" : fmt::format("{:.7g}", scale), source);
         settings.offer("mean", perChannelText(mean), source);
         settings.offer("std", perChannelText(deviation), source);
     }
     settings.offer("fit", fit, source);
+    settings.offer("crop-rounding", cropRounding, source);
     settings.offer("resize", resize, source);
 
     const auto offer = [&](Key<> key, std::optional<double> value) {
@@ -97,7 +94,7 @@ Settings Preparation::settingsFor(const Subject &model, std::string_view source)
         offer("short-side", shortSide);
         offer("long-side", longSide);
     }
-    return settings;
+    return lessPixelSteps(settings, facts.pixelSteps, /*areSure=*/true);
 }
 
 int sideOf(const Document &parent, const char *key)

@@ -30,6 +30,7 @@ struct Preparation {
     std::optional<int> shortSide;
     std::optional<int> longSide;
     std::optional<double> cropFraction;
+    std::string cropRounding;
     std::optional<double> padValue;
     std::optional<double> regionMargin;
 

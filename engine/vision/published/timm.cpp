@@ -42,6 +42,7 @@ Preparation timmPreparation(const Document &config, const Subject &model)
     else
         steps.shortSide = std::min(whole.width, whole.height);
     steps.cropCentre(size);
+    steps.cropRounding = "even";
     return steps;
 }
 

@@ -127,6 +127,7 @@ void writeFindings(RegionMeta *region, const vision::Object &object)
     static_assert(sizeof(vision::Keypoint) == 3 * sizeof(float));
     addFloats(region, "keypoints", std::as_bytes(std::span(findings.keypoints)));
     addFloats(region, "embedding", std::as_bytes(std::span(findings.embedding)));
+    addFloats(region, "values", std::as_bytes(std::span(findings.values)));
 }
 
 vision::Classification classOf(const GstStructure *parameter, const char *label)

@@ -175,6 +175,16 @@ ONNX_INFER_API gfloat *onnx_infer_results_get_embedding(OnnxInferResults *result
                                                         gsize *length);
 
 /**
+ * onnx_infer_results_get_values:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ * @length: (out): 0 if there are none
+ *
+ * Returns: (transfer full) (array length=length): the numbers of a regression, or an object's depth
+ */
+ONNX_INFER_API gfloat *onnx_infer_results_get_values(OnnxInferResults *results, gint id,
+                                                     gsize *length);
+
+/**
  * onnx_infer_results_get_mask:
  * @id: an object's, or %ONNX_INFER_FRAME
  * @x: (out): the left edge of the part of the frame that the bytes cover
@@ -254,11 +264,20 @@ ONNX_INFER_API void onnx_infer_results_set_text(OnnxInferResults *results, gint 
 /**
  * onnx_infer_results_set_embedding:
  * @id: an object's, or %ONNX_INFER_FRAME
- * @values: (array length=length): the vector
+ * @values: (array length=length): the vector, which is left out unless all of it is finite
  * @length: how many numbers it has
  */
 ONNX_INFER_API void onnx_infer_results_set_embedding(OnnxInferResults *results, gint id,
                                                      const gfloat *values, gsize length);
+
+/**
+ * onnx_infer_results_set_values:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ * @values: (array length=length): the numbers of a regression
+ * @length: how many there are
+ */
+ONNX_INFER_API void onnx_infer_results_set_values(OnnxInferResults *results, gint id,
+                                                  const gfloat *values, gsize length);
 
 /**
  * onnx_infer_results_set_mask:

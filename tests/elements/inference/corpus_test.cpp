@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <numeric>
+
 namespace onnxinfer::gst {
 namespace {
 
@@ -24,9 +26,9 @@ double overlap(const Json &a, const Json &b)
     return both / (area(a) + area(b) - both);
 }
 
-void expectAt(const Json &keypoint, double x, double y)
+void expectAt(const Json &keypoint, double x, double y, double within = 1)
 {
-    EXPECT_LE(std::hypot(double(keypoint[0]) - x, double(keypoint[1]) - y), 1) << keypoint;
+    EXPECT_LE(std::hypot(double(keypoint[0]) - x, double(keypoint[1]) - y), within) << keypoint;
 }
 
 void expectSameObjects(const Json &found, const Json &expected)
@@ -268,6 +270,135 @@ TEST(CorpusList, HasEveryModelWithExpectedResults)
             Contains(Field(&CorpusModel::name, StrEq(file.path().stem().string())));
         EXPECT_TRUE(Value(kDetectors, isListed) || Value(kOtherModels, isListed)) << file;
     }
+}
+
+/// Models as people publish them, with no property. Each must be right, or lead to settings that
+/// are.
+class Wild : public Test {
+protected:
+    void SetUp() override
+    {
+        REQUIRE_TEST_DATA(wild, "wild");
+        wild_ = wild;
+    }
+
+    /// Sets `expected` too.
+    std::string lineFor(const std::string &name, const std::string &convert, const std::string &end)
+    {
+        expected = Json::parse(readFile(wild_ / "expected" / (name + ".json"), "results", 1 << 20));
+        const std::string file = expected["picture"];
+        const auto own = wild_ / "media" / file;
+        return fmt::format("filesrc location={} ! pngdec ! tensorconvert {} ! onnxinfer model={} ! "
+                           "tensordecode ! {}",
+                           quoted(exists(own) ? own : wild_.parent_path() / "corpus/media" / file),
+                           convert, quoted(wild_ / "models" / (name + ".onnx")), end);
+    }
+
+    Json resultOf(const std::string &name, const std::string &convert = "")
+    {
+        Pipeline pipeline(lineFor(name, convert, kJsonSink));
+        const Json lines = pipeline.run();
+        EXPECT_THAT(pipeline.warnings, IsEmpty()) << name;
+        return lines.empty() ? Json(pipeline.errors) : lines[0];
+    }
+
+    Json expected;
+
+private:
+    std::filesystem::path wild_;
+};
+
+TEST_F(Wild, FacesAreFound)
+{
+    for (const char *name : {"yolo5face_500m", "scrfd_500m_bnkps", "yunet_2022_final",
+                             "blazeface_front", "ultraface_masked_640"}) {
+        const Json result = resultOf(name);
+        SCOPED_TRACE(name + result.dump());
+        ASSERT_EQ(result.at("objects").size(), expected["detections"].size());
+        for (const Json &face : expected["detections"]) {
+            const Json found = *std::ranges::max_element(
+                result["objects"], {}, [&](const Json &object) { return overlap(object, face); });
+            EXPECT_GE(overlap(found, face), 0.95);
+            EXPECT_EQ(found["label"], "face");
+            const Json points = face.value("keypoints", Json::array());
+            for (size_t i = 0; i < points.size(); ++i)
+                expectAt(found.at("keypoints").at(i), points[i][0], points[i][1], 2.5);
+        }
+    }
+}
+
+TEST_F(Wild, LandmarksAreFound)
+{
+    const Json hand = resultOf("hand_landmark");
+    ASSERT_EQ(hand.at("keypoints").size(), 21);
+    for (size_t i = 0; i < 21; ++i)
+        expectAt(hand["keypoints"][i], expected["keypoints"][i][0], expected["keypoints"][i][1]);
+
+    // The tip of the nose, which another model gives too.
+    const Json face = resultOf("openseeface_lm0");
+    ASSERT_EQ(face.at("keypoints").size(), 66);
+    Pipeline peer(fmt::format(
+        "filesrc location={} ! pngdec ! tensorconvert ! onnxinfer model={} ! tensordecode ! {}",
+        quoted(test::testData("wild/media/face.png").value_or("")),
+        quoted(test::testData("corpus/models/yunet_n_dynamic.onnx").value_or("")), kJsonSink));
+    const Json nose = peer.run().at(0)["objects"].at(0)["keypoints"][2];
+    expectAt(face["keypoints"][30], nose[0], nose[1], 5);
+}
+
+TEST_F(Wild, ClassesAndMapsAreRight)
+{
+    for (const auto [name, key] : {std::pair{"mnist_cntk", "values"},
+                                   {"ppocr_cls", "values"},
+                                   {"road_seg_adas", "class_shares"}}) {
+        const Json result = resultOf(name);
+        for (const Json &kind : result.at("classes"))
+            EXPECT_NEAR(kind["score"], expected[key].at(size_t(kind["class_id"])), 0.005) << name;
+    }
+}
+
+TEST_F(Wild, ADarkPictureIsBrightened)
+{
+    Pipeline pipeline(lineFor("lyt_net", "color-order=bgr", "appsink name=out"));
+    ASSERT_TRUE(pipeline.setState(GST_STATE_PLAYING));
+    const auto pixels = valuesOf<uint8_t>(gst_sample_get_buffer(pipeline.pull().get()));
+    EXPECT_NEAR(std::accumulate(pixels.begin(), pixels.end(), 0.0) / double(pixels.size()),
+                127.5 * (1 + double(expected["output_min_mean_max"][1])), 1);
+}
+
+TEST_F(Wild, TheOthersErrorsLeadToTheRightSettings)
+{
+    const std::string imageNet =
+        "color-order=rgb scale=1 mean=123.675,116.28,103.53 std=58.395,57.12,57.375";
+    EXPECT_THAT(resultOf("skin_clothes_hair_pan").dump(), HasSubstr(imageNet));
+    const Json masks = resultOf("skin_clothes_hair_pan", imageNet);
+    EXPECT_EQ(masks.at("objects").size(), 3);
+    for (const Json &mask : masks["objects"])
+        EXPECT_NEAR(mask["score"],
+                    expected["channel_shares_over_half"].at(size_t(mask["class_id"])), 0.002);
+
+    const std::string signedBgr = "color-order=bgr scale=1 mean=127.5 std=127.5";
+    EXPECT_THAT(resultOf("fsanet_1x1").dump(), HasSubstr(signedBgr));
+    const Json angles = resultOf("fsanet_1x1", signedBgr);
+    for (size_t i = 0; i < 3; ++i)
+        EXPECT_NEAR(angles.at("values").at(i), expected["values"][i], 0.2);
+}
+
+TEST(FreeSize, AMaskIsTheSameOnALargeFrame)
+{
+    REQUIRE_TEST_DATA(corpus, "corpus");
+    const auto shareAt = [&](int lines) {
+        Pipeline pipeline(fmt::format(
+            "filesrc location={} ! pngdec ! videoscale ! video/x-raw,width={},height={} ! "
+            "tensorconvert ! onnxinfer model={} ! tensordecode ! {}",
+            quoted(corpus / "media/signer.png"), lines * 4 / 3, lines,
+            quoted(corpus / "models/bodypix_050_s16.onnx"), kJsonSink));
+        const Json runs = pipeline.run().at(0)["mask"]["counts"];
+        double inside = 0;
+        for (size_t i = 1; i < runs.size(); i += 2)
+            inside += double(runs[i]);
+        return inside / (lines * 4.0 / 3 * lines);
+    };
+    EXPECT_NEAR(shareAt(2160), 0.21, 0.015);
 }
 
 TEST(MainJob, GivesALineWithPeopleForEachFrame)

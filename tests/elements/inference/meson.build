@@ -22,6 +22,7 @@ inference_test_sources = files(
   'settings_test.cpp',
   'signals_test.cpp',
   'stream_test.cpp',
+  'trial_test.cpp',
 )
 test('inference',
      executable('inference-test', inference_test_sources,
