@@ -210,7 +210,7 @@ ModelFacts::PixelSteps pixelStepsOf(const SourceGraph &graph, std::string_view p
     for (const SourceNode &node : graph.nodes) {
         const bool joinsParts = !reversedParts.empty() && node.inputs == reversedParts;
         if (node.type == "Shape" || node.outputs.empty() ||
-            !(joinsParts || std::ranges::count(node.inputs, pixels) > 0))
+            (!joinsParts && std::ranges::count(node.inputs, pixels) == 0))
             continue;
         if (node.type == "Split" && node.outputs.size() == 3) {
             reversedParts.assign(node.outputs.rbegin(), node.outputs.rend());

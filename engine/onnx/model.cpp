@@ -106,7 +106,8 @@ Model::Model(const Model &whole, std::span<const std::string> values)
     const auto isNeeded = [&](const std::string &name) {
         return !name.empty() && needed.contains(name);
     };
-    for (auto node = all.graph.nodes.rbegin(); node != all.graph.nodes.rend(); ++node) {
+    for (size_t place = all.graph.nodes.size(); place > 0; --place) {
+        const auto *node = &all.graph.nodes[place - 1];
         if (std::ranges::none_of(node->outputs, isNeeded))
             continue;
         // Sorting would change it under the other model's feet.

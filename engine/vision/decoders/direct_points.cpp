@@ -243,7 +243,8 @@ float roughnessOf(std::span<const Spread> values, size_t lag)
     double near = 0;
     double far = 0;
     for (size_t i = lag; i < values.size(); ++i) {
-        near += std::abs(values[i].mean - values[i - lag].mean) * double(values.size() / lag);
+        near +=
+            std::abs(values[i].mean - values[i - lag].mean) * double(values.size()) / double(lag);
         for (size_t j = i % lag; j < values.size(); j += lag)
             far += std::abs(values[i].mean - values[j].mean);
     }
