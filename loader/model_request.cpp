@@ -24,8 +24,7 @@ DeviceRequest readDeviceRequest(const Settings &settings)
 ModelRequest::ModelRequest(std::filesystem::path file, const Settings &user) : file(std::move(file))
 {
     const auto named = user.text("modelinfo");
-    if (const auto info = named ? std::filesystem::path(*named) : vision::findModelInfo(this->file))
-        stated = vision::readModelInfo(*info);
+    stated = named ? vision::readModelInfo(*named) : vision::readModelInfoBeside(this->file);
     settings = user.over(stated.settings);
     for (const Setting &setting : kSettings) {
         if (setting.limit)

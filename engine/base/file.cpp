@@ -2,6 +2,7 @@
 
 #include "engine/base/error.h"
 
+#include <algorithm>
 #include <cerrno>
 
 namespace onnxinfer {
@@ -51,6 +52,15 @@ std::string readFile(const std::filesystem::path &path, std::string_view role, s
     if (!stream.read(contents.data(), std::ssize(contents)))
         throw unreadable(path, role, std::generic_category().message(errno));
     return contents;
+}
+
+bool liesInside(const std::filesystem::path &folder, const std::filesystem::path &path)
+{
+    std::error_code ofFolder, ofPath;
+    const auto base = canonical(folder / ".", ofFolder);
+    // The first may cancel a missing folder against "..", and leave a link behind that.
+    const auto file = weakly_canonical(weakly_canonical(absolute(path, ofPath), ofPath), ofPath);
+    return !ofFolder && !ofPath && std::ranges::mismatch(base, file).in1 == base.end();
 }
 
 } // namespace onnxinfer

@@ -14,4 +14,7 @@ std::ifstream openFile(const std::filesystem::path &path, std::string_view role,
 /// The contents of such a file.
 std::string readFile(const std::filesystem::path &path, std::string_view role, size_t limit);
 
+/// Whether `path`, which need not exist, lies in `folder` or below it once links are resolved.
+bool liesInside(const std::filesystem::path &folder, const std::filesystem::path &path);
+
 } // namespace onnxinfer

@@ -1,6 +1,7 @@
 #include "engine/onnx/tensor_proto.h"
 
 #include "engine/base/error.h"
+#include "engine/base/file.h"
 
 #include <onnx/onnx_pb.h>
 
@@ -79,10 +80,9 @@ uint64_t parseCount(const std::string &text)
 fs::path resolveInside(const fs::path &folder, const std::string &location)
 {
     std::error_code error;
-    const fs::path base = fs::canonical(folder, error);
-    fs::path file = fs::weakly_canonical(base / location, error);
-    if (error || std::ranges::mismatch(base, file).in1 != base.end()) {
-        require(!fs::is_symlink(base / location, error),
+    fs::path file = folder / location;
+    if (!liesInside(folder, file)) {
+        require(!fs::is_symlink(file, error),
                 "its data is in '{}', a link to a file outside the model's folder; copy the folder "
                 "with cp -rL, which follows links",
                 location);

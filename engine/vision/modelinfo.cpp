@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 #include "engine/base/file.h"
 #include "engine/base/handle.h"
+#include "engine/vision/documents/pattern.h"
 #include "engine/vision/evidence/trial.h"
 #include "engine/vision/image_input.h"
 
@@ -182,6 +183,45 @@ ModelProfile readModelInfo(const std::filesystem::path &file)
         settings = settings.over(size);
         return profile;
     });
+}
+
+bool liesWithModel(const std::filesystem::path &model, const std::filesystem::path &path)
+{
+    std::error_code missing;
+    const std::filesystem::path store = canonical(model, missing).parent_path();
+    return liesInside(model.parent_path(), path) ||
+           (store.filename() == "blobs" && canonical(path, missing).parent_path() == store);
+}
+
+ModelProfile readModelInfoBeside(const std::filesystem::path &model)
+{
+    const auto file = findModelInfo(model);
+    if (!file)
+        return {};
+    const auto distrust = [&](std::string_view deed) {
+        fail("'{0}' {1}, which a file that is only found beside a model may not. If you trust it, "
+             "name it: set modelinfo={0}",
+             file->string(), deed);
+    };
+    const auto requireInside = [&](std::string_view what, const std::filesystem::path &path) {
+        if (!liesWithModel(model, path))
+            distrust(fmt::format("{} outside the model's folder", what));
+    };
+    requireInside("is a link to a place", *file);
+
+    ModelProfile profile = readModelInfo(*file);
+    for (const auto &[name, entry] : profile.settings.entries()) {
+        const Setting &setting = *findSetting(name);
+        if (setting.limit && profile.settings.inForce<int>(setting) > setting.usual)
+            distrust(fmt::format("raises {} above {:.0f}", name, setting.usual));
+        if (setting.namesFile(entry.text))
+            requireInside(fmt::format("has a {}", name), entry.text);
+    }
+    static const Pattern option(R"((?s)artifacts_folder\s*=\s*([^,;]*)(.*))");
+    for (auto found = option.find(profile.settings.text("provider-options").value_or(""));
+         !found.empty(); found = option.find(found[2]))
+        requireInside("has an artifacts_folder", trim(found[1]));
+    return profile;
 }
 
 std::string writeModelInfo(std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs,

@@ -8,9 +8,17 @@ namespace onnxinfer::vision {
 /// MODEL.onnx.modelinfo or else MODEL.modelinfo, if either is there.
 std::optional<std::filesystem::path> findModelInfo(const std::filesystem::path &model);
 
-/// With its `settings` and `tensorIds`. Throws if the file is unreadable, has an unknown key, or
-/// states what a file that came with a download must not.
+/// Whether `path` lies in the model's folder. In Hugging Face's cache, each file there is a link
+/// into one folder called blobs, which counts too.
+bool liesWithModel(const std::filesystem::path &model, const std::filesystem::path &path);
+
+/// A file that the user has named, with its `settings` and `tensorIds`. Throws if it is unreadable,
+/// has an unknown key, or could load a library.
 ModelProfile readModelInfo(const std::filesystem::path &file);
+
+/// The same for the file beside `model`, if there is one. That may have come with a download, so it
+/// also throws if it raises a limit or reaches outside the model's folder.
+ModelProfile readModelInfoBeside(const std::filesystem::path &model);
 
 /// The text of a file that states `settings`, each with its source in a comment.
 std::string writeModelInfo(std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs,

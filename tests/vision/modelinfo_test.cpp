@@ -108,6 +108,46 @@ TEST_F(ModelInfo, IsFoundUnderEitherNameTheLongerFirst)
     }
 }
 
+TEST_F(ModelInfo, OneThatIsOnlyFoundReachesNothingOutsideAndRaisesNoLimit)
+{
+    const auto secret = folder.write("private.txt", "[onnxinfer]\n");
+    const auto home = folder.path() / "download";
+    create_directories(home / "names");
+    create_symlink(secret, home / "link.txt");
+    create_directory_symlink(folder.path(), home / "up");
+    const auto found = [&](const std::string &line) {
+        folder.write("download/m.onnx.modelinfo", "[onnxinfer]\n" + line);
+        return vision::readModelInfoBeside(home / "m.onnx");
+    };
+    for (const std::string &line : std::vector<std::string>{
+             "labels-file=../private.txt", "labels-file=" + secret.string(), "labels-file=link.txt",
+             "labels-file=up/private.txt", "labels-file=../download2/a.txt",
+             "labels-file=missing/../link.txt", "max-loop-trips=2000000000", "max-memory-mb=999999",
+             "provider-options=priority=1,artifacts_folder=" + folder.path().string()}) {
+        EXPECT_THAT(refusal([&] { found(line); }), mentions("only found", "set modelinfo="))
+            << line;
+        EXPECT_NO_THROW(vision::readModelInfo(home / "m.onnx.modelinfo")) << line;
+    }
+    EXPECT_EQ(found("max-loop-trips=5").settings.integer("max-loop-trips"), 5);
+    EXPECT_TRUE(found("labels-file=names/../a.txt").settings.has("labels-file"));
+
+    create_symlink(secret, home / "other.modelinfo");
+    EXPECT_THAT(refusal([&] { vision::readModelInfoBeside(home / "other.onnx"); }),
+                mentions("a link"));
+}
+
+TEST_F(ModelInfo, OneInHuggingFacesCacheLiesWithItsModel)
+{
+    create_directories(folder.path() / "blobs");
+    create_directories(folder.path() / "snapshot");
+    for (const std::string name : {"m.onnx", "m.modelinfo", "names.txt"}) {
+        create_symlink(folder.write("blobs/of-" + name, "[onnxinfer]\nlabels-file=names.txt"),
+                       folder.path() / "snapshot" / name);
+    }
+    EXPECT_TRUE(
+        vision::readModelInfoBeside(folder.path() / "snapshot/m.onnx").settings.has("labels-file"));
+}
+
 TEST(ImpliedSettings, GiveWayTogetherToAMeanInOtherUnits)
 {
     const Settings family("scale=1 mean=127 std=128 fit=stretch", "the family");

@@ -5,6 +5,7 @@
 #include "engine/vision/documents/text.h"
 #include "engine/vision/input_settings.h"
 #include "engine/vision/metadata.h"
+#include "engine/vision/modelinfo.h"
 #include "engine/vision/published/formats.h"
 
 namespace onnxinfer::vision {
@@ -110,6 +111,9 @@ std::optional<Reading> consult(const Format &format, const Subject &model)
         if (std::error_code unknown; !exists(file, unknown))
             continue;
         try {
+            if (!liesInside(folder, file) && !liesWithModel(model.file, file))
+                throw FileError(
+                    fmt::format("'{}' is a link to a place outside its folder", file.string()));
             const std::string bytes = readFile(file, "file", kMaxTextBytes);
             if (!hasMark(format, bytes))
                 continue;
