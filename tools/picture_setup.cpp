@@ -54,7 +54,8 @@ std::vector<Tensor> PictureSetup::run(const Tensor &picture) const
 vision::ModelDescription PictureSetup::describe(const vision::InputChoice &input) const
 {
     const Job &job = runner_.jobFor(typesWith(input.tensor.type));
-    return {runner_.model().name(), input.format.width, input.format.height,
+    return {profile_->settings.text("model-name").value_or(runner_.model().name()),
+            input.format.width, input.format.height,
             withTypes(runner_.model().outputs(), job.outputTypes()), profile_};
 }
 

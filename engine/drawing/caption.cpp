@@ -46,11 +46,11 @@ Caption captionOf(const vision::Object &object)
             caption.push_back(percentage(object.kind.score));
     }
 
-    const std::string *lastModel = nullptr;
+    const vision::Classification *last = nullptr;
     for (const vision::Classification &kind : object.findings.classes) {
-        if (!lastModel || *lastModel != kind.model || kind.score >= kNotableScore)
+        if (!last || !last->sharesStageWith(kind) || kind.score >= kNotableScore)
             caption.insert(caption.end(), {displayName(kind), percentage(kind.score)});
-        lastModel = &kind.model;
+        last = &kind;
     }
     if (!object.findings.values.empty())
         caption.push_back(numbers(object.findings.values));

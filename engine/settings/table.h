@@ -157,8 +157,12 @@ inline constexpr Setting kSettings[] = {
     {.name = "model", .owner = Owner::Infer, .type = Text,
      .help = "The ONNX file. Set while playing, it loads aside and takes over between two frames",
      .isModelInfoKey = false, .path = Path::Always},
+    {.name = "model-name", .owner = Owner::Infer, .type = Text,
+     .help = "What results call the model; unless set, its file's name without the suffix",
+     .verbs = Verbs::OnPictures},
     {.name = "modelinfo", .owner = Owner::Infer, .type = Text,
-     .help = "The model's .modelinfo file, where it does not lie beside the model",
+     .help = "The model's .modelinfo file. Unlike one that is only found beside the model, it may "
+             "raise limits and name files anywhere",
      .verbs = Verbs::All, .isModelInfoKey = false, .path = Path::Always},
     {.name = "device", .owner = Owner::Infer, .type = Choice,
      .help = "Where the model runs. Auto takes the provider's device, or else a real GPU where a "

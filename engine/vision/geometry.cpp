@@ -1,6 +1,7 @@
 #include "engine/vision/geometry.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace onnxinfer::vision {
@@ -11,6 +12,26 @@ Box clip(const Box &box, const Rect &region)
     const float top = std::max(box.y, float(region.y));
     return {left, top, std::min(box.x + box.w, float(region.x + region.width)) - left,
             std::min(box.y + box.h, float(region.y + region.height)) - top};
+}
+
+Orientation combined(Orientation first, Orientation second)
+{
+    // What each makes of the point (1, 2), with y downwards.
+    using Pair = std::pair<int, int>;
+    constexpr std::array<Pair, 8> images = {
+        {{1, 2}, {-2, 1}, {-1, -2}, {2, -1}, {-1, 2}, {1, -2}, {2, 1}, {-2, -1}}};
+    const Pair before = images[size_t(first)];
+    const auto pick = [&](int axis) {
+        return (std::abs(axis) == 1 ? before.first : before.second) * (axis < 0 ? -1 : 1);
+    };
+    const auto [across, down] = images[size_t(second)];
+    return Orientation(std::ranges::find(images, Pair{pick(across), pick(down)}) - images.begin());
+}
+
+Orientation inverse(Orientation orientation)
+{
+    // Four times any of them changes nothing.
+    return combined(combined(orientation, orientation), orientation);
 }
 
 bool swapsAxes(Orientation orientation)

@@ -47,6 +47,9 @@ enum class Orientation : uint8_t {
 };
 
 bool swapsAxes(Orientation orientation);
+/// `first`, and then `second`.
+Orientation combined(Orientation first, Orientation second);
+Orientation inverse(Orientation orientation);
 
 /// (x, y) -> (xx x + xy y + x0, yx x + yy y + y0).
 struct Affine {

@@ -5,6 +5,20 @@
 
 namespace onnxinfer::vision {
 
+void endStage(Results &results, Stage stage)
+{
+    const auto claim = [&](Classification &kind) {
+        if (kind.stage < 0 && kind.model == stage.model)
+            kind.stage = int(results.stages.size());
+    };
+    std::ranges::for_each(results.findings.classes, claim);
+    for (Object &object : results.objects) {
+        claim(object.kind);
+        std::ranges::for_each(object.findings.classes, claim);
+    }
+    results.stages.push_back(std::move(stage));
+}
+
 int nextId(const Results &results)
 {
     int id = 0;
@@ -40,6 +54,8 @@ void transform(Findings &findings, const Affine &affine)
         findings.mask->toFrame = affine(findings.mask->toFrame);
         findings.mask->limit = affine(findings.mask->limit);
     }
+    for (Findings &earlier : findings.earlier)
+        transform(earlier, affine);
 }
 
 void transform(Object &object, const Affine &affine)

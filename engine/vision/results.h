@@ -3,7 +3,6 @@
 
 #include "engine/vision/mask.h"
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +15,13 @@ struct Classification {
     std::string label; ///< Empty when the class has no name.
     int classId = 0;
     float score = 0;
+    /// Its place in Results::stages, since two may have one name. -1 for what others found.
+    int stage = -1;
+
+    bool sharesStageWith(const Classification &other) const
+    {
+        return stage == other.stage && model == other.model;
+    }
 };
 
 struct Keypoint {
@@ -33,6 +39,10 @@ struct Findings {
     /// A regression's numbers.
     std::vector<float> values;
     std::optional<Mask> mask;
+    /// The keypoints, text, embeddings and masks whose places later stages took, the oldest first.
+    std::vector<Findings> earlier;
+    /// The models that had no time for it.
+    std::vector<std::string> skipped;
 };
 
 struct Object {
@@ -51,6 +61,13 @@ struct Object {
 /// The labels that a model can give to objects. Null if there is no telling.
 using Vocabulary = std::shared_ptr<const std::vector<std::string>>;
 
+/// A model that a frame has passed.
+struct Stage {
+    std::string model;
+    bool sawWholeFrame = false;
+    Vocabulary vocabulary;
+};
+
 struct Results {
     /// False when the frame skipped its first model.
     bool inferred = false;
@@ -58,11 +75,11 @@ struct Results {
     Findings findings;
     /// How the frame was turned for the first model, and so which way is up.
     std::optional<Orientation> orientation;
-    /// For each model that the frame has passed, whether it looked at the whole of it.
-    std::map<std::string, bool> lookedAtBy;
-    /// One for each of those models.
-    std::vector<Vocabulary> vocabularies;
+    std::vector<Stage> stages;
 };
+
+/// Adds the stage, and makes it the owner of what its model has found since the last one.
+void endStage(Results &results, Stage stage);
 
 /// An id that no object has, and that follows theirs.
 int nextId(const Results &results);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <span>
 #include <utility>
 
 namespace onnxinfer::vision {
@@ -83,23 +84,32 @@ void addText(Json &json, const char *key, const std::string &text)
         json[key] = text;
 }
 
-void addKind(Json &json, const Classification &kind)
+/// A frame's results, with what they do not say themselves.
+struct Line {
+    const FrameRecord &frame;
+    std::span<const Stage> stages;
+};
+
+void addKind(Json &json, const Classification &kind, const Line &line)
 {
     addText(json, "model", kind.model);
+    if (kind.stage >= 0 && std::ranges::count(line.stages, kind.model, &Stage::model) > 1)
+        json["stage"] = kind.stage;
     addText(json, "label", kind.label);
     if (kind.classId >= 0)
         json["class_id"] = kind.classId;
     json["score"] = score(kind.score);
 }
 
-void addFindings(Json &json, const Findings &findings, const FrameRecord &frame)
+void addFindings(Json &json, const Findings &findings, const Line &line)
 {
+    const FrameRecord &frame = line.frame;
     for (const Keypoint &point : findings.keypoints) {
         json["keypoints"].push_back(
             {pixels(point.position.x), pixels(point.position.y), score(point.score)});
     }
     for (const Classification &kind : findings.classes)
-        addKind(json["classes"].emplace_back(), kind);
+        addKind(json["classes"].emplace_back(), kind, line);
     if (findings.text) {
         json["text"] = *findings.text;
         json["text_score"] = score(findings.textScore);
@@ -118,14 +128,18 @@ void addFindings(Json &json, const Findings &findings, const FrameRecord &frame)
         mask["size"] = {frame.height, frame.width};
         mask["counts"] = runLengths(bitmap, frame.width, frame.height);
     }
+    for (const Findings &earlier : findings.earlier)
+        addFindings(json["earlier"].emplace_back(), earlier, line);
+    if (!findings.skipped.empty())
+        json["skipped"] = findings.skipped;
 }
 
-void addObject(Json &json, const Object &object, const FrameRecord &frame)
+void addObject(Json &json, const Object &object, const Line &line)
 {
     json["id"] = object.id;
     if (object.parentId)
         json["parent_id"] = *object.parentId;
-    addKind(json, object.kind);
+    addKind(json, object.kind, line);
     json["x"] = pixels(object.box.x);
     json["y"] = pixels(object.box.y);
     json["w"] = extent(object.box.x, object.box.w);
@@ -136,13 +150,14 @@ void addObject(Json &json, const Object &object, const FrameRecord &frame)
         json["track_id"] = *object.trackId;
     if (object.predicted)
         json["predicted"] = true;
-    addFindings(json, object.findings, frame);
+    addFindings(json, object.findings, line);
 }
 
 } // namespace
 
 std::string toJson(const FrameRecord &frame, const Results &results)
 {
+    const Line line{frame, results.stages};
     Json json;
     if (frame.number)
         json["frame"] = *frame.number;
@@ -156,8 +171,8 @@ std::string toJson(const FrameRecord &frame, const Results &results)
     json["inferred"] = results.inferred;
     json["objects"] = Json::array();
     for (const Object &object : results.objects)
-        addObject(json["objects"].emplace_back(), object, frame);
-    addFindings(json, results.findings, frame);
+        addObject(json["objects"].emplace_back(), object, line);
+    addFindings(json, results.findings, line);
     // A model's name comes from a file name, which need not be UTF-8.
     return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

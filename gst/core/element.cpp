@@ -16,9 +16,9 @@ struct Class {
     GstDebugCategory *category;
 };
 
-// Upstream answers GST_FLOW_ERROR with a second, vaguer error ("Internal data stream error").
-// This value stops it just the same and leaves ours as the only one.
-constexpr GstFlowReturn kFlowAfterOwnError = GST_FLOW_EOS;
+// Upstream answers GST_FLOW_ERROR with a second, vaguer error ("Internal data stream error"), and
+// both that and GST_FLOW_EOS with an end of stream. With this, it only stops.
+constexpr GstFlowReturn kFlowAfterOwnError = GST_FLOW_FLUSHING;
 
 GstElementClass *parentClass()
 {
@@ -101,6 +101,13 @@ struct ElementGlue {
         bool answered = false;
         element.guard([&] { answered = (element.*Handler)(data); });
         return answered;
+    }
+
+    /// A stream that has failed must not look complete.
+    static GstPadProbeReturn withholdEnd(GstPad *pad, GstPadProbeInfo *info, void * /*data*/)
+    {
+        const bool isEnd = GST_EVENT_TYPE(gst_pad_probe_info_get_event(info)) == GST_EVENT_EOS;
+        return isEnd && self(GST_PAD_PARENT(pad)).failed() ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
     }
 
     static gboolean activateSource(GstPad * /*pad*/, GstObject *parent, GstPadMode mode,
@@ -209,6 +216,8 @@ Element::Element(GstElement *element)
     gst_pad_set_query_function(sinkPad_, ElementGlue::query<&Element::sinkQuery>);
     gst_pad_set_query_function(srcPad_, ElementGlue::query<&Element::srcQuery>);
     gst_pad_set_activatemode_function(srcPad_, ElementGlue::activateSource);
+    gst_pad_add_probe(srcPad_, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, ElementGlue::withholdEnd,
+                      nullptr, nullptr);
 }
 
 bool Element::sinkEvent(EventPtr event)
@@ -272,17 +281,16 @@ void Element::inform(const std::string &message) const
     GST_CAT_INFO_OBJECT(category_, element_, "%s", message.c_str());
 }
 
-void Element::warn(const std::string &message)
+void Element::warn(const Warning &warning)
 {
-    GST_CAT_WARNING_OBJECT(category_, element_, "%s", message.c_str());
-    postMessage(element_, GST_MESSAGE_WARNING, GST_LIBRARY_ERROR, GST_LIBRARY_ERROR_SETTINGS,
-                message.c_str());
+    GST_CAT_WARNING_OBJECT(category_, element_, "%s", warning.text.c_str());
+    postMessage(element_, GST_MESSAGE_WARNING, warningDomain(), warning.code, warning.text.c_str());
 }
 
-void Element::warnOnce(const std::string &message)
+void Element::warnOnce(const Warning &warning)
 {
-    if (warned_.insert(message).second)
-        warn(message);
+    if (warned_.insert(warning.text).second)
+        warn(warning);
 }
 
 bool Element::guard(const std::function<void()> &action) noexcept

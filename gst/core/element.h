@@ -3,6 +3,7 @@
 
 #include "gst/core/handles.h"
 #include "gst/core/properties.h"
+#include "gst/core/warning.h"
 
 #include <atomic>
 #include <functional>
@@ -32,7 +33,8 @@ struct ElementDefinition {
 bool registerElement(GstPlugin *plugin, const ElementDefinition &definition);
 
 /// The boundary between C and C++. Any virtual method may throw: the exception becomes the
-/// element's one bus error, after which it takes no more buffers until it is flushed or restarted.
+/// element's one bus error, after which it takes no more buffers, and passes no end of stream on,
+/// until it is flushed or restarted.
 class Element {
 public:
     explicit Element(GstElement *element);
@@ -81,9 +83,9 @@ protected:
 
     /// To the element's debug category, at the level INFO.
     void inform(const std::string &message) const;
-    void warn(const std::string &message);
+    void warn(const Warning &warning);
     /// Says each message once between two starts. Only for the streaming thread.
-    void warnOnce(const std::string &message);
+    void warnOnce(const Warning &warning);
     /// Runs `action` and returns true, or turns its exception into the bus error and returns false.
     bool guard(const std::function<void()> &action) noexcept;
     bool failed() const { return failed_; }

@@ -35,6 +35,13 @@ inline GstCaps *capsOf(GstEvent *capsEvent)
     return caps;
 }
 
+inline GstTagList *tagsOf(GstEvent *tagEvent)
+{
+    GstTagList *tags = nullptr;
+    gst_event_parse_tag(tagEvent, &tags);
+    return tags;
+}
+
 // GStreamer's macros for these mix enumerations, which C++20 deprecates.
 inline bool isSerialized(GstQuery *query)
 {
@@ -51,6 +58,19 @@ template <typename T>
 MiniObjectPtr<T> ref(T *object)
 {
     return MiniObjectPtr<T>(reinterpret_cast<T *>(gst_mini_object_ref(GST_MINI_OBJECT(object))));
+}
+
+/// For a question of our own, which its name tells apart.
+inline QueryPtr namedQuery(const char *name)
+{
+    return QueryPtr(gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(name)));
+}
+
+inline bool isQueryNamed(GstQuery *query, const char *name)
+{
+    const GstStructure *fields = gst_query_get_structure(query);
+    return GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM && fields &&
+           gst_structure_has_name(fields, name);
 }
 
 inline BufferPtr makeWritable(BufferPtr buffer)

@@ -111,8 +111,11 @@ GstVideoInfo parseVideoCaps(const GstCaps *caps)
 
 std::optional<vision::Orientation> orientationTag(GstEvent *tagEvent)
 {
-    GstTagList *tags = nullptr;
-    gst_event_parse_tag(tagEvent, &tags);
+    return orientationIn(tagsOf(tagEvent));
+}
+
+std::optional<vision::Orientation> orientationIn(GstTagList *tags)
+{
     GstVideoOrientationMethod method{};
     if (!gst_video_orientation_from_tag(tags, &method))
         return std::nullopt;

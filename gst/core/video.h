@@ -23,6 +23,7 @@ GstVideoInfo parseVideoCaps(const GstCaps *caps);
 
 /// What a tag event says about the stream's rotation, if anything.
 std::optional<vision::Orientation> orientationTag(GstEvent *tagEvent);
+std::optional<vision::Orientation> orientationIn(GstTagList *tags);
 
 /// Where in a buffer's pixels its picture lies.
 ///

@@ -76,7 +76,7 @@ void Backlog::giveWayTo(const Entry &newest)
     const bool keepsUp = times_.longest(pacing_.lanes.threads()) * crops_ < pacing_.period;
     int kept = newest.items;
     for (const auto &entry : entries_ | std::views::reverse) {
-        if (entry->state != State::Waiting)
+        if (entry->state != State::Waiting || entry->rest)
             continue;
         // Networks deliver frames in bursts, which are no reason for a quick model to skip any.
         const bool isInBurst = keepsUp && newest.arrival - entry->arrival < pacing_.period / 2;
@@ -111,6 +111,38 @@ Backlog::Share Backlog::shareOf(const Entry &entry, Clock::time_point now, int t
     return {first, count};
 }
 
+bool Backlog::isReady(size_t place) const
+{
+    size_t parts = 0;
+    while (parts < place && entries_[place - 1 - parts]->isPart)
+        ++parts;
+    return entries_[place]->state == State::Waiting && std::cmp_less_equal(parts, lanes());
+}
+
+void Backlog::beginAt(size_t place, Run &run)
+{
+    std::shared_ptr<Entry> entry = entries_[place];
+    Share share = entry->rest ? *entry->rest : shareOf(*entry, run.began, run.threads);
+    if (!entry->rest)
+        entry->lateItems = entry->items - share.count;
+    if (const int count = entry->itemsPerPart; share.count > count) {
+        entry->rest = {share.first + count, share.count - count};
+        share.count = count;
+        entry = std::make_shared<Entry>(Entry{.buffer = ref(entry->buffer.get()),
+                                              .items = count,
+                                              .arrival = entry->arrival,
+                                              .deadline = entry->deadline,
+                                              .isPart = true});
+        entries_.insert(entries_.begin() + ptrdiff_t(place), entry);
+    }
+    entry->state = State::Running;
+    run.shares.push_back(share);
+    // With a deadline, it may have to leave as it came.
+    run.buffers.push_back(entry->deadline == kNoDeadline ? std::move(entry->buffer)
+                                                         : ref(entry->buffer.get()));
+    run.entries.push_back(std::move(entry));
+}
+
 void Backlog::add(Entry entry)
 {
     if (entry.items > 0) {
@@ -131,11 +163,14 @@ Turns::Wish Backlog::wishFor(int lane, bool isAwaited) const
     Turns::Wish wish{.fewestThreads = hasBudget() ? threadsNeeded(threads) : 1,
                      .mostThreads = threads,
                      .batchSize = pacing_.batchSize};
-    for (const auto &entry : entries_) {
-        if (entry->state != State::Waiting || wish.items >= wish.batchSize)
+    for (size_t place = 0; place < entries_.size() && wish.items < wish.batchSize; ++place) {
+        if (!isReady(place))
             continue;
-        const int items = itemsToRun(*entry, entry->arrival, threads);
-        if (wish.items == 0 && !isAwaited) {
+        const auto &entry = entries_[place];
+        const int items =
+            std::min(entry->rest ? entry->rest->count : itemsToRun(*entry, entry->arrival, threads),
+                     entry->itemsPerPart);
+        if (wish.items == 0 && !isAwaited && !entry->rest) {
             // Half of the time that it has to spare may go on waiting for company.
             const Clock::duration spare =
                 entry->deadline - entry->arrival - times_.longest(threads) * items;
@@ -151,19 +186,16 @@ Backlog::Run Backlog::begin(int lane, int threads, Clock::time_point now)
     Run run{
         .lane = lane, .threads = std::min(threads, pacing_.lanes.threadsFor(lane)), .began = now};
     int items = 0;
-    for (const auto &entry : entries_) {
-        if (entry->state != State::Waiting || items >= pacing_.batchSize || run.threads == 0)
+    for (size_t place = 0; place < entries_.size() && items < pacing_.batchSize; ++place) {
+        if (!isReady(place) || run.threads == 0)
             continue;
-        if (!isWorthTrying(*entry, now, run.threads)) {
-            entry->state = State::Late;
+        Entry &entry = *entries_[place];
+        if (entry.rest ? now >= entry.deadline : !isWorthTrying(entry, now, run.threads)) {
+            entry.state = State::Late;
             continue;
         }
-        entry->state = State::Running;
-        items += run.shares.emplace_back(shareOf(*entry, now, run.threads)).count;
-        run.entries.push_back(entry);
-        // With a deadline, it may have to leave as it came.
-        run.buffers.push_back(entry->deadline == kNoDeadline ? std::move(entry->buffer)
-                                                             : ref(entry->buffer.get()));
+        beginAt(place, run);
+        items += run.shares.back().count;
     }
     if (!run.entries.empty())
         pacing_.lanes.begin(lane);
@@ -182,7 +214,6 @@ void Backlog::finish(Run &run, bool memoryToSpare, Clock::time_point now)
             entry.buffer = std::move(run.buffers[i]);
             entry.state = State::Inferred;
             entry.latency = now - entry.arrival;
-            entry.lateItems = entry.items - run.shares[i].count;
         }
     }
     if (hasRun)

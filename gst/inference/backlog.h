@@ -7,6 +7,7 @@
 #include "gst/core/handles.h"
 
 #include <deque>
+#include <optional>
 #include <utility>
 
 namespace onnxinfer::gst {
@@ -39,6 +40,12 @@ public:
         Late,
     };
 
+    /// Which of a frame's items run, counted from the left. After its last comes its first.
+    struct Share {
+        int first = 0;
+        int count = 0;
+    };
+
     struct Entry {
         BufferPtr buffer;
         EventPtr event;
@@ -50,14 +57,13 @@ public:
         Clock::duration latency{};
         /// The crops that its run had no time for.
         int lateItems = 0;
+        /// A frame with more items runs in parts. Each but the last is an entry of its own.
+        int itemsPerPart = INT32_MAX;
+        bool isPart = false;
+        /// What is still to run, once a part has begun.
+        std::optional<Share> rest;
 
         bool isUnfinished() const { return state == State::Waiting || state == State::Running; }
-    };
-
-    /// Which of a frame's items run, counted from the left. After its last comes its first.
-    struct Share {
-        int first = 0;
-        int count = 0;
     };
 
     /// What one lane does in one turn.
@@ -114,6 +120,10 @@ private:
     int itemsToRun(const Entry &entry, Clock::time_point now, int threads) const;
     bool isWorthTrying(const Entry &entry, Clock::time_point now, int threads) const;
     Share shareOf(const Entry &entry, Clock::time_point now, int threads);
+    /// Whether the entry at `place` waits for a lane, and not for its earlier parts to leave.
+    bool isReady(size_t place) const;
+    /// Begins the entry at `place`, or puts a part of it there and begins that.
+    void beginAt(size_t place, Run &run);
 
     Pacing pacing_;
     Clock::duration latency_{};

@@ -57,7 +57,8 @@ void rescale(vision::Mapping &mapping, int width, int height)
 Inference::Inference(std::unique_ptr<const SharedModel> shared)
     : shared_(std::move(shared)), runner_(shared_->runner()),
       feedback_(model(), shared_->settings().text("feedback").value_or("")),
-      announcement_{.name = model().name(), .profile = shared_->profile()},
+      announcement_{.name = shared_->settings().text("model-name").value_or(model().name()),
+                    .profile = shared_->profile()},
       promisedLatency_(
           std::chrono::milliseconds(shared_->settings().inForce<int>("max-latency-ms"))),
       batchTimeout_(
@@ -176,8 +177,9 @@ void Inference::chooseBatchSize(TypeList inputs, Layout layout)
                                                : "with feedback, each frame needs the one before";
     batchSize_ = objection ? 1 : wantedBatchSize_;
     if (objection)
-        warnings_.push_back(fmt::format("batch-size has no effect on the model '{}': {}",
-                                        shared_->file().string(), *objection));
+        warnings_.push_back({ONNX_INFER_WARNING_BATCH_UNUSED,
+                             fmt::format("batch-size has no effect on the model '{}': {}",
+                                         shared_->file().string(), *objection)});
 }
 
 std::vector<TensorInfo> Inference::prepare(const Feed &feed)
@@ -230,16 +232,19 @@ std::vector<TensorInfo> Inference::plan(const Feed &feed)
         }
         if (job.dependsOnData())
             announcement_.sizedByData = job.outputTypes();
-        warnings_ = job.warnings();
+        warnings_.clear();
+        for (const std::string &problem : job.warnings())
+            warnings_.push_back({ONNX_INFER_WARNING_MODEL, problem});
         const Plan &plan = job.firstPlan();
         usesDevice_ = plan.usesDevice() || job.dependsOnData();
         beginsOnDevice_ =
             plan.usesDevice() && plan.partitions().front().accelerator == runner_.accelerator();
         if (const std::string_view device = runner_.accelerator()->device();
             device != "cpu" && !usesDevice_ && !plan.partitions().empty())
-            warnings_.push_back(fmt::format("the {} takes no part of the model, so it runs on the "
-                                            "CPU; 'onnxinfer check' with the same device says why",
-                                            device));
+            warnings_.push_back({ONNX_INFER_WARNING_DEVICE_UNUSED,
+                                 fmt::format("the {} takes no part of the model, so it runs on the "
+                                             "CPU; 'onnxinfer check' with the same device says why",
+                                             device)});
         std::vector<TensorInfo> outputs = withTypes(model().outputs(), job.outputTypes());
         runner.rest();
         chooseBatchSize(inputs, feed.layout);

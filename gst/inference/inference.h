@@ -1,6 +1,7 @@
 // A model applied to buffers of tensors.
 #pragma once
 
+#include "gst/core/warning.h"
 #include "gst/inference/backlog.h"
 #include "gst/link/frame_converter.h"
 #include "gst/link/model_event.h"
@@ -45,6 +46,8 @@ public:
     /// Leaves one GPU for another, and must be prepared again. Nothing happens on the CPU.
     void moveTo(const Gpu &device);
 
+    /// As far as the model allows.
+    int batchSize() const { return batchSize_; }
     /// max-latency-ms.
     Clock::duration promisedLatency() const { return promisedLatency_; }
     /// How its frames may share its threads. Without the budget and the period.
@@ -59,7 +62,7 @@ public:
     void warm(const Feed &feed, BufferPtr sample);
     /// These two are about what it was last prepared for.
     const ModelAnnouncement &announcement() const { return announcement_; }
-    const std::vector<std::string> &warnings() const { return warnings_; }
+    const std::vector<Warning> &warnings() const { return warnings_; }
 
     struct Results {
         /// One for each input, or none if it was stopped.
@@ -118,7 +121,7 @@ private:
     Feedback feedback_;
     std::shared_ptr<const PictureModel> pictureModel_;
     ModelAnnouncement announcement_;
-    std::vector<std::string> warnings_;
+    std::vector<Warning> warnings_;
     Clock::duration promisedLatency_;
     Clock::duration batchTimeout_;
     /// As the user wants it, and as the model allows.

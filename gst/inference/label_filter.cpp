@@ -28,8 +28,8 @@ bool LabelFilter::admits(const std::string &label) const
 std::vector<std::string> LabelFilter::unknownNames(const vision::Results &results) const
 {
     std::vector<std::string> labels;
-    for (const vision::Vocabulary &vocabulary : results.vocabularies)
-        labels.insert(labels.end(), vocabulary->begin(), vocabulary->end());
+    for (const vision::Stage &stage : results.stages)
+        labels.insert(labels.end(), stage.vocabulary->begin(), stage.vocabulary->end());
     std::ranges::transform(results.objects, std::back_inserter(labels),
                            [](const vision::Object &object) { return object.kind.label; });
     std::vector<std::string> mistakes;
@@ -46,7 +46,8 @@ std::vector<std::string> LabelFilter::review(const vision::Results &results)
 {
     if (wanted_.empty())
         return {};
-    const std::vector<vision::Vocabulary> &vocabularies = results.vocabularies;
+    std::vector<vision::Vocabulary> vocabularies(results.stages.size());
+    std::ranges::transform(results.stages, vocabularies.begin(), &vision::Stage::vocabulary);
     const bool isKnown = !vocabularies.empty() && std::ranges::count(vocabularies, nullptr) == 0;
     std::vector<std::string> mistakes;
     if (isKnown && vocabularies != reviewed_) {

@@ -1,4 +1,4 @@
-gst_inference_deps = [gst_link_dep, loader_dep]
+gst_inference_deps = [gst_link_dep, gst_tag_dep, loader_dep]
 gst_inference_sources = files(
   'backlog.cpp',
   'convert_settings.cpp',
@@ -7,16 +7,19 @@ gst_inference_sources = files(
   'infer_stats.cpp',
   'inference.cpp',
   'input_offer.cpp',
+  'jpeg_orientation.cpp',
   'label_filter.cpp',
   'lag_meter.cpp',
   'model_swap.cpp',
   'onnxinfer.cpp',
+  'orientation_tags.cpp',
   'picture_output.cpp',
   'refit.cpp',
   'stream_decoder.cpp',
   'tensorconvert.cpp',
   'tensordecode.cpp',
   'timekeeper.cpp',
+  'upstream_errors.cpp',
   'work_queue.cpp',
 )
 gst_inference_lib = static_library('onnxinfer-gst-inference', gst_inference_sources,

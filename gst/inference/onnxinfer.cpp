@@ -3,6 +3,7 @@
 //   ... ! tensorconvert ! onnxinfer model=m.onnx ! tensordecode ! ...
 #include "engine/base/interruption.h"
 #include "engine/onnx/input_steps.h"
+#include "gst/core/neighbours.h"
 #include "gst/elements.h"
 #include "gst/inference/infer_stats.h"
 #include "gst/inference/input_offer.h"
@@ -10,6 +11,7 @@
 #include "gst/inference/model_swap.h"
 #include "gst/inference/refit.h"
 #include "gst/inference/timekeeper.h"
+#include "gst/inference/upstream_errors.h"
 #include "gst/inference/work_queue.h"
 #include "gst/link/relay.h"
 #include "gst/link/settings_query.h"
@@ -69,6 +71,8 @@ private:
         std::optional<Feed> announced;
         /// What downstream has been told. Also for the task that pushes, unless that is drained.
         std::vector<TensorInfo> outputs;
+        /// As they were prepared.
+        std::vector<TensorType> outputTypes;
         /// Upstream may still be making tensors for an earlier model.
         bool swapped = false;
         bool hasLeftCropsOut = false; // Only for the task that pushes.
@@ -85,6 +89,7 @@ private:
     void start() override
     {
         stream_ = std::make_unique<Stream>();
+        finishBeforeErrors(element());
         time_.restart();
         if (properties().takeChanged() || !inference_) {
             use(nullptr);
@@ -132,34 +137,53 @@ private:
             buffer = std::move(refitted.buffer);
             feed = std::move(refitted.feed);
         }
-        const int items = int(payload.items.size());
+        Backlog::Entry frame{.items = int(payload.items.size()), .arrival = arrival};
+        const auto largest = std::ranges::max_element(payload.items, {}, &Item::byteSize);
+        const size_t bytesOfItem = frame.items > 0 ? largest->byteSize() : 0;
         // The frame must not be held here while it is pushed on.
         payload = {};
 
         if (stream_->announced != feed && !announce(feed))
             return GST_FLOW_FLUSHING;
-        return submit(std::move(buffer), items, arrival);
+        frame.buffer = std::move(buffer);
+        if (frame.items > 1)
+            frame.itemsPerPart = itemsPerPart(frame.items, bytesOfItem);
+        return submit(std::move(frame));
     }
 
-    GstFlowReturn submit(BufferPtr buffer, int items, Clock::time_point arrival)
+    /// An application gets one buffer for each frame, but tensordecode can join parts.
+    int itemsPerPart(int items, size_t bytesOfInput) const
     {
-        if (stream_->lag.hasFallenBehind(buffer.get(), periodOf(stream_->input), arrival) &&
+        size_t bytes = bytesOfInput;
+        // Outputs of free size are taken to be a few times the input.
+        for (const TensorType &output : stream_->outputTypes)
+            bytes += isConcrete(output.shape) ? output.byteSize() : 4 * bytesOfInput;
+        const int fitting = int(kBytesOfPart / std::max<size_t>(bytes, 1));
+        const int batch = inference_->batchSize();
+        const int count = std::max(fitting / batch, 1) * batch;
+        return count < items && leadsOnlyTo(srcPad(), "tensordecode") ? count : items;
+    }
+
+    GstFlowReturn submit(Backlog::Entry frame)
+    {
+        if (stream_->lag.hasFallenBehind(frame.buffer.get(), periodOf(stream_->input),
+                                         frame.arrival) &&
             time_.budget().count() == 0 && time_.isLive().value_or(false))
-            warn(fmt::format("the live source '{}' makes frames faster than the model '{}' takes "
-                             "them, so they come late or are lost; set max-latency-ms, and the "
-                             "model takes only the newest",
-                             sourceNameOf(sinkPad()), inference_->shared().file().string()));
-        const Clock::time_point deadline = time_.deadlineFor(buffer.get(), arrival);
-        const auto [flow, hasWaitedForWork] = queue_.submit(
-            {.buffer = std::move(buffer), .items = items, .arrival = arrival, .deadline = deadline},
-            time_.latency());
+            warn({ONNX_INFER_WARNING_FALLING_BEHIND,
+                  fmt::format("the live source '{}' makes frames faster than the model '{}' takes "
+                              "them, so they come late or are lost; set max-latency-ms, and the "
+                              "model takes only the newest",
+                              sourceNameOf(sinkPad()), inference_->shared().file().string())});
+        frame.deadline = time_.deadlineFor(frame.buffer.get(), frame.arrival);
+        const auto [flow, hasWaitedForWork] = queue_.submit(std::move(frame), time_.latency());
         if (hasWaitedForWork)
             stream_->lag.blameModel();
         if (queue_.isTooSlow())
-            warnOnce(fmt::format("the model '{}' takes longer than max-latency-ms={}, so frames "
-                                 "pass without results; raise it, or use a smaller model or input",
-                                 inference_->shared().file().string(),
-                                 inference_->promisedLatency() / std::chrono::milliseconds(1)));
+            warnOnce({ONNX_INFER_WARNING_TOO_SLOW,
+                      fmt::format("the model '{}' takes longer than max-latency-ms={}, so frames "
+                                  "pass without results; raise it, or use a smaller model or input",
+                                  inference_->shared().file().string(),
+                                  inference_->promisedLatency() / std::chrono::milliseconds(1))});
         return flow;
     }
 
@@ -215,6 +239,10 @@ private:
             answerModelSettings(query, modelSettings());
             return true;
         }
+        if (isRequestToFinish(query)) {
+            queue_.finishUnlessBlocked();
+            return Element::sinkQuery(query);
+        }
         if (isInputGpuQuery(query)) {
             answerInputGpu(query, offer_.chooseInputGpu(gpuOfFrames(query)));
             return true;
@@ -266,11 +294,12 @@ private:
             throw FileError("there is no model; set the property model to an ONNX file");
         auto inference = std::make_unique<Inference>(std::make_unique<const SharedModel>(
             *file, asked,
-            LoadListeners{std::bind_front(&OnnxInfer::reportFallback, this),
-                          [this](const std::string &text) { warn(text); }},
+            LoadListeners{
+                std::bind_front(&OnnxInfer::reportFallback, this),
+                [this](const std::string &text) { warn({ONNX_INFER_WARNING_PROVIDER, text}); }},
             outdated));
         for (const std::string &warning : inference->model().warnings())
-            warn(warning);
+            warn({ONNX_INFER_WARNING_MODEL, warning});
         const std::string_view device = inference->runner().accelerator()->device();
         inform(fmt::format("'{}' is ready on the {}", *file, device));
         if (const std::string &reason = inference->shared().deviceReason(); !reason.empty())
@@ -287,7 +316,7 @@ private:
     {
         stats_.countFallback();
         if (event.isFirst)
-            warn(event.warning());
+            warn({ONNX_INFER_WARNING_FALLBACK, event.warning()});
         GstStructure *fields = gst_structure_new(
             "onnxinfer-fallback", "from", G_TYPE_STRING, event.device.c_str(), "to", G_TYPE_STRING,
             "cpu", "reason", G_TYPE_STRING, event.reason.c_str(), "final", G_TYPE_BOOLEAN,
@@ -373,8 +402,9 @@ private:
             return true;
         if (!outcome->inference) {
             properties().revert(std::exchange(asked_, inForce_), inForce_);
-            warn(fmt::format("keeping the model '{}': {}", inference_->shared().file().string(),
-                             outcome->refusal));
+            warn({ONNX_INFER_WARNING_SWAP_REFUSED,
+                  fmt::format("keeping the model '{}': {}", inference_->shared().file().string(),
+                              outcome->refusal)});
             return true;
         }
         // A flush only interrupts the workers, so they may still be using the old model.
@@ -466,10 +496,12 @@ private:
         if (!drainToPrepare())
             return false;
         auto outputs = prepare(feed);
+        if (outputs)
+            stream_->outputTypes = typesOf(*outputs);
         if (!outputs || !announceOutputs(std::move(*outputs), stream_->input.source.get()) ||
             !push(makeModelEvent(inference_->announcement())))
             return false;
-        for (const std::string &warning : inference_->warnings())
+        for (const Warning &warning : inference_->warnings())
             warnOnce(warning);
         stream_->announced = feed;
         return true;
@@ -484,6 +516,11 @@ private:
     GstFlowReturn pushFrame(Backlog::Entry frame)
     {
         BufferPtr result = std::move(frame.buffer);
+        if (frame.isPart) {
+            const bool hasRun = frame.state == Backlog::State::Inferred &&
+                                guard([&] { result = markedAsPart(std::move(result)); });
+            return hasRun ? push(std::move(result)) : GST_FLOW_OK;
+        }
         const bool isReady = guard([&] {
             stats_.count(frame);
             if (frame.state != Backlog::State::Inferred) {
@@ -492,11 +529,13 @@ private:
             }
             time_.measure(frame.latency);
             if (frame.lateItems > 0 && !std::exchange(stream_->hasLeftCropsOut, true))
-                warn("a frame has more objects than max-latency-ms has time for, so they take "
-                     "turns; raise it, or use a smaller model or input");
+                warn({ONNX_INFER_WARNING_OBJECTS_SKIPPED,
+                      "a frame has more objects than max-latency-ms has time for, so they take "
+                      "turns; raise it, or use a smaller model or input"});
             // Where the data decides the shapes, an application may need new caps to split it.
             const Payload payload = readPayload(result.get(), {});
-            if (payload.items.size() != 1 || sizeTells(stream_->outputs, payload.items[0].types()))
+            if (payload.items.size() != 1 || frame.rest ||
+                sizeTells(stream_->outputs, payload.items[0].types()))
                 return;
             // There are none once the pad is being shut down.
             if (const CapsPtr current{gst_pad_get_current_caps(srcPad())})

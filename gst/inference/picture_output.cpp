@@ -47,7 +47,7 @@ CapsPtr standInCaps(GstPad *pad, GstCaps *source)
 }
 
 PictureOutput::Picture PictureOutput::make(const SourceFrame &source,
-                                           std::span<const Tensor> outputs, vision::Results results)
+                                           std::span<const Tensor> outputs)
 {
     GstBuffer *frame = source.buffer.get();
     const auto [picture, visible] = frameWindow(source.info, frame);
@@ -66,12 +66,17 @@ PictureOutput::Picture PictureOutput::make(const SourceFrame &source,
     gst_buffer_copy_into(buffer.get(), frame, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
     copyLastingMetas(frame, buffer.get());
 
-    const vision::Rect whole{0, 0, layout.width, layout.height};
-    transform(results,
-              layout.fromFrame(vision::Affine{.x0 = float(picture.x), .y0 = float(picture.y)}));
+    return {std::move(buffer), CapsPtr(gst_video_info_to_caps(&info)),
+            layout.fromFrame(vision::Affine{.x0 = float(picture.x), .y0 = float(picture.y)})};
+}
+
+void PictureOutput::Picture::attach(vision::Results results, GstPad *pad) const
+{
+    const GstVideoInfo info = parseVideoCaps(caps.get());
+    const vision::Rect whole{0, 0, info.width, info.height};
+    transform(results, fromFrame);
     crop(results, whole);
-    writeResults(buffer.get(), std::move(results), whole);
-    return {std::move(buffer), CapsPtr(gst_video_info_to_caps(&info))};
+    writeResults(buffer.get(), std::move(results), whole, pad);
 }
 
 } // namespace onnxinfer::gst

@@ -20,12 +20,15 @@ public:
     struct Picture {
         BufferPtr buffer;
         CapsPtr caps;
+        vision::Affine fromFrame;
+
+        /// Puts the frame's results on it, in their new places.
+        void attach(vision::Results results, GstPad *pad) const;
     };
 
-    /// It has the frame's timestamps and flags, and the frame's `results` moved to their new
-    /// places. There are no `outputs` for a frame that was skipped.
-    Picture make(const SourceFrame &source, std::span<const Tensor> outputs,
-                 vision::Results results);
+    /// It has the frame's timestamps and flags. There are no `outputs` for a frame that was
+    /// skipped.
+    Picture make(const SourceFrame &source, std::span<const Tensor> outputs);
 
 private:
     vision::PictureDecoder decoder_;

@@ -3,8 +3,6 @@
 namespace onnxinfer::gst {
 namespace {
 
-constexpr const char *kKeepingSettings = "keeping the earlier settings";
-
 /// With the axes that the data decides left free, so that one decoder serves every frame.
 std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
                                      std::span<const TensorType> sizedByData)
@@ -18,7 +16,7 @@ std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
 
 } // namespace
 
-StreamDecoder::StreamDecoder(Properties &properties, Listener warn, Listener inform)
+StreamDecoder::StreamDecoder(Properties &properties, Warn warn, Inform inform)
     : properties_(&properties), warn_(std::move(warn)), inform_(std::move(inform))
 {
     properties.takeChanged();
@@ -33,63 +31,91 @@ void StreamDecoder::setModel(const ModelAnnouncement &model, const std::vector<T
         prepare(model.inputWidth, model.inputHeight, outputs);
 }
 
-Decoded StreamDecoder::decode(GstBuffer *tensors, const Payload &payload,
-                              const std::vector<TensorInfo> &outputs)
+std::optional<Decoded> StreamDecoder::decode(GstBuffer *tensors, const Payload &payload,
+                                             const std::vector<TensorInfo> &outputs)
 {
     const SourceFrame &source = *payload.source;
-    const auto earlier = source.results();
-    Decoded decoded{earlier.value_or(vision::Results{.inferred = !source.skipped})};
-    vision::Results &results = decoded.results;
-    if (!results.orientation)
-        results.orientation = source.orientation;
+    // A leaky queue may have dropped the end of another frame.
+    if (!unfinished_ || unfinished_->buffer != source.buffer) {
+        const auto earlier = source.results();
+        unfinished_ = {.buffer = ref(source.buffer.get()),
+                       .decoded = {earlier.value_or(vision::Results())},
+                       .isFirstStage = !earlier};
+    }
     const MappedBuffer mapped(tensors, GST_MAP_READ);
-    bool looked = false;
     for (const Item &item : payload.items) {
         require(item.slots.size() == outputs.size(),
                 "a buffer holds {} tensors, but its caps name {}", item.slots.size(),
                 outputs.size());
         prepare(item.mapping.inputWidth, item.mapping.inputHeight,
                 withTypes(outputs, item.types()));
-        if (!decoding_ || !accepts(source)) {
-            results.inferred = earlier && earlier->inferred;
-            continue;
-        }
-        looked |= !item.objectId;
-        const std::span<const Tensor> values = staging_.read(mapped, item);
-        if (decoding_->results) {
-            require(!decoding_->pictures || !item.objectId,
-                    "decoder={} replaces the whole frame, so it cannot follow region=objects; set "
-                    "decoder=raw to get the crops",
-                    decoding_->results->family());
-            if (decoding_->results->family() != vision::kImageDecoder)
-                decoding_->results->decode(values, item.mapping, item.objectId, results);
-            if (decoding_->pictures)
-                decoded.picture = decoding_->pictures->make(source, values, results);
-        } else if (description_) {
-            RawOutputs raw(*description_, values, item.mapping, item.objectId);
-            if (decoding_->custom) {
-                const vision::Rect picture = frameWindow(source.info, source.buffer.get()).picture;
-                decoding_->finisher->finish(decoding_->custom(*raw.toItem(picture)), item.mapping,
-                                            item.objectId, results);
-            } else {
-                decoded.raw.push_back(std::move(raw));
-            }
+        unfinished_->subjects.insert(item.objectId);
+        if (decoding_ && accepts(source))
+            decodeItem(mapped, item, source, unfinished_->decoded);
+        else
+            unfinished_->isUndecoded = true;
+    }
+    if (payload.isPart)
+        return std::nullopt;
+
+    Frame frame = std::move(*unfinished_);
+    unfinished_.reset();
+    finish(source, frame);
+    if (payload.items.empty() && makesPictures())
+        frame.decoded.picture = decoding_->pictures->make(source, {});
+    return std::move(frame.decoded);
+}
+
+void StreamDecoder::decodeItem(const MappedBuffer &tensors, const Item &item,
+                               const SourceFrame &source, Decoded &decoded)
+{
+    const std::span<const Tensor> values = staging_.read(tensors, item);
+    if (decoding_->results) {
+        require(!decoding_->pictures || !item.objectId,
+                "decoder={} replaces the whole frame, so it cannot follow region=objects; set "
+                "decoder=raw to get the crops",
+                decoding_->results->family());
+        if (decoding_->results->family() != vision::kImageDecoder)
+            decoding_->results->decode(values, item.mapping, item.objectId, decoded.results);
+        if (decoding_->pictures)
+            decoded.picture = decoding_->pictures->make(source, values);
+    } else if (description_) {
+        RawOutputs raw(*description_, values, item.mapping, item.objectId);
+        if (decoding_->custom) {
+            const vision::Rect picture = frameWindow(source.info, source.buffer.get()).picture;
+            decoding_->finisher->finish(decoding_->custom(*raw.toItem(picture)), item.mapping,
+                                        item.objectId, decoded.results);
+        } else {
+            decoded.raw.push_back(std::move(raw));
         }
     }
-    if (model_)
-        results.lookedAtBy[model_->name] |= looked;
-    results.vocabularies.push_back(decoding_ ? decoding_->vocabulary : nullptr);
-    if (payload.items.empty() && makesPictures())
-        decoded.picture = decoding_->pictures->make(source, {}, results);
-    return decoded;
+}
+
+void StreamDecoder::finish(const SourceFrame &source, Frame &frame)
+{
+    vision::Results &results = frame.decoded.results;
+    const std::string name = model_ ? model_->name : "";
+    if (!results.orientation)
+        results.orientation = source.orientation;
+    if (frame.isFirstStage)
+        results.inferred = !source.skipped && !frame.isUndecoded;
+    for (const std::optional<int> &subject : source.subjects) {
+        const bool isLeftOut = !frame.isFirstStage && !frame.subjects.contains(subject);
+        if (vision::Findings *findings = isLeftOut ? findingsOf(results, subject) : nullptr)
+            findings->skipped.push_back(name);
+    }
+    endStage(results, {.model = name,
+                       .sawWholeFrame = frame.subjects.contains(std::nullopt) && !frame.isUndecoded,
+                       .vocabulary = decoding_ ? decoding_->vocabulary : nullptr});
 }
 
 bool StreamDecoder::accepts(const SourceFrame &source)
 {
     const bool isGuessed = source.isUntried && decoding_->results;
     if (isGuessed && !hasWarnedOfGuess_) {
-        warn_("passing frames without results: the colours of the model's pictures were guessed "
-              "for decoder=raw; set scale, mean and std on tensorconvert, or start again");
+        warn_({ONNX_INFER_WARNING_NOT_DECODING,
+               "passing frames without results: the colours of the model's pictures were guessed "
+               "for decoder=raw; set scale, mean and std on tensorconvert, or start again"});
     }
     hasWarnedOfGuess_ = isGuessed;
     return !isGuessed;
@@ -108,7 +134,7 @@ void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorI
             withProperties_ = std::move(described);
             description_.reset();
         } catch (const Error &error) {
-            refuse(kKeepingSettings, error);
+            refuse(ONNX_INFER_WARNING_SETTINGS_REFUSED, error);
         }
     }
     const vision::ModelDescription description{
@@ -129,7 +155,9 @@ StreamDecoder::decodingFor(const vision::ModelDescription &model,
         if (!customDecoders_.contains(name))
             customDecoders_.emplace(name, findCustomDecoder(name));
         decoding->custom = customDecoders_.at(name);
-        decoding->finisher = std::make_unique<vision::CustomFinisher>(model, settings, warn_);
+        decoding->finisher = std::make_unique<vision::CustomFinisher>(
+            model, settings,
+            [this](const std::string &text) { warn_({ONNX_INFER_WARNING_UNKNOWN_LABEL, text}); });
         family = name;
     } else if (family != vision::kRawDecoder) {
         decoding->results = std::make_unique<vision::Decoder>(model, settings);
@@ -151,7 +179,7 @@ void StreamDecoder::makeDecoding(const vision::ModelDescription &description)
         provenSettings_ = settings_;
     } catch (const Error &error) {
         const bool kept = provenSettings_ && tryDecoding(description, *provenSettings_);
-        refuse(kept ? kKeepingSettings : "passing frames without results", error);
+        refuse(kept ? ONNX_INFER_WARNING_SETTINGS_REFUSED : ONNX_INFER_WARNING_NOT_DECODING, error);
     }
     description_ = description;
 }
@@ -167,11 +195,15 @@ bool StreamDecoder::tryDecoding(const vision::ModelDescription &description,
     }
 }
 
-void StreamDecoder::refuse(std::string_view consequence, const Error &error) const
+void StreamDecoder::refuse(OnnxInferWarning consequence, const Error &error) const
 {
     if (!provenSettings_)
         fail("{}", error.what());
-    warn_(fmt::format("{}: {}", consequence, error.what()));
+    const bool isKept = consequence == ONNX_INFER_WARNING_SETTINGS_REFUSED;
+    warn_({consequence,
+           fmt::format("{}: {}",
+                       isKept ? "keeping the earlier settings" : "passing frames without results",
+                       error.what())});
 }
 
 } // namespace onnxinfer::gst

@@ -4,6 +4,7 @@
 #include "engine/vision/custom_finisher.h"
 #include "gst/core/properties.h"
 #include "gst/core/tensors_meta.h"
+#include "gst/core/warning.h"
 #include "gst/inference/picture_output.h"
 #include "gst/library/custom_decoders.h"
 #include "gst/link/model_event.h"
@@ -18,7 +19,7 @@ struct Decoded {
     /// Those of earlier models on this frame, with ours added.
     vision::Results results;
     std::vector<RawOutputs> raw;
-    /// Takes the frame's place, and has the results on it.
+    /// Takes the frame's place.
     std::optional<PictureOutput::Picture> picture;
 };
 
@@ -26,14 +27,18 @@ struct Decoded {
 /// and the model may well be changed one after the other, and the stream must outlive that.
 class StreamDecoder {
 public:
-    using Listener = std::function<void(const std::string &)>;
+    using Warn = std::function<void(const Warning &)>;
+    using Inform = std::function<void(const std::string &)>;
 
-    StreamDecoder(Properties &properties, Listener warn, Listener inform);
+    StreamDecoder(Properties &properties, Warn warn, Inform inform);
 
     /// `outputs` are as the caps have them.
     void setModel(const ModelAnnouncement &model, const std::vector<TensorInfo> &outputs);
-    Decoded decode(GstBuffer *tensors, const Payload &payload,
-                   const std::vector<TensorInfo> &outputs);
+    /// Nothing until the frame's last part has come.
+    std::optional<Decoded> decode(GstBuffer *tensors, const Payload &payload,
+                                  const std::vector<TensorInfo> &outputs);
+    /// After a flush.
+    void forgetParts() { unfinished_.reset(); }
 
     /// False until a decoder has been chosen.
     bool makesPictures() const { return decoding_ && decoding_->pictures; }
@@ -48,8 +53,21 @@ private:
         vision::Vocabulary vocabulary;
     };
 
+    /// What the parts so far come to.
+    struct Frame {
+        BufferPtr buffer;
+        Decoded decoded;
+        bool isFirstStage = false;
+        /// Those of SourceFrame::subjects whose tensors have come.
+        std::set<std::optional<int>> subjects;
+        bool isUndecoded = false;
+    };
+
     /// Our own decoders read nothing that rests on a guess.
     bool accepts(const SourceFrame &source);
+    void decodeItem(const MappedBuffer &tensors, const Item &item, const SourceFrame &source,
+                    Decoded &decoded);
+    void finish(const SourceFrame &source, Frame &frame);
     void prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs);
     /// Throws if the settings do not fit the model.
     std::unique_ptr<Decoding> decodingFor(const vision::ModelDescription &model,
@@ -57,11 +75,11 @@ private:
     void makeDecoding(const vision::ModelDescription &description);
     bool tryDecoding(const vision::ModelDescription &description,
                      const vision::DecodeSettings &settings);
-    void refuse(std::string_view consequence, const Error &error) const;
+    void refuse(OnnxInferWarning consequence, const Error &error) const;
 
     Properties *properties_;
-    Listener warn_;
-    Listener inform_;
+    Warn warn_;
+    Inform inform_;
     /// As the properties have them, and as they last fitted a model.
     vision::DecodeSettings settings_;
     std::optional<vision::DecodeSettings> provenSettings_;
@@ -76,6 +94,7 @@ private:
     /// Those that the stream has used, which it keeps whatever the application registers later.
     std::map<std::string, CustomDecoder> customDecoders_;
     bool hasWarnedOfGuess_ = false;
+    std::optional<Frame> unfinished_;
     Staging staging_;
 };
 

@@ -2,14 +2,18 @@
 //
 //   ... ! decodebin ! tensorconvert ! onnxinfer model=m.onnx ! ...
 #include "gst/core/caps_features.h"
+#include "gst/core/neighbours.h"
 #include "gst/elements.h"
 #include "gst/gpu/vulkan_frames.h"
 #include "gst/inference/convert_settings.h"
 #include "gst/inference/frame_selector.h"
+#include "gst/inference/jpeg_orientation.h"
 #include "gst/inference/label_filter.h"
+#include "gst/inference/orientation_tags.h"
 #include "gst/link/frame_caps.h"
 #include "gst/link/frame_converter.h"
 #include "gst/link/frame_copy.h"
+#include "gst/link/lost_results.h"
 #include "gst/link/relay.h"
 #include "gst/link/settings_query.h"
 
@@ -69,6 +73,9 @@ private:
         vision::Orientation tag = vision::Orientation::Identity;
         vision::InputChoice input;
         bool negotiated = false;
+        /// Whether it is known that no earlier stage's results get lost on their way here.
+        bool isWayClear = false;
+        GstClockTime lastTime = 0;
         /// By the elements after this one, once the source has asked.
         unsigned framesHeld = 0;
         /// The next element converts the frames that it wants.
@@ -85,6 +92,7 @@ private:
     void start() override
     {
         stream_ = std::make_unique<Stream>();
+        tagJpegOrientations(element());
         properties().takeChanged();
         stream_->settings = readConvertSettings(properties().asSettings(), {});
     }
@@ -124,8 +132,11 @@ private:
                 source->orientation = earlier->orientation.value_or(source->orientation);
         }
         const std::vector<Region> chosen = regions.value_or(std::vector<Region>());
+        for (const Region &region : chosen)
+            source->subjects.push_back(region.objectId);
+        const bool isDeferred = stream.isDeferred || isCrowded(*source, chosen);
         // In a statement of its own, so that only the tensors hold the frame during the push.
-        BufferPtr tensors = stream.isDeferred
+        BufferPtr tensors = isDeferred
                                 ? deferConversion(std::move(source), chosen, stream.input)
                                 : stream.converter.convert(std::move(source), chosen, stream.input);
         return push(std::move(tensors));
@@ -141,12 +152,16 @@ private:
         case GST_EVENT_FLUSH_STOP: stream_->selector = {}; break;
         case GST_EVENT_CAPS:
             stream_->info = parseVideoCaps(capsOf(event.get()));
+            stream_->isWayClear = false;
             stream_->videoCaps = ref(capsOf(event.get()));
             stream_->framesGpu = deviceOfFrames(sinkPad(), stream_->videoCaps.get());
             adoptProperties();
             return negotiate();
         case GST_EVENT_SEGMENT: gst_event_copy_segment(event.get(), &stream_->segment); break;
-        case GST_EVENT_TAG: setTag(orientationTag(event.get()).value_or(stream_->tag)); break;
+        case GST_EVENT_TAG:
+            event = withRemainingTurn(std::move(event), sinkPad());
+            setTag(orientationTag(event.get()).value_or(stream_->tag));
+            break;
         default: break;
         }
         return Element::sinkEvent(std::move(event));
@@ -180,6 +195,14 @@ private:
         return answerRelayedCapsQuery(query, sinkPad()) || Element::srcQuery(query);
     }
 
+    /// Whether it is better left to onnxinfer, which converts a few items at a time.
+    bool isCrowded(const SourceFrame &source, std::span<const Region> regions) const
+    {
+        return regions.size() > 1 &&
+               bytesOfTensors(source, regions, stream_->input) > kBytesOfPart &&
+               leadsOnlyTo(srcPad(), "onnxinfer");
+    }
+
     vision::Orientation orientation() const
     {
         return stream_->settings.orientation.value_or(stream_->tag);
@@ -192,14 +215,20 @@ private:
             stream_->negotiated = false;
     }
 
-    GstClockTime timeOf(GstBuffer *frame) const
+    /// Where timestamps do not tell, the frame rate does, or else the clock.
+    GstClockTime timeOf(GstBuffer *frame)
     {
         const GstSegment &segment = stream_->segment;
         const GstClockTime time =
             segment.format == GST_FORMAT_TIME
                 ? gst_segment_to_running_time(&segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame))
                 : GST_BUFFER_PTS(frame);
-        return GST_CLOCK_TIME_IS_VALID(time) ? time : gst_util_get_timestamp();
+        const GstVideoInfo &info = stream_->info;
+        if (GST_CLOCK_TIME_IS_VALID(time))
+            return stream_->lastTime = time;
+        if (info.fps_n <= 0)
+            return gst_util_get_timestamp();
+        return stream_->lastTime += gst_util_uint64_scale_int(GST_SECOND, info.fps_d, info.fps_n);
     }
 
     CapsPtr preferredCaps() const
@@ -235,7 +264,8 @@ private:
         } catch (const Error &error) {
             if (!gst_pad_has_current_caps(srcPad()))
                 throw;
-            warn(fmt::format("keeping the earlier settings: {}", error.what()));
+            warn({ONNX_INFER_WARNING_SETTINGS_REFUSED,
+                  fmt::format("keeping the earlier settings: {}", error.what())});
         }
     }
 
@@ -245,19 +275,26 @@ private:
         const vision::Rect visible = visibleRect(source);
         if (stream_->settings.region == RegionKind::Frame) {
             if (!stream_->settings.regionLabels.empty())
-                warnOnce("region-labels has no effect; set region=objects too");
+                warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED,
+                          "region-labels has no effect; set region=objects too"});
             if (stream_->settings.user->has("region-margin"))
-                warnOnce("region-margin has no effect; set region=objects too");
+                warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED,
+                          "region-margin has no effect; set region=objects too"});
+            if (!std::exchange(stream_->isWayClear, true) && !source.results())
+                requireNoneLost(sinkPad(), Loss::UnlessDrawn);
             return std::vector<Region>{{visible}};
         }
         const auto results = source.results();
         if (!results) {
-            warnOnce("region=objects, but no model has looked at the frame; put a detector and its "
-                     "tensordecode before this element");
+            requireNoneLost(sinkPad());
+            warnOnce(
+                {ONNX_INFER_WARNING_NO_RESULTS,
+                 "region=objects, but no model has looked at the frame; put a detector and its "
+                 "tensordecode before this element"});
             return std::nullopt;
         }
         for (const std::string &mistake : stream_->labels.review(*results))
-            warnOnce(mistake);
+            warnOnce({ONNX_INFER_WARNING_UNKNOWN_LABEL, mistake});
         std::vector<Region> regions;
         for (const vision::Object &object : results->objects) {
             const auto rect = pixelsOf(boundsOf(object), visible);
@@ -294,9 +331,10 @@ private:
         stream.input = chooseInput(stream.settings.input, preferred);
         if (!stream.input.defaults.empty()) {
             warnOnce(
-                fmt::format("guessing {}; if the model was trained otherwise its results will be "
-                            "poor, so set these on tensorconvert or in a .modelinfo",
-                            stream.input.defaults));
+                {ONNX_INFER_WARNING_GUESSED_INPUT,
+                 fmt::format("guessing {}; if the model was trained otherwise its results will be "
+                             "poor, so set these on tensorconvert or in a .modelinfo",
+                             stream.input.defaults)});
         }
 
         const Settings inForce = model->under(*stream.settings.user);

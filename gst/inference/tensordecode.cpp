@@ -5,6 +5,7 @@
 #include "gst/inference/frame_consumer.h"
 #include "gst/inference/stream_decoder.h"
 #include "gst/link/frame_caps.h"
+#include "gst/link/lost_results.h"
 #include "gst/link/relay.h"
 #include "gst/link/settings_query.h"
 
@@ -39,7 +40,7 @@ private:
     {
         stream_ = std::make_unique<Stream>(
             Stream{StreamDecoder(
-                       properties(), [this](const std::string &message) { warn(message); },
+                       properties(), [this](const Warning &warning) { warn(warning); },
                        [this](const std::string &message) { inform(message); }),
                    FrameConsumer(srcPad())});
     }
@@ -55,13 +56,17 @@ private:
         const GstVideoInfo info = payload.source->info;
         const Gpu device = payload.source->device;
         BufferPtr frame = ref(payload.source->buffer.get());
-        Decoded decoded = stream_->decoder.decode(tensors.get(), payload, stream_->input.tensors);
+        auto finished = stream_->decoder.decode(tensors.get(), payload, stream_->input.tensors);
+        if (!finished)
+            return GST_FLOW_OK;
+        Decoded &decoded = *finished;
 
         // They hold the frame, and would make it read-only.
         payload = {};
         tensors.reset();
         if (decoded.picture) {
             frame.reset();
+            decoded.picture->attach(std::move(decoded.results), srcPad());
             return sendCaps(decoded.picture->caps.get()) ? push(std::move(decoded.picture->buffer))
                                                          : GST_FLOW_FLUSHING;
         }
@@ -69,7 +74,7 @@ private:
             return GST_FLOW_FLUSHING;
         frame = stream_->consumer.adapt(info, std::move(frame), device);
         const vision::Rect picture = frameWindow(info, frame.get()).picture;
-        writeResults(frame.get(), std::move(decoded.results), picture);
+        writeResults(frame.get(), std::move(decoded.results), picture, srcPad());
         for (const RawOutputs &outputs : decoded.raw)
             outputs.attachTo(frame.get(), picture);
         return push(std::move(frame));
@@ -85,6 +90,8 @@ private:
             stream_->consumer.setCaps(stream_->input.source.get());
             return !passesVideoOn() || sendCaps(stream_->consumer.caps());
         }
+        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP)
+            stream_->decoder.forgetParts();
         if (const auto model = parseModelEvent(event.get())) {
             stream_->decoder.setModel(*model, stream_->input.tensors);
             return !stream_->input.source || stream_->decoder.makesPictures() ||
@@ -165,6 +172,8 @@ private:
     {
         if (isPropertiesQuery(query))
             return false;
+        if (isFindingsQuery(query))
+            return passesVideoOn();
         if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS)
             return Element::srcQuery(query);
         if (passesVideoOn())

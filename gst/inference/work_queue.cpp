@@ -106,6 +106,23 @@ bool WorkQueue::drain()
     return !flush_.stop_requested();
 }
 
+void WorkQueue::finishUnlessBlocked()
+{
+    constexpr std::chrono::seconds patience(1);
+    Lock lock(mutex_);
+    ++drains_;
+    notify();
+    // A paused sink holds its frame until the application acts, perhaps on this very error.
+    const auto isOver = [&] { return backlog_.isEmpty() || flush_.stop_requested(); };
+    for (bool isBlocked = false; !isBlocked && !isOver();) {
+        const bool wasPushing = pusher_ != std::thread::id();
+        const uint64_t pushes = pushes_;
+        changed_.wait_for(lock, patience, [&] { return isOver() || pushes_ != pushes; });
+        isBlocked = wasPushing && pushes_ == pushes;
+    }
+    --drains_;
+}
+
 std::stop_token WorkQueue::flushToken()
 {
     const std::scoped_lock lock(mutex_);
@@ -249,6 +266,7 @@ void WorkQueue::pushNext()
     lock.lock();
 
     pusher_ = {};
+    ++pushes_;
     if (!flush.stop_requested()) {
         flow_ = flow.value_or(flow_);
         backlog_.removeFirst();

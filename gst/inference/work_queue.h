@@ -45,6 +45,8 @@ public:
     /// Waits until all has left and the workers are idle, and stops those whose frames have left
     /// without them. False if a flush came first.
     bool drain();
+    /// Waits until all has left, unless downstream takes nothing for a second. For any thread.
+    void finishUnlessBlocked();
     /// After a drain() that a flush cut short: waits until the work has noticed it.
     void awaitWorkers();
     /// Stops when the next flush or deactivation begins.
@@ -95,6 +97,7 @@ private:
     int lanesAtWork_ = 0; // From asking for a turn until giving it back.
     int drains_ = 0;
     bool hasPrerolled_ = false;
+    uint64_t pushes_ = 0;
     std::thread::id pusher_; // Set during a push.
     GstFlowReturn flow_ = GST_FLOW_OK;
     std::vector<std::jthread> workers_;

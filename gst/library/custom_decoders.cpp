@@ -5,6 +5,7 @@
 
 #include <onnxinfer/decoder.h>
 
+#include <map>
 #include <mutex>
 #include <utility>
 

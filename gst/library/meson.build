@@ -4,6 +4,7 @@ library_headers = files(
   'onnxinfer/onnxinfer.h',
   'onnxinfer/outputs.h',
   'onnxinfer/results.h',
+  'onnxinfer/warnings.h',
 )
 install_headers(library_headers, subdir: 'onnxinfer-1.0/onnxinfer')
 
@@ -16,6 +17,7 @@ library_sources = files(
   'outputs.cpp',
   'results_contents.cpp',
   'results_on_frames.cpp',
+  'warnings.cpp',
 )
 library_exports = configure_file(input: 'exports.map.in', output: 'exports.map',
                                  configuration: {'VERSION': meson.project_version()})

@@ -19,7 +19,7 @@ const char *interned(const std::string &text)
 
 OnnxInferObject toPublic(const vision::Object &object)
 {
-    const auto &[model, label, classId, score] = object.kind;
+    const auto &[model, label, classId, score, stage] = object.kind;
     const auto [x, y, w, h] = object.box;
     return {.id = object.id,
             .parent_id = object.parentId.value_or(ONNX_INFER_FRAME),
@@ -175,6 +175,17 @@ gfloat *onnx_infer_results_get_values(OnnxInferResults *results, gint id, gsize 
         const std::span values = results->findings(id).values;
         *length = values.size();
         return static_cast<float *>(g_memdup2(values.data(), values.size_bytes()));
+    });
+}
+
+gchar **onnx_infer_results_get_skipped(OnnxInferResults *results, gint id)
+{
+    return inspecting(__func__, results, [&] {
+        std::vector<const char *> names;
+        for (const std::string &model : results->findings(id).skipped)
+            names.push_back(interned(model));
+        names.push_back(nullptr);
+        return g_strdupv(const_cast<char **>(names.data()));
     });
 }
 

@@ -72,7 +72,7 @@ struct ResultsProbe {
         function(frame, results.get(), userData.get());
         if (results->isChanged) {
             frame = gst_buffer_make_writable(frame);
-            writeResults(frame, clipped(*results), results->bounds());
+            writeResults(frame, clipped(*results), results->bounds(), pad);
         }
     }
 

@@ -50,7 +50,6 @@ Payload outline(std::shared_ptr<const SourceFrame> source, std::span<const Regio
         payload.items.push_back(
             {appendSlots({&type, 1}, size), region.objectId, region.turned, {}, region.rect});
     }
-    requireFrameBufferWithinLimit(size);
     return payload;
 }
 
@@ -102,6 +101,15 @@ vision::InputChoice chooseInputFor(const GstCaps *wanted, const vision::InputSet
     if (!hasModel)
         input.elastic.reset();
     return isQuantised ? input.inSteps(caps.steps) : input;
+}
+
+size_t bytesOfTensors(const SourceFrame &source, std::span<const Region> regions,
+                      const vision::InputChoice &input)
+{
+    size_t size = 0;
+    for (const Region &region : regions)
+        size += inputFor(region, source, input).tensor.type.byteSize();
+    return size;
 }
 
 BufferPtr deferConversion(std::shared_ptr<const SourceFrame> source,
@@ -187,6 +195,8 @@ BufferPtr FrameConverter::convert(std::shared_ptr<const SourceFrame> source,
     if (regions.empty())
         return labelled(BufferPtr(gst_buffer_new()), std::move(payload));
 
+    const Item &last = payload.items.back();
+    requireFrameBufferWithinLimit(last.slots[0].offset + last.byteSize());
     const SourceFrame &frame = *payload.source;
     const auto [picture, visible] = frameWindow(frame.info, frame.buffer.get());
     std::vector<gpu::Crop> crops(regions.size());

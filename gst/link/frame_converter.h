@@ -27,6 +27,9 @@ vision::PictureSize uprightSize(const GstVideoInfo &info, vision::Orientation or
 vision::InputChoice chooseInputFor(const GstCaps *wanted, const vision::InputSettings &settings,
                                    vision::PictureSize picture);
 
+size_t bytesOfTensors(const SourceFrame &source, std::span<const Region> regions,
+                      const vision::InputChoice &input);
+
 /// As FrameConverter::convert(), but with no tensors yet.
 BufferPtr deferConversion(std::shared_ptr<const SourceFrame> source,
                           std::span<const Region> regions, const vision::InputChoice &input);

@@ -3,6 +3,7 @@ gst_link_sources = files(
   'frame_caps.cpp',
   'frame_converter.cpp',
   'frame_copy.cpp',
+  'lost_results.cpp',
   'model_event.cpp',
   'payload.cpp',
   'relay.cpp',

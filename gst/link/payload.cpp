@@ -31,6 +31,11 @@ std::vector<TensorType> Item::types() const
     return types;
 }
 
+size_t Item::byteSize() const
+{
+    return slots.empty() ? 0 : slots.back().offset + slots.back().type.byteSize() - slots[0].offset;
+}
+
 std::vector<Slot> appendSlots(std::span<const TensorType> types, size_t &end)
 {
     std::vector<Slot> slots;
@@ -76,6 +81,13 @@ BufferPtr withoutItems(GstBuffer *tensors)
     return empty;
 }
 
+BufferPtr markedAsPart(BufferPtr tensors)
+{
+    tensors = makeWritable(std::move(tensors));
+    PayloadMeta::ensure(tensors.get()).isPart = true;
+    return tensors;
+}
+
 void keepItems(BufferPtr &tensors, int first, int count)
 {
     if (count == std::ssize(PayloadMeta::find(tensors.get())->items))
@@ -83,9 +95,10 @@ void keepItems(BufferPtr &tensors, int first, int count)
     tensors = makeWritable(std::move(tensors));
     std::vector<Item> &items = PayloadMeta::ensure(tensors.get()).items;
     // A detector lists them by score, which would give another order in each frame.
-    std::ranges::sort(items, {},
-                      [](const Item &item) { return std::pair(item.rect.x, item.rect.y); });
-    std::ranges::rotate(items, items.begin() + first);
+    std::ranges::sort(items, {}, [](const Item &item) {
+        return std::tuple(item.rect.x, item.rect.y, item.objectId);
+    });
+    std::ranges::rotate(items, items.begin() + first % std::ssize(items));
     items.resize(count);
 }
 

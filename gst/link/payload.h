@@ -25,12 +25,14 @@ struct SourceFrame {
     Gpu device;
     /// As ModelSettings has it.
     bool isUntried = false;
+    /// What the model is to look at: objects' ids, or no id for the whole frame.
+    std::vector<std::optional<int>> subjects;
 
     std::shared_ptr<SourceFrame> copy() const
     {
         return std::make_shared<SourceFrame>(SourceFrame{ref(buffer.get()), info, settings,
                                                          orientation, skipped, userSettings,
-                                                         profile, device, isUntried});
+                                                         profile, device, isUntried, subjects});
     }
 
     PlacedFrame placed() const { return {info, buffer.get(), device}; }
@@ -60,6 +62,7 @@ struct Item {
     vision::Rect rect;
 
     std::vector<TensorType> types() const;
+    size_t byteSize() const;
 };
 
 struct Payload {
@@ -71,6 +74,8 @@ struct Payload {
     std::shared_ptr<const vision::InputChoice> recipe;
     /// They have not been made yet, and may never be needed. The items have no mappings.
     bool isDeferred = false;
+    /// More of the frame's items follow in the next buffer.
+    bool isPart = false;
 };
 
 /// Lays tensors back to back from `end`, and moves `end` past them.
@@ -86,6 +91,11 @@ Payload readPayload(GstBuffer *tensors, const TensorCaps &caps);
 
 /// What stands for `tensors` after a model that has not run on them: a buffer without items.
 BufferPtr withoutItems(GstBuffer *tensors);
+
+/// The most that the tensors in one buffer should take, where a frame has many items.
+constexpr size_t kBytesOfPart = size_t{16} << 20;
+
+BufferPtr markedAsPart(BufferPtr tensors);
 
 /// Leaves `count` of the items in its meta: from the `first` from the left, and round again.
 void keepItems(BufferPtr &tensors, int first, int count);

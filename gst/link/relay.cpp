@@ -68,8 +68,7 @@ void answerCapsQuery(GstQuery *query, GstCaps *caps)
 void relayCapsQuery(GstQuery *query, GstPad *tensorPad)
 {
     CapsPtr caps = sourceVideoCaps();
-    const QueryPtr relayed(
-        gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(kCapsQueryName)));
+    const QueryPtr relayed = namedQuery(kCapsQueryName);
     gst_pad_peer_query(tensorPad, relayed.get());
     const CapsPtr far = capsField(relayed.get(), "caps");
     CapsPtr common = far ? intersect(far.get(), caps.get()) : nullptr;
@@ -94,8 +93,7 @@ void relayCapsQuery(GstQuery *query, GstPad *tensorPad)
 
 bool isRelayedCapsQuery(GstQuery *query)
 {
-    return GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM && gst_query_get_structure(query) &&
-           gst_structure_has_name(gst_query_get_structure(query), kCapsQueryName);
+    return isQueryNamed(query, kCapsQueryName);
 }
 
 bool answerRelayedCapsQuery(GstQuery *query, GstPad *videoPad)

@@ -14,19 +14,12 @@ template <typename T>
 T askPeer(GstPad *pad, const char *name, const T &otherwise,
           std::shared_ptr<const void> argument = nullptr)
 {
-    const QueryPtr query(gst_query_new_custom(GST_QUERY_CUSTOM, gst_structure_new_empty(name)));
+    const QueryPtr query = namedQuery(name);
     if (argument)
         setShared(gst_query_writable_structure(query.get()), "argument", std::move(argument));
     gst_pad_peer_query(pad, query.get());
     const auto answer = sharedField(gst_query_get_structure(query.get()), "answer");
     return answer ? *std::static_pointer_cast<const T>(answer) : otherwise;
-}
-
-bool isQueryNamed(GstQuery *query, const char *name)
-{
-    const GstStructure *fields = gst_query_get_structure(query);
-    return GST_QUERY_TYPE(query) == GST_QUERY_CUSTOM && fields &&
-           gst_structure_has_name(fields, name);
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-gst_output_deps = [drawing_dep, library_dep]
+gst_output_deps = [drawing_dep, gst_link_dep, library_dep]
 gst_output_sources = files(
   'capture_time.cpp',
   'frame_timer.cpp',

@@ -5,6 +5,7 @@
 #include "gst/core/any_video.h"
 #include "gst/elements.h"
 #include "gst/library/metas/results_meta.h"
+#include "gst/link/lost_results.h"
 #include "gst/output/capture_time.h"
 
 namespace onnxinfer::gst {
@@ -117,7 +118,7 @@ private:
 
         const auto results = readResults(frame, frameWindow(stream_.info, frame).picture);
         if (!results)
-            warnOnce(kNoResultsWarning);
+            warnOnce(lackOfResults(sinkPad()));
         return vision::toJson(record, results.value_or(vision::Results{}));
     }
 

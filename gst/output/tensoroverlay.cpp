@@ -5,6 +5,7 @@
 #include "gst/core/video.h"
 #include "gst/elements.h"
 #include "gst/library/metas/results_meta.h"
+#include "gst/link/lost_results.h"
 
 namespace onnxinfer::gst {
 namespace {
@@ -30,7 +31,7 @@ private:
         const FrameWindow window = frameWindow(*stream_.info, frame.get());
         auto results = readResults(frame.get(), window.picture);
         if (!results) {
-            warnOnce(kNoResultsWarning);
+            warnOnce(lackOfResults(sinkPad()));
         } else if (drawing::worthDrawing(*results)) {
             frame = makeWritable(std::move(frame));
             const MappedFrame mapped(*stream_.info, frame.get(), GST_MAP_READWRITE);

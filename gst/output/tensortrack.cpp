@@ -5,6 +5,7 @@
 #include "gst/core/any_video.h"
 #include "gst/elements.h"
 #include "gst/library/metas/results_meta.h"
+#include "gst/link/lost_results.h"
 #include "gst/output/frame_timer.h"
 
 namespace onnxinfer::gst {
@@ -38,7 +39,7 @@ private:
         auto results = readResults(frame.get(), picture);
         const bool hadResults = results.has_value();
         if (!results) {
-            warnOnce(kNoResultsWarning);
+            warnOnce(lackOfResults(sinkPad()));
             // Other detectors leave no trace on a frame in which they found nothing.
             results = vision::Results{.inferred = true};
         }
@@ -53,7 +54,7 @@ private:
                                settings_);
         if (hadResults) {
             frame = makeWritable(std::move(frame));
-            writeResults(frame.get(), std::move(*results), picture);
+            writeResults(frame.get(), std::move(*results), picture, srcPad());
         }
         return push(std::move(frame));
     }

@@ -69,7 +69,8 @@ inline auto isBox(float x, float y, float w, float h)
 
 inline auto isKind(const char *label, int classId, float score)
 {
-    return ::testing::FieldsAre("fake", label, classId, ::testing::FloatNear(score, 1e-3f));
+    return ::testing::FieldsAre("fake", label, classId, ::testing::FloatNear(score, 1e-3f),
+                                ::testing::_);
 }
 
 } // namespace onnxinfer::test

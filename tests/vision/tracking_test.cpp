@@ -222,8 +222,10 @@ TEST_F(Tracking, ChildrenAndFindingsFollowThePrediction)
 TEST_F(Tracking, TracksASecondModelOnFramesThatTheFirstSkips)
 {
     Object face = at(500, 500);
-    face.kind.model = "faces";
-    see({at(100, 100), face});
+    Object body = at(100, 100);
+    body.kind.stage = 0;
+    face.kind.stage = 1;
+    see({body, face});
     const std::vector<Object> objects = skip(3, {face});
     ASSERT_EQ(objects.size(), 2);
     EXPECT_EQ(objects[0].trackId, 2);

@@ -3,6 +3,7 @@
 #include "engine/base/error.h"
 
 #include <cmath>
+#include <utility>
 
 namespace onnxinfer::vision {
 namespace {
@@ -43,15 +44,21 @@ void land(Findings findings, const Mapping &mapping, std::optional<int> parentId
     tidy(findings, mapping.region);
 
     into->classes.insert(into->classes.end(), findings.classes.begin(), findings.classes.end());
-    if (!findings.keypoints.empty())
-        into->keypoints = std::move(findings.keypoints);
-    if (findings.text)
-        std::tie(into->text, into->textScore) = std::tie(findings.text, findings.textScore);
-    if (!findings.embedding.empty())
-        into->embedding = std::move(findings.embedding);
     into->values.insert(into->values.end(), findings.values.begin(), findings.values.end());
+    Findings displaced;
+    if (!findings.keypoints.empty())
+        displaced.keypoints = std::exchange(into->keypoints, std::move(findings.keypoints));
+    if (findings.text) {
+        displaced.text = std::exchange(into->text, std::move(findings.text));
+        displaced.textScore = std::exchange(into->textScore, findings.textScore);
+    }
+    if (!findings.embedding.empty())
+        displaced.embedding = std::exchange(into->embedding, std::move(findings.embedding));
     if (findings.mask)
-        into->mask = std::move(findings.mask);
+        displaced.mask = std::exchange(into->mask, std::move(findings.mask));
+    if (!displaced.keypoints.empty() || displaced.text || !displaced.embedding.empty() ||
+        displaced.mask)
+        into->earlier.push_back(std::move(displaced));
 }
 
 } // namespace onnxinfer::vision

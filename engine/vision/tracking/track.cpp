@@ -144,8 +144,10 @@ void Track::remember(const Sighting &sighting)
     for (const Object *descendant : sighting.descendants)
         family_.push_back(*descendant);
     // An embedding measures pixels, and a repeat would pass for a new measurement.
-    for (Object &object : family_)
+    for (Object &object : family_) {
         object.findings.embedding = {};
+        object.findings.earlier = {};
+    }
 }
 
 void Track::predict(const Rect &frame, int &nextId, std::vector<Object> &objects) const

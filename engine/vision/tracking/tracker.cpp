@@ -72,20 +72,20 @@ void Tracker::advance(const Rect &frame, double seconds)
 void Tracker::observe(Results &results, double confidentScore)
 {
     const std::vector<Sighting> sightings = sightingsIn(results.objects, frame_);
-    std::set<std::string_view> models;
+    std::set<int> stagesWithObjects;
     for (const Sighting &sighting : sightings) {
-        models.insert(sighting.object->kind.model);
+        stagesWithObjects.insert(sighting.object->kind.stage);
         sighting.object->trackId.reset();
     }
-    const auto hasLooked = [&](const std::string &model) {
-        // One that was swapped out, or is not ours, has left no note.
-        const auto note = results.lookedAtBy.find(model);
-        return models.contains(model) ||
-               (note != results.lookedAtBy.end() ? note->second : results.inferred);
+    const auto hasLooked = [&](int stage) {
+        // A detector that is not ours leaves no note.
+        return stage >= 0 && stage < std::ssize(results.stages)
+                   ? results.stages[stage].sawWholeFrame
+                   : stagesWithObjects.contains(stage) || results.inferred;
     };
     std::vector<int> sought;
     for (int i = 0; i < std::ssize(tracks_); ++i) {
-        if (hasLooked(tracks_[i].kind().model))
+        if (hasLooked(tracks_[i].kind().stage))
             sought.push_back(i);
     }
 

@@ -156,7 +156,7 @@ private:
         for (size_t i = 0; i < classes.size(); ++i) {
             scores.push_back(classes[i].score);
             labels.push_back(labelQuark(classes[i]));
-            if (i + 1 < classes.size() && classes[i + 1].model == classes[i].model)
+            if (i + 1 < classes.size() && classes[i + 1].sharesStageWith(classes[i]))
                 continue;
             if (Entry entry{}; gst_analytics_relation_meta_add_cls_mtd(
                     meta_, scores.size(), scores.data(), labels.data(), &entry))

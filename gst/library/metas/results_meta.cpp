@@ -16,15 +16,9 @@ struct StoredResults {
     vision::Rect picture;
     std::vector<RegionClaim> regions;
     AnalyticsRecord analytics;
-    /// After scaling, until the frame has been filled and can be looked at.
-    std::optional<ScalerBorders> possibleBorders;
-
-    void settleBorders(GstBuffer *frame)
-    {
-        if (possibleBorders && hasBorders(frame, *possibleBorders))
-            fit(picture.width, picture.height, possibleBorders->inner);
-        possibleBorders.reset();
-    }
+    /// Where to look for the scalers that the frame meets.
+    WeakPad pad;
+    bool isDisplaced = false;
 
     /// Moves the results from a picture of this size into `place`.
     void fit(int width, int height, const vision::Rect &place)
@@ -44,15 +38,15 @@ struct ResultsTraits {
     static constexpr const char *kTags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
                                             GST_META_TAG_VIDEO_ORIENTATION_STR, nullptr};
 
-    static bool transform(Value &value, GstBuffer *source, GQuark type, void *data)
+    static bool transform(Value &value, GstBuffer * /*source*/, GQuark type, void *data)
     {
-        value.settleBorders(source);
         if (!GST_VIDEO_META_TRANSFORM_IS_SCALE(type))
             return GST_META_TRANSFORM_IS_COPY(type);
         const auto &[from, to] = *static_cast<GstVideoMetaTransform *>(data);
         value.picture = {0, 0, to->width, to->height};
-        value.fit(from->width, from->height, value.picture);
-        value.possibleBorders = bordersFor(*from, *to);
+        const auto place = placeAfterScaling(*from, *to, value.pad);
+        value.isDisplaced |= !place;
+        value.fit(from->width, from->height, place.value_or(value.picture));
         return true;
     }
 };
@@ -122,7 +116,8 @@ std::optional<std::vector<ForeignObject>> foreignObjects(GstBuffer *frame,
 
 } // namespace
 
-void writeResults(GstBuffer *frame, vision::Results results, const vision::Rect &picture)
+void writeResults(GstBuffer *frame, vision::Results results, const vision::Rect &picture,
+                  GstPad *pad)
 {
     StoredResults &stored = ResultsMeta::ensure(frame);
     const auto foreign = foreignObjects(frame, stored);
@@ -140,7 +135,9 @@ void writeResults(GstBuffer *frame, vision::Results results, const vision::Rect 
     writeRegions(frame, results, picture, stored.analytics.detections, stored.regions);
     stored.results = std::move(results);
     stored.picture = picture;
-    stored.possibleBorders.reset();
+    stored.isDisplaced = false;
+    if (pad)
+        stored.pad = WeakPad(pad);
 }
 
 std::optional<vision::Results> readResults(GstBuffer *frame, const vision::Rect &picture)
@@ -151,7 +148,10 @@ std::optional<vision::Results> readResults(GstBuffer *frame, const vision::Rect 
     if (!stored && !foreign)
         return std::nullopt;
 
-    copy.settleBorders(frame);
+    require(!copy.isDisplaced,
+            "a scaler in another pipeline has changed the picture's shape, and whether it added "
+            "borders is not known, so the results have no place; keep the shape, or scale before "
+            "tensorconvert");
     if (const vision::Rect &before = copy.picture; before != picture) {
         crop(copy.results,
              {picture.x - before.x, picture.y - before.y, picture.width, picture.height});

@@ -9,21 +9,18 @@
 namespace onnxinfer::gst {
 
 /// `picture` is the frame's, as in FrameWindow, and the results count in it. `frame` is writable.
-/// It brings the standard metas up to date too.
+/// It brings the standard metas up to date too. `pad` is one that the frame is about to pass.
 ONNXINFER_FOR_PLUGIN void writeResults(GstBuffer *frame, vision::Results results,
-                                       const vision::Rect &picture);
+                                       const vision::Rect &picture, GstPad *pad = nullptr);
 
 /// The results as they count in `picture`, which a crop may have changed since they were written.
 /// Other detectors' boxes are among them, without a model's name. Nothing when neither a
-/// tensordecode nor one of those has seen the frame.
+/// tensordecode nor one of those has seen the frame. Throws if a scaler has left their place
+/// unknown.
 ONNXINFER_FOR_PLUGIN std::optional<vision::Results> readResults(GstBuffer *frame,
                                                                 const vision::Rect &picture);
 
 /// The picture that the results were written for, or were scaled to, if there are any of ours.
 std::optional<vision::Rect> pictureOfResults(GstBuffer *frame);
-
-constexpr const char *kNoResultsWarning =
-    "a frame came without results; put tensordecode before this element, and elements that drop "
-    "metadata (videoflip, videocrop, compositor) after it";
 
 } // namespace onnxinfer::gst

@@ -108,10 +108,10 @@ void writeFindings(RegionMeta *region, const vision::Object &object)
         addParameter(region, "object_id", "id", G_TYPE_INT, int(*object.trackId & G_MAXINT));
 
     const vision::Findings &findings = object.findings;
-    std::set<std::string> models;
+    std::set<std::pair<std::string, int>> stages;
     for (const vision::Classification &kind : without(findings.classes, written.findings.classes)) {
         // Readers expect one parameter from each classifier: its best class.
-        if (!models.insert(kind.model).second)
+        if (!stages.emplace(kind.model, kind.stage).second)
             continue;
         GstStructure *parameter =
             addParameter(region, "classification", "confidence", G_TYPE_DOUBLE, double{kind.score},

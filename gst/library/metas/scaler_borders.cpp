@@ -1,61 +1,87 @@
 #include "gst/library/metas/scaler_borders.h"
 
-#include "gst/core/video.h"
+#include "gst/core/neighbours.h"
 
 #include <algorithm>
-#include <vector>
+#include <set>
 
 namespace onnxinfer::gst {
+namespace {
 
-std::optional<ScalerBorders> bordersFor(const GstVideoInfo &from, const GstVideoInfo &to)
+/// The largest part of `to` that has the shape of `from`.
+vision::Rect partOfSameShape(const GstVideoInfo &from, const GstVideoInfo &to)
 {
     // The picture's width over its height, in the pixels of `to`.
     const uint64_t across = uint64_t(from.width) * from.par_n * to.par_d;
     const uint64_t down = uint64_t(from.height) * from.par_d * to.par_n;
     if (across == 0 || down == 0)
-        return std::nullopt;
+        return {0, 0, to.width, to.height};
     const auto height =
         int(std::min<uint64_t>(gst_util_uint64_scale(to.width, down, across), to.height));
     const auto width =
         int(std::min<uint64_t>(gst_util_uint64_scale(to.height, across, down), to.width));
-    if (width == to.width && height == to.height)
-        return std::nullopt;
-    return ScalerBorders{to, {(to.width - width) / 2, (to.height - height) / 2, width, height}};
+    return {(to.width - width) / 2, (to.height - height) / 2, width, height};
 }
 
-bool hasBorders(GstBuffer *frame, const ScalerBorders &borders)
+bool carries(GstPad *pad, const GstVideoInfo &video)
 {
-    constexpr int kRowsSampled = 8;
-    constexpr int kStudioBlack = 16;
-    const auto &[info, inner] = borders;
-    const GstVideoFormatInfo *format = info.finfo;
-    MappedFrame mapped(info, frame, GST_MAP_READ);
+    const CapsPtr caps(pad ? gst_pad_get_current_caps(pad) : nullptr);
+    GstVideoInfo own;
+    return caps && gst_structure_has_name(gst_caps_get_structure(caps.get(), 0), "video/x-raw") &&
+           gst_video_info_from_caps(&own, caps.get()) && own.width == video.width &&
+           own.height == video.height && own.par_n == video.par_n && own.par_d == video.par_d;
+}
 
-    // Unpacked, a pixel is AYUV or ARGB, of bytes or of words. Some formats write whole groups.
-    const bool words = gst_video_format_get_info(format->unpack_format)->bits > 8;
-    std::vector<uint16_t> row(4 * size_t(info.width + 16));
-    const auto level = [&](int x, int component) -> int {
-        const size_t index = 4 * size_t(x) + component;
-        return words ? row[index] >> 8 : reinterpret_cast<const uint8_t *>(row.data())[index];
-    };
-    const bool rgb = GST_VIDEO_INFO_IS_RGB(&info);
+bool addsBorders(GstElement *scaler)
+{
+    const GParamSpec *spec =
+        g_object_class_find_property(G_OBJECT_GET_CLASS(scaler), "add-borders");
+    gboolean adds = FALSE;
+    if (spec && spec->value_type == G_TYPE_BOOLEAN)
+        g_object_get(scaler, spec->name, &adds, nullptr);
+    return adds != FALSE;
+}
 
-    int64_t outside = 0, black = 0;
-    for (int i = 0; i < kRowsSampled; ++i) {
-        const int y = i * (info.height - 1) / (kRowsSampled - 1);
-        format->unpack_func(format, GST_VIDEO_PACK_FLAG_NONE, row.data(), mapped.get()->data,
-                            mapped.get()->info.stride, 0, y, info.width);
-        for (int x = 0; x < info.width; ++x) {
-            if (x >= inner.x && x < inner.x + inner.width && y >= inner.y &&
-                y < inner.y + inner.height)
-                continue;
-            ++outside;
-            black +=
-                rgb ? level(x, 1) + level(x, 2) + level(x, 3) == 0 : level(x, 1) <= kStudioBlack;
-        }
+} // namespace
+
+WeakPad::WeakPad(GstPad *pad)
+    : reference_(new GWeakRef(), [](GWeakRef *reference) {
+          g_weak_ref_clear(reference);
+          delete reference;
+      })
+{
+    g_weak_ref_init(reference_.get(), pad);
+}
+
+ObjectPtr<GstPad> WeakPad::lock() const
+{
+    return ObjectPtr<GstPad>(reference_ ? GST_PAD(g_weak_ref_get(reference_.get())) : nullptr);
+}
+
+std::optional<vision::Rect> placeAfterScaling(const GstVideoInfo &from, const GstVideoInfo &to,
+                                              const WeakPad &pad)
+{
+    const vision::Rect whole{0, 0, to.width, to.height};
+    const vision::Rect inner = partOfSameShape(from, to);
+    if (inner == whole)
+        return whole;
+
+    std::set<bool> answers;
+    if (const ObjectPtr<GstPad> start = pad.lock()) {
+        walk(start.get(), [&](const Neighbour &later) {
+            const ObjectPtr<GstPad> output(gst_element_get_static_pad(later.element, "src"));
+            const bool isScaler =
+                !GST_IS_BIN(later.element) && carries(later.pad, from) && carries(output.get(), to);
+            if (isScaler)
+                answers.insert(addsBorders(later.element));
+            return isScaler;
+        });
     }
-    // An overlay may have drawn on them.
-    return 4 * black >= 3 * outside;
+    if (answers.size() == 1)
+        return answers.contains(true) ? inner : whole;
+    // Sizes that were only rounded leave a border of a pixel at most.
+    const bool isSlight = to.width - inner.width <= 2 && to.height - inner.height <= 2;
+    return isSlight ? std::optional(whole) : std::nullopt;
 }
 
 } // namespace onnxinfer::gst

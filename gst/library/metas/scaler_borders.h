@@ -1,7 +1,8 @@
-// The borders that videoscale adds to keep a picture's shape. It does not tell metas about them.
+// The borders that a scaler adds to keep a picture's shape. It does not tell metas about them.
 #pragma once
 
 #include "engine/vision/geometry.h"
+#include "gst/core/handles.h"
 
 #include <gst/video/video.h>
 
@@ -9,16 +10,22 @@
 
 namespace onnxinfer::gst {
 
-struct ScalerBorders {
-    GstVideoInfo info;
-    /// Where the picture lies between them.
-    vision::Rect inner;
+/// A frame may outlive its pipeline.
+class WeakPad {
+public:
+    WeakPad() = default;
+    explicit WeakPad(GstPad *pad);
+
+    /// Null once it has gone.
+    ObjectPtr<GstPad> lock() const;
+
+private:
+    std::shared_ptr<GWeakRef> reference_;
 };
 
-/// Those that would keep the shape. Nothing if scaling keeps it anyway.
-std::optional<ScalerBorders> bordersFor(const GstVideoInfo &from, const GstVideoInfo &to);
-
-/// Whether a scaled frame has them. A scaler may stretch instead, and only the pixels show which.
-bool hasBorders(GstBuffer *frame, const ScalerBorders &borders);
+/// Where the picture lies in a frame that is being scaled, somewhere after `pad`. Nothing if that
+/// depends on a scaler which is not to be found.
+std::optional<vision::Rect> placeAfterScaling(const GstVideoInfo &from, const GstVideoInfo &to,
+                                              const WeakPad &pad);
 
 } // namespace onnxinfer::gst

@@ -4,3 +4,4 @@
 #include <onnxinfer/decoder.h>
 #include <onnxinfer/outputs.h>
 #include <onnxinfer/results.h>
+#include <onnxinfer/warnings.h>

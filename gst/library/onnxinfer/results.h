@@ -175,6 +175,14 @@ ONNX_INFER_API gfloat *onnx_infer_results_get_embedding(OnnxInferResults *result
                                                         gsize *length);
 
 /**
+ * onnx_infer_results_get_skipped:
+ * @id: an object's, or %ONNX_INFER_FRAME
+ *
+ * Returns: (transfer full) (array zero-terminated=1): the later models that had no time for it
+ */
+ONNX_INFER_API gchar **onnx_infer_results_get_skipped(OnnxInferResults *results, gint id);
+
+/**
  * onnx_infer_results_get_values:
  * @id: an object's, or %ONNX_INFER_FRAME
  * @length: (out): 0 if there are none

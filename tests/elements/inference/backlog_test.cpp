@@ -72,6 +72,26 @@ TEST_F(Paced, TheModelTakesTheNewestFrame)
     EXPECT_FALSE(backlog.isTooSlow());
 }
 
+TEST_F(Paced, ACrowdedFrameRunsInPartsThatWaitToBeTaken)
+{
+    backlog.add({.buffer = BufferPtr(gst_buffer_new()),
+                 .items = 10,
+                 .arrival = now,
+                 .deadline = now + 450ms,
+                 .itemsPerPart = 3});
+    EXPECT_THAT(runCrops(0), FieldsAre(0, 3));
+    // A newer frame does not take the place of one that has begun.
+    EXPECT_THAT(runCrops(1), FieldsAre(3, 3));
+    EXPECT_THAT(runCrops(0), FieldsAre(0, 1));
+    EXPECT_THAT(runCrops(0), FieldsAre(0, 0));
+    backlog.removeFirst();
+    backlog.removeFirst();
+    EXPECT_THAT(runCrops(0), FieldsAre(6, 3));
+    // Its time is up.
+    EXPECT_THAT(runCrops(0), FieldsAre(0, 0));
+    EXPECT_TRUE(takeStates().starts_with("IL"));
+}
+
 TEST_F(Paced, AQuickModelSkipsNothingOfABurst)
 {
     arrive();

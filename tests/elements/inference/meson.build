@@ -19,8 +19,10 @@ inference_test_sources = files(
   'exports_test.cpp',
   'lanes_test.cpp',
   'link_test.cpp',
+  'orientation_test.cpp',
   'settings_test.cpp',
   'signals_test.cpp',
+  'stages_test.cpp',
   'stream_test.cpp',
   'trial_test.cpp',
 )
