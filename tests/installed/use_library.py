@@ -16,8 +16,10 @@ def start(decoding):
 
 def first_sample(pipeline):
     pipeline.set_state(Gst.State.PLAYING)
-    sample = pipeline.get_by_name("out").pull_sample()
-    error = pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR)
+    sample = error = None
+    while not sample and not error:
+        sample = pipeline.get_by_name("out").try_pull_sample(50 * Gst.MSECOND)
+        error = pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR)
     pipeline.set_state(Gst.State.NULL)
     return sample or error.parse_error().gerror.message
 
@@ -65,3 +67,11 @@ for end in ("tensordecode decoder=raw", "identity"):
 
 OnnxInfer.register_decoder("refusing", refuse)
 assert "too few rows" in first_sample(start("tensordecode custom-decoder=refusing"))
+
+assert found.get_skipped(OnnxInfer.FRAME) == []
+lacking = Gst.parse_launch("videotestsrc num-buffers=1 ! tensorjson ! fakesink")
+lacking.set_state(Gst.State.PLAYING)
+message = lacking.get_bus().timed_pop_filtered(Gst.CLOCK_TIME_NONE, Gst.MessageType.WARNING)
+lacking.set_state(Gst.State.NULL)
+warning, _ = message.parse_warning()
+assert warning.matches(OnnxInfer.warning_quark(), OnnxInfer.Warning.NO_RESULTS)
