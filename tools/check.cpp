@@ -123,7 +123,8 @@ void draftModelInfo(Json &report, const Model &model, const Settings &settings)
     if (const auto present = vision::findModelInfo(model.file()))
         fail("'{}' is there already; edit it, or move it away to draft another", present->string());
     const std::string file = model.file().string() + ".modelinfo";
-    writeFile(file, vision::writeModelInfo(model.inputs(), model.outputs(), settings));
+    writeFile(file,
+              vision::writeModelInfo(model.file(), model.inputs(), model.outputs(), settings));
     report["modelinfo"] = file;
 }
 

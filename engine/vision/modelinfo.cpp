@@ -116,6 +116,11 @@ Settings sizeStatedBy(const Group &input, std::string_view source)
     return {fmt::format("width={} height={}", image->width(), image->height()), source};
 }
 
+bool raisesLimit(const Setting &setting, const Settings &settings)
+{
+    return setting.limit && settings.inForce<int>(setting) > setting.usual;
+}
+
 void addOwnGroup(const Group &own, const std::filesystem::path &file, Settings &settings)
 {
     for (const auto &[key, entry] : own) {
@@ -212,7 +217,7 @@ ModelProfile readModelInfoBeside(const std::filesystem::path &model)
     ModelProfile profile = readModelInfo(*file);
     for (const auto &[name, entry] : profile.settings.entries()) {
         const Setting &setting = *findSetting(name);
-        if (setting.limit && profile.settings.inForce<int>(setting) > setting.usual)
+        if (raisesLimit(setting, profile.settings))
             distrust(fmt::format("raises {} above {:.0f}", name, setting.usual));
         if (setting.namesFile(entry.text))
             requireInside(fmt::format("has a {}", name), entry.text);
@@ -224,12 +229,13 @@ ModelProfile readModelInfoBeside(const std::filesystem::path &model)
     return profile;
 }
 
-std::string writeModelInfo(std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs,
-                           const Settings &settings)
+std::string writeModelInfo(const std::filesystem::path &model, std::span<const TensorInfo> inputs,
+                           std::span<const TensorInfo> outputs, const Settings &settings)
 {
     const KeyFile file(g_key_file_new());
     g_key_file_set_value(file.get(), "modelinfo", "version", "1.0");
     std::string guesses;
+    std::string untrusted;
     for (const Setting &setting : kSettings) {
         if (!setting.isModelInfoKey || !settings.has(setting))
             continue;
@@ -240,20 +246,33 @@ std::string writeModelInfo(std::span<const TensorInfo> inputs, std::span<const T
             guesses += fmt::format("\n{}={}", key, stated);
             continue;
         }
-        // It would count from the file's folder.
-        const std::string text =
-            setting.namesFile(stated) ? std::filesystem::absolute(stated).string() : stated;
+        const bool isPath = setting.namesFile(stated);
+        if (raisesLimit(setting, settings) || (isPath && !liesWithModel(model, stated))) {
+            untrusted += fmt::format("\n{}={}", key,
+                                     isPath ? std::filesystem::absolute(stated).string() : stated);
+            continue;
+        }
+        const auto folder = absolute(model).parent_path().lexically_normal();
+        const std::string text = isPath ? std::filesystem::absolute(stated)
+                                              .lexically_normal()
+                                              .lexically_proximate(folder)
+                                              .string()
+                                        : stated;
         g_key_file_set_value(file.get(), kOwnGroup, key.c_str(), text.c_str());
         g_key_file_set_comment(file.get(), kOwnGroup, key.c_str(), (" From " + source).c_str(),
                                nullptr);
     }
-    // As keys, they would pass for statements.
-    if (!guesses.empty()) {
-        const std::string text =
-            " These are only the likeliest. Once you know them, put them under [onnxinfer]:" +
-            guesses;
+    // As keys, guesses would pass for statements.
+    if (!guesses.empty())
+        guesses.insert(
+            0, " These are only the likeliest. Once you know them, put them under [onnxinfer]:");
+    if (!untrusted.empty())
+        untrusted.insert(0,
+                         " Only a file that you name in the property modelinfo may state these:");
+    if (const std::string text =
+            guesses + (guesses.empty() || untrusted.empty() ? "" : "\n") + untrusted;
+        !text.empty())
         g_key_file_set_comment(file.get(), nullptr, nullptr, text.c_str(), nullptr);
-    }
     for (const auto &[direction, tensors] : {std::pair{"input", inputs}, {"output", outputs}}) {
         for (const auto &[name, type] : tensors) {
             const auto spoilsHeading = [](char c) {

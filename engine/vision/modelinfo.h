@@ -20,8 +20,9 @@ ModelProfile readModelInfo(const std::filesystem::path &file);
 /// also throws if it raises a limit or reaches outside the model's folder.
 ModelProfile readModelInfoBeside(const std::filesystem::path &model);
 
-/// The text of a file that states `settings`, each with its source in a comment.
-std::string writeModelInfo(std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs,
-                           const Settings &settings);
+/// The text of a file beside `model` that states `settings`, each with its source in a comment.
+/// Guesses, and what such a file may not state, are only comments.
+std::string writeModelInfo(const std::filesystem::path &model, std::span<const TensorInfo> inputs,
+                           std::span<const TensorInfo> outputs, const Settings &settings);
 
 } // namespace onnxinfer::vision

@@ -6,6 +6,7 @@
 #include "engine/runtime/turns.h"
 #include "gst/core/handles.h"
 
+#include <algorithm>
 #include <deque>
 #include <optional>
 #include <utility>
@@ -103,6 +104,12 @@ public:
     void finish(Run &run, bool memoryToSpare, Clock::time_point now);
 
     bool isEmpty() const { return entries_.empty(); }
+    /// Null if it is empty.
+    std::shared_ptr<const Entry> newest() const { return isEmpty() ? nullptr : entries_.back(); }
+    bool holds(const std::shared_ptr<const Entry> &entry) const
+    {
+        return std::ranges::any_of(entries_, [&](const auto &own) { return own == entry; });
+    }
     /// These two need an entry.
     Entry &first() { return *entries_.front(); }
     void removeFirst() { entries_.pop_front(); }

@@ -241,7 +241,7 @@ private:
         }
         if (isRequestToFinish(query)) {
             queue_.finishUnlessBlocked();
-            return Element::sinkQuery(query);
+            return true;
         }
         if (isInputGpuQuery(query)) {
             answerInputGpu(query, offer_.chooseInputGpu(gpuOfFrames(query)));

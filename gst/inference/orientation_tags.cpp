@@ -18,18 +18,6 @@ EventPtr streamTagsOn(GstPad *pad)
     return nullptr;
 }
 
-/// `tagEvent` may be null.
-EventPtr retagged(GstEvent *tagEvent, Orientation orientation)
-{
-    constexpr const char *names[] = {"rotate-0",        "rotate-90",     "rotate-180",
-                                     "rotate-270",      "flip-rotate-0", "flip-rotate-180",
-                                     "flip-rotate-270", "flip-rotate-90"};
-    GstTagList *tags = tagEvent ? gst_tag_list_copy(tagsOf(tagEvent)) : gst_tag_list_new_empty();
-    gst_tag_list_add(tags, GST_TAG_MERGE_REPLACE, GST_TAG_IMAGE_ORIENTATION,
-                     names[size_t(orientation)], nullptr);
-    return EventPtr(gst_event_new_tag(tags));
-}
-
 /// Nothing unless it is an element such as videoflip.
 std::optional<GstVideoOrientationMethod> directionOf(GstElement *element)
 {
@@ -42,7 +30,33 @@ std::optional<GstVideoOrientationMethod> directionOf(GstElement *element)
     return method;
 }
 
+/// It has dealt with the tag and the turns before it.
+bool endsStage(GstElement *element)
+{
+    return factoryNameOf(element) == "tensordecode";
+}
+
+bool isOriginOf(Orientation tagged, GstElement *element)
+{
+    if (factoryNameOf(element) != "taginject")
+        return false;
+    const EventPtr given =
+        streamTagsOn(ObjectPtr<GstPad>(gst_element_get_static_pad(element, "sink")).get());
+    return !given || orientationTag(given.get()) != tagged;
+}
+
 } // namespace
+
+EventPtr retagged(GstEvent *tagEvent, Orientation orientation)
+{
+    constexpr const char *names[] = {"rotate-0",        "rotate-90",     "rotate-180",
+                                     "rotate-270",      "flip-rotate-0", "flip-rotate-180",
+                                     "flip-rotate-270", "flip-rotate-90"};
+    GstTagList *tags = tagEvent ? gst_tag_list_copy(tagsOf(tagEvent)) : gst_tag_list_new_empty();
+    gst_tag_list_add(tags, GST_TAG_MERGE_REPLACE, GST_TAG_IMAGE_ORIENTATION,
+                     names[size_t(orientation)], nullptr);
+    return EventPtr(gst_event_new_tag(tags));
+}
 
 void tagWith(GstPad *srcPad, Orientation orientation)
 {
@@ -51,17 +65,14 @@ void tagWith(GstPad *srcPad, Orientation orientation)
         gst_pad_push_event(srcPad, retagged(current.get(), orientation).release());
 }
 
-EventPtr withRemainingTurn(EventPtr tagEvent, GstPad *sinkPad)
+Orientation remainingTurn(Orientation tagged, GstPad *sinkPad)
 {
-    const Orientation tagged = orientationTag(tagEvent.get()).value_or(Orientation::Identity);
     if (tagged == Orientation::Identity)
-        return tagEvent;
+        return tagged;
     Orientation done = Orientation::Identity;
     bool isUpright = false;
     walk(sinkPad, [&](const Neighbour &earlier) {
-        // An earlier stage has dealt with what lies before it, and an added tag with all there was.
-        const std::string_view factory = factoryNameOf(earlier.element);
-        if (factory == "tensordecode" || factory == "taginject" || isUpright)
+        if (isUpright || endsStage(earlier.element) || isOriginOf(tagged, earlier.element))
             return true;
         const auto direction = directionOf(earlier.element);
         isUpright = direction == GST_VIDEO_ORIENTATION_AUTO;
@@ -70,9 +81,26 @@ EventPtr withRemainingTurn(EventPtr tagEvent, GstPad *sinkPad)
         return isUpright;
     });
     // A turn after the picture was upright is meant to be seen.
-    const Orientation remaining =
-        isUpright ? Orientation::Identity : combined(inverse(done), tagged);
-    return remaining == tagged ? std::move(tagEvent) : retagged(tagEvent.get(), remaining);
+    return isUpright ? Orientation::Identity : combined(inverse(done), tagged);
+}
+
+void requireNoTagLost(GstPad *sinkPad)
+{
+    walk(sinkPad, [](const Neighbour &earlier) {
+        const auto direction = directionOf(earlier.element);
+        if (endsStage(earlier.element) ||
+            direction.value_or(GST_VIDEO_ORIENTATION_IDENTITY) != GST_VIDEO_ORIENTATION_IDENTITY)
+            return true;
+        const EventPtr tags = streamTagsOn(earlier.pad);
+        const auto tagged = tags ? orientationTag(tags.get()) : std::nullopt;
+        if (tagged.value_or(Orientation::Identity) != Orientation::Identity &&
+            !earlier.between.empty()) {
+            fail("the picture needs turning, but {0} drops the tag that says so; put videoflip "
+                 "video-direction=auto before {0}, or set video-direction on tensorconvert",
+                 StringPtr(gst_element_get_name(earlier.between.back())).get());
+        }
+        return tagged.has_value();
+    });
 }
 
 } // namespace onnxinfer::gst

@@ -6,8 +6,8 @@
 #include "gst/elements.h"
 #include "gst/gpu/vulkan_frames.h"
 #include "gst/inference/convert_settings.h"
+#include "gst/inference/exif_watch.h"
 #include "gst/inference/frame_selector.h"
-#include "gst/inference/jpeg_orientation.h"
 #include "gst/inference/label_filter.h"
 #include "gst/inference/orientation_tags.h"
 #include "gst/link/frame_caps.h"
@@ -71,6 +71,8 @@ private:
         Gpu framesGpu;
         GstSegment segment;
         vision::Orientation tag = vision::Orientation::Identity;
+        /// Whether one has come, or is known not to be missing.
+        bool hasTag = false;
         vision::InputChoice input;
         bool negotiated = false;
         /// Whether it is known that no earlier stage's results get lost on their way here.
@@ -92,7 +94,7 @@ private:
     void start() override
     {
         stream_ = std::make_unique<Stream>();
-        tagJpegOrientations(element());
+        watchExif(element());
         properties().takeChanged();
         stream_->settings = readConvertSettings(properties().asSettings(), {});
     }
@@ -106,6 +108,7 @@ private:
             stream.videoCaps != nullptr,
             "data came without caps; put decodebin before tensorconvert, or set the source's caps");
         adoptProperties();
+        followOrientation(frame.get());
         const bool isRelinked = gst_pad_check_reconfigure(srcPad());
         if ((isRelinked || !stream.negotiated) && !negotiate())
             return GST_FLOW_FLUSHING;
@@ -147,6 +150,7 @@ private:
         switch (GST_EVENT_TYPE(event.get())) {
         case GST_EVENT_STREAM_START:
             setTag(vision::Orientation::Identity);
+            stream_->hasTag = false;
             stream_->selector = {};
             break;
         case GST_EVENT_FLUSH_STOP: stream_->selector = {}; break;
@@ -159,8 +163,12 @@ private:
             return negotiate();
         case GST_EVENT_SEGMENT: gst_event_copy_segment(event.get(), &stream_->segment); break;
         case GST_EVENT_TAG:
-            event = withRemainingTurn(std::move(event), sinkPad());
-            setTag(orientationTag(event.get()).value_or(stream_->tag));
+            if (const auto tagged = orientationTag(event.get())) {
+                setTag(remainingTurn(*tagged, sinkPad()));
+                if (stream_->tag != tagged)
+                    event = retagged(event.get(), stream_->tag);
+                stream_->hasTag = true;
+            }
             break;
         default: break;
         }
@@ -208,6 +216,18 @@ private:
         return stream_->settings.orientation.value_or(stream_->tag);
     }
 
+    void followOrientation(GstBuffer *frame)
+    {
+        // An earlier stage has done this, and sent the tag.
+        if (const auto exif = exifOrientationOf(frame);
+            exif && !readResults(frame, frameWindow(stream_->info, frame).picture)) {
+            setTag(remainingTurn(*exif, sinkPad()));
+            tagWith(srcPad(), stream_->tag);
+        } else if (!std::exchange(stream_->hasTag, true) && !stream_->settings.orientation) {
+            requireNoTagLost(sinkPad());
+        }
+    }
+
     void setTag(vision::Orientation tag)
     {
         // A tensor of free size turns with the picture.
@@ -226,8 +246,13 @@ private:
         const GstVideoInfo &info = stream_->info;
         if (GST_CLOCK_TIME_IS_VALID(time))
             return stream_->lastTime = time;
-        if (info.fps_n <= 0)
+        if (info.fps_n <= 0) {
+            if (stream_->settings.rate.numerator > 0 && !isUpstreamLive().value_or(true))
+                warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED,
+                          "frames have neither timestamps nor a frame rate, so inference-rate goes "
+                          "by the clock; set a framerate in the caps, or use inference-interval"});
             return gst_util_get_timestamp();
+        }
         return stream_->lastTime += gst_util_uint64_scale_int(GST_SECOND, info.fps_d, info.fps_n);
     }
 
@@ -281,7 +306,7 @@ private:
                 warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED,
                           "region-margin has no effect; set region=objects too"});
             if (!std::exchange(stream_->isWayClear, true) && !source.results())
-                requireNoneLost(sinkPad(), Loss::UnlessDrawn);
+                requireNoneLostBetween(sinkPad(), srcPad());
             return std::vector<Region>{{visible}};
         }
         const auto results = source.results();

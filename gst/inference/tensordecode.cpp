@@ -173,7 +173,8 @@ private:
         if (isPropertiesQuery(query))
             return false;
         if (isFindingsQuery(query))
-            return passesVideoOn();
+            return passesVideoOn() &&
+                   properties().asSettings().text("decoder") != vision::kRawDecoder;
         if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS)
             return Element::srcQuery(query);
         if (passesVideoOn())

@@ -2,21 +2,55 @@
 
 #include "gst/core/neighbours.h"
 
+#include <thread>
+
 namespace onnxinfer::gst {
 namespace {
 
 constexpr const char *kFinishQuery = "onnxinfer-finish";
 
-/// Each passes the query on to the stages after it.
+/// Until it has handed on all that it holds, or has got no emptier for a second.
+void awaitQueue(GstElement *queue)
+{
+    using namespace std::chrono_literals;
+    using Clock = std::chrono::steady_clock;
+    const ObjectPtr<GstPad> output(gst_element_get_static_pad(queue, "src"));
+    const ObjectPtr<GstPad> next(gst_pad_get_peer(output.get()));
+    guint fewest = G_MAXUINT;
+    for (auto deadline = Clock::now() + 1s; next && Clock::now() < deadline;) {
+        std::this_thread::sleep_for(2ms);
+        guint held = 0;
+        g_object_get(queue, "current-level-buffers", &held, nullptr);
+        if (fewest == 0 && GST_PAD_STREAM_TRYLOCK(next.get())) {
+            GST_PAD_STREAM_UNLOCK(next.get());
+            return;
+        }
+        if (held < fewest)
+            std::tie(fewest, deadline) = std::pair(held, Clock::now() + 1s);
+    }
+}
+
 void finishStagesAfter(GstElement *source) noexcept
 try {
+    // In the order that frames pass them.
+    std::vector<ObjectPtr<GstElement>> holders;
+    bool hasStage = false;
     for (const auto &pad : collect<GstPad>(gst_element_iterate_src_pads(source))) {
-        walk(pad.get(), [](const Neighbour &later) {
-            const bool isStage = factoryNameOf(later.element) == "onnxinfer";
-            if (isStage)
-                gst_pad_query(later.pad, namedQuery(kFinishQuery).get());
-            return isStage;
+        walk(pad.get(), [&](const Neighbour &later) {
+            const std::string_view factory = factoryNameOf(later.element);
+            hasStage |= factory == "onnxinfer";
+            if (factory == "onnxinfer" || factory == "queue")
+                holders.emplace_back(GST_ELEMENT(gst_object_ref(later.element)));
+            return false;
         });
+    }
+    for (size_t i = 0; hasStage && i < holders.size(); ++i) {
+        GstElement *holder = holders[i].get();
+        if (factoryNameOf(holder) == "queue")
+            awaitQueue(holder);
+        else
+            gst_pad_query(ObjectPtr<GstPad>(gst_element_get_static_pad(holder, "sink")).get(),
+                          namedQuery(kFinishQuery).get());
     }
 } catch (const std::bad_alloc &) {
     GST_WARNING_OBJECT(source, "no memory to look for frames in flight");

@@ -113,7 +113,8 @@ void WorkQueue::finishUnlessBlocked()
     ++drains_;
     notify();
     // A paused sink holds its frame until the application acts, perhaps on this very error.
-    const auto isOver = [&] { return backlog_.isEmpty() || flush_.stop_requested(); };
+    const auto last = backlog_.newest();
+    const auto isOver = [&] { return !backlog_.holds(last) || flush_.stop_requested(); };
     for (bool isBlocked = false; !isBlocked && !isOver();) {
         const bool wasPushing = pusher_ != std::thread::id();
         const uint64_t pushes = pushes_;

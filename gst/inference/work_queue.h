@@ -45,7 +45,8 @@ public:
     /// Waits until all has left and the workers are idle, and stops those whose frames have left
     /// without them. False if a flush came first.
     bool drain();
-    /// Waits until all has left, unless downstream takes nothing for a second. For any thread.
+    /// Waits until what it holds now has left, unless downstream takes nothing for a second. For
+    /// any thread.
     void finishUnlessBlocked();
     /// After a drain() that a flush cut short: waits until the work has noticed it.
     void awaitWorkers();

@@ -37,15 +37,13 @@ bool keepsResults(GstElement *element)
     return GST_IS_BIN(element) || std::ranges::count(keepers, factoryNameOf(element)) > 0;
 }
 
-} // namespace
-
-void requireNoneLost(GstPad *sinkPad, Loss matters)
+void requireNoneLostSince(GstPad *sinkPad, std::initializer_list<std::string_view> factories)
 {
     walk(sinkPad, [&](const Neighbour &earlier) {
         const std::string_view factory = factoryNameOf(earlier.element);
         if (factory != "tensordecode" ||
             !gst_pad_query(earlier.pad, namedQuery(kFindingsQuery).get()))
-            return factory == "tensoroverlay" && matters == Loss::UnlessDrawn;
+            return std::ranges::count(factories, factory) > 0;
         std::vector<std::string> suspects;
         for (GstElement *element : earlier.between) {
             if (!keepsResults(element))
@@ -58,6 +56,25 @@ void requireNoneLost(GstPad *sinkPad, Loss matters)
                 fmt::format("{}", fmt::join(suspects, " or ")));
         return true;
     });
+}
+
+} // namespace
+
+void requireNoneLost(GstPad *sinkPad)
+{
+    requireNoneLostSince(sinkPad, {});
+}
+
+void requireNoneLostBetween(GstPad *sinkPad, GstPad *srcPad)
+{
+    bool areWanted = false;
+    walk(srcPad, [&](const Neighbour &later) {
+        const std::string_view factory = factoryNameOf(later.element);
+        return areWanted |= factory == "tensorjson" || factory == "tensoroverlay" ||
+                            factory == "tensortrack" || factory == "appsink";
+    });
+    if (areWanted)
+        requireNoneLostSince(sinkPad, {"tee", "tensoroverlay"});
 }
 
 Warning lackOfResults(GstPad *sinkPad)

@@ -5,19 +5,16 @@
 
 namespace onnxinfer::gst {
 
-enum class Loss : uint8_t {
-    Always,
-    /// Results that an overlay has drawn may have done their job.
-    UnlessDrawn,
-};
-
 /// For a frame that came to `sinkPad` without results. Throws if it had some on its way.
-void requireNoneLost(GstPad *sinkPad, Loss matters = Loss::Always);
+void requireNoneLost(GstPad *sinkPad);
 
-/// The same, and otherwise says that nothing gives any.
+/// The same for a stage that does not read them, if a later element would, and no other may have.
+void requireNoneLostBetween(GstPad *sinkPad, GstPad *srcPad);
+
+/// Like requireNoneLost(), and otherwise says that nothing gives any.
 Warning lackOfResults(GstPad *sinkPad);
 
-/// A tensordecode answers it on its source pad, unless it only makes pictures.
+/// A tensordecode answers it on its source pad, unless it only makes pictures or raw tensors.
 bool isFindingsQuery(GstQuery *query);
 
 } // namespace onnxinfer::gst

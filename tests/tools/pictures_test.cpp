@@ -93,6 +93,16 @@ TEST_F(PictureCommand, ADraftedModelInfoDoesNotTurnAGuessIntoAStatement)
     EXPECT_EQ(settingsOf("")["std"]["source"], "a guess");
 }
 
+TEST_F(PictureCommand, ADraftedModelInfoStatesNothingThatWouldBeRefused)
+{
+    saveClassifier();
+    const ScratchFolder elsewhere;
+    succeed("check warmth.onnx --write-modelinfo --max-loop-trips 2000000 --labels-file " +
+            elsewhere.write("names.txt", "a\nb\n").string());
+    expectWords(read("warmth.onnx.modelinfo"), {"\n#labels-file=/", "\n#max-loop-trips="});
+    succeed("check warmth.onnx");
+}
+
 TEST_F(PictureCommand, CheckRefusesOnlyADecoderThatWasAskedFor)
 {
     ModelBuilder()

@@ -148,10 +148,9 @@ std::optional<vision::Results> readResults(GstBuffer *frame, const vision::Rect 
     if (!stored && !foreign)
         return std::nullopt;
 
-    require(!copy.isDisplaced,
-            "a scaler in another pipeline has changed the picture's shape, and whether it added "
-            "borders is not known, so the results have no place; keep the shape, or scale before "
-            "tensorconvert");
+    require(!copy.isDisplaced, "a scaler has changed the picture's shape, but lies in another "
+                               "pipeline or has a twin with another add-borders, so the results "
+                               "have no place; keep the shape, or scale before tensorconvert");
     if (const vision::Rect &before = copy.picture; before != picture) {
         crop(copy.results,
              {picture.x - before.x, picture.y - before.y, picture.width, picture.height});

@@ -59,7 +59,7 @@ ObjectPtr<GstPad> WeakPad::lock() const
 }
 
 std::optional<vision::Rect> placeAfterScaling(const GstVideoInfo &from, const GstVideoInfo &to,
-                                              const WeakPad &pad)
+                                              WeakPad &pad)
 {
     const vision::Rect whole{0, 0, to.width, to.height};
     const vision::Rect inner = partOfSameShape(from, to);
@@ -67,16 +67,21 @@ std::optional<vision::Rect> placeAfterScaling(const GstVideoInfo &from, const Gs
         return whole;
 
     std::set<bool> answers;
+    std::vector<WeakPad> outputs;
     if (const ObjectPtr<GstPad> start = pad.lock()) {
         walk(start.get(), [&](const Neighbour &later) {
             const ObjectPtr<GstPad> output(gst_element_get_static_pad(later.element, "src"));
             const bool isScaler =
                 !GST_IS_BIN(later.element) && carries(later.pad, from) && carries(output.get(), to);
-            if (isScaler)
+            if (isScaler) {
                 answers.insert(addsBorders(later.element));
+                outputs.emplace_back(output.get());
+            }
             return isScaler;
         });
     }
+    if (outputs.size() == 1)
+        pad = outputs[0];
     if (answers.size() == 1)
         return answers.contains(true) ? inner : whole;
     // Sizes that were only rounded leave a border of a pixel at most.

@@ -23,9 +23,9 @@ private:
     std::shared_ptr<GWeakRef> reference_;
 };
 
-/// Where the picture lies in a frame that is being scaled, somewhere after `pad`. Nothing if that
-/// depends on a scaler which is not to be found.
+/// Where the picture lies in a frame that is being scaled, somewhere after `pad`, which it moves
+/// past the scaler. Nothing if that depends on a scaler which is not to be found.
 std::optional<vision::Rect> placeAfterScaling(const GstVideoInfo &from, const GstVideoInfo &to,
-                                              const WeakPad &pad);
+                                              WeakPad &pad);
 
 } // namespace onnxinfer::gst

@@ -22,13 +22,18 @@ const std::string kCorners =
 
 class Orientation : public Test {
 protected:
+    static std::string encoded(const std::string &elements)
+    {
+        Pipeline encoder(fmt::format("{} ! {} ! appsink name=out", kCorners, elements));
+        EXPECT_TRUE(encoder.setState(GST_STATE_PLAYING));
+        const auto bytes = valuesOf<char>(gst_sample_get_buffer(encoder.pull().get()));
+        return {bytes.begin(), bytes.end()};
+    }
+
     /// With a thumbnail, which has no EXIF of its own. 0 is no EXIF.
     static std::string jpeg(int orientation)
     {
-        Pipeline encoder(kCorners + " ! jpegenc ! appsink name=out");
-        EXPECT_TRUE(encoder.setState(GST_STATE_PLAYING));
-        const auto bytes = valuesOf<char>(gst_sample_get_buffer(encoder.pull().get()));
-        std::string file(bytes.begin(), bytes.end());
+        std::string file = encoded("jpegenc");
         const std::string exif = "Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0"s +
                                  char(orientation) + "\0\0\0\0\0\0"s + file;
         const size_t length = exif.size() + 2;
@@ -79,6 +84,35 @@ TEST_F(Orientation, APhotoIsUprightThroughABareDecodebin)
     }
 }
 
+TEST_F(Orientation, SoAreAPngAndAWebp)
+{
+    const std::string tiff = "II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0\0\0\0\0"s;
+    // After the signature and the header. Decoders skip such a chunk whatever its checksum.
+    const std::string png =
+        encoded("videoconvert ! pngenc").insert(33, "\0\0\0\x1a"s + "eXIf" + tiff + "1234");
+    std::string webp = encoded("webpenc") + "EXIF\x1a\0\0\0"s + tiff;
+    GST_WRITE_UINT32_LE(&webp[4], webp.size() - 8);
+    for (const std::string &photo : {png, webp}) {
+        EXPECT_THAT(seenAfter("filesrc location=" + files.file("photo", photo) + " ! decodebin"),
+                    ElementsAre(shown(6)));
+    }
+}
+
+TEST_F(Orientation, ATagThatIsDroppedOnTheWayIsAnError)
+{
+    const std::string photo = "filesrc location=" + files.file("a.jpg", jpeg(6)) + " ! jpegdec ! ";
+    Pipeline pipeline(fmt::format("{} compositor name=mix ! {} ! fakesink", photo, kGrey));
+    Seen seen;
+    watch(pipeline, seen);
+    pipeline.run();
+    if (pipeline.errors.empty())
+        EXPECT_THAT(seen, Each(shown(6)));
+    else
+        EXPECT_THAT(pipeline.errors, ElementsAre(HasSubstr("video-direction=auto before mix")));
+    EXPECT_THAT(seenAfter(photo + "videoflip video-direction=auto ! taginject tags=title=x"),
+                ElementsAre(shown(6)));
+}
+
 TEST_F(Orientation, ATagDoesNotOutliveItsPicture)
 {
     const std::string photos[] = {jpeg(6), jpeg(0), jpeg(3), jpeg(1)};
@@ -90,6 +124,9 @@ TEST_F(Orientation, ATagDoesNotOutliveItsPicture)
     const std::string folder = "multifilesrc caps=image/jpeg,framerate=1/1 location=" + pattern;
     EXPECT_THAT(seenAfter(folder + " ! jpegdec"), upright);
     EXPECT_THAT(seenAfter(folder + " ! jpegparse ! jpegdec"), upright);
+    Seen late = seenAfter(folder + " ! jpegdec ! videorate");
+    late.resize(4);
+    EXPECT_THAT(late, upright);
 
     const std::string joined =
         files.file("all.mjpeg", photos[0] + photos[1] + photos[2] + photos[3]);

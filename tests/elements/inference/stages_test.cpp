@@ -170,9 +170,9 @@ TEST_F(Stages, FramesThatCameBeforeAnErrorStillLeave)
 {
     const std::string slow =
         fmt::format("tensorconvert scale=1 ! onnxinfer model={} ! tensordecode", models.slow(100));
-    Pipeline pipeline(
-        fmt::format("{} ! identity error-after=7 ! {} ! {} ! tensorjson ! fakesink name=sink",
-                    testVideo(20), slow, slow));
+    Pipeline pipeline(fmt::format(
+        "{} ! identity error-after=7 ! queue ! {} ! {} ! queue ! tensorjson ! fakesink name=sink",
+        testVideo(20), slow, slow));
     std::atomic<int> lines = 0;
     pipeline.probe("sink", "sink", GST_PAD_PROBE_TYPE_BUFFER, [&](GstPadProbeInfo *) { ++lines; });
     pipeline.run();
@@ -186,6 +186,25 @@ TEST_F(Stages, AnErrorUpstreamReachesAnApplicationThatStaysPaused)
     gst_element_set_state(pipeline.get(), GST_STATE_PAUSED);
     pipeline.finish();
     EXPECT_THAT(pipeline.errors, SizeIs(1));
+}
+
+TEST_F(Stages, AnErrorUpstreamDoesNotWaitForAnotherSourcesFrames)
+{
+    Pipeline pipeline(
+        fmt::format("funnel name=both ! {} ! onnxinfer model={} ! tensordecode ! fakesink "
+                    "{} ! both. {} ! identity error-after=2 ! both.",
+                    kConvert, models.slow(), testVideo(-1), testVideo(9)));
+    pipeline.run();
+    EXPECT_THAT(pipeline.errors, Not(IsEmpty()));
+}
+
+TEST_F(Stages, ResultsThatAnotherBranchHasReadMayBeDropped)
+{
+    Pipeline pipeline(
+        fmt::format("{0} ! {1} ! tee name=t ! queue ! tensorjson ! fakesink t. ! queue "
+                    "! videoflip video-direction=horiz ! {1} ! {2}",
+                    testVideo(2), quarters(), kJsonSink));
+    EXPECT_THAT(pipeline.run(), SizeIs(2));
 }
 
 TEST_F(Stages, AnErrorIsNotFollowedByAnEndOfStream)
