@@ -1,6 +1,7 @@
 #include "loader/shared_model.h"
 
 #include "engine/base/error.h"
+#include "engine/onnx/source.h"
 #include "engine/runtime/thread_pool.h"
 #include "loader/registry.h"
 
@@ -90,11 +91,18 @@ std::string deviceKey(const Model &model, const ModelRequest &request)
     return key;
 }
 
+bool hasCurrentWeights(const Model &model)
+{
+    return std::ranges::all_of(model.source().weightFiles,
+                               [](const auto &entry) { return entry.second.isCurrent(); });
+}
+
 std::shared_ptr<const Model> readOnce(const ModelRequest &request, const Model *outdated)
 {
     static Registry<const Model> models;
     return models.get(
-        fileKey(request), [&](const Model &model) { return &model != outdated; },
+        fileKey(request),
+        [&](const Model &model) { return &model != outdated && hasCurrentWeights(model); },
         [&] {
             return std::make_shared<const Model>(request.file, request.limits,
                                                  request.dynamicQuantisation());

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <sys/stat.h>
 
 namespace onnxinfer {
 namespace {
@@ -61,6 +62,15 @@ bool liesInside(const std::filesystem::path &folder, const std::filesystem::path
     // The first may cancel a missing folder against "..", and leave a link behind that.
     const auto file = weakly_canonical(weakly_canonical(absolute(path, ofPath), ofPath), ofPath);
     return !ofFolder && !ofPath && std::ranges::mismatch(base, file).in1 == base.end();
+}
+
+FileStamp::FileStamp(std::filesystem::path path) : path_(std::move(path))
+{
+    // Not the time of modification, which copying and unpacking can preserve.
+    if (struct stat status = {}; stat(path_.c_str(), &status) == 0) {
+        identity_ = {int64_t(status.st_dev), int64_t(status.st_ino), status.st_size,
+                     status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+    }
 }
 
 } // namespace onnxinfer

@@ -164,6 +164,10 @@ private:
 
     Tensor readValue(const onnx::TensorProto &proto, bool widen = false)
     {
+        for (const onnx::StringStringEntryProto &entry : proto.external_data()) {
+            if (entry.key() == "location")
+                model_.weightFiles.try_emplace(entry.value(), folder_ / entry.value());
+        }
         Tensor tensor = widen ? readWidened(proto, folder_) : readTensor(proto, folder_);
         if (proto.data_location() == onnx::TensorProto::EXTERNAL)
             size_ += tensor.byteSize();

@@ -1,6 +1,7 @@
 // An ONNX file as plain data, so that protobuf stays inside the reader.
 #pragma once
 
+#include "engine/base/file.h"
 #include "engine/base/tensor.h"
 
 #include <map>
@@ -83,6 +84,8 @@ struct SourceModel {
     SourceGraph graph;
     /// For each of the graph's.
     std::vector<Input> inputs;
+    /// The files of external weights, by their location, as they were before they were read.
+    std::map<std::string, FileStamp> weightFiles;
 
     // For the diagnosis of a model that is refused.
     std::unordered_map<std::string, TensorType> statedTypes;
