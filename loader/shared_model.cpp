@@ -3,9 +3,10 @@
 #include "engine/base/error.h"
 #include "engine/onnx/source.h"
 #include "engine/runtime/thread_pool.h"
+#include "engine/vision/modelinfo.h"
+#include "engine/vision/published/published.h"
 #include "loader/registry.h"
 
-#include <set>
 #include <sys/stat.h>
 
 namespace onnxinfer {
@@ -167,6 +168,22 @@ SharedModel::SharedModel(const std::filesystem::path &file, const Settings &user
 }
 
 SharedModel::~SharedModel() = default;
+
+std::set<std::filesystem::path> SharedModel::files() const
+{
+    std::set all{file()};
+    const auto add = [&](const auto &paths) { all.insert(paths.begin(), paths.end()); };
+    for (const auto &[location, stamp] : placement_->runner->model().source().weightFiles)
+        all.insert(stamp.path());
+    if (!settings().has("modelinfo"))
+        add(vision::modelInfoPaths(file()));
+    add(vision::publishedPaths(absolute(file())));
+    for (const auto &[name, statement] : settings().entries()) {
+        if (findSetting(name)->namesFile(statement.text))
+            all.insert(statement.text);
+    }
+    return all;
+}
 
 const std::string &SharedModel::deviceReason() const
 {

@@ -4,6 +4,8 @@
 #include "engine/runtime/turns.h"
 #include "loader/configured_model.h"
 
+#include <set>
+
 namespace onnxinfer {
 
 /// One user's hold on a model. Those who ask for the same file, unchanged and with the same limits,
@@ -20,6 +22,8 @@ public:
 
     /// As this user spelt it.
     const std::filesystem::path &file() const { return request_.file; }
+    /// Each path that the model was read from, or would have been if a file were there.
+    std::set<std::filesystem::path> files() const;
     /// The user's, over the profile's.
     const Settings &settings() const { return request_.settings; }
     const std::shared_ptr<const vision::ModelProfile> &profile() const { return profile_; }

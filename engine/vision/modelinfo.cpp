@@ -141,11 +141,15 @@ void addOwnGroup(const Group &own, const std::filesystem::path &file, Settings &
 
 } // namespace
 
+std::vector<std::filesystem::path> modelInfoPaths(const std::filesystem::path &model)
+{
+    return {model.string() + ".modelinfo", (model.parent_path() / model.stem()) += ".modelinfo"};
+}
+
 std::optional<std::filesystem::path> findModelInfo(const std::filesystem::path &model)
 {
     std::error_code unreadable;
-    for (std::filesystem::path file : {model, model.parent_path() / model.stem()}) {
-        file += ".modelinfo";
+    for (const std::filesystem::path &file : modelInfoPaths(model)) {
         if (exists(file, unreadable))
             return file;
     }

@@ -5,7 +5,9 @@
 
 namespace onnxinfer::vision {
 
-/// MODEL.onnx.modelinfo or else MODEL.modelinfo, if either is there.
+/// MODEL.onnx.modelinfo and MODEL.modelinfo.
+std::vector<std::filesystem::path> modelInfoPaths(const std::filesystem::path &model);
+/// The first of those that is there.
 std::optional<std::filesystem::path> findModelInfo(const std::filesystem::path &model);
 
 /// Whether `path` lies in the model's folder. In Hugging Face's cache, each file there is a link

@@ -13,6 +13,18 @@ double percentile(std::span<const double> sorted, size_t percent)
     return sorted.empty() ? 0 : sorted[(sorted.size() * percent + 99) / 100 - 1];
 }
 
+void setPaths(GstStructure *fields, const char *name, const std::set<std::filesystem::path> &paths)
+{
+    GValue array = G_VALUE_INIT;
+    gst_value_array_init(&array, paths.size());
+    for (const std::filesystem::path &path : paths) {
+        GValue text = G_VALUE_INIT;
+        g_value_set_string(g_value_init(&text, G_TYPE_STRING), path.c_str());
+        gst_value_array_append_and_take_value(&array, &text);
+    }
+    gst_structure_take_value(fields, name, &array);
+}
+
 } // namespace
 
 void InferStats::reset()
@@ -45,10 +57,12 @@ void InferStats::countFallback()
     ++earlier_.fallbacks;
 }
 
-void InferStats::setModel(const std::filesystem::path &file)
+void InferStats::setModel(const std::filesystem::path &file,
+                          std::set<std::filesystem::path> allFiles)
 {
     const std::scoped_lock lock(mutex_);
     counts_.model = file;
+    counts_.files = std::move(allFiles);
 }
 
 void InferStats::count(const Backlog::Entry &frame)
@@ -93,6 +107,7 @@ GstStructure *InferStats::toStructure() const
     GstStructure *fields = gst_structure_new(
         "onnxinfer-stats", "model", G_TYPE_STRING, counts_.model.c_str(), "device", G_TYPE_STRING,
         device.c_str(), "hardware", G_TYPE_STRING, hardware.c_str(), nullptr);
+    setPaths(fields, "files", counts_.files);
     for (const auto &[name, count] : {std::pair{"inferred", counts_.inferred},
                                       {"skipped", counts_.skipped},
                                       {"late", counts_.late},

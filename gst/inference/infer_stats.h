@@ -5,6 +5,7 @@
 #include "gst/inference/backlog.h"
 
 #include <mutex>
+#include <set>
 
 namespace onnxinfer::gst {
 
@@ -16,7 +17,7 @@ public:
     void watch(const Runner *runner);
     /// False if the device takes no part of the model.
     void setDeviceUsed(bool used);
-    void setModel(const std::filesystem::path &file);
+    void setModel(const std::filesystem::path &file, std::set<std::filesystem::path> allFiles);
     void countFallback();
     /// As it leaves.
     void count(const Backlog::Entry &frame);
@@ -35,6 +36,7 @@ private:
 
     struct Counts {
         std::string model;
+        std::set<std::filesystem::path> files;
         uint64_t inferred = 0;
         uint64_t skipped = 0;
         uint64_t late = 0;

@@ -329,7 +329,7 @@ private:
     {
         inference_.swap(inference);
         if (inference_)
-            stats_.setModel(inference_->shared().file());
+            stats_.setModel(inference_->shared().file(), inference_->shared().files());
         stats_.watch(inference_ ? &inference_->runner() : nullptr);
         offer_.make(inference_.get());
         return inference;

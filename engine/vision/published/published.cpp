@@ -100,14 +100,18 @@ bool hasMark(const Format &format, std::string bytes)
     return !format.mark || Pattern(format.mark).isIn(bytes);
 }
 
+std::vector<std::filesystem::path> pathsOf(const Format &format, const std::filesystem::path &model)
+{
+    std::vector paths{(model.parent_path() / format.name).lexically_normal()};
+    if (format.mayLieAbove)
+        paths.push_back((model.parent_path() / ".." / format.name).lexically_normal());
+    return paths;
+}
+
 /// Nothing if there is no file of this format.
 std::optional<Reading> consult(const Format &format, const Subject &model)
 {
-    std::vector folders{model.file.parent_path()};
-    if (format.mayLieAbove)
-        folders.push_back((folders[0] / "..").lexically_normal());
-    for (const std::filesystem::path &folder : folders) {
-        const std::filesystem::path file = (folder / format.name).lexically_normal();
+    for (const std::filesystem::path &file : pathsOf(format, model.file)) {
         if (std::error_code unknown; !exists(file, unknown))
             continue;
         try {
@@ -191,6 +195,16 @@ void addPublished(ModelProfile &profile, const std::filesystem::path &file,
     profile.labels = labelsFromMetadata(profile.facts);
     if (profile.labels.empty())
         profile.labels = std::move(labels);
+}
+
+std::vector<std::filesystem::path> publishedPaths(const std::filesystem::path &file)
+{
+    std::vector formats{published::kHubConfig, published::kHubProcessor};
+    std::ranges::copy(published::kSingleFiles, std::back_inserter(formats));
+    std::vector<std::filesystem::path> paths;
+    for (const published::Format &format : formats)
+        std::ranges::copy(published::pathsOf(format, file), std::back_inserter(paths));
+    return paths;
 }
 
 } // namespace onnxinfer::vision

@@ -10,4 +10,7 @@ namespace onnxinfer::vision {
 void addPublished(ModelProfile &profile, const std::filesystem::path &file,
                   std::span<const TensorInfo> outputs);
 
+/// Every path at which addPublished() may look for the model in `file`.
+std::vector<std::filesystem::path> publishedPaths(const std::filesystem::path &file);
+
 } // namespace onnxinfer::vision
