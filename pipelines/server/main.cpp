@@ -91,7 +91,7 @@ void prepareProcess()
 
 void listCameras(const Invocation &invocation)
 {
-    const Config config = invocation.loadConfig();
+    Config config = invocation.loadConfig();
     if (const std::string warnings = tryModels(invocation.file, config).report(); !warnings.empty())
         logLine(warnings);
     for (const CameraConfig &camera : config.cameras)

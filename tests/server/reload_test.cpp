@@ -1,5 +1,6 @@
 // SIGHUP.
 #include "tests/server/site.h"
+#include "tests/support/model_builder.h"
 
 #include <csignal>
 
@@ -98,6 +99,47 @@ TEST_F(Reload, ReopensARotatedFileAndSaysWhatNeedsARestart)
 
     const Strings lines = linesOf(contentsOf(folder.path() / "rotated") + contentsOf(file));
     EXPECT_EQ(nlohmann::json::parse(lines.back()).at("frame").get<size_t>() + 1, lines.size());
+}
+
+TEST_F(Reload, TakesUpEachKindOfFileThatAModelIsMadeOf)
+{
+    // A classifier whose scores are its weights.
+    const auto saveWeights = [&](std::array<float, 2> scores) {
+        folder.write("weights.bin", {reinterpret_cast<char *>(scores.data()), sizeof scores});
+    };
+    saveWeights({9, 0});
+    ModelBuilder()
+        .input("pixel_values", {DataType::Float32, {1, 3, 32, 32}})
+        .externalConstant("scores", {DataType::Float32, {1, 2}}, "weights.bin")
+        .node("Identity", {"scores"}, {"logits"})
+        .output("logits", {DataType::Float32, {1, 2}})
+        .save(folder.path() / "finder.onnx");
+    RunningServer server(configure(kFinder + "color-order=rgb\nscale=1\nfit=stretch\n" +
+                                   steadyCamera("kept", camera)));
+    const auto reloadAndAwait = [&](const char *key, const nlohmann::json &value) {
+        server.process().signal(SIGHUP);
+        server.awaitResult("kept", [&](const nlohmann::json &result) {
+            return wasInferred(result) &&
+                   result.at("classes").at(0).value(key, nlohmann::json()) == value;
+        });
+    };
+    reloadAndAwait("class_id", 0);
+    server.process().awaitMessage("0 changed");
+
+    const auto modified = last_write_time(folder.path() / "weights.bin");
+    saveWeights({0, 9});
+    last_write_time(folder.path() / "weights.bin", modified);
+    reloadAndAwait("class_id", 1);
+
+    folder.write("config.json", R"({"architectures": ["ResNetForImageClassification"],
+                                    "id2label": {"0": "cat", "1": "dog"}})");
+    reloadAndAwait("label", "dog");
+
+    folder.write("labels.txt", "ewe\nram\n");
+    folder.write("finder.modelinfo", "[onnxinfer]\nlabels-file=labels.txt\n");
+    reloadAndAwait("label", "ram");
+    folder.write("labels.txt", "hen\nfox\n");
+    reloadAndAwait("label", "fox");
 }
 
 } // namespace

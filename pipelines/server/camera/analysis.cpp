@@ -13,11 +13,15 @@ constexpr uint64_t kMostWaitingFrames = 8;
 /// How far a frame's time may lie before its arrival.
 constexpr GstClockTimeDiff kMostJitter = 100 * GST_MSECOND;
 
-ModelStats readStats(const std::string &name, GstElement *infer)
+Handle<GstStructure, gst_structure_free> statsOf(GstElement *infer)
 {
     GstStructure *fields = nullptr;
     g_object_get(infer, "stats", &fields, nullptr);
-    const Handle<GstStructure, gst_structure_free> owner(fields);
+    return Handle<GstStructure, gst_structure_free>(fields);
+}
+
+ModelStats readStats(const std::string &name, const GstStructure *fields)
+{
     ModelStats stats{name};
     if (!fields)
         return stats;
@@ -151,7 +155,19 @@ std::vector<ModelStats> Analysis::stats() const
     std::vector<ModelStats> all;
     for (const auto &[element, origin] : stages_) {
         if (origin.element == "onnxinfer")
-            all.push_back(readStats(origin.model, element));
+            all.push_back(readStats(origin.model, statsOf(element).get()));
+    }
+    return all;
+}
+
+std::vector<FileStamp> Analysis::files() const
+{
+    std::vector<FileStamp> all;
+    for (const auto &[element, origin] : stages_) {
+        const auto fields = origin.element == "onnxinfer" ? statsOf(element) : nullptr;
+        const GValue *paths = fields ? gst_structure_get_value(fields.get(), "files") : nullptr;
+        for (unsigned i = 0; paths && i < gst_value_array_get_size(paths); ++i)
+            all.emplace_back(g_value_get_string(gst_value_array_get_value(paths, i)));
     }
     return all;
 }

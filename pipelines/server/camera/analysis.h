@@ -56,6 +56,8 @@ public:
     }
     Origin originOf(GstMessage *message) const;
     std::vector<ModelStats> stats() const;
+    /// Of the models that have loaded.
+    std::vector<FileStamp> files() const;
 
 private:
     void addOutput();

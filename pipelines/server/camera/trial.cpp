@@ -33,8 +33,9 @@ int lineToBlame(const Group &group, const ModelConfig &model, std::string_view e
     return blamed ? blamed->line : group.line;
 }
 
-void tryChain(const Config &config, AnalysisConfig chain, Problems &problems, Problems &warnings,
-              const std::stop_token &stop)
+/// Returns the files of its models, unless it fails.
+std::vector<FileStamp> tryChain(const Config &config, AnalysisConfig chain, Problems &problems,
+                                Problems &warnings, const std::stop_token &stop)
 {
     // Or else a slow model would let the frame pass, and prove nothing.
     for (ModelConfig &model : chain.models)
@@ -48,30 +49,45 @@ void tryChain(const Config &config, AnalysisConfig chain, Problems &problems, Pr
         if (!message)
             continue;
         if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS)
-            return;
+            return analysis.files();
         const auto [name, element] = analysis.originOf(message.get());
         const auto found = std::ranges::find(chain.models, name, &ModelConfig::name);
         const ModelConfig &model = found == chain.models.end() ? chain.models.back() : *found;
         const std::string complaint = describeMessage(message.get());
         const int line = lineToBlame(config.modelGroups.at(model.name), model, element, complaint);
-        if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR)
-            return problems.add(line, complaint);
+        if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR) {
+            problems.add(line, complaint);
+            break;
+        }
         warnings.add(line, "warning: " + complaint);
     }
+    return {};
 }
 
 } // namespace
 
-Problems tryModels(const std::filesystem::path &file, const Config &config,
+Problems tryModels(const std::filesystem::path &file, Config &config,
                    std::vector<AnalysisConfig> proven, const std::stop_token &stop)
 {
     Problems problems(file);
     Problems warnings(file);
-    for (const CameraConfig &camera : config.cameras) {
-        if (stop.stop_requested() || std::ranges::find(proven, camera.analysis) != proven.end())
-            continue;
-        tryChain(config, camera.analysis, problems, warnings, stop);
-        proven.push_back(camera.analysis);
+    std::erase_if(proven, [](const AnalysisConfig &chain) {
+        return !std::ranges::all_of(chain.files, &FileStamp::isCurrent);
+    });
+    for (CameraConfig &camera : config.cameras) {
+        if (stop.stop_requested())
+            break;
+        AnalysisConfig &chain = camera.analysis;
+        const auto same = std::ranges::find_if(proven, [&](const AnalysisConfig &other) {
+            return other.models == chain.models && other.track == chain.track &&
+                   other.tracker == chain.tracker;
+        });
+        if (same != proven.end()) {
+            chain.files = same->files;
+        } else {
+            chain.files = tryChain(config, chain, problems, warnings, stop);
+            proven.push_back(chain);
+        }
     }
     problems.raise();
     return warnings;

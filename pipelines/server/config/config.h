@@ -32,6 +32,8 @@ struct AnalysisConfig {
     std::vector<ModelConfig> models;
     bool track = true;
     ElementSettings tracker;
+    /// What the models are made of, which only tryModels() can tell.
+    std::vector<FileStamp> files;
 };
 
 struct CameraConfig {

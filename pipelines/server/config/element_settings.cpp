@@ -62,18 +62,6 @@ std::string describeValues(GParamSpec *spec)
     return fmt::format("a {}", g_type_name(spec->value_type));
 }
 
-std::vector<std::filesystem::file_time_type> modificationTimes(const ElementSetting &setting)
-{
-    const auto timeOf = [](const std::filesystem::path &file) {
-        std::error_code absent;
-        return last_write_time(file, absent);
-    };
-    if (setting.property != "model")
-        return {timeOf(setting.value)};
-    return {timeOf(setting.value), timeOf(setting.value + ".modelinfo"),
-            timeOf(std::filesystem::path(setting.value).replace_extension(".modelinfo"))};
-}
-
 std::vector<GParamSpec *> ownWritableProperties(GstElement *element)
 {
     unsigned count = 0;
@@ -101,7 +89,7 @@ ElementSettings readElementSettings(GroupReader &reader, const std::vector<std::
                 if (const Setting *declared = findSetting(spec->name);
                     declared && declared->namesFile(value)) {
                     setting.value = reader.resolveFile(value);
-                    setting.modified = modificationTimes(setting);
+                    setting.file.emplace(setting.value);
                 }
                 settings.push_back(std::move(setting));
             });

@@ -1,6 +1,7 @@
 // Keys that are the elements' properties, found by introspection.
 #pragma once
 
+#include "engine/base/file.h"
 #include "pipelines/server/config/group_reader.h"
 
 #include <gst/gst.h>
@@ -13,8 +14,8 @@ struct ElementSetting {
     std::string element;
     std::string property;
     std::string value;
-    /// Of the files that `value` stands for, so that one replaced in place counts as a change.
-    std::vector<std::filesystem::file_time_type> modified;
+    /// If `value` names a file, so that one replaced in place counts as a change.
+    std::optional<FileStamp> file;
 };
 
 using ElementSettings = std::vector<ElementSetting>;
