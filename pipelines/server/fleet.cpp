@@ -50,8 +50,8 @@ void Fleet::tend()
         if (member.camera || mustWait(name))
             continue;
         member.camera = std::make_unique<Camera>(
-            member.config, Camera::Listener{{std::bind_front(&VideoFeed::push, member.feed),
-                                             results_.inletFor(name)},
+            member.config, Camera::Listener{std::bind_front(&VideoFeed::push, member.feed),
+                                            results_.inletFor(name),
                                             std::bind_front(&VideoFeed::setLive, member.feed)});
     }
 }

@@ -142,5 +142,24 @@ TEST_F(Reload, TakesUpEachKindOfFileThatAModelIsMadeOf)
     reloadAndAwait("label", "fox");
 }
 
+TEST_F(Reload, TheRunChangesExactlyWhenTheNumbersBeginAgain)
+{
+    std::vector<nlohmann::json> lines;
+    for (int life = 0; life < 2; ++life) {
+        RunningServer server(configure(kept));
+        server.awaitMoreResults("kept", 2);
+        configure(kFinder + "threshold=0.95\n" + steadyCamera("kept", camera));
+        server.process().signal(SIGHUP);
+        server.awaitResult("kept", [](const nlohmann::json &result) {
+            return wasInferred(result) && result.at("objects").empty();
+        });
+        std::ranges::copy(server.results("kept"), std::back_inserter(lines));
+    }
+    std::map<std::string, int> lengths;
+    for (const nlohmann::json &line : lines)
+        EXPECT_EQ(line.at("frame"), lengths[line.at("run").get<std::string>()]++);
+    EXPECT_EQ(lengths.size(), 4u);
+}
+
 } // namespace
 } // namespace onnxinfer::test

@@ -58,11 +58,13 @@ void Camera::run(const std::stop_token &stop)
 
 void Camera::serve(const std::stop_token &stop)
 {
-    const auto countLine = [this](std::string_view line) {
-        listener_.results.line(line);
+    // Frames and tracks are numbered anew with each analysis.
+    const std::string runName = StringPtr(g_uuid_string_random()).get();
+    const auto countLine = [&](std::string_view line) {
+        listener_.line(runName, line);
         ++frames_;
     };
-    Analysis analysis(config_.analysis, {listener_.results.frame, countLine});
+    Analysis analysis(config_.analysis, {listener_.frame, countLine});
     while (!stop.stop_requested()) {
         attend(analysis);
         const Clock::time_point start = Clock::now();

@@ -26,7 +26,9 @@ class Camera {
 public:
     /// Called from any thread.
     struct Listener {
-        Analysis::Listener results;
+        decltype(Analysis::Listener::frame) frame;
+        /// A JSON object, after the name of the run within which its numbers count.
+        std::function<void(std::string_view run, std::string_view object)> line;
         std::function<void(bool)> up;
     };
 

@@ -19,12 +19,13 @@ ResultOutputs::ResultOutputs(const Config &config) : file_(config.server.results
         mqtt_ = std::make_unique<MqttPublisher>(*config.mqtt);
 }
 
-std::function<void(std::string_view)> ResultOutputs::inletFor(const std::string &camera)
+std::function<void(std::string_view, std::string_view)>
+ResultOutputs::inletFor(const std::string &camera)
 {
     // Splicing spares parsing each line, which with masks is long.
     const std::string opening = fmt::format("{{\"source\":{},", nlohmann::json(camera).dump());
-    return [this, camera, opening](std::string_view object) {
-        std::string line = fmt::format("{}{}", opening, object.substr(1));
+    return [this, camera, opening](std::string_view run, std::string_view object) {
+        std::string line = fmt::format(R"({}"run":"{}",{})", opening, run, object.substr(1));
         if (mqtt_)
             mqtt_->publish(camera, line);
         if (lines_)

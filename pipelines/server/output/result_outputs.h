@@ -12,8 +12,8 @@ public:
     /// Throws if the file cannot be written.
     explicit ResultOutputs(const Config &config);
 
-    /// What `camera` calls with each JSON object, from any thread. It never waits.
-    std::function<void(std::string_view)> inletFor(const std::string &camera);
+    /// What `camera` calls with its run and each JSON object, from any thread. It never waits.
+    std::function<void(std::string_view, std::string_view)> inletFor(const std::string &camera);
 
     /// Lets go of a file that log rotation has renamed.
     void reopenFile();
