@@ -158,5 +158,28 @@ TEST(Outbox, IsBoundedInBytesToo)
     EXPECT_THAT(outbox.counts(), FieldsAre(0, 8, 32));
 }
 
+TEST(LineWriter, BeginsALineWhateverTheFileEndsIn)
+{
+    const ScratchFolder folder;
+    const auto torn = folder.write("torn", "whole\nha");
+    server::LineWriter writer(server::Descriptor::appendingTo(torn), 10);
+    const auto write = [&](const char *text) {
+        writer.queue().push({.text = text});
+        await("the line", [&] { return writer.queue().counts().pending == 0; });
+    };
+    write("first");
+    write("second");
+    EXPECT_EQ(contentsOf(torn), "whole\nha\nfirst\nsecond\n");
+
+    // As after log rotation.
+    for (const auto &[before, after] :
+         {std::pair{"", "next\n"}, {"whole\n", "whole\nnext\n"}, {"ha", "ha\nnext\n"}}) {
+        const auto file = folder.write("other", before);
+        writer.redirect(server::Descriptor::appendingTo(file));
+        write("next");
+        EXPECT_EQ(contentsOf(file), after);
+    }
+}
+
 } // namespace
 } // namespace onnxinfer::test

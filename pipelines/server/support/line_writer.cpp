@@ -55,6 +55,22 @@ int Descriptor::write(std::string_view &text, const std::stop_token &stop) const
     return 0;
 }
 
+std::optional<bool> Descriptor::endsMidLine() const
+{
+    struct stat status{};
+    if (fstat(number_, &status) != 0 || !S_ISREG(status.st_mode))
+        return std::nullopt;
+    if (status.st_size == 0)
+        return false;
+    // This one is only for writing, and the name of standard output is not known.
+    const Descriptor reader(
+        open(fmt::format("/proc/self/fd/{}", number_).c_str(), O_RDONLY | O_CLOEXEC));
+    char last = 0;
+    if (pread(reader.number_, &last, 1, status.st_size - 1) != 1)
+        return std::nullopt;
+    return last != '\n';
+}
+
 LineWriter::LineWriter(std::shared_ptr<Descriptor> file, size_t capacity,
                        std::function<void(int)> onFailure)
     : onFailure_(std::move(onFailure)), queue_(capacity), file_(std::move(file)),
@@ -78,11 +94,15 @@ void LineWriter::run(const std::stop_token &stop)
 {
     bool isFailing = false;
     bool isMidLine = false;
+    std::weak_ptr<Descriptor> lastFile;
     while (const auto letter = queue_.take(stop)) {
-        // What a full disk cut short must not spoil the next line too.
+        const std::shared_ptr<Descriptor> file = currentFile();
+        // What a crash or a full disk cut short must not spoil the next line too.
+        if (std::exchange(lastFile, file).lock() != file || isFailing)
+            isMidLine = file->endsMidLine().value_or(isMidLine);
         const std::string line = (isMidLine ? "\n" : "") + letter->text + '\n';
         std::string_view rest = line;
-        const int error = currentFile()->write(rest, stop);
+        const int error = file->write(rest, stop);
         if (rest.size() < line.size())
             isMidLine = !rest.empty();
         if (error && error != ECANCELED && !isFailing && onFailure_)

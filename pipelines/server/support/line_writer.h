@@ -24,6 +24,8 @@ public:
 
     /// Removes from `text` what it has written, and returns an errno, or 0 once that is all.
     int write(std::string_view &text, const std::stop_token &stop) const;
+    /// Nothing if that cannot be read, as from a pipe.
+    std::optional<bool> endsMidLine() const;
 
 private:
     int number_;
