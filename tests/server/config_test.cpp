@@ -139,7 +139,7 @@ TEST_F(Configuration, NeverQuotesAPasswordFromABadLine)
           "uri=rtsp:/admin:Tr0ub4dor@127.0.0.1/", "uri=http://admin:Tr0ub4dor@127.0.0.1/",
           "uri=rtsp://admin:Tr0ub4dor/@127.0.0.1/", "uri=rtsp://admin:Tr0ub4dor@/",
           "models=rtsp://admin:Tr0ub4dor@127.0.0.1/", "password=Tr0ub4dor\\",
-          "[camera rtsp://admin:Tr0ub4dor@127.0.0.1/]"}) {
+          "uri=127.0.0.1/live?x=Tr0ub4dor", "[camera rtsp://admin:Tr0ub4dor@127.0.0.1/]"}) {
         EXPECT_THAT(complaintOf(fmt::format("[camera gate]\n{}\n", line)),
                     AllOf(HasSubstr("site.conf:2: "), Not(HasSubstr("Tr0ub4dor"))));
     }

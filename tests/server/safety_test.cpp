@@ -51,6 +51,26 @@ TEST_F(Safety, PasswordsReachNoOutputEvenWithDebugging)
         EXPECT_EQ(said.find(secret), std::string::npos) << secret;
 }
 
+TEST_F(Safety, NothingOfAPathOrAQueryIsLoggedWhateverItIsCalled)
+{
+    const RtspCamera camera;
+    RunningServer server(configure(kFinder +
+                                   cameraGroup("named", camera.uri() + "?loginpas=Zq1named&x=Zq2") +
+                                   cameraGroup("bare", camera.uri() + "?Zq3") +
+                                   cameraGroup("quoted", camera.uri() + "?a=b'Zq4\"Zq5") +
+                                   cameraGroup("path", camera.uri() + "-Zq6/video") +
+                                   cameraGroup("token", camera.uri("Zq7token@")) +
+                                   cameraGroup("escaped", camera.uri("admin:Zq8%22%C3%A9@"))),
+                         {}, {"GST_DEBUG=3,rtsp*:6,GST_PROPERTIES:6,GST_EVENT:4"});
+    for (const char *name : {"named", "bare", "quoted", "token", "escaped"})
+        server.awaitUp(name);
+    server.process().awaitMessage("camera 'path' is down: ");
+    server.stop();
+    EXPECT_THAT(linesOf(server.log()), Contains(mentions("gstrtspsrc.c", "rtsp://127.0.0.1")));
+    for (const std::string &line : linesOf(server.log()))
+        EXPECT_THAT(line, Not(ContainsRegex("Zq[1-8]")));
+}
+
 TEST_F(Safety, ShortSecretsGarbleNothingElse)
 {
     server::rememberSecretsIn("camera/video?videokeyframeinterval=1");

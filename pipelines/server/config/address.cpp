@@ -23,7 +23,8 @@ Address parseRtsp(const std::string &scheme, std::string rest)
                 "write a '/' in the password as %2F, and an '@' in the path as %40");
         const size_t colon = login.find(':');
         const std::string password = colon == std::string::npos ? "" : login.substr(colon + 1);
-        rememberSecret(password);
+        // A user who needs no password is a token.
+        rememberSecret(colon == std::string::npos ? login : password);
         address.login = {percentDecoded(login.substr(0, colon)), percentDecoded(password)};
         rest.erase(0, at + 1);
     }

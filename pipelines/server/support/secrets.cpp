@@ -11,6 +11,8 @@ namespace {
 constexpr std::string_view kHidden = "***";
 /// Shorter texts turn up by chance, as the 1 of "keyframeinterval=1" does in every address.
 constexpr size_t kShortestDistinctive = 4;
+/// Of a path or a value that is not known to be secret. Shorter ones are words, such as "h264".
+constexpr size_t kShortestToken = 8;
 
 bool standsAlone(const std::string &text, size_t at, size_t size)
 {
@@ -25,9 +27,13 @@ GRegex *compilePattern(const char *pattern)
 /// In each pattern, what follows \K is the secret.
 struct Vault {
     GRegex *const login = compilePattern(R"(://[^\s/:]*:\K\S*(?=@))");
-    GRegex *const basicAuthorisation = compilePattern(R"(\bBasic \K[a-z0-9+/]{4,}=*)");
+    /// Any part of them may be what opens the stream. Caps are printed with backslashes.
+    GRegex *const pathAndQuery = compilePattern(R"(://[^\s/?]+[/?]\K\S+|[\w/]\\*\?\K\S+)");
+    /// A digest would let the password be guessed at leisure.
+    GRegex *const authorisation =
+        compilePattern(R"(\bBasic \K[a-z0-9+/]{4,}=*|\bresponse=\\*"\K[0-9a-f]+)");
     GRegex *const parameter = compilePattern(
-        R"([?&/;_](?:[\w-]*(?:pass|pwd|token|secret|key|auth|sig|cred)[a-z]*|pw|p)=\K[^&\s'"]+)");
+        R"([?&/;_](?:[\w-]*(?:pas|pwd|token|secret|key|auth|sig|cred)[a-z]*|pw|p)=\K[^&\s'"]+)");
 
     std::mutex mutex; // Guards secrets.
     /// Backwards, so that a secret goes before another that it begins with.
@@ -49,8 +55,11 @@ void rememberSecret(const std::string &secret)
         return;
     const StringPtr encoded(g_uri_escape_string(secret.c_str(), nullptr, FALSE));
     const StringPtr decoded(g_uri_unescape_string(secret.c_str(), nullptr));
+    // As a property's value is logged.
+    const StringPtr escaped(g_strescape(secret.c_str(), nullptr));
     const std::scoped_lock lock(vault().mutex);
-    vault().secrets.insert({secret, encoded.get(), decoded ? decoded.get() : secret});
+    vault().secrets.insert(
+        {secret, encoded.get(), decoded ? decoded.get() : secret, escaped.get()});
 }
 
 void rememberSecretsIn(const std::string &uri)
@@ -62,6 +71,20 @@ void rememberSecretsIn(const std::string &uri)
         if (const std::string value = StringPtr(g_match_info_fetch(match, 0)).get();
             value.size() >= kShortestDistinctive)
             rememberSecret(value);
+    }
+
+    // They may turn up apart from the address, as in a request or in the camera's answer.
+    const auto rememberToken = [](const std::string &text) {
+        if (text.size() >= kShortestToken)
+            rememberSecret(text);
+    };
+    const size_t query = std::min(uri.find('?'), uri.size());
+    if (const size_t path = uri.find('/'); path < query)
+        rememberToken(uri.substr(path + 1, query - path - 1));
+    const StringsPtr parameters(g_strsplit_set(uri.c_str() + query, "?&;", -1));
+    for (const std::string text : std::span(parameters.get(), g_strv_length(parameters.get()))) {
+        rememberToken(text);
+        rememberToken(text.substr(text.find('=') + 1));
     }
 }
 
@@ -81,7 +104,8 @@ std::string redact(std::string_view text)
         }
     }
     StringPtr result(g_utf8_make_valid(plain.c_str(), -1));
-    for (const GRegex *pattern : {vault().login, vault().basicAuthorisation, vault().parameter}) {
+    for (const GRegex *pattern :
+         {vault().login, vault().pathAndQuery, vault().authorisation, vault().parameter}) {
         if (result) {
             result.reset(g_regex_replace_literal(pattern, result.get(), -1, 0,
                                                  std::string(kHidden).c_str(), GRegexMatchFlags{},

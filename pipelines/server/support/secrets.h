@@ -10,7 +10,7 @@ namespace onnxinfer::server {
 /// camera that it belongs to may outlive its configuration.
 void rememberSecret(const std::string &secret);
 
-/// Remembers the values of parameters such as "password=" and "token=" in a path or a query.
+/// Remembers what may be secret in the path and the query of `uri`, which is without its scheme.
 void rememberSecretsIn(const std::string &uri);
 
 /// `text` as valid UTF-8, without the secrets, nor anything that looks like one. For any thread.
