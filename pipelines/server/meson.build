@@ -23,6 +23,7 @@ server_lib = static_library(
   'output/video_mounts.cpp',
   'output/video_server.cpp',
   'server.cpp',
+  'support/frames.cpp',
   'support/heap.cpp',
   'support/line_writer.cpp',
   'support/log.cpp',

@@ -34,15 +34,20 @@ void Peer::thaw()
 }
 
 RtspCamera::RtspCamera(int width, const Strings &login, const Identity *tls)
+    : RtspCamera(fmt::format("videotestsrc is-live=true pattern=solid-color "
+                             "foreground-color=0xff808080 "
+                             "! video/x-raw,format=I420,width={},height=120,framerate=10/1 "
+                             "! x264enc tune=zerolatency speed-preset=ultrafast threads=1 "
+                             "key-int-max=10 ! rtph264pay name=pay0 config-interval=-1",
+                             width),
+                 login, tls)
+{
+}
+
+RtspCamera::RtspCamera(const std::string &line, const Strings &login, const Identity *tls)
     : scheme_(tls ? "rtsps" : "rtsp")
 {
-    command = {fromEnvironment("ONNXINFER_TEST_CAMERA"), std::to_string(port()),
-               fmt::format("videotestsrc is-live=true pattern=solid-color "
-                           "foreground-color=0xff808080 "
-                           "! video/x-raw,format=I420,width={},height=120,framerate=10/1 "
-                           "! x264enc tune=zerolatency speed-preset=ultrafast threads=1 "
-                           "key-int-max=10 ! rtph264pay name=pay0 config-interval=-1",
-                           width)};
+    command = {fromEnvironment("ONNXINFER_TEST_CAMERA"), std::to_string(port()), line};
     command.insert(command.end(), login.begin(), login.end());
     if (tls)
         command.insert(command.begin(),

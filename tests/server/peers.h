@@ -48,10 +48,15 @@ public:
     /// `login` is a user and a password, which TLS needs too.
     explicit RtspCamera(int width = 160, const Strings &login = {}, const Identity *tls = nullptr);
 
+    /// Sends what a launch line makes instead, whose payloader is called pay0.
+    explicit RtspCamera(const std::string &line) : RtspCamera(line, {}, nullptr) {}
+
     /// `login` is as it stands in an address, with its "@".
     std::string uri(const std::string &login = "") const;
 
 private:
+    RtspCamera(const std::string &line, const Strings &login, const Identity *tls);
+
     const char *scheme_;
 };
 

@@ -74,9 +74,12 @@ void Analysis::addOutput()
         const auto &self = *static_cast<Analysis *>(data);
         GstBuffer *frame = gst_pad_probe_info_get_buffer(info);
         const CapsPtr caps(gst_pad_get_current_caps(pad));
+        const gst::EventPtr tags(gst_pad_get_sticky_event(pad, GST_EVENT_TAG, 0));
         const GstClockTime time = gst_element_get_base_time(self.source_) + GST_BUFFER_PTS(frame);
         if (caps)
-            guarded([&] { self.listener_.frame(frame, caps.get(), time); });
+            guarded([&] {
+                self.listener_.frame({frame, caps.get(), orientationIn(tags.get())}, time);
+            });
         return GST_PAD_PROBE_OK;
     };
     const ObjectPtr<GstPad> pad(gst_element_get_static_pad(pipeline_.append("tensorjson"), "sink"));
@@ -116,24 +119,11 @@ GstClockTime Analysis::arrivalOf(GstClockTime sourceTime)
     return lastArrival_ = std::max(time, lastArrival_ + 1);
 }
 
-bool Analysis::push(GstSample *frame)
+bool Analysis::push(const Frame &frame)
 {
-    GstAppSrc *source = GST_APP_SRC(source_);
-    const GstClockTime time = arrivalOf(GST_BUFFER_PTS(gst_sample_get_buffer(frame)));
-    if (gst_app_src_get_current_level_buffers(source) >= kMostWaitingFrames)
-        return false;
-    // This shares the pixels.
-    BufferPtr buffer(gst_buffer_copy(gst_sample_get_buffer(frame)));
-    GST_BUFFER_PTS(buffer.get()) = time;
-    GST_BUFFER_DTS(buffer.get()) = GST_CLOCK_TIME_NONE;
-    gst_app_src_set_caps(source, gst_sample_get_caps(frame));
-    return gst_app_src_push_buffer(source, buffer.release()) == GST_FLOW_OK;
-}
-
-void Analysis::setOrientation(const char *name)
-{
-    gst_element_send_event(
-        source_, gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, name, nullptr)));
+    const GstClockTime time = arrivalOf(GST_BUFFER_PTS(frame.buffer));
+    return gst_app_src_get_current_level_buffers(GST_APP_SRC(source_)) < kMostWaitingFrames &&
+           pushFrame(source_, frame, time);
 }
 
 void Analysis::finish()

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipelines/server/config/config.h"
+#include "pipelines/server/support/frames.h"
 #include "pipelines/server/support/pipeline.h"
 
 #include <cstdint>
@@ -30,7 +31,7 @@ public:
     /// Called from a streaming thread.
     struct Listener {
         /// A frame with its results attached, and when it arrived by GStreamer's system clock.
-        std::function<void(GstBuffer *, GstCaps *, GstClockTime)> frame;
+        std::function<void(const Frame &, GstClockTime)> frame;
         /// Its JSON object.
         std::function<void(std::string_view)> line;
     };
@@ -44,8 +45,7 @@ public:
     Analysis(const AnalysisConfig &config, Listener listener);
 
     /// From one thread at a time. Returns false, having dropped the frame, if too many are waiting.
-    bool push(GstSample *frame);
-    void setOrientation(const char *name);
+    bool push(const Frame &frame);
     /// The end of the stream follows the last result.
     void finish();
 

@@ -99,8 +99,7 @@ void Camera::pauseAfterFailure(const std::stop_token &stop)
 
 std::optional<std::string> Camera::connect(Analysis &analysis, const std::stop_token &stop)
 {
-    Capture capture(config_.source, {[&](GstSample *frame) { dropped_ += !analysis.push(frame); },
-                                     [&](const char *name) { analysis.setOrientation(name); },
+    Capture capture(config_.source, {[&](const Frame &frame) { dropped_ += !analysis.push(frame); },
                                      [&] { ++dropped_; }});
     auto failure = watch(capture, analysis, stop);
     // Before hanging up, which may take a while.

@@ -4,6 +4,8 @@
 #include <gst/app/gstappsink.h>
 #include <gst/rtsp/gstrtspmessage.h>
 
+#include <fstream>
+
 namespace onnxinfer::server {
 namespace {
 
@@ -35,6 +37,13 @@ void linkFirstPad(GstElement *element, GstElement *next)
         gst_pad_link(pad, sinkPadOf(target).get());
     };
     connectSignal(element, "pad-added", +link, next);
+}
+
+bool isJpeg(const char *file)
+{
+    std::string start(3, '\0');
+    std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+    return start == "\xff\xd8\xff";
 }
 
 gboolean selectFirstVideo(GstElement * /*source*/, unsigned stream, GstCaps *caps,
@@ -92,6 +101,9 @@ Capture::Capture(SourceConfig config, Listener listener)
         break;
     case Address::Kind::File:
         g_object_set(pipeline_.add("filesrc"), "location", location, nullptr);
+        // It reads a photo's EXIF, and GStreamer 1.22's decodebin leaves it out.
+        if (isJpeg(location))
+            pipeline_.append("jpegparse");
         entrance_ = decoder_ = pipeline_.append("decodebin");
         break;
     }
@@ -186,13 +198,8 @@ void Capture::addSink()
     gst_app_sink_set_callbacks(GST_APP_SINK(sink_), &callbacks, this, nullptr);
 
     const GstPadProbeCallback noteTags = [](GstPad *, GstPadProbeInfo *info, void *self) {
-        GstTagList *tags = nullptr;
-        const char *name = nullptr;
-        if (GstEvent *event = gst_pad_probe_info_get_event(info);
-            GST_EVENT_TYPE(event) == GST_EVENT_TAG)
-            gst_event_parse_tag(event, &tags);
-        if (tags && gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &name))
-            guarded([&] { static_cast<Capture *>(self)->listener_.orientation(name); });
+        if (const auto name = orientationIn(gst_pad_probe_info_get_event(info)); !name.empty())
+            guarded([&] { static_cast<Capture *>(self)->orientation_ = name; });
         return GST_PAD_PROBE_OK;
     };
     gst_pad_add_probe(sinkPadOf(sink_).get(), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, noteTags, this,
@@ -205,7 +212,8 @@ void Capture::takeFrame()
     if (!sample)
         return;
     lastData_ = lastFrame_ = Clock::now();
-    listener_.frame(sample.get());
+    listener_.frame(
+        {gst_sample_get_buffer(sample.get()), gst_sample_get_caps(sample.get()), orientation_});
     hasDelivered_ = true;
 }
 

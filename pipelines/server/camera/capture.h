@@ -3,6 +3,7 @@
 
 #include "pipelines/server/camera/shedder.h"
 #include "pipelines/server/config/config.h"
+#include "pipelines/server/support/frames.h"
 #include "pipelines/server/support/pipeline.h"
 #include "pipelines/server/support/waiting.h"
 
@@ -16,8 +17,7 @@ class Capture {
 public:
     /// Called from a streaming thread.
     struct Listener {
-        std::function<void(GstSample *)> frame;
-        std::function<void(const char *)> orientation;
+        std::function<void(const Frame &)> frame;
         /// For each frame that the decoder had no time for.
         std::function<void()> shed;
     };
@@ -45,7 +45,8 @@ private:
     std::atomic<Clock::time_point> lastFrame_ = Clock::now();
     std::atomic<bool> hasDelivered_ = false;
     std::atomic<int> chosenStream_ = -1;
-    Shedder shedder_; // Only for the decoder's thread.
+    Shedder shedder_;         // Only for the decoder's thread.
+    std::string orientation_; // Only for the sink's thread.
     /// The first element after the source.
     GstElement *entrance_ = nullptr;
     GstElement *decoder_ = nullptr;

@@ -7,14 +7,14 @@
 namespace onnxinfer::server {
 namespace {
 
-SamplePtr greyFrame()
+void pushGreyFrame(Analysis &analysis)
 {
     constexpr size_t kBytes = 640 * 480 * 3 / 2;
     const CapsPtr caps(
         gst_caps_from_string("video/x-raw,format=I420,width=640,height=480,framerate=0/1"));
     const BufferPtr buffer(gst_buffer_new_allocate(nullptr, kBytes, nullptr));
     gst_buffer_memset(buffer.get(), 0, 128, kBytes);
-    return SamplePtr(gst_sample_new(buffer.get(), caps.get(), nullptr, nullptr));
+    analysis.push({buffer.get(), caps.get()});
 }
 
 /// The line of the longest of an element's keys that `complaint` names, or else the model file's.
@@ -40,9 +40,8 @@ std::vector<FileStamp> tryChain(const Config &config, AnalysisConfig chain, Prob
     // Or else a slow model would let the frame pass, and prove nothing.
     for (ModelConfig &model : chain.models)
         model.settings.push_back({"onnxinfer", "max-latency-ms", "0"});
-    Analysis analysis(chain,
-                      {[](GstBuffer *, GstCaps *, GstClockTime) {}, [](std::string_view) {}});
-    analysis.push(greyFrame().get());
+    Analysis analysis(chain, {[](const Frame &, GstClockTime) {}, [](std::string_view) {}});
+    pushGreyFrame(analysis);
     analysis.finish();
     while (!stop.stop_requested()) {
         const MessagePtr message = analysis.nextMessage(std::chrono::milliseconds(100));

@@ -10,7 +10,7 @@ constexpr uint64_t kMostFramesToEncode = 16;
 
 } // namespace
 
-void VideoFeed::push(GstBuffer *frame, GstCaps *caps, GstClockTime time)
+void VideoFeed::push(const Frame &frame, GstClockTime time)
 {
     const ObjectPtr<GstElement> element = currentSource();
     if (!element)
@@ -24,11 +24,7 @@ void VideoFeed::push(GstBuffer *frame, GstCaps *caps, GstClockTime time)
         ++dropped_;
         return;
     }
-    // This shares the pixels until the overlay draws.
-    GstBuffer *copy = gst_buffer_copy(frame);
-    GST_BUFFER_PTS(copy) = time - start;
-    gst_app_src_set_caps(source, caps);
-    encoded_ += gst_app_src_push_buffer(source, copy) == GST_FLOW_OK;
+    encoded_ += pushFrame(element.get(), frame, time - start);
 }
 
 void VideoFeed::attach(ObjectPtr<GstElement> source)

@@ -1,7 +1,7 @@
 // The way from a camera's results to the encoder of its viewers.
 #pragma once
 
-#include "pipelines/server/support/glib.h"
+#include "pipelines/server/support/frames.h"
 
 #include <atomic>
 #include <cstdint>
@@ -13,7 +13,7 @@ namespace onnxinfer::server {
 class VideoFeed {
 public:
     /// Does nothing while nobody watches, and never waits. `time` is by GStreamer's system clock.
-    void push(GstBuffer *frame, GstCaps *caps, GstClockTime time);
+    void push(const Frame &frame, GstClockTime time);
 
     /// Frames go to this appsrc from now on.
     void attach(ObjectPtr<GstElement> source);

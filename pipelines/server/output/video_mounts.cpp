@@ -99,7 +99,8 @@ std::optional<std::string> encodingLine(int bitrateKbps)
     }
     // H.264 in 4:2:0 needs an even size.
     return fmt::format("( appsrc name=frames is-live=true format=time max-bytes=0 ! tensoroverlay "
-                       "! videoconvert ! videoscale ! capsfilter caps=\"video/x-raw,format=I420,"
+                       "! videoconvert ! videoflip video-direction=auto "
+                       "! videoscale ! capsfilter caps=\"video/x-raw,format=I420,"
                        "width=[16,16384,2],height=[16,16384,2]\" ! {} "
                        "! rtph264pay name=pay0 pt=96 config-interval=-1 )",
                        encoder);

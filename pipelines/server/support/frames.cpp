@@ -1,0 +1,45 @@
+#include "pipelines/server/support/frames.h"
+
+#include <gst/app/gstappsrc.h>
+
+namespace onnxinfer::server {
+namespace {
+
+/// A tag holds until the next, so the end of one must be said too.
+void sendOrientation(GstElement *source, std::string_view orientation)
+{
+    constexpr const char *kSentKey = "onnxinfer-orientation";
+    const auto *sent = static_cast<const char *>(g_object_get_data(G_OBJECT(source), kSentKey));
+    if (orientation == (sent ? sent : ""))
+        return;
+    const std::string name(orientation);
+    g_object_set_data_full(G_OBJECT(source), kSentKey, g_strdup(name.c_str()), g_free);
+    gst_element_send_event(
+        source, gst_event_new_tag(gst_tag_list_new(
+                    GST_TAG_IMAGE_ORIENTATION, name.empty() ? "rotate-0" : name.c_str(), nullptr)));
+}
+
+} // namespace
+
+std::string_view orientationIn(GstEvent *event)
+{
+    if (!event || GST_EVENT_TYPE(event) != GST_EVENT_TAG)
+        return {};
+    GstTagList *tags = nullptr;
+    gst_event_parse_tag(event, &tags);
+    const char *name = nullptr;
+    return gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &name) ? name : "";
+}
+
+bool pushFrame(GstElement *source, const Frame &frame, GstClockTime time)
+{
+    // Before the tag, for which appsrc makes up a segment.
+    gst_app_src_set_caps(GST_APP_SRC(source), frame.caps);
+    sendOrientation(source, frame.orientation);
+    GstBuffer *buffer = gst_buffer_copy(frame.buffer);
+    GST_BUFFER_PTS(buffer) = time;
+    GST_BUFFER_DTS(buffer) = GST_CLOCK_TIME_NONE;
+    return gst_app_src_push_buffer(GST_APP_SRC(source), buffer) == GST_FLOW_OK;
+}
+
+} // namespace onnxinfer::server

@@ -1,0 +1,124 @@
+// That the models and the viewers get each picture whole and upright.
+#include "tests/server/site.h"
+#include "tests/support/model_builder.h"
+
+namespace onnxinfer::test {
+namespace {
+
+using namespace ::testing;
+using namespace std::string_literals;
+
+class Pictures : public Site {
+protected:
+    /// Its values are the brightness of each quarter of the picture, row by row, from 0 to 1.
+    Pictures()
+    {
+        ModelBuilder()
+            .input("image", {DataType::Float32, {1, 3, 32, 32}})
+            .node("AveragePool", {"image"}, {"quarters"},
+                  {{"kernel_shape", Shape{16, 16}}, {"strides", Shape{16, 16}}})
+            .node("ReduceMean", {"quarters"}, {"grey"}, {{"axes", Shape{1}}})
+            .node("Flatten", {"grey"}, {"values"})
+            .output("values", {DataType::Float32, {1, 4}})
+            .save(folder.path() / "finder.onnx");
+    }
+
+    static auto isBright(const std::vector<double> &quarters)
+    {
+        return Pointwise(DoubleNear(0.1), quarters);
+    }
+
+    /// What the model has seen in each frame, once there are `count`.
+    static std::vector<std::vector<double>> seen(const RunningServer &server,
+                                                 const std::string &camera, size_t count)
+    {
+        await("results of " + camera, [&] { return server.results(camera).size() >= count; });
+        std::vector<std::vector<double>> frames;
+        for (const nlohmann::json &result : server.results(camera))
+            frames.push_back(result.at("values"));
+        return frames;
+    }
+
+    /// The same of a frame of the video, which must have this size.
+    static std::vector<double> shown(Viewer &viewer, size_t width, size_t height)
+    {
+        EXPECT_EQ(viewer->wait(), 0) << viewer->errors();
+        const std::string pixels = viewer->output();
+        EXPECT_EQ(pixels.size(), width * height * 3);
+        std::vector<double> quarters;
+        for (const size_t y : {height * 3 / 8, height * 7 / 8}) {
+            for (const size_t x : {width / 4, width * 3 / 4})
+                quarters.push_back(uint8_t(pixels.at((y * width + x) * 3)) / 255.0);
+        }
+        return quarters;
+    }
+
+    /// A file of 320x160 pixels that are black, but for the top left quarter.
+    std::string corner(const std::string &name, int frames) const
+    {
+        Process ffmpeg({"ffmpeg", "-f", "lavfi", "-i", "color=white:160x80:10,pad=320:160",
+                        "-frames:v", std::to_string(frames), folder.path() / name},
+                       folder.path() / "ffmpeg");
+        EXPECT_EQ(ffmpeg.wait(), 0) << ffmpeg.errors();
+        return contentsOf(folder.path() / name);
+    }
+
+    /// With an APP1 segment whose only entry is Exif's Orientation.
+    static std::string withExif(std::string jpeg, char orientation)
+    {
+        return jpeg.insert(2, "\xff\xe1\0\x22"s + "Exif\0\0MM\0\x2a\0\0\0\x08"s +
+                                  "\0\x01\x01\x12\0\x03\0\0\0\x01\0"s + orientation +
+                                  std::string(6, '\0'));
+    }
+
+    /// With the matrix in the track's header that turns it a quarter clockwise.
+    static std::string turned(std::string mp4)
+    {
+        return mp4.replace(mp4.find("tkhd") + 44, 20,
+                           "\0\0\0\0\0\x01\0\0\0\0\0\0\xff\xff\0\0\0\0\0\0"s);
+    }
+
+    const std::string model = kFinder + "decoder=values\ncolor-order=rgb\nscale=0.00392157\n"
+                                        "mean=0\nstd=1\nfit=stretch\nmax-latency-ms=0\n";
+};
+
+TEST_F(Pictures, PhotosAndTaggedFilesAreAnalysedAndShownUpright)
+{
+    const std::string jpeg = corner("plain.jpg", 1);
+    folder.write("mirrored.jpg", withExif(jpeg, 4));
+    folder.write("turned.jpg", withExif(jpeg, 6));
+    folder.write("turned.mp4", turned(corner("plain.mp4", 10)));
+    const std::vector<std::tuple<std::string, size_t, std::vector<double>>> files{
+        {"mirrored.jpg", 320, {0, 0, 1, 0}},
+        {"turned.jpg", 160, {0, 1, 0, 0}},
+        {"turned.mp4", 160, {0, 1, 0, 0}}};
+    std::string config = model;
+    for (const auto &[name, width, quarters] : files)
+        config += cameraGroup(name, name) + "timeout-ms=60000\n";
+    const RunningServer server(configure(config));
+
+    std::map<std::string, Viewer> viewers;
+    for (const auto &[name, width, quarters] : files) {
+        server.awaitUp(name);
+        viewers.try_emplace(name, server.videoUri(name), 1);
+    }
+    for (const auto &[name, width, quarters] : files) {
+        EXPECT_THAT(seen(server, name, 2), Each(isBright(quarters))) << name;
+        EXPECT_THAT(shown(viewers.at(name), width, 480 - width), isBright(quarters)) << name;
+    }
+    EXPECT_THAT(server.log(), Not(HasSubstr("Sticky event misordering")));
+}
+
+TEST_F(Pictures, ATagDoesNotOutliveItsPhoto)
+{
+    folder.write("photo.jpg", withExif(corner("plain.jpg", 1), 6));
+    const RunningServer server(configure(model + cameraGroup("photo", "photo.jpg")));
+    EXPECT_THAT(seen(server, "photo", 1).back(), isBright({0, 1, 0, 0}));
+    std::filesystem::rename(folder.path() / "plain.jpg", folder.path() / "photo.jpg");
+    // The old one may be under way.
+    EXPECT_THAT(seen(server, "photo", server.results("photo").size() + 2).back(),
+                isBright({1, 0, 0, 0}));
+}
+
+} // namespace
+} // namespace onnxinfer::test
