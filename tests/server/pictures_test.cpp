@@ -120,5 +120,30 @@ TEST_F(Pictures, ATagDoesNotOutliveItsPhoto)
                 isBright({1, 0, 0, 0}));
 }
 
+TEST_F(Pictures, EachCodedFormatArrivesWhole)
+{
+    const std::map<std::string, std::string> encoders{
+        {"h264", "x264enc tune=zerolatency threads=2 ! rtph264pay config-interval=-1"},
+        {"h264-in-ts", "x264enc tune=zerolatency threads=2 ! mpegtsmux ! rtpmp2tpay"},
+        {"h265", "x265enc tune=zerolatency speed-preset=ultrafast option-string=slices=2:pools=2 "
+                 "! rtph265pay config-interval=-1"},
+        {"jpeg", "jpegenc ! rtpjpegpay"},
+        {"mpeg4", "avenc_mpeg4 ! rtpmp4vpay config-interval=-1"},
+        {"vp8", "vp8enc deadline=1 ! rtpvp8pay"},
+        {"vp9", "vp9enc deadline=1 lag-in-frames=0 ! rtpvp9pay"}};
+    std::map<std::string, RtspCamera> cameras;
+    std::string config = model;
+    for (const auto &[name, encoder] : encoders) {
+        const std::string line =
+            fmt::format("videotestsrc is-live=true pattern=white ! video/x-raw,format=I420,"
+                        "width=320,height=240,framerate=10/1 ! {} name=pay0",
+                        encoder);
+        config += steadyCamera(name, cameras.try_emplace(name, line).first->second);
+    }
+    const RunningServer server(configure(config));
+    for (const auto &[name, camera] : cameras)
+        EXPECT_THAT(seen(server, name, 5), Each(isBright({1, 1, 1, 1}))) << name;
+}
+
 } // namespace
 } // namespace onnxinfer::test

@@ -13,6 +13,21 @@ namespace {
 constexpr std::chrono::seconds kKeyFramePatience(30);
 constexpr unsigned kMostWaitingBytes = 64 << 20;
 
+struct SlicedFormat {
+    const char *encoding;
+    const char *depayloader;
+    const char *output;
+};
+
+/// These must leave the depayloader as whole pictures, with their parameter sets in the caps. A
+/// parser takes a set that is repeated between two slices for the start of the next picture.
+constexpr SlicedFormat kSlicedFormats[] = {
+    {"application/x-rtp,encoding-name=H264", "rtph264depay",
+     "video/x-h264,stream-format=avc,alignment=au"},
+    {"application/x-rtp,encoding-name=H265", "rtph265depay",
+     "video/x-h265,stream-format=hvc1,alignment=au"},
+};
+
 /// It wraps round, which differences do not mind, and so fits a pointer.
 unsigned millisecondsNow()
 {
@@ -143,10 +158,34 @@ void Capture::addRtspSource()
     }
     connectSignal(source, "select-stream", selectFirstVideo, &chosenStream_);
     connectSignal(source, "before-send", sendUnlessPause, nullptr);
-    entrance_ = pipeline_.add("parsebin");
-    linkFirstPad(source, entrance_);
+    const auto takeStream = [](GstElement *, GstPad *pad, Capture *self) {
+        guarded([&] { self->linkStream(pad); });
+    };
+    connectSignal(source, "pad-added", +takeStream, this);
+    entrance_ = pipeline_.add("identity");
+    parser_ = pipeline_.add("parsebin");
     addWaitingRoom();
     decoder_ = pipeline_.append("decodebin");
+}
+
+void Capture::linkStream(GstPad *pad)
+{
+    if (gst_pad_link(pad, sinkPadOf(entrance_).get()) != GST_PAD_LINK_OK)
+        return;
+    const CapsPtr caps(gst_pad_query_caps(pad, nullptr));
+    GstElement *last = entrance_;
+    for (const auto &[encoding, factory, output] : kSlicedFormats) {
+        if (!gst_caps_is_subset(caps.get(), CapsPtr(gst_caps_from_string(encoding)).get()))
+            continue;
+        GstElement *depayloader = pipeline_.add(factory);
+        last = pipeline_.append("capsfilter");
+        gst_util_set_object_arg(G_OBJECT(last), "caps", output);
+        gst_element_link(entrance_, depayloader);
+        gst_element_sync_state_with_parent(last);
+        gst_element_sync_state_with_parent(depayloader);
+        break;
+    }
+    gst_element_link(last, parser_);
 }
 
 // Without it, minutes of video would pile up unseen in the jitter buffer. The wait is measured
@@ -156,7 +195,7 @@ void Capture::addWaitingRoom()
     GstElement *queue = pipeline_.add("queue");
     g_object_set(queue, "max-size-buffers", 0u, "max-size-time", guint64{0}, "max-size-bytes",
                  kMostWaitingBytes, nullptr);
-    linkFirstPad(entrance_, queue);
+    linkFirstPad(parser_, queue);
 
     const GstPadProbeCallback stamp = [](GstPad *, GstPadProbeInfo *info, void *) {
         gst_mini_object_set_qdata(GST_MINI_OBJECT(info->data), arrivalKey(),

@@ -35,6 +35,7 @@ public:
 
 private:
     void addRtspSource();
+    void linkStream(GstPad *pad);
     void addWaitingRoom();
     void addSink();
     void takeFrame();
@@ -49,6 +50,7 @@ private:
     std::string orientation_; // Only for the sink's thread.
     /// The first element after the source.
     GstElement *entrance_ = nullptr;
+    GstElement *parser_ = nullptr;
     GstElement *decoder_ = nullptr;
     GstElement *sink_ = nullptr;
     Pipeline pipeline_; // Last, so that its threads end first.
