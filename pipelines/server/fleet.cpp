@@ -10,6 +10,12 @@ constexpr std::chrono::seconds kHandOverPatience(5);
 
 } // namespace
 
+Fleet::Member::Member(const CameraConfig &config)
+    : config(config), lostVideo(fmt::format("the video of camera '{}'", config.name), "frames",
+                                "the encoder has no time for them, or no viewer takes them")
+{
+}
+
 Fleet::Changes Fleet::apply(const std::vector<CameraConfig> &wanted)
 {
     Changes changes;
@@ -27,7 +33,7 @@ Fleet::Changes Fleet::apply(const std::vector<CameraConfig> &wanted)
         ++changes.removed;
     }
     for (const CameraConfig &config : wanted) {
-        const auto [at, isNew] = members_.try_emplace(config.name, Member{config});
+        const auto [at, isNew] = members_.try_emplace(config.name, config);
         Member &member = at->second;
         if (isNew) {
             if (video_)
@@ -47,6 +53,7 @@ void Fleet::tend()
 {
     std::erase_if(leaving_, [](const Leaver &leaver) { return leaver.camera->hasStopped(); });
     for (auto &[name, member] : members_) {
+        member.lostVideo.update(member.feed->dropped());
         if (member.camera || mustWait(name))
             continue;
         member.camera = std::make_unique<Camera>(

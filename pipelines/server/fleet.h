@@ -29,8 +29,11 @@ public:
 
 private:
     struct Member {
+        explicit Member(const CameraConfig &config);
+
         CameraConfig config;
         std::shared_ptr<VideoFeed> feed = std::make_shared<VideoFeed>();
+        LossReport lostVideo;
         /// Null while a predecessor is leaving.
         std::unique_ptr<Camera> camera;
     };

@@ -27,6 +27,7 @@ server_lib = static_library(
   'support/heap.cpp',
   'support/line_writer.cpp',
   'support/log.cpp',
+  'support/loss_report.cpp',
   'support/names.cpp',
   'support/outbox.cpp',
   'support/pipeline.cpp',

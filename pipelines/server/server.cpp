@@ -100,6 +100,7 @@ void Server::stop()
 void Server::tend()
 {
     fleet_.tend();
+    results_.tend();
     if (stopDeadline_)
         return;
     if (!reloading_.valid()) {

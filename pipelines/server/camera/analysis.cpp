@@ -93,6 +93,7 @@ void Analysis::addOutput()
             const SamplePtr sample(gst_app_sink_try_pull_sample(from, 0));
             if (!sample)
                 return;
+            --static_cast<Analysis *>(self)->framesUnderWay_;
             const gst::MappedBuffer line(gst_sample_get_buffer(sample.get()), GST_MAP_READ);
             static_cast<Analysis *>(self)->listener_.line(
                 trimmed({reinterpret_cast<char *>(line.bytes().data()), line.bytes().size()}));
@@ -122,8 +123,11 @@ GstClockTime Analysis::arrivalOf(GstClockTime sourceTime)
 bool Analysis::push(const Frame &frame)
 {
     const GstClockTime time = arrivalOf(GST_BUFFER_PTS(frame.buffer));
-    return gst_app_src_get_current_level_buffers(GST_APP_SRC(source_)) < kMostWaitingFrames &&
-           pushFrame(source_, frame, time);
+    const bool isTaken =
+        gst_app_src_get_current_level_buffers(GST_APP_SRC(source_)) < kMostWaitingFrames &&
+        pushFrame(source_, frame, time);
+    framesUnderWay_ += isTaken;
+    return isTaken;
 }
 
 void Analysis::finish()

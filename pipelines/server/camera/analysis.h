@@ -5,6 +5,7 @@
 #include "pipelines/server/support/frames.h"
 #include "pipelines/server/support/pipeline.h"
 
+#include <atomic>
 #include <cstdint>
 
 namespace onnxinfer::server {
@@ -49,6 +50,9 @@ public:
     /// The end of the stream follows the last result.
     void finish();
 
+    /// Those that were taken, and have not given their line yet.
+    int framesUnderWay() const { return framesUnderWay_; }
+
     /// See Pipeline.
     MessagePtr nextMessage(std::chrono::milliseconds patience)
     {
@@ -68,6 +72,7 @@ private:
     GstElement *source_ = nullptr;
     GstClockTimeDiff offset_ = 0;
     GstClockTimeDiff lastArrival_ = 0;
+    std::atomic<int> framesUnderWay_ = 0;
     Pipeline pipeline_; // Last, so that its threads end first.
 };
 

@@ -12,7 +12,6 @@ constexpr std::chrono::seconds kDrainPatience(3);
 /// Or else a file that is one picture would take a core.
 constexpr std::chrono::seconds kShortestLap(1);
 constexpr size_t kMostWarnings = 32;
-constexpr uint64_t kDropsToWarn = 100;
 /// Cameras lock an account after a handful of wrong passwords.
 constexpr int kMostRefusals = 3;
 constexpr std::chrono::minutes kPauseWhenRefused(10);
@@ -31,6 +30,7 @@ Camera::Camera(CameraConfig config, Listener listener)
     : config_(std::move(config)), listener_(std::move(listener)),
       thread_([this](const std::stop_token &stop) {
           guarded([&] { run(stop); });
+          losses_.clear();
           hasStopped_ = true;
       })
 {
@@ -39,7 +39,7 @@ Camera::Camera(CameraConfig config, Listener listener)
 CameraStats Camera::stats() const
 {
     const std::scoped_lock lock(mutex_);
-    return {config_.name, isUp_, frames_, dropped_, reconnects_, models_};
+    return {config_.name, isUp_, frames_, dropped_, lostPackets_, reconnects_, models_};
 }
 
 void Camera::run(const std::stop_token &stop)
@@ -99,8 +99,9 @@ void Camera::pauseAfterFailure(const std::stop_token &stop)
 
 std::optional<std::string> Camera::connect(Analysis &analysis, const std::stop_token &stop)
 {
-    Capture capture(config_.source, {[&](const Frame &frame) { dropped_ += !analysis.push(frame); },
-                                     [&] { ++dropped_; }});
+    Capture capture(config_.source,
+                    {[&](const Frame &frame) { dropped_ += !analysis.push(frame); },
+                     [&] { ++dropped_; }, [&](unsigned count) { lostPackets_ += count; }});
     auto failure = watch(capture, analysis, stop);
     // Before hanging up, which may take a while.
     if (failure)
@@ -116,9 +117,6 @@ std::optional<std::string> Camera::watch(Capture &capture, Analysis &analysis,
         attend(analysis);
         if (capture.hasDelivered())
             reportUp();
-        if (dropped_ > kDropsToWarn)
-            reportWarning("frames are dropped before the models, for lack of time; serve fewer "
-                          "cameras here, or their smaller streams");
         switch (message ? GST_MESSAGE_TYPE(message.get()) : GST_MESSAGE_UNKNOWN) {
         case GST_MESSAGE_ERROR:
             refusals_ = isRefusal(message.get()) ? refusals_ + 1 : 0;
@@ -151,6 +149,7 @@ bool Camera::attend(Analysis &analysis, std::chrono::milliseconds patience)
         reportWarning(text);
     }
     std::vector<ModelStats> models = analysis.stats();
+    reportLosses(models);
     const std::scoped_lock lock(mutex_);
     models_ = std::move(models);
     return hasEnded;
@@ -162,9 +161,27 @@ void Camera::drain(Analysis &analysis)
     const Clock::time_point deadline = Clock::now() + kDrainPatience;
     while (!attend(analysis, kRound)) {
         if (Clock::now() > deadline) {
-            reportWarning("the last frames took too long, and have no results");
+            say("camera '{}': its last frames took too long, and {} have no results", config_.name,
+                analysis.framesUnderWay());
             return;
         }
+    }
+}
+
+void Camera::reportLosses(const std::vector<ModelStats> &models)
+{
+    const auto follow = [this](const std::string &loser, const char *things, uint64_t total,
+                               const char *cause) {
+        losses_.try_emplace({loser, things}, loser, things, cause).first->second.update(total);
+    };
+    const std::string camera = fmt::format("camera '{}'", config_.name);
+    follow(camera, "packets", lostPackets_, "they come late or never, so pictures are damaged");
+    follow(camera, "frames", dropped_, "there is no time to decode or convert them");
+    for (const ModelStats &model : models) {
+        const std::string stage = fmt::format("model '{}' of {}", model.name, camera);
+        constexpr const char *kLate = "it has no time for them within max-latency-ms";
+        follow(stage, "frames", model.late, kLate);
+        follow(stage, "objects", model.lateCrops, kLate);
     }
 }
 
@@ -191,8 +208,11 @@ void Camera::reportDown(const std::string &reason)
 
 void Camera::reportWarning(const std::string &text)
 {
-    if (warnings_.size() < kMostWarnings && warnings_.insert(text).second)
-        say("camera '{}': {}", config_.name, text);
+    if (warnings_.size() >= kMostWarnings || !warnings_.insert(text).second)
+        return;
+    say("camera '{}': {}", config_.name, text);
+    if (warnings_.size() == kMostWarnings)
+        say("camera '{}': no more than these {} warnings are shown", config_.name, kMostWarnings);
 }
 
 } // namespace onnxinfer::server

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pipelines/server/camera/analysis.h"
-#include "pipelines/server/support/waiting.h"
+#include "pipelines/server/support/loss_report.h"
 
 #include <atomic>
 #include <set>
@@ -17,6 +17,7 @@ struct CameraStats {
     bool isUp = false;
     uint64_t frames = 0;
     uint64_t dropped = 0;
+    uint64_t lostPackets = 0;
     uint64_t reconnects = 0;
     std::vector<ModelStats> models;
 };
@@ -56,6 +57,7 @@ private:
     bool attend(Analysis &analysis, std::chrono::milliseconds patience = {});
     void drain(Analysis &analysis);
 
+    void reportLosses(const std::vector<ModelStats> &models);
     void reportUp();
     void reportDown(const std::string &reason);
     void reportWarning(const std::string &text);
@@ -67,6 +69,7 @@ private:
     std::atomic<int> refusals_ = 0;
     std::atomic<uint64_t> frames_ = 0;
     std::atomic<uint64_t> dropped_ = 0;
+    std::atomic<uint64_t> lostPackets_ = 0;
     std::atomic<uint64_t> reconnects_ = 0;
     mutable std::mutex mutex_; // Guards models_.
     std::vector<ModelStats> models_;
@@ -75,6 +78,8 @@ private:
     Backoff backoff_;
     std::string lastReason_;
     std::set<std::string> warnings_;
+    /// By who loses what.
+    std::map<std::pair<std::string, std::string>, LossReport> losses_;
 
     std::jthread thread_;
 };

@@ -164,6 +164,7 @@ void Capture::addRtspSource()
     connectSignal(source, "pad-added", +takeStream, this);
     entrance_ = pipeline_.add("identity");
     parser_ = pipeline_.add("parsebin");
+    countLostPackets();
     addWaitingRoom();
     decoder_ = pipeline_.append("decodebin");
 }
@@ -186,6 +187,27 @@ void Capture::linkStream(GstPad *pad)
         break;
     }
     gst_element_link(last, parser_);
+}
+
+// Packets leave the jitter buffer in order, so a gap in their numbers is a loss.
+void Capture::countLostPackets()
+{
+    const GstPadProbeCallback count = [](GstPad *, GstPadProbeInfo *info, void *data) {
+        // RFC 3550 takes a longer jump for a sender that has started again.
+        constexpr uint16_t kLongestDropout = 3000;
+        constexpr size_t kNumberOffset = 2;
+        auto &self = *static_cast<Capture *>(data);
+        uint16_t number = 0;
+        gst_buffer_extract(gst_pad_probe_info_get_buffer(info), kNumberOffset, &number,
+                           sizeof number);
+        number = GUINT16_FROM_BE(number);
+        if (const uint16_t gap = number - self.nextPacket_.value_or(number);
+            gap > 0 && gap < kLongestDropout)
+            guarded([&] { self.listener_.packetsLost(gap); });
+        self.nextPacket_ = number + 1;
+        return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(sinkPadOf(entrance_).get(), GST_PAD_PROBE_TYPE_BUFFER, count, this, nullptr);
 }
 
 // Without it, minutes of video would pile up unseen in the jitter buffer. The wait is measured

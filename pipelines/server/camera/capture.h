@@ -20,6 +20,7 @@ public:
         std::function<void(const Frame &)> frame;
         /// For each frame that the decoder had no time for.
         std::function<void()> shed;
+        std::function<void(unsigned)> packetsLost;
     };
 
     Capture(SourceConfig config, Listener listener);
@@ -36,6 +37,7 @@ public:
 private:
     void addRtspSource();
     void linkStream(GstPad *pad);
+    void countLostPackets();
     void addWaitingRoom();
     void addSink();
     void takeFrame();
@@ -46,8 +48,9 @@ private:
     std::atomic<Clock::time_point> lastFrame_ = Clock::now();
     std::atomic<bool> hasDelivered_ = false;
     std::atomic<int> chosenStream_ = -1;
-    Shedder shedder_;         // Only for the decoder's thread.
-    std::string orientation_; // Only for the sink's thread.
+    std::optional<uint16_t> nextPacket_; // Only for the jitter buffer's thread.
+    Shedder shedder_;                    // Only for the decoder's thread.
+    std::string orientation_;            // Only for the sink's thread.
     /// The first element after the source.
     GstElement *entrance_ = nullptr;
     GstElement *parser_ = nullptr;

@@ -49,6 +49,8 @@ void addCameraMetrics(Exposition &out, const std::vector<CameraStatus> &cameras)
     add("camera_frames_total", "Frames that gave a line of results.", &CameraStatus::frames);
     add("camera_dropped_frames_total", "Frames dropped before the first model.",
         &CameraStatus::dropped);
+    add("camera_lost_packets_total", "RTP packets that did not come in time.",
+        &CameraStatus::lostPackets);
     add("camera_reconnects_total", "Attempts to connect after a failure.",
         &CameraStatus::reconnects);
     add("video_viewers", "RTSP sessions.", &CameraStatus::viewers);

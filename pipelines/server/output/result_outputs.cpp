@@ -12,8 +12,9 @@ ResultOutputs::ResultOutputs(const Config &config) : file_(config.server.results
         lines_ = std::make_unique<LineWriter>(
             file_ == kStandardOutput ? Descriptor::copyOf(STDOUT_FILENO)
                                      : Descriptor::appendingTo(file_),
-            config.server.queueSize,
-            [](int error) { say("cannot write results: {}", g_strerror(error)); });
+            config.server.queueSize, LineWriter::Listener{.failure = [](int error) {
+                say("cannot write results: {}", g_strerror(error));
+            }});
     }
     if (config.mqtt)
         mqtt_ = std::make_unique<MqttPublisher>(*config.mqtt);
@@ -31,6 +32,14 @@ ResultOutputs::inletFor(const std::string &camera)
         if (lines_)
             lines_->queue().push({.text = std::move(line)});
     };
+}
+
+void ResultOutputs::tend()
+{
+    if (lines_)
+        lostLines_.update(lines_->queue().counts().dropped);
+    if (mqtt_)
+        lostMessages_.update(mqtt_->queue().counts().dropped);
 }
 
 void ResultOutputs::reopenFile()

@@ -71,9 +71,8 @@ std::optional<bool> Descriptor::endsMidLine() const
     return last != '\n';
 }
 
-LineWriter::LineWriter(std::shared_ptr<Descriptor> file, size_t capacity,
-                       std::function<void(int)> onFailure)
-    : onFailure_(std::move(onFailure)), queue_(capacity), file_(std::move(file)),
+LineWriter::LineWriter(std::shared_ptr<Descriptor> file, size_t capacity, Listener listener)
+    : listener_(std::move(listener)), queue_(capacity), file_(std::move(file)),
       thread_([this](const std::stop_token &stop) { guarded([&] { run(stop); }); })
 {
 }
@@ -95,19 +94,26 @@ void LineWriter::run(const std::stop_token &stop)
     bool isFailing = false;
     bool isMidLine = false;
     std::weak_ptr<Descriptor> lastFile;
+    uint64_t lostAndTold = 0;
     while (const auto letter = queue_.take(stop)) {
         const std::shared_ptr<Descriptor> file = currentFile();
         // What a crash or a full disk cut short must not spoil the next line too.
         if (std::exchange(lastFile, file).lock() != file || isFailing)
             isMidLine = file->endsMidLine().value_or(isMidLine);
-        const std::string line = (isMidLine ? "\n" : "") + letter->text + '\n';
+        std::string line = isMidLine ? "\n" : "";
+        const uint64_t lost = queue_.counts().dropped;
+        if (listener_.gap && lost > lostAndTold)
+            line += listener_.gap(lost - lostAndTold) + '\n';
+        line += letter->text + '\n';
         std::string_view rest = line;
         const int error = file->write(rest, stop);
         if (rest.size() < line.size())
             isMidLine = !rest.empty();
-        if (error && error != ECANCELED && !isFailing && onFailure_)
-            onFailure_(error);
+        if (error && error != ECANCELED && !isFailing && listener_.failure)
+            listener_.failure(error);
         isFailing = error != 0;
+        if (!isFailing)
+            lostAndTold = lost;
         queue_.settle(!isFailing);
     }
 }

@@ -34,9 +34,15 @@ private:
 /// A reader that stalls or leaves costs lines, and holds up nobody, not even the destructor.
 class LineWriter {
 public:
-    /// `onFailure` gets the errno at the start of each run of failures.
-    LineWriter(std::shared_ptr<Descriptor> file, size_t capacity,
-               std::function<void(int)> onFailure = {});
+    /// Called from the writer's thread. Either may be empty.
+    struct Listener {
+        /// Gets the errno at the start of each run of failures.
+        std::function<void(int)> failure;
+        /// Gives a line to write in the place of so many that were lost.
+        std::function<std::string(uint64_t)> gap;
+    };
+
+    LineWriter(std::shared_ptr<Descriptor> file, size_t capacity, Listener listener = {});
 
     /// Takes lines without their line break.
     Outbox &queue() { return queue_; }
@@ -47,7 +53,7 @@ private:
     void run(const std::stop_token &stop);
     std::shared_ptr<Descriptor> currentFile();
 
-    const std::function<void(int)> onFailure_;
+    const Listener listener_;
     Outbox queue_;
     std::mutex mutex_; // Guards file_.
     std::shared_ptr<Descriptor> file_;

@@ -16,6 +16,11 @@ constexpr std::chrono::milliseconds kLogPatience(500);
 std::mutex logMutex; // Guards logWriter.
 LineWriter *logWriter = nullptr;
 
+std::string describeGap(uint64_t lines)
+{
+    return fmt::format("the log has lost lines here, {} in all", lines);
+}
+
 void logFromGlib(const char *domain, GLogLevelFlags level, const char *message, void * /*data*/)
 {
     if (g_log_writer_default_would_drop(level, domain))
@@ -50,7 +55,8 @@ LogSession::LogSession()
 {
     {
         const std::scoped_lock lock(logMutex);
-        logWriter = new LineWriter(Descriptor::copyOf(STDERR_FILENO), kLogQueueSize);
+        logWriter =
+            new LineWriter(Descriptor::copyOf(STDERR_FILENO), kLogQueueSize, {.gap = describeGap});
     }
     g_log_set_default_handler(logFromGlib, nullptr);
 #ifndef GST_DISABLE_GST_DEBUG
