@@ -18,6 +18,7 @@ server_lib = static_library(
   'output/metrics.cpp',
   'output/mqtt_publisher.cpp',
   'output/result_outputs.cpp',
+  'output/route.cpp',
   'output/status_server.cpp',
   'output/video_feed.cpp',
   'output/video_mounts.cpp',

@@ -11,7 +11,8 @@ Identity::Identity(const std::string &address)
     const std::string key = folder_.path() / "key.pem";
     Process maker({"openssl", "req", "-x509", "-noenc", "-newkey", "ec", "-pkeyopt",
                    "ec_paramgen_curve:P-256", "-subj", "/CN=peer", "-addext",
-                   "subjectAltName=IP:" + address, "-keyout", key, "-out", certificate()},
+                   "subjectAltName=DNS:localhost,IP:" + address, "-keyout", key, "-out",
+                   certificate()},
                   key);
     require(maker.wait() == 0, "openssl failed");
     folder_.write("identity.pem", contentsOf(certificate()) + contentsOf(key));
@@ -61,10 +62,12 @@ std::string RtspCamera::uri(const std::string &login) const
     return fmt::format("{}://{}127.0.0.1:{}/stream", scheme_, login, port());
 }
 
-Broker::Broker(const std::string &password, const Identity *tls)
+Broker::Broker(const std::string &password, const Identity *tls, const std::string &address,
+               const std::string &moreSettings)
 {
     // Root would otherwise become a user who cannot read the folder, and outlive a crashed test.
-    std::string settings = fmt::format("user root\nlistener {} 127.0.0.1\n", port());
+    std::string settings =
+        fmt::format("user root\n{}listener {} {}\n", moreSettings, port(), address);
     if (tls)
         settings += fmt::format("certfile {0}\nkeyfile {0}\n", tls->certificateAndKey());
     if (password.empty()) {
@@ -83,9 +86,9 @@ Broker::Broker(const std::string &password, const Identity *tls)
     start();
 }
 
-std::string Broker::group() const
+std::string Broker::group(const std::string &host) const
 {
-    return fmt::format("[mqtt]\nhost=127.0.0.1\nport={}\nclient-id=test\n", port());
+    return fmt::format("[mqtt]\nhost={}\nport={}\nclient-id=test\n", host, port());
 }
 
 Subscriber::Subscriber(const Broker &broker, const Strings &options)

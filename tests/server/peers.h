@@ -63,10 +63,11 @@ private:
 class Broker : public Peer {
 public:
     /// With a password, it admits only the user "site".
-    explicit Broker(const std::string &password = "", const Identity *tls = nullptr);
+    explicit Broker(const std::string &password = "", const Identity *tls = nullptr,
+                    const std::string &address = "127.0.0.1", const std::string &moreSettings = "");
 
     /// The server's [mqtt] group.
-    std::string group() const;
+    std::string group(const std::string &host = "127.0.0.1") const;
 };
 
 class Subscriber {

@@ -1,11 +1,13 @@
 #include "pipelines/server/output/mqtt_publisher.h"
 
+#include "pipelines/server/output/route.h"
 #include "pipelines/server/support/glib.h"
 #include "pipelines/server/support/names.h"
 
 #include <mosquitto.h>
 
 #include <cerrno>
+#include <poll.h>
 #include <set>
 #include <utility>
 
@@ -76,14 +78,12 @@ public:
         checkMqtt(mosquitto_int_option(client, MOSQ_OPT_SEND_MAXIMUM, kMostInFlight));
         checkMqtt(mosquitto_will_set(client, statusTopic_.c_str(), kOffline.size(), kOffline.data(),
                                      1, true));
-        // The blocking call would wait for minutes for a host that does not answer.
-        checkMqtt(
-            mosquitto_connect_async(client, config_.host.c_str(), config_.port, kKeepAliveSeconds));
+        checkMqtt(connect(stop));
         for (const auto deadline = Clock::now() + kConnectPatience; !answer_;) {
             if (stop.stop_requested())
                 return false;
             require(Clock::now() < deadline, "there is no answer");
-            const int status = mosquitto_loop(client, kTurnMs, 1);
+            const int status = exchange(kTurnMs);
             if (const int refusal = answer_.value_or(0))
                 fail("{}", mosquitto_connack_string(refusal));
             checkMqtt(status);
@@ -101,7 +101,7 @@ public:
             send(*letter);
         }
         const bool isBehind = inFlight_.empty() && queue_.counts().pending > 0;
-        checkMqtt(mosquitto_loop(client_.get(), isBehind ? 0 : kTurnMs, 1));
+        checkMqtt(exchange(isBehind ? 0 : kTurnMs));
     }
 
     void close()
@@ -110,11 +110,46 @@ public:
         // Closing a socket that has unread answers would discard what it has not sent yet.
         const auto deadline = Clock::now() + kFarewellPatience;
         while (lastConfirmed_ != statusId_ && Clock::now() < deadline)
-            checkMqtt(mosquitto_loop(client_.get(), kTurnMs, 1));
+            checkMqtt(exchange(kTurnMs));
         mosquitto_disconnect(client_.get());
     }
 
 private:
+    /// Blocks only where it must, since a host that does not answer would take minutes.
+    int connect(const std::stop_token &stop)
+    {
+        const char *host = config_.host.c_str();
+        if (g_hostname_is_ip_address(host))
+            return mosquitto_connect_async(client_.get(), host, config_.port, kKeepAliveSeconds);
+        const Route route = findRoute(config_.host, config_.port, kConnectPatience, stop);
+        if (config_.caFile.empty())
+            return mosquitto_connect_async(client_.get(), route.remote.c_str(), config_.port,
+                                           kKeepAliveSeconds);
+        // TLS needs the name. Binding passes over the addresses of a family that does not work.
+        return mosquitto_connect_bind(client_.get(), host, config_.port, kKeepAliveSeconds,
+                                      route.local.empty() ? nullptr : route.local.c_str());
+    }
+
+    /// As mosquitto_loop(), whose select() fails once the cameras have taken 1024 descriptors.
+    int exchange(int patienceMs)
+    {
+        mosquitto *client = client_.get();
+        pollfd watched{mosquitto_socket(client), POLLIN};
+        if (mosquitto_want_write(client))
+            watched.events |= POLLOUT;
+        if (poll(&watched, 1, patienceMs) > 0) {
+            // Reading also moves a TLS handshake on, whichever way that is waiting.
+            if (const int status = mosquitto_loop_read(client, 1))
+                return status;
+            if (watched.revents & POLLHUP)
+                return MOSQ_ERR_CONN_LOST;
+            if (const int status =
+                    mosquitto_want_write(client) ? mosquitto_loop_write(client, 1) : 0)
+                return status;
+        }
+        return mosquitto_loop_misc(client);
+    }
+
     void announce(std::string_view status)
     {
         checkMqtt(mosquitto_publish(client_.get(), &statusId_, statusTopic_.c_str(),
@@ -183,7 +218,7 @@ void MqttPublisher::run(const std::stop_token &stop)
                 session.turn();
             session.close();
         } catch (const std::exception &error) {
-            if (std::exchange(lastReason, error.what()) != error.what())
+            if (std::exchange(lastReason, error.what()) != error.what() && !stop.stop_requested())
                 say("broker {} is down: {}", broker, lastReason);
         }
         isConnected_ = false;
