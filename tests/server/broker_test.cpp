@@ -1,7 +1,10 @@
 // Finding the broker, and hearing what it makes of the results.
 #include "pipelines/server/output/mqtt_publisher.h"
+#include "pipelines/server/support/glib.h"
 #include "pipelines/server/support/line_writer.h"
 #include "tests/server/site.h"
+
+#include <gio/gio.h>
 
 #include <sys/resource.h>
 #include <sys/select.h>
@@ -47,6 +50,49 @@ TEST_F(Brokers, AreReachedWhenTheCamerasHaveTakenTheLowDescriptors)
     publisher.publish("gate", "{}");
     await("the result", [&] { return publisher.queue().counts().pending == 0; });
     EXPECT_THAT(publisher.queue().counts(), FieldsAre(1, 0, 0));
+}
+
+TEST_F(Brokers, ThatDenyAResultHaveNotBeenDeliveredIt)
+{
+    const RtspCamera camera;
+    const std::string rules = folder.write("rules", "topic write onnxinfer/servers/#\n");
+    for (const auto &[settings, reason] : {std::pair{"acl_file " + rules + '\n', "Not authorized"},
+                                           {"max_packet_size 100\n", "Packet too large"}}) {
+        const Broker broker("", nullptr, "127.0.0.1", settings);
+        RunningServer server(configure(kFinder + steadyCamera("gate", camera) + broker.group()));
+        const auto count = [&](const char *outcome) {
+            return server.metric(fmt::format(R"(results_{}_total{{output="mqtt"}})", outcome));
+        };
+        await("results", [&] { return count("delivered") + count("dropped") >= 3; });
+        EXPECT_EQ(count("delivered"), 0);
+        EXPECT_THAT(server.log(), AllOf(HasSubstr("denies results: " + std::string(reason)),
+                                        Not(HasSubstr(" is down: "))));
+    }
+}
+
+TEST_F(Brokers, ThatSpeakOnlyMqtt311StillServe)
+{
+    const server::ObjectPtr<GSocketListener> listener(g_socket_listener_new());
+    const ReservedPort port;
+    const server::ObjectPtr<GSocketAddress> address(
+        g_inet_socket_address_new_from_string("127.0.0.1", port.number()));
+    ASSERT_TRUE(g_socket_listener_add_address(listener.get(), address.get(), G_SOCKET_TYPE_STREAM,
+                                              G_SOCKET_PROTOCOL_TCP, nullptr, nullptr, nullptr));
+    RunningServer server(configure(
+        kFinder + fmt::format("[mqtt]\nhost=127.0.0.1\nport={}\nclient-id=test\n", port.number())));
+
+    // CONNECT has the version in its ninth byte, and CONNACK's 1 refuses it.
+    server::ObjectPtr<GSocket> client;
+    for (std::array<char, 128> request{}; request[8] != 4;) {
+        client.reset(g_socket_listener_accept_socket(listener.get(), nullptr, nullptr, nullptr));
+        ASSERT_GT(g_socket_receive(client.get(), request.data(), request.size(), nullptr, nullptr),
+                  8);
+        const std::array<char, 4> answer{0x20, 2, 0, char(request[8] != 4)};
+        g_socket_send(client.get(), answer.data(), answer.size(), nullptr, nullptr);
+    }
+    server.process().awaitMessage(" is up");
+    EXPECT_THAT(server.log(),
+                AllOf(HasSubstr("speaks only MQTT 3.1.1"), Not(HasSubstr(" is down: "))));
 }
 
 } // namespace

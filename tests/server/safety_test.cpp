@@ -92,7 +92,7 @@ TEST_F(Safety, ABrokerThatRefusesTheLoginIsReported)
 {
     const Broker broker("Br0kerword");
     RunningServer server(configure(kFinder + broker.group() + "user=site\npassword=Gu3ssword\n"));
-    server.process().awaitMessage("not authorised");
+    server.process().awaitMessage("Not authorized");
     EXPECT_EQ(server.metric("mqtt_up"), 0);
     EXPECT_THAT(server.log(), Not(HasSubstr("Gu3ssword")));
 }

@@ -83,7 +83,8 @@ struct MqttConfig {
     std::string caFile;
     std::string clientId;
     std::string topic = "onnxinfer";
-    int qos = 0;
+    /// With 0, a broker does not tell of a result that it denies.
+    int qos = 1;
     int queueSize = 1000;
 };
 

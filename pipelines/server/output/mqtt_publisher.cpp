@@ -5,6 +5,7 @@
 #include "pipelines/server/support/names.h"
 
 #include <mosquitto.h>
+#include <mqtt_protocol.h>
 
 #include <cerrno>
 #include <poll.h>
@@ -24,6 +25,12 @@ constexpr size_t kMostInFlight = 100;
 constexpr std::string_view kOnline = "online";
 constexpr std::string_view kOffline = "offline";
 
+/// The broker may know only MQTT 3.1.1.
+class VersionRefused : public Error {
+public:
+    using Error::Error;
+};
+
 void checkMqtt(int status)
 {
     // The library has no words for these, or none that help.
@@ -39,8 +46,8 @@ void checkMqtt(int status)
 /// One connection. Its methods throw once that is lost.
 class MqttPublisher::Session {
 public:
-    Session(const MqttConfig &config, Outbox &queue)
-        : config_(config), queue_(queue),
+    Session(const MqttConfig &config, Outbox &queue, int version)
+        : config_(config), queue_(queue), version_(version),
           statusTopic_(fmt::format("{}/servers/{}", config.topic, asTopicLevel(config.clientId))),
           client_(mosquitto_new(config.clientId.c_str(), true, this))
     {
@@ -48,9 +55,11 @@ public:
         mosquitto_connect_callback_set(client_.get(), [](mosquitto *, void *self, int answer) {
             static_cast<Session *>(self)->answer_ = answer;
         });
-        mosquitto_publish_callback_set(client_.get(), [](mosquitto *, void *self, int id) {
-            static_cast<Session *>(self)->confirm(id);
-        });
+        mosquitto_publish_v5_callback_set(
+            client_.get(),
+            [](mosquitto *, void *self, int id, int reason, const mosquitto_property *) {
+                guarded([&] { static_cast<Session *>(self)->confirm(id, reason); });
+            });
     }
 
     ~Session()
@@ -75,6 +84,7 @@ public:
             checkMqtt(mosquitto_tls_set(client, config_.caFile.c_str(), nullptr, nullptr, nullptr,
                                         nullptr));
         }
+        checkMqtt(mosquitto_int_option(client, MOSQ_OPT_PROTOCOL_VERSION, version_));
         checkMqtt(mosquitto_int_option(client, MOSQ_OPT_SEND_MAXIMUM, kMostInFlight));
         checkMqtt(mosquitto_will_set(client, statusTopic_.c_str(), kOffline.size(), kOffline.data(),
                                      1, true));
@@ -83,10 +93,7 @@ public:
             if (stop.stop_requested())
                 return false;
             require(Clock::now() < deadline, "there is no answer");
-            const int status = exchange(kTurnMs);
-            if (const int refusal = answer_.value_or(0))
-                fail("{}", mosquitto_connack_string(refusal));
-            checkMqtt(status);
+            checkGreeting(exchange(kTurnMs));
         }
         announce(kOnline);
         return true;
@@ -150,6 +157,20 @@ private:
         return mosquitto_loop_misc(client);
     }
 
+    void checkGreeting(int status) const
+    {
+        const int refusal = answer_.value_or(0);
+        // Older brokers say so in a form that cannot be read, or just hang up.
+        const bool isCutShort = !answer_ && status != MOSQ_ERR_SUCCESS && status != MOSQ_ERR_TLS;
+        if (version_ == MQTT_PROTOCOL_V5 &&
+            (isCutShort || refusal == MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION))
+            throw VersionRefused("it does not speak MQTT 5");
+        if (refusal)
+            fail("{}", version_ == MQTT_PROTOCOL_V5 ? mosquitto_reason_string(refusal)
+                                                    : mosquitto_connack_string(refusal));
+        checkMqtt(status);
+    }
+
     void announce(std::string_view status)
     {
         checkMqtt(mosquitto_publish(client_.get(), &statusId_, statusTopic_.c_str(),
@@ -168,21 +189,38 @@ private:
             inFlight_.insert(id);
         else
             queue_.settle(status == MOSQ_ERR_SUCCESS);
-        checkMqtt(status);
+        if (status == MOSQ_ERR_OVERSIZE_PACKET)
+            reportDenial("results", MQTT_RC_PACKET_TOO_LARGE);
+        else
+            checkMqtt(status);
     }
 
-    void confirm(int id)
+    void confirm(int id, int reason)
     {
         lastConfirmed_ = id;
-        if (inFlight_.erase(id))
-            queue_.settle(true);
+        const bool isAccepted = reason < MQTT_RC_UNSPECIFIED;
+        const bool isResult = inFlight_.erase(id) > 0;
+        if (isResult)
+            queue_.settle(isAccepted);
+        if (!isAccepted)
+            reportDenial(isResult ? "results" : "the server's status", reason);
+    }
+
+    void reportDenial(std::string_view what, int reason)
+    {
+        if (denials_.emplace(what, reason).second)
+            say("broker {} denies {}: {}", asAuthority(config_.host, config_.port), what,
+                mosquitto_reason_string(reason));
     }
 
     const MqttConfig &config_;
     Outbox &queue_;
+    const int version_;
     const std::string statusTopic_;
     std::optional<int> answer_;
     std::set<int> inFlight_;
+    /// Those that have been told.
+    std::set<std::pair<std::string_view, int>> denials_;
     int lastConfirmed_ = 0;
     int statusId_ = 0;
     Handle<mosquitto, mosquitto_destroy> client_;
@@ -200,6 +238,24 @@ void MqttPublisher::publish(const std::string &camera, std::string json)
         {fmt::format("{}/cameras/{}", config_.topic, asTopicLevel(camera)), std::move(json)});
 }
 
+// Only MQTT 5 says why a message is not passed on.
+std::unique_ptr<MqttPublisher::Session> MqttPublisher::openSession(const std::stop_token &stop)
+{
+    const auto open = [&](int version) {
+        auto session = std::make_unique<Session>(config_, queue_, version);
+        return session->open(stop) ? std::move(session) : nullptr;
+    };
+    try {
+        return open(MQTT_PROTOCOL_V5);
+    } catch (const VersionRefused &) {
+        auto session = open(MQTT_PROTOCOL_V311);
+        if (session)
+            say("broker {} speaks only MQTT 3.1.1, which does not tell of results that it denies",
+                asAuthority(config_.host, config_.port));
+        return session;
+    }
+}
+
 void MqttPublisher::run(const std::stop_token &stop)
 {
     [[maybe_unused]] static const int kInitialised = mosquitto_lib_init();
@@ -207,16 +263,16 @@ void MqttPublisher::run(const std::stop_token &stop)
     std::string lastReason;
     for (Backoff backoff; !stop.stop_requested(); backoff.pause(stop)) {
         try {
-            Session session(config_, queue_);
-            if (!session.open(stop))
+            const std::unique_ptr<Session> session = openSession(stop);
+            if (!session)
                 return;
             isConnected_ = true;
             lastReason.clear();
             backoff.connected();
             say("broker {} is up", broker);
             while (!stop.stop_requested())
-                session.turn();
-            session.close();
+                session->turn();
+            session->close();
         } catch (const std::exception &error) {
             if (std::exchange(lastReason, error.what()) != error.what() && !stop.stop_requested())
                 say("broker {} is down: {}", broker, lastReason);

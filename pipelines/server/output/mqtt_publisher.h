@@ -25,6 +25,8 @@ public:
 private:
     class Session;
 
+    /// Null if told to stop first.
+    std::unique_ptr<Session> openSession(const std::stop_token &stop);
     void run(const std::stop_token &stop);
 
     const MqttConfig config_;
