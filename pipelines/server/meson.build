@@ -23,6 +23,7 @@ server_lib = static_library(
   'output/video_feed.cpp',
   'output/video_mounts.cpp',
   'output/video_server.cpp',
+  'output/viewer_gate.cpp',
   'server.cpp',
   'support/frames.cpp',
   'support/heap.cpp',

@@ -33,6 +33,7 @@ public:
     Process(const Process &) = delete;
     Process &operator=(const Process &) = delete;
 
+    int id() const { return id_; }
     void signal(int number);
     bool isRunning();
     /// The exit status, or 128 plus the signal.

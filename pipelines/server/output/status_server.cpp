@@ -1,9 +1,12 @@
 #include "pipelines/server/output/status_server.h"
 
+#include "pipelines/server/output/client_limits.h"
 #include "pipelines/server/support/names.h"
 
 namespace onnxinfer::server {
 namespace {
+
+constexpr unsigned kExpiryMs = 250;
 
 void respond(SoupServerMessage *message, unsigned code, const char *type, std::string_view body)
 {
@@ -20,26 +23,12 @@ void prepareRequest(SoupServer * /*server*/, SoupServerMessage *message, void * 
                                  "close");
 }
 
-/// libsoup 3.2's own listener leaks a socket object for each connection.
-gboolean handOver(GSocketService * /*service*/, GSocketConnection *connection, GObject * /*source*/,
-                  SoupServer *server)
-{
-    const ObjectPtr<GSocketAddress> local(
-        g_socket_connection_get_local_address(connection, nullptr));
-    const ObjectPtr<GSocketAddress> remote(
-        g_socket_connection_get_remote_address(connection, nullptr));
-    // Or else the client has left already.
-    if (local && remote)
-        soup_server_accept_iostream(server, G_IO_STREAM(connection), local.get(), remote.get(),
-                                    nullptr);
-    return TRUE;
-}
-
 } // namespace
 
 StatusServer::StatusServer(const Endpoint &endpoint, std::function<Status()> status)
     : status_(std::move(status)), server_(soup_server_new(nullptr, nullptr)),
-      listener_(g_socket_service_new())
+      listener_(g_socket_service_new()),
+      expiry_(g_timeout_source_new(kExpiryMs), [this] { dismissClients(kMostHttpClients); })
 {
     const SoupServerCallback handle = [](SoupServer *, SoupServerMessage *message, const char *path,
                                          GHashTable *, void *self) {
@@ -47,7 +36,13 @@ StatusServer::StatusServer(const Endpoint &endpoint, std::function<Status()> sta
     };
     soup_server_add_handler(server_.get(), nullptr, handle, this, nullptr);
     connectSignal(server_.get(), "request-started", prepareRequest, nullptr);
-    connectSignal(listener_.get(), "incoming", handOver, server_.get());
+    // libsoup 3.2's own listener leaks a socket object for each connection.
+    const auto handOver = [](GSocketService *, GSocketConnection *connection, GObject *,
+                             StatusServer *self) -> gboolean {
+        guarded([&] { self->admit(connection); });
+        return TRUE;
+    };
+    connectSignal(listener_.get(), "incoming", +handOver, this);
 
     const int wantedPort = endpoint.port.value_or(0);
     const ObjectPtr<GSocketAddress> address(
@@ -69,6 +64,37 @@ StatusServer::~StatusServer()
     g_socket_service_stop(listener_.get());
     g_socket_listener_close(G_SOCKET_LISTENER(listener_.get()));
     soup_server_disconnect(server_.get());
+}
+
+void StatusServer::admit(GSocketConnection *connection)
+{
+    const ObjectPtr<GSocketAddress> local(
+        g_socket_connection_get_local_address(connection, nullptr));
+    const ObjectPtr<GSocketAddress> remote(
+        g_socket_connection_get_remote_address(connection, nullptr));
+    // Or else the client has left already.
+    if (!local || !remote)
+        return;
+    // The oldest gives way, so that idle clients cannot make a health check fail.
+    dismissClients(kMostHttpClients - 1);
+    clients_.push_back(
+        {ObjectPtr<GSocketConnection>(g_object_ref(connection)), Clock::now() + kClientPatience});
+    soup_server_accept_iostream(server_.get(), G_IO_STREAM(connection), local.get(), remote.get(),
+                                nullptr);
+}
+
+void StatusServer::dismissClients(size_t most)
+{
+    std::erase_if(clients_, [](const Client &client) {
+        return g_io_stream_is_closed(G_IO_STREAM(client.connection.get()));
+    });
+    while (!clients_.empty() &&
+           (clients_.size() > most || clients_.front().deadline < Clock::now())) {
+        // libsoup then finds the client gone, whatever it was waiting for, and clears up.
+        g_socket_shutdown(g_socket_connection_get_socket(clients_.front().connection.get()), TRUE,
+                          TRUE, nullptr);
+        clients_.pop_front();
+    }
 }
 
 void StatusServer::answer(SoupServerMessage *message, std::string_view path) const

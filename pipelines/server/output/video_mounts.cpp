@@ -11,15 +11,6 @@ constexpr const char *kFeedKey = "onnxinfer-feed";
 /// A viewer who joins others waits for the next key frame.
 constexpr int kFramesPerKeyFrame = 25;
 
-/// The library's hooks are virtual methods, so each needs a type, though it adds no data.
-GType deriveType(GType parent, const char *name, GClassInitFunc overrideMethods)
-{
-    GTypeQuery sizes{};
-    g_type_query(parent, &sizes);
-    return g_type_register_static_simple(parent, name, sizes.class_size, overrideMethods,
-                                         sizes.instance_size, nullptr, GTypeFlags{});
-}
-
 char *canonicalPath(GstRTSPMountPoints * /*mounts*/, const GstRTSPUrl *url)
 {
     char *result = nullptr;

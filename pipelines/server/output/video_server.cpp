@@ -7,8 +7,6 @@ namespace onnxinfer::server {
 namespace {
 
 constexpr const char *kViewerRole = "viewer";
-constexpr int kMostViewers = 256;
-constexpr unsigned kExpirySeconds = 2;
 constexpr std::chrono::seconds kHangUpPatience(1);
 
 std::string mountPathOf(const std::string &camera)
@@ -43,23 +41,23 @@ bool hasClients(GstRTSPServer *server)
 } // namespace
 
 VideoServer::VideoServer(const VideoConfig &config, std::string line)
-    : line_(std::move(line)), context_(g_main_context_new()), server_(gst_rtsp_server_new()),
-      mounts_(makeMountPoints()), sessions_(gst_rtsp_server_get_session_pool(server_.get()))
+    : line_(std::move(line)), context_(g_main_context_new()), mounts_(makeMountPoints()),
+      sessions_(gst_rtsp_server_get_session_pool(server_))
 {
     const int wantedPort = config.endpoint.port.value_or(0);
-    gst_rtsp_server_set_address(server_.get(), config.endpoint.address.c_str());
-    gst_rtsp_server_set_service(server_.get(), std::to_string(wantedPort).c_str());
-    gst_rtsp_server_set_mount_points(server_.get(), mounts_.get());
+    gst_rtsp_server_set_address(server_, config.endpoint.address.c_str());
+    gst_rtsp_server_set_service(server_, std::to_string(wantedPort).c_str());
+    gst_rtsp_server_set_mount_points(server_, mounts_.get());
     gst_rtsp_session_pool_set_max_sessions(sessions_.get(), kMostViewers);
     // A first viewer holds its thread until a frame comes, so by default it would hold up all.
-    const ObjectPtr<GstRTSPThreadPool> threads(gst_rtsp_server_get_thread_pool(server_.get()));
+    const ObjectPtr<GstRTSPThreadPool> threads(gst_rtsp_server_get_thread_pool(server_));
     gst_rtsp_thread_pool_set_max_threads(threads.get(), kMostViewers);
     if (!config.login.password.empty())
         requireLogin(config.login);
-    connectSignal(server_.get(), "client-connected", greetClient, nullptr);
+    connectSignal(server_, "client-connected", greetClient, nullptr);
 
     ErrorSlot error;
-    listener_.reset(gst_rtsp_server_create_source(server_.get(), nullptr, error.out()));
+    listener_.reset(gst_rtsp_server_create_source(server_, nullptr, error.out()));
     require(listener_ != nullptr, "cannot serve RTSP on {}: {}; set rtsp-port or rtsp-address",
             asAuthority(config.endpoint.address, wantedPort), error.message());
     g_source_attach(listener_.get(), context_.get());
@@ -73,9 +71,9 @@ VideoServer::~VideoServer()
     const GstRTSPServerClientFilterFunc hangUp = [](GstRTSPServer *, GstRTSPClient *, void *) {
         return GST_RTSP_FILTER_REMOVE;
     };
-    gst_rtsp_server_client_filter(server_.get(), hangUp, nullptr);
+    gst_rtsp_server_client_filter(server_, hangUp, nullptr);
     const Clock::time_point deadline = Clock::now() + kHangUpPatience;
-    while (hasClients(server_.get()) && Clock::now() < deadline)
+    while (hasClients(server_) && Clock::now() < deadline)
         std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
 
@@ -87,14 +85,18 @@ void VideoServer::requireLogin(const Login &login)
     // Not Basic too, which would let a player send the password in the clear.
     gst_rtsp_auth_set_supported_methods(auth.get(), GST_RTSP_AUTH_DIGEST);
     gst_rtsp_auth_add_digest(auth.get(), login.user.c_str(), login.password.c_str(), token.get());
-    gst_rtsp_server_set_auth(server_.get(), auth.get());
+    gst_rtsp_server_set_auth(server_, auth.get());
 }
 
 void VideoServer::run(const std::stop_token &stop)
 {
     const Watch expiry(
-        g_timeout_source_new_seconds(kExpirySeconds),
-        [this] { gst_rtsp_session_pool_cleanup(sessions_.get()); }, context_.get());
+        g_timeout_source_new_seconds(1),
+        [this] {
+            gst_rtsp_session_pool_cleanup(sessions_.get());
+            gate_.dismissClients();
+        },
+        context_.get());
     const std::stop_callback wake(stop, [this] { g_main_context_wakeup(context_.get()); });
     while (!stop.stop_requested())
         g_main_context_iteration(context_.get(), TRUE);
@@ -102,7 +104,7 @@ void VideoServer::run(const std::stop_token &stop)
 
 int VideoServer::port() const
 {
-    return gst_rtsp_server_get_bound_port(server_.get());
+    return gst_rtsp_server_get_bound_port(server_);
 }
 
 void VideoServer::mount(const std::string &camera, std::shared_ptr<VideoFeed> feed)

@@ -3,6 +3,7 @@
 
 #include "pipelines/server/config/config.h"
 #include "pipelines/server/output/video_mounts.h"
+#include "pipelines/server/output/viewer_gate.h"
 
 #include <thread>
 
@@ -29,7 +30,8 @@ private:
 
     const std::string line_;
     Handle<GMainContext, g_main_context_unref> context_;
-    ObjectPtr<GstRTSPServer> server_;
+    ViewerGate gate_;
+    GstRTSPServer *const server_ = gate_.server();
     ObjectPtr<GstRTSPMountPoints> mounts_;
     ObjectPtr<GstRTSPSessionPool> sessions_;
     Handle<GSource, g_source_unref> listener_;

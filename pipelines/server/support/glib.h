@@ -51,6 +51,15 @@ void connectSignal(void *object, const char *signal, Result (*handler)(Args...),
     g_signal_connect(object, signal, G_CALLBACK(handler), data);
 }
 
+/// For a library whose hooks are virtual methods: each needs a type, though it adds no data.
+inline GType deriveType(GType parent, const char *name, GClassInitFunc overrideMethods)
+{
+    GTypeQuery sizes{};
+    g_type_query(parent, &sizes);
+    return g_type_register_static_simple(parent, name, sizes.class_size, overrideMethods,
+                                         sizes.instance_size, nullptr, GTypeFlags{});
+}
+
 /// Calls a function from a main loop whenever a source is ready, for as long as it lives.
 class Watch {
 public:
