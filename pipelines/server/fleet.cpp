@@ -72,11 +72,13 @@ void Fleet::dismiss(Member &member)
     leaving_.push_back({std::move(member.camera), Clock::now()});
 }
 
-// A device opens only once, and a camera's results should stay in order.
+// A device opens only once, and a camera's results should stay in order. The files that a removed
+// camera has open count as free.
 bool Fleet::mustWait(const std::string &name) const
 {
     return std::ranges::any_of(leaving_, [&](const Leaver &leaver) {
-        return leaver.camera->config().name == name &&
+        const std::string &other = leaver.camera->config().name;
+        return (other == name || !members_.contains(other)) &&
                Clock::now() - leaver.since < kHandOverPatience;
     });
 }

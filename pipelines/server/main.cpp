@@ -1,5 +1,6 @@
 // onnxinfer-server: runs models on live cameras, and serves the results and the annotated video.
 #include "pipelines/server/camera/trial.h"
+#include "pipelines/server/open_files.h"
 #include "pipelines/server/server.h"
 #include "pipelines/server/support/heap.h"
 
@@ -10,7 +11,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fcntl.h>
-#include <sys/resource.h>
 
 namespace onnxinfer::server {
 namespace {
@@ -82,11 +82,7 @@ void prepareProcess()
         if (fcntl(stream, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
     }
-    // The usual 1024 descriptors last for fewer than a hundred cameras.
-    if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    raiseFileLimit();
 }
 
 void listCameras(const Invocation &invocation)

@@ -15,6 +15,7 @@ server_lib = static_library(
   'config/key_file.cpp',
   'config/shard.cpp',
   'fleet.cpp',
+  'open_files.cpp',
   'output/metrics.cpp',
   'output/mqtt_publisher.cpp',
   'output/result_outputs.cpp',

@@ -72,7 +72,7 @@ Server::Server(Invocation invocation, Config config)
 void Server::run()
 {
     say("cameras to serve: {}", config_.cameras.size());
-    fleet_.apply(config_.cameras);
+    apply(config_);
     const Watch tending(g_timeout_source_new(kTendingMs), [this] { tend(); });
     const Watch trimming(g_timeout_source_new_seconds(kTrimmingSeconds), trimHeap);
     while (!stopDeadline_ || (!fleet_.isEmpty() && Clock::now() < *stopDeadline_))
@@ -95,6 +95,13 @@ void Server::stop()
     reloadStop_.request_stop();
     fleet_.apply({});
     exitAfter(kLongestStop);
+}
+
+Fleet::Changes Server::apply(const Config &config)
+{
+    if (video_)
+        video_->setRoom(config.roomForViewers);
+    return fleet_.apply(config.cameras);
 }
 
 void Server::tend()
@@ -134,7 +141,7 @@ void Server::finishReload()
         say("the changes to [server] need a restart");
     if (config.mqtt != config_.mqtt)
         say("the changes to [mqtt] need a restart");
-    const auto [added, changed, removed] = fleet_.apply(config.cameras);
+    const auto [added, changed, removed] = apply(config);
     say("reloaded: {} added, {} changed, {} removed", added, changed, removed);
     ++reloads_;
 }

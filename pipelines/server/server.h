@@ -22,6 +22,7 @@ public:
     void stop();
 
 private:
+    Fleet::Changes apply(const Config &config);
     void tend();
     void beginReload();
     void finishReload();

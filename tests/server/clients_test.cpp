@@ -4,6 +4,7 @@
 
 #include <gio/gio.h>
 
+#include <csignal>
 #include <list>
 #include <sys/socket.h>
 
@@ -123,6 +124,45 @@ TEST_F(Clients, ThatAreSlowOrIdleAreHungUpOnAndLeaveNothingBehind)
     viewer->awaitMoreFrames();
     viewer.reset();
     await("the files to be closed", [&] { return openFilesOf(server) <= files; });
+}
+
+TEST_F(Clients, AndCamerasStayWithinTheLimitOnOpenFiles)
+{
+    const RtspCamera camera;
+    const auto configureCameras = [&](int count) {
+        std::string text = kFinder;
+        for (int i = 0; i < count; ++i)
+            text += steadyCamera(std::to_string(i), camera);
+        return configure(text);
+    };
+    Process refused({"prlimit", "--nofile=1024", fromEnvironment("ONNXINFER_SERVER"),
+                     "--http-port=0", "--rtsp-port=0", configureCameras(100)},
+                    folder.path() / "refused");
+    EXPECT_EQ(refused.wait(), 1);
+    EXPECT_THAT(refused.errors(), mentions("100 cameras", "open files", "1024", "ulimit -n"));
+
+    // As many as the manual promises.
+    RunningServer server(configureCameras(4), {}, {"prlimit", "--nofile=200"});
+    for (const char *name : {"0", "1", "2", "3"})
+        server.awaitUp(name);
+    Viewer viewer(server.videoUri("0"));
+    viewer.awaitMoreFrames();
+    std::list<RawClient> crowd;
+    for (const int port : {server.httpPort(), server.rtspPort()}) {
+        for (int i = 0; i < 200; ++i) {
+            crowd.emplace_back(port);
+            // A connection that finds the backlog full waits a second.
+            if (i % 4 == 0)
+                ASSERT_EQ(server.request("/healthz").status, 200);
+        }
+    }
+    server.process().awaitMessage("the video is losing viewers, ");
+
+    configureCameras(5);
+    server.process().signal(SIGHUP);
+    server.process().awaitMessage("the limit is 200");
+    viewer.awaitMoreFrames();
+    server.expectUntouched("3");
 }
 
 } // namespace

@@ -24,7 +24,7 @@ struct Reply {
 /// onnxinfer-server on ports of its own choice. The test fails unless it stops cleanly.
 class RunningServer {
 public:
-    /// `variables` are NAME=VALUE. Returns once it listens.
+    /// `variables` are NAME=VALUE, and then any command that is to run it. Returns once it listens.
     explicit RunningServer(const std::filesystem::path &config, const Strings &options = {},
                            const Strings &variables = {});
     ~RunningServer();

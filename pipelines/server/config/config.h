@@ -95,6 +95,8 @@ struct Config {
     ServerConfig server;
     std::optional<MqttConfig> mqtt;
     std::vector<CameraConfig> cameras;
+    /// What the limit on open files leaves, once it is known which cameras are to be served.
+    int roomForViewers = 0;
     /// By name, to give a line to what is found wrong once a model runs.
     std::map<std::string, Group> modelGroups;
 };

@@ -1,5 +1,6 @@
 #include "pipelines/server/config/invocation.h"
 
+#include "pipelines/server/open_files.h"
 #include "pipelines/server/support/glib.h"
 
 namespace onnxinfer::server {
@@ -21,6 +22,7 @@ Config Invocation::loadConfig() const
     Config config = Config::load(file);
     std::erase_if(config.cameras,
                   [&](const CameraConfig &camera) { return !shard.owns(camera.name); });
+    config.roomForViewers = roomForViewers(config.cameras);
     if (!httpPort.empty())
         config.server.http.port = parsePort(httpPort);
     if (!rtspPort.empty())

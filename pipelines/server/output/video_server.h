@@ -20,6 +20,7 @@ public:
     VideoServer &operator=(const VideoServer &) = delete;
 
     int port() const;
+    void setRoom(int viewers) { gate_.setRoom(viewers); }
     void mount(const std::string &camera, std::shared_ptr<VideoFeed> feed);
     void unmount(const std::string &camera);
     int viewersOf(const std::string &camera) const;
