@@ -59,11 +59,11 @@ spec:
           ports:
             - {name: http, containerPort: 9464}
             - {name: rtsp, containerPort: 8554}
-          # It listens only once it has tried its models.
+          # It listens only once it has tried its models, and an NPU may compile for ten minutes.
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
-            failureThreshold: 150
+            failureThreshold: 450
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
