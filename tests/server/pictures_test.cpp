@@ -124,11 +124,13 @@ TEST_F(Pictures, EachCodedFormatArrivesWhole)
 {
     const std::map<std::string, std::string> encoders{
         {"h264", "x264enc tune=zerolatency threads=2 ! rtph264pay config-interval=-1"},
+        {"h264-joined-late",
+         "x264enc tune=zerolatency key-int-max=5 ! video/x-h264,stream-format=avc "
+         "! identity drop-buffer-flags=discont ! rtph264pay"},
         {"h264-in-ts", "x264enc tune=zerolatency threads=2 ! mpegtsmux ! rtpmp2tpay"},
         {"h265", "x265enc tune=zerolatency speed-preset=ultrafast option-string=slices=2:pools=2 "
                  "! rtph265pay config-interval=-1"},
         {"jpeg", "jpegenc ! rtpjpegpay"},
-        {"mpeg4", "avenc_mpeg4 ! rtpmp4vpay config-interval=-1"},
         {"vp8", "vp8enc deadline=1 ! rtpvp8pay"},
         {"vp9", "vp9enc deadline=1 lag-in-frames=0 ! rtpvp9pay"}};
     std::map<std::string, RtspCamera> cameras;

@@ -77,6 +77,13 @@ gboolean sendUnlessPause(GstElement * /*source*/, GstRTSPMessage *message, void 
            message->type_data.request.method != GST_RTSP_PAUSE;
 }
 
+/// Until a stream's first key frame, FFmpeg's decoders would give pictures that are mostly grey.
+void forbidCorruptFrames(GstBin * /*decoders*/, GstElement *element, void * /*data*/)
+{
+    if (g_object_class_find_property(G_OBJECT_GET_CLASS(element), "output-corrupt"))
+        g_object_set(element, "output-corrupt", FALSE, nullptr);
+}
+
 const char *faultOf(GTlsCertificateFlags faults)
 {
     if (faults & G_TLS_CERTIFICATE_UNKNOWN_CA)
@@ -125,6 +132,7 @@ Capture::Capture(SourceConfig config, Listener listener)
     // Sound is not even decoded.
     const CapsPtr video(gst_caps_from_string("video/x-raw(ANY)"));
     g_object_set(decoder_, "caps", video.get(), "expose-all-streams", FALSE, nullptr);
+    connectSignal(decoder_, "element-added", forbidCorruptFrames, nullptr);
     const GstPadProbeCallback noteData = [](GstPad *, GstPadProbeInfo *, void *self) {
         static_cast<Capture *>(self)->lastData_ = Clock::now();
         return GST_PAD_PROBE_OK;
