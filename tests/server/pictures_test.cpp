@@ -120,6 +120,21 @@ TEST_F(Pictures, ATagDoesNotOutliveItsPhoto)
                 isBright({1, 0, 0, 0}));
 }
 
+TEST_F(Pictures, WhatAPhoneAppendsToAPhotoIsNoFrame)
+{
+    const std::string jpeg = corner("plain.jpg", 1);
+    // An APP2 segment of the Multi-Picture Format, with an empty index.
+    const std::string mark = "\xff\xe2\0\x14MPF\0MM\0\x2a\0\0\0\x08"s + std::string(6, '\0');
+    folder.write("photo.jpg", std::string(jpeg).insert(2, mark) + jpeg);
+    folder.write("film.mjpeg", jpeg + jpeg);
+    RunningServer server(configure(model + cameraGroup("photo", "photo.jpg") + "loop=false\n" +
+                                   cameraGroup("film", "film.mjpeg") + "loop=false\n"));
+    server.process().awaitMessage("the file has ended", 2);
+    server.stop();
+    EXPECT_THAT(server.results("photo"), SizeIs(1));
+    EXPECT_THAT(server.results("film"), SizeIs(2));
+}
+
 TEST_F(Pictures, EachCodedFormatArrivesWhole)
 {
     const std::map<std::string, std::string> encoders{

@@ -54,11 +54,13 @@ void linkFirstPad(GstElement *element, GstElement *next)
     connectSignal(element, "pad-added", +link, next);
 }
 
-bool isJpeg(const char *file)
+/// Enough for a photo's metadata.
+std::string startOf(const std::string &file)
 {
-    std::string start(3, '\0');
-    std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
-    return start == "\xff\xd8\xff";
+    std::string start(512 << 10, '\0');
+    start.resize(
+        std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start)).gcount());
+    return start;
 }
 
 gboolean selectFirstVideo(GstElement * /*source*/, unsigned stream, GstCaps *caps,
@@ -121,13 +123,7 @@ Capture::Capture(SourceConfig config, Listener listener)
         }
         entrance_ = decoder_ = pipeline_.append("decodebin");
         break;
-    case Address::Kind::File:
-        g_object_set(pipeline_.add("filesrc"), "location", location, nullptr);
-        // It reads a photo's EXIF, and GStreamer 1.22's decodebin leaves it out.
-        if (isJpeg(location))
-            pipeline_.append("jpegparse");
-        entrance_ = decoder_ = pipeline_.append("decodebin");
-        break;
+    case Address::Kind::File: addFileSource(); break;
     }
     // Sound is not even decoded.
     const CapsPtr video(gst_caps_from_string("video/x-raw(ANY)"));
@@ -142,6 +138,21 @@ Capture::Capture(SourceConfig config, Listener listener)
                       noteData, this, nullptr);
     addSink();
     pipeline_.setState(GST_STATE_PLAYING);
+}
+
+void Capture::addFileSource()
+{
+    using namespace std::string_view_literals;
+    g_object_set(pipeline_.add("filesrc"), "location", config_.address.location.c_str(), nullptr);
+    if (const std::string start = startOf(config_.address.location);
+        start.starts_with("\xff\xd8\xff")) {
+        // It reads a photo's EXIF, and GStreamer 1.22's decodebin leaves it out.
+        pipeline_.append("jpegparse");
+        // The mark of the Multi-Picture Format, in which phones append previews and gain maps.
+        isOnePicture_ = start.find("MPF\0MM\0*"sv) != std::string::npos ||
+                        start.find("MPF\0II*\0"sv) != std::string::npos;
+    }
+    entrance_ = decoder_ = pipeline_.append("decodebin");
 }
 
 void Capture::addRtspSource()
@@ -278,7 +289,7 @@ void Capture::addSink()
 void Capture::takeFrame()
 {
     const SamplePtr sample(gst_app_sink_try_pull_sample(GST_APP_SINK(sink_), 0));
-    if (!sample)
+    if (!sample || (isOnePicture_ && hasDelivered_))
         return;
     lastData_ = lastFrame_ = Clock::now();
     listener_.frame(

@@ -35,6 +35,7 @@ public:
     std::optional<std::string> checkPulse() const;
 
 private:
+    void addFileSource();
     void addRtspSource();
     void linkStream(GstPad *pad);
     void countLostPackets();
@@ -51,6 +52,7 @@ private:
     std::optional<uint16_t> nextPacket_; // Only for the jitter buffer's thread.
     Shedder shedder_;                    // Only for the decoder's thread.
     std::string orientation_;            // Only for the sink's thread.
+    bool isOnePicture_ = false;
     /// The first element after the source.
     GstElement *entrance_ = nullptr;
     GstElement *parser_ = nullptr;
