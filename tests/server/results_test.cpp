@@ -75,6 +75,25 @@ TEST_F(Outputs, AChainRunsEachModelAndTheMetricsFollow)
     EXPECT_EQ(server.request("/metrics", "POST").status, 405);
 }
 
+TEST_F(Outputs, OnlyModelsThatWouldShareANameAreCalledByTheirGroups)
+{
+    saveDetector("best.onnx", "part");
+    const RunningServer server(configure(
+        kFinder + "[model near]\nmodel=best.onnx\n[model far]\nmodel=best.onnx\n[camera gate]\n" +
+        fmt::format("uri={}\nmodels=finder;near;far\n", camera.uri())));
+    const nlohmann::json objects =
+        server
+            .awaitResult("gate",
+                         [](const nlohmann::json &line) {
+                             return line.at("objects").size() == 3 &&
+                                    line.dump().find("predicted") == std::string::npos;
+                         })
+            .at("objects");
+    EXPECT_EQ(objects[0].at("model"), "finder");
+    EXPECT_EQ(objects[1].at("model"), "near");
+    EXPECT_EQ(objects[2].at("model"), "far");
+}
+
 TEST_F(Outputs, SigtermDeliversEveryResultToBothOutputs)
 {
     const Broker broker;

@@ -115,7 +115,7 @@ std::optional<Reading> consult(const Format &format, const Subject &model)
         if (std::error_code unknown; !exists(file, unknown))
             continue;
         try {
-            if (!liesInside(folder, file) && !liesWithModel(model.file, file))
+            if (!liesInside(file.parent_path(), file) && !liesWithModel(model.file, file))
                 throw FileError(
                     fmt::format("'{}' is a link to a place outside its folder", file.string()));
             const std::string bytes = readFile(file, "file", kMaxTextBytes);

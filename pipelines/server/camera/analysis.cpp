@@ -48,6 +48,23 @@ ModelStats readStats(const std::string &name, const GstStructure *fields)
     return stats;
 }
 
+std::optional<std::string> statedValue(const ModelConfig &model, std::string_view property)
+{
+    const auto setting = std::ranges::find(model.settings, property, &ElementSetting::property);
+    return setting != model.settings.end() ? std::optional(setting->value) : std::nullopt;
+}
+
+/// Whether results would call it what they call another of `chain`, as two files best.onnx do.
+bool needsOwnName(const ModelConfig &model, const std::vector<ModelConfig> &chain)
+{
+    const auto nameOf = [](const ModelConfig &each) {
+        const std::filesystem::path file = statedValue(each, "model").value_or("");
+        return statedValue(each, "model-name").value_or(file.stem());
+    };
+    return !statedValue(model, "model-name") &&
+           std::ranges::count(chain, nameOf(model), nameOf) > 1;
+}
+
 } // namespace
 
 Analysis::Analysis(const AnalysisConfig &config, Listener listener) : listener_(std::move(listener))
@@ -59,6 +76,8 @@ Analysis::Analysis(const AnalysisConfig &config, Listener listener) : listener_(
         for (const char *factory : {"tensorconvert", "onnxinfer", "tensordecode"}) {
             GstElement *element = pipeline_.append(factory);
             applySettings(model.settings, element);
+            if (factory == std::string_view("onnxinfer") && needsOwnName(model, config.models))
+                g_object_set(element, "model-name", model.name.c_str(), nullptr);
             stages_.emplace_back(element, Origin{model.name, factory});
         }
     }
