@@ -57,6 +57,8 @@ vision_sources += files(
 vision_sources += files(
   'tracking/appearance.cpp',
   'tracking/assignment.cpp',
+  'tracking/association.cpp',
+  'tracking/box_index.cpp',
   'tracking/motion.cpp',
   'tracking/track.cpp',
   'tracking/tracker.cpp',

@@ -1,10 +1,12 @@
 #include "engine/vision/tracking/assignment.h"
+#include "engine/vision/tracking/box_index.h"
 #include "engine/vision/tracking/tracker.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -40,6 +42,58 @@ TEST(Assignment, FindsTheLargestGain)
             total += gain;
         }
         ASSERT_EQ(total, largestGain(offers)) << round;
+    }
+}
+
+TEST(Assignment, MovesNoMoreRowsForANewOneThanItMay)
+{
+    // Each row holds its own column, and would take the next. The last wants only the first.
+    constexpr int chain = 10;
+    std::vector<Pairing> offers;
+    for (int row = 0; row < chain; ++row)
+        offers.insert(offers.end(), {{row, row, 101}, {row, row + 1, 100}});
+    offers.push_back({chain, 0, 50});
+    EXPECT_THAT(bestPairings(offers, chain), SizeIs(chain + 1));
+    EXPECT_THAT(bestPairings(offers, chain - 1), SizeIs(chain));
+}
+
+TEST(Assignment, UsesNothingTwiceWhenItsSearchesAreCutShort)
+{
+    std::mt19937 random(1);
+    for (int round = 0; round < 300; ++round) {
+        std::vector<Pairing> offers(200);
+        for (Pairing &offer : offers)
+            offer = {int(random() % 30), int(random() % 25), float(1 + random() % 9)};
+        std::set<int> rows, columns;
+        for (const auto &[row, column, gain] : bestPairings(offers, round % 4))
+            ASSERT_TRUE(rows.insert(row).second && columns.insert(column).second);
+        ASSERT_GE(columns.size(), 20);
+    }
+}
+
+TEST(BoxIndex, FindsTheNearestWithinReach)
+{
+    std::mt19937 random(1);
+    std::uniform_real_distribution<float> anywhere(0, 1000);
+    std::vector<Object> objects(1000);
+    std::vector<const Object *> pointers;
+    for (Object &object : objects) {
+        object.box = {anywhere(random), anywhere(random), 20, 20};
+        pointers.push_back(&object);
+    }
+    const BoxIndex index(pointers);
+    for (int round = 0; round < 50; ++round) {
+        const Object wanted{.box = {anywhere(random), anywhere(random), 20, 20}};
+        const double reach = 4 * round;
+        const auto distance = [&](int i) {
+            return std::hypot(objects[i].box.x - wanted.box.x, objects[i].box.y - wanted.box.y);
+        };
+        std::vector<int> nearest(objects.size());
+        std::iota(nearest.begin(), nearest.end(), 0);
+        std::erase_if(nearest, [&](int i) { return distance(i) > reach; });
+        std::ranges::sort(nearest, {}, distance);
+        nearest.resize(std::min<size_t>(nearest.size(), 32));
+        ASSERT_THAT(index.mostLike(wanted, reach, 32), UnorderedElementsAreArray(nearest)) << round;
     }
 }
 
@@ -142,6 +196,50 @@ TEST_F(Tracking, HoldsHundredsOfObjects)
             first = ids;
         ASSERT_EQ(ids, first);
     }
+}
+
+TEST_F(Tracking, WorkGrowsWithAnOverlappingCrowdAndNotWithItsSquare)
+{
+    const auto workFor = [&](size_t count) {
+        tracker = {};
+        std::mt19937 random(1);
+        std::uniform_real_distribution<float> close(100, 110);
+        for (int frame = 0; frame < 2; ++frame) {
+            std::vector<Object> crowd(count);
+            std::ranges::generate(crowd, [&] { return at(close(random), close(random)); });
+            // Nearly all continue a track, although there is no telling which.
+            EXPECT_LE(std::ranges::max(see(crowd)), count + count / 20);
+        }
+        return tracker.pairsWeighed();
+    };
+    EXPECT_LE(workFor(10'000), 20 * workFor(1000));
+}
+
+TEST_F(Tracking, APileOfEqualBoxesKeepsItsIds)
+{
+    const std::vector pile(1000, at(100, 100));
+    const Ids first = see(pile);
+    EXPECT_EQ(see(pile), first);
+}
+
+TEST_F(Tracking, ACrowdHasTheRulesOfASmallScene)
+{
+    const auto amongCrowd = [&](std::vector<Object> objects) {
+        const size_t count = objects.size();
+        for (int row = 0; row < 30; ++row) {
+            for (int column = 0; column < 30; ++column)
+                objects.push_back(at(float(30 * column), float(1000 + 30 * row)));
+        }
+        Ids ids = see(objects);
+        ids.resize(count);
+        return ids;
+    };
+    side = 2000;
+    const std::vector<float> ann{1, 0};
+    amongCrowd({at(100, 100, 0), looking(at(500, 100), ann)});
+    // A second label comes and the first goes, and one who was lost is recognised far away.
+    EXPECT_THAT(amongCrowd({at(100, 100, 0), at(101, 100, 1)}), ElementsAre(1, Gt(900)));
+    EXPECT_EQ(amongCrowd({at(101, 100, 1), looking(at(1500, 500), ann)}), (Ids{1, 2}));
 }
 
 TEST_F(Tracking, MatchesConfidentObjectsFirst)
@@ -288,6 +386,13 @@ TEST_F(Tracking, CopesWithAnyNumbers)
         for (const Object &object : skip())
             EXPECT_TRUE(std::isfinite(object.box.x + object.box.y + object.box.w + object.box.h));
     }
+
+    std::vector<Object> crowd;
+    while (crowd.size() < 600)
+        crowd.insert(crowd.end(), objects.begin(), objects.end());
+    see(crowd);
+    const Ids ids = see(crowd);
+    EXPECT_THAT(std::set(ids.begin(), ids.end()), SizeIs(crowd.size()));
 }
 
 } // namespace

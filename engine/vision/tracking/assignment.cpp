@@ -13,7 +13,8 @@ namespace {
 /// that is worth most to it after the price. A search visits only the rows that compete.
 class ColumnMarket {
 public:
-    explicit ColumnMarket(std::span<const Pairing> offers)
+    ColumnMarket(std::span<const Pairing> offers, size_t longestSearch)
+        : longestSearch_(longestSearch)
     {
         for (const Pairing &offer : offers) {
             offersByRow_.resize(std::max<size_t>(offersByRow_.size(), offer.row + 1));
@@ -51,15 +52,20 @@ private:
         bool visited = false;
     };
 
+    struct Vacancy {
+        const Column *column;
+        /// Every column that is nearer than this has been visited.
+        double searched;
+    };
+
     int rows() const { return int(offersByRow_.size()); }
     double costOf(const Pairing &offer) const { return columns_[offer.column].price - offer.gain; }
 
     void seat(int row)
     {
         reachFrom(row, 0);
-        const Column &vacant = nearestVacancy();
-        const double length = vacant.distance;
-        for (const Pairing *offer = vacant.reachedBy; offer;) {
+        const auto [vacant, length] = nearestVacancy();
+        for (const Pairing *offer = vacant->reachedBy; offer;) {
             columns_[offer->column].holder = offer->row;
             const Pairing *givenUp = std::exchange(held_[offer->row], offer);
             offer = givenUp ? columns_[givenUp->column].reachedBy : nullptr;
@@ -74,17 +80,26 @@ private:
     }
 
     /// Dijkstra's search. It ends, at the latest, at the new row's own spare column.
-    const Column &nearestVacancy()
+    Vacancy nearestVacancy()
     {
-        for (;;) {
+        for (size_t tried = 0;;) {
             Column &column = columns_[frontier_.top().second];
             frontier_.pop();
             if (std::exchange(column.visited, true))
                 continue;
             if (!column.holder)
-                return column;
+                return {&column, column.distance};
+            if (tried++ == longestSearch_)
+                return {nearestVacancyReached(), column.distance};
             reachFrom(*column.holder, column.distance - costOf(*held_[*column.holder]));
         }
+    }
+
+    const Column *nearestVacancyReached() const
+    {
+        return &columns_[std::ranges::min(reached_, {}, [&](int index) {
+            return Step(columns_[index].holder ? kUnreached : columns_[index].distance, index);
+        })];
     }
 
     void reachFrom(int row, double start)
@@ -104,6 +119,7 @@ private:
 
     using Step = std::pair<double, int>;
 
+    size_t longestSearch_;
     std::vector<std::vector<Pairing>> offersByRow_;
     int realColumns_ = 0;
     std::vector<Column> columns_;
@@ -114,9 +130,9 @@ private:
 
 } // namespace
 
-std::vector<Pairing> bestPairings(std::span<const Pairing> offers)
+std::vector<Pairing> bestPairings(std::span<const Pairing> offers, size_t longestSearch)
 {
-    return ColumnMarket(offers).settle();
+    return ColumnMarket(offers, longestSearch).settle();
 }
 
 } // namespace onnxinfer::vision

@@ -95,15 +95,25 @@ double Track::reach() const
            2 * travelled;
 }
 
+Object Track::expected() const
+{
+    return {.id = lastSeen().id,
+            .box = motion_.box(),
+            .angle = lastSeen().angle ? std::optional(motion_.angle()) : std::nullopt};
+}
+
+double Track::farthest() const
+{
+    return reach_ + lastSeen().box.w + lastSeen().box.h;
+}
+
 float Track::affinity(const Sighting &sighting, const LikenessScale &scale) const
 {
-    const Box &last = family_.front().box;
     const double distance = motion_.squaredDistance(sighting.pose);
-    const double farthest = reach_ + last.w + last.h;
     const std::optional<float> unlikeness = appearance_.distanceTo(sighting.appearance);
     const float likeness = unlikeness ? scale.likeness(*unlikeness) : 0;
     const bool recognised = likeness >= kRecognisedLikeness;
-    if (!recognised && distance > farthest * farthest)
+    if (!recognised && distance > farthest() * farthest())
         return 0;
 
     const BoxMotion::Fit fit = motion_.fit(sighting.pose);
@@ -126,8 +136,8 @@ void Track::follow(const Sighting &sighting, LikenessScale &scale)
     if (const auto distance = appearance_.distanceTo(sighting.appearance))
         scale.learnSame(*distance);
     // Where it was recognised far off its course, the way there says nothing about its speed.
-    const double farthest = reach_ + motion_.size();
-    if (lost() && motion_.squaredDistance(sighting.pose) > farthest * farthest)
+    const double offCourse = reach_ + motion_.size();
+    if (lost() && motion_.squaredDistance(sighting.pose) > offCourse * offCourse)
         motion_ = BoxMotion(sighting.pose);
     else
         motion_.correct(sighting.pose);
@@ -152,10 +162,8 @@ void Track::remember(const Sighting &sighting)
 
 void Track::predict(const Rect &frame, int &nextId, std::vector<Object> &objects) const
 {
-    const Object &seen = family_.front();
-    const Object expected{.box = motion_.box(),
-                          .angle = seen.angle ? std::optional(motion_.angle()) : std::nullopt};
-    const Affine move = displacement(seen, expected);
+    const Object now = expected();
+    const Affine move = displacement(lastSeen(), now);
 
     std::map<int, int> newIds;
     for (const Object &member : family_) {
@@ -166,8 +174,8 @@ void Track::predict(const Rect &frame, int &nextId, std::vector<Object> &objects
         if (member.parentId) {
             object.parentId = newIds[*member.parentId];
         } else {
-            object.box = expected.box;
-            object.angle = expected.angle;
+            object.box = now.box;
+            object.angle = now.angle;
         }
         if (!clip(object, frame))
             continue;

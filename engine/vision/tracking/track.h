@@ -28,6 +28,10 @@ public:
     /// For a frame that was resized.
     void scale(float across, float down);
 
+    /// Its box as it should be by now, with the id that the object had in its last frame.
+    Object expected() const;
+    /// How far from there a sighting's centre may be, unless its embedding is recognised.
+    double farthest() const;
     /// Above 0 if the sighting could be of this object, and higher the likelier that is.
     float affinity(const Sighting &sighting, const LikenessScale &scale) const;
     /// Gives the sighting's object the id.
@@ -39,6 +43,7 @@ public:
     /// `frame`. Their ids count up from `nextId`.
     void predict(const Rect &frame, int &nextId, std::vector<Object> &objects) const;
 
+    const Object &lastSeen() const { return family_.front(); }
     const Classification &kind() const { return family_.front().kind; }
     bool lost() const { return misses_ > 0; }
     /// Whether it was found when a model last looked, which was before this frame.

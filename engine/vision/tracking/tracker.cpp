@@ -1,18 +1,19 @@
 #include "engine/vision/tracking/tracker.h"
 
-#include "engine/vision/tracking/assignment.h"
+#include "engine/vision/tracking/association.h"
+#include "engine/vision/tracking/box_index.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <numeric>
 #include <set>
 
 namespace onnxinfer::vision {
 namespace {
 
-/// Bounds the assignment's work where a great many boxes lie on one another.
-constexpr size_t kMostOffersPerTrack = 32;
-/// A track waits for the second round if a weak detection suits it better by this much.
-constexpr float kDecisiveAffinity = 3;
+/// In a crowd, the boxes most like a track's among which it may have a double.
+constexpr size_t kDoublesConsidered = 8;
 
 std::vector<Sighting> sightingsIn(std::vector<Object> &objects, const Rect &frame)
 {
@@ -96,7 +97,8 @@ void Tracker::observe(Results &results, double confidentScore)
         if (const auto distance = sightings[i].appearance.distanceTo(sightings[i - 1].appearance))
             likeness_.learnDifferent(*distance);
     }
-    const std::vector<const Sighting *> matches = associate(sought, sightings, confidentScore);
+    const auto [matches, work] = associate(tracks_, sought, sightings, likeness_, confidentScore);
+    pairsWeighed_ += work;
     for (const int i : sought) {
         if (matches[i])
             tracks_[i].follow(*matches[i], likeness_);
@@ -110,59 +112,31 @@ void Tracker::observe(Results &results, double confidentScore)
     markDuplicates();
 }
 
-std::vector<const Sighting *> Tracker::associate(std::span<const int> sought,
-                                                 std::span<const Sighting> sightings,
-                                                 double confidentScore) const
-{
-    std::vector<Pairing> confident, weak, duplicates;
-    std::vector<Pairing> offers;
-    for (const int row : sought) {
-        offers.clear();
-        for (int column = 0; column < std::ssize(sightings); ++column) {
-            if (const float gain = tracks_[row].affinity(sightings[column], likeness_); gain > 0)
-                offers.push_back({row, column, gain});
-        }
-        std::ranges::sort(offers, std::greater(), &Pairing::gain);
-        offers.resize(std::min(offers.size(), kMostOffersPerTrack));
-
-        float bestWeak = 0;
-        for (const Pairing &offer : offers) {
-            const bool isWeak = sightings[offer.column].object->kind.score < confidentScore;
-            if (isWeak)
-                bestWeak = std::max(bestWeak, offer.gain);
-            if (tracks_[row].duplicate)
-                duplicates.push_back(offer);
-            else if (isWeak || offer.gain + kDecisiveAffinity < bestWeak)
-                weak.push_back(offer);
-            else
-                confident.push_back(offer);
-        }
-    }
-
-    std::vector<const Sighting *> matches(tracks_.size());
-    std::vector<bool> taken(sightings.size());
-    for (std::vector<Pairing> *round : {&confident, &weak, &duplicates}) {
-        std::erase_if(*round, [&](const Pairing &offer) {
-            return matches[offer.row] || taken[offer.column];
-        });
-        for (const Pairing &pairing : bestPairings(*round)) {
-            matches[pairing.row] = &sightings[pairing.column];
-            taken[pairing.column] = true;
-        }
-    }
-    return matches;
-}
-
 /// Suppression works within each class, so a detector that wavers between car and truck reports
 /// both at times. When one of the two goes again, the older id must be the one that stays.
 void Tracker::markDuplicates()
 {
-    for (auto track = tracks_.begin(); track != tracks_.end(); ++track) {
-        if (!track->lost()) {
-            track->duplicate = std::any_of(tracks_.begin(), track, [&](const Track &older) {
-                return track->coincidesWith(older);
-            });
+    std::vector<Track *> found;
+    std::vector<const Object *> objects;
+    for (Track &track : tracks_) {
+        if (!track.lost()) {
+            found.push_back(&track);
+            objects.push_back(&track.lastSeen());
         }
+    }
+    std::optional<BoxIndex> crowd;
+    if (found.size() * found.size() > kMostPairsWeighed)
+        crowd.emplace(objects);
+
+    std::vector<int> others(found.size());
+    std::iota(others.begin(), others.end(), 0);
+    for (int i = 0; i < std::ssize(found); ++i) {
+        if (crowd)
+            others = crowd->mostLike(*objects[i], HUGE_VAL, kDoublesConsidered);
+        const std::span older(others.begin(), std::ranges::lower_bound(others, i));
+        pairsWeighed_ += older.size();
+        found[i]->duplicate = std::ranges::any_of(
+            older, [&](int other) { return found[i]->coincidesWith(*found[other]); });
     }
 }
 

@@ -29,12 +29,11 @@ public:
     /// Ends all tracks, for a jump in the video. Their ids are not used again.
     void forget() { tracks_.clear(); }
 
+    /// Its work so far: how many pairs of a track and an object, or of two tracks, it has compared.
+    size_t pairsWeighed() const { return pairsWeighed_; }
+
 private:
     void advance(const Rect &frame, double seconds);
-    /// For each track, the sighting that continues it, or null. `sought` indexes the tracks.
-    std::vector<const Sighting *> associate(std::span<const int> sought,
-                                            std::span<const Sighting> sightings,
-                                            double confidentScore) const;
     void observe(Results &results, double confidentScore);
     void markDuplicates();
 
@@ -42,6 +41,7 @@ private:
     Rect frame_;
     LikenessScale likeness_;
     int64_t nextId_ = 1;
+    size_t pairsWeighed_ = 0;
 };
 
 } // namespace onnxinfer::vision
