@@ -37,6 +37,22 @@ TEST_F(PipelineCache, IsKeptFromTheDriverWhenDamagedAndThenRewritten)
     }
 }
 
+TEST_F(PipelineCache, StopsGrowingAtItsSizeAndBeginsAgainInTheNextProcess)
+{
+    {
+        ConfiguredModel model = open("device=gpu");
+        expectRight(model.runner, 4);
+        gpuControls().claimedCacheBytes = mebibytes(257);
+        expectRight(model.runner, 5);
+        EXPECT_GT(gpuControls().cachedPipelines.exchange(0), 1u);
+        EXPECT_EQ(expectRight(model.runner, 6), "gpu");
+        EXPECT_EQ(gpuControls().cachedPipelines, 0u);
+    }
+    gpuControls().claimedCacheBytes = 0;
+    EXPECT_FALSE(isUsed());
+    EXPECT_TRUE(isUsed());
+}
+
 TEST_F(PipelineCache, NeedNotBeWritable)
 {
     std::ofstream(cacheFolder()) << "a file where the folder should be";

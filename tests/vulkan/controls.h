@@ -31,6 +31,12 @@ struct GpuControls {
     /// it computes only its first pixel, and so is both fast and wrong.
     std::atomic<uint32_t> largestCompiledGroup;
     std::atomic<uint32_t> largestSoundGroup;
+    /// Of the latest copy to the host that has this many floats, each wait sorts as many as the
+    /// second says, at its end. They are then wrong, but of the usual size.
+    std::atomic<uint64_t> watchedFloats;
+    std::atomic<uint64_t> sortedFloats;
+    /// What a pipeline cache gives as its size.
+    std::atomic<uint64_t> claimedCacheBytes;
     /// Meanwhile, every wait that has a time limit reaches it.
     std::atomic<bool> stalls;
 
@@ -41,6 +47,8 @@ struct GpuControls {
     /// Than the first, of a software driver that poses as a discrete GPU.
     std::atomic<uint64_t> submissionsToOtherQueues;
     std::atomic<uint64_t> stalledWaits;
+    /// Those that were compiled into a pipeline cache.
+    std::atomic<uint64_t> cachedPipelines;
     /// The bytes that the latest pipeline cache began with.
     std::atomic<uint64_t> cacheBytes;
 

@@ -3,6 +3,7 @@
 #include "tests/vulkan/controls.h"
 #include "tests/vulkan/layer.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <dlfcn.h>
 #include <set>
@@ -19,6 +20,11 @@ struct FaultState {
     std::mutex mutex; // Guards what follows.
     std::map<VkInstance, VkDebugUtilsMessengerEXT> messengers;
     std::set<const void *> lostDevices;
+    std::map<VkDeviceMemory, std::byte *> mappings;
+    std::map<VkBuffer, std::pair<VkDeviceMemory, VkDeviceSize>> bindings;
+    /// Where the copy of GpuControls::watchedFloats ends, and in which buffer.
+    float *watchedEnd = nullptr;
+    VkBuffer watchedBuffer = VK_NULL_HANDLE;
 };
 
 FaultState &faultState()
@@ -142,6 +148,7 @@ VkResult createPipeline(VkDevice device, VkPipelineCache cache, uint32_t count,
     const uint32_t sound = gpuControls().largestSoundGroup;
     if (isOutOfMemory())
         return VK_ERROR_OUT_OF_DEVICE_MEMORY;
+    gpuControls().cachedPipelines += cache != VK_NULL_HANDLE ? count : 0;
     if (compiled == 0 && sound == 0)
         return create(device, cache, count, given, allocator, pipelines);
 
@@ -157,6 +164,70 @@ VkResult createPipeline(VkDevice device, VkPipelineCache cache, uint32_t count,
     VkComputePipelineCreateInfo info = *given;
     info.stage.pSpecializationInfo = &values;
     return create(device, cache, 1, &info, allocator, pipelines);
+}
+
+VkResult readPipelineCache(VkDevice device, VkPipelineCache cache, size_t *size, void *data)
+{
+    if (data || gpuControls().claimedCacheBytes == 0)
+        return LAYER_NEXT(faultLayer(), vkGetPipelineCacheData, device)(device, cache, size, data);
+    *size = gpuControls().claimedCacheBytes;
+    return VK_SUCCESS;
+}
+
+VkResult noteMapping(VkDevice device, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size,
+                     VkMemoryMapFlags flags, void **data)
+{
+    if (const VkResult result = LAYER_NEXT(faultLayer(), vkMapMemory,
+                                           device)(device, memory, offset, size, flags, data))
+        return result;
+    const std::scoped_lock lock(faultState().mutex);
+    faultState().mappings[memory] = static_cast<std::byte *>(*data) - offset;
+    return VK_SUCCESS;
+}
+
+void forgetMapping(VkDevice device, VkDeviceMemory memory)
+{
+    const std::scoped_lock lock(faultState().mutex);
+    faultState().mappings.erase(memory);
+    LAYER_NEXT(faultLayer(), vkUnmapMemory, device)(device, memory);
+}
+
+VkResult noteBinding(VkDevice device, VkBuffer buffer, VkDeviceMemory memory, VkDeviceSize offset)
+{
+    const std::scoped_lock lock(faultState().mutex);
+    faultState().bindings[buffer] = {memory, offset};
+    return LAYER_NEXT(faultLayer(), vkBindBufferMemory, device)(device, buffer, memory, offset);
+}
+
+void forgetBinding(VkDevice device, VkBuffer buffer, const VkAllocationCallbacks *allocator)
+{
+    const std::scoped_lock lock(faultState().mutex);
+    faultState().bindings.erase(buffer);
+    if (buffer == faultState().watchedBuffer)
+        faultState().watchedEnd = nullptr;
+    LAYER_NEXT(faultLayer(), vkDestroyBuffer, device)(device, buffer, allocator);
+}
+
+void watchCopy(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count,
+               const VkBufferCopy *regions)
+{
+    LAYER_NEXT(faultLayer(), vkCmdCopyBuffer, commands)(commands, from, to, count, regions);
+    if (regions->size != gpuControls().watchedFloats * sizeof(float))
+        return;
+    FaultState &state = faultState();
+    const std::scoped_lock lock(state.mutex);
+    if (const auto [memory, offset] = state.bindings[to]; state.mappings.contains(memory)) {
+        state.watchedBuffer = to;
+        state.watchedEnd = reinterpret_cast<float *>(state.mappings[memory] + offset +
+                                                     regions->dstOffset + regions->size);
+    }
+}
+
+void spoilWatchedCopy()
+{
+    const std::scoped_lock lock(faultState().mutex);
+    if (float *end = faultState().watchedEnd)
+        std::sort(end - gpuControls().sortedFloats, end);
 }
 
 void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
@@ -192,7 +263,10 @@ VkResult waitForFences(VkDevice device, uint32_t count, const VkFence *fences, V
         std::this_thread::sleep_for(std::chrono::nanoseconds(timeout));
         return VK_TIMEOUT;
     }
-    return wait(device, count, fences, all, timeout);
+    const VkResult result = wait(device, count, fences, all, timeout);
+    if (result == VK_SUCCESS)
+        spoilWatchedCopy();
+    return result;
 }
 
 Layer &faultLayer()
@@ -209,15 +283,21 @@ Layer &faultLayer()
         ALLOCATION_HOOK(vkCreatePipelineLayout),
         ALLOCATION_HOOK(vkCreateQueryPool),
         ALLOCATION_HOOK(vkCreateShaderModule),
+        LAYER_HOOK(vkBindBufferMemory, noteBinding),
+        LAYER_HOOK(vkCmdCopyBuffer, watchCopy),
         LAYER_HOOK(vkCmdDispatch, dispatch),
         LAYER_HOOK(vkCreateComputePipelines, createPipeline),
         LAYER_HOOK(vkCreateDebugUtilsMessengerEXT, nullptr),
         LAYER_HOOK(vkCreateDevice, openDevice),
         LAYER_HOOK(vkCreateInstance, createListeningInstance),
         LAYER_HOOK(vkCreatePipelineCache, createPipelineCache),
+        LAYER_HOOK(vkDestroyBuffer, forgetBinding),
         LAYER_HOOK(vkDestroyDebugUtilsMessengerEXT, nullptr),
         LAYER_HOOK(vkDestroyInstance, destroyInstance),
+        LAYER_HOOK(vkGetPipelineCacheData, readPipelineCache),
+        LAYER_HOOK(vkMapMemory, noteMapping),
         LAYER_HOOK(vkQueueSubmit, submit),
+        LAYER_HOOK(vkUnmapMemory, forgetMapping),
         LAYER_HOOK(vkWaitForFences, waitForFences),
     }));
     return layer;

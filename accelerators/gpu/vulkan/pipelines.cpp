@@ -41,9 +41,9 @@ Pipeline Pipelines::get(const Specialisation &specialisation, Purpose purpose)
     std::unique_lock lock(mutex_);
     if (Pipeline pipeline = known_[specialisation].lock())
         return pipeline;
+    const bool isKept = purpose == Purpose::Run && !isCacheFull_;
     lock.unlock();
-    Pipeline pipeline =
-        compile(specialisation, purpose == Purpose::Run ? cache_.get() : VK_NULL_HANDLE);
+    Pipeline pipeline = compile(specialisation, isKept ? cache_.get() : VK_NULL_HANDLE);
     lock.lock();
     known_[specialisation] = pipeline;
     return pipeline;
@@ -93,8 +93,13 @@ void Pipelines::save()
                VK_SUCCESS;
     };
     size_t size = 0;
-    if (!read(&size, nullptr) || size == savedSize_)
+    if (isCacheFull_ || !read(&size, nullptr) || size == savedSize_)
         return;
+    if (size > kLargestCachedFile) {
+        // The next process begins again, with only what it needs.
+        isCacheFull_ = true;
+        return removeCached(file_);
+    }
     std::string data(size, '\0');
     if (read(&size, data.data())) {
         writeCached(file_, {data.data(), size});

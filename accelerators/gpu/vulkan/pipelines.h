@@ -58,6 +58,8 @@ private:
     std::mutex mutex_; // Guards what follows. Not held while compiling.
     std::map<Specialisation, Pipeline::weak_type> known_;
     size_t savedSize_ = 0;
+    /// A driver's cache only grows, and nothing can be taken out of it.
+    bool isCacheFull_ = false;
 };
 
 } // namespace onnxinfer::gpu
