@@ -20,6 +20,7 @@ npu_worker = executable(
   install: true, install_dir: worker_dir)
 
 npu_sources = files(
+  'compiler_folder.cpp',
   'npu.cpp',
   'onnx/emitter.cpp',
   'onnx/fitting.cpp',

@@ -7,7 +7,7 @@
 
 namespace onnxinfer::npu {
 
-/// Lists are words with a space between them. "{cache}" stands for the provider's cache folder.
+/// Lists are words with a space between them.
 struct Profile {
     /// How the provider is added to a session.
     enum class Entry : uint8_t { None, NameOrPlugin, Plugin, VsiNpu, Tidl, Cuda, TensorRt };
@@ -21,6 +21,10 @@ struct Profile {
     /// KEY=VALUE, unless the user gives another.
     std::string_view options;
     std::string_view environment;
+    /// If it caches by itself, the option or the variable that says where. Its own names for the
+    /// files need not depend on weights or shapes, so each partition gets a folder.
+    std::string_view cacheOption;
+    std::string_view cacheVariable;
 
     /// ONNX's names, besides kEveryProvidersOperators.
     std::string_view operators;

@@ -9,7 +9,8 @@
 //   run   {session, inputs: [tensor], outputs: [tensor]}      -> {}
 //
 // A tensor is {name, type, shape, memory, offset, size}. Any request may also have "release", the
-// numbers of sessions and memory that are no longer needed.
+// numbers of sessions and memory that are no longer needed, and "environment", variables that
+// are set before it is carried out.
 #pragma once
 
 #include "accelerators/npu/descriptor.h"

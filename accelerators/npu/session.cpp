@@ -8,9 +8,9 @@
 #include "engine/base/handle.h"
 #include "engine/onnx/model.h"
 #include "engine/onnx/writer.h"
-#include "engine/runtime/plausibility.h"
+#include "engine/runtime/comparison.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <glib.h>
 
 #include <set>
@@ -68,8 +68,12 @@ RemoteSession::RemoteSession(std::shared_ptr<const Settings> settings, Runtime r
         return;
     }
     const std::string model = importer::serialiseModel(written.model);
-    checkPlacement(profile.savesContext ? loadThroughCache(model) : load(model, settings_->options),
-                   written);
+    if (!profile.cacheOption.empty() || !profile.cacheVariable.empty())
+        checkPlacement(loadWithOwnFolder(model), written);
+    else if (profile.savesContext)
+        checkPlacement(loadThroughCache(model), written);
+    else
+        checkPlacement(load(model, settings_->options), written);
 }
 
 Json RemoteSession::load(std::string_view model, const Options &options,
@@ -83,6 +87,7 @@ Json RemoteSession::load(std::string_view model, const Options &options,
                           {"size", model.size()},
                           {"threads", settings_->threads},
                           {"options", options},
+                          {"environment", environment()},
                           {"saveTo", saveTo}},
                          settings_->loadTimeout);
 }
@@ -111,9 +116,8 @@ Json RemoteSession::loadExported(const Written &written) const
 
 Json RemoteSession::loadThroughCache(const std::string &model) const
 {
-    const std::string key =
-        checksumOf(checksumOf(model) + runtime_.version + settings_->providerOptions);
-    const auto name = std::filesystem::path("providers") / settings_->profile.name / key;
+    const auto name =
+        std::filesystem::path("providers") / settings_->profile.name / cacheKey(model);
     try {
         if (const auto compiled = readCached(name))
             return load(*compiled, settings_->options);
@@ -133,6 +137,46 @@ Json RemoteSession::loadThroughCache(const std::string &model) const
     if (std::error_code ignored; is_regular_file(saved, ignored))
         writeCached(name, readFile(saved, "compiled model", INT32_MAX));
     return reply;
+}
+
+Json RemoteSession::loadWithOwnFolder(const std::string &model)
+{
+    const std::filesystem::path place = settings_->cacheFolder / cacheKey(model);
+    const auto loadInto = [&](const CompilerFolder &folder) {
+        Options options = settings_->options;
+        if (!settings_->profile.cacheOption.empty())
+            options[std::string(settings_->profile.cacheOption)] = folder.path();
+        Json reply = load(model, options);
+        folder.publish();
+        trimCache("providers");
+        return reply;
+    };
+    const CompilerFolder &first = folder_.emplace(place);
+    try {
+        return loadInto(first);
+    } catch (const DeviceCrash &) {
+        first.discard();
+        throw;
+    } catch (const DeviceFailure &) {
+        if (first.isDraft())
+            throw;
+        // A new driver may refuse what the old one made.
+        first.discard();
+    }
+    return loadInto(folder_.emplace(place));
+}
+
+std::string RemoteSession::cacheKey(const std::string &model) const
+{
+    return checksumOf(
+        fmt::format("{}\n{}\n{}", checksumOf(model), runtime_.version, settings_->options));
+}
+
+Options RemoteSession::environment() const
+{
+    if (!folder_ || settings_->profile.cacheVariable.empty() || hasRun_)
+        return {};
+    return {{std::string(settings_->profile.cacheVariable), folder_->path()}};
 }
 
 void RemoteSession::checkPlacement(Json reply, const Written &written) const
@@ -169,11 +213,23 @@ std::unique_ptr<Executable> RemoteSession::instantiate(int /*threads*/) const
 void RemoteSession::run(Json inputs, Json outputs) const
 {
     const auto start = std::chrono::steady_clock::now();
-    worker().call({{"verb", "run"},
-                   {"session", id_},
-                   {"inputs", std::move(inputs)},
-                   {"outputs", std::move(outputs)}},
-                  nextTimeout_);
+    try {
+        worker().call({{"verb", "run"},
+                       {"session", id_},
+                       {"environment", environment()},
+                       {"inputs", std::move(inputs)},
+                       {"outputs", std::move(outputs)}},
+                      nextTimeout_);
+    } catch (const DeviceFailure &) {
+        if (folder_ && !hasRun_)
+            folder_->discard();
+        throw;
+    }
+    // Some providers compile, or read what they compiled, only in the first run.
+    if (!hasRun_.exchange(true) && folder_) {
+        folder_->publish();
+        trimCache("providers");
+    }
     const auto taken =
         std::chrono::duration_cast<Timeout>(std::chrono::steady_clock::now() - start);
     nextTimeout_ = settings_->runTimeout.value_or(

@@ -1,6 +1,7 @@
 // A partition that a worker has loaded.
 #pragma once
 
+#include "accelerators/npu/compiler_folder.h"
 #include "accelerators/npu/onnx/emitter.h"
 #include "accelerators/npu/settings.h"
 #include "accelerators/npu/worker.h"
@@ -34,6 +35,10 @@ private:
     Json load(std::string_view model, const Options &options, const std::string &saveTo = {}) const;
     Json loadExported(const Written &written) const;
     Json loadThroughCache(const std::string &model) const;
+    Json loadWithOwnFolder(const std::string &model);
+    /// Covers all that decides what the provider compiles: `model` has the weights and shapes.
+    std::string cacheKey(const std::string &model) const;
+    Options environment() const;
     void checkPlacement(Json reply, const Written &written) const;
 
     std::shared_ptr<const Settings> settings_;
@@ -42,7 +47,10 @@ private:
     uint64_t id_;
     std::vector<TensorInfo> inputs_;
     std::vector<TensorInfo> outputs_;
+    /// For a provider that caches by itself.
+    std::optional<CompilerFolder> folder_;
     mutable std::atomic<Timeout> nextTimeout_;
+    mutable std::atomic<bool> hasRun_ = false;
 };
 
 } // namespace onnxinfer::npu

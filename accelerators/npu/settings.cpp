@@ -31,15 +31,14 @@ Options parseOptions(std::string_view text)
     return options;
 }
 
-Options defaultsOf(std::string_view text, const Profile &profile)
+/// The user's, if they have named one in the provider's own way.
+std::filesystem::path cacheFolderOf(const Profile &profile, const Options &options)
 {
-    constexpr std::string_view placeholder = "{cache}";
-    Options options = parseOptions(text);
-    for (auto &[key, value] : options) {
-        if (value == placeholder)
-            value = cachePath(std::filesystem::path("providers") / profile.name);
-    }
-    return options;
+    if (const auto named = options.find(std::string(profile.cacheOption)); named != options.end())
+        return named->second;
+    if (const char *named = std::getenv(std::string(profile.cacheVariable).c_str()))
+        return named;
+    return cachePath(std::filesystem::path("providers") / profile.name);
 }
 
 template <typename Number>
@@ -60,7 +59,7 @@ std::optional<Number> takeNumber(Options &options, const char *key)
 
 Settings::Settings(Request request)
     : Request(std::move(request)), profile(profileFor(provider)),
-      options(parseOptions(providerOptions))
+      options(parseOptions(providerOptions)), cacheFolder(cacheFolderOf(profile, options))
 {
     using std::chrono::milliseconds;
     if (const auto time = takeNumber<int>(options, "load-timeout-ms"))
@@ -70,15 +69,21 @@ Settings::Settings(Request request)
     restarts = takeNumber<int>(options, "restarts").value_or(restarts);
     tolerance = takeNumber<double>(options, "tolerance");
 
-    Options defaults = defaultsOf(profile.options, profile);
+    Options defaults = parseOptions(profile.options);
     // QNN refuses to have both.
     if (options.contains("backend_path"))
         defaults.erase("backend_type");
     if (deviceIndex >= 0 && profile.device == "gpu")
         defaults["device_id"] = std::to_string(deviceIndex);
     options.merge(defaults);
-    for (const auto &[key, value] : defaultsOf(profile.environment, profile))
+    for (const auto &[key, value] : parseOptions(profile.environment))
         environment.push_back(fmt::format("{}={}", key, value));
+    if (!profile.cacheVariable.empty())
+        environment.push_back(fmt::format("{}={}", profile.cacheVariable, cacheFolder.string()));
+    // TensorRT would look for it in the partition's own folder.
+    if (const auto table = options.find("trt_int8_calibration_table_name");
+        table != options.end() && !table->second.empty())
+        table->second = absolute(cacheFolder / table->second);
 }
 
 } // namespace onnxinfer::npu

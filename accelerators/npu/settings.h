@@ -4,6 +4,7 @@
 #include "accelerators/npu/profile.h"
 
 #include <chrono>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <optional>
@@ -34,6 +35,8 @@ struct Settings : Request {
     const Profile &profile;
     /// For the provider: the profile's and the user's, without those below, which are ours.
     Options options;
+    /// Holds a file or a folder for each partition that has been compiled.
+    std::filesystem::path cacheFolder;
     std::vector<std::string> environment;
     /// Also for a partition's first run, which is when some providers compile.
     std::chrono::milliseconds loadTimeout = std::chrono::minutes(10);

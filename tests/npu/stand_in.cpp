@@ -2,6 +2,8 @@
 // fails on demand.
 //
 // ONNXINFER_TEST_FAULT is "crash 50", for the 50th run of each worker, or "crash 0" for loading.
+// As TensorRT and VSINPU it keeps the model in its cache folder, under a name that says nothing of
+// weights or shapes, and loads whatever it finds there instead.
 // The entry points add what they were given to the file ONNXINFER_TEST_CALLS. Their structs are as
 // in the vendors' headers, and not taken from the worker.
 #include "accelerators/npu/protocol.h"
@@ -10,8 +12,10 @@
 #include <cfloat>
 #include <cstring>
 #include <dlfcn.h>
+#include <filesystem>
 #include <fstream>
 #include <random>
+#include <span>
 #include <sstream>
 #include <sys/socket.h>
 
@@ -30,6 +34,7 @@ void *const *realTable = nullptr;
 Logger hostLogger = nullptr;
 void *hostContext = nullptr;
 bool hasProvider = false;
+std::string engineCachePath;
 
 template <typename Signature>
 Signature *real(Function<Signature> function)
@@ -44,7 +49,8 @@ bool isDue(std::string_view kind, int run)
     int when = -1;
     std::istringstream(text ? text : "") >> fault >> when;
     // Loading writes no results, so faults in those begin with the first run.
-    const bool isInResults = kind == "garbage" || kind == "silent" || kind == "zeros";
+    const bool isInResults =
+        kind == "garbage" || kind == "scores" || kind == "silent" || kind == "zeros";
     return fault == kind && (isInResults ? run >= when : run == when);
 }
 
@@ -94,7 +100,43 @@ Status *createSession(const Env *env, const void *model, size_t size, const Sess
                       Session **session)
 {
     misbehave(0);
-    return real(kCreateSessionFromArray)(env, model, size, options, session);
+    const char *variable = std::getenv("VIV_VX_CACHE_BINARY_GRAPH_DIR");
+    const std::filesystem::path folder = variable ? variable : engineCachePath;
+    if (folder.empty())
+        return real(kCreateSessionFromArray)(env, model, size, options, session);
+
+    if (!exists(folder / "engine"))
+        std::ofstream(folder / "engine").write(static_cast<const char *>(model), size);
+    std::ifstream file(folder / "engine");
+    const std::string engine(std::istreambuf_iterator<char>(file), {});
+    return real(kCreateSessionFromArray)(env, engine.data(), engine.size(), options, session);
+}
+
+Status *updateTensorRtOptions(ProviderOptions * /*options*/, Strings keys, Strings values,
+                              size_t count)
+{
+    hasProvider = true;
+    for (size_t i = 0; i < count; ++i) {
+        if (std::string_view(keys[i]) == "trt_engine_cache_path")
+            engineCachePath = values[i];
+    }
+    return nullptr;
+}
+
+void poseAsTensorRt(std::span<void *> table)
+{
+    const auto put = [&]<typename Signature>(Function<Signature> entry,
+                                             std::type_identity_t<Signature> *function) {
+        table[entry.index] = reinterpret_cast<void *>(function);
+    };
+    put(kTensorRt.create, [](ProviderOptions **options) -> Status * {
+        *options = nullptr;
+        return nullptr;
+    });
+    put(kTensorRt.update, updateTensorRtOptions);
+    put(kTensorRt.append,
+        [](SessionOptions *, const ProviderOptions *) -> Status * { return nullptr; });
+    put(kTensorRt.release, [](ProviderOptions *) {});
 }
 
 Status *run(Session *session, const void *options, Strings inputNames, const Value *const *inputs,
@@ -106,11 +148,17 @@ Status *run(Session *session, const void *options, Strings inputNames, const Val
         return nullptr;
     Status *status = real(kRun)(session, options, inputNames, inputs, inputCount, outputNames,
                                 outputCount, outputs);
-    if (isDue("garbage", runs) || isDue("zeros", runs)) {
-        void *data = nullptr;
-        size_t size = 0;
-        real(kGetTensorMutableData)(outputs[0], &data);
-        real(kGetTensorSizeInBytes)(outputs[0], &size);
+    if (!isDue("garbage", runs) && !isDue("scores", runs) && !isDue("zeros", runs))
+        return status;
+    void *data = nullptr;
+    size_t size = 0;
+    real(kGetTensorMutableData)(outputs[0], &data);
+    real(kGetTensorSizeInBytes)(outputs[0], &size);
+    if (isDue("scores", runs)) {
+        // Of YOLOv8's 84 rows, the first four are coordinates.
+        const std::span values(static_cast<float *>(data), size / sizeof(float));
+        std::ranges::sort(values.subspan(values.size() * 4 / 84));
+    } else {
         std::minstd_rand random;
         const unsigned mask = isDue("zeros", runs) ? 0 : UINT8_MAX;
         std::generate_n(static_cast<uint8_t *>(data), size, [&] { return random() >> 8 & mask; });
@@ -134,6 +182,7 @@ void *const *getApi(uint32_t version)
     table[kCreateEnvWithCustomLogger.index] = reinterpret_cast<void *>(createEnv);
     table[kCreateSessionFromArray.index] = reinterpret_cast<void *>(createSession);
     table[kRun.index] = reinterpret_cast<void *>(run);
+    poseAsTensorRt(table);
     return table.data();
 }
 

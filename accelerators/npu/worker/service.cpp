@@ -24,6 +24,8 @@ Json Service::answer(const Message &request)
         sessions_.erase(id);
         memory_.erase(id);
     }
+    for (const auto &[name, value] : body.value("environment", Options()))
+        setenv(name.c_str(), value.c_str(), 1);
     const std::string verb = body.at("verb");
     if (verb == "start")
         return start(body);
