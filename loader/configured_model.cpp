@@ -19,10 +19,11 @@ ConfiguredModel configure(std::shared_ptr<const Model> model, const ModelRequest
     Verdict verdict{.takesDevice = true};
     try {
         auto device = openDevice(wanted, use);
-        if (wanted.usesVendorRuntime())
-            device =
-                use == DeviceUse::Run ? guarded(device, cpu, fallback) : rehearsed(device, cpu);
-        else if (device && wanted.device == Device::Auto)
+        if (wanted.usesVendorRuntime() && use == DeviceUse::Plan)
+            device = rehearsed(device, cpu);
+        else if (device)
+            device = guarded(device, cpu, fallback);
+        if (device && wanted.device == Device::Auto && !wanted.usesVendorRuntime())
             verdict = race({model, profile, request.settings, request.threads}, device, cpu);
         if (device && verdict.takesDevice)
             accelerators.insert(accelerators.begin(), device);

@@ -18,9 +18,9 @@ struct Verdict {
     std::string reason;
 };
 
-/// Times both on made-up input. The device must also give the CPU's results, since no driver can be
-/// tested beforehand. The verdict is kept on disk, and stands until the model, its settings or the
-/// device change. May throw DeviceFailure.
+/// Times both on made-up input. The verdict is kept on disk, and stands until the model, its
+/// settings or the device change. Throws DeviceFailure if the device does, as a guarded() one does
+/// for wrong results.
 Verdict race(const Entrant &entrant, const std::shared_ptr<const Accelerator> &device,
              const std::shared_ptr<const Accelerator> &cpu);
 

@@ -6,12 +6,19 @@
 #include "engine/ops/conv.h"
 #include "engine/ops/integer_conv.h"
 #include "engine/ops/matmul.h"
+#include "engine/runtime/comparison.h"
+#include "engine/runtime/guard.h"
 
 namespace onnxinfer::gpu {
 namespace {
 
 /// For each model, in each process.
 constexpr std::chrono::seconds kTuningTime(10);
+/// As a Comparison measures. In float16, trained models stay under 0.04 on pictures, but come to
+/// 0.13 on a black frame, where the roundings of all pixels add up.
+constexpr double kFloat32Tolerance = 0.02;
+constexpr double kFloat16Tolerance = 0.25;
+constexpr double kBytesTolerance = 0.4;
 
 Target targetFor(const Context &context, bool storesHalves)
 {
@@ -54,6 +61,13 @@ public:
 
     std::string_view device() const override { return "gpu"; }
     std::string description() const override { return context_->hardware().name(); }
+
+    double tolerance(const Graph &partition) const override
+    {
+        if (roundsToBytes(partition))
+            return kBytesTolerance;
+        return options_.storesHalves ? kFloat16Tolerance : kFloat32Tolerance;
+    }
 
     Refusal refusal(const Graph &graph, const Node &node) const override
     {
@@ -140,14 +154,15 @@ bool isRealGpu(int index)
 
 std::shared_ptr<Context> contextOf(const Accelerator &accelerator)
 {
-    const auto *gpu = dynamic_cast<const GpuAccelerator *>(&accelerator);
+    const auto *gpu = dynamic_cast<const GpuAccelerator *>(&unguarded(accelerator));
     return gpu ? gpu->context() : nullptr;
 }
 
 std::shared_ptr<const Accelerator> movedTo(const Accelerator &accelerator,
                                            std::shared_ptr<Context> context)
 {
-    return dynamic_cast<const GpuAccelerator &>(accelerator).on(std::move(context));
+    const auto &gpu = dynamic_cast<const GpuAccelerator &>(unguarded(accelerator));
+    return guardedLike(accelerator, gpu.on(std::move(context)));
 }
 
 } // namespace onnxinfer::gpu

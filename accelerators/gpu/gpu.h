@@ -25,7 +25,7 @@ bool isRealGpu(int index);
 
 /// Null for an accelerator of another kind.
 std::shared_ptr<Context> contextOf(const Accelerator &accelerator);
-/// One like `accelerator`, which is a GPU's, on another device.
+/// One like `accelerator`, which is a GPU's and may be guarded(), on another device.
 std::shared_ptr<const Accelerator> movedTo(const Accelerator &accelerator,
                                            std::shared_ptr<Context> context);
 

@@ -5,7 +5,7 @@
 #include "engine/base/cache.h"
 #include "engine/base/interruptible_mutex.h"
 #include "engine/base/noise.h"
-#include "engine/runtime/plausibility.h"
+#include "engine/runtime/comparison.h"
 
 #include <fmt/format.h>
 
@@ -183,13 +183,7 @@ public:
 private:
     bool agree(std::span<const Tensor> outputs) const
     {
-        const Graph &graph = program_.graph();
-        for (size_t i = 0; i < outputs.size(); ++i) {
-            if (relativeError(graph, graph.outputs[i], outputs[i], expected_[i]) >
-                kMostDisagreement)
-                return false;
-        }
-        return true;
+        return Comparison(program_.graph()).worst(outputs, expected_).error <= kMostDisagreement;
     }
 
     const Program &program_;

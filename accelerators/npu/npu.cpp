@@ -2,12 +2,12 @@
 
 #include "accelerators/npu/onnx/translation.h"
 #include "accelerators/npu/session.h"
-#include "engine/base/cache.h"
 #include "engine/base/error.h"
 #include "engine/onnx/writer.h"
 #include "engine/ops/conv.h"
 #include "engine/ops/integer_conv.h"
 #include "engine/ops/matmul.h"
+#include "engine/runtime/comparison.h"
 
 namespace onnxinfer::npu {
 namespace {
@@ -16,21 +16,14 @@ namespace {
 /// is copied.
 constexpr double kProductsPerCall = 1e6;
 constexpr double kProductsPerByte = 4;
-/// As relativeError() measures. NPUs compute floats in 16 bits, and round 8 bits in ways of their
+/// As a Comparison measures. NPUs compute floats in 16 bits, and round 8 bits in ways of their
 /// own, which a deep network magnifies.
-constexpr double kFloatTolerance = 0.1;
+constexpr double kFloatTolerance = 0.25;
 constexpr double kQuantisedTolerance = 0.4;
 /// Opening a provider compiles nothing, and cannot be interrupted.
 constexpr Timeout kStartTimeout = std::chrono::seconds(30);
 /// A worker that has lasted this long earns its successors all their restarts again.
 constexpr std::chrono::hours kHealthyLife(1);
-
-bool isQuantised(const Node &node)
-{
-    const auto *function = node.as<ops::Unary>();
-    return node.as<ops::IntegerConv>() ||
-           (function && function->kind == ops::Unary::Kind::Quantise);
-}
 
 class NpuAccelerator final : public Accelerator {
 public:
@@ -72,8 +65,7 @@ public:
 
     double tolerance(const Graph &partition) const override
     {
-        const bool rounds =
-            settings_->profile.quantisesItself || std::ranges::any_of(partition.nodes, isQuantised);
+        const bool rounds = settings_->profile.quantisesItself || roundsToBytes(partition);
         return settings_->tolerance.value_or(rounds ? kQuantisedTolerance : kFloatTolerance);
     }
 
@@ -103,7 +95,7 @@ public:
             throw DeviceFailure(fmt::format("{} has failed after each of its {} restarts",
                                             description(), settings_->restarts));
         std::error_code ignored;
-        create_directories(cachePath("providers") / settings_->profile.name, ignored);
+        create_directories(settings_->cacheFolder, ignored);
         auto worker = std::make_shared<Worker>(description(), settings_->environment);
         Json reply = worker->call({{"verb", "start"},
                                    {"version", ONNXINFER_VERSION},

@@ -69,7 +69,7 @@ public:
     /// The hardware and its driver, where there is a choice of them.
     virtual std::string description() const { return {}; }
     virtual Traits traits() const { return {}; }
-    /// How far its results may be from the CPU's, as relativeError() measures.
+    /// How far its results may be from the CPU's, as a Comparison measures.
     virtual double tolerance(const Graph & /*partition*/) const { return 0; }
     /// Why it does not take a computed node, or nothing if it does.
     virtual std::optional<std::string> refusal(const Graph &graph, const Node &node) const = 0;

@@ -3,7 +3,7 @@
 #include "engine/base/error.h"
 #include "engine/base/interruption.h"
 #include "engine/base/noise.h"
-#include "engine/runtime/plausibility.h"
+#include "engine/runtime/comparison.h"
 
 #include <array>
 #include <utility>

@@ -39,6 +39,8 @@ public:
     void happen(const std::string &reason);
     /// The same, but only until the device is back.
     void report(const std::string &reason);
+    /// The next event counts as a first, whatever came before.
+    void reportAgain() { reported_ = false; }
 
 private:
     void requireAllowed(const std::string &reason) const;

@@ -2,7 +2,10 @@
 
 #include "engine/base/error.h"
 #include "engine/base/interruption.h"
-#include "engine/runtime/plausibility.h"
+#include "engine/ops/binary.h"
+#include "engine/ops/movement.h"
+#include "engine/ops/unary.h"
+#include "engine/runtime/referee.h"
 #include "engine/runtime/thread_pool.h"
 
 #include <mutex>
@@ -15,7 +18,29 @@ namespace {
 using SharedAccelerator = std::shared_ptr<const Accelerator>;
 using SharedPartition = std::shared_ptr<const CompiledPartition>;
 
-/// Answers as the device does, and leaves compiling to a subclass.
+/// Rounding may decide a near tie either way, and all that follows from it would then differ. So
+/// such a decision either leaves the device as it is, or is taken on the CPU.
+std::optional<std::string> refusalForTies(const Accelerator &device, const Graph &graph,
+                                          const Node &node)
+{
+    const auto isComputedFloat = [&](NodeId id) {
+        return isFloat(graph[id].type.element) && !graph[id].constant();
+    };
+    if (const auto *binary = node.as<ops::Binary>();
+        binary && binary->compares() && std::ranges::all_of(node.inputs, isComputedFloat))
+        return "it ranks results, which are checked before that";
+
+    const auto isDevicesRanking = [&](NodeId id) {
+        const std::optional<NodeId> ranking = rankingIn(graph, id);
+        return ranking && !device.refusal(graph, graph[*ranking]);
+    };
+    if (!node.as<ops::Reshape>() && !node.as<ops::Cast>() &&
+        std::ranges::any_of(node.inputs, isDevicesRanking))
+        return "it follows a ranking, which is checked before that";
+    return std::nullopt;
+}
+
+/// Takes what the device takes and can be checked on, and leaves compiling to a subclass.
 class Delegate : public Accelerator {
 public:
     Delegate(SharedAccelerator device, SharedAccelerator cpu)
@@ -28,7 +53,8 @@ public:
     Traits traits() const override { return inner->traits(); }
     std::optional<std::string> refusal(const Graph &graph, const Node &node) const override
     {
-        return inner->refusal(graph, node);
+        const std::optional<std::string> own = inner->refusal(graph, node);
+        return own ? own : refusalForTies(*inner, graph, node);
     }
     std::optional<std::string> objection(const Graph &partition) const override
     {
@@ -43,9 +69,11 @@ public:
 class GuardedPartition final : public CompiledPartition {
 public:
     GuardedPartition(const Delegate &accelerators, const Graph &graph,
-                     std::shared_ptr<Fallback> fallback)
+                     std::shared_ptr<Fallback> fallback, std::shared_ptr<CheckSchedule> schedule)
         : device_(accelerators.inner), cpu_(accelerators.cpu), graph_(graph),
-          fallback_(std::move(fallback)), onDevice_(device_->compile(graph))
+          fallback_(std::move(fallback)),
+          referee_(graph, device_->tolerance(graph), cpu_, std::move(schedule)),
+          onDevice_(device_->compile(graph))
     {
         for (NodeId id = 0; id < graph.size(); ++id)
             kernels_.push_back(graph[id].isComputed() ? onDevice_->kernelName(id) : "");
@@ -80,33 +108,19 @@ public:
         if (onDevice_ != crashed)
             return;
         onDevice_ = nullptr;
-        plausibility_ = {};
+        referee_.startOver();
         earlier = std::exchange(
             recovery_, std::jthread([this](const std::stop_token &stop) { recompile(stop); }));
     }
 
-    bool isPlausible(TensorList outputs) const
+    void requireRight(TensorList inputs, TensorList outputs, const RunContext &context) const
     {
-        const auto looks = Plausibility::looksOf(outputs);
-        const std::scoped_lock lock(mutex_);
-        return plausibility_.admits(looks);
-    }
-
-    void judge(TensorList outputs, TensorList expected) const
-    {
-        const double tolerance = device_->tolerance(graph_);
-        for (size_t i = 0; i < outputs.size(); ++i) {
-            if (const double error =
-                    relativeError(graph_, graph_.outputs[i], outputs[i], expected[i]);
-                error > tolerance)
-                throw DeviceFailure(fmt::format(
-                    "{} gave wrong results: those of {} are off by {:.3g} times their size, and "
-                    "the tolerance is {}",
-                    device_->description(), describe(graph_[graph_.outputs[i]]), error, tolerance));
+        if (const auto fault = referee_.review(inputs, outputs, context)) {
+            // An earlier crash cost no result, and its warning does not cover this.
+            fallback_->reportAgain();
+            throw DeviceFailure(
+                fmt::format("{} gave wrong results: {}", device_->description(), *fault));
         }
-        const auto looks = Plausibility::looksOf(outputs);
-        const std::scoped_lock lock(mutex_);
-        plausibility_.learn(looks);
     }
 
 private:
@@ -153,12 +167,12 @@ private:
     const Graph &graph_;
     std::shared_ptr<Fallback> fallback_;
     std::vector<std::string_view> kernels_;
+    mutable Referee referee_;
 
     mutable std::mutex mutex_; // Guards what follows.
     mutable SharedPartition onDevice_;
     mutable SharedPartition::weak_type onCpu_;
     mutable std::string lastFailure_;
-    mutable Plausibility plausibility_;
     mutable std::jthread recovery_;
 };
 
@@ -181,10 +195,10 @@ public:
             partition_.recoverFrom(compiled, crash);
             return runOnCpu(inputs, outputs, context);
         }
-        if (!partition_.isPlausible(outputs))
-            verify(inputs, outputs, context);
         // It would double the memory of the weights.
         cpu_.clear();
+        if (!context.stop.stop_requested())
+            partition_.requireRight(inputs, outputs, context);
     }
 
 private:
@@ -217,16 +231,6 @@ private:
         cpu_.on(partition_.onCpu(), threads_).run(onHost, outputs, context);
     }
 
-    void verify(TensorList inputs, TensorList outputs, const RunContext &context)
-    {
-        std::vector<Tensor> expected;
-        for (const Tensor &output : outputs)
-            expected.emplace_back(output.type());
-        runOnCpu(inputs, expected, {context.team, context.stop, {}});
-        throwIfInterrupted();
-        partition_.judge(outputs, expected);
-    }
-
     const GuardedPartition &partition_;
     int threads_;
     Held device_;
@@ -247,11 +251,17 @@ public:
 
     std::unique_ptr<CompiledPartition> compile(const Graph &partition) const override
     {
-        return std::make_unique<GuardedPartition>(*this, partition, fallback_);
+        return std::make_unique<GuardedPartition>(*this, partition, fallback_, schedule_);
+    }
+
+    SharedAccelerator around(SharedAccelerator other) const
+    {
+        return std::make_shared<Guard>(std::move(other), cpu, fallback_);
     }
 
 private:
     std::shared_ptr<Fallback> fallback_;
+    std::shared_ptr<CheckSchedule> schedule_ = std::make_shared<CheckSchedule>();
 };
 
 struct RehearsedPartition final : CompiledPartition {
@@ -285,6 +295,18 @@ SharedAccelerator guarded(SharedAccelerator device, SharedAccelerator cpu,
                           std::shared_ptr<Fallback> fallback)
 {
     return std::make_shared<Guard>(std::move(device), std::move(cpu), std::move(fallback));
+}
+
+const Accelerator &unguarded(const Accelerator &accelerator)
+{
+    const auto *guard = dynamic_cast<const Guard *>(&accelerator);
+    return guard ? *guard->inner : accelerator;
+}
+
+SharedAccelerator guardedLike(const Accelerator &example, SharedAccelerator device)
+{
+    const auto *guard = dynamic_cast<const Guard *>(&example);
+    return guard ? guard->around(std::move(device)) : device;
 }
 
 SharedAccelerator rehearsed(SharedAccelerator device, SharedAccelerator cpu)

@@ -8,15 +8,22 @@ namespace onnxinfer {
 
 /// `device`, except that:
 ///
-/// - A partition's first results are compared with `cpu`'s, and so are any that look unlike those
-///   before. If they differ by more than its tolerance(), the run throws DeviceFailure.
+/// - A Referee compares each partition's results with `cpu`'s. If they differ by more than its
+///   tolerance(), a run throws DeviceFailure.
+/// - It refuses the nodes after which rounding could not be told from a fault.
 /// - A run that ends in a DeviceCrash is reported to `fallback` and redone on `cpu`, which also
 ///   takes the next ones while the partition is compiled again in the background.
 std::shared_ptr<const Accelerator> guarded(std::shared_ptr<const Accelerator> device,
                                            std::shared_ptr<const Accelerator> cpu,
                                            std::shared_ptr<Fallback> fallback);
 
-/// Divides a model as `device` would, but leaves all the work to `cpu`.
+/// The device that `accelerator` guards, or else itself.
+const Accelerator &unguarded(const Accelerator &accelerator);
+/// `device`, guarded as `example` is, if it is.
+std::shared_ptr<const Accelerator> guardedLike(const Accelerator &example,
+                                               std::shared_ptr<const Accelerator> device);
+
+/// Divides a model as `device` would if it were guarded, but leaves all the work to `cpu`.
 std::shared_ptr<const Accelerator> rehearsed(std::shared_ptr<const Accelerator> device,
                                              std::shared_ptr<const Accelerator> cpu);
 

@@ -31,3 +31,7 @@ engine_test = executable(
   link_args: '-Wl,--wrap=_Znwm,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign',
   dependencies: [harness_dep, highway_dep, loader_dep, onnx_proto_dep])
 test('engine', engine_test, protocol: 'gtest', suite: 'engine', timeout: 120)
+
+test('guard', executable('guard-test', 'cache_test.cpp', 'comparison_test.cpp', 'guard_test.cpp',
+                         dependencies: harness_dep),
+     protocol: 'gtest', suite: 'engine', timeout: 120)

@@ -57,7 +57,7 @@ TEST_F(DeviceChoice, AutoWarnsOfAGpuThatGivesWrongResults)
     gpuControls().pose = Pose::Discrete;
     gpuControls().skipsShaders = true;
     EXPECT_EQ(expectRight(""), "cpu");
-    EXPECT_THAT(reports, ElementsAre(mentions("Posed discrete GPU gave other results")));
+    EXPECT_THAT(reports, ElementsAre(mentions("Posed discrete GPU gave wrong results")));
 }
 
 TEST_F(DeviceChoice, AutoWarnsOfAGpuThatFailsInTheRace)

@@ -8,6 +8,7 @@ gpu_test_sources = files(
   'corpus_test.cpp',
   'failure_test.cpp',
   'gpu_harness.cpp',
+  'guard_test.cpp',
   'layers_test.cpp',
   'limits_test.cpp',
   'methods_test.cpp',

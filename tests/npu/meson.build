@@ -20,9 +20,9 @@ if get_option('b_sanitize') != 'none'
 endif
 npu_test_needs = stand_ins + [gst_plugin, npu_worker, onnxinfer_command]
 
-test('npu', executable('npu-test', 'command_test.cpp', 'plausibility_test.cpp',
+test('npu', executable('npu-test', 'command_test.cpp', 'guard_test.cpp',
                        'translation_test.cpp',
-                       dependencies: [harness_dep, json_dep]),
+                       dependencies: [harness_dep, json_dep, loader_dep]),
      env: npu_test_env, depends: npu_test_needs, protocol: 'gtest', suite: 'npu', timeout: 400)
 test('npu-elements', executable('npu-elements-test', 'pipeline_test.cpp',
                                 dependencies: pipeline_test_dep),

@@ -264,6 +264,28 @@ TEST_F(LiveNpuStream, AWorkerThatIsKilledIsOneErrorWithoutFallback)
     EXPECT_THAT(pipeline.errors, ElementsAre(AllOf(HasSubstr("vsinpu"), HasSubstr("Killed"))));
 }
 
+TEST_F(LiveNpuStream, WrongNumbersOfTheUsualSizeFromFrame500CostOneWarning)
+{
+    const SetVariable fault("ONNXINFER_TEST_FAULT", "scores 500");
+    Pipeline pipeline(liveLine());
+    begin(pipeline);
+    for (int frame = 1; frame < 500; ++frame)
+        passFrame(pipeline);
+    EXPECT_EQ(deviceOf(pipeline), "npu");
+    ASSERT_TRUE(comesTrue([&] {
+        for (int frame = 0; frame < 20; ++frame) {
+            pipeline.push(solidFrame(32, 32, 0, GST_SECOND));
+            pipeline.pullLine();
+        }
+        return deviceOf(pipeline) == "cpu";
+    }));
+    for (int frame = 0; frame < 3; ++frame)
+        passFrame(pipeline);
+    end(pipeline);
+    EXPECT_THAT(pipeline.warnings,
+                ElementsAre(AllOf(HasSubstr("gave wrong results"), HasSubstr("last good check"))));
+}
+
 TEST_F(LiveNpuStream, StoppingDoesNotWaitForARuntimeThatHangs)
 {
     // Loading and the first run each have ten minutes, which is past this test's own limit.

@@ -136,7 +136,8 @@ TEST(VsiNpuProfile, TakesAPointCloudNetworkInOnePiece)
     Job job = jobOn("vsinpu", model, inputs);
     const auto counts = operatorsOfOnePartition(job, "vsinpu");
     EXPECT_THAT(counts, IsSupersetOf({Pair("Conv", 3), Pair("Gemm", 8), Pair("MaxPool", 4)}));
-    EXPECT_THAT(counts, Not(Contains(Key(AnyOf("ReduceMax", "BatchNormalization", "Mul")))));
+    EXPECT_THAT(counts,
+                Not(Contains(testing::Key(AnyOf("ReduceMax", "BatchNormalization", "Mul")))));
     EXPECT_EQ(difference(job.run(inputs).value_or(Tensors()), runOnReference(*model, inputs),
                          {1e-3, 1e-4}),
               "");
@@ -156,7 +157,8 @@ TEST(VsiNpuProfile, TakesDynamicQuantisationAsFloats)
             inputs);
         const auto counts = operatorsOfOnePartition(job, "vsinpu");
         EXPECT_THAT(counts, Contains(Pair("Conv", 8)));
-        EXPECT_THAT(counts, Not(Contains(Key(AnyOf("QuantizeLinear", "Round", "Mul", "Add")))));
+        EXPECT_THAT(counts,
+                    Not(Contains(testing::Key(AnyOf("QuantizeLinear", "Round", "Mul", "Add")))));
         EXPECT_EQ(
             difference(job.run(inputs).value_or(Tensors()), example.read("output"), {0, 0.04}), "");
     }
@@ -176,7 +178,7 @@ TEST(VsiNpuProfile, TakesGeluAndAPixelShuffleThatItHasNoOperatorsFor)
     const Tensors inputs{random.tensor({1, 4, 9, 7}, -4, 4)};
     Job job = jobOn("vsinpu", model, inputs);
     ASSERT_EQ(job.firstPlan().partitions().size(), 1u);
-    EXPECT_THAT(operatorsOfOnePartition(job, "vsinpu"), Contains(Key("Tanh")));
+    EXPECT_THAT(operatorsOfOnePartition(job, "vsinpu"), Contains(testing::Key("Tanh")));
     EXPECT_EQ(
         difference(job.run(inputs).value_or(Tensors()), runOnReference(*model, inputs), {0, 5e-4}),
         "");

@@ -78,21 +78,21 @@ private:
 TEST_F(DmaBufFrames, AreImportedWhereTheDriverCan)
 {
     letTheDriverImport();
-    EXPECT_EQ(run(""), (Stats{"gpu", 0, 0, 2}));
+    EXPECT_EQ(run(""), (Stats{"gpu", 0, 0, 2 + kFirstCheck}));
 }
 
 TEST_F(DmaBufFrames, AreMappedWhereItCannotOrRefuses)
 {
-    EXPECT_EQ(run(""), (Stats{"gpu", 0, 2, 2}));
+    EXPECT_EQ(run(""), (Stats{"gpu", 0, 2, 2 + kFirstCheck}));
     letTheDriverImport();
-    EXPECT_EQ(run("", 1), (Stats{"gpu", 0, 2, 2}));
+    EXPECT_EQ(run("", 1), (Stats{"gpu", 0, 2, 2 + kFirstCheck}));
 }
 
 TEST_F(DmaBufFrames, ServeAModelOnTheCpuAndOutlastAFallback)
 {
     letTheDriverImport();
     EXPECT_EQ(run("device=cpu"), (Stats{"cpu", 0, 0, 0}));
-    EXPECT_EQ(run("", 4096, true), (Stats{"cpu", 1, 0, 1}));
+    EXPECT_EQ(run("", 4096, true), (Stats{"cpu", 1, 0, 1 + kFirstCheck}));
 }
 
 TEST_F(DmaBufFrames, AreNotPreferredToSystemMemory)

@@ -109,7 +109,7 @@ TEST_F(GpuFailure, UpstreamTurnsToSystemMemoryInMidStream)
         EXPECT_TRUE(areColours(lines, kFrames));
         expectOneFallback(pipeline, inConversion ? "out of memory" : "was lost");
         EXPECT_THAT(log.features(), ElementsAre("memory:VulkanTensor", "memory:SystemMemory"));
-        EXPECT_EQ(statsOf(pipeline).downloads, 4u);
+        EXPECT_EQ(statsOf(pipeline).downloads, 4 + kFirstCheck);
     }
 }
 

@@ -28,7 +28,7 @@ TEST_F(GpuLink, TensorsStayOnTheGpuWithOneUploadAndOneDownloadAFrame)
         EXPECT_TRUE(areColours(pipeline.finish(), 20));
         EXPECT_THAT(inputs.features(), ElementsAre(kVulkanTensor));
         EXPECT_THAT(outputs.features(), ElementsAre(kSystemMemory));
-        EXPECT_EQ(statsOf(pipeline), (Stats{"gpu", 0, 20, 20}));
+        EXPECT_EQ(statsOf(pipeline), (Stats{"gpu", 0, 20, 20 + kFirstCheck}));
         EXPECT_THAT(pipeline.warnings, IsEmpty());
     }
 }
@@ -101,7 +101,7 @@ TEST_F(GpuLink, OneModelFeedsAnother)
     pipeline.setState(GST_STATE_PLAYING);
     pushColours(pipeline, 0, 6);
     EXPECT_TRUE(areColours(pipeline.finish(), 6));
-    EXPECT_EQ(statsOf(pipeline), (Stats{"gpu", 0, 12, 12}));
+    EXPECT_EQ(statsOf(pipeline), (Stats{"gpu", 0, 12, 12 + kFirstCheck}));
 }
 
 TEST_F(GpuLink, AllCropsShareOneUploadAndSkippedFramesNeedNone)
@@ -113,7 +113,7 @@ TEST_F(GpuLink, AllCropsShareOneUploadAndSkippedFramesNeedNone)
     const Json lines = pipeline.run();
     EXPECT_EQ(column(lines, "/objects/1/classes/0/class_id"),
               Json::parse("[2, null, 2, null, 2, null]"));
-    EXPECT_EQ(statsOf(pipeline), (Stats{"gpu", 0, 3, 6}));
+    EXPECT_EQ(statsOf(pipeline), (Stats{"gpu", 0, 3, 6 + kFirstCheck}));
 }
 
 TEST_F(GpuLink, FramesOverlapWithOneThreadAndNothingWaitsForAConversion)

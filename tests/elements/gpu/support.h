@@ -30,6 +30,9 @@ private:
 std::string gpuStage(const std::string &model, const std::string &properties = "",
                      const std::string &between = "");
 
+/// The first frame's input is downloaded too, for the CPU to check its results.
+constexpr uint64_t kFirstCheck = 1;
+
 struct Stats {
     std::string device;
     uint64_t fallbacks = 0;

@@ -51,7 +51,7 @@ TEST_P(VulkanFrames, NeedNoUploadAndKeepTheirMemory)
     EXPECT_EQ(column(pipeline.run(), "/classes/0/class_id"), Json(std::vector(10, 2)));
     EXPECT_THAT(tensors.features(), ElementsAre("memory:VulkanTensor"));
     EXPECT_THAT(frames.features(), ElementsAre(EndsWith(GetParam())));
-    EXPECT_EQ(statsOf(pipeline), (Stats{"gpu", 0, 0, 10}));
+    EXPECT_EQ(statsOf(pipeline), (Stats{"gpu", 0, 0, 10 + kFirstCheck}));
     EXPECT_THAT(pipeline.warnings, IsEmpty());
 }
 
@@ -123,7 +123,7 @@ TEST_P(VulkanFrames, NeedTheirQueueUnlessTheyCanBeMapped)
         EXPECT_THAT(pipeline.errors, ElementsAre(HasSubstr("gst.vulkan.queue")));
     } else {
         EXPECT_TRUE(areColours(lines, 4));
-        EXPECT_EQ(statsOf(pipeline), (Stats{"gpu", 0, 4, 4}));
+        EXPECT_EQ(statsOf(pipeline), (Stats{"gpu", 0, 4, 4 + kFirstCheck}));
     }
 }
 
