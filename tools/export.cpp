@@ -1,9 +1,25 @@
 // onnxinfer export.
 #include "accelerators/npu/npu.h"
+#include "engine/base/file.h"
 #include "tools/output_files.h"
 #include "tools/verbs.h"
 
 namespace onnxinfer::tools {
+namespace {
+
+/// A partition's name does not depend on its weights, and what was compiled lies under that name.
+void requireNoStaleResults(const std::filesystem::path &file, const std::string &contents)
+{
+    const auto results = std::filesystem::path(file).replace_extension();
+    if (std::error_code ignored; is_directory(results, ignored) && !is_empty(results, ignored))
+        require(exists(file, ignored) &&
+                    readFile(file, "exported partition", INT32_MAX) == contents,
+                "'{}' was compiled from another export, whose weights may differ; delete it, or "
+                "choose another folder with --out",
+                results.string());
+}
+
+} // namespace
 
 void exportPartitions(const ModelOptions &model, const ExportOptions &options)
 {
@@ -31,6 +47,8 @@ void exportPartitions(const ModelOptions &model, const ExportOptions &options)
     require(!files.empty(),
             "the provider {} takes no part of this model; 'onnxinfer check' says why", provider);
 
+    for (const auto &[name, contents] : files)
+        requireNoStaleResults(options.folder / name, contents);
     createFolder(options.folder);
     for (const auto &[name, contents] : files) {
         writeFile(options.folder / name, contents);

@@ -20,10 +20,10 @@ protected:
         saveModel(0);
     }
 
-    void saveModel(uint64_t seed) const
+    void saveModel(uint64_t seed, int64_t side = 8) const
     {
         ModelBuilder()
-            .input("x", floats({1, 3, 8, 8}))
+            .input("x", floats({1, 3, side, side}))
             .constant("w", Random(seed).tensor({4, 3, 3, 3}))
             .constant("b", Random(1).tensor({4}))
             .node("Conv", {"x", "w", "b"}, {"sum"})
@@ -108,6 +108,59 @@ TEST_F(Providers, VsiNpuIsReachedByItsOldAndItsNewEntryPoint)
     expectWords(read("calls"), {"VSINPU caching=1", "VsiNpu 0"});
 }
 
+TEST_F(Providers, NoModelGetsWhatWasCompiledForOtherWeightsOrShapes)
+{
+    for (const std::string provider : {"tensorrt", "vsinpu"}) {
+        for (const auto &[seed, side] : {std::pair{0, 8}, {2, 8}, {2, 9}, {0, 8}}) {
+            saveModel(seed, side);
+            folder.write("x.pb",
+                         importer::serialiseTensor(Random(0).tensor({1, 3, side, side}), "x"));
+            succeed(runOn(provider, standIn("vsinpu")) + "x.pb");
+        }
+        EXPECT_THAT(cached(provider), SizeIs(3));
+    }
+}
+
+TEST_F(Providers, ACacheFolderOfTheUsersOwnIsDividedToo)
+{
+    const SetVariable named("VIV_VX_CACHE_BINARY_GRAPH_DIR", folder.path() / "own");
+    for (const int seed : {0, 2}) {
+        saveModel(seed);
+        succeed(runOn("vsinpu", standIn("vsinpu")));
+    }
+    unsetenv("VIV_VX_CACHE_BINARY_GRAPH_DIR");
+    succeed(runOn("tensorrt", standIn("vsinpu")) + "--provider-options trt_engine_cache_path=own");
+    const std::filesystem::directory_iterator own(folder.path() / "own");
+    EXPECT_EQ(std::count_if(begin(own), end(own),
+                            [](const auto &entry) { return exists(entry.path() / "engine"); }),
+              3);
+}
+
+TEST_F(Providers, AnEngineThatIsDamagedOrUnfinishedIsNotKept)
+{
+    {
+        const SetVariable fault("ONNXINFER_TEST_FAULT", "crash 0");
+        expectFailure(1, runOn("tensorrt", standIn("vsinpu")), {"crashed"});
+        EXPECT_THAT(cached("tensorrt"), IsEmpty());
+    }
+    succeed(runOn("tensorrt", standIn("vsinpu")));
+    const std::filesystem::path engine = cached("tensorrt").at(0) / "engine";
+    const size_t whole = file_size(engine);
+    resize_file(engine, whole / 2);
+    succeed(runOn("tensorrt", standIn("vsinpu")));
+    EXPECT_EQ(file_size(engine), whole);
+}
+
+TEST_F(Providers, CompilingEvictsWhatNoLongerFits)
+{
+    succeed(runOn("tensorrt", standIn("vsinpu")));
+    const std::filesystem::path earlier = cached("tensorrt").at(0);
+    resize_file(earlier / "engine", mebibytes(2048) - 4096);
+    saveModel(2);
+    succeed(runOn("tensorrt", standIn("vsinpu")));
+    EXPECT_THAT(cached("tensorrt"), ElementsAre(Ne(earlier)));
+}
+
 TEST_F(Providers, AFailureThatVsiNpuOnlyLogsCounts)
 {
     const SetVariable fault("ONNXINFER_TEST_FAULT", "logs 1");
@@ -143,6 +196,10 @@ TEST_F(Providers, TidlLoadsWhatWasExportedThroughEitherStruct)
 
     saveModel(2);
     expectFailure(1, runOn("tidl", standIn("tidl")) + options, {"other weights"});
+    folder.write(results + "/net.bin", "compiled from the first weights");
+    expectFailure(1, "export m.onnx --provider tidl --out compiled", {results, "delete it"});
+    saveModel(0);
+    succeed("export m.onnx --provider tidl --out compiled");
 }
 
 TEST_F(Providers, TidlLeavesScoresAndCoordinatesToBeJoinedOnTheCpu)
