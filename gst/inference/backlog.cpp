@@ -122,8 +122,9 @@ bool Backlog::isReady(size_t place) const
 void Backlog::beginAt(size_t place, Run &run)
 {
     std::shared_ptr<Entry> entry = entries_[place];
-    Share share = entry->rest ? *entry->rest : shareOf(*entry, run.began, run.threads);
-    if (!entry->rest)
+    const std::optional<Share> rest = entry->rest;
+    Share share = rest ? *rest : shareOf(*entry, run.began, run.threads);
+    if (!rest)
         entry->lateItems = entry->items - share.count;
     if (const int count = entry->itemsPerPart; share.count > count) {
         entry->rest = {share.first + count, share.count - count};
@@ -167,9 +168,9 @@ Turns::Wish Backlog::wishFor(int lane, bool isAwaited) const
         if (!isReady(place))
             continue;
         const auto &entry = entries_[place];
-        const int items =
-            std::min(entry->rest ? entry->rest->count : itemsToRun(*entry, entry->arrival, threads),
-                     entry->itemsPerPart);
+        const std::optional<Share> rest = entry->rest;
+        const int items = std::min(rest ? rest->count : itemsToRun(*entry, entry->arrival, threads),
+                                   entry->itemsPerPart);
         if (wish.items == 0 && !isAwaited && !entry->rest) {
             // Half of the time that it has to spare may go on waiting for company.
             const Clock::duration spare =
