@@ -98,7 +98,9 @@ TEST_F(Providers, AModelInfoCannotNameALibrary)
     folder.write(
         "m.modelinfo",
         "[onnxinfer]\nprovider=qnn\nprovider-options=vtcm_mb=8,artifacts_folder=/var/lib/m\n");
-    EXPECT_EQ(Json::parse(succeed("check m.onnx --json"))["partitions"][0]["device"], "npu");
+    expectFailure(1, "check m.onnx", {"artifacts_folder outside", "modelinfo=m.modelinfo"});
+    const Json report = Json::parse(succeed("check m.onnx --json --modelinfo m.modelinfo"));
+    EXPECT_EQ(report["partitions"][0]["device"], "npu");
 }
 
 TEST_F(Providers, VsiNpuIsReachedByItsOldAndItsNewEntryPoint)

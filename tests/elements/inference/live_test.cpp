@@ -150,7 +150,7 @@ TEST_F(Live, ASourceThatOutrunsTheModelIsNamedOnce)
 {
     const std::string source = "videotestsrc name=door is-live=true ! "
                                "video/x-raw,width=8,height=8,framerate=1000/1 ! queue";
-    Pipeline pipeline(line(source, models.slow()));
+    Pipeline pipeline(line(source, models.slow(250)));
     pipeline.setState(GST_STATE_PLAYING);
     for (int toGo = 10; toGo > 0; toGo -= pipeline.hasWarned() ? 1 : 0) {
         const Json result = pipeline.pullLine();
