@@ -8,7 +8,7 @@ namespace onnxinfer {
 
 struct ConfiguredModel {
     Runner runner;
-    std::shared_ptr<const vision::ModelProfile> profile;
+    std::shared_ptr<const ModelProfile> profile;
     /// The user's, over the profile's.
     Settings settings;
     /// Why device=auto took what it did, if it had a choice.

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "engine/runtime/runner.h"
-#include "engine/vision/profile.h"
+#include "engine/settings/profile.h"
 
 namespace onnxinfer {
 
 struct Entrant {
     std::shared_ptr<const Model> model;
-    std::shared_ptr<const vision::ModelProfile> profile;
+    std::shared_ptr<const ModelProfile> profile;
     const Settings &settings;
     int threads;
 };

@@ -2,8 +2,8 @@
 
 #include "engine/onnx/facts.h"
 #include "engine/runtime/thread_pool.h"
-#include "engine/vision/modelinfo.h"
-#include "engine/vision/published/published.h"
+#include "engine/settings/modelinfo.h"
+#include "engine/settings/published/published.h"
 
 namespace onnxinfer {
 namespace {
@@ -24,7 +24,7 @@ DeviceRequest readDeviceRequest(const Settings &settings)
 ModelRequest::ModelRequest(std::filesystem::path file, const Settings &user) : file(std::move(file))
 {
     const auto named = user.text("modelinfo");
-    stated = named ? vision::readModelInfo(*named) : vision::readModelInfoBeside(this->file);
+    stated = named ? readModelInfo(*named) : readModelInfoBeside(this->file);
     settings = user.over(stated.settings);
     for (const Setting &setting : kSettings) {
         if (setting.limit)
@@ -40,11 +40,11 @@ DynamicQuantisation ModelRequest::dynamicQuantisation() const
     return device.usesVendorRuntime() ? DynamicQuantisation::Undone : DynamicQuantisation::Kept;
 }
 
-std::shared_ptr<const vision::ModelProfile> ModelRequest::profileOf(const Model &model) const
+std::shared_ptr<const ModelProfile> ModelRequest::profileOf(const Model &model) const
 {
-    auto profile = std::make_shared<vision::ModelProfile>(stated);
+    auto profile = std::make_shared<ModelProfile>(stated);
     profile->facts = importer::factsOf(model.source());
-    vision::addPublished(*profile, file, model.outputs());
+    addPublished(*profile, file, model.outputs());
     return profile;
 }
 

@@ -3,7 +3,7 @@
 
 #include "accelerators/devices.h"
 #include "engine/onnx/model.h"
-#include "engine/vision/profile.h"
+#include "engine/settings/profile.h"
 
 namespace onnxinfer {
 
@@ -13,11 +13,11 @@ struct ModelRequest {
 
     DynamicQuantisation dynamicQuantisation() const;
     /// `stated`, with what the model and the files that came with it say.
-    std::shared_ptr<const vision::ModelProfile> profileOf(const Model &model) const;
+    std::shared_ptr<const ModelProfile> profileOf(const Model &model) const;
 
     std::filesystem::path file;
     /// By the .modelinfo.
-    vision::ModelProfile stated;
+    ModelProfile stated;
     /// The user's, over those that are stated.
     Settings settings;
     Limits limits;

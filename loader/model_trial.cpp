@@ -76,8 +76,7 @@ public:
         auto &verdict = verdicts_[{keyOfColours(expected.usual), expected.isSure}];
         lock.unlock();
         return answer(verdict, [&](TrialSubject &subject) {
-            return vision::statesNormalisation(stated_) ? weighOrder(subject)
-                                                        : weigh(subject, expected);
+            return statesNormalisation(stated_) ? weighOrder(subject) : weigh(subject, expected);
         });
     }
 
@@ -133,7 +132,7 @@ private:
 
     vision::Preprocessing likeliestSteps(TrialSubject &subject)
     {
-        if (vision::statesNormalisation(stated_) || !isFloat(pictures_.image().element()))
+        if (statesNormalisation(stated_) || !isFloat(pictures_.image().element()))
             return stepsOf(stated_);
         const auto chances =
             rangeProbabilities(subject.description(), clues(subject), std::nullopt);
@@ -145,7 +144,7 @@ private:
     std::vector<vision::OutputBehaviour> behave(TrialSubject &subject)
     {
         const vision::ModelDescription &model = subject.description();
-        if (mayMakePictures(model) && !vision::statesNormalisation(stated_)) {
+        if (mayMakePictures(model) && !statesNormalisation(stated_)) {
             clues(subject).makesPictures = true;
             auto behaviours =
                 summariseRuns(subject.description(), subject.run(likeliestSteps(subject)));
@@ -162,7 +161,7 @@ private:
     {
         if (!isDeep(subject.description()) || !isFloat(pictures_.image().element()))
             return false;
-        const std::vector<vision::Spread> response = subject.firstLayerUnder(steps);
+        const std::vector<Spread> response = subject.firstLayerUnder(steps);
         if (response.empty() || isOfUsualStrength(response, 25))
             return false;
         const auto chances =
@@ -198,7 +197,7 @@ private:
         const vision::ModelDescription &model = subject.description();
         const DataType element = pictures_.image().element();
         std::optional<size_t> habit;
-        if (vision::statesNormalisation(expected.usual)) {
+        if (statesNormalisation(expected.usual)) {
             const vision::Preprocessing usual = stepsOf(stated_.over(expected.usual));
             if (expected.isSure && !contradicts(subject, usual))
                 return {};
@@ -228,7 +227,7 @@ private:
         std::optional<vision::TrialRuns> chosen;
         const auto movesResults = [&](size_t range, ColorOrder inOrder) {
             const auto runWith = [&](const std::string &settings) {
-                const vision::Preprocessing steps = stepsOf({settings, vision::kTrialSource});
+                const vision::Preprocessing steps = stepsOf({settings, kTrialSource});
                 return vision::TrialRuns{subject.run(steps), steps};
             };
             try {
@@ -294,9 +293,9 @@ std::shared_ptr<ModelTrial::Inquiry> ModelTrial::current() const
 {
     static Registry<Inquiry> shared;
     const std::scoped_lock lock(mutex_);
-    const vision::ModelProfile &profile = *pictures_.description().profile;
+    const ModelProfile &profile = *pictures_.description().profile;
     const Settings stated =
-        vision::overImplied(user_.over(loaded_).over(profile.settings), profile.published);
+        overImplied(user_.over(loaded_).over(profile.settings), profile.published);
     const auto model = model_.lock();
     const std::string key = fmt::format(
         "{} {}x{}\n{}{}", identity_, pictures_.description().inputWidth,

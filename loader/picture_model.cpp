@@ -34,7 +34,7 @@ std::vector<float> pairFor(const TensorInfo &input, float width, float height)
 } // namespace
 
 std::optional<PictureModel> PictureModel::of(const Model &model, const Feedback &feedback,
-                                             std::shared_ptr<const vision::ModelProfile> profile)
+                                             std::shared_ptr<const ModelProfile> profile)
 {
     const std::vector<TensorInfo> &inputs = feedback.streamInputs();
     const auto isNeeded = [&](const TensorInfo &input) {
@@ -43,7 +43,7 @@ std::optional<PictureModel> PictureModel::of(const Model &model, const Feedback 
     if (std::ranges::count_if(inputs, isNeeded) != 1)
         return std::nullopt;
     const auto picture = std::ranges::find_if(inputs, isNeeded);
-    const auto image = vision::findImageInput({&*picture, 1});
+    const auto image = findImageInput({&*picture, 1});
     if (!image)
         return std::nullopt;
     PictureModel result(inputs, picture - inputs.begin(), *image);
@@ -70,7 +70,7 @@ bool PictureModel::describeAt(const Model &model, const Feedback &feedback, int 
     };
     try {
         const TensorType picture{input().type.element, image_.shapeFor(width, height)};
-        const vision::ImageFormat format = image_.formatOf(picture.shape);
+        const ImageFormat format = image_.formatOf(picture.shape);
         description_.inputWidth = format.width;
         description_.inputHeight = format.height;
         description_.outputs =
@@ -92,7 +92,7 @@ void PictureModel::describe(const Model &model, const Feedback &feedback)
     constexpr int sides[] = {320, 512, 513, 224, 640, 416, 384, 256, 518, 448,
                              288, 352, 480, 608, 300, 192, 160, 128, 112};
     const Settings stated =
-        vision::overImplied(description_.profile->settings, description_.profile->published);
+        overImplied(description_.profile->settings, description_.profile->published);
     if (!image_.hasFreeSize()) {
         describeAt(model, feedback, 0, 0);
         return;
@@ -133,7 +133,7 @@ std::vector<TensorType> PictureModel::typesWith(const TensorType &picture) const
     for (size_t i = 0; i < types.size(); ++i) {
         if (i == picture_)
             continue;
-        const vision::ImageFormat format = image_.formatOf(picture.shape);
+        const ImageFormat format = image_.formatOf(picture.shape);
         const Shape natural =
             isPixelMask(inputs_[i]) ? Shape{1, format.height, format.width} : Shape{1, 2};
         std::ranges::transform(types[i].shape, natural, types[i].shape.begin(),
@@ -147,7 +147,7 @@ std::vector<TensorType> PictureModel::typesWith(const TensorType &picture) const
 std::vector<Tensor> PictureModel::inputsWith(const Tensor &picture) const
 {
     const std::vector<TensorType> types = typesWith(picture.type());
-    const vision::ImageFormat format = image_.formatOf(picture.shape());
+    const ImageFormat format = image_.formatOf(picture.shape());
     std::vector<Tensor> tensors(types.size(), picture);
     for (size_t i = 0; i < types.size(); ++i) {
         if (i == picture_)
@@ -173,7 +173,7 @@ vision::ModelSettings PictureModel::settingsFor(const Settings &converting,
     assume(converting);
     const auto profile =
         withSettings(description_.profile, converting.over(decoding.value_or(Settings())));
-    profile->published = vision::overWeaker(onlySize_, profile->published);
+    profile->published = overWeaker(onlySize_, profile->published);
     vision::ModelDescription model = description_;
     model.profile = profile;
 

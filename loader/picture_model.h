@@ -1,9 +1,9 @@
 // A model as seen by whoever has only pictures for it.
 #pragma once
 
+#include "engine/base/image_input.h"
 #include "engine/runtime/feedback.h"
 #include "engine/vision/decoder.h"
-#include "engine/vision/image_input.h"
 #include "engine/vision/input_settings.h"
 
 namespace onnxinfer {
@@ -16,14 +16,14 @@ public:
     /// Nothing unless the inputs that are not fed back are one picture, and others that we can fill
     /// in, such as the size that RT-DETR scales its boxes to.
     static std::optional<PictureModel> of(const Model &model, const Feedback &feedback,
-                                          std::shared_ptr<const vision::ModelProfile> profile);
+                                          std::shared_ptr<const ModelProfile> profile);
 
     /// The same, with a trial in its profile. `loaded` are the settings that `model` was loaded
     /// with.
     PictureModel withTrial(const std::shared_ptr<const Model> &model, const Settings &loaded) const;
 
     const TensorInfo &input() const { return inputs_[picture_]; }
-    const vision::ImageInput &image() const { return image_; }
+    const ImageInput &image() const { return image_; }
     const vision::ModelDescription &description() const { return description_; }
 
     /// The inputs that are not fed back, for a picture of this type.
@@ -40,7 +40,7 @@ public:
                                       const std::optional<Settings> &decoding) const;
 
 private:
-    PictureModel(std::vector<TensorInfo> inputs, size_t picture, const vision::ImageInput &image)
+    PictureModel(std::vector<TensorInfo> inputs, size_t picture, const ImageInput &image)
         : inputs_(std::move(inputs)), picture_(picture), image_(image)
     {
     }
@@ -51,7 +51,7 @@ private:
 
     std::vector<TensorInfo> inputs_;
     size_t picture_;
-    vision::ImageInput image_;
+    ImageInput image_;
     /// At some size that it takes. With no outputs if none was found.
     vision::ModelDescription description_;
     /// A width and a height, if the model declares a free size but takes only that.

@@ -3,8 +3,8 @@
 #include "engine/base/error.h"
 #include "engine/onnx/source.h"
 #include "engine/runtime/thread_pool.h"
-#include "engine/vision/modelinfo.h"
-#include "engine/vision/published/published.h"
+#include "engine/settings/modelinfo.h"
+#include "engine/settings/published/published.h"
 #include "loader/registry.h"
 
 #include <sys/stat.h>
@@ -176,8 +176,8 @@ std::set<std::filesystem::path> SharedModel::files() const
     for (const auto &[location, stamp] : placement_->runner->model().source().weightFiles)
         all.insert(stamp.path());
     if (!settings().has("modelinfo"))
-        add(vision::modelInfoPaths(file()));
-    add(vision::publishedPaths(absolute(file())));
+        add(modelInfoPaths(file()));
+    add(publishedPaths(absolute(file())));
     for (const auto &[name, statement] : settings().entries()) {
         if (findSetting(name)->namesFile(statement.text))
             all.insert(statement.text);

@@ -26,7 +26,7 @@ public:
     std::set<std::filesystem::path> files() const;
     /// The user's, over the profile's.
     const Settings &settings() const { return request_.settings; }
-    const std::shared_ptr<const vision::ModelProfile> &profile() const { return profile_; }
+    const std::shared_ptr<const ModelProfile> &profile() const { return profile_; }
     /// Why device=auto took what it did, if it had a choice.
     const std::string &deviceReason() const;
 
@@ -50,7 +50,7 @@ private:
     ModelRequest request_;
     LoadListeners listeners_;
     std::shared_ptr<Placement> placement_;
-    std::shared_ptr<const vision::ModelProfile> profile_;
+    std::shared_ptr<const ModelProfile> profile_;
     mutable std::atomic<size_t> noticesHeard_ = 0;
 };
 

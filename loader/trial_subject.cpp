@@ -13,8 +13,6 @@ namespace {
 
 using vision::GeneratedPicture;
 using vision::Preprocessing;
-using vision::Spread;
-using vision::Tally;
 
 constexpr int kWholeRuns = 3;
 constexpr int kPictureSide = 256;
@@ -129,7 +127,7 @@ TrialSubject::TrialSubject(std::shared_ptr<const Model> model, const PictureMode
 
 bool TrialSubject::isGrey() const
 {
-    const vision::ImageInput &image = pictures_.image();
+    const ImageInput &image = pictures_.image();
     return image.formatOf(image.shapeFor(1, 1, channels_)).channels == 1;
 }
 
@@ -137,7 +135,7 @@ std::vector<Tensor> TrialSubject::inputsFor(const vision::Frame &frame, const Pr
                                             int width, int height) const
 {
     const Budget::InForce budget(model_->budget());
-    const vision::ImageInput image = pictures_.image().withFreeSize();
+    const ImageInput image = pictures_.image().withFreeSize();
     const Tensor tensor({image.element(), image.shapeFor(width, height, channels_)});
     vision::Converter().convert(frame, {0, 0, frame.width, frame.height},
                                 vision::Orientation::Identity, steps,

@@ -23,7 +23,7 @@ public:
     std::vector<vision::TrialRun> run(const vision::Preprocessing &steps, int zoom = 1);
 
     /// For each channel, on one picture. Empty if the model has no convolution.
-    std::vector<vision::Spread> firstLayerUnder(const vision::Preprocessing &steps);
+    std::vector<Spread> firstLayerUnder(const vision::Preprocessing &steps);
 
     /// All but `makesPictures`.
     vision::ColourClues colourClues();

@@ -1,6 +1,6 @@
 // onnxinfer check. The report is built as JSON, and the text is a view of it.
 #include "engine/onnx/operators/operators.h"
-#include "engine/vision/modelinfo.h"
+#include "engine/settings/modelinfo.h"
 #include "tools/launch_line.h"
 #include "tools/output_files.h"
 #include "tools/picture_setup.h"
@@ -58,7 +58,7 @@ vision::InputChoice choosePicture(const PictureSetup &setup, ModelOptions &optio
     const bool isGiven =
         given != options.shapes.end() && fits(given->second, model.input().type.shape);
     if (isGiven) {
-        const vision::ImageFormat format = model.image().formatOf(given->second);
+        const ImageFormat format = model.image().formatOf(given->second);
         std::tie(width, height) = std::tie(format.width, format.height);
     }
     const Settings &stated = setup.settings();
@@ -67,8 +67,7 @@ vision::InputChoice choosePicture(const PictureSetup &setup, ModelOptions &optio
         (isGiven || (width % vision::kUsualSizeStep != 0 && !isSized)))
         options.settings =
             options.settings.over({fmt::format("width={} height={}", width, height), kUserSource});
-    return setup.inputFor(vision::overWeaker(options.settings, stated),
-                          {double(width), double(height)});
+    return setup.inputFor(overWeaker(options.settings, stated), {double(width), double(height)});
 }
 
 /// Returns the decoder's defaults. That none fits is no problem, unless the user asked for results.
@@ -120,11 +119,10 @@ void addPlan(Json &report, const Model &model, Job &job, TypeList inputs)
 
 void draftModelInfo(Json &report, const Model &model, const Settings &settings)
 {
-    if (const auto present = vision::findModelInfo(model.file()))
+    if (const auto present = findModelInfo(model.file()))
         fail("'{}' is there already; edit it, or move it away to draft another", present->string());
     const std::string file = model.file().string() + ".modelinfo";
-    writeFile(file,
-              vision::writeModelInfo(model.file(), model.inputs(), model.outputs(), settings));
+    writeFile(file, writeModelInfo(model.file(), model.inputs(), model.outputs(), settings));
     report["modelinfo"] = file;
 }
 
@@ -161,8 +159,8 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
 
     Settings settings = configured.settings;
     if (setup && picture) {
-        settings = vision::overWeaker(options.settings, setup->settings())
-                       .over({picture->defaults, kGuessSource});
+        settings =
+            overWeaker(options.settings, setup->settings()).over({picture->defaults, kGuessSource});
         settings = settings.over(addDecoder(report, setup->describe(*picture), settings));
         if (!setup->doubt().empty())
             report["doubt"] = setup->doubt();

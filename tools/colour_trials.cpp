@@ -18,7 +18,7 @@ struct Trial {
     float merit() const { return best.score - scoreOnNoise; }
 };
 
-std::vector<std::string> likelySettings(const vision::ImageFormat &format)
+std::vector<std::string> likelySettings(const ImageFormat &format)
 {
     std::vector<std::string> all;
     using enum vision::ColorOrder;
@@ -71,7 +71,7 @@ void compareColours(const PictureSetup &setup, const Picture &picture)
     std::vector<Trial> trials;
     for (const std::string &settings : likelySettings(usual.format)) {
         const vision::InputChoice input =
-            setup.inputFor(Settings(settings, vision::kTrialSource).over(setup.settings()), size);
+            setup.inputFor(Settings(settings, kTrialSource).over(setup.settings()), size);
         const auto bestIn = [&](const Picture &subject) {
             const auto [tensor, mapping] = convertWhole(subject.frame(), input);
             vision::Results results;

@@ -7,8 +7,6 @@
 
 namespace onnxinfer::tools {
 
-using vision::kGuessSource;
-
 std::pair<Tensor, vision::Mapping> convertWhole(const vision::Frame &frame,
                                                 const vision::InputChoice &input);
 
@@ -41,7 +39,7 @@ private:
     Settings settings_;
     std::string doubt_;
     /// With the user's settings.
-    std::shared_ptr<const vision::ModelProfile> profile_;
+    std::shared_ptr<const ModelProfile> profile_;
 };
 
 } // namespace onnxinfer::tools

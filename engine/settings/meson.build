@@ -1,3 +1,34 @@
-settings_lib = static_library('onnxinfer-settings', 'settings.cpp', 'statement.cpp',
-                              dependencies: [base_dep, glib_dep])
+settings_sources = files(
+  'documents/document.cpp',
+  'documents/text.cpp',
+  'labels/builtin.cpp',
+  'labels/label_map.cpp',
+  'labels/labels.cpp',
+  'labels/lines.cpp',
+  'labels/numbering.cpp',
+  'labels/table.cpp',
+  'labels/tree.cpp',
+  'metadata.cpp',
+  'modelinfo.cpp',
+  'obstacle.cpp',
+  'pixel_steps.cpp',
+  'precedence.cpp',
+  'profile.cpp',
+  'published/mmdeploy.cpp',
+  'published/paddle.cpp',
+  'published/preparation.cpp',
+  'published/published.cpp',
+  'published/rf_detr.cpp',
+  'published/subject.cpp',
+  'published/timm.cpp',
+  'published/transformers_config.cpp',
+  'published/transformers_processor.cpp',
+  'published/ultralytics.cpp',
+  'settings.cpp',
+  'statement.cpp',
+)
+format_deps = [cpp.find_library('csv'), json_dep, protobuf_dep,
+               dependency('yaml-cpp', include_type: 'system')]
+settings_lib = static_library('onnxinfer-settings', settings_sources,
+                              dependencies: [base_dep, glib_dep, format_deps])
 settings_dep = declare_dependency(link_with: settings_lib, dependencies: base_dep)

@@ -1,6 +1,7 @@
 // Frame -> input tensor: colour conversion, rotation, resizing and normalisation in one pass.
 #pragma once
 
+#include "engine/base/image_input.h"
 #include "engine/base/tensor.h"
 #include "engine/settings/table.h"
 #include "engine/vision/frame.h"
@@ -43,18 +44,6 @@ struct Preprocessing {
     std::array<float, 3> deviation{1, 1, 1};
 
     bool operator==(const Preprocessing &) const = default;
-};
-
-/// One picture in a tensor's memory.
-struct ImageFormat {
-    DataType element = DataType::Float32;
-    int width = 0;
-    int height = 0;
-    /// 1 or 3. With ColorOrder::Gray all hold luma, and one channel is luma in any order.
-    int channels = 3;
-    bool interleaved = false; ///< [H,W,C] rather than [C,H,W].
-
-    bool operator==(const ImageFormat &) const = default;
 };
 
 /// Enlarges a region about its centre. The tensor then shows all that falls on it, also where a

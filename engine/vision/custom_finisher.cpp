@@ -1,9 +1,9 @@
 #include "engine/vision/custom_finisher.h"
 
+#include "engine/settings/labels/labels.h"
 #include "engine/vision/decoders/class_names.h"
 #include "engine/vision/decoders/landing.h"
 #include "engine/vision/decoders/nms.h"
-#include "engine/vision/labels.h"
 
 #include <utility>
 

@@ -1,12 +1,12 @@
 #include "engine/vision/decoder.h"
 
 #include "engine/base/error.h"
+#include "engine/settings/labels/labels.h"
 #include "engine/vision/decoders/class_names.h"
 #include "engine/vision/decoders/clues.h"
 #include "engine/vision/decoders/families.h"
 #include "engine/vision/decoders/landing.h"
 #include "engine/vision/decoders/nms.h"
-#include "engine/vision/labels.h"
 #include "engine/vision/picture_decoder.h"
 
 namespace onnxinfer::vision {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/base/tensor.h"
-#include "engine/vision/profile.h"
+#include "engine/settings/profile.h"
 #include "engine/vision/results.h"
 
 #include <memory>

@@ -1,7 +1,7 @@
 // From the user's settings and the model's input to the tensor that a frame becomes.
 #pragma once
 
-#include "engine/vision/image_input.h"
+#include "engine/vision/converter.h"
 #include "engine/vision/picture_size.h"
 
 namespace onnxinfer::vision {

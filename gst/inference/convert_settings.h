@@ -11,7 +11,7 @@ enum class RegionKind : uint8_t { Frame, Objects };
 struct ConvertSettings {
     /// What the others follow from.
     std::shared_ptr<const Settings> user;
-    std::shared_ptr<const vision::ModelProfile> profile;
+    std::shared_ptr<const ModelProfile> profile;
 
     vision::InputSettings input;
     bool isUntried = false;

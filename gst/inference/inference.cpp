@@ -226,7 +226,7 @@ std::vector<TensorInfo> Inference::plan(const Feed &feed)
         Runner &runner = laneAt(0).runner;
         const Job &job = runner.jobFor(inputs, feed.layout);
         if (pictureModel_ && given.size() == 1) {
-            const vision::ImageFormat picture = pictureModel_->image().formatOf(given[0].shape);
+            const ImageFormat picture = pictureModel_->image().formatOf(given[0].shape);
             announcement_.inputWidth = picture.width;
             announcement_.inputHeight = picture.height;
         }

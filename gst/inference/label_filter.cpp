@@ -1,6 +1,6 @@
 #include "gst/inference/label_filter.h"
 
-#include "engine/vision/labels.h"
+#include "engine/settings/labels/labels.h"
 
 #include <fmt/core.h>
 #include <glib.h>
@@ -22,7 +22,7 @@ std::string unknownName(const std::string &name, const std::string &nearest)
 
 bool LabelFilter::admits(const std::string &label) const
 {
-    return wanted_.empty() || vision::anySelects(wanted_, label);
+    return wanted_.empty() || anySelects(wanted_, label);
 }
 
 std::vector<std::string> LabelFilter::unknownNames(const vision::Results &results) const
@@ -34,9 +34,9 @@ std::vector<std::string> LabelFilter::unknownNames(const vision::Results &result
                            [](const vision::Object &object) { return object.kind.label; });
     std::vector<std::string> mistakes;
     for (const std::string &name : wanted_) {
-        if (std::ranges::any_of(labels, std::bind_front(vision::selects, name)))
+        if (std::ranges::any_of(labels, std::bind_front(selects, name)))
             continue;
-        if (const std::string nearest = vision::nearestLabels(name, labels); !nearest.empty())
+        if (const std::string nearest = nearestLabels(name, labels); !nearest.empty())
             mistakes.push_back(unknownName(name, nearest));
     }
     return mistakes;

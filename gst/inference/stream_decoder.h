@@ -85,9 +85,9 @@ private:
     std::optional<vision::DecodeSettings> provenSettings_;
     std::optional<ModelAnnouncement> model_;
     /// Whose settings lie under the properties' in `settings_`.
-    std::shared_ptr<const vision::ModelProfile> profile_;
+    std::shared_ptr<const ModelProfile> profile_;
     /// The same with the properties over its settings, unless they made no sense.
-    std::shared_ptr<const vision::ModelProfile> withProperties_;
+    std::shared_ptr<const ModelProfile> withProperties_;
     /// What `decoding_` was made for. That is null while no settings fit.
     std::optional<vision::ModelDescription> description_;
     std::unique_ptr<Decoding> decoding_;

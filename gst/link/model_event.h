@@ -1,7 +1,7 @@
 // The sticky event that tells a decoder about the model. It follows the caps of the outputs.
 #pragma once
 
-#include "engine/vision/profile.h"
+#include "engine/settings/profile.h"
 #include "gst/core/handles.h"
 
 namespace onnxinfer::gst {
@@ -12,7 +12,7 @@ struct ModelAnnouncement {
     int inputWidth = 0;
     int inputHeight = 0;
     /// Never null.
-    std::shared_ptr<const vision::ModelProfile> profile;
+    std::shared_ptr<const ModelProfile> profile;
     /// Where shapes depend on the data: the outputs, with those axes free. Otherwise empty.
     std::vector<TensorType> sizedByData;
 };

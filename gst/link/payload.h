@@ -20,7 +20,7 @@ struct SourceFrame {
     bool skipped = false;
     /// `settings` are the user's, over those of the model with this profile.
     std::shared_ptr<const Settings> userSettings;
-    std::shared_ptr<const vision::ModelProfile> profile;
+    std::shared_ptr<const ModelProfile> profile;
     /// GStreamer's, if the frame is in its Vulkan memory.
     Gpu device;
     /// As ModelSettings has it.

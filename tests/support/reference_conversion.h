@@ -158,7 +158,7 @@ inline Picture filteredAndTransposed(const Picture &picture, const Scaling &scal
 
 /// Where a picture of this display size goes in the tensor. A cropped one overhangs it.
 inline vision::Rect fitted(double width, double height, const vision::Preprocessing &steps,
-                           const vision::ImageFormat &format)
+                           const ImageFormat &format)
 {
     if (steps.fit == vision::Fit::Stretch)
         return {0, 0, format.width, format.height};
@@ -195,7 +195,7 @@ inline vision::Rect uprightPlace(const vision::Rect &region, const vision::Rect 
 inline std::vector<float>
 referenceConversion(const vision::Frame &frame, const vision::Rect &region,
                     vision::Orientation orientation, const vision::Preprocessing &preprocessing,
-                    const vision::ImageFormat &format, const vision::Margin &margin = {})
+                    const ImageFormat &format, const vision::Margin &margin = {})
 {
     const vision::Rect bounds = margin.factor == 1 ? region : margin.bounds;
     const Picture stored = Picture::of(bounds.width, bounds.height, [&](int x, int y) {

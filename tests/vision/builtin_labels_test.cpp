@@ -1,6 +1,6 @@
-#include "engine/vision/builtin_labels.h"
+#include "engine/settings/labels/builtin.h"
 
-#include "engine/vision/labels.h"
+#include "engine/settings/labels/labels.h"
 #include "tests/support/files.h"
 
 #include <gtest/gtest.h>

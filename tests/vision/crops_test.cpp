@@ -24,7 +24,7 @@ TEST(TurnedCrop, ShowsTheBoxLevelAndMapsBackToIt)
 {
     const std::vector<uint8_t> pixels = coordinatePixels(200);
     const vision::Frame frame = vision::packedRgb(pixels.data(), 200, 200, 600);
-    const vision::ImageFormat format{DataType::Float32, 40, 10, 3, true};
+    const ImageFormat format{DataType::Float32, 40, 10, 3, true};
     vision::TurnedCropper cropper;
     for (const float angle : {0.1f, -0.7f, 1.5f, 2.3f}) {
         for (const float mirror : {1.0f, -1.0f}) {
@@ -104,7 +104,7 @@ TEST(CropSizes, HoldEachCropInFewShapes)
 {
     std::set<int> widths;
     for (int length = 1; length <= 1000; ++length) {
-        const vision::ImageFormat format = lineReader().forCrop({double(length), 16}).format;
+        const ImageFormat format = lineReader().forCrop({double(length), 16}).format;
         ASSERT_EQ(format.height, 32);
         ASSERT_GE(format.width, 2 * length);
         ASSERT_LE(format.width, std::max(3 * length, 2 * length + 32));

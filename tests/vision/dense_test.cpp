@@ -24,7 +24,7 @@ struct HeadedModel : FakeModel {
     vision::Decoder decoder(const vision::DecodeSettings &settings = {}) const
     {
         vision::ModelDescription model = description();
-        model.profile = std::make_shared<vision::ModelProfile>(profile);
+        model.profile = std::make_shared<ModelProfile>(profile);
         return {model, settings};
     }
 
@@ -46,7 +46,7 @@ struct HeadedModel : FakeModel {
         }
     }
 
-    vision::ModelProfile profile;
+    ModelProfile profile;
 };
 
 int64_t pixelsIn(const std::optional<vision::Mask> &mask)

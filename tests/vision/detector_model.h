@@ -70,7 +70,7 @@ struct Detector : FakeModel {
     vision::ModelDescription described() const
     {
         vision::ModelDescription model = description();
-        model.profile = std::make_shared<vision::ModelProfile>(profile);
+        model.profile = std::make_shared<ModelProfile>(profile);
         for (size_t i = 0; i < outputNames.size(); ++i)
             model.outputs[i].name = outputNames[i];
         for (TensorInfo &output : model.outputs) {
@@ -100,7 +100,7 @@ struct Detector : FakeModel {
         return settings.has(key) ? settings.find(key)->text : "";
     }
 
-    vision::ModelProfile profile;
+    ModelProfile profile;
     std::vector<std::string> outputNames;
     int free = -1;
 };

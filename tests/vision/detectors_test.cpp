@@ -1,5 +1,5 @@
 // The arithmetic of detectors other than YOLOs, and how all are told apart.
-#include "engine/vision/builtin_labels.h"
+#include "engine/settings/labels/builtin.h"
 #include "tests/support/refusal.h"
 #include "tests/vision/detector_model.h"
 
@@ -49,7 +49,7 @@ TEST(Detr, LeavesOutNoObjectAndNamesByCocoIds)
     model.set(1, 7, {0.5f, 0.5f, 0.25f, 0.5f});
     EXPECT_THAT(model.objects(), ElementsAre(isFound("stop sign", 13, 0.8f, {36, 16, 24, 32})));
 
-    std::vector<std::string> labels = vision::cocoLabels();
+    std::vector<std::string> labels = cocoLabels();
     labels[11] = "arrêt";
     EXPECT_EQ(model.objects({.labels = labels}).at(0).kind.label, "arrêt");
 }

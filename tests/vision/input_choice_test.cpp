@@ -16,9 +16,9 @@ struct Sources {
 
     vision::ModelSettings ofModel() const
     {
-        return {std::make_shared<vision::ModelProfile>(
-                    vision::ModelProfile{.settings = {modelInfo, "m.modelinfo"}}),
-                {family, "the family"}};
+        return {
+            std::make_shared<ModelProfile>(ModelProfile{.settings = {modelInfo, "m.modelinfo"}}),
+            {family, "the family"}};
     }
 
     vision::InputChoice choice(vision::PictureSize picture = {1920, 1080}) const

@@ -1,6 +1,6 @@
-#include "engine/vision/builtin_labels.h"
+#include "engine/settings/labels/builtin.h"
+#include "engine/settings/labels/labels.h"
 #include "engine/vision/decoders/class_names.h"
-#include "engine/vision/labels.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 
@@ -15,7 +15,7 @@ using namespace std::string_view_literals;
 std::vector<std::string> labelsOf(std::string_view contents, std::string_view extension = "txt")
 {
     const ScratchFolder folder;
-    return vision::readLabels(folder.write(fmt::format("my labels.{}", extension), contents));
+    return readLabels(folder.write(fmt::format("my labels.{}", extension), contents));
 }
 
 std::string refusalOf(const std::string &contents, std::string_view extension = "txt")
@@ -36,9 +36,9 @@ std::string inUtf16(std::string_view text)
 std::vector<std::string> fittedTo(int classCount, std::vector<std::string> labels,
                                   const std::set<int64_t> &lastLayers = {})
 {
-    const vision::ModelProfile profile{.facts = {.headWidths = {lastLayers}}};
+    const ModelProfile profile{.facts = {.headWidths = {lastLayers}}};
     const vision::Family family{.builtinLabels = vision::LabelSet::Coco, .holdsClassIds = true};
-    return vision::classNames({.profile = std::make_shared<vision::ModelProfile>(profile)}, family,
+    return vision::classNames({.profile = std::make_shared<ModelProfile>(profile)}, family,
                               classCount, {.labels = std::move(labels)});
 }
 
@@ -171,9 +171,9 @@ TEST(Labels, MayCountFromABackgroundThatTheModelLacks)
 
 TEST(Labels, CocosIdsFitItsClassesHoweverEachIsCounted)
 {
-    const std::vector<std::string> fromOne = vision::sparseCocoLabels();
+    const std::vector<std::string> fromOne = sparseCocoLabels();
     const std::vector<std::string> fromZero(fromOne.begin() + 1, fromOne.end());
-    const std::vector<std::string> lists[] = {vision::cocoLabels(), fromZero, fromOne};
+    const std::vector<std::string> lists[] = {cocoLabels(), fromZero, fromOne};
     for (const auto &ofFile : lists) {
         for (const auto &ofModel : lists)
             EXPECT_EQ(fittedTo(int(ofModel.size()), ofFile), ofModel);
@@ -207,7 +207,7 @@ TEST(Labels, OtherEncodingsAreRefusedByLine)
 TEST(Labels, AnEmptyOrMissingFileIsRefused)
 {
     EXPECT_THAT(refusal([] { labelsOf(" \n\n"); }), mentions("has no names"));
-    EXPECT_THAT(refusal([] { vision::readLabels("missing.txt"); }),
+    EXPECT_THAT(refusal([] { readLabels("missing.txt"); }),
                 mentions("labels file 'missing.txt'", "no such file"));
 }
 

@@ -1,5 +1,5 @@
 // What exporters write about a model. The names are as Python's str() and json.dumps() spell them.
-#include "engine/vision/metadata.h"
+#include "engine/settings/metadata.h"
 
 #include <gmock/gmock.h>
 
@@ -10,12 +10,12 @@ using namespace ::testing;
 
 std::vector<std::string> namesIn(const std::string &text, const char *key = "names")
 {
-    return vision::labelsFromMetadata({.metadata = {{key, text}}});
+    return labelsFromMetadata({.metadata = {{key, text}}});
 }
 
 Settings settingsIn(const char *key, const char *text, const Shape &input)
 {
-    return vision::inputSettingsFromMetadata(
+    return inputSettingsFromMetadata(
         {.facts = {.metadata = {{key, text}}, .inputs = {{"images", {DataType::Float32, input}}}}});
 }
 

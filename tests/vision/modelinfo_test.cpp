@@ -1,5 +1,5 @@
+#include "engine/settings/modelinfo.h"
 #include "engine/vision/input_settings.h"
-#include "engine/vision/modelinfo.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 
@@ -11,9 +11,9 @@ using namespace std::string_view_literals;
 
 class ModelInfo : public Test {
 protected:
-    vision::ModelProfile read(std::string_view contents) const
+    ModelProfile read(std::string_view contents) const
     {
-        return vision::readModelInfo(folder.write("mon modèle.modelinfo", contents));
+        return readModelInfo(folder.write("mon modèle.modelinfo", contents));
     }
 
     vision::InputSettings inputOf(std::string_view contents) const
@@ -101,10 +101,10 @@ TEST_F(ModelInfo, NamesItselfAndTheMistake)
 TEST_F(ModelInfo, IsFoundUnderEitherNameTheLongerFirst)
 {
     const std::filesystem::path model = folder.path() / "v1.2.onnx";
-    EXPECT_EQ(vision::findModelInfo(model), std::nullopt);
+    EXPECT_EQ(findModelInfo(model), std::nullopt);
     for (const char *name : {"v1.2.modelinfo", "v1.2.onnx.modelinfo"}) {
         const std::filesystem::path file = folder.write(name, "");
-        EXPECT_EQ(vision::findModelInfo(model), file);
+        EXPECT_EQ(findModelInfo(model), file);
     }
 }
 
@@ -117,7 +117,7 @@ TEST_F(ModelInfo, OneThatIsOnlyFoundReachesNothingOutsideAndRaisesNoLimit)
     create_directory_symlink(folder.path(), home / "up");
     const auto found = [&](const std::string &line) {
         folder.write("download/m.onnx.modelinfo", "[onnxinfer]\n" + line);
-        return vision::readModelInfoBeside(home / "m.onnx");
+        return readModelInfoBeside(home / "m.onnx");
     };
     for (const std::string &line : std::vector<std::string>{
              "labels-file=../private.txt", "labels-file=" + secret.string(), "labels-file=link.txt",
@@ -126,14 +126,13 @@ TEST_F(ModelInfo, OneThatIsOnlyFoundReachesNothingOutsideAndRaisesNoLimit)
              "provider-options=priority=1,artifacts_folder=" + folder.path().string()}) {
         EXPECT_THAT(refusal([&] { found(line); }), mentions("only found", "set modelinfo="))
             << line;
-        EXPECT_NO_THROW(vision::readModelInfo(home / "m.onnx.modelinfo")) << line;
+        EXPECT_NO_THROW(readModelInfo(home / "m.onnx.modelinfo")) << line;
     }
     EXPECT_EQ(found("max-loop-trips=5").settings.integer("max-loop-trips"), 5);
     EXPECT_TRUE(found("labels-file=names/../a.txt").settings.has("labels-file"));
 
     create_symlink(secret, home / "other.modelinfo");
-    EXPECT_THAT(refusal([&] { vision::readModelInfoBeside(home / "other.onnx"); }),
-                mentions("a link"));
+    EXPECT_THAT(refusal([&] { readModelInfoBeside(home / "other.onnx"); }), mentions("a link"));
 }
 
 TEST_F(ModelInfo, OneInHuggingFacesCacheLiesWithItsModel)
@@ -144,8 +143,7 @@ TEST_F(ModelInfo, OneInHuggingFacesCacheLiesWithItsModel)
         create_symlink(folder.write("blobs/of-" + name, "[onnxinfer]\nlabels-file=names.txt"),
                        folder.path() / "snapshot" / name);
     }
-    EXPECT_TRUE(
-        vision::readModelInfoBeside(folder.path() / "snapshot/m.onnx").settings.has("labels-file"));
+    EXPECT_TRUE(readModelInfoBeside(folder.path() / "snapshot/m.onnx").settings.has("labels-file"));
 }
 
 TEST(ImpliedSettings, GiveWayTogetherToAMeanInOtherUnits)
@@ -153,7 +151,7 @@ TEST(ImpliedSettings, GiveWayTogetherToAMeanInOtherUnits)
     const Settings family("scale=1 mean=127 std=128 fit=stretch", "the family");
     const auto namesUnder = [&](std::string_view stated) {
         std::vector<std::string> names;
-        const Settings merged = vision::overImplied({stated, kUserSource}, family);
+        const Settings merged = overImplied({stated, kUserSource}, family);
         for (const auto &[name, entry] : merged.entries()) {
             if (entry.source == "the family")
                 names.push_back(entry.name);

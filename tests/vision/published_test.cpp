@@ -1,7 +1,7 @@
 // The files that come with a model, cut down to the keys that matter.
+#include "engine/settings/published/published.h"
 #include "engine/vision/decoder.h"
 #include "engine/vision/input_settings.h"
-#include "engine/vision/published/published.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 
@@ -36,19 +36,19 @@ protected:
         folder.write("onnx/" + name, text);
     }
 
-    vision::ModelProfile read() const
+    ModelProfile read() const
     {
-        vision::ModelProfile profile = stated;
+        ModelProfile profile = stated;
         profile.facts.heads.resize(outputs.size());
         profile.facts.headWidths.resize(outputs.size());
-        vision::addPublished(profile, folder.path() / "onnx/model.onnx", outputs);
+        addPublished(profile, folder.path() / "onnx/model.onnx", outputs);
         return profile;
     }
 
     /// All that the files state, as "key=value " in alphabetical order.
     std::string said() const
     {
-        const vision::ModelProfile profile = read();
+        const ModelProfile profile = read();
         EXPECT_THAT(profile.obstacles, IsEmpty()) << profile.obstacles[0].reason;
         const Settings all = profile.published.over(profile.settings);
         std::string text;
@@ -67,12 +67,12 @@ protected:
 
     void convertWith(const char *properties) const
     {
-        vision::ModelSettings{std::make_shared<vision::ModelProfile>(read())}.under(
+        vision::ModelSettings{std::make_shared<ModelProfile>(read())}.under(
             {properties, kUserSource});
     }
 
     ScratchFolder folder;
-    vision::ModelProfile stated{
+    ModelProfile stated{
         .facts = {.inputs = {{"pixel_values", {DataType::Float32, Shape(4, kFreeAxis)}}}}};
     std::vector<TensorInfo> outputs{{"logits", {DataType::Float32, {kFreeAxis, 2}}}};
 };
@@ -208,7 +208,7 @@ TEST_F(Published, ADamagedFileIsAnErrorUnlessTheUserStatesTheSame)
 
     write("config.json", std::string(kPetsConfig).substr(0, 60));
     const vision::ModelDescription model{.outputs = {{"logits", {DataType::Float32, {1, 2}}}},
-                                         .profile = std::make_shared<vision::ModelProfile>(read())};
+                                         .profile = std::make_shared<ModelProfile>(read())};
     EXPECT_THAT(refusal([&] { vision::Decoder(model, {}); }),
                 mentions("/config.json", "decoder and labels-file"));
     EXPECT_NO_THROW(vision::Decoder(model, {.decoder = "classes", .labels = {"a", "b"}}));

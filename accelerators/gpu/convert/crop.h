@@ -10,7 +10,7 @@ struct Crop {
     vision::Rect region;
     vision::Orientation orientation = vision::Orientation::Identity;
     vision::Preprocessing preprocessing;
-    vision::ImageFormat format;
+    ImageFormat format;
     /// Where its tensor begins among the frame's.
     size_t offset = 0;
     vision::Margin margin;

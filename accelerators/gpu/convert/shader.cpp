@@ -115,7 +115,7 @@ bool shaderConverts(const Context &context, const Frame &frame, const Crop &crop
 Pipeline conversionPipeline(Context &context, const Frame &frame, const Crop &crop)
 {
     const vision::Frame &from = frame.format;
-    const vision::ImageFormat &to = crop.format;
+    const ImageFormat &to = crop.format;
     convert::requireConvertible(from, crop.region, crop.margin, to);
     const auto order = to.channels == 1 ? vision::ColorOrder::Gray : crop.preprocessing.order;
     const convert::ColorTransform color = convert::colorTransform(from, order);
@@ -153,7 +153,7 @@ Pipeline conversionPipeline(Context &context, const Frame &frame, const Crop &cr
 vision::Mapping recordConversion(const Pipeline &pipeline, const Frame &frame, const Crop &crop,
                                  const Buffer &pixels, const Buffer &tensors, Commands &commands)
 {
-    const vision::ImageFormat &to = crop.format;
+    const ImageFormat &to = crop.format;
     const convert::Placement placement = placementOf(frame, crop);
     const convert::LineRecipe recipe =
         convert::lineRecipe(frame.format, crop.preprocessing, to, placement.columns.count);

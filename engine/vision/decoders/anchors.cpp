@@ -1,7 +1,7 @@
 #include "engine/vision/decoders/anchors.h"
 
 #include "engine/base/error.h"
-#include "engine/vision/labels.h"
+#include "engine/settings/labels/labels.h"
 
 #include <charconv>
 #include <cmath>

@@ -1,8 +1,8 @@
 #include "engine/vision/decoders/class_names.h"
 
 #include "engine/base/error.h"
-#include "engine/vision/builtin_labels.h"
-#include "engine/vision/labels.h"
+#include "engine/settings/labels/builtin.h"
+#include "engine/settings/labels/labels.h"
 
 #include <glib.h>
 

@@ -1,9 +1,9 @@
 // What a model's names, graph and .modelinfo say about its input and outputs.
 #pragma once
 
+#include "engine/base/image_input.h"
 #include "engine/vision/decoder.h"
 #include "engine/vision/evidence/behaviour.h"
-#include "engine/vision/image_input.h"
 
 namespace onnxinfer::vision {
 

@@ -1,8 +1,8 @@
 // Text read by connectionist temporal classification: a character, or a blank, for each step.
 #include "engine/base/error.h"
+#include "engine/settings/labels/labels.h"
 #include "engine/vision/decoders/detector_clues.h"
 #include "engine/vision/decoders/probabilities.h"
-#include "engine/vision/labels.h"
 
 #include <limits>
 #include <utility>

@@ -1,7 +1,7 @@
 #include "engine/vision/decoders/detection_list.h"
 
+#include "engine/settings/labels/labels.h"
 #include "engine/vision/decoders/detector_clues.h"
-#include "engine/vision/labels.h"
 
 namespace onnxinfer::vision {
 namespace {

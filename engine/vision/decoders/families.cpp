@@ -1,9 +1,9 @@
 #include "engine/vision/decoders/families.h"
 
 #include "engine/base/error.h"
+#include "engine/settings/pixel_steps.h"
 #include "engine/vision/decoders/advice.h"
 #include "engine/vision/decoders/clues.h"
-#include "engine/vision/pixel_steps.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #include "engine/vision/decoders/list_outputs.h"
 
 #include "engine/base/error.h"
+#include "engine/settings/labels/labels.h"
 #include "engine/vision/decoders/detector_clues.h"
-#include "engine/vision/labels.h"
 
 #include <map>
 

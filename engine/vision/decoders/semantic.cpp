@@ -1,8 +1,8 @@
 // Semantic segmentation: a class for every cell, as scores to compare or as the winner's id.
+#include "engine/settings/documents/pattern.h"
+#include "engine/settings/labels/labels.h"
 #include "engine/vision/decoders/detector_clues.h"
 #include "engine/vision/decoders/masks.h"
-#include "engine/vision/documents/pattern.h"
-#include "engine/vision/labels.h"
 
 #include <limits>
 

@@ -1,7 +1,7 @@
 #include "engine/vision/decoders/ultralytics.h"
 
+#include "engine/settings/metadata.h"
 #include "engine/vision/decoders/detector_clues.h"
-#include "engine/vision/metadata.h"
 
 namespace onnxinfer::vision {
 namespace {

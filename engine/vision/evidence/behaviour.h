@@ -2,8 +2,8 @@
 // size.
 #pragma once
 
+#include "engine/base/spread.h"
 #include "engine/vision/decoder.h"
-#include "engine/vision/evidence/spread.h"
 
 namespace onnxinfer::vision {
 

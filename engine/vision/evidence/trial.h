@@ -1,14 +1,10 @@
 // What running a model on generated pictures shows about it.
 #pragma once
 
+#include "engine/settings/precedence.h"
 #include "engine/vision/evidence/behaviour.h"
 
 namespace onnxinfer::vision {
-
-/// The source of a setting that was found in this way.
-constexpr std::string_view kTrialSource = "a trial";
-/// The source of one that is only the likeliest.
-constexpr std::string_view kGuessSource = "a guess";
 
 /// What the model's family leads one to expect of its colours.
 struct ColourExpectation {
