@@ -1,5 +1,5 @@
 // How the tracker's time grows with the number of boxes in a frame.
-#include "engine/vision/tracking/tracker.h"
+#include "engine/vision/track/tracker.h"
 
 #include <fmt/core.h>
 

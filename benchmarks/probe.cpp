@@ -17,7 +17,7 @@
 #include "engine/runtime/guard.h"
 #include "engine/runtime/runner.h"
 #include "engine/runtime/thread_pool.h"
-#include "engine/vision/converter.h"
+#include "engine/vision/convert/converter.h"
 #include "tools/tensor_files.h"
 
 #include <chrono>

@@ -1,7 +1,6 @@
 subdir('base')
 subdir('settings')
 subdir('vision')
-subdir('drawing')
 
 # Only the file reader sees ONNX's messages.
 onnx_proto_dep = declare_dependency(

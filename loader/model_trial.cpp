@@ -2,10 +2,10 @@
 
 #include "engine/base/error.h"
 #include "engine/base/interruptible_mutex.h"
-#include "engine/vision/decoders/clues.h"
-#include "engine/vision/decoders/image.h"
-#include "engine/vision/decoders/rearranged.h"
-#include "engine/vision/evidence/difference.h"
+#include "engine/vision/decode/evidence/difference.h"
+#include "engine/vision/decode/families/image.h"
+#include "engine/vision/decode/parts/clues.h"
+#include "engine/vision/decode/parts/rearranged.h"
 #include "loader/registry.h"
 #include "loader/trial_subject.h"
 

@@ -1,7 +1,7 @@
 // The trial of a loaded model, which answers what its file leaves open.
 #pragma once
 
-#include "engine/vision/evidence/trial.h"
+#include "engine/vision/decode/evidence/trial.h"
 #include "loader/picture_model.h"
 
 #include <mutex>

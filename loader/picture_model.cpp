@@ -2,7 +2,7 @@
 
 #include "engine/base/error.h"
 #include "engine/runtime/job.h"
-#include "engine/vision/evidence/understanding.h"
+#include "engine/vision/decode/evidence/understanding.h"
 #include "loader/model_trial.h"
 
 namespace onnxinfer {

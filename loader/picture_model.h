@@ -3,8 +3,8 @@
 
 #include "engine/base/image_input.h"
 #include "engine/runtime/feedback.h"
-#include "engine/vision/decoder.h"
-#include "engine/vision/input_settings.h"
+#include "engine/vision/convert/input_settings.h"
+#include "engine/vision/decode/decoder.h"
 
 namespace onnxinfer {
 

@@ -4,7 +4,7 @@
 #include "engine/base/error.h"
 #include "engine/base/interruption.h"
 #include "engine/onnx/facts.h"
-#include "engine/vision/evidence/pictures.h"
+#include "engine/vision/decode/evidence/pictures.h"
 
 #include <random>
 

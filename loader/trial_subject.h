@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/runtime/runner.h"
-#include "engine/vision/evidence/colours.h"
+#include "engine/vision/decode/evidence/colours.h"
 #include "loader/picture_model.h"
 
 namespace onnxinfer {

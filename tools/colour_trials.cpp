@@ -1,6 +1,6 @@
 #include "tools/colour_trials.h"
 
-#include "engine/vision/evidence/colours.h"
+#include "engine/vision/decode/evidence/colours.h"
 
 #include <fmt/core.h>
 

@@ -1,13 +1,13 @@
 // onnxinfer explain.
-#include "engine/vision/picture_decoder.h"
-#include "engine/vision/results_json.h"
+#include "engine/vision/decode/picture_decoder.h"
+#include "engine/vision/results/json.h"
 #include "tools/colour_trials.h"
 #include "tools/output_files.h"
 #include "tools/settings_report.h"
 #include "tools/verbs.h"
 
 #if ONNXINFER_OVERLAY
-#include "engine/drawing/annotator.h"
+#include "engine/vision/draw/annotator.h"
 #endif
 
 #include <cmath>

@@ -1,7 +1,7 @@
 #include "tools/launch_line.h"
 
 #include "engine/base/handle.h"
-#include "engine/vision/picture_decoder.h"
+#include "engine/vision/decode/picture_decoder.h"
 
 #include <fmt/format.h>
 #include <glib.h>

@@ -1,7 +1,7 @@
 // What the elements would make of a model that takes pictures.
 #pragma once
 
-#include "engine/vision/evidence/trial.h"
+#include "engine/vision/decode/evidence/trial.h"
 #include "loader/configured_model.h"
 #include "loader/picture_model.h"
 

@@ -1,7 +1,7 @@
 // A model's outputs on a video buffer, for an application to decode: see docs/metadata.md.
 #pragma once
 
-#include "engine/vision/decoder.h"
+#include "engine/vision/decode/decoder.h"
 #include "gst/core/handles.h"
 
 namespace onnxinfer::gst {

@@ -1,7 +1,7 @@
 // The properties of tensorconvert.
 #pragma once
 
-#include "engine/vision/input_settings.h"
+#include "engine/vision/convert/input_settings.h"
 #include "gst/core/properties.h"
 
 namespace onnxinfer::gst {

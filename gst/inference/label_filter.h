@@ -1,7 +1,7 @@
 // Which objects go to the model, by region-labels.
 #pragma once
 
-#include "engine/vision/results.h"
+#include "engine/vision/results/results.h"
 
 namespace onnxinfer::gst {
 

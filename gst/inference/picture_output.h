@@ -1,7 +1,7 @@
 // The video that tensordecode makes of an image-to-image model's output.
 #pragma once
 
-#include "engine/vision/picture_decoder.h"
+#include "engine/vision/decode/picture_decoder.h"
 #include "gst/link/buffer_pool.h"
 #include "gst/link/payload.h"
 

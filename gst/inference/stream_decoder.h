@@ -1,7 +1,7 @@
 // Decodes a stream's tensors while its model and tensordecode's properties change.
 #pragma once
 
-#include "engine/vision/custom_finisher.h"
+#include "engine/vision/decode/custom_finisher.h"
 #include "gst/core/properties.h"
 #include "gst/core/tensors_meta.h"
 #include "gst/core/warning.h"

@@ -1,7 +1,7 @@
 // The decoders that the application has registered, as tensordecode sees them.
 #pragma once
 
-#include "engine/vision/results.h"
+#include "engine/vision/results/results.h"
 #include "gst/library/for_plugin.h"
 
 #include <gst/gst.h>

@@ -1,7 +1,7 @@
 // What an OnnxInferResults is.
 #pragma once
 
-#include "engine/vision/results.h"
+#include "engine/vision/results/results.h"
 #include "gst/library/boxed.h"
 
 #include <onnxinfer/results.h>

@@ -1,5 +1,5 @@
 // Reading and changing what OnnxInferResults hold.
-#include "engine/vision/decoders/landing.h"
+#include "engine/vision/decode/parts/landing.h"
 #include "gst/library/results_box.h"
 
 #include <algorithm>

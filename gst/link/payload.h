@@ -1,8 +1,8 @@
 // The meta that says what a buffer of tensors holds, and carries the frame that it came from.
 #pragma once
 
-#include "engine/vision/input_settings.h"
-#include "engine/vision/turned_crop.h"
+#include "engine/vision/convert/input_settings.h"
+#include "engine/vision/convert/turned_crop.h"
 #include "gst/core/tensor_caps.h"
 #include "gst/core/video.h"
 #include "gst/gpu/gpu.h"

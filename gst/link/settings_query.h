@@ -2,8 +2,8 @@
 // asks both for what the user has stated, which tells the family and spares a trial.
 #pragma once
 
-#include "engine/vision/decoder.h"
-#include "engine/vision/input_settings.h"
+#include "engine/vision/convert/input_settings.h"
+#include "engine/vision/decode/decoder.h"
 #include "gst/gpu/gpu.h"
 
 namespace onnxinfer::gst {

@@ -1,7 +1,7 @@
 // tensorjson: one line of JSON for each frame.
 //
 //   ... ! tensordecode ! tensorjson ! filesink location=results.jsonl
-#include "engine/vision/results_json.h"
+#include "engine/vision/results/json.h"
 #include "gst/core/any_video.h"
 #include "gst/elements.h"
 #include "gst/library/metas/results_meta.h"

@@ -1,7 +1,7 @@
 // tensoroverlay: draws results on the frames that carry them.
 //
 //   ... ! tensordecode ! tensoroverlay ! videoconvert ! autovideosink
-#include "engine/drawing/annotator.h"
+#include "engine/vision/draw/annotator.h"
 #include "gst/core/video.h"
 #include "gst/elements.h"
 #include "gst/library/metas/results_meta.h"

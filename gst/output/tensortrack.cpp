@@ -1,7 +1,7 @@
 // tensortrack: gives objects ids that hold, and predicts their boxes between inferences.
 //
 //   ... ! tensordecode ! tensortrack ! tensoroverlay ! ...
-#include "engine/vision/tracking/tracker.h"
+#include "engine/vision/track/tracker.h"
 #include "gst/core/any_video.h"
 #include "gst/elements.h"
 #include "gst/library/metas/results_meta.h"

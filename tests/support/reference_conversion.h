@@ -2,7 +2,7 @@
 // It shares no code with the converter that it judges. Its antialiasing was held against Pillow's.
 #pragma once
 
-#include "engine/vision/converter.h"
+#include "engine/vision/convert/converter.h"
 
 #include <algorithm>
 #include <cmath>

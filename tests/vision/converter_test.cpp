@@ -1,5 +1,5 @@
+#include "engine/vision/convert/converter.h"
 #include "engine/vision/convert/placement.h"
-#include "engine/vision/converter.h"
 
 #include "tests/support/reference_conversion.h"
 #include "tests/support/refusal.h"

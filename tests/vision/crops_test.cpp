@@ -1,5 +1,5 @@
-#include "engine/vision/input_choice.h"
-#include "engine/vision/turned_crop.h"
+#include "engine/vision/convert/input_choice.h"
+#include "engine/vision/convert/turned_crop.h"
 
 #include <gmock/gmock.h>
 

@@ -1,7 +1,7 @@
 // Output tensors of each family, for the decoder's tests to fill.
 #pragma once
 
-#include "engine/vision/decoder.h"
+#include "engine/vision/decode/decoder.h"
 
 #include <gmock/gmock.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/base/error.h"
-#include "engine/vision/decoders/families.h"
+#include "engine/vision/decode/families.h"
 #include "tests/vision/decoder_models.h"
 
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "engine/vision/input_settings.h"
+#include "engine/vision/convert/input_settings.h"
 #include "tests/support/refusal.h"
 
 namespace onnxinfer::test {

@@ -1,6 +1,6 @@
 #include "engine/settings/labels/builtin.h"
 #include "engine/settings/labels/labels.h"
-#include "engine/vision/decoders/class_names.h"
+#include "engine/vision/decode/parts/class_names.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 

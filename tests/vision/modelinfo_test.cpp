@@ -1,5 +1,5 @@
 #include "engine/settings/modelinfo.h"
-#include "engine/vision/input_settings.h"
+#include "engine/vision/convert/input_settings.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 

@@ -1,7 +1,7 @@
 // The files that come with a model, cut down to the keys that matter.
 #include "engine/settings/published/published.h"
-#include "engine/vision/decoder.h"
-#include "engine/vision/input_settings.h"
+#include "engine/vision/convert/input_settings.h"
+#include "engine/vision/decode/decoder.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 

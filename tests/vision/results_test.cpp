@@ -1,4 +1,4 @@
-#include "engine/vision/results_json.h"
+#include "engine/vision/results/json.h"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
-#include "engine/vision/tracking/assignment.h"
-#include "engine/vision/tracking/box_index.h"
-#include "engine/vision/tracking/tracker.h"
+#include "engine/vision/track/assignment.h"
+#include "engine/vision/track/box_index.h"
+#include "engine/vision/track/tracker.h"
 
 #include <gmock/gmock.h>
 

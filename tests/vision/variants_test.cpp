@@ -1,6 +1,6 @@
 // Detectors' outputs as exporters rearrange them, and what is refused. Expected values follow from
 // each family's published decoding.
-#include "engine/vision/evidence/trial.h"
+#include "engine/vision/decode/evidence/trial.h"
 #include "tests/support/refusal.h"
 #include "tests/vision/detector_model.h"
 

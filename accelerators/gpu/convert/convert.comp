@@ -1,5 +1,5 @@
 #version 450
-// A region of a frame -> a picture in a tensor, in the steps of engine/vision/converter.cpp.
+// A region of a frame -> a picture in a tensor, in the steps of engine/vision/convert/converter.cpp.
 #include "invocation.glsl"
 #include "numbers.glsl"
 

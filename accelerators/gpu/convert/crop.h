@@ -1,7 +1,7 @@
 // A part of a frame, and the tensor that it becomes.
 #pragma once
 
-#include "engine/vision/converter.h"
+#include "engine/vision/convert/converter.h"
 
 namespace onnxinfer::gpu {
 

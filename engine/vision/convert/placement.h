@@ -1,7 +1,7 @@
 // Where a region of a frame lands in a tensor, and which pixels each tensor pixel is made of.
 #pragma once
 
-#include "engine/vision/converter.h"
+#include "engine/vision/convert/converter.h"
 
 namespace onnxinfer::vision::convert {
 

@@ -1,8 +1,8 @@
 // The numbers that a conversion works with, on the CPU or on a GPU.
 #pragma once
 
+#include "engine/vision/convert/converter.h"
 #include "engine/vision/convert/kernels.h"
-#include "engine/vision/converter.h"
 
 namespace onnxinfer::vision::convert {
 

@@ -1,7 +1,7 @@
 // Results as GstAnalyticsRelationMeta. In a build without that library, nothing is read or written.
 #pragma once
 
-#include "engine/vision/results.h"
+#include "engine/vision/results/results.h"
 
 #include <gst/gst.h>
 

@@ -1,7 +1,7 @@
 // How results are put in the standard metas, which know only whole pixels and names.
 #pragma once
 
-#include "engine/vision/results.h"
+#include "engine/vision/results/results.h"
 
 #include <glib.h>
 

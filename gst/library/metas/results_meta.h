@@ -1,7 +1,7 @@
 // Results on a video buffer. They follow copies, scaling and crop metas: see docs/metadata.md.
 #pragma once
 
-#include "engine/vision/results.h"
+#include "engine/vision/results/results.h"
 #include "gst/library/for_plugin.h"
 
 #include <gst/gst.h>

@@ -1,7 +1,7 @@
 // Objects as GstVideoRegionOfInterestMeta, with the parameters that DL Streamer uses.
 #pragma once
 
-#include "engine/vision/results.h"
+#include "engine/vision/results/results.h"
 
 #include <gst/video/video.h>
 

@@ -1,0 +1,106 @@
+// What models found in a frame, in the frame's stored pixels.
+#pragma once
+
+#include "engine/vision/results/mask.h"
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace onnxinfer::vision {
+
+struct Classification {
+    std::string model;
+    std::string label; ///< Empty when the class has no name.
+    int classId = 0;
+    float score = 0;
+    /// Its place in Results::stages, since two may have one name. -1 for what others found.
+    int stage = -1;
+
+    bool sharesStageWith(const Classification &other) const
+    {
+        return stage == other.stage && model == other.model;
+    }
+};
+
+struct Keypoint {
+    Point position;
+    float score = 0;
+};
+
+/// What models say about an object, or about a whole frame.
+struct Findings {
+    std::vector<Classification> classes;
+    std::vector<Keypoint> keypoints;
+    std::optional<std::string> text;
+    float textScore = 0;
+    std::vector<float> embedding;
+    /// A regression's numbers.
+    std::vector<float> values;
+    std::optional<Mask> mask;
+    /// The keypoints, text, embeddings and masks whose places later stages took, the oldest first.
+    std::vector<Findings> earlier;
+    /// The models that had no time for it.
+    std::vector<std::string> skipped;
+};
+
+struct Object {
+    int id = 0; ///< Unique within the frame.
+    std::optional<int> parentId;
+    Classification kind;
+    /// Before it is turned by `angle`: radians, clockwise about its centre.
+    Box box;
+    std::optional<float> angle;
+    std::optional<int64_t> trackId;
+    /// By the tracker alone.
+    bool predicted = false;
+    Findings findings;
+};
+
+/// The labels that a model can give to objects. Null if there is no telling.
+using Vocabulary = std::shared_ptr<const std::vector<std::string>>;
+
+/// A model that a frame has passed.
+struct Stage {
+    std::string model;
+    bool sawWholeFrame = false;
+    Vocabulary vocabulary;
+};
+
+struct Results {
+    /// False when the frame skipped its first model.
+    bool inferred = false;
+    std::vector<Object> objects;
+    Findings findings;
+    /// How the frame was turned for the first model, and so which way is up.
+    std::optional<Orientation> orientation;
+    std::vector<Stage> stages;
+};
+
+/// Adds the stage, and makes it the owner of what its model has found since the last one.
+void endStage(Results &results, Stage stage);
+
+/// An id that no object has, and that follows theirs.
+int nextId(const Results &results);
+
+/// Those of an object, or without an id those of the frame. Null if there is no such object.
+Findings *findingsOf(Results &results, std::optional<int> objectId);
+
+/// The upright box around an object, which may be turned.
+Box boundsOf(const Object &object);
+
+/// Moves an object's box, keypoints and mask. A turned box keeps its right angles.
+void transform(Object &object, const Affine &affine);
+void transform(Findings &findings, const Affine &affine);
+
+/// Moves every coordinate, for a frame that was scaled or cropped.
+void transform(Results &results, const Affine &affine);
+
+/// Returns whether any of it lies in `region`. A turned box stays whole.
+bool clip(Object &object, const Rect &region);
+
+/// Makes the results count in `part` of their frame, without the objects that lie outside it.
+void crop(Results &results, const Rect &part);
+
+} // namespace onnxinfer::vision
