@@ -1,5 +1,5 @@
 // The entry point that GStreamer calls.
-#include "gst/elements.h"
+#include "gst/elements/elements.h"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 // OnnxInferOutputs and OnnxInferTensor, from the tensors' meta or from a buffer of tensors.
-#include "gst/core/tensor_caps.h"
 #include "gst/core/tensors_meta.h"
 #include "gst/library/outputs_box.h"
+#include "gst/protocol/tensor_caps.h"
 
 #include <mutex>
 

@@ -1,6 +1,6 @@
 // Which frames run under a budget, on a clock that the test moves.
-#include "gst/inference/backlog.h"
-#include "gst/inference/lag_meter.h"
+#include "gst/elements/onnxinfer/backlog.h"
+#include "gst/elements/onnxinfer/lag_meter.h"
 
 #include <gmock/gmock.h>
 

@@ -38,7 +38,7 @@ glib_ordering = static_library('glib-ordering', 'glib_ordering.cpp', dependencie
                                build_by_default: false)
 test('live',
      executable('live-test', 'backlog_test.cpp', 'live_test.cpp', 'sharing_test.cpp',
-                dependencies: [pipeline_test_dep, gst_inference_dep],
+                dependencies: [pipeline_test_dep, gst_elements_dep],
                 link_whole: get_option('b_sanitize') == 'thread' ? glib_ordering : [],
                 export_dynamic: true),
      env: element_test_env + {'ONNXINFER_PLUGIN': gst_plugin.full_path()},

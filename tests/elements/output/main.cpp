@@ -1,4 +1,4 @@
-#include "gst/elements.h"
+#include "gst/elements/elements.h"
 
 #include <gtest/gtest.h>
 

@@ -1,0 +1,37 @@
+gst_elements_sources = files(
+  'element.cpp',
+  'onnxinfer/backlog.cpp',
+  'onnxinfer/infer_stats.cpp',
+  'onnxinfer/inference.cpp',
+  'onnxinfer/input_offer.cpp',
+  'onnxinfer/lag_meter.cpp',
+  'onnxinfer/model_swap.cpp',
+  'onnxinfer/onnxinfer.cpp',
+  'onnxinfer/refit.cpp',
+  'onnxinfer/timekeeper.cpp',
+  'onnxinfer/upstream_errors.cpp',
+  'onnxinfer/work_queue.cpp',
+  'properties.cpp',
+  'tensorconvert/convert_settings.cpp',
+  'tensorconvert/exif_scanner.cpp',
+  'tensorconvert/exif_watch.cpp',
+  'tensorconvert/frame_selector.cpp',
+  'tensorconvert/label_filter.cpp',
+  'tensorconvert/orientation_tags.cpp',
+  'tensorconvert/tensorconvert.cpp',
+  'tensordecode/frame_consumer.cpp',
+  'tensordecode/picture_output.cpp',
+  'tensordecode/stream_decoder.cpp',
+  'tensordecode/tensordecode.cpp',
+  'tensorjson/capture_time.cpp',
+  'tensorjson/tensorjson.cpp',
+  'tensortrack/frame_timer.cpp',
+  'tensortrack/tensortrack.cpp',
+)
+if have_overlay
+  gst_elements_sources += files('tensoroverlay.cpp')
+endif
+gst_elements_deps = [drawing_dep, gst_protocol_dep, gst_tag_dep, loader_dep]
+gst_elements_lib = static_library('onnxinfer-gst-elements', gst_elements_sources,
+                                  dependencies: gst_elements_deps)
+gst_elements_dep = declare_dependency(link_with: gst_elements_lib, dependencies: gst_elements_deps)

@@ -1,0 +1,33 @@
+// What onnxinfer tells its neighbours that it takes, and in which memory.
+#pragma once
+
+#include "gst/elements/onnxinfer/inference.h"
+
+namespace onnxinfer::gst {
+
+/// Safe to use from any thread, so queries need not wait for the stream.
+class InputOffer {
+public:
+    /// `inference` may be null.
+    void make(const Inference *inference);
+    /// False if the model now reads its input elsewhere.
+    bool holdsFor(const Inference &inference) const;
+
+    CapsPtr caps() const;
+    std::shared_ptr<const PictureModel> pictureModel() const;
+
+    /// `frames` is the device that the frames lie on, or null. The model is to follow them.
+    Gpu chooseInputGpu(const Gpu &frames);
+    /// The device of the frames, if `inference` would do better there than where it is.
+    Gpu betterGpuFor(const Inference &inference) const;
+
+private:
+    mutable std::mutex mutex_; // Guards what follows.
+    CapsPtr caps_ = tensorCapsInAnyMemory();
+    std::shared_ptr<const PictureModel> pictureModel_;
+    Gpu inputGpu_;
+    const char *inputMemory_ = nullptr;
+    Gpu framesGpu_;
+};
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,32 @@
+// The properties of tensorconvert.
+#pragma once
+
+#include "engine/vision/convert/input_settings.h"
+#include "gst/elements/properties.h"
+
+namespace onnxinfer::gst {
+
+enum class RegionKind : uint8_t { Frame, Objects };
+
+struct ConvertSettings {
+    /// What the others follow from.
+    std::shared_ptr<const Settings> user;
+    std::shared_ptr<const ModelProfile> profile;
+
+    vision::InputSettings input;
+    bool isUntried = false;
+    /// Nothing follows the stream's tag.
+    std::optional<vision::Orientation> orientation;
+    unsigned interval = 1;
+    Fraction rate;
+    RegionKind region = RegionKind::Frame;
+    /// Empty takes every object.
+    std::vector<std::string> regionLabels;
+};
+
+std::vector<GParamSpec *> convertProperties();
+
+/// Throws if a setting makes no sense.
+ConvertSettings readConvertSettings(Settings user, const vision::ModelSettings &model);
+
+} // namespace onnxinfer::gst

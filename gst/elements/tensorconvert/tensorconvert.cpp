@@ -1,0 +1,407 @@
+// tensorconvert: video -> the input tensors of the model downstream.
+//
+//   ... ! decodebin ! tensorconvert ! onnxinfer model=m.onnx ! ...
+#include "gst/core/caps_features.h"
+#include "gst/core/neighbours.h"
+#include "gst/elements/elements.h"
+#include "gst/elements/tensorconvert/convert_settings.h"
+#include "gst/elements/tensorconvert/exif_watch.h"
+#include "gst/elements/tensorconvert/frame_selector.h"
+#include "gst/elements/tensorconvert/label_filter.h"
+#include "gst/elements/tensorconvert/orientation_tags.h"
+#include "gst/gpu/vulkan_frames.h"
+#include "gst/protocol/frame_caps.h"
+#include "gst/protocol/frame_converter.h"
+#include "gst/protocol/frame_copy.h"
+#include "gst/protocol/lost_results.h"
+#include "gst/protocol/relay.h"
+#include "gst/protocol/settings_query.h"
+
+#include <cmath>
+#include <utility>
+
+namespace onnxinfer::gst {
+namespace {
+
+/// The whole pixels nearest to `box` that lie in `bounds`. A sliver still gets one.
+std::optional<vision::Rect> pixelsOf(const vision::Box &box, const vision::Rect &bounds)
+{
+    const auto span = [](float start, float length, int least, int most) {
+        if (std::isnan(start + length) || start >= float(most) || start + length <= float(least))
+            return std::pair{0, 0};
+        const int first = int(std::clamp(std::round(start), float(least), float(most - 1)));
+        const int end = int(std::clamp(std::round(start + length), float(first + 1), float(most)));
+        return std::pair{first, end - first};
+    };
+    const auto [x, width] = span(box.x, box.w, bounds.x, bounds.x + bounds.width);
+    const auto [y, height] = span(box.y, box.h, bounds.y, bounds.y + bounds.height);
+    if (width == 0 || height == 0)
+        return std::nullopt;
+    return vision::Rect{x, y, width, height};
+}
+
+/// Whether a pool, if there is one, has a buffer to fill while `held` others are out.
+bool canSpare(GstBufferPool *pool, unsigned held)
+{
+    if (!pool)
+        return true;
+    const Handle<GstStructure, gst_structure_free> config(gst_buffer_pool_get_config(pool));
+    guint most = 0;
+    gst_buffer_pool_config_get_params(config.get(), nullptr, nullptr, nullptr, &most);
+    return most == 0 || most > held;
+}
+
+class TensorConvert : public Element {
+public:
+    explicit TensorConvert(GstElement *element) : Element(element)
+    {
+        // Caps that only the far end refuses come in, so that it can say why.
+        GST_PAD_SET_ACCEPT_TEMPLATE(sinkPad());
+        GST_PAD_SET_ACCEPT_INTERSECT(sinkPad());
+    }
+
+private:
+    struct Stream {
+        Stream() { gst_segment_init(&segment, GST_FORMAT_UNDEFINED); }
+
+        ConvertSettings settings;
+        CapsPtr videoCaps;
+        GstVideoInfo info{};
+        /// GStreamer's, for frames in its Vulkan memory.
+        Gpu framesGpu;
+        GstSegment segment;
+        vision::Orientation tag = vision::Orientation::Identity;
+        /// Whether one has come, or is known not to be missing.
+        bool hasTag = false;
+        vision::InputChoice input;
+        bool negotiated = false;
+        /// Whether it is known that no earlier stage's results get lost on their way here.
+        bool isWayClear = false;
+        GstClockTime lastTime = 0;
+        /// By the elements after this one, once the source has asked.
+        unsigned framesHeld = 0;
+        /// The next element converts the frames that it wants.
+        bool isDeferred = false;
+        /// The pool that `poolCanSpare` is about. Only compared, so not owned.
+        const GstBufferPool *pool = nullptr;
+        bool poolCanSpare = true;
+        FrameSelector selector;
+        LabelFilter labels;
+        FrameConverter converter;
+        BufferPool copies;
+    };
+
+    void start() override
+    {
+        stream_ = std::make_unique<Stream>();
+        watchExif(element());
+        properties().takeChanged();
+        stream_->settings = readConvertSettings(properties().asSettings(), {});
+    }
+
+    void stop() override { stream_.reset(); }
+
+    GstFlowReturn chain(BufferPtr frame) override
+    {
+        Stream &stream = *stream_;
+        require(
+            stream.videoCaps != nullptr,
+            "data came without caps; put decodebin before tensorconvert, or set the source's caps");
+        adoptProperties();
+        followOrientation(frame.get());
+        const bool isRelinked = gst_pad_check_reconfigure(srcPad());
+        if ((isRelinked || !stream.negotiated) && !negotiate())
+            return GST_FLOW_FLUSHING;
+        if (isRelinked && stream.isDeferred)
+            stream.isDeferred = queryFrameDemands(srcPad(), false).convertsItself;
+
+        const ConvertSettings &settings = stream.settings;
+        const bool admitted =
+            stream.selector.admit(timeOf(frame.get()), settings.interval, settings.rate);
+        if (std::exchange(stream.pool, frame->pool) != frame->pool)
+            stream.poolCanSpare = canSpare(frame->pool, stream.framesHeld);
+        // A copy would not be in the memory that other caps promise.
+        if (!stream.poolCanSpare && isInSystemMemory(stream.videoCaps.get()))
+            frame = plainCopy(stream.info, frame.get(), stream.copies);
+
+        auto source = std::make_shared<SourceFrame>(
+            SourceFrame{std::move(frame), stream.info, settings.input, orientation(), false,
+                        settings.user, settings.profile, stream.framesGpu, settings.isUntried});
+        const auto regions = admitted ? chooseRegions(*source) : std::nullopt;
+        source->skipped = !regions;
+        // An object stands upright the way that its detector saw it.
+        if (settings.region == RegionKind::Objects && !settings.orientation) {
+            if (const auto earlier = source->results())
+                source->orientation = earlier->orientation.value_or(source->orientation);
+        }
+        const std::vector<Region> chosen = regions.value_or(std::vector<Region>());
+        for (const Region &region : chosen)
+            source->subjects.push_back(region.objectId);
+        const bool isDeferred = stream.isDeferred || isCrowded(*source, chosen);
+        // In a statement of its own, so that only the tensors hold the frame during the push.
+        BufferPtr tensors = isDeferred
+                                ? deferConversion(std::move(source), chosen, stream.input)
+                                : stream.converter.convert(std::move(source), chosen, stream.input);
+        return push(std::move(tensors));
+    }
+
+    bool sinkEvent(EventPtr event) override
+    {
+        switch (GST_EVENT_TYPE(event.get())) {
+        case GST_EVENT_STREAM_START:
+            setTag(vision::Orientation::Identity);
+            stream_->hasTag = false;
+            stream_->selector = {};
+            break;
+        case GST_EVENT_FLUSH_STOP: stream_->selector = {}; break;
+        case GST_EVENT_CAPS:
+            stream_->info = parseVideoCaps(capsOf(event.get()));
+            stream_->isWayClear = false;
+            stream_->videoCaps = ref(capsOf(event.get()));
+            stream_->framesGpu = deviceOfFrames(sinkPad(), stream_->videoCaps.get());
+            adoptProperties();
+            return negotiate();
+        case GST_EVENT_SEGMENT: gst_event_copy_segment(event.get(), &stream_->segment); break;
+        case GST_EVENT_TAG:
+            if (const auto tagged = orientationTag(event.get())) {
+                setTag(remainingTurn(*tagged, sinkPad()));
+                if (stream_->tag != tagged)
+                    event = retagged(event.get(), stream_->tag);
+                stream_->hasTag = true;
+            }
+            break;
+        default: break;
+        }
+        return Element::sinkEvent(std::move(event));
+    }
+
+    bool sinkQuery(GstQuery *query) override
+    {
+        switch (GST_QUERY_TYPE(query)) {
+        case GST_QUERY_CAPS: relayCapsQuery(query, srcPad()); return true;
+        case GST_QUERY_ALLOCATION: {
+            gboolean needPool = FALSE;
+            gst_query_parse_allocation(query, nullptr, &needPool);
+            const FrameDemands demands = queryFrameDemands(srcPad(), needPool);
+            stream_->framesHeld = answerSourceAllocation(query, demands);
+            stream_->isDeferred = demands.convertsItself;
+            // The source is about to configure its pool anew.
+            stream_->pool = nullptr;
+            stream_->poolCanSpare = true;
+            return true;
+        }
+        default: return !isPropertiesQuery(query) && Element::sinkQuery(query);
+        }
+    }
+
+    bool srcQuery(GstQuery *query) override
+    {
+        if (isPropertiesQuery(query)) {
+            answerProperties(query, properties().asSettings());
+            return true;
+        }
+        return answerRelayedCapsQuery(query, sinkPad()) || Element::srcQuery(query);
+    }
+
+    /// Whether it is better left to onnxinfer, which converts a few items at a time.
+    bool isCrowded(const SourceFrame &source, std::span<const Region> regions) const
+    {
+        return regions.size() > 1 &&
+               bytesOfTensors(source, regions, stream_->input) > kBytesOfPart &&
+               leadsOnlyTo(srcPad(), "onnxinfer");
+    }
+
+    vision::Orientation orientation() const
+    {
+        return stream_->settings.orientation.value_or(stream_->tag);
+    }
+
+    void followOrientation(GstBuffer *frame)
+    {
+        // An earlier stage has done this, and sent the tag.
+        if (const auto exif = exifOrientationOf(frame);
+            exif && !readResults(frame, frameWindow(stream_->info, frame).picture)) {
+            setTag(remainingTurn(*exif, sinkPad()));
+            tagWith(srcPad(), stream_->tag);
+        } else if (!std::exchange(stream_->hasTag, true) && !stream_->settings.orientation) {
+            requireNoTagLost(sinkPad());
+        }
+    }
+
+    void setTag(vision::Orientation tag)
+    {
+        // A tensor of free size turns with the picture.
+        if (std::exchange(stream_->tag, tag) != tag)
+            stream_->negotiated = false;
+    }
+
+    /// Where timestamps do not tell, the frame rate does, or else the clock.
+    GstClockTime timeOf(GstBuffer *frame)
+    {
+        const GstSegment &segment = stream_->segment;
+        const GstClockTime time =
+            segment.format == GST_FORMAT_TIME
+                ? gst_segment_to_running_time(&segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame))
+                : GST_BUFFER_PTS(frame);
+        const GstVideoInfo &info = stream_->info;
+        if (GST_CLOCK_TIME_IS_VALID(time))
+            return stream_->lastTime = time;
+        if (info.fps_n <= 0) {
+            if (stream_->settings.rate.numerator > 0 && !isUpstreamLive().value_or(true))
+                warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED,
+                          "frames have neither timestamps nor a frame rate, so inference-rate goes "
+                          "by the clock; set a framerate in the caps, or use inference-interval"});
+            return gst_util_get_timestamp();
+        }
+        return stream_->lastTime += gst_util_uint64_scale_int(GST_SECOND, info.fps_d, info.fps_n);
+    }
+
+    CapsPtr preferredCaps() const
+    {
+        const CapsPtr peer(gst_pad_peer_query_caps(srcPad(), nullptr));
+        CapsPtr caps(gst_caps_intersect_full(peer.get(), tensorCapsInAnyMemory().get(),
+                                             GST_CAPS_INTERSECT_FIRST));
+        if (gst_caps_is_empty(caps.get())) {
+            fail("the next element takes no tensors, but {}; put onnxinfer after tensorconvert",
+                 toString(peer.get()));
+        }
+        return CapsPtr(gst_caps_fixate(caps.release()));
+    }
+
+    vision::InputChoice chooseInput(const vision::InputSettings &settings,
+                                    const CapsPtr &preferred) const
+    {
+        return chooseInputFor(preferred.get(), settings, uprightSize(stream_->info, orientation()));
+    }
+
+    /// A mistake does not end a stream that is already running.
+    void adoptProperties()
+    {
+        if (!properties().takeChanged())
+            return;
+        try {
+            ConvertSettings settings =
+                readConvertSettings(properties().asSettings(),
+                                    queryModelSettings(srcPad()).value_or(vision::ModelSettings()));
+            chooseInput(settings.input, preferredCaps());
+            stream_->settings = std::move(settings);
+            stream_->negotiated = false;
+        } catch (const Error &error) {
+            if (!gst_pad_has_current_caps(srcPad()))
+                throw;
+            warn({ONNX_INFER_WARNING_SETTINGS_REFUSED,
+                  fmt::format("keeping the earlier settings: {}", error.what())});
+        }
+    }
+
+    /// Nothing if there is no telling what is in the frame.
+    std::optional<std::vector<Region>> chooseRegions(const SourceFrame &source)
+    {
+        const vision::Rect visible = visibleRect(source);
+        if (stream_->settings.region == RegionKind::Frame) {
+            if (!stream_->settings.regionLabels.empty())
+                warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED,
+                          "region-labels has no effect; set region=objects too"});
+            if (stream_->settings.user->has("region-margin"))
+                warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED,
+                          "region-margin has no effect; set region=objects too"});
+            if (!std::exchange(stream_->isWayClear, true) && !source.results())
+                requireNoneLostBetween(sinkPad(), srcPad());
+            return std::vector<Region>{{visible}};
+        }
+        const auto results = source.results();
+        if (!results) {
+            requireNoneLost(sinkPad());
+            warnOnce(
+                {ONNX_INFER_WARNING_NO_RESULTS,
+                 "region=objects, but no model has looked at the frame; put a detector and its "
+                 "tensordecode before this element"});
+            return std::nullopt;
+        }
+        for (const std::string &mistake : stream_->labels.review(*results))
+            warnOnce({ONNX_INFER_WARNING_UNKNOWN_LABEL, mistake});
+        std::vector<Region> regions;
+        for (const vision::Object &object : results->objects) {
+            const auto rect = pixelsOf(boundsOf(object), visible);
+            if (!rect || object.predicted || !stream_->labels.admits(object.kind.label))
+                continue;
+            Region &region = regions.emplace_back(Region{*rect, object.id});
+            if (object.angle && object.box.w > 0 && object.box.h > 0)
+                region.turned = {object.box, *object.angle};
+        }
+        return regions;
+    }
+
+    /// If a caps filter asks for a GPU that the model does not use, the tensors are in system
+    /// memory all the same: the stream must outlast a fallback.
+    void useGpu()
+    {
+        const Gpu &frames = stream_->framesGpu;
+        if (const std::optional<Gpu> ofModel = queryInputGpu(srcPad(), frames))
+            stream_->converter.use(*ofModel, true);
+        else
+            stream_->converter.use(frames ? frames : openGpu(), false);
+    }
+
+    bool negotiate()
+    {
+        Stream &stream = *stream_;
+        stream.negotiated = false;
+        const auto model = queryModelSettings(srcPad());
+        if (!model)
+            return false;
+        stream.settings = readConvertSettings(*stream.settings.user, *model);
+        stream.labels = LabelFilter(stream.settings.regionLabels);
+        const CapsPtr preferred = preferredCaps();
+        stream.input = chooseInput(stream.settings.input, preferred);
+        if (!stream.input.defaults.empty()) {
+            warnOnce(
+                {ONNX_INFER_WARNING_GUESSED_INPUT,
+                 fmt::format("guessing {}; if the model was trained otherwise its results will be "
+                             "poor, so set these on tensorconvert or in a .modelinfo",
+                             stream.input.defaults)});
+        }
+
+        const Settings inForce = model->under(*stream.settings.user);
+        for (const auto &[name, entry] : inForce.entries())
+            inform(fmt::format("{}={}, from {}", name, entry.text, entry.source));
+
+        TensorInfo tensor = stream.input.tensor;
+        if (stream.settings.region == RegionKind::Objects && stream.input.elastic)
+            tensor.type = stream.input.elastic->declared();
+        CapsPtr caps = makeTensorCaps({&tensor, 1}, stream.input.layout, stream.videoCaps.get());
+        if (stream.input.layout == Layout::Quantised)
+            caps = withSteps(std::move(caps), parseTensorCaps(preferred.get()).steps);
+        if (isInSystemMemory(preferred.get())) {
+            stream.converter.use(nullptr, false);
+        } else if (gst_caps_features_contains(gst_caps_get_features(preferred.get(), 0),
+                                              kSharedTensorFeature)) {
+            stream.converter.useSharedMemory();
+            caps = inMemory(caps.get(), kSharedTensorFeature);
+        } else {
+            useGpu();
+            caps = inMemory(caps.get(), kVulkanTensorFeature);
+        }
+        stream.negotiated = pushCaps(caps.get());
+        return stream.negotiated;
+    }
+
+    std::unique_ptr<Stream> stream_; // Only for the streaming thread.
+};
+
+} // namespace
+
+constexpr ElementDefinition kTensorConvert = {
+    .name = "tensorconvert",
+    .typeName = "GstTensorConvert",
+    .longName = "Video to tensors",
+    .classification = "Filter/Converter/Video",
+    .description = "Resizes, converts and normalises video for the model downstream",
+    .sinkCaps = sourceVideoCaps,
+    .srcCaps = tensorCapsInAnyMemory,
+    .properties = convertProperties,
+    .create = createElement<TensorConvert>,
+    .interface = gst_video_direction_get_type,
+};
+
+} // namespace onnxinfer::gst

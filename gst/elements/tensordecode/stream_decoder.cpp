@@ -1,0 +1,212 @@
+#include "gst/elements/tensordecode/stream_decoder.h"
+
+namespace onnxinfer::gst {
+namespace {
+
+/// With the axes that the data decides left free, so that one decoder serves every frame.
+std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
+                                     std::span<const TensorType> sizedByData)
+{
+    for (size_t i = 0; i < std::min(outputs.size(), sizedByData.size()); ++i) {
+        if (fits(outputs[i].type.shape, sizedByData[i].shape))
+            outputs[i].type.shape = sizedByData[i].shape;
+    }
+    return outputs;
+}
+
+} // namespace
+
+StreamDecoder::StreamDecoder(Properties &properties, Warn warn, Inform inform)
+    : properties_(&properties), warn_(std::move(warn)), inform_(std::move(inform))
+{
+    properties.takeChanged();
+    settings_ = vision::readDecodeSettings(properties.asSettings());
+}
+
+void StreamDecoder::setModel(const ModelAnnouncement &model, const std::vector<TensorInfo> &outputs)
+{
+    model_ = model;
+    // So that a wrong decoder is refused now, and not at the first frame that is inferred.
+    if (model.inputWidth > 0 && model.sizedByData.empty())
+        prepare(model.inputWidth, model.inputHeight, outputs);
+}
+
+std::optional<Decoded> StreamDecoder::decode(GstBuffer *tensors, const Payload &payload,
+                                             const std::vector<TensorInfo> &outputs)
+{
+    const SourceFrame &source = *payload.source;
+    // A leaky queue may have dropped the end of another frame.
+    if (!unfinished_ || unfinished_->buffer != source.buffer) {
+        const auto earlier = source.results();
+        unfinished_ = {.buffer = ref(source.buffer.get()),
+                       .decoded = {earlier.value_or(vision::Results())},
+                       .isFirstStage = !earlier};
+    }
+    const MappedBuffer mapped(tensors, GST_MAP_READ);
+    for (const Item &item : payload.items) {
+        require(item.slots.size() == outputs.size(),
+                "a buffer holds {} tensors, but its caps name {}", item.slots.size(),
+                outputs.size());
+        prepare(item.mapping.inputWidth, item.mapping.inputHeight,
+                withTypes(outputs, item.types()));
+        unfinished_->subjects.insert(item.objectId);
+        if (decoding_ && accepts(source))
+            decodeItem(mapped, item, source, unfinished_->decoded);
+        else
+            unfinished_->isUndecoded = true;
+    }
+    if (payload.isPart)
+        return std::nullopt;
+
+    Frame frame = std::move(*unfinished_);
+    unfinished_.reset();
+    finish(source, frame);
+    if (payload.items.empty() && makesPictures())
+        frame.decoded.picture = decoding_->pictures->make(source, {});
+    return std::move(frame.decoded);
+}
+
+void StreamDecoder::decodeItem(const MappedBuffer &tensors, const Item &item,
+                               const SourceFrame &source, Decoded &decoded)
+{
+    std::vector<Tensor> stored(item.slots.size());
+    std::ranges::transform(item.slots, stored.begin(),
+                           [&](const Slot &slot) { return tensorIn(tensors, slot); });
+    const std::vector<Tensor> values = staging_.read(stored);
+    if (decoding_->results) {
+        require(!decoding_->pictures || !item.objectId,
+                "decoder={} replaces the whole frame, so it cannot follow region=objects; set "
+                "decoder=raw to get the crops",
+                decoding_->results->family());
+        if (decoding_->results->family() != vision::kImageDecoder)
+            decoding_->results->decode(values, item.mapping, item.objectId, decoded.results);
+        if (decoding_->pictures)
+            decoded.picture = decoding_->pictures->make(source, values);
+    } else if (description_) {
+        RawOutputs raw(*description_, values, item.mapping, item.objectId);
+        if (decoding_->custom) {
+            const vision::Rect picture = frameWindow(source.info, source.buffer.get()).picture;
+            decoding_->finisher->finish(decoding_->custom(*raw.toItem(picture)), item.mapping,
+                                        item.objectId, decoded.results);
+        } else {
+            decoded.raw.push_back(std::move(raw));
+        }
+    }
+}
+
+void StreamDecoder::finish(const SourceFrame &source, Frame &frame)
+{
+    vision::Results &results = frame.decoded.results;
+    const std::string name = model_ ? model_->name : "";
+    if (!results.orientation)
+        results.orientation = source.orientation;
+    if (frame.isFirstStage)
+        results.inferred = !source.skipped && !frame.isUndecoded;
+    for (const std::optional<int> &subject : source.subjects) {
+        const bool isLeftOut = !frame.isFirstStage && !frame.subjects.contains(subject);
+        if (vision::Findings *findings = isLeftOut ? findingsOf(results, subject) : nullptr)
+            findings->skipped.push_back(name);
+    }
+    endStage(results, {.model = name,
+                       .sawWholeFrame = frame.subjects.contains(std::nullopt) && !frame.isUndecoded,
+                       .vocabulary = decoding_ ? decoding_->vocabulary : nullptr});
+}
+
+bool StreamDecoder::accepts(const SourceFrame &source)
+{
+    const bool isGuessed = source.isUntried && decoding_->results;
+    if (isGuessed && !hasWarnedOfGuess_) {
+        warn_({ONNX_INFER_WARNING_NOT_DECODING,
+               "passing frames without results: the colours of the model's pictures were guessed "
+               "for decoder=raw; set scale, mean and std on tensorconvert, or start again"});
+    }
+    hasWarnedOfGuess_ = isGuessed;
+    return !isGuessed;
+}
+
+void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs)
+{
+    if (!model_)
+        fail("no model has run on these tensors; put onnxinfer before tensordecode");
+    if (properties_->takeChanged() || profile_ != model_->profile) {
+        if (std::exchange(profile_, model_->profile) != model_->profile)
+            withProperties_.reset();
+        try {
+            auto described = withSettings(profile_, properties_->asSettings());
+            settings_ = vision::readDecodeSettings(described->settings);
+            withProperties_ = std::move(described);
+            description_.reset();
+        } catch (const Error &error) {
+            refuse(ONNX_INFER_WARNING_SETTINGS_REFUSED, error);
+        }
+    }
+    const vision::ModelDescription description{
+        model_->name, inputWidth, inputHeight,
+        withFreeAxes(std::move(outputs), model_->sizedByData),
+        withProperties_ ? withProperties_ : profile_};
+    if (description_ != description)
+        makeDecoding(description);
+}
+
+std::unique_ptr<StreamDecoder::Decoding>
+StreamDecoder::decodingFor(const vision::ModelDescription &model,
+                           const vision::DecodeSettings &settings)
+{
+    auto decoding = std::make_unique<Decoding>();
+    std::string_view family = settings.decoder;
+    if (const std::string &name = settings.customDecoder; !name.empty()) {
+        if (!customDecoders_.contains(name))
+            customDecoders_.emplace(name, findCustomDecoder(name));
+        decoding->custom = customDecoders_.at(name);
+        decoding->finisher = std::make_unique<vision::CustomFinisher>(
+            model, settings,
+            [this](const std::string &text) { warn_({ONNX_INFER_WARNING_UNKNOWN_LABEL, text}); });
+        family = name;
+    } else if (family != vision::kRawDecoder) {
+        decoding->results = std::make_unique<vision::Decoder>(model, settings);
+        decoding->vocabulary =
+            std::make_shared<std::vector<std::string>>(decoding->results->objectLabels());
+        family = decoding->results->family();
+        if (vision::isPictureFamily(family))
+            decoding->pictures = std::make_unique<PictureOutput>(model, family);
+    }
+    inform_(fmt::format("decoding {} as {}", toString(model.outputs), family));
+    return decoding;
+}
+
+void StreamDecoder::makeDecoding(const vision::ModelDescription &description)
+{
+    decoding_.reset();
+    try {
+        decoding_ = decodingFor(description, settings_);
+        provenSettings_ = settings_;
+    } catch (const Error &error) {
+        const bool kept = provenSettings_ && tryDecoding(description, *provenSettings_);
+        refuse(kept ? ONNX_INFER_WARNING_SETTINGS_REFUSED : ONNX_INFER_WARNING_NOT_DECODING, error);
+    }
+    description_ = description;
+}
+
+bool StreamDecoder::tryDecoding(const vision::ModelDescription &description,
+                                const vision::DecodeSettings &settings)
+{
+    try {
+        decoding_ = decodingFor(description, settings);
+        return true;
+    } catch (const Error &) {
+        return false;
+    }
+}
+
+void StreamDecoder::refuse(OnnxInferWarning consequence, const Error &error) const
+{
+    if (!provenSettings_)
+        fail("{}", error.what());
+    const bool isKept = consequence == ONNX_INFER_WARNING_SETTINGS_REFUSED;
+    warn_({consequence,
+           fmt::format("{}: {}",
+                       isKept ? "keeping the earlier settings" : "passing frames without results",
+                       error.what())});
+}
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,204 @@
+// tensordecode: a model's outputs -> the original video, with results on it.
+//
+//   ... ! onnxinfer model=m.onnx ! tensordecode labels-file=coco80.txt ! tensoroverlay ! ...
+#include "gst/elements/elements.h"
+#include "gst/elements/tensordecode/frame_consumer.h"
+#include "gst/elements/tensordecode/stream_decoder.h"
+#include "gst/protocol/frame_caps.h"
+#include "gst/protocol/lost_results.h"
+#include "gst/protocol/relay.h"
+#include "gst/protocol/settings_query.h"
+
+#include <utility>
+
+namespace onnxinfer::gst {
+namespace {
+
+std::vector<GParamSpec *> decodeProperties()
+{
+    std::vector<Setting::Option> decoders{{"auto", "The one that fits the outputs"}};
+    for (const auto &[name, description] : vision::decoderFamilies())
+        decoders.push_back({name, description});
+    return propertiesOf(Setting::Owner::Decode,
+                        {{"decoder", registerChoices(*Key<>("decoder"), decoders)}});
+}
+
+class TensorDecode : public Element {
+public:
+    using Element::Element;
+
+private:
+    struct Stream {
+        StreamDecoder decoder;
+        FrameConsumer consumer;
+        TensorCaps input;
+        /// Events that wait for the first caps, which a picture has only with its first frame.
+        std::vector<EventPtr> heldEvents;
+    };
+
+    void start() override
+    {
+        stream_ = std::make_unique<Stream>(
+            Stream{StreamDecoder(
+                       properties(), [this](const Warning &warning) { warn(warning); },
+                       [this](const std::string &message) { inform(message); }),
+                   FrameConsumer(srcPad())});
+    }
+
+    void stop() override { stream_.reset(); }
+
+    GstFlowReturn chain(BufferPtr tensors) override
+    {
+        Payload payload = readPayload(tensors.get(), stream_->input);
+        require(payload.source != nullptr,
+                "these tensors carry no frame to put results on; they must come from a "
+                "tensorconvert in this process");
+        const GstVideoInfo info = payload.source->info;
+        const Gpu device = payload.source->device;
+        BufferPtr frame = ref(payload.source->buffer.get());
+        auto finished = stream_->decoder.decode(tensors.get(), payload, stream_->input.tensors);
+        if (!finished)
+            return GST_FLOW_OK;
+        Decoded &decoded = *finished;
+
+        // They hold the frame, and would make it read-only.
+        payload = {};
+        tensors.reset();
+        if (decoded.picture) {
+            frame.reset();
+            decoded.picture->attach(std::move(decoded.results), srcPad());
+            return sendCaps(decoded.picture->caps.get()) ? push(std::move(decoded.picture->buffer))
+                                                         : GST_FLOW_FLUSHING;
+        }
+        if (!sendCaps(stream_->consumer.caps()))
+            return GST_FLOW_FLUSHING;
+        frame = stream_->consumer.adapt(info, std::move(frame), device);
+        const vision::Rect picture = frameWindow(info, frame.get()).picture;
+        writeResults(frame.get(), std::move(decoded.results), picture, srcPad());
+        for (const RawOutputs &outputs : decoded.raw)
+            outputs.attachTo(frame.get(), picture);
+        return push(std::move(frame));
+    }
+
+    bool sinkEvent(EventPtr event) override
+    {
+        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
+            stream_->input = parseTensorCaps(capsOf(event.get()));
+            require(stream_->input.source != nullptr,
+                    "these tensors do not come from video, so there is no frame to put results "
+                    "on; put tensorconvert before onnxinfer, or read them with an appsink");
+            stream_->consumer.setCaps(stream_->input.source.get());
+            return !passesVideoOn() || sendCaps(stream_->consumer.caps());
+        }
+        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP)
+            stream_->decoder.forgetParts();
+        if (const auto model = parseModelEvent(event.get())) {
+            stream_->decoder.setModel(*model, stream_->input.tensors);
+            return !stream_->input.source || stream_->decoder.makesPictures() ||
+                   sendCaps(stream_->consumer.caps());
+        }
+        if (stream_->input.source && hasFlag(event.get(), GST_EVENT_TYPE_SERIALIZED) &&
+            !gst_pad_has_current_caps(srcPad()))
+            return takeEventBeforeCaps(std::move(event));
+        return Element::sinkEvent(std::move(event));
+    }
+
+    bool takeEventBeforeCaps(EventPtr event)
+    {
+        switch (GST_EVENT_TYPE(event.get())) {
+        case GST_EVENT_FLUSH_STOP:
+            std::erase_if(stream_->heldEvents, [](const EventPtr &held) {
+                return GST_EVENT_TYPE(held.get()) == GST_EVENT_SEGMENT;
+            });
+            break;
+        case GST_EVENT_GAP:
+        case GST_EVENT_SEGMENT_DONE:
+        case GST_EVENT_EOS:
+            // These cannot wait for a frame, so any caps that downstream takes must do.
+            sendCaps(standInCaps(srcPad(), stream_->consumer.caps()).get());
+            break;
+        default: stream_->heldEvents.push_back(std::move(event)); return true;
+        }
+        return Element::sinkEvent(std::move(event));
+    }
+
+    bool sendCaps(GstCaps *caps)
+    {
+        if (!pushCaps(caps, "put videoconvert, videoscale or videorate after tensordecode"))
+            return false;
+        for (EventPtr &event : std::exchange(stream_->heldEvents, {}))
+            push(std::move(event));
+        return true;
+    }
+
+    /// Whether the video is known to leave as it came. For any thread.
+    bool passesVideoOn()
+    {
+        auto model = queryModelDescription(sinkPad());
+        const Settings user = properties().asSettings();
+        if (model)
+            model->profile = withSettings(model->profile, user);
+        const std::string decoder = vision::decoderOf(model ? model->profile->settings : user);
+        return model ? !vision::makesPictures(*model, decoder)
+                     : decoder != "auto" && !vision::isPictureFamily(decoder);
+    }
+
+    bool sinkQuery(GstQuery *query) override
+    {
+        if (isPropertiesQuery(query)) {
+            answerProperties(query, properties().asSettings());
+            return true;
+        }
+        // It is about the model before this element, and there is none.
+        if (isModelSettingsQuery(query))
+            return false;
+        if (isRelayedCapsQuery(query))
+            return passesVideoOn() && answerRelayedCapsQuery(query, srcPad());
+        if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
+            return Element::sinkQuery(query);
+        if (!stream_->input.source)
+            return false;
+        if (!passesVideoOn() || !stream_->consumer.takesSourceMemory()) {
+            answerFrameDemands(query, {});
+            return true;
+        }
+        gboolean needPool = FALSE;
+        gst_query_parse_allocation(query, nullptr, &needPool);
+        answerFrameDemands(query, {.consumer = ref(stream_->consumer.ask(needPool))});
+        return true;
+    }
+
+    bool srcQuery(GstQuery *query) override
+    {
+        if (isPropertiesQuery(query))
+            return false;
+        if (isFindingsQuery(query))
+            return passesVideoOn() &&
+                   properties().asSettings().text("decoder") != vision::kRawDecoder;
+        if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS)
+            return Element::srcQuery(query);
+        if (passesVideoOn())
+            relayCapsQuery(query, sinkPad());
+        else
+            answerCapsQuery(query, sourceVideoCaps().get());
+        return true;
+    }
+
+    std::unique_ptr<Stream> stream_; // Only for the streaming thread.
+};
+
+} // namespace
+
+constexpr ElementDefinition kTensorDecode = {
+    .name = "tensordecode",
+    .typeName = "GstTensorDecode",
+    .longName = "Tensor decoder",
+    .classification = "Filter/Analyzer/Video",
+    .description = "Puts what a model found on the frame that it saw, as metadata",
+    .sinkCaps = anyTensorCaps,
+    .srcCaps = sourceVideoCaps,
+    .properties = decodeProperties,
+    .create = createElement<TensorDecode>,
+};
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,82 @@
+// tensoroverlay: draws results on the frames that carry them.
+//
+//   ... ! tensordecode ! tensoroverlay ! videoconvert ! autovideosink
+#include "engine/vision/draw/annotator.h"
+#include "gst/core/video.h"
+#include "gst/elements/elements.h"
+#include "gst/library/metas/results_meta.h"
+#include "gst/protocol/lost_results.h"
+
+namespace onnxinfer::gst {
+namespace {
+
+class TensorOverlay : public Element {
+public:
+    explicit TensorOverlay(GstElement *element) : Element(element) { passNegotiationThrough(); }
+
+private:
+    struct Stream {
+        std::optional<GstVideoInfo> info;
+        vision::Orientation orientation = vision::Orientation::Identity;
+        std::unique_ptr<drawing::TagRenderer>
+            tags; ///< Fonts load only once there is something to say.
+    };
+
+    void stop() override { stream_ = {}; }
+
+    GstFlowReturn chain(BufferPtr frame) override
+    {
+        if (!stream_.info)
+            fail("a frame came before its caps; set the source's caps");
+        const FrameWindow window = frameWindow(*stream_.info, frame.get());
+        auto results = readResults(frame.get(), window.picture);
+        if (!results) {
+            warnOnce(lackOfResults(sinkPad()));
+        } else if (drawing::worthDrawing(*results)) {
+            frame = makeWritable(std::move(frame));
+            const MappedFrame mapped(*stream_.info, frame.get(), GST_MAP_READWRITE);
+            draw(mapped.pixels(), window, std::move(*results));
+        }
+        return push(std::move(frame));
+    }
+
+    bool sinkEvent(EventPtr event) override
+    {
+        switch (GST_EVENT_TYPE(event.get())) {
+        case GST_EVENT_STREAM_START: stream_.orientation = vision::Orientation::Identity; break;
+        case GST_EVENT_CAPS: stream_.info = parseVideoCaps(capsOf(event.get())); break;
+        case GST_EVENT_TAG:
+            stream_.orientation = orientationTag(event.get()).value_or(stream_.orientation);
+            break;
+        default: break;
+        }
+        return Element::sinkEvent(std::move(event));
+    }
+
+    void draw(const vision::Frame &pixels, const FrameWindow &window, vision::Results results)
+    {
+        if (!stream_.tags)
+            stream_.tags = std::make_unique<drawing::TagRenderer>();
+        drawing::Canvas canvas(pixels, window.visible,
+                               results.orientation.value_or(stream_.orientation));
+        drawing::annotate(canvas, *stream_.tags, std::move(results),
+                          {float(window.picture.x), float(window.picture.y)});
+    }
+
+    Stream stream_; // Only for the streaming thread.
+};
+
+} // namespace
+
+constexpr ElementDefinition kTensorOverlay = {
+    .name = "tensoroverlay",
+    .typeName = "GstTensorOverlay",
+    .longName = "Results overlay",
+    .classification = "Filter/Editor/Video",
+    .description = "Draws what models found on the video: boxes, masks, keypoints, labels and text",
+    .sinkCaps = readableVideoCaps,
+    .srcCaps = readableVideoCaps,
+    .create = createElement<TensorOverlay>,
+};
+
+} // namespace onnxinfer::gst

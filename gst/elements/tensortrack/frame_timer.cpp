@@ -1,0 +1,42 @@
+#include "gst/elements/tensortrack/frame_timer.h"
+
+namespace onnxinfer::gst {
+namespace {
+
+constexpr double kAssumedFramePeriod = 1.0 / 30;
+/// Network cameras' timestamps step back a little when their clock is corrected.
+constexpr double kLargestStepBack = 0.5;
+
+} // namespace
+
+void FrameTimer::setFrameRate(const GstCaps *caps)
+{
+    int frames = 0;
+    int seconds = 0;
+    gst_structure_get_fraction(gst_caps_get_structure(caps, 0), "framerate", &frames, &seconds);
+    period_ = frames > 0 ? double(seconds) / frames : 0;
+}
+
+std::optional<double> FrameTimer::step(GstBuffer *frame)
+{
+    const double period = period_ > 0 ? period_ : kAssumedFramePeriod;
+    const double direction = segment_.rate < 0 ? -1 : 1;
+    const GstClockTime stamp =
+        segment_.format == GST_FORMAT_TIME
+            ? gst_segment_to_stream_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(frame))
+            : GST_BUFFER_PTS(frame);
+    if (!GST_CLOCK_TIME_IS_VALID(stamp)) {
+        if (lastTime_)
+            *lastTime_ += direction * period;
+        return period;
+    }
+
+    const double time = double(stamp) / GST_SECOND;
+    const double elapsed = direction * (time - lastTime_.value_or(time));
+    lastTime_ = time;
+    if (elapsed < -kLargestStepBack)
+        return std::nullopt;
+    return elapsed > 0 ? elapsed : period;
+}
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,95 @@
+// tensortrack: gives objects ids that hold, and predicts their boxes between inferences.
+//
+//   ... ! tensordecode ! tensortrack ! tensoroverlay ! ...
+#include "engine/vision/track/tracker.h"
+#include "gst/core/any_video.h"
+#include "gst/elements/elements.h"
+#include "gst/elements/tensortrack/frame_timer.h"
+#include "gst/library/metas/results_meta.h"
+#include "gst/protocol/lost_results.h"
+
+namespace onnxinfer::gst {
+namespace {
+
+vision::TrackerSettings trackerSettings(const Settings &settings)
+{
+    return {.confidentScore = settings.inForce<double>("confident-score"),
+            .maxLostSeconds = settings.inForce<double>("max-lost-ms") / 1000,
+            .predict = settings.inForce<bool>("predict")};
+}
+
+class TensorTrack : public Element {
+public:
+    explicit TensorTrack(GstElement *element) : Element(element) { passNegotiationThrough(); }
+
+private:
+    struct Stream {
+        std::optional<GstVideoInfo> info;
+        FrameTimer timer;
+        vision::Tracker tracker;
+    };
+
+    void stop() override { stream_ = {}; }
+
+    GstFlowReturn chain(BufferPtr frame) override
+    {
+        if (!stream_.info)
+            fail("a frame came before its caps; set the source's caps");
+        const vision::Rect picture = frameWindow(*stream_.info, frame.get()).picture;
+        auto results = readResults(frame.get(), picture);
+        const bool hadResults = results.has_value();
+        if (!results) {
+            warnOnce(lackOfResults(sinkPad()));
+            // Other detectors leave no trace on a frame in which they found nothing.
+            results = vision::Results{.inferred = true};
+        }
+
+        const std::optional<double> seconds = stream_.timer.step(frame.get());
+        if (properties().takeChanged())
+            settings_ = trackerSettings(properties().asSettings());
+        // Whoever stands there when a camera comes back may be someone else.
+        if (!seconds || (GST_BUFFER_IS_DISCONT(frame.get()) && *seconds > settings_.maxLostSeconds))
+            stream_.tracker.forget();
+        stream_.tracker.update(*results, picture.width, picture.height, seconds.value_or(0),
+                               settings_);
+        if (hadResults) {
+            frame = makeWritable(std::move(frame));
+            writeResults(frame.get(), std::move(*results), picture, srcPad());
+        }
+        return push(std::move(frame));
+    }
+
+    bool sinkEvent(EventPtr event) override
+    {
+        switch (GST_EVENT_TYPE(event.get())) {
+        case GST_EVENT_STREAM_START:
+        case GST_EVENT_FLUSH_STOP: stream_.tracker.forget(); break;
+        case GST_EVENT_CAPS:
+            stream_.info = parseVideoSize(capsOf(event.get()));
+            stream_.timer.setFrameRate(capsOf(event.get()));
+            break;
+        case GST_EVENT_SEGMENT: stream_.timer.setSegment(event.get()); break;
+        default: break;
+        }
+        return Element::sinkEvent(std::move(event));
+    }
+
+    vision::TrackerSettings settings_;
+    Stream stream_; // Only for the streaming thread.
+};
+
+} // namespace
+
+constexpr ElementDefinition kTensorTrack = {
+    .name = "tensortrack",
+    .typeName = "GstTensorTrack",
+    .longName = "Object tracker",
+    .classification = "Filter/Analyzer/Video",
+    .description = "Gives objects ids that hold, and predicts their boxes between inferences",
+    .sinkCaps = anyVideoCaps,
+    .srcCaps = anyVideoCaps,
+    .properties = [] { return propertiesOf(Setting::Owner::Track); },
+    .create = createElement<TensorTrack>,
+};
+
+} // namespace onnxinfer::gst

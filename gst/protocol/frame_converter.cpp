@@ -1,0 +1,226 @@
+#include "gst/protocol/frame_converter.h"
+
+#include <utility>
+
+namespace onnxinfer::gst {
+namespace {
+
+double pixelAspectOf(const GstVideoInfo &info)
+{
+    return info.par_n > 0 && info.par_d > 0 ? double(info.par_n) / info.par_d : 1;
+}
+
+vision::PictureSize upright(vision::PictureSize size, vision::Orientation orientation)
+{
+    return swapsAxes(orientation) ? vision::PictureSize{size.height, size.width} : size;
+}
+
+vision::InputChoice inputFor(const Region &region, const SourceFrame &source,
+                             const vision::InputChoice &input)
+{
+    const double aspect = pixelAspectOf(source.info);
+    if (const auto &turned = region.turned)
+        return input.forCrop({turned->box.w * turned->pixelAspect(aspect), turned->box.h});
+    const vision::PictureSize stored{region.rect.width * aspect, double(region.rect.height)};
+    return region.objectId ? input.forCrop(upright(stored, source.orientation)) : input;
+}
+
+vision::Affine pictureToStored(const SourceFrame &source)
+{
+    const vision::Rect picture = frameWindow(source.info, source.buffer.get()).picture;
+    return {.x0 = float(picture.x), .y0 = float(picture.y)};
+}
+
+size_t totalBytes(std::span<const gpu::Crop> crops)
+{
+    return crops.back().offset + crops.back().byteSize();
+}
+
+/// Items without their mappings.
+Payload outline(std::shared_ptr<const SourceFrame> source, std::span<const Region> regions,
+                const vision::InputChoice &input)
+{
+    Payload payload{.layout = input.layout,
+                    .source = std::move(source),
+                    .recipe = std::make_shared<const vision::InputChoice>(input)};
+    size_t size = 0;
+    payload.items.reserve(regions.size());
+    for (const Region &region : regions) {
+        const TensorType type = inputFor(region, *payload.source, input).tensor.type;
+        payload.items.push_back(
+            {appendSlots({&type, 1}, size), region.objectId, region.turned, {}, region.rect});
+    }
+    return payload;
+}
+
+BufferPtr labelled(BufferPtr tensors, Payload payload)
+{
+    GstBuffer *frame = payload.source->buffer.get();
+    gst_buffer_copy_into(tensors.get(), frame, GST_BUFFER_COPY_TIMESTAMPS, 0, -1);
+    if (GST_BUFFER_IS_DISCONT(frame))
+        GST_BUFFER_FLAG_SET(tensors.get(), GST_BUFFER_FLAG_DISCONT);
+    attachPayload(tensors.get(), std::move(payload));
+    return tensors;
+}
+
+} // namespace
+
+std::vector<Region> regionsOf(const Payload &payload)
+{
+    std::vector<Region> regions(payload.items.size());
+    std::ranges::transform(payload.items, regions.begin(), [](const Item &item) {
+        return Region{item.rect, item.objectId, item.turned};
+    });
+    return regions;
+}
+
+vision::Rect visibleRect(const SourceFrame &source)
+{
+    const auto [picture, visible] = frameWindow(source.info, source.buffer.get());
+    return {visible.x - picture.x, visible.y - picture.y, visible.width, visible.height};
+}
+
+vision::PictureSize uprightSize(const GstVideoInfo &info, vision::Orientation orientation)
+{
+    return upright({info.width * pixelAspectOf(info), double(info.height)}, orientation);
+}
+
+vision::InputChoice chooseInputFor(const GstCaps *wanted, const vision::InputSettings &settings,
+                                   vision::PictureSize picture)
+{
+    const bool hasModel = gst_structure_has_field(gst_caps_get_structure(wanted, 0), "shapes");
+    const TensorInfo anyPicture{"image", {DataType::Float32, {1, kFreeAxis, kFreeAxis, kFreeAxis}}};
+    TensorCaps caps = parseTensorCaps(wanted, {&anyPicture, 1});
+    // The settings are about the floats that the bytes stand for.
+    const bool isQuantised = caps.layout == Layout::Quantised && !caps.tensors.empty();
+    if (isQuantised)
+        caps.tensors[0].type.element = DataType::Float32;
+    vision::InputChoice input = vision::chooseInput(caps.tensors, caps.layout, settings, picture,
+                                                    hasModel ? vision::kUsualSizeStep : 1);
+    // An application has only the caps to tell one crop from the next.
+    if (!hasModel)
+        input.elastic.reset();
+    return isQuantised ? input.inSteps(caps.steps) : input;
+}
+
+size_t bytesOfTensors(const SourceFrame &source, std::span<const Region> regions,
+                      const vision::InputChoice &input)
+{
+    size_t size = 0;
+    for (const Region &region : regions)
+        size += inputFor(region, source, input).tensor.type.byteSize();
+    return size;
+}
+
+BufferPtr deferConversion(std::shared_ptr<const SourceFrame> source,
+                          std::span<const Region> regions, const vision::InputChoice &input)
+{
+    Payload payload = outline(std::move(source), regions, input);
+    payload.isDeferred = true;
+    return labelled(BufferPtr(gst_buffer_new()), std::move(payload));
+}
+
+void FrameConverter::use(const Gpu &device, bool isRebuilt)
+{
+    if (std::exchange(device_, device) != device)
+        onDevice_ = device ? GpuConverter::create(device) : nullptr;
+    isRebuilt_ = isRebuilt;
+    sharedPool_.reset();
+}
+
+void FrameConverter::useSharedMemory()
+{
+    use(nullptr, false);
+    sharedPool_.emplace();
+}
+
+void FrameConverter::convertInto(std::byte *tensors, const SourceFrame &source,
+                                 std::span<const gpu::Crop> crops, std::span<Item> items)
+{
+    const BufferPtr frame = mappable(source.placed());
+    const MappedFrame mapped(source.info, frame.get(), GST_MAP_READ);
+    const vision::Frame pixels = mapped.pixels();
+    const vision::Affine toStored = pictureToStored(source);
+    for (size_t i = 0; i < crops.size(); ++i) {
+        const auto &[region, orientation, preprocessing, format, offset, margin] = crops[i];
+        const auto &turned = items[i].turned;
+        std::byte *destination = tensors + offset;
+        items[i].mapping =
+            turned ? turnedCropper_.convert(pixels, region, {toStored(turned->box), turned->angle},
+                                            orientation, preprocessing, format, destination, margin)
+                   : converter_.convert(pixels, region, orientation, preprocessing, format,
+                                        destination, margin);
+    }
+}
+
+BufferPtr FrameConverter::convertOnCpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
+                                       std::span<Item> items)
+{
+    const size_t size = totalBytes(crops);
+    if (const auto memory = sharedPool_ ? sharedPool_->acquire(size) : nullptr) {
+        convertInto(memory->bytes().data(), source, crops, items);
+        return wrapDeviceTensors(
+            [memory](size_t offset) { return std::make_shared<npu::SharedBytes>(memory, offset); },
+            size);
+    }
+    BufferPtr tensors = pool_.acquire(size);
+    convertInto(MappedBuffer(tensors.get(), GST_MAP_WRITE).bytes().data(), source, crops, items);
+    return tensors;
+}
+
+DeviceTensors FrameConverter::convertOnGpu(const SourceFrame &source,
+                                           std::span<const gpu::Crop> crops, std::span<Item> items)
+{
+    try {
+        const bool anyTurned =
+            std::ranges::any_of(items, [](const Item &item) { return item.turned.has_value(); });
+        if (auto result = anyTurned ? std::nullopt : onDevice_->convert(source.placed(), crops)) {
+            for (size_t i = 0; i < items.size(); ++i)
+                items[i].mapping = result->mappings[i];
+            return std::move(result->tensors);
+        }
+        const BufferPtr tensors = convertOnCpu(source, crops, items);
+        return onDevice_->upload(MappedBuffer(tensors.get(), GST_MAP_READ).bytes());
+    } catch (const DeviceFailure &failure) {
+        if (!isRebuilt_)
+            throw;
+        return lostTensors(failure);
+    }
+}
+
+BufferPtr FrameConverter::convert(std::shared_ptr<const SourceFrame> source,
+                                  std::span<const Region> regions, const vision::InputChoice &input)
+{
+    Payload payload = outline(std::move(source), regions, input);
+    if (regions.empty())
+        return labelled(BufferPtr(gst_buffer_new()), std::move(payload));
+
+    const Item &last = payload.items.back();
+    requireFrameBufferWithinLimit(last.slots[0].offset + last.byteSize());
+    const SourceFrame &frame = *payload.source;
+    const auto [picture, visible] = frameWindow(frame.info, frame.buffer.get());
+    std::vector<gpu::Crop> crops(regions.size());
+    for (size_t i = 0; i < regions.size(); ++i) {
+        const vision::InputChoice own = inputFor(regions[i], frame, input);
+        const vision::Rect &rect = regions[i].rect;
+        crops[i] = {{rect.x + picture.x, rect.y + picture.y, rect.width, rect.height},
+                    frame.orientation,
+                    own.preprocessing,
+                    own.format,
+                    payload.items[i].slots[0].offset,
+                    {regions[i].objectId ? own.regionMargin : 1, visible}};
+    }
+    BufferPtr tensors =
+        onDevice_ ? wrapDeviceTensors(convertOnGpu(frame, crops, payload.items), totalBytes(crops))
+                  : convertOnCpu(frame, crops, payload.items);
+    const vision::Affine toPicture = pictureToStored(frame).inverse();
+    for (Item &item : payload.items) {
+        vision::Mapping &mapping = item.mapping;
+        mapping.toFrame = toPicture(mapping.toFrame);
+        mapping.region.x -= picture.x;
+        mapping.region.y -= picture.y;
+    }
+    return labelled(std::move(tensors), std::move(payload));
+}
+
+} // namespace onnxinfer::gst

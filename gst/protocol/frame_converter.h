@@ -1,0 +1,68 @@
+// A source frame -> a buffer of input tensors.
+#pragma once
+
+#include "gst/protocol/buffer_pool.h"
+#include "gst/protocol/payload.h"
+#include "gst/protocol/shared_pool.h"
+
+namespace onnxinfer::gst {
+
+/// What becomes one item.
+struct Region {
+    vision::Rect rect; ///< In the picture that the caps describe, and inside visibleRect().
+    std::optional<int> objectId;
+    /// For an oriented object, which `rect` lies around.
+    std::optional<vision::TurnedBox> turned;
+};
+
+/// What a buffer's items were made of.
+std::vector<Region> regionsOf(const Payload &payload);
+
+/// The part of the picture that a crop meta leaves.
+vision::Rect visibleRect(const SourceFrame &source);
+
+vision::PictureSize uprightSize(const GstVideoInfo &info, vision::Orientation orientation);
+
+/// The input that `wanted`, which are fixed caps of tensors, call for.
+vision::InputChoice chooseInputFor(const GstCaps *wanted, const vision::InputSettings &settings,
+                                   vision::PictureSize picture);
+
+size_t bytesOfTensors(const SourceFrame &source, std::span<const Region> regions,
+                      const vision::InputChoice &input);
+
+/// As FrameConverter::convert(), but with no tensors yet.
+BufferPtr deferConversion(std::shared_ptr<const SourceFrame> source,
+                          std::span<const Region> regions, const vision::InputChoice &input);
+
+/// One thread at a time.
+class FrameConverter {
+public:
+    /// The tensors will lie on `device`, or in system memory for null, as at first. If the device
+    /// fails, convert() throws, unless `isRebuilt`: they then leave as lostTensors().
+    void use(const Gpu &device, bool isRebuilt);
+    /// They will lie in memory that the NPU's worker can map, until the next use().
+    void useSharedMemory();
+
+    /// The result has the frame's timestamps, and holds the frame.
+    BufferPtr convert(std::shared_ptr<const SourceFrame> source, std::span<const Region> regions,
+                      const vision::InputChoice &input);
+
+private:
+    /// These give the items their mappings to the stored pixels.
+    void convertInto(std::byte *tensors, const SourceFrame &source,
+                     std::span<const gpu::Crop> crops, std::span<Item> items);
+    BufferPtr convertOnCpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
+                           std::span<Item> items);
+    DeviceTensors convertOnGpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
+                               std::span<Item> items);
+
+    vision::Converter converter_;
+    vision::TurnedCropper turnedCropper_;
+    BufferPool pool_;
+    std::optional<SharedPool> sharedPool_;
+    Gpu device_;
+    std::unique_ptr<GpuConverter> onDevice_;
+    bool isRebuilt_ = false;
+};
+
+} // namespace onnxinfer::gst

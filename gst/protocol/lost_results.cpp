@@ -1,0 +1,92 @@
+#include "gst/protocol/lost_results.h"
+
+#include "gst/core/neighbours.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace onnxinfer::gst {
+namespace {
+
+constexpr const char *kFindingsQuery = "onnxinfer-findings";
+
+bool keepsResults(GstElement *element)
+{
+    constexpr std::string_view keepers[] = {"capsfilter",
+                                            "clocksync",
+                                            "concat",
+                                            "funnel",
+                                            "identity",
+                                            "input-selector",
+                                            "multiqueue",
+                                            "onnxinfer",
+                                            "output-selector",
+                                            "queue",
+                                            "queue2",
+                                            "tee",
+                                            "tensorconvert",
+                                            "tensordecode",
+                                            "tensoroverlay",
+                                            "tensortrack",
+                                            "valve",
+                                            "videoconvert",
+                                            "videoconvertscale",
+                                            "videorate",
+                                            "videoscale"};
+    return GST_IS_BIN(element) || std::ranges::count(keepers, factoryNameOf(element)) > 0;
+}
+
+void requireNoneLostSince(GstPad *sinkPad, std::initializer_list<std::string_view> factories)
+{
+    walk(sinkPad, [&](const Neighbour &earlier) {
+        const std::string_view factory = factoryNameOf(earlier.element);
+        if (factory != "tensordecode" ||
+            !gst_pad_query(earlier.pad, namedQuery(kFindingsQuery).get()))
+            return std::ranges::count(factories, factory) > 0;
+        std::vector<std::string> suspects;
+        for (GstElement *element : earlier.between) {
+            if (!keepsResults(element))
+                suspects.insert(suspects.begin(), StringPtr(gst_element_get_name(element)).get());
+        }
+        require(suspects.empty(),
+                "the results of {} are dropped on the way here, by {}; move that before "
+                "tensorconvert, or after the elements that draw, track and write the results",
+                StringPtr(gst_element_get_name(earlier.element)).get(),
+                fmt::format("{}", fmt::join(suspects, " or ")));
+        return true;
+    });
+}
+
+} // namespace
+
+void requireNoneLost(GstPad *sinkPad)
+{
+    requireNoneLostSince(sinkPad, {});
+}
+
+void requireNoneLostBetween(GstPad *sinkPad, GstPad *srcPad)
+{
+    bool areWanted = false;
+    walk(srcPad, [&](const Neighbour &later) {
+        const std::string_view factory = factoryNameOf(later.element);
+        return areWanted |= factory == "tensorjson" || factory == "tensoroverlay" ||
+                            factory == "tensortrack" || factory == "appsink";
+    });
+    if (areWanted)
+        requireNoneLostSince(sinkPad, {"tee", "tensoroverlay"});
+}
+
+Warning lackOfResults(GstPad *sinkPad)
+{
+    requireNoneLost(sinkPad);
+    return {ONNX_INFER_WARNING_NO_RESULTS,
+            "a frame came without results; put tensordecode before this element"};
+}
+
+bool isFindingsQuery(GstQuery *query)
+{
+    return isQueryNamed(query, kFindingsQuery);
+}
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,158 @@
+#include "gst/protocol/relay.h"
+
+#include "gst/core/caps_features.h"
+#include "gst/core/video.h"
+#include "gst/protocol/buffer_pool.h"
+#include "gst/protocol/frame_caps.h"
+
+#include <algorithm>
+
+namespace onnxinfer::gst {
+namespace {
+
+constexpr const char *kCapsQueryName = "onnxinfer-source-caps";
+
+CapsPtr intersect(GstCaps *preferred, GstCaps *other)
+{
+    return CapsPtr(gst_caps_intersect_full(preferred, other, GST_CAPS_INTERSECT_FIRST));
+}
+
+CapsPtr capsField(GstQuery *query, const char *name)
+{
+    GstCaps *caps = nullptr;
+    gst_structure_get(gst_query_get_structure(query), name, GST_TYPE_CAPS, &caps, nullptr);
+    return CapsPtr(caps);
+}
+
+void copyMetasAndAllocators(GstQuery *from, GstQuery *to)
+{
+    for (guint i = 0; i < gst_query_get_n_allocation_metas(from); ++i) {
+        const GstStructure *parameters = nullptr;
+        const GType api = gst_query_parse_nth_allocation_meta(from, i, &parameters);
+        gst_query_add_allocation_meta(to, api, parameters);
+    }
+    for (guint i = 0; i < gst_query_get_n_allocation_params(from); ++i) {
+        GstAllocator *allocator = nullptr;
+        GstAllocationParams parameters;
+        gst_query_parse_nth_allocation_param(from, i, &allocator, &parameters);
+        const ObjectPtr<GstAllocator> owner(allocator);
+        gst_query_add_allocation_param(to, allocator, &parameters);
+    }
+}
+
+/// Leaves out the pools that cannot spare `held` frames. Returns the most frames that one needs.
+unsigned copyPools(GstQuery *from, GstQuery *to, unsigned held)
+{
+    unsigned most = held;
+    for (guint i = 0; i < gst_query_get_n_allocation_pools(from); ++i) {
+        GstBufferPool *pool = nullptr;
+        guint size = 0, min = 0, max = 0;
+        gst_query_parse_nth_allocation_pool(from, i, &pool, &size, &min, &max);
+        const ObjectPtr<GstBufferPool> owner(pool);
+        if (max == 0 || min + held <= max)
+            gst_query_add_allocation_pool(to, pool, size, min + held, max);
+        most = std::max(most, min + held);
+    }
+    return most;
+}
+
+} // namespace
+
+void answerCapsQuery(GstQuery *query, GstCaps *caps)
+{
+    GstCaps *filter = nullptr;
+    gst_query_parse_caps(query, &filter);
+    gst_query_set_caps_result(query, filter ? intersect(filter, caps).get() : caps);
+}
+
+void relayCapsQuery(GstQuery *query, GstPad *tensorPad)
+{
+    CapsPtr caps = sourceVideoCaps();
+    const QueryPtr relayed = namedQuery(kCapsQueryName);
+    gst_pad_peer_query(tensorPad, relayed.get());
+    const CapsPtr far = capsField(relayed.get(), "caps");
+    CapsPtr common = far ? intersect(far.get(), caps.get()) : nullptr;
+    // With nothing in common, the caps are let in so that tensordecode can say what is wrong.
+    if (common && !gst_caps_is_empty(common.get())) {
+        // tensordecode brings any frame into system memory for an element that needs it there.
+        CapsPtr more = GST_PAD_IS_SRC(tensorPad)
+                           ? inEveryFrameMemory(systemMemoryPart(common.get()).get())
+                           : inSystemMemory(common.get());
+        caps = joined(std::move(common), std::move(more));
+    }
+
+    GstCaps *filter = nullptr;
+    gst_query_parse_caps(query, &filter);
+    if (filter)
+        caps = intersect(filter, caps.get());
+    // A decoder that would rather give dma-bufs may tile them, which its caps cannot always say.
+    if (GST_PAD_IS_SRC(tensorPad))
+        caps = joined(systemMemoryPart(caps.get()), ref(caps.get()));
+    gst_query_set_caps_result(query, caps.get());
+}
+
+bool isRelayedCapsQuery(GstQuery *query)
+{
+    return isQueryNamed(query, kCapsQueryName);
+}
+
+bool answerRelayedCapsQuery(GstQuery *query, GstPad *videoPad)
+{
+    if (!isRelayedCapsQuery(query))
+        return false;
+    const CapsPtr caps(gst_pad_peer_query_caps(videoPad, nullptr));
+    gst_structure_set(gst_query_writable_structure(query), "caps", GST_TYPE_CAPS, caps.get(),
+                      nullptr);
+    return true;
+}
+
+FrameDemands queryFrameDemands(GstPad *tensorPad, bool needPool)
+{
+    const CapsPtr caps(gst_pad_get_current_caps(tensorPad));
+    if (!caps)
+        return {};
+    const QueryPtr query(gst_query_new_allocation(caps.get(), needPool));
+    gst_pad_peer_query(tensorPad, query.get());
+
+    const GstStructure *fields = gst_query_get_structure(query.get());
+    GstQuery *consumer = nullptr;
+    gst_structure_get(fields, "frame-consumer", GST_TYPE_QUERY, &consumer, nullptr);
+    // Even reading an allocation query needs it to be writable.
+    FrameDemands demands{QueryPtr(consumer ? gst_query_make_writable(consumer) : nullptr)};
+    gst_structure_get_uint(fields, "frames-held", &demands.held);
+    gboolean convertsItself = FALSE;
+    gst_structure_get_boolean(fields, "converts-itself", &convertsItself);
+    demands.convertsItself = convertsItself != FALSE;
+    return demands;
+}
+
+void answerFrameDemands(GstQuery *query, const FrameDemands &demands)
+{
+    // Tensors from a source that heeds this need no copy.
+    const GstAllocationParams parameters = tensorAllocationParams();
+    gst_query_add_allocation_param(query, nullptr, &parameters);
+    gst_structure_set(gst_query_writable_structure(query), "frame-consumer", GST_TYPE_QUERY,
+                      demands.consumer.get(), "frames-held", G_TYPE_UINT, demands.held,
+                      "converts-itself", G_TYPE_BOOLEAN, gboolean{demands.convertsItself}, nullptr);
+}
+
+unsigned answerSourceAllocation(GstQuery *query, const FrameDemands &demands)
+{
+    GstCaps *caps = nullptr;
+    gst_query_parse_allocation(query, &caps, nullptr);
+
+    unsigned held = demands.held;
+    if (demands.consumer) {
+        copyMetasAndAllocators(demands.consumer.get(), query);
+        held = copyPools(demands.consumer.get(), query, demands.held);
+    } else {
+        gst_query_add_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, nullptr);
+    }
+    if (!gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr))
+        gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+    if (caps && gst_query_get_n_allocation_pools(query) == 0)
+        gst_query_add_allocation_pool(query, nullptr, parseVideoCaps(caps).size, held, 0);
+    return held;
+}
+
+} // namespace onnxinfer::gst

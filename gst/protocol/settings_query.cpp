@@ -1,0 +1,98 @@
+#include "gst/protocol/settings_query.h"
+
+#include "gst/protocol/shared_value.h"
+
+namespace onnxinfer::gst {
+namespace {
+
+constexpr const char *kModelSettingsQuery = "onnxinfer-model-settings";
+constexpr const char *kPropertiesQuery = "onnxinfer-properties";
+constexpr const char *kInputGpuQuery = "onnxinfer-input-gpu";
+constexpr const char *kModelDescriptionQuery = "onnxinfer-model-description";
+
+template <typename T>
+T askPeer(GstPad *pad, const char *name, const T &otherwise,
+          std::shared_ptr<const void> argument = nullptr)
+{
+    const QueryPtr query = namedQuery(name);
+    if (argument)
+        setShared(gst_query_writable_structure(query.get()), "argument", std::move(argument));
+    gst_pad_peer_query(pad, query.get());
+    const auto answer = sharedField(gst_query_get_structure(query.get()), "answer");
+    return answer ? *std::static_pointer_cast<const T>(answer) : otherwise;
+}
+
+} // namespace
+
+std::optional<vision::ModelSettings> queryModelSettings(GstPad *tensorPad)
+{
+    return askPeer(tensorPad, kModelSettingsQuery, std::optional(vision::ModelSettings()));
+}
+
+bool isModelSettingsQuery(GstQuery *query)
+{
+    return isQueryNamed(query, kModelSettingsQuery);
+}
+
+void answerModelSettings(GstQuery *query, std::optional<vision::ModelSettings> settings)
+{
+    setShared(gst_query_writable_structure(query), "answer",
+              std::make_shared<const std::optional<vision::ModelSettings>>(std::move(settings)));
+}
+
+std::optional<Settings> queryProperties(GstPad *tensorPad)
+{
+    return askPeer(tensorPad, kPropertiesQuery, std::optional<Settings>());
+}
+
+bool isPropertiesQuery(GstQuery *query)
+{
+    return isQueryNamed(query, kPropertiesQuery);
+}
+
+void answerProperties(GstQuery *query, const Settings &properties)
+{
+    setShared(gst_query_writable_structure(query), "answer",
+              std::make_shared<const std::optional<Settings>>(properties));
+}
+
+std::optional<Gpu> queryInputGpu(GstPad *tensorPad, const Gpu &frames)
+{
+    return askPeer(tensorPad, kInputGpuQuery, std::optional<Gpu>(),
+                   std::make_shared<const Gpu>(frames));
+}
+
+bool isInputGpuQuery(GstQuery *query)
+{
+    return isQueryNamed(query, kInputGpuQuery);
+}
+
+Gpu gpuOfFrames(GstQuery *query)
+{
+    const auto frames = sharedField(gst_query_get_structure(query), "argument");
+    return frames ? *std::static_pointer_cast<const Gpu>(frames) : nullptr;
+}
+
+void answerInputGpu(GstQuery *query, const Gpu &device)
+{
+    setShared(gst_query_writable_structure(query), "answer",
+              std::make_shared<const std::optional<Gpu>>(device));
+}
+
+std::optional<vision::ModelDescription> queryModelDescription(GstPad *tensorPad)
+{
+    return askPeer(tensorPad, kModelDescriptionQuery, std::optional<vision::ModelDescription>());
+}
+
+bool isModelDescriptionQuery(GstQuery *query)
+{
+    return isQueryNamed(query, kModelDescriptionQuery);
+}
+
+void answerModelDescription(GstQuery *query, const vision::ModelDescription &model)
+{
+    setShared(gst_query_writable_structure(query), "answer",
+              std::make_shared<const std::optional<vision::ModelDescription>>(model));
+}
+
+} // namespace onnxinfer::gst
