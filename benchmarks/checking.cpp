@@ -81,7 +81,7 @@ Seconds timeOf(clockid_t clock)
 /// other work on the machine does not count. Returns whether the target is met.
 bool measure(const std::filesystem::path &file)
 {
-    const auto model = std::make_shared<const Model>(file);
+    const auto model = std::make_shared<const OnnxModel>(file);
     const std::vector<TensorType> types = model->withAxesFixed(typesOf(model->inputs()));
     std::vector<Tensor> inputs(types.size());
     std::ranges::transform(types, inputs.begin(), noise);

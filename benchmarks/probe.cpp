@@ -119,7 +119,7 @@ void serveModel(const char *folder, Arguments files, const Backend &backend)
         inputs.push_back(tools::readTensorFile(file));
     if (backend.accelerators[0]->traits().mapsSharedMemory)
         std::ranges::transform(inputs, inputs.begin(), inSharedMemory);
-    Job job(std::make_shared<Model>(files[0]), typesOf(inputs), Layout::Model, backend);
+    Job job(std::make_shared<OnnxModel>(files[0]), typesOf(inputs), Layout::Model, backend);
     const std::vector<Tensor> outputs = job.run(inputs).value_or(std::vector<Tensor>());
     serve(folder, outputs, [&] {
         if (job.dependsOnData())
@@ -135,7 +135,7 @@ void serveStreams(const char *folder, int streams, int frames, Arguments files,
 {
     std::vector<Tensor> inputs;
     std::ranges::transform(files.subspan(1), std::back_inserter(inputs), tools::readTensorFile);
-    const Runner first(std::make_shared<Model>(files[0]), accelerators, 1);
+    const Runner first(std::make_shared<OnnxModel>(files[0]), accelerators, 1);
     std::vector<Runner> runners;
     std::generate_n(std::back_inserter(runners), streams, [&] { return first.sibling(); });
     const auto runAll = [&] {

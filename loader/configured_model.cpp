@@ -6,7 +6,7 @@
 
 namespace onnxinfer {
 
-ConfiguredModel configure(std::shared_ptr<const Model> model, const ModelRequest &request,
+ConfiguredModel configure(std::shared_ptr<const OnnxModel> model, const ModelRequest &request,
                           const LoadListeners &listeners, DeviceUse use)
 {
     auto profile = request.profileOf(*model);
@@ -42,8 +42,8 @@ ConfiguredModel loadConfigured(const std::filesystem::path &file, const Settings
 {
     const ModelRequest request(file, user);
     return configure(
-        std::make_shared<const Model>(file, request.limits, request.dynamicQuantisation()), request,
-        listeners, use);
+        std::make_shared<const OnnxModel>(file, request.limits, request.dynamicQuantisation()),
+        request, listeners, use);
 }
 
 } // namespace onnxinfer

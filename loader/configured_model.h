@@ -22,7 +22,7 @@ struct LoadListeners {
 };
 
 /// Puts the model on the device that was asked for.
-ConfiguredModel configure(std::shared_ptr<const Model> model, const ModelRequest &request,
+ConfiguredModel configure(std::shared_ptr<const OnnxModel> model, const ModelRequest &request,
                           const LoadListeners &listeners, DeviceUse use = DeviceUse::Run);
 
 /// `user` has onnxinfer's properties. Throws if the model or its .modelinfo cannot be used.

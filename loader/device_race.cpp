@@ -24,8 +24,8 @@ struct Lap {
 
 std::vector<Tensor> madeUpInputs(const Entrant &entrant)
 {
-    const Model &model = *entrant.model;
-    const Budget::InForce budget(model.budget());
+    const OnnxModel &model = *entrant.model;
+    const MemoryQuota::InForce quota(model.quota());
     const Feedback none(model, "");
     const auto pictures = PictureModel::of(model, none, entrant.profile);
     std::vector<TensorType> types = model.withAxesFixed(typesOf(model.inputs()));

@@ -7,7 +7,7 @@
 namespace onnxinfer {
 
 struct Entrant {
-    std::shared_ptr<const Model> model;
+    std::shared_ptr<const OnnxModel> model;
     std::shared_ptr<const ModelProfile> profile;
     const Settings &settings;
     int threads;

@@ -40,7 +40,7 @@ DynamicQuantisation ModelRequest::dynamicQuantisation() const
     return device.usesVendorRuntime() ? DynamicQuantisation::Undone : DynamicQuantisation::Kept;
 }
 
-std::shared_ptr<const ModelProfile> ModelRequest::profileOf(const Model &model) const
+std::shared_ptr<const ModelProfile> ModelRequest::profileOf(const OnnxModel &model) const
 {
     auto profile = std::make_shared<ModelProfile>(stated);
     profile->facts = importer::factsOf(model.source());

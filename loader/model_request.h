@@ -13,7 +13,7 @@ struct ModelRequest {
 
     DynamicQuantisation dynamicQuantisation() const;
     /// `stated`, with what the model and the files that came with it say.
-    std::shared_ptr<const ModelProfile> profileOf(const Model &model) const;
+    std::shared_ptr<const ModelProfile> profileOf(const OnnxModel &model) const;
 
     std::filesystem::path file;
     /// By the .modelinfo.

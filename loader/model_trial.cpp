@@ -43,12 +43,15 @@ std::string keyOfColours(const Settings &settings)
 /// The answers for one model and one set of stated colours.
 class ModelTrial::Inquiry {
 public:
-    Inquiry(std::weak_ptr<const Model> model, PictureModel pictures, Settings stated)
+    Inquiry(std::weak_ptr<const OnnxModel> model, PictureModel pictures, Settings stated)
         : model_(std::move(model)), pictures_(std::move(pictures)), stated_(std::move(stated))
     {
     }
 
-    bool isOf(const std::shared_ptr<const Model> &model) const { return model_.lock() == model; }
+    bool isOf(const std::shared_ptr<const OnnxModel> &model) const
+    {
+        return model_.lock() == model;
+    }
 
     const std::vector<vision::OutputBehaviour> &behaviours()
     {
@@ -265,7 +268,7 @@ private:
         return isAsExpected && !verdict.isInDoubt ? vision::ColourVerdict() : verdict;
     }
 
-    std::weak_ptr<const Model> model_;
+    std::weak_ptr<const OnnxModel> model_;
     PictureModel pictures_;
     Settings stated_;
 
@@ -276,7 +279,7 @@ private:
     std::map<std::pair<std::string, bool>, std::optional<vision::ColourVerdict>> verdicts_;
 };
 
-ModelTrial::ModelTrial(const std::shared_ptr<const Model> &model, PictureModel pictures,
+ModelTrial::ModelTrial(const std::shared_ptr<const OnnxModel> &model, PictureModel pictures,
                        Settings loaded)
     : model_(model), identity_(model.get()), pictures_(std::move(pictures)),
       loaded_(std::move(loaded))

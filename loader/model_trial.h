@@ -14,7 +14,8 @@ class ModelTrial : public vision::Trial {
 public:
     /// `pictures` has no trial of its own. `loaded` are the settings that the model was loaded
     /// with.
-    ModelTrial(const std::shared_ptr<const Model> &model, PictureModel pictures, Settings loaded);
+    ModelTrial(const std::shared_ptr<const OnnxModel> &model, PictureModel pictures,
+               Settings loaded);
 
     /// From now on, pictures are prepared as far as these properties of tensorconvert say.
     void assume(const Settings &user);
@@ -28,7 +29,7 @@ private:
 
     std::shared_ptr<Inquiry> current() const;
 
-    std::weak_ptr<const Model> model_;
+    std::weak_ptr<const OnnxModel> model_;
     const void *identity_; ///< The model's address, also once it has gone.
     PictureModel pictures_;
     Settings loaded_;

@@ -33,7 +33,7 @@ std::vector<float> pairFor(const TensorInfo &input, float width, float height)
 
 } // namespace
 
-std::optional<PictureModel> PictureModel::of(const Model &model, const Feedback &feedback,
+std::optional<PictureModel> PictureModel::of(const OnnxModel &model, const Feedback &feedback,
                                              std::shared_ptr<const ModelProfile> profile)
 {
     const std::vector<TensorInfo> &inputs = feedback.streamInputs();
@@ -52,7 +52,7 @@ std::optional<PictureModel> PictureModel::of(const Model &model, const Feedback 
     return result;
 }
 
-PictureModel PictureModel::withTrial(const std::shared_ptr<const Model> &model,
+PictureModel PictureModel::withTrial(const std::shared_ptr<const OnnxModel> &model,
                                      const Settings &loaded) const
 {
     PictureModel tried = *this;
@@ -63,7 +63,8 @@ PictureModel PictureModel::withTrial(const std::shared_ptr<const Model> &model,
     return tried;
 }
 
-bool PictureModel::describeAt(const Model &model, const Feedback &feedback, int width, int height)
+bool PictureModel::describeAt(const OnnxModel &model, const Feedback &feedback, int width,
+                              int height)
 {
     const auto isStated = [](const TensorInfo &output) {
         return output.type.rank() > 0 && isConcrete(output.type.shape);
@@ -85,7 +86,7 @@ bool PictureModel::describeAt(const Model &model, const Feedback &feedback, int 
     }
 }
 
-void PictureModel::describe(const Model &model, const Feedback &feedback)
+void PictureModel::describe(const OnnxModel &model, const Feedback &feedback)
 {
     // First sides that most strides divide, and one more than that for the likes of PoseNet. Then
     // those that a graph may have been traced at.

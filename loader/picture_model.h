@@ -15,12 +15,13 @@ class PictureModel {
 public:
     /// Nothing unless the inputs that are not fed back are one picture, and others that we can fill
     /// in, such as the size that RT-DETR scales its boxes to.
-    static std::optional<PictureModel> of(const Model &model, const Feedback &feedback,
+    static std::optional<PictureModel> of(const OnnxModel &model, const Feedback &feedback,
                                           std::shared_ptr<const ModelProfile> profile);
 
     /// The same, with a trial in its profile. `loaded` are the settings that `model` was loaded
     /// with.
-    PictureModel withTrial(const std::shared_ptr<const Model> &model, const Settings &loaded) const;
+    PictureModel withTrial(const std::shared_ptr<const OnnxModel> &model,
+                           const Settings &loaded) const;
 
     const TensorInfo &input() const { return inputs_[picture_]; }
     const ImageInput &image() const { return image_; }
@@ -45,9 +46,9 @@ private:
     {
     }
 
-    void describe(const Model &model, const Feedback &feedback);
+    void describe(const OnnxModel &model, const Feedback &feedback);
     /// Returns whether the model takes this size.
-    bool describeAt(const Model &model, const Feedback &feedback, int width, int height);
+    bool describeAt(const OnnxModel &model, const Feedback &feedback, int width, int height);
 
     std::vector<TensorInfo> inputs_;
     size_t picture_;

@@ -80,7 +80,7 @@ std::string fileKey(const ModelRequest &request)
     return key + keyOf(request.settings, Setting::Separates::Files);
 }
 
-std::string deviceKey(const Model &model, const ModelRequest &request)
+std::string deviceKey(const OnnxModel &model, const ModelRequest &request)
 {
     std::string key = fmt::format("{}{}", static_cast<const void *>(&model),
                                   keyOf(request.settings, Setting::Separates::Plans));
@@ -92,21 +92,21 @@ std::string deviceKey(const Model &model, const ModelRequest &request)
     return key;
 }
 
-bool hasCurrentWeights(const Model &model)
+bool hasCurrentWeights(const OnnxModel &model)
 {
     return std::ranges::all_of(model.source().weightFiles,
                                [](const auto &entry) { return entry.second.isCurrent(); });
 }
 
-std::shared_ptr<const Model> readOnce(const ModelRequest &request, const Model *outdated)
+std::shared_ptr<const OnnxModel> readOnce(const ModelRequest &request, const OnnxModel *outdated)
 {
-    static Registry<const Model> models;
+    static Registry<const OnnxModel> models;
     return models.get(
         fileKey(request),
-        [&](const Model &model) { return &model != outdated && hasCurrentWeights(model); },
+        [&](const OnnxModel &model) { return &model != outdated && hasCurrentWeights(model); },
         [&] {
-            return std::make_shared<const Model>(request.file, request.limits,
-                                                 request.dynamicQuantisation());
+            return std::make_shared<const OnnxModel>(request.file, request.limits,
+                                                     request.dynamicQuantisation());
         });
 }
 
@@ -127,7 +127,7 @@ struct SharedModel::Placement {
 };
 
 std::shared_ptr<SharedModel::Placement>
-SharedModel::place(const std::shared_ptr<const Model> &model, const ModelRequest &request)
+SharedModel::place(const std::shared_ptr<const OnnxModel> &model, const ModelRequest &request)
 {
     const auto make = [&] {
         auto placement = std::make_shared<Placement>();
@@ -159,7 +159,7 @@ SharedModel::place(const std::shared_ptr<const Model> &model, const ModelRequest
 }
 
 SharedModel::SharedModel(const std::filesystem::path &file, const Settings &user,
-                         LoadListeners listeners, const Model *outdated)
+                         LoadListeners listeners, const OnnxModel *outdated)
     : request_(file, user), listeners_(std::move(listeners)),
       placement_(place(readOnce(request_, outdated), request_)),
       profile_(request_.profileOf(runner().model()))

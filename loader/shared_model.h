@@ -17,7 +17,7 @@ class SharedModel {
 public:
     /// As loadConfigured(). If `outdated` is what others would get, the file is read again.
     SharedModel(const std::filesystem::path &file, const Settings &user, LoadListeners listeners,
-                const Model *outdated = nullptr);
+                const OnnxModel *outdated = nullptr);
     ~SharedModel();
 
     /// As this user spelt it.
@@ -44,7 +44,7 @@ private:
     class Notices;
     struct Placement;
 
-    static std::shared_ptr<Placement> place(const std::shared_ptr<const Model> &model,
+    static std::shared_ptr<Placement> place(const std::shared_ptr<const OnnxModel> &model,
                                             const ModelRequest &request);
 
     ModelRequest request_;

@@ -37,7 +37,7 @@ std::vector<Tensor> runAsFloats(Runner &runner, const std::vector<Tensor> &input
 class TrialSubject::Probe {
 public:
     Probe(const TrialSubject &subject, std::span<const std::string> values)
-        : subject_(subject), runner_(std::make_shared<const Model>(*subject.model_, values),
+        : subject_(subject), runner_(std::make_shared<const OnnxModel>(*subject.model_, values),
                                      {cpu::createAccelerator()}, subject.runner_.threads())
     {
     }
@@ -114,7 +114,7 @@ private:
     bool takesAnySize_ = true;
 };
 
-TrialSubject::TrialSubject(std::shared_ptr<const Model> model, const PictureModel &pictures,
+TrialSubject::TrialSubject(std::shared_ptr<const OnnxModel> model, const PictureModel &pictures,
                            const Settings &stated)
     : model_(std::move(model)), pictures_(pictures),
       feedback_(*model_, stated.text("feedback").value_or("")),
@@ -134,7 +134,7 @@ bool TrialSubject::isGrey() const
 std::vector<Tensor> TrialSubject::inputsFor(const vision::Frame &frame, const Preprocessing &steps,
                                             int width, int height) const
 {
-    const Budget::InForce budget(model_->budget());
+    const MemoryQuota::InForce quota(model_->quota());
     const ImageInput image = pictures_.image().withFreeSize();
     const Tensor tensor({image.element(), image.shapeFor(width, height, channels_)});
     vision::Converter().convert(frame, {0, 0, frame.width, frame.height},

@@ -12,7 +12,7 @@ namespace onnxinfer {
 class TrialSubject {
 public:
     /// `stated` are the user's and the model's own settings. `pictures` must outlive it.
-    TrialSubject(std::shared_ptr<const Model> model, const PictureModel &pictures,
+    TrialSubject(std::shared_ptr<const OnnxModel> model, const PictureModel &pictures,
                  const Settings &stated);
 
     /// Of the whole model's runs.
@@ -34,7 +34,7 @@ private:
     std::vector<Tensor> inputsFor(const vision::Frame &frame, const vision::Preprocessing &steps,
                                   int width, int height) const;
 
-    std::shared_ptr<const Model> model_;
+    std::shared_ptr<const OnnxModel> model_;
     const PictureModel &pictures_;
     Feedback feedback_;
     vision::ModelDescription description_;

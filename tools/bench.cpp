@@ -31,9 +31,9 @@ double median(std::vector<double> values)
     return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
-std::vector<Tensor> randomInputs(const Model &model, TypeList types)
+std::vector<Tensor> randomInputs(const OnnxModel &model, TypeList types)
 {
-    const Budget::InForce budget(model.budget());
+    const MemoryQuota::InForce quota(model.quota());
     std::vector<Tensor> inputs;
     std::ranges::transform(types, std::back_inserter(inputs), noise);
     return inputs;

@@ -3,8 +3,8 @@
 #include "engine/settings/modelinfo.h"
 #include "tools/launch_line.h"
 #include "tools/output_files.h"
+#include "tools/partition_report.h"
 #include "tools/picture_setup.h"
-#include "tools/placement.h"
 #include "tools/settings_report.h"
 
 #include <fmt/format.h>
@@ -25,13 +25,13 @@ Json tensorsJson(std::span<const TensorInfo> tensors)
 
 /// Only a run plans the rest of such a model. Returns why it ended early, if the zeros themselves
 /// may be to blame, as when they are a Reshape's shape.
-std::optional<std::string> tryOnZeros(Job &job, TensorList inputs, Placement &placement)
+std::optional<std::string> tryOnZeros(Job &job, TensorList inputs, PartitionReport &partitions)
 {
     bool tookSettingsFromData = false;
     Observer observer;
-    observer.beginPlan = [&](const Plan &plan) { placement.add(plan); };
+    observer.beginPlan = [&](const Plan &plan) { partitions.add(plan); };
     observer.beginAlone = [&](const importer::SourceNode &node) {
-        placement.add(node);
+        partitions.add(node);
         tookSettingsFromData |=
             node.subgraphs().empty() && !importer::findOperator(node.qualifiedType())->sizedByData;
     };
@@ -102,22 +102,22 @@ void addWarning(Json &report, const std::string &warning)
     report["warnings"].push_back(warning);
 }
 
-void addPlan(Json &report, const Model &model, Job &job, TypeList inputs)
+void addPlan(Json &report, const OnnxModel &model, Job &job, TypeList inputs)
 {
     report["planned"] = {{"inputs", tensorsJson(withTypes(model.inputs(), inputs))},
                          {"outputs", tensorsJson(withTypes(model.outputs(), job.outputTypes()))}};
-    Placement placement;
-    placement.add(job.firstPlan());
+    PartitionReport partitions;
+    partitions.add(job.firstPlan());
     std::vector<std::string> warnings = job.warnings();
     if (auto doubt =
-            job.dependsOnData() ? tryOnZeros(job, zeros(model, inputs), placement) : std::nullopt)
+            job.dependsOnData() ? tryOnZeros(job, zeros(model, inputs), partitions) : std::nullopt)
         warnings.push_back(std::move(*doubt));
     for (const std::string &warning : warnings)
         addWarning(report, warning);
-    placement.addTo(report, model);
+    partitions.addTo(report, model);
 }
 
-void draftModelInfo(Json &report, const Model &model, const Settings &settings)
+void draftModelInfo(Json &report, const OnnxModel &model, const Settings &settings)
 {
     if (const auto present = findModelInfo(model.file()))
         fail("'{}' is there already; edit it, or move it away to draft another", present->string());
@@ -137,7 +137,7 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
         if (setting.owner == Setting::Owner::Convert || setting.owner == Setting::Owner::Infer)
             configured.settings.spelling(setting);
     }
-    const Model &model = configured.runner.model();
+    const OnnxModel &model = configured.runner.model();
     report["opset"] = model.opset();
     report["inputs"] = tensorsJson(model.inputs());
     report["outputs"] = tensorsJson(model.outputs());

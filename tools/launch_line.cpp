@@ -33,7 +33,7 @@ std::string withProperties(std::string element, const Settings &stated, Setting:
     return element;
 }
 
-std::string inferElement(const Model &model, const Settings &stated)
+std::string inferElement(const OnnxModel &model, const Settings &stated)
 {
     return withProperties("onnxinfer " + property("model", model.file().string()), stated,
                           Setting::Owner::Infer);
@@ -43,7 +43,8 @@ constexpr std::string_view kRawSink = "filesink location=outputs.bin";
 
 } // namespace
 
-std::string videoLaunchLine(const Model &model, const Settings &stated, std::string_view decoder)
+std::string videoLaunchLine(const OnnxModel &model, const Settings &stated,
+                            std::string_view decoder)
 {
     const std::string decode = withProperties("tensordecode", stated, Setting::Owner::Decode);
     const std::string end =
@@ -57,7 +58,7 @@ std::string videoLaunchLine(const Model &model, const Settings &stated, std::str
                        inferElement(model, stated), end);
 }
 
-std::string tensorLaunchLine(const Model &model, const Settings &stated, TypeList inputs)
+std::string tensorLaunchLine(const OnnxModel &model, const Settings &stated, TypeList inputs)
 {
     size_t size = 0;
     std::vector<std::string> shapes;

@@ -40,7 +40,7 @@ ConfiguredModel loadModel(const ModelOptions &options, DeviceUse use,
     return configured;
 }
 
-std::vector<TensorType> inputTypes(const Model &model, const ModelOptions &options)
+std::vector<TensorType> inputTypes(const OnnxModel &model, const ModelOptions &options)
 {
     for (const auto &[name, shape] : options.shapes) {
         require(std::ranges::count(model.inputs(), name, &TensorInfo::name) > 0,
@@ -72,9 +72,9 @@ Job &jobFor(Runner &runner, const ModelOptions &options)
     }
 }
 
-std::vector<Tensor> zeros(const Model &model, TypeList types)
+std::vector<Tensor> zeros(const OnnxModel &model, TypeList types)
 {
-    const Budget::InForce budget(model.budget());
+    const MemoryQuota::InForce quota(model.quota());
     return {types.begin(), types.end()};
 }
 

@@ -26,12 +26,12 @@ ConfiguredModel loadModel(const ModelOptions &options, DeviceUse use = DeviceUse
 
 /// The model's inputs with the shapes that the user gave; any other free axis is 1, unless it has
 /// the name of one of those.
-std::vector<TensorType> inputTypes(const Model &model, const ModelOptions &options);
+std::vector<TensorType> inputTypes(const OnnxModel &model, const ModelOptions &options);
 
 /// Runner::jobFor(inputTypes()), whose error points to --shape if a free axis may be to blame.
 Job &jobFor(Runner &runner, const ModelOptions &options);
 
 /// Within the model's limits.
-std::vector<Tensor> zeros(const Model &model, TypeList types);
+std::vector<Tensor> zeros(const OnnxModel &model, TypeList types);
 
 } // namespace onnxinfer::tools

@@ -13,7 +13,7 @@ std::pair<Tensor, vision::Mapping> convertWhole(const vision::Frame &frame,
 
 std::optional<PictureSetup> PictureSetup::of(ConfiguredModel &configured)
 {
-    const Model &model = configured.runner.model();
+    const OnnxModel &model = configured.runner.model();
     Feedback feedback(model, configured.settings.text("feedback").value_or(""));
     auto pictures = PictureModel::of(model, feedback, configured.profile);
     if (!pictures)

@@ -1,6 +1,6 @@
 #include "accelerators/gpu/arrangement.h"
 
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 #include "engine/runtime/memory_plan.h"
 
 #include <climits>
@@ -95,7 +95,7 @@ Arrangement arrange(const Lowered &lowered)
     const Arrangement inTurn = arrangeIn(lowered, oneByOne);
     const Arrangement inWaves = arrangeIn(lowered, earliestWaves(lowered.schedule));
     const size_t growth =
-        std::min(inTurn.arenaSize, mebibytes(Budget::limits().memoryMb) / kPartsOfLimit);
+        std::min(inTurn.arenaSize, mebibytes(MemoryQuota::limits().memoryMb) / kPartsOfLimit);
     return inWaves.arenaSize <= inTurn.arenaSize + growth ? inWaves : inTurn;
 }
 

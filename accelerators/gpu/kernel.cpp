@@ -1,6 +1,6 @@
 #include "accelerators/gpu/kernel.h"
 
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 #include "engine/ops/conv.h"
 #include "engine/ops/selection.h"
 #include "engine/ops/unary_kinds.h"

@@ -1,6 +1,6 @@
 #include "accelerators/gpu/schedule.h"
 
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 
 #include <fmt/core.h>
 

@@ -27,9 +27,9 @@ struct Block {
 };
 
 /// A shader's own specialisation constants, in order.
-struct Settings {
+struct Specialisation {
     template <typename... Values>
-    Settings &add(const Values &...values)
+    Specialisation &add(const Values &...values)
     {
         (addOne(values), ...);
         return *this;
@@ -53,7 +53,7 @@ private:
 /// A way to carry out a step. Those of one step give the same results, but for the order of sums.
 struct Method {
     std::span<const uint32_t> shader;
-    Settings settings;
+    Specialisation settings;
     /// 0 is one for each vector of the step's shape.
     int64_t invocations = 0;
     int groupSize = kUsualGroup;
@@ -109,7 +109,7 @@ public:
     void map(Operation operation, const std::vector<View> &sources, const View &to,
              const ops::Unary &function = {})
     {
-        addElementwise({shaders::kMap, Settings().add(function, operation)}, sources, to);
+        addElementwise({shaders::kMap, Specialisation().add(function, operation)}, sources, to);
     }
     void copy(const View &from, const View &to) { map(Mapping::Copy, {from}, to); }
 

@@ -28,7 +28,7 @@ constexpr std::chrono::hours kHealthyLife(1);
 class NpuAccelerator final : public Accelerator {
 public:
     explicit NpuAccelerator(Request request)
-        : settings_(std::make_shared<const Settings>(std::move(request)))
+        : settings_(std::make_shared<const Configuration>(std::move(request)))
     {
     }
 
@@ -107,7 +107,7 @@ public:
     }
 
 private:
-    std::shared_ptr<const Settings> settings_;
+    std::shared_ptr<const Configuration> settings_;
     mutable std::mutex mutex_; // Guards what follows.
     mutable Runtime runtime_;
     mutable int starts_ = 0;

@@ -43,7 +43,7 @@ private:
 bool hasWeightsOf(const importer::SourceGraph &graph, const std::filesystem::path &file)
 {
     constexpr double rounding = 1e-5;
-    const Model exported(file);
+    const OnnxModel exported(file);
     const auto &stored = exported.source().graph.initializers;
     return std::ranges::all_of(graph.initializers, [&](const auto &entry) {
         const auto same = stored.find(entry.first);
@@ -54,7 +54,7 @@ bool hasWeightsOf(const importer::SourceGraph &graph, const std::filesystem::pat
 
 } // namespace
 
-RemoteSession::RemoteSession(std::shared_ptr<const Settings> settings, Runtime runtime,
+RemoteSession::RemoteSession(std::shared_ptr<const Configuration> settings, Runtime runtime,
                              const Graph &graph)
     : settings_(std::move(settings)), runtime_(std::move(runtime)), graph_(graph),
       id_(runtime_.worker->newId()), nextTimeout_(settings_->loadTimeout)

@@ -18,7 +18,8 @@ struct Runtime {
 
 class RemoteSession final : public CompiledPartition {
 public:
-    RemoteSession(std::shared_ptr<const Settings> settings, Runtime runtime, const Graph &graph);
+    RemoteSession(std::shared_ptr<const Configuration> settings, Runtime runtime,
+                  const Graph &graph);
     ~RemoteSession() override { runtime_.worker->release(id_); }
 
     std::string_view kernelName(NodeId /*node*/) const override { return settings_->profile.name; }
@@ -41,7 +42,7 @@ private:
     Options environment() const;
     void checkPlacement(Json reply, const Written &written) const;
 
-    std::shared_ptr<const Settings> settings_;
+    std::shared_ptr<const Configuration> settings_;
     Runtime runtime_;
     const Graph &graph_;
     uint64_t id_;

@@ -57,7 +57,7 @@ std::optional<Number> takeNumber(Options &options, const char *key)
 
 } // namespace
 
-Settings::Settings(Request request)
+Configuration::Configuration(Request request)
     : Request(std::move(request)), profile(profileFor(provider)),
       options(parseOptions(providerOptions)), cacheFolder(cacheFolderOf(profile, options))
 {

@@ -25,9 +25,9 @@ struct Request {
     std::function<void(const std::string &)> warn;
 };
 
-struct Settings : Request {
+struct Configuration : Request {
     /// Throws for an unknown provider, or options that make no sense.
-    explicit Settings(Request request);
+    explicit Configuration(Request request);
 
     /// "the provider qnn".
     std::string subject() const { return "the provider " + provider; }

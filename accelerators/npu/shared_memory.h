@@ -2,15 +2,15 @@
 #pragma once
 
 #include "accelerators/npu/descriptor.h"
-#include "engine/base/budget.h"
 #include "engine/base/device_bytes.h"
+#include "engine/base/memory_quota.h"
 
 #include <algorithm>
 
 namespace onnxinfer::npu {
 
 /// A dma-buf where the system has a heap of them, else a memfd. Neither can be shrunk under us.
-/// It counts against the budget that is in force.
+/// It counts against the quota that is in force.
 class SharedMemory {
 public:
     /// Throws DeviceFailure.

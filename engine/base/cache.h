@@ -4,7 +4,7 @@
 // one step and are never changed in place, so processes share the cache without locks.
 #pragma once
 
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 
 #include <filesystem>
 #include <optional>

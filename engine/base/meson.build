@@ -1,10 +1,10 @@
 base_sources = files(
-  'budget.cpp',
   'cache.cpp',
   'error.cpp',
   'file.cpp',
   'image_input.cpp',
   'interruption.cpp',
+  'memory_quota.cpp',
   'noise.cpp',
   'tensor.cpp',
   'tensor_type.cpp',

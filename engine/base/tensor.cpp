@@ -1,8 +1,8 @@
 #include "engine/base/tensor.h"
 
-#include "engine/base/budget.h"
 #include "engine/base/error.h"
 #include "engine/base/handle.h"
+#include "engine/base/memory_quota.h"
 
 #include <cmath>
 #include <cstdlib>
@@ -44,7 +44,7 @@ struct ChargedBlock {
 
 void requireWithinLimit(const TensorType &type)
 {
-    const int limit = Budget::limits().tensorMb;
+    const int limit = MemoryQuota::limits().tensorMb;
     if (type.byteSize() > mebibytes(limit))
         fail("a tensor of {} takes {} MiB of memory, and the limit is {} MiB; use a smaller input, "
              "or raise max-tensor-mb",
@@ -72,6 +72,23 @@ Tensor::Tensor(TensorType type) : type_(std::move(type))
 Tensor::Tensor(TensorType type, void *data)
     : type_(std::move(type)), data_(std::shared_ptr<void>(), static_cast<std::byte *>(data))
 {
+}
+
+Tensor Tensor::sharing(TensorType type, std::shared_ptr<std::byte> owner)
+{
+    Tensor tensor(std::move(type), nullptr);
+    tensor.data_ = std::move(owner);
+    return tensor;
+}
+
+Tensor Tensor::borrowed(TensorType type, std::span<std::byte> room)
+{
+    Tensor tensor(std::move(type), room.data());
+    assert(room.size() >= tensor.byteSize());
+    tensor.needsStaging_ =
+        reinterpret_cast<uintptr_t>(room.data()) % sizeOf(tensor.element()) != 0 ||
+        room.size() < tensor.byteSize() + kTensorSlack;
+    return tensor;
 }
 
 Tensor Tensor::onDevice(TensorType type, std::shared_ptr<const DeviceBytes> place)

@@ -62,6 +62,11 @@ public:
     explicit Tensor(TensorType type);
     /// Refers to memory that the caller keeps alive, aligned for the element type.
     Tensor(TensorType type, void *data);
+    /// Shares the memory of another tensor's owner().
+    static Tensor sharing(TensorType type, std::shared_ptr<std::byte> owner);
+    /// Refers to the start of `room`, which is someone else's and may lie anywhere. Whoever is
+    /// given one asks needsStaging().
+    static Tensor borrowed(TensorType type, std::span<std::byte> room);
     /// Has no bytes(). Only a run takes one, as an input.
     static Tensor onDevice(TensorType type, std::shared_ptr<const DeviceBytes> place);
 
@@ -84,6 +89,10 @@ public:
     int64_t count() const { return type_.count(); }
     size_t byteSize() const { return type_.byteSize(); }
     std::byte *bytes() const { return data_.get(); }
+    /// Whether it is misaligned or has no slack, so that kernels need a copy.
+    bool needsStaging() const { return needsStaging_; }
+    /// It owns nothing where the caller keeps the memory alive.
+    const std::shared_ptr<std::byte> &owner() const { return data_; }
     /// Null in system memory.
     const std::shared_ptr<const DeviceBytes> &deviceBytes() const { return device_; }
 
@@ -112,6 +121,7 @@ private:
     TensorType type_;
     std::shared_ptr<std::byte> data_;
     std::shared_ptr<const DeviceBytes> device_;
+    bool needsStaging_ = false;
 };
 
 /// Converts each element. Floats become integers by truncation, saturating, and NaN becomes 0.

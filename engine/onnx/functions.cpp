@@ -1,7 +1,7 @@
 #include "engine/onnx/functions.h"
 
-#include "engine/base/budget.h"
 #include "engine/base/error.h"
+#include "engine/base/memory_quota.h"
 #include "engine/onnx/wire.h"
 
 namespace onnxinfer::importer {
@@ -24,7 +24,7 @@ void refuseNesting()
 {
     fail("its subgraphs or functions are nested past the depth limit of {}; flatten the model, or "
          "raise max-subgraph-depth",
-         Budget::limits().subgraphDepth);
+         MemoryQuota::limits().subgraphDepth);
 }
 
 Functions::Functions(const onnx::ModelProto &model)
@@ -42,7 +42,7 @@ Functions::Functions(const onnx::ModelProto &model)
                 "the function '{}' is defined twice; export the model again", proto.name());
     }
 
-    const Limits &limits = Budget::limits();
+    const Limits &limits = MemoryQuota::limits();
     const Size size = measure(model.graph().node(), 0);
     if (size.depth > limits.subgraphDepth)
         refuseNesting();
@@ -66,7 +66,7 @@ const Function *Functions::find(const onnx::NodeProto &node) const
 
 Functions::Size Functions::measure(const NodeProtos &nodes, int level)
 {
-    if (level > Budget::limits().subgraphDepth)
+    if (level > MemoryQuota::limits().subgraphDepth)
         refuseNesting();
     Size total{.nodes = double(nodes.size())};
     const auto addNested = [&](const Size &size) {

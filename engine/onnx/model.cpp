@@ -39,22 +39,23 @@ void addNodeNames(const importer::SourceGraph &graph, std::vector<std::string> &
 
 } // namespace
 
-Model::Model(const std::filesystem::path &file, const Limits &limits, DynamicQuantisation dynamic)
-    : Model(file, openModelFile(file, limits), limits, dynamic)
+OnnxModel::OnnxModel(const std::filesystem::path &file, const Limits &limits,
+                     DynamicQuantisation dynamic)
+    : OnnxModel(file, openModelFile(file, limits), limits, dynamic)
 {
 }
 
-Model::Model(std::filesystem::path file, std::string contents, const Limits &limits)
-    : Model(std::move(file), std::istringstream(std::move(contents)), limits,
-            DynamicQuantisation::Kept)
+OnnxModel::OnnxModel(std::filesystem::path file, std::string contents, const Limits &limits)
+    : OnnxModel(std::move(file), std::istringstream(std::move(contents)), limits,
+                DynamicQuantisation::Kept)
 {
 }
 
-Model::Model(std::filesystem::path file, std::istream &&contents, const Limits &limits,
-             DynamicQuantisation dynamic)
-    : file_(std::move(file)), budget_(std::make_shared<Budget>(limits))
+OnnxModel::OnnxModel(std::filesystem::path file, std::istream &&contents, const Limits &limits,
+                     DynamicQuantisation dynamic)
+    : file_(std::move(file)), quota_(std::make_shared<MemoryQuota>(limits))
 {
-    const Budget::InForce budget(*budget_);
+    const MemoryQuota::InForce quota(*quota_);
     withContext(fmt::format("cannot load the model '{}'", file_.string()), [&] {
         importer::Problems problems;
         source_ = std::make_unique<importer::SourceModel>(
@@ -89,8 +90,8 @@ Model::Model(std::filesystem::path file, std::istream &&contents, const Limits &
     });
 }
 
-Model::Model(const Model &whole, std::span<const std::string> values)
-    : file_(whole.file_), budget_(whole.budget_), source_(std::make_unique<importer::SourceModel>())
+OnnxModel::OnnxModel(const OnnxModel &whole, std::span<const std::string> values)
+    : file_(whole.file_), quota_(whole.quota_), source_(std::make_unique<importer::SourceModel>())
 {
     const importer::SourceModel &all = *whole.source_;
     importer::SourceGraph &graph = source_->graph;
@@ -128,14 +129,14 @@ Model::Model(const Model &whole, std::span<const std::string> values)
     problems.raise();
 }
 
-Model::~Model() = default;
+OnnxModel::~OnnxModel() = default;
 
-int Model::opset() const
+int OnnxModel::opset() const
 {
     return source_->opset;
 }
 
-std::vector<std::string> Model::warnings() const
+std::vector<std::string> OnnxModel::warnings() const
 {
     if (opset() <= kNewestOpset)
         return {};
@@ -144,24 +145,24 @@ std::vector<std::string> Model::warnings() const
                     file_.string(), opset(), kNewestOpset)};
 }
 
-const std::vector<TensorInfo> &Model::inputs() const
+const std::vector<TensorInfo> &OnnxModel::inputs() const
 {
     return source_->graph.inputs;
 }
 
-const std::vector<TensorInfo> &Model::outputs() const
+const std::vector<TensorInfo> &OnnxModel::outputs() const
 {
     return source_->graph.outputs;
 }
 
-std::vector<std::string> Model::nodeNames() const
+std::vector<std::string> OnnxModel::nodeNames() const
 {
     std::vector<std::string> names;
     addNodeNames(source_->graph, names);
     return names;
 }
 
-bool Model::accepts(TypeList types) const
+bool OnnxModel::accepts(TypeList types) const
 {
     const auto agree = [](int64_t a, int64_t b) {
         return a == b || a == kFreeAxis || b == kFreeAxis;
@@ -178,7 +179,7 @@ bool Model::accepts(TypeList types) const
     return true;
 }
 
-void Model::requireAccepts(TypeList types) const
+void OnnxModel::requireAccepts(TypeList types) const
 {
     if (accepts(types))
         return;
@@ -189,7 +190,7 @@ void Model::requireAccepts(TypeList types) const
          inputs().empty() ? "no input" : toString(inputs()), given.empty() ? "none" : given);
 }
 
-std::vector<TensorType> Model::withAxesFixed(std::vector<TensorType> types) const
+std::vector<TensorType> OnnxModel::withAxesFixed(std::vector<TensorType> types) const
 {
     std::map<std::string_view, int64_t> lengths;
     const auto forEachAxis = [&](const auto &visit) {
@@ -210,9 +211,9 @@ std::vector<TensorType> Model::withAxesFixed(std::vector<TensorType> types) cons
     return types;
 }
 
-Graph Model::toGraph(TypeList inputs, Layout layout) const
+Graph OnnxModel::toGraph(TypeList inputs, Layout layout) const
 {
-    const Budget::InForce budget(*budget_);
+    const MemoryQuota::InForce quota(*quota_);
     requireAccepts(inputs);
     importer::Stage stage = importer::lowerFirstStage(*source_, inputs, layout);
     if (stage.isBlocked)

@@ -1,7 +1,7 @@
 // An ONNX model, loaded and checked.
 #pragma once
 
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 #include "engine/graph/graph.h"
 
 #include <filesystem>
@@ -16,17 +16,17 @@ struct SourceModel;
 enum class DynamicQuantisation : uint8_t { Kept, Undone };
 
 /// Immutable, so any number of threads may share one.
-class Model {
+class OnnxModel {
 public:
     /// Throws, with all that is wrong, if the file is no model or uses an unknown operator.
-    explicit Model(const std::filesystem::path &file, const Limits &limits = {},
-                   DynamicQuantisation dynamic = DynamicQuantisation::Kept);
+    explicit OnnxModel(const std::filesystem::path &file, const Limits &limits = {},
+                       DynamicQuantisation dynamic = DynamicQuantisation::Kept);
     /// The same for contents that have been read already.
-    Model(std::filesystem::path file, std::string contents, const Limits &limits);
+    OnnxModel(std::filesystem::path file, std::string contents, const Limits &limits);
     /// The part of `whole` that computes `values`, which are its outputs. Its inputs take any shape
     /// of their rank. Throws if a subgraph is among it.
-    Model(const Model &whole, std::span<const std::string> values);
-    ~Model();
+    OnnxModel(const OnnxModel &whole, std::span<const std::string> values);
+    ~OnnxModel();
 
     const std::filesystem::path &file() const { return file_; }
     /// The file's name without its suffix.
@@ -57,14 +57,14 @@ public:
 
     const importer::SourceModel &source() const { return *source_; }
     /// To be put in force for all work on the model.
-    Budget &budget() const { return *budget_; }
+    MemoryQuota &quota() const { return *quota_; }
 
 private:
-    Model(std::filesystem::path file, std::istream &&contents, const Limits &limits,
-          DynamicQuantisation dynamic);
+    OnnxModel(std::filesystem::path file, std::istream &&contents, const Limits &limits,
+              DynamicQuantisation dynamic);
 
     std::filesystem::path file_;
-    std::shared_ptr<Budget> budget_;
+    std::shared_ptr<MemoryQuota> quota_;
     std::unique_ptr<importer::SourceModel> source_;
 };
 

@@ -1,6 +1,6 @@
 #include "engine/onnx/reader.h"
 
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 #include "engine/onnx/foreign_files.h"
 #include "engine/onnx/functions.h"
 #include "engine/onnx/narrow_types.h"
@@ -182,9 +182,9 @@ private:
 
     void requireModelWithinLimit() const
     {
-        require(size_ <= mebibytes(Budget::limits().modelMb),
+        require(size_ <= mebibytes(MemoryQuota::limits().modelMb),
                 "its size is at least {} MiB, and the limit is {} MiB; raise max-model-mb",
-                inMebibytes(size_), Budget::limits().modelMb);
+                inMebibytes(size_), MemoryQuota::limits().modelMb);
     }
 
     void addInitializer(SourceGraph &graph, const std::string &name,
@@ -371,7 +371,7 @@ SourceModel parseModel(std::istream &file, const fs::path &folder, Problems &pro
                                                     int(std::min<size_t>(size + 1, pieceSize)));
     google::protobuf::io::CodedInputStream stream(&pieces);
     // A graph, a node and an attribute for each level, and some more for types and tensors.
-    stream.SetRecursionLimit(3 * Budget::limits().subgraphDepth + 32);
+    stream.SetRecursionLimit(3 * MemoryQuota::limits().subgraphDepth + 32);
     onnx::ModelProto proto;
     if (!proto.ParseFromCodedStream(&stream) || !stream.ConsumedEntireMessage() ||
         !proto.has_graph()) {
@@ -379,7 +379,7 @@ SourceModel parseModel(std::istream &file, const fs::path &folder, Problems &pro
         file.clear();
         require(bool(file.seekg(0).read(contents.data(), std::ssize(contents))),
                 "the file cannot be read to its end; copy it again");
-        if (nestsDeeperThan(contents, Budget::limits().subgraphDepth))
+        if (nestsDeeperThan(contents, MemoryQuota::limits().subgraphDepth))
             refuseNesting();
         fail("{}", explainForeignFile(contents));
     }

@@ -1,7 +1,7 @@
 #include "engine/ops/builder.h"
 
-#include "engine/base/budget.h"
 #include "engine/base/error.h"
+#include "engine/base/memory_quota.h"
 
 namespace onnxinfer {
 namespace {
@@ -51,10 +51,10 @@ NodeId GraphBuilder::append(Op op, std::vector<NodeId> inputs, TensorType type, 
     requireWithinLimit(type);
     // A node of the file becomes several, with their constants.
     constexpr int64_t stepsPerNode = 8;
-    require(graph_.size() < stepsPerNode * Budget::limits().nodes,
+    require(graph_.size() < stepsPerNode * MemoryQuota::limits().nodes,
             "the model comes to over {} steps for each of the {} nodes that are the limit; raise "
             "max-nodes",
-            stepsPerNode, Budget::limits().nodes);
+            stepsPerNode, MemoryQuota::limits().nodes);
     graph_.nodes.push_back({std::move(op), std::move(inputs), std::move(type), std::move(origins)});
     return graph_.size() - 1;
 }

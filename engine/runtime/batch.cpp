@@ -86,7 +86,7 @@ std::optional<std::string> batchObjection(Runner runner, TypeList inputs, Layout
 {
     // Above what another order of sums comes to, also in eight bits.
     constexpr double tolerance = 0.02;
-    const Model &model = runner.model();
+    const OnnxModel &model = runner.model();
     for (const auto &[name, type] : model.inputs()) {
         if (type.rank() == 0 || type.shape[0] != kFreeAxis)
             return fmt::format("the first axis of its input '{}', {}, is not free; export it with "
@@ -94,8 +94,8 @@ std::optional<std::string> batchObjection(Runner runner, TypeList inputs, Layout
                                name, toString(type));
     }
     try {
-        const Budget::InForce budget(model.budget());
-        require(!runner.outlookFor(inputs, layout).dependsOnData,
+        const MemoryQuota::InForce quota(model.quota());
+        require(!runner.forecastFor(inputs, layout).dependsOnData,
                 "the shapes inside it depend on the data");
         std::array<BatchItem, 2> items = unlikeItems(inputs, layout);
         runTogether(runner, std::array{items.data(), &items[1]});
@@ -113,13 +113,13 @@ std::optional<std::string> batchObjection(Runner runner, TypeList inputs, Layout
     }
 }
 
-Batch::Seat::~Seat()
+Batch::Member::~Member()
 {
     if (batch_)
         batch_->leave();
 }
 
-void Batch::Seat::join(std::span<BatchItem> items, Runner &runner, const std::stop_token &stop)
+void Batch::Member::join(std::span<BatchItem> items, Runner &runner, const std::stop_token &stop)
 {
     batch_->join(items, runner, stop);
     batch_.reset();

@@ -25,12 +25,12 @@ std::optional<std::string> batchObjection(Runner runner, TypeList inputs, Layout
 class Batch {
 public:
     /// There is one for each member. The others wait until it is used or gone.
-    class Seat {
+    class Member {
     public:
-        explicit Seat(std::shared_ptr<Batch> batch) : batch_(std::move(batch)) {}
-        ~Seat();
-        Seat(const Seat &) = delete;
-        Seat &operator=(const Seat &) = delete;
+        explicit Member(std::shared_ptr<Batch> batch) : batch_(std::move(batch)) {}
+        ~Member();
+        Member(const Member &) = delete;
+        Member &operator=(const Member &) = delete;
 
         /// Once at most. Waits for the other members, the last of whom runs the items of all. Those
         /// that it leaves without outputs are for their owner to run alone: any that are left over,

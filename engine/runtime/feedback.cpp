@@ -40,7 +40,7 @@ std::optional<size_t> takeName(std::string_view &text, std::span<const TensorInf
 
 } // namespace
 
-Feedback::Feedback(const Model &model, std::string_view pairs)
+Feedback::Feedback(const OnnxModel &model, std::string_view pairs)
     : model_(model), streamInputs_(model.inputs())
 {
     withContext(fmt::format("cannot use feedback={}", pairs), [&] {

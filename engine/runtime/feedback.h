@@ -12,7 +12,7 @@ class Feedback {
 public:
     /// `pairs` is "output:input,output:input", or empty. Throws if they do not fit the model, which
     /// must outlive this.
-    Feedback(const Model &model, std::string_view pairs);
+    Feedback(const OnnxModel &model, std::string_view pairs);
 
     bool isEmpty() const { return links_.empty(); }
     /// The inputs that are not fed back.
@@ -41,7 +41,7 @@ private:
     std::vector<TensorType> atStart(TypeList given) const;
     void add(size_t output, size_t input);
 
-    const Model &model_;
+    const OnnxModel &model_;
     std::vector<Link> links_; // In the order of the inputs.
     std::vector<TensorInfo> streamInputs_;
 };

@@ -7,7 +7,7 @@ namespace onnxinfer {
 namespace {
 
 /// The declared types, with the shapes that the first stage settles.
-std::vector<TensorType> foreseenOutputs(const Model &model, const importer::Stage &first)
+std::vector<TensorType> foreseenOutputs(const OnnxModel &model, const importer::Stage &first)
 {
     std::unordered_map<std::string_view, Shape> shapes;
     for (size_t i = 0; i < first.outputs.size(); ++i)
@@ -32,9 +32,9 @@ std::vector<TensorType> typesOf(TensorList tensors)
     return types;
 }
 
-std::vector<TensorType> foreseeOutputs(const Model &model, TypeList inputs)
+std::vector<TensorType> foreseeOutputs(const OnnxModel &model, TypeList inputs)
 {
-    const Budget::InForce budget(model.budget());
+    const MemoryQuota::InForce quota(model.quota());
     model.requireAccepts(inputs);
     return foreseenOutputs(model, importer::lowerFirstStage(model.source(), inputs, Layout::Model));
 }
@@ -48,11 +48,11 @@ struct Job::Plans {
 template <typename Action>
 auto Job::asModel(const Action &action) const
 {
-    const Budget::InForce budget(model_->budget());
+    const MemoryQuota::InForce quota(model_->quota());
     return withContext(errorContext_, action);
 }
 
-Job::Job(std::shared_ptr<const Model> model, TypeList inputs, Layout layout, Backend backend,
+Job::Job(std::shared_ptr<const OnnxModel> model, TypeList inputs, Layout layout, Backend backend,
          std::shared_ptr<Plans> plans)
     : model_(std::move(model)), backend_(std::move(backend)),
       errorContext_(fmt::format("cannot run the model '{}'", model_->file().string())),

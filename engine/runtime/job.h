@@ -10,7 +10,7 @@ namespace onnxinfer {
 std::vector<TensorType> typesOf(TensorList tensors);
 
 /// What a Job's outputTypes() would be, without the cost of compiling one.
-std::vector<TensorType> foreseeOutputs(const Model &model, TypeList inputs);
+std::vector<TensorType> foreseeOutputs(const OnnxModel &model, TypeList inputs);
 
 struct CompiledStage;
 class StageCache;
@@ -24,7 +24,7 @@ public:
 
     /// Throws if the model cannot run on these concrete types, as far as shapes alone can tell.
     /// `plans` are null, or those of a job that was given the same arguments.
-    Job(std::shared_ptr<const Model> model, TypeList inputs, Layout layout, Backend backend,
+    Job(std::shared_ptr<const OnnxModel> model, TypeList inputs, Layout layout, Backend backend,
         std::shared_ptr<Plans> plans = nullptr);
     ~Job();
 
@@ -50,7 +50,7 @@ private:
     template <typename Action>
     auto asModel(const Action &action) const;
 
-    std::shared_ptr<const Model> model_;
+    std::shared_ptr<const OnnxModel> model_;
     Backend backend_;
     std::string errorContext_;
     std::shared_ptr<Plans> plans_;

@@ -8,7 +8,7 @@
 namespace onnxinfer {
 namespace {
 
-struct Placement {
+struct Assignment {
     /// Accelerators take turns, so turn t belongs to accelerator t modulo their number.
     size_t turn = 0;
     std::string reasons;
@@ -19,15 +19,15 @@ struct Placement {
 using Objections = std::unordered_map<NodeId, std::string>;
 
 /// Each node runs in its accelerator's first turn at which its inputs are ready.
-std::vector<Placement> place(const Graph &graph, const Accelerators &accelerators,
-                             const Objections &objections)
+std::vector<Assignment> place(const Graph &graph, const Accelerators &accelerators,
+                              const Objections &objections)
 {
-    std::vector<Placement> placements(graph.nodes.size());
+    std::vector<Assignment> assignments(graph.nodes.size());
     for (NodeId id = 0; id < graph.size(); ++id) {
         const Node &node = graph[id];
         if (!node.isComputed())
             continue;
-        Placement &placement = placements[id];
+        Assignment &assignment = assignments[id];
         size_t chosen = 0;
         const auto nextRefusal = [&] {
             return chosen == 0 && objections.contains(id)
@@ -35,25 +35,25 @@ std::vector<Placement> place(const Graph &graph, const Accelerators &accelerator
                        : accelerators[chosen]->refusal(graph, node);
         };
         while (const auto refusal = nextRefusal()) {
-            placement.reasons += fmt::format("{}not on {}: {}", chosen > 0 ? "; " : "",
-                                             accelerators[chosen]->device(), *refusal);
+            assignment.reasons += fmt::format("{}not on {}: {}", chosen > 0 ? "; " : "",
+                                              accelerators[chosen]->device(), *refusal);
             if (++chosen == accelerators.size())
-                fail("no device runs {}: {}", describe(node), placement.reasons);
+                fail("no device runs {}: {}", describe(node), assignment.reasons);
         }
         for (const NodeId input : node.inputs)
-            placement.turn = std::max(placement.turn, placements[input].turn);
-        while (placement.turn % accelerators.size() != chosen)
-            ++placement.turn;
+            assignment.turn = std::max(assignment.turn, assignments[input].turn);
+        while (assignment.turn % accelerators.size() != chosen)
+            ++assignment.turn;
         for (const NodeId input : node.inputs)
-            placements[input].leavesPartition |= placements[input].turn != placement.turn;
+            assignments[input].leavesPartition |= assignments[input].turn != assignment.turn;
     }
     for (const NodeId output : graph.outputs)
-        placements[output].leavesPartition = true;
-    return placements;
+        assignments[output].leavesPartition = true;
+    return assignments;
 }
 
 void extract(const Graph &graph, std::span<const NodeId> members,
-             std::span<const Placement> placements, Partition &partition)
+             std::span<const Assignment> assignments, Partition &partition)
 {
     Graph &part = partition.graph;
     std::unordered_map<NodeId, NodeId> local;
@@ -76,8 +76,8 @@ void extract(const Graph &graph, std::span<const NodeId> members,
         Node node = graph[id];
         for (NodeId &input : node.inputs)
             input = bringIn(input);
-        const NodeId added = append(id, std::move(node), placements[id].reasons);
-        if (placements[id].leavesPartition) {
+        const NodeId added = append(id, std::move(node), assignments[id].reasons);
+        if (assignments[id].leavesPartition) {
             part.outputs.push_back(added);
             partition.outputs.push_back(id);
         }
@@ -96,11 +96,11 @@ double workIn(const Graph &graph)
 std::vector<Partition> divide(const Graph &graph, const Accelerators &accelerators, Extent extent,
                               Objections &objections)
 {
-    const std::vector<Placement> placements = place(graph, accelerators, objections);
+    const std::vector<Assignment> assignments = place(graph, accelerators, objections);
     std::map<size_t, std::vector<NodeId>> turns;
     for (NodeId id = 0; id < graph.size(); ++id) {
         if (graph[id].isComputed())
-            turns[placements[id].turn].push_back(id);
+            turns[assignments[id].turn].push_back(id);
     }
 
     std::vector<Partition> partitions;
@@ -108,7 +108,7 @@ std::vector<Partition> divide(const Graph &graph, const Accelerators &accelerato
     for (const auto &[turn, members] : turns) {
         Partition &partition = partitions.emplace_back(
             Partition{.accelerator = accelerators[turn % accelerators.size()]});
-        extract(graph, members, placements, partition);
+        extract(graph, members, assignments, partition);
         if (turn % accelerators.size() != 0 || (extent == Extent::Whole && turns.size() == 1))
             continue;
         if (const auto objection = partition.accelerator->objection(partition.graph)) {

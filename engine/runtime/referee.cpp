@@ -1,7 +1,7 @@
 #include "engine/runtime/referee.h"
 
-#include "engine/base/budget.h"
 #include "engine/base/interruption.h"
+#include "engine/base/memory_quota.h"
 #include "engine/runtime/thread_pool.h"
 
 #include <fmt/core.h>
@@ -105,16 +105,16 @@ void Referee::checkAside(uint64_t run, TensorList inputs, TensorList outputs,
 {
     const auto start = CheckSchedule::Clock::now();
     // Its own, so that a check never takes the memory that the stream is about to need.
-    const auto budget = std::make_shared<Budget>(Budget::limits());
-    const Budget::InForce forCopies(*budget);
+    const auto quota = std::make_shared<MemoryQuota>(MemoryQuota::limits());
+    const MemoryQuota::InForce forCopies(*quota);
     std::vector<Tensor> given = copiesOf(inputs);
     std::vector<Tensor> got = copiesOf(outputs);
     turn->charge(CheckSchedule::Clock::now() - start);
 
-    auto check = [this, run, budget, given = std::move(given), got = std::move(got),
+    auto check = [this, run, quota, given = std::move(given), got = std::move(got),
                   turn = std::move(turn)](const std::stop_token &stop) {
         pthread_setname_np(pthread_self(), "onnxinfer-check");
-        const Budget::InForce inForce(*budget);
+        const MemoryQuota::InForce inForce(*quota);
         const Interruptible interruptible(stop);
         const bool isRight = provesRight(given, got);
         turn->charge(processorTimeOfThread());

@@ -24,7 +24,7 @@ struct Runner::Jobs {
     Layout layout = Layout::Model;
     int threads = 0;
     std::shared_ptr<Job::Plans> plans;
-    Outlook outlook;
+    Forecast forecast;
     size_t bytes = 0;
 
     std::mutex mutex; // Guards `idle`.
@@ -37,7 +37,7 @@ struct Runner::Shared {
     std::vector<std::weak_ptr<Jobs>> known;
 };
 
-Runner::Runner(std::shared_ptr<const Model> model, Accelerators accelerators, int threads,
+Runner::Runner(std::shared_ptr<const OnnxModel> model, Accelerators accelerators, int threads,
                std::shared_ptr<Fallback> fallback)
     : Runner(std::move(model),
              {.accelerators = std::move(accelerators),
@@ -48,7 +48,8 @@ Runner::Runner(std::shared_ptr<const Model> model, Accelerators accelerators, in
 {
 }
 
-Runner::Runner(std::shared_ptr<const Model> model, Backend backend, std::shared_ptr<Shared> shared)
+Runner::Runner(std::shared_ptr<const OnnxModel> model, Backend backend,
+               std::shared_ptr<Shared> shared)
     : model_(std::move(model)), backend_(std::move(backend)), shared_(std::move(shared))
 {
 }
@@ -88,15 +89,15 @@ std::shared_ptr<Runner::Jobs> Runner::findOrPlan(TypeList inputs, Layout layout)
         }
     }
 
-    const size_t before = model_->budget().used();
+    const size_t before = model_->quota().used();
     auto job = std::make_unique<Job>(model_, inputs, layout, backend_, std::move(plans));
     auto jobs = std::make_shared<Jobs>();
     jobs->inputs = {inputs.begin(), inputs.end()};
     jobs->layout = layout;
     jobs->threads = threads;
     jobs->plans = job->plans();
-    jobs->outlook = {job->dependsOnData(), job->outputTypes()};
-    jobs->bytes = std::max(model_->budget().used(), before) - before;
+    jobs->forecast = {job->dependsOnData(), job->outputTypes()};
+    jobs->bytes = std::max(model_->quota().used(), before) - before;
     jobs->idle.push_back(std::move(job));
     shared_->known.push_back(jobs);
     return jobs;
@@ -118,7 +119,7 @@ Runner::Jobs &Runner::jobsFor(TypeList inputs, Layout layout)
         kept_.splice(kept_.begin(), kept_, known);
         return **known;
     }
-    while (!kept_.empty() && (isFull() || model_->budget().isTight()))
+    while (!kept_.empty() && (isFull() || model_->quota().isTight()))
         kept_.pop_back();
     return *kept_.emplace_front(findOrPlan(inputs, layout));
 }
@@ -150,10 +151,10 @@ void Runner::rest()
         jobs.idle.push_back(std::move(job));
 }
 
-Runner::Outlook Runner::outlookFor(TypeList inputs, Layout layout)
+Runner::Forecast Runner::forecastFor(TypeList inputs, Layout layout)
 {
     rest();
-    return jobsFor(inputs, layout).outlook;
+    return jobsFor(inputs, layout).forecast;
 }
 
 } // namespace onnxinfer

@@ -12,7 +12,7 @@ namespace onnxinfer {
 class Runner {
 public:
     /// `threads` is the most that a run uses of the process's pool; 0 means all.
-    Runner(std::shared_ptr<const Model> model, Accelerators accelerators, int threads,
+    Runner(std::shared_ptr<const OnnxModel> model, Accelerators accelerators, int threads,
            std::shared_ptr<Fallback> fallback = nullptr);
 
     /// A runner for another thread. For the same shapes the two share one plan, and so its packed
@@ -26,8 +26,8 @@ public:
 
     /// The one that it prefers, or the CPU once it has fallen back.
     const std::shared_ptr<const Accelerator> &accelerator() const;
-    const Model &model() const { return *model_; }
-    const std::shared_ptr<const Model> &sharedModel() const { return model_; }
+    const OnnxModel &model() const { return *model_; }
+    const std::shared_ptr<const OnnxModel> &sharedModel() const { return model_; }
     int threads() const { return backend_.threads; }
 
     /// Throws if the model cannot run on these concrete types. The result lasts until the next
@@ -37,25 +37,25 @@ public:
     void rest();
 
     /// As the Job would tell.
-    struct Outlook {
+    struct Forecast {
         bool dependsOnData = false;
         std::vector<TensorType> outputTypes;
     };
     /// Plans as jobFor() does, and rests.
-    Outlook outlookFor(TypeList inputs, Layout layout);
+    Forecast forecastFor(TypeList inputs, Layout layout);
 
 private:
     struct Jobs;
     struct Shared;
 
-    Runner(std::shared_ptr<const Model> model, Backend backend, std::shared_ptr<Shared> shared);
+    Runner(std::shared_ptr<const OnnxModel> model, Backend backend, std::shared_ptr<Shared> shared);
 
     bool isFull() const;
     /// Moves them to the front of `kept_`.
     Jobs &jobsFor(TypeList inputs, Layout layout);
     std::shared_ptr<Jobs> findOrPlan(TypeList inputs, Layout layout) const;
 
-    std::shared_ptr<const Model> model_;
+    std::shared_ptr<const OnnxModel> model_;
     Backend backend_;
     std::shared_ptr<Shared> shared_;
     std::list<std::shared_ptr<Jobs>> kept_; // Most recently used first.

@@ -1,6 +1,6 @@
 #include "engine/runtime/stage_cache.h"
 
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 
 #include <cstring>
 
@@ -18,12 +18,12 @@ bool areIdentical(const Tensor &left, const Tensor &right)
             std::memcmp(left.bytes(), right.bytes(), left.byteSize()) == 0);
 }
 
-void makeRoom(std::list<CompiledStage> &variants, const Budget &budget)
+void makeRoom(std::list<CompiledStage> &variants, const MemoryQuota &quota)
 {
     size_t bytes = 0;
     for (const CompiledStage &variant : variants)
         bytes += variant.bytes;
-    while (!variants.empty() && (variants.size() >= kMostVariants || budget.isTight() ||
+    while (!variants.empty() && (variants.size() >= kMostVariants || quota.isTight() ||
                                  (variants.size() > 1 && bytes > kMostVariantBytes))) {
         bytes -= variants.back().bytes;
         variants.pop_back();
@@ -78,12 +78,12 @@ CompiledStage &StageCache::stageAt(const importer::Scope &scope, size_t position
         return *kept;
     }
 
-    const Budget &budget = *Budget::current();
-    makeRoom(variants, budget);
-    const size_t before = budget.used();
+    const MemoryQuota &quota = *MemoryQuota::current();
+    makeRoom(variants, quota);
+    const size_t before = quota.used();
     CompiledStage compiled{shared_.stageAt(scope, position, backend)};
     compiled.session = backend.sessionOn(compiled.planned->plan);
-    compiled.bytes = std::max(budget.used(), before) - before;
+    compiled.bytes = std::max(quota.used(), before) - before;
     return variants.emplace_front(std::move(compiled));
 }
 

@@ -1,7 +1,7 @@
 #include "engine/runtime/staged_run.h"
 
-#include "engine/base/budget.h"
 #include "engine/base/interruption.h"
+#include "engine/base/memory_quota.h"
 
 namespace onnxinfer {
 namespace {
@@ -116,10 +116,10 @@ void StagedRun::runSession(Scope &scope, const Stage &stage, Session &session, T
 void StagedRun::countTrip()
 {
     throwIfInterrupted();
-    require(++trips_ <= Budget::limits().loopTrips,
+    require(++trips_ <= MemoryQuota::limits().loopTrips,
             "the run has reached the limit of {} loop trips; if the loop does end, raise "
             "max-loop-trips",
-            Budget::limits().loopTrips);
+            MemoryQuota::limits().loopTrips);
 }
 
 } // namespace onnxinfer

@@ -21,27 +21,27 @@ int Turns::freeThreads(Clock::time_point now) const
 
 bool Turns::isReady(const Ticket &ticket, Clock::time_point now) const
 {
-    const int size = ticket.wish_.batchSize;
+    const int size = ticket.request_.batchSize;
     int items = 0;
-    return ticket.wish_.items > 0 && std::ranges::any_of(waiting_, [&](const Ticket *other) {
-               const Wish &wish = other->wish_;
-               if (wish.batchSize != size || wish.items == 0)
+    return ticket.request_.items > 0 && std::ranges::any_of(waiting_, [&](const Ticket *other) {
+               const Request &request = other->request_;
+               if (request.batchSize != size || request.items == 0)
                    return false;
-               items += wish.items;
-               return items >= size || wish.due <= now;
+               items += request.items;
+               return items >= size || request.due <= now;
            });
 }
 
 std::vector<Turns::Ticket *> Turns::companyOf(Ticket &first) const
 {
     std::vector<Ticket *> company{&first};
-    int missing = first.wish_.batchSize - first.wish_.items;
+    int missing = first.request_.batchSize - first.request_.items;
     for (Ticket *other : waiting_) {
-        const Wish &wish = other->wish_;
-        if (missing > 0 && other != &first && wish.items > 0 &&
-            wish.batchSize == first.wish_.batchSize) {
+        const Request &request = other->request_;
+        if (missing > 0 && other != &first && request.items > 0 &&
+            request.batchSize == first.request_.batchSize) {
             company.push_back(other);
-            missing -= wish.items;
+            missing -= request.items;
         }
     }
     return company;
@@ -55,8 +55,8 @@ void Turns::grant()
         const auto next = std::ranges::find_if(waiting_, ready);
         if (next == waiting_.end())
             return;
-        const Wish wish = (*next)->wish_;
-        const int fewest = std::min({wish.fewestThreads, wish.mostThreads, threads_});
+        const Request request = (*next)->request_;
+        const int fewest = std::min({request.fewestThreads, request.mostThreads, threads_});
         // Nobody overtakes it, or it might never find enough threads free at once.
         if (free < fewest)
             return;
@@ -65,20 +65,20 @@ void Turns::grant()
         const std::vector<Ticket *> company = companyOf(**next);
         std::erase_if(waiting_,
                       [&](Ticket *ticket) { return std::ranges::count(company, ticket); });
-        const int rivals = int(std::ranges::count_if(waiting_, ready)) / wish.batchSize;
+        const int rivals = int(std::ranges::count_if(waiting_, ready)) / request.batchSize;
         const auto run = std::make_shared<Run>(
-            Run{std::clamp(free / (rivals + 1), fewest, wish.mostThreads), now,
+            Run{std::clamp(free / (rivals + 1), fewest, request.mostThreads), now,
                 now + kOverdueFactor * lastRun_ + kOverdueGrace, company.size()});
-        const auto batch = wish.batchSize > 1
-                               ? std::make_shared<Batch>(int(company.size()), wish.batchSize)
+        const auto batch = request.batchSize > 1
+                               ? std::make_shared<Batch>(int(company.size()), request.batchSize)
                                : nullptr;
         running_.push_back(run);
         free -= run->threads;
         for (Ticket *member : company) {
-            member->account_.served += member->wish_.items;
+            member->account_.served += member->request_.items;
             member->run_ = run;
             if (batch)
-                member->seat_.emplace(batch);
+                member->member_.emplace(batch);
             member->changed_.notify_one();
         }
     }
@@ -89,8 +89,8 @@ Turns::Clock::time_point Turns::nextChance(const Ticket &ticket) const
     const Clock::time_point now = Clock::now();
     // No run that begins later is overdue before this.
     Clock::time_point next = now + kOverdueGrace;
-    if (ticket.wish_.due > now)
-        next = std::min(next, ticket.wish_.due);
+    if (ticket.request_.due > now)
+        next = std::min(next, ticket.request_.due);
     for (const auto &run : running_) {
         if (run->overdue > now)
             next = std::min(next, run->overdue);
@@ -98,8 +98,8 @@ Turns::Clock::time_point Turns::nextChance(const Ticket &ticket) const
     return next;
 }
 
-Turns::Ticket::Ticket(Turns &turns, Account &account, const Wish &wish)
-    : turns_(turns), account_(account), wish_(wish)
+Turns::Ticket::Ticket(Turns &turns, Account &account, const Request &request)
+    : turns_(turns), account_(account), request_(request)
 {
     const std::scoped_lock lock(turns_.mutex_);
     account_.served = std::max(account_.served, turns_.level_);
@@ -122,17 +122,17 @@ Turns::Ticket::~Ticket()
         turns_.waiting_.front()->changed_.notify_one();
 }
 
-void Turns::Ticket::revise(const Wish &wish)
+void Turns::Ticket::revise(const Request &request)
 {
     const std::scoped_lock lock(turns_.mutex_);
-    wish_ = wish;
+    request_ = request;
     changed_.notify_one();
 }
 
 bool Turns::Ticket::await()
 {
     std::unique_lock lock(turns_.mutex_);
-    while (!run_ && wish_.items > 0) {
+    while (!run_ && request_.items > 0) {
         const Clock::time_point chance = turns_.nextChance(*this);
         turns_.grant();
         if (!run_)

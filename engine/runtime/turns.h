@@ -26,12 +26,12 @@ public:
         int64_t served = 0;
     };
 
-    struct Wish {
-        /// Frames or crops. None withdraws the wish.
+    struct Request {
+        /// Frames or crops. None withdraws the request.
         int items = 0;
         int fewestThreads = 1;
         int mostThreads = 1;
-        /// Wishes with the same size above 1 get their turn together: once they have that many
+        /// Requests with the same size above 1 get their turn together: once they have that many
         /// items between them, or one of them is `due`.
         int batchSize = 1;
         Clock::time_point due;
@@ -70,29 +70,29 @@ private:
 class Turns::Ticket {
 public:
     /// `turns` and `account` must outlive it.
-    Ticket(Turns &turns, Account &account, const Wish &wish);
+    Ticket(Turns &turns, Account &account, const Request &request);
     ~Ticket();
     Ticket(const Ticket &) = delete;
     Ticket &operator=(const Ticket &) = delete;
 
     /// May be called during await(). It changes nothing once the turn has come.
-    void revise(const Wish &wish);
-    /// Returns false if the wish was withdrawn.
+    void revise(const Request &request);
+    /// Returns false if the request was withdrawn.
     bool await();
 
     /// These two are for after await().
     int threads() const { return run_->threads; }
-    /// Null unless the wish was for a batch.
-    Batch::Seat *seat() { return seat_ ? &*seat_ : nullptr; }
+    /// Null unless the request was for a batch.
+    Batch::Member *member() { return member_ ? &*member_ : nullptr; }
 
 private:
     friend class Turns;
 
     Turns &turns_;
     Account &account_;
-    Wish wish_;
+    Request request_;
     std::shared_ptr<Run> run_;
-    std::optional<Batch::Seat> seat_;
+    std::optional<Batch::Member> member_;
     std::condition_variable changed_;
 };
 

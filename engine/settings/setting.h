@@ -1,7 +1,7 @@
 // What is declared of a setting. The declarations are in table.h.
 #pragma once
 
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 
 #include <algorithm>
 #include <span>

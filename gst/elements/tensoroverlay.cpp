@@ -15,26 +15,26 @@ public:
     explicit TensorOverlay(GstElement *element) : Element(element) { passNegotiationThrough(); }
 
 private:
-    struct Stream {
+    struct State {
         std::optional<GstVideoInfo> info;
         vision::Orientation orientation = vision::Orientation::Identity;
         std::unique_ptr<drawing::TagRenderer>
             tags; ///< Fonts load only once there is something to say.
     };
 
-    void stop() override { stream_ = {}; }
+    void stop() override { state_ = {}; }
 
     GstFlowReturn chain(BufferPtr frame) override
     {
-        if (!stream_.info)
+        if (!state_.info)
             fail("a frame came before its caps; set the source's caps");
-        const FrameWindow window = frameWindow(*stream_.info, frame.get());
+        const FrameWindow window = frameWindow(*state_.info, frame.get());
         auto results = readResults(frame.get(), window.picture);
         if (!results) {
             warnOnce(lackOfResults(sinkPad()));
         } else if (drawing::worthDrawing(*results)) {
             frame = makeWritable(std::move(frame));
-            const MappedFrame mapped(*stream_.info, frame.get(), GST_MAP_READWRITE);
+            const MappedFrame mapped(*state_.info, frame.get(), GST_MAP_READWRITE);
             draw(mapped.pixels(), window, std::move(*results));
         }
         return push(std::move(frame));
@@ -43,10 +43,10 @@ private:
     bool sinkEvent(EventPtr event) override
     {
         switch (GST_EVENT_TYPE(event.get())) {
-        case GST_EVENT_STREAM_START: stream_.orientation = vision::Orientation::Identity; break;
-        case GST_EVENT_CAPS: stream_.info = parseVideoCaps(capsOf(event.get())); break;
+        case GST_EVENT_STREAM_START: state_.orientation = vision::Orientation::Identity; break;
+        case GST_EVENT_CAPS: state_.info = parseVideoCaps(capsOf(event.get())); break;
         case GST_EVENT_TAG:
-            stream_.orientation = orientationTag(event.get()).value_or(stream_.orientation);
+            state_.orientation = orientationTag(event.get()).value_or(state_.orientation);
             break;
         default: break;
         }
@@ -55,15 +55,15 @@ private:
 
     void draw(const vision::Frame &pixels, const FrameWindow &window, vision::Results results)
     {
-        if (!stream_.tags)
-            stream_.tags = std::make_unique<drawing::TagRenderer>();
+        if (!state_.tags)
+            state_.tags = std::make_unique<drawing::TagRenderer>();
         drawing::Canvas canvas(pixels, window.visible,
-                               results.orientation.value_or(stream_.orientation));
-        drawing::annotate(canvas, *stream_.tags, std::move(results),
+                               results.orientation.value_or(state_.orientation));
+        drawing::annotate(canvas, *state_.tags, std::move(results),
                           {float(window.picture.x), float(window.picture.y)});
     }
 
-    Stream stream_; // Only for the streaming thread.
+    State state_; // Only for the streaming thread.
 };
 
 } // namespace

@@ -1,6 +1,6 @@
 #include "gst/protocol/buffer_pool.h"
 
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 #include "engine/base/tensor.h"
 
 namespace onnxinfer::gst {
@@ -14,7 +14,7 @@ GstAllocationParams tensorAllocationParams()
 
 void requireFrameBufferWithinLimit(size_t size)
 {
-    const size_t limit = mebibytes(Budget::limits().tensorMb);
+    const size_t limit = mebibytes(MemoryQuota::limits().tensorMb);
     require(size <= limit,
             "one frame needs a buffer of {} MiB, past the limit of {} MiB; use a smaller size or "
             "fewer objects",
@@ -30,7 +30,7 @@ BufferPtr BufferPool::acquire(size_t size)
     if (size > capacity_) {
         // The number of crops creeps up, and each new pool starts empty.
         capacity_ =
-            std::clamp(capacity_ + capacity_ / 2, size, mebibytes(Budget::limits().tensorMb));
+            std::clamp(capacity_ + capacity_ / 2, size, mebibytes(MemoryQuota::limits().tensorMb));
         pool_.reset(gst_buffer_pool_new());
         GstStructure *config = gst_buffer_pool_get_config(pool_.get());
         const GstAllocationParams params = tensorAllocationParams();

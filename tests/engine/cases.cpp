@@ -77,9 +77,9 @@ Tensors Case::read(std::string_view role) const
     return tensors;
 }
 
-std::pair<std::shared_ptr<const Model>, Tensors> Case::withConstants(size_t free) const
+std::pair<std::shared_ptr<const OnnxModel>, Tensors> Case::withConstants(size_t free) const
 {
-    const Model original(model());
+    const OnnxModel original(model());
     Tensors inputs = read("input");
     ModelBuilder builder = ModelBuilder::from(model());
     for (; inputs.size() > free; inputs.pop_back())

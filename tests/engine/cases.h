@@ -17,7 +17,7 @@ struct Case {
     Tensors read(std::string_view role) const;
     /// The model and its inputs, with all after the first `free` made constants, as weights and
     /// shapes are in real models.
-    std::pair<std::shared_ptr<const Model>, Tensors> withConstants(size_t free) const;
+    std::pair<std::shared_ptr<const OnnxModel>, Tensors> withConstants(size_t free) const;
 };
 
 std::vector<std::filesystem::path> foldersIn(const std::filesystem::path &parent);

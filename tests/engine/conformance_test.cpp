@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// On the reference kernels and on the CPU. A wrong answer is a std::logic_error.
-void runCase(const Case &example, const Model &model, TensorList inputs)
+void runCase(const Case &example, const OnnxModel &model, TensorList inputs)
 {
     const Tensors expected = example.read("output");
     const auto judge = [&](std::string_view where, const Tensors &got) {
@@ -31,7 +31,7 @@ void runCaseWithConstants(const Case &example, size_t free)
 
 void runCaseAsRecorded(const Case &example)
 {
-    const Model model(example.model());
+    const OnnxModel model(example.model());
     runCase(example, model, example.read("input"));
 }
 
@@ -46,7 +46,7 @@ std::string lowered(std::string text)
 std::string refusalOf(const fs::path &folder)
 {
     try {
-        const Model model(folder / "model.onnx");
+        const OnnxModel model(folder / "model.onnx");
         const std::vector<TensorType> types = typesOf(model.inputs());
         runOnCpu(model, Tensors(types.begin(), types.end()));
     } catch (const Error &error) {

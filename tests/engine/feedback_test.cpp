@@ -28,7 +28,7 @@ protected:
         model = load(builder);
     }
 
-    std::shared_ptr<const Model> model;
+    std::shared_ptr<const OnnxModel> model;
 };
 
 TEST_F(FeedbackPairs, MayHaveColonsInNamesAndSpacesAround)

@@ -171,7 +171,7 @@ Tensors runBetweenGuards(TensorList inputs, TypeList outputTypes,
     return outputs;
 }
 
-std::shared_ptr<const Model> borrowed(const Model &model)
+std::shared_ptr<const OnnxModel> borrowed(const OnnxModel &model)
 {
     return {std::shared_ptr<void>(), &model};
 }
@@ -211,17 +211,17 @@ Tensor list(const Shape &values)
     return Tensor::of<int64_t>({std::ssize(values)}, values);
 }
 
-std::shared_ptr<const Model> load(const ModelBuilder &builder, const Limits &limits)
+std::shared_ptr<const OnnxModel> load(const ModelBuilder &builder, const Limits &limits)
 {
-    return std::make_shared<Model>("model.onnx", builder.serialise(), limits);
+    return std::make_shared<OnnxModel>("model.onnx", builder.serialise(), limits);
 }
 
-Graph optimised(const Model &model, Layout layout)
+Graph optimised(const OnnxModel &model, Layout layout)
 {
     return passes::optimise(model.toGraph(typesOf(model.inputs()), layout));
 }
 
-std::string operatorsOf(const Model &model)
+std::string operatorsOf(const OnnxModel &model)
 {
     std::string names;
     for (const Graph graph = optimised(model, Layout::ChannelsLast);
@@ -267,7 +267,7 @@ Tensors runGuarded(Session &session, TensorList inputs)
                             [&](TensorList in, TensorList out) { return session.run(in, out); });
 }
 
-Tensors runOn(const Accelerators &accelerators, const Model &model, TensorList inputs,
+Tensors runOn(const Accelerators &accelerators, const OnnxModel &model, TensorList inputs,
               const Observer &observer)
 {
     Job job(borrowed(model), typesOf(inputs), Layout::Model, {accelerators, poolOfTwo(), 1});
@@ -278,12 +278,12 @@ Tensors runOn(const Accelerators &accelerators, const Model &model, TensorList i
     });
 }
 
-Tensors runOnCpu(const Model &model, TensorList inputs)
+Tensors runOnCpu(const OnnxModel &model, TensorList inputs)
 {
     return runOn(cpuOnly(), model, inputs);
 }
 
-Tensors runOnReference(const Model &model, TensorList inputs)
+Tensors runOnReference(const OnnxModel &model, TensorList inputs)
 {
     const Backend plain{{pickyAccelerator([](const Node &) { return true; })},
                         poolOfTwo(),
@@ -320,7 +320,7 @@ std::string difference(TensorList got, TensorList expected, Tolerance tolerance)
     return {};
 }
 
-std::string differenceFromReference(const Model &model, const Accelerators &accelerators)
+std::string differenceFromReference(const OnnxModel &model, const Accelerators &accelerators)
 {
     struct Sample {
         Tensors inputs;

@@ -34,11 +34,11 @@ Tensor scalar(float value);
 /// An int64 tensor of one axis.
 Tensor list(const Shape &values);
 
-std::shared_ptr<const Model> load(const ModelBuilder &builder, const Limits &limits = {});
+std::shared_ptr<const OnnxModel> load(const ModelBuilder &builder, const Limits &limits = {});
 /// Optimised for the inputs that the model declares.
-Graph optimised(const Model &model, Layout layout = Layout::Model);
+Graph optimised(const OnnxModel &model, Layout layout = Layout::Model);
 /// The names of the operators that are left to run with channels last, in order.
-std::string operatorsOf(const Model &model);
+std::string operatorsOf(const OnnxModel &model);
 
 Accelerators cpuOnly();
 /// The device "picky". It runs the nodes that `takes` accepts, on their reference kernels.
@@ -48,11 +48,11 @@ std::shared_ptr<const Accelerator> pickyAccelerator(std::function<bool(const Nod
 Tensors evaluate(const Graph &graph, TensorList inputs);
 /// Runs with NaNs around every tensor. Throws std::logic_error if they or the inputs change.
 Tensors runGuarded(Session &session, TensorList inputs);
-Tensors runOn(const Accelerators &accelerators, const Model &model, TensorList inputs,
+Tensors runOn(const Accelerators &accelerators, const OnnxModel &model, TensorList inputs,
               const Observer &observer = {});
-Tensors runOnCpu(const Model &model, TensorList inputs);
+Tensors runOnCpu(const OnnxModel &model, TensorList inputs);
 /// With no pass, on the reference kernels. Unlike evaluate(), for models that depend on data too.
-Tensors runOnReference(const Model &model, TensorList inputs);
+Tensors runOnReference(const OnnxModel &model, TensorList inputs);
 
 /// For floats, |got - expected| <= absolute + relative |expected|. Other types must be equal.
 struct Tolerance {
@@ -70,7 +70,7 @@ std::string difference(TensorList got, TensorList expected, Tolerance tolerance 
 
 /// The first way in which the optimised model on `accelerators` differs from the plain one on the
 /// reference kernels, or "". Tries both layouts, one and two threads, and two random inputs.
-std::string differenceFromReference(const Model &model,
+std::string differenceFromReference(const OnnxModel &model,
                                     const Accelerators &accelerators = cpuOnly());
 
 } // namespace onnxinfer::test

@@ -16,7 +16,7 @@ void expectRefused(const ModelBuilder &model, Words words)
 
 void expectFileRefused(const std::filesystem::path &file, Words words)
 {
-    expectWords(refusal([&] { const Model model(file); }), words);
+    expectWords(refusal([&] { const OnnxModel model(file); }), words);
 }
 
 /// y = TYPE(x, constants...), as the node "TYPE_y".
@@ -72,7 +72,7 @@ TEST(BrokenFiles, AMissingFileOrAFolderIsAFileError)
     const ScratchFolder folder;
     expectFileRefused(folder.path() / "absent.onnx", {"absent.onnx", "no such file"});
     expectFileRefused(folder.path(), {"is a folder"});
-    EXPECT_THROW(const Model model(folder.path() / "absent.onnx"), FileError);
+    EXPECT_THROW(const OnnxModel model(folder.path() / "absent.onnx"), FileError);
 }
 
 TEST(BrokenFiles, ACutAnywhereIsCalledTruncation)
@@ -100,7 +100,7 @@ TEST(BrokenFiles, AnyDamagedByteGivesARunOrAnError)
         std::string damaged = whole;
         damaged[i / 3] = std::array<char, 3>{0, 3, 9}[i % 3];
         try {
-            const Model model(folder.write(std::to_string(i), damaged));
+            const OnnxModel model(folder.write(std::to_string(i), damaged));
             const std::vector<TensorType> types = typesOf(model.inputs());
             runOnCpu(model, Tensors(types.begin(), types.end()));
             ++runs;
@@ -194,7 +194,7 @@ protected:
 
 TEST_F(ExternalData, IsReadFromBesideTheModel)
 {
-    const Model model(modelReading("inside.bin"));
+    const OnnxModel model(modelReading("inside.bin"));
     EXPECT_EQ(difference(runOnCpu(model, {}), Tensors{values({2}, {1, 2})}), "");
 }
 

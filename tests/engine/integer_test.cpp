@@ -50,7 +50,7 @@ public:
             {random.pick({1, 1, 2}), channels(), random.between(1, 9), random.between(1, 9)});
     }
 
-    std::shared_ptr<const Model> finish(const Value &result)
+    std::shared_ptr<const OnnxModel> finish(const Value &result)
     {
         return load(builder_.output(result.name));
     }
@@ -371,7 +371,7 @@ TEST_P(IntegerKernels, RunWholeNetworks)
 TEST_P(IntegerKernels, RunAPretrainedClassifierToTheBit)
 {
     REQUIRE_TEST_DATA(models, "corpus/models");
-    const Model model(models / "shufflenet_v2_int8.onnx", Limits{});
+    const OnnxModel model(models / "shufflenet_v2_int8.onnx", Limits{});
     const Tensors inputs{Random(1).tensor(model.inputs()[0].type.shape, -2, 2)};
     static const Tensors expected = runOnReference(model, inputs);
     EXPECT_EQ(difference(runOnCpu(model, inputs), expected), "");

@@ -40,7 +40,8 @@ public:
     }
 
     /// Only one of these may be called, once.
-    std::shared_ptr<const Model> model(const std::vector<DataType> &results = {DataType::Float32})
+    std::shared_ptr<const OnnxModel> model(const std::vector<DataType> &results = {
+                                               DataType::Float32})
     {
         std::vector<std::string> outputs;
         for (const DataType element : results)

@@ -39,9 +39,9 @@ TEST(ModelLimits, MemoryCountsWhatIsHeldAtOnce)
         for (const char *type : {"Sin", "Cos", "Tanh", "Exp", "Abs", "Erf"})
             model.node(type, {"x"}, {parts.emplace_back(type)});
         const auto loaded = load(model.node("Max", parts, {"y"}), {.memoryMb = megabytes});
-        const size_t before = loaded->budget().used();
+        const size_t before = loaded->quota().used();
         runOnCpu(*loaded, Tensors{Tensor(floats({1 << 18}))});
-        EXPECT_EQ(loaded->budget().used(), before);
+        EXPECT_EQ(loaded->quota().used(), before);
     };
     withLimit(16);
     EXPECT_THAT(refusal([&] { withLimit(2); }), mentions("limit is 2 MiB", "max-memory-mb"));
@@ -67,8 +67,8 @@ TEST(ModelLimits, SizeCountsExternalWeights)
                           .externalConstant("w", floats({1 << 19}), "weights.bin")
                           .output("w")
                           .save(folder.path() / "net.onnx");
-    EXPECT_EQ(Model(file, {.modelMb = 3}).outputs().size(), 1u);
-    EXPECT_THAT(refusal([&] { const Model model(file, {.modelMb = 2}); }),
+    EXPECT_EQ(OnnxModel(file, {.modelMb = 3}).outputs().size(), 1u);
+    EXPECT_THAT(refusal([&] { const OnnxModel model(file, {.modelMb = 2}); }),
                 mentions("max-model-mb"));
 }
 

@@ -35,8 +35,8 @@ struct Trial {
     int opset = 29;
 
     /// The inputs from `firstConstant` on are in the file.
-    std::shared_ptr<const Model> model(size_t firstConstant,
-                                       const std::vector<DataType> &results) const
+    std::shared_ptr<const OnnxModel> model(size_t firstConstant,
+                                           const std::vector<DataType> &results) const
     {
         ModelBuilder builder(opset);
         std::vector<std::string> names;

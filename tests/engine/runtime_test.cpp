@@ -143,7 +143,7 @@ Accelerators pickyAbout(const std::string &op)
 }
 
 /// "picky: Abs Tanh; cpu: Sin".
-std::string placementOf(const Model &model, const Accelerators &accelerators)
+std::string placementOf(const OnnxModel &model, const Accelerators &accelerators)
 {
     std::string text;
     for (const Partition &part : partition(optimised(model), accelerators)) {

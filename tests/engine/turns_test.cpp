@@ -17,23 +17,23 @@ namespace {
 using namespace std::chrono_literals;
 using Ticket = Turns::Ticket;
 
-constexpr Turns::Wish kOneFrame{.items = 1};
+constexpr Turns::Request kOneFrame{.items = 1};
 
 TEST(Turns, GoToTheStreamThatHasHadLeast)
 {
     Turns turns(1);
     std::array<Turns::Account, 2> accounts;
     // The first has four crops in each frame.
-    const std::array<Turns::Wish, 2> wishes{{{.items = 4}, kOneFrame}};
+    const std::array<Turns::Request, 2> requests{{{.items = 4}, kOneFrame}};
     std::array<std::unique_ptr<Ticket>, 2> tickets;
     for (const size_t stream : {0, 1})
-        tickets[stream] = std::make_unique<Ticket>(turns, accounts[stream], wishes[stream]);
+        tickets[stream] = std::make_unique<Ticket>(turns, accounts[stream], requests[stream]);
     for (const size_t stream : {0, 1, 1, 1, 1, 0, 1, 1, 1, 1, 0}) {
         const int64_t ofOther = accounts[1 - stream].served;
         ASSERT_TRUE(tickets[stream]->await());
         ASSERT_EQ(accounts[1 - stream].served, ofOther) << "the other came first";
         tickets[stream].reset();
-        tickets[stream] = std::make_unique<Ticket>(turns, accounts[stream], wishes[stream]);
+        tickets[stream] = std::make_unique<Ticket>(turns, accounts[stream], requests[stream]);
     }
 }
 
@@ -52,7 +52,7 @@ TEST(Turns, DivideTheThreadsBetweenThoseWhoWait)
 {
     Turns turns(6);
     std::array<Turns::Account, 3> accounts;
-    const Turns::Wish all{.items = 1, .mostThreads = 6};
+    const Turns::Request all{.items = 1, .mostThreads = 6};
     {
         Ticket alone(turns, accounts[0], all);
         ASSERT_TRUE(alone.await());
@@ -119,13 +119,13 @@ protected:
 
     static std::unique_ptr<SharedModel> open(const std::filesystem::path &file,
                                              std::string_view settings = "",
-                                             const Model *outdated = nullptr)
+                                             const OnnxModel *outdated = nullptr)
     {
         return std::make_unique<SharedModel>(file, Settings(settings, "test"),
                                              LoadListeners{[](auto &) {}, [](auto &) {}}, outdated);
     }
 
-    static const Model *modelOf(const std::unique_ptr<SharedModel> &shared)
+    static const OnnxModel *modelOf(const std::unique_ptr<SharedModel> &shared)
     {
         return &shared->runner().model();
     }
@@ -197,11 +197,11 @@ TEST_F(Sharing, KeepsNothingAfterTheLastUser)
 {
     auto first = open(save("Neg"));
     auto second = open(first->file());
-    const std::weak_ptr<const Budget> budget = modelOf(first)->budget().weak_from_this();
+    const std::weak_ptr<const MemoryQuota> quota = modelOf(first)->quota().weak_from_this();
     first.reset();
-    EXPECT_FALSE(budget.expired());
+    EXPECT_FALSE(quota.expired());
     second.reset();
-    EXPECT_TRUE(budget.expired());
+    EXPECT_TRUE(quota.expired());
 }
 
 TEST_F(Sharing, BatchesOnlyWhereTheResultsStayTheSame)

@@ -31,9 +31,9 @@ void exercise(std::string contents)
 {
     static const Backend backend{{cpu::createAccelerator()}, std::make_shared<ThreadPool>(1)};
     const size_t seed = contents.size();
-    const auto model = std::make_shared<const Model>("no-such-folder/model.onnx",
-                                                     std::move(contents), kFuzzLimits);
-    const Budget::InForce budget(model->budget());
+    const auto model = std::make_shared<const OnnxModel>("no-such-folder/model.onnx",
+                                                         std::move(contents), kFuzzLimits);
+    const MemoryQuota::InForce quota(model->quota());
 
     std::vector<TensorType> types = typesOf(model->inputs());
     for (TensorType &type : types)

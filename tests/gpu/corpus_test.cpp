@@ -15,7 +15,7 @@ void expectAgreement(const std::string &name, const Shape &shape = {},
                      double tolerance = kMostDisagreement)
 {
     REQUIRE_TEST_DATA(file, "corpus/models/" + name + ".onnx");
-    const Model model(file);
+    const OnnxModel model(file);
     const Tensors inputs{noise(floats(shape.empty() ? model.inputs()[0].type.shape : shape))};
     std::string devices;
     const Tensors got = runOn(gpuThenCpu(), model, inputs, {.beginPlan = [&](const Plan &plan) {

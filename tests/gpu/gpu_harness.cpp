@@ -129,7 +129,7 @@ ModelBuilder attention(TypeList inputs)
     return model;
 }
 
-Tensors inputsFor(const Model &model)
+Tensors inputsFor(const OnnxModel &model)
 {
     Random random(1);
     Tensors inputs;

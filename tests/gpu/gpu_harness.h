@@ -39,7 +39,7 @@ ModelBuilder oneNode(const std::string &type, const std::vector<TensorType> &inp
 /// Of queries, keys and values with these types, as MatMul takes them.
 ModelBuilder attention(TypeList inputs);
 /// Random, in -1..1, as the model declares them.
-Tensors inputsFor(const Model &model);
+Tensors inputsFor(const OnnxModel &model);
 /// One run on the GPU alone must match the plain graph on the reference kernels.
 void expectRightOnGpu(const ModelBuilder &builder);
 void expectRightOnGpu(const ModelBuilder &builder, TensorList inputs, Tolerance tolerance);

@@ -1,6 +1,6 @@
 // Work at the edge of what a shader can do is right, and work past it goes to the CPU.
 #include "accelerators/gpu/target.h"
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 #include "tests/gpu/gpu_harness.h"
 
 #include <gmock/gmock.h>

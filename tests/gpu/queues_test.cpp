@@ -25,7 +25,7 @@ protected:
         return Tensor::onDevice(tensor.type(), std::make_shared<gpu::BufferBytes>(buffer, 0));
     }
 
-    Tensors run(const std::shared_ptr<const Model> &model, TensorList inputs) const
+    Tensors run(const std::shared_ptr<const OnnxModel> &model, TensorList inputs) const
     {
         return Runner(model, accelerators, 1)
             .jobFor(typesOf(inputs))

@@ -119,7 +119,8 @@ std::map<std::string, int> operatorsOfOnePartition(const Job &job, std::string_v
     return counts;
 }
 
-Job jobOn(const std::string &provider, const std::shared_ptr<const Model> &model, TensorList inputs)
+Job jobOn(const std::string &provider, const std::shared_ptr<const OnnxModel> &model,
+          TensorList inputs)
 {
     return {
         model, typesOf(inputs), Layout::Model, {providerThenCpu(provider), ThreadPool::shared()}};
@@ -129,7 +130,7 @@ TEST(VsiNpuProfile, TakesAPointCloudNetworkInOnePiece)
 {
     REQUIRE_LIBRARY("ONNXINFER_TEST_RUNTIME");
     REQUIRE_TEST_DATA(folder, "cases/run/pointnet-three-inputs");
-    const auto model = std::make_shared<const Model>(folder / "model.onnx");
+    const auto model = std::make_shared<const OnnxModel>(folder / "model.onnx");
     Tensors inputs = Case{folder}.read("input");
     inputs[0] = Random(0).tensor({1, 30000, 6}).as(DataType::Float64);
 
@@ -151,10 +152,10 @@ TEST(VsiNpuProfile, TakesDynamicQuantisationAsFloats)
         SCOPED_TRACE(name);
         const Case example{cases / name};
         const Tensors inputs = example.read("input");
-        Job job = jobOn(
-            "vsinpu",
-            std::make_shared<const Model>(example.model(), Limits(), DynamicQuantisation::Undone),
-            inputs);
+        Job job = jobOn("vsinpu",
+                        std::make_shared<const OnnxModel>(example.model(), Limits(),
+                                                          DynamicQuantisation::Undone),
+                        inputs);
         const auto counts = operatorsOfOnePartition(job, "vsinpu");
         EXPECT_THAT(counts, Contains(Pair("Conv", 8)));
         EXPECT_THAT(counts,
@@ -193,7 +194,7 @@ TEST(QuantisedModels, HaveEveryLayerBetweenDequantisingAndQuantising)
          {"cases/run/squeezenet-qdq/model.onnx", "cases/run/squeezenet-qlinear-contrib/model.onnx",
           "corpus/models/mobilenet_v2_qdq.onnx", "corpus/models/shufflenet_v2_int8.onnx"}) {
         SCOPED_TRACE(file);
-        const auto model = std::make_shared<const Model>(data / file);
+        const auto model = std::make_shared<const OnnxModel>(data / file);
         const std::vector<TensorType> types = model->withAxesFixed(typesOf(model->inputs()));
         const Job job = jobOn("ort-cpu", model, Tensors(types.begin(), types.end()));
         ASSERT_EQ(onNpu(job.firstPlan()).size(), 1u);
@@ -221,7 +222,7 @@ TEST(QuantisedModels, HaveEveryLayerBetweenDequantisingAndQuantising)
 }
 
 /// Convolutions of `channels`, with an operator between each two that only the CPU has.
-std::shared_ptr<const Model> interrupted(const std::vector<int64_t> &channels)
+std::shared_ptr<const OnnxModel> interrupted(const std::vector<int64_t> &channels)
 {
     ModelBuilder builder;
     builder.input("v0", floats({1, 8, 32, 32}));

@@ -78,9 +78,10 @@ View lowerAttention(const ops::Attention & /*op*/, const Site &site)
     teams[teams.size() - 2] = divideUp(shape[shape.size() - 2], kVector);
     for (int64_t splits = 1; splits <= size.mostSplits(); splits *= 2) {
         if (size.trips(splits) <= kMostTrips)
-            step.methods.push_back({shaders::kAttention,
-                                    Settings().add(size.keys, size.channels, size.lanes, splits),
-                                    elementCount(teams) * size.lanes * splits, kLargestGroup});
+            step.methods.push_back(
+                {shaders::kAttention,
+                 ShaderConstants().add(size.keys, size.channels, size.lanes, splits),
+                 elementCount(teams) * size.lanes * splits, kLargestGroup});
         if (size.blocks(splits) == 1)
             break;
     }

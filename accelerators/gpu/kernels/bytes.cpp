@@ -11,9 +11,9 @@ Method bytesMethod(Operation operation, ops::Coding left = {}, ops::Coding right
                    const std::optional<ops::Rounding> &rounding = std::nullopt)
 {
     return {shaders::kBytes,
-            Settings().add(operation, float(left.zero), left.scale, float(right.zero), right.scale,
-                           rounding ? stepsOf(*rounding) : ops::Unary(),
-                           rounding ? float(rounding->zero) : 0.0f)};
+            ShaderConstants().add(operation, float(left.zero), left.scale, float(right.zero),
+                                  right.scale, rounding ? stepsOf(*rounding) : ops::Unary(),
+                                  rounding ? float(rounding->zero) : 0.0f)};
 }
 
 View lowerToBytes(const ops::ToBytes &op, const Site &site)

@@ -41,12 +41,12 @@ struct Layer {
             result.shape, {result, source, weights, bias, scales, residual}, std::move(methods)};
     }
 
-    Settings settings() const
+    Specialisation settings() const
     {
         const bool isPadded = std::ranges::any_of(window, [](const ops::WindowAxis &axis) {
             return axis.padBefore != 0 || axis.padAfter != 0;
         });
-        Settings settings;
+        Specialisation settings;
         settings.add(activation, finalActivation, bias.has_value(), scales.has_value(),
                      residual.has_value(), isPadded);
         settings.add(source.shape[1], source.shape[2], source.shape[3]);

@@ -64,7 +64,7 @@ void addLines(Schedule &schedule, Kind kind, const View &source, Axes axes, cons
         const int splits = splitsFor(length, vectorsIn(shape), invocations);
         if (tried.insert(splits).second)
             step.methods.push_back(
-                {shaders::kLines, Settings().add(kind, length, splits, prefersLast),
+                {shaders::kLines, ShaderConstants().add(kind, length, splits, prefersLast),
                  vectorsIn(shape) * splits, splits > 1 ? kLargestGroup : kUsualGroup});
     }
     schedule.add(std::move(step));

@@ -69,7 +69,7 @@ int64_t evenPart(int64_t count, int64_t most)
 
 class Planner {
 public:
-    Planner(const Product &product, const Settings &layer, const Target &target)
+    Planner(const Product &product, const ShaderConstants &layer, const Target &target)
         : product_(product), layer_(layer), target_(target),
           filterVectors_(divideUp(product.filters, kVector))
     {
@@ -214,8 +214,9 @@ private:
         while (divideUp(filterVectors_, tiling.vectors) % filterLanes != 0)
             --filterLanes;
         const Method method{shaders::kProduct,
-                            Settings(layer_).add(product_.channels, tiling.pixels, tiling.vectors,
-                                                 filterLanes, tiling.splits, tiling.unrolled),
+                            ShaderConstants(layer_).add(product_.channels, tiling.pixels,
+                                                        tiling.vectors, filterLanes, tiling.splits,
+                                                        tiling.unrolled),
                             invocationsOf(tiling), tiling.groupSize};
 
         const int64_t trips = product_.taps * divideUp(product_.channels, kVector * tiling.splits);
@@ -257,7 +258,7 @@ private:
     }
 
     const Product &product_;
-    const Settings &layer_;
+    const ShaderConstants &layer_;
     const Target &target_;
     int64_t filterVectors_;
 };
@@ -269,7 +270,8 @@ int64_t fewestTrips(int64_t channels, int64_t taps)
     return tripsWith({.channels = channels, .taps = taps}, kMostSplits);
 }
 
-std::vector<Method> methodsFor(const Product &product, const Settings &layer, const Target &target)
+std::vector<Method> methodsFor(const Product &product, const ShaderConstants &layer,
+                               const Target &target)
 {
     const Planner planner(product, layer, target);
     std::vector families{planner.tilings(), planner.blockings({}, {{8, 2}, {4, 2}, {4, 1}})};

@@ -22,6 +22,7 @@ struct Product {
 int64_t fewestTrips(int64_t channels, int64_t taps);
 
 /// `layer` has the constants of layer.glsl.
-std::vector<Method> methodsFor(const Product &product, const Settings &layer, const Target &target);
+std::vector<Method> methodsFor(const Product &product, const ShaderConstants &layer,
+                               const Target &target);
 
 } // namespace onnxinfer::gpu

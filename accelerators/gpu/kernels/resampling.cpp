@@ -40,7 +40,7 @@ void addResampling(Schedule &schedule, const View &source, const Resampling &row
     schedule.add(
         {arranged.shape,
          {arranged, source.transposed(order), tableOf(schedule, rows), tableOf(schedule, columns)},
-         {{shaders::kResample, Settings().add(rows.taps.count, columns.taps.count)}}});
+         {{shaders::kResample, ShaderConstants().add(rows.taps.count, columns.taps.count)}}});
 }
 
 Refusal refuseResampling(const Shape &shape)
@@ -149,7 +149,7 @@ View lowerGridSample(const ops::GridSample &op, const Site &site)
     const int64_t count = elementCount(site.input(1).shape) / 2 / picture.shape[0];
     const View places = site.schedule.reshaped(site.input(1), {picture.shape[0], count, 2});
     const View result = site.schedule.allocate({picture.shape[0], count, picture.shape[3]});
-    const Settings settings = Settings().add(
+    const ShaderConstants settings = ShaderConstants().add(
         picture.shape[2], picture.shape[1], op.filter == ops::GridSample::Filter::Linear,
         op.padding == ops::GridSample::Padding::Border, op.coordinates);
     site.schedule.add({result.shape, {result, picture, places}, {{shaders::kGrid, settings}}});

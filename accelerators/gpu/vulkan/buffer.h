@@ -2,8 +2,8 @@
 #pragma once
 
 #include "accelerators/gpu/vulkan/context.h"
-#include "engine/base/budget.h"
 #include "engine/base/device_bytes.h"
+#include "engine/base/memory_quota.h"
 
 VK_DEFINE_HANDLE(VmaAllocation)
 
@@ -12,7 +12,7 @@ namespace onnxinfer::gpu {
 /// Some bytes of a buffer.
 using Range = VkDescriptorBufferInfo;
 
-/// It counts against the budget that is in force. Its owner keeps it until the GPU is done with it.
+/// It counts against the quota that is in force. Its owner keeps it until the GPU is done with it.
 class Buffer {
 public:
     enum class Use : uint8_t {

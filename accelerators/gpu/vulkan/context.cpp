@@ -2,7 +2,7 @@
 
 #include "accelerators/gpu/vulkan/matrix_unit.h"
 #include "accelerators/gpu/vulkan/pipelines.h"
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 
 #include <algorithm>
 #include <map>

@@ -1,5 +1,5 @@
 // Operators with subgraphs. A loop runs trip by trip, each on the plan that its body has kept.
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 #include "engine/onnx/operators/operators.h"
 
 namespace onnxinfer::importer {
@@ -222,7 +222,7 @@ Outputs loop(NodeContext &node)
     const int64_t most = counts ? soleValue(node.knownInput(0), "trip count") : INT64_MAX;
     const Tensor condition = node.hasInput(1) ? node.knownInput(1) : Tensor::of<bool>({}, {true});
 
-    const int limit = Budget::limits().loopTrips;
+    const int limit = MemoryQuota::limits().loopTrips;
     if (most > limit && soleValue(condition, "condition") != 0 && neverBreaks(body)) {
         require(counts,
                 "it never ends, as it has no trip count and its condition stays true, and "
@@ -277,7 +277,7 @@ Shape settingsFor(const NodeContext &node, std::string_view name, size_t count)
 
 void scanRows(Trips &trips, TensorList sequences, const Shape &reversed, int64_t length)
 {
-    const int limit = Budget::limits().loopTrips;
+    const int limit = MemoryQuota::limits().loopTrips;
     require(length <= limit, "it takes {} loop trips, and the limit is {}; raise max-loop-trips",
             length, limit);
     for (int64_t trip = 0; trip < length; ++trip) {
@@ -297,7 +297,8 @@ Outputs batchedScan(NodeContext &node, const SourceGraph &body, size_t states)
     const Shape lengths = node.findList("", 0).value_or(Shape{});
     require(!node.hasInput(0) || std::ssize(lengths) == batch,
             "it has {} lengths for a batch of {}", lengths.size(), batch);
-    require(batch <= Budget::limits().loopTrips, "its batch of {} is past max-loop-trips", batch);
+    require(batch <= MemoryQuota::limits().loopTrips, "its batch of {} is past max-loop-trips",
+            batch);
 
     std::vector<TripStack> batches(body.outputs.begin(), body.outputs.end());
     for (int64_t item = 0; item < batch; ++item) {

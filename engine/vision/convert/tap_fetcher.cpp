@@ -35,8 +35,8 @@ TapFetcher::Layout TapFetcher::layoutOf(const Frame &frame)
 void TapFetcher::start(const Frame &frame, const Axis &columns)
 {
     frame_ = &frame;
-    for (Stream &stream : streams_)
-        stream.source = nullptr;
+    for (TapArray &array : arrays_)
+        array.source = nullptr;
     if (const Layout layout = layoutOf(frame); layout != layout_ || columns != columns_) {
         layout_ = layout;
         columns_ = columns;
@@ -59,11 +59,11 @@ void TapFetcher::buildTables()
     const bool pairs = layout_.packing == Packing::Pairs;
     streamCount_ = pairs ? layout_.components : interpolates_ ? 2 : 1;
     for (int index = 0; index < streamCount_; ++index) {
-        Stream &stream = streams_[index];
-        stream.component = pairs ? index : 0;
-        stream.rowBytes = pairs ? choosePairs(index) : choosePixels(index);
-        stream.table.build(lanes_, stream.rowBytes);
-        stream.words.resize(padded);
+        TapArray &array = arrays_[index];
+        array.component = pairs ? index : 0;
+        array.rowBytes = pairs ? choosePairs(index) : choosePixels(index);
+        array.table.build(lanes_, array.rowBytes);
+        array.words.resize(padded);
     }
 }
 
@@ -96,22 +96,22 @@ TapRow TapFetcher::fetch(int row)
 {
     TapRow result{layout_.packing, {}, weights_, interpolates_};
     for (int index = 0; index < streamCount_; ++index) {
-        Stream &stream = streams_[index];
-        result.words[index] = stream.words.data();
+        TapArray &array = arrays_[index];
+        result.words[index] = array.words.data();
 
-        const Component &component = frame_->components[stream.component];
-        const uint8_t *source = component.data - layout_.samples[stream.component].offset +
+        const Component &component = frame_->components[array.component];
+        const uint8_t *source = component.data - layout_.samples[array.component].offset +
                                 (row >> component.subsampleY) * component.rowStride;
-        if (source == stream.source)
+        if (source == array.source)
             continue;
-        stream.source = source;
+        array.source = source;
 
         std::array<uint8_t, ShuffleTable::kWindowBytes> shortRow{};
-        if (stream.rowBytes < ShuffleTable::kWindowBytes) {
-            std::copy_n(source, stream.rowBytes, shortRow.data());
+        if (array.rowBytes < ShuffleTable::kWindowBytes) {
+            std::copy_n(source, array.rowBytes, shortRow.data());
             source = shortRow.data();
         }
-        shuffleRow(stream.table, source, stream.words.data());
+        shuffleRow(array.table, source, array.words.data());
     }
     return result;
 }

@@ -40,7 +40,7 @@ private:
     };
 
     /// One of a TapRow's arrays.
-    struct Stream {
+    struct TapArray {
         int component = 0; ///< Whose rows it reads.
         int rowBytes = 0;
         ShuffleTable table;
@@ -51,7 +51,7 @@ private:
 
     static Layout layoutOf(const Frame &frame);
     void buildTables();
-    /// These fill `lanes_` for one stream, and return how many bytes its rows have.
+    /// These fill `lanes_` for one array, and return how many bytes its rows have.
     int choosePairs(int component);
     int choosePixels(int tap);
 
@@ -63,7 +63,7 @@ private:
     std::vector<float> weights_;
     bool interpolates_ = false;
     std::vector<ShuffleTable::Lane> lanes_;
-    std::array<Stream, 3> streams_;
+    std::array<TapArray, 3> arrays_;
     int streamCount_ = 0;
 };
 

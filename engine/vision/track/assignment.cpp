@@ -31,7 +31,7 @@ public:
     std::vector<Pairing> settle()
     {
         for (int row = 0; row < rows(); ++row)
-            seat(row);
+            member(row);
         std::vector<Pairing> pairings;
         for (const Pairing *offer : held_) {
             if (offer->column < realColumns_)
@@ -61,7 +61,7 @@ private:
     int rows() const { return int(offersByRow_.size()); }
     double costOf(const Pairing &offer) const { return columns_[offer.column].price - offer.gain; }
 
-    void seat(int row)
+    void member(int row)
     {
         reachFrom(row, 0);
         const auto [vacant, length] = nearestVacancy();

@@ -156,30 +156,30 @@ void Backlog::add(Entry entry)
     entries_.push_back(std::make_shared<Entry>(std::move(entry)));
 }
 
-Turns::Wish Backlog::wishFor(int lane, bool isAwaited) const
+Turns::Request Backlog::requestFor(int lane, bool isAwaited) const
 {
     const int threads = pacing_.lanes.threadsFor(lane);
     if (threads == 0)
         return {};
-    Turns::Wish wish{.fewestThreads = hasBudget() ? threadsNeeded(threads) : 1,
-                     .mostThreads = threads,
-                     .batchSize = pacing_.batchSize};
-    for (size_t place = 0; place < entries_.size() && wish.items < wish.batchSize; ++place) {
+    Turns::Request request{.fewestThreads = hasBudget() ? threadsNeeded(threads) : 1,
+                           .mostThreads = threads,
+                           .batchSize = pacing_.batchSize};
+    for (size_t place = 0; place < entries_.size() && request.items < request.batchSize; ++place) {
         if (!isReady(place))
             continue;
         const auto &entry = entries_[place];
         const std::optional<Share> rest = entry->rest;
         const int items = std::min(rest ? rest->count : itemsToRun(*entry, entry->arrival, threads),
                                    entry->itemsPerPart);
-        if (wish.items == 0 && !isAwaited && !entry->rest) {
+        if (request.items == 0 && !isAwaited && !entry->rest) {
             // Half of the time that it has to spare may go on waiting for company.
             const Clock::duration spare =
                 entry->deadline - entry->arrival - times_.longest(threads) * items;
-            wish.due = entry->arrival + std::min(pacing_.batchTimeout, spare / 2);
+            request.due = entry->arrival + std::min(pacing_.batchTimeout, spare / 2);
         }
-        wish.items += items;
+        request.items += items;
     }
-    return wish;
+    return request;
 }
 
 Backlog::Run Backlog::begin(int lane, int threads, Clock::time_point now)

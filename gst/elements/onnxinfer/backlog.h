@@ -98,7 +98,7 @@ public:
 
     /// No items unless the lane may begin. `isAwaited` if more frames will not come until these
     /// have left.
-    Turns::Wish wishFor(int lane, bool isAwaited) const;
+    Turns::Request requestFor(int lane, bool isAwaited) const;
     /// On at most `threads`. Without entries if there is no more use in it, and then it is over.
     Run begin(int lane, int threads, Clock::time_point now);
     void finish(Run &run, bool memoryToSpare, Clock::time_point now);

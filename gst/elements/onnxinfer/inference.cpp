@@ -268,7 +268,7 @@ BufferPtr Inference::runInPlace(Lane &lane, const InputBuffer &from, const Paylo
     size_t size = 0;
     for (Item &item : items)
         item.slots =
-            appendSlots(lane.runner.outlookFor(inputsOf(item), given.layout).outputTypes, size);
+            appendSlots(lane.runner.forecastFor(inputsOf(item), given.layout).outputTypes, size);
     BufferPtr output = acquire(size);
     const MappedBuffer to(output.get(), GST_MAP_WRITE);
     for (size_t i = 0; i < items.size(); ++i) {
@@ -332,7 +332,7 @@ BufferPtr Inference::converted(BufferPtr input, Lane &lane) const
 }
 
 std::vector<BatchItem> Inference::runBatch(std::span<const BufferPtr> inputs, Lane &lane,
-                                           Batch::Seat &seat, const std::stop_token &stop) const
+                                           Batch::Member &member, const std::stop_token &stop) const
 {
     std::deque<InputBuffer> mapped;
     std::vector<BatchItem> items;
@@ -350,27 +350,27 @@ std::vector<BatchItem> Inference::runBatch(std::span<const BufferPtr> inputs, La
     } catch (const DeviceFailure &) {
         items.clear(); // Each is made again when it runs alone.
     }
-    seat.join(items, lane.runner, stop);
+    member.join(items, lane.runner, stop);
     return items;
 }
 
-Inference::Results Inference::run(std::vector<BufferPtr> inputs, int index, Batch::Seat *seat,
+Inference::Results Inference::run(std::vector<BufferPtr> inputs, int index, Batch::Member *member,
                                   const std::stop_token &stop)
 {
-    Results results = runInLane(std::move(inputs), laneAt(index), seat, stop);
+    Results results = runInLane(std::move(inputs), laneAt(index), member, stop);
     shared_->catchUp();
     return results;
 }
 
 Inference::Results Inference::runInLane(std::vector<BufferPtr> inputs, Lane &lane,
-                                        Batch::Seat *seat, const std::stop_token &stop)
+                                        Batch::Member *member, const std::stop_token &stop)
 try {
-    const Budget::InForce budget(model().budget());
+    const MemoryQuota::InForce quota(model().quota());
     // Crops of a new size are planned here.
     const Interruptible interruptible(stop);
     for (BufferPtr &input : inputs)
         input = converted(std::move(input), lane);
-    const auto batched = seat ? runBatch(inputs, lane, *seat, stop) : std::vector<BatchItem>();
+    const auto batched = member ? runBatch(inputs, lane, *member, stop) : std::vector<BatchItem>();
 
     Results results;
     results.itemsInBatches = int(std::ranges::count_if(
@@ -413,7 +413,7 @@ BufferPtr Inference::runRest(GstBuffer *input, std::span<const BatchItem> batche
     const bool isForeseen =
         feedback_.isEmpty() && batched.empty() &&
         std::ranges::none_of(given.items, [&](const Item &item) {
-            return lane.runner.outlookFor(inputsOf(item), given.layout).dependsOnData;
+            return lane.runner.forecastFor(inputsOf(item), given.layout).dependsOnData;
         });
     const InputBuffer from(input);
     BufferPtr output = isForeseen ? runInPlace(lane, from, given, result.items, stop)

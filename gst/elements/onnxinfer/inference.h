@@ -29,7 +29,7 @@ public:
 
     const SharedModel &shared() const { return *shared_; }
     const Runner &runner() const { return runner_; }
-    const Model &model() const { return runner_.model(); }
+    const OnnxModel &model() const { return runner_.model(); }
     /// The model's inputs, without those that are fed back.
     const std::vector<TensorInfo> &streamInputs() const { return feedback_.streamInputs(); }
     /// Null unless it takes pictures.
@@ -69,9 +69,9 @@ public:
         std::vector<BufferPtr> buffers;
         int itemsInBatches = 0;
     };
-    /// In the lane at `index`. The inputs have payloads, and `seat` may be null. Tensors that were
-    /// deferred, or lost with their device, are made from their frame.
-    Results run(std::vector<BufferPtr> inputs, int index, Batch::Seat *seat,
+    /// In the lane at `index`. The inputs have payloads, and `member` may be null. Tensors that
+    /// were deferred, or lost with their device, are made from their frame.
+    Results run(std::vector<BufferPtr> inputs, int index, Batch::Member *member,
                 const std::stop_token &stop);
     /// For a new stream.
     void forgetState() { feedback_.reset(); }
@@ -92,7 +92,7 @@ private:
     };
 
     std::vector<TensorInfo> plan(const Feed &feed);
-    Results runInLane(std::vector<BufferPtr> inputs, Lane &lane, Batch::Seat *seat,
+    Results runInLane(std::vector<BufferPtr> inputs, Lane &lane, Batch::Member *member,
                       const std::stop_token &stop);
     Lane &laneAt(int index);
     BufferPtr acquire(size_t size);
@@ -104,7 +104,7 @@ private:
     BufferPtr converted(BufferPtr input, Lane &lane) const;
     /// All of the inputs' items in order, with the outputs of those that have run.
     std::vector<BatchItem> runBatch(std::span<const BufferPtr> inputs, Lane &lane,
-                                    Batch::Seat &seat, const std::stop_token &stop) const;
+                                    Batch::Member &member, const std::stop_token &stop) const;
     /// `batched` is empty, or begins with the input's items.
     BufferPtr runRest(GstBuffer *input, std::span<const BatchItem> batched, Lane &lane,
                       const std::stop_token &stop);

@@ -64,7 +64,7 @@ public:
     }
 
 private:
-    struct Stream {
+    struct State {
         CapsPtr caps;
         TensorCaps input;
         /// What the model is prepared for and downstream has been told about.
@@ -88,7 +88,7 @@ private:
 
     void start() override
     {
-        stream_ = std::make_unique<Stream>();
+        state_ = std::make_unique<State>();
         finishBeforeErrors(element());
         time_.restart();
         if (properties().takeChanged() || !inference_) {
@@ -106,7 +106,7 @@ private:
         if (swap_.isUnderWay())
             use(nullptr);
         swap_.cancel();
-        stream_.reset();
+        state_.reset();
         offer_.chooseInputGpu(nullptr);
     }
 
@@ -116,7 +116,7 @@ private:
     GstFlowReturn chain(BufferPtr buffer) override
     {
         const Clock::time_point arrival = Clock::now();
-        if (!stream_->caps)
+        if (!state_->caps)
             setInputCaps(anyTensorCaps().get());
         Payload payload = payloadOf(buffer.get());
         if (!payload.source) {
@@ -129,10 +129,10 @@ private:
             return GST_FLOW_FLUSHING;
         // After a fallback, the threads too are shared out anew.
         if (reviseOffer())
-            stream_->announced.reset();
+            state_->announced.reset();
 
         Feed feed = feedOf(payload);
-        if (stream_->swapped && isForAnotherModel(payload)) {
+        if (state_->swapped && isForAnotherModel(payload)) {
             Refit refitted = refit(payload, *inference_, sinkPad(), srcPad());
             buffer = std::move(refitted.buffer);
             feed = std::move(refitted.feed);
@@ -143,7 +143,7 @@ private:
         // The frame must not be held here while it is pushed on.
         payload = {};
 
-        if (stream_->announced != feed && !announce(feed))
+        if (state_->announced != feed && !announce(feed))
             return GST_FLOW_FLUSHING;
         frame.buffer = std::move(buffer);
         if (frame.items > 1)
@@ -156,7 +156,7 @@ private:
     {
         size_t bytes = bytesOfInput;
         // Outputs of free size are taken to be a few times the input.
-        for (const TensorType &output : stream_->outputTypes)
+        for (const TensorType &output : state_->outputTypes)
             bytes += isConcrete(output.shape) ? output.byteSize() : 4 * bytesOfInput;
         const int fitting = int(kBytesOfPart / std::max<size_t>(bytes, 1));
         const int batch = inference_->batchSize();
@@ -166,8 +166,8 @@ private:
 
     GstFlowReturn submit(Backlog::Entry frame)
     {
-        if (stream_->lag.hasFallenBehind(frame.buffer.get(), periodOf(stream_->input),
-                                         frame.arrival) &&
+        if (state_->lag.hasFallenBehind(frame.buffer.get(), periodOf(state_->input),
+                                        frame.arrival) &&
             time_.budget().count() == 0 && time_.isLive().value_or(false))
             warn({ONNX_INFER_WARNING_FALLING_BEHIND,
                   fmt::format("the live source '{}' makes frames faster than the model '{}' takes "
@@ -177,7 +177,7 @@ private:
         frame.deadline = time_.deadlineFor(frame.buffer.get(), frame.arrival);
         const auto [flow, hasWaitedForWork] = queue_.submit(std::move(frame), time_.latency());
         if (hasWaitedForWork)
-            stream_->lag.blameModel();
+            state_->lag.blameModel();
         if (queue_.isTooSlow())
             warnOnce({ONNX_INFER_WARNING_TOO_SLOW,
                       fmt::format("the model '{}' takes longer than max-latency-ms={}, so frames "
@@ -192,7 +192,7 @@ private:
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS)
             return takeCaps(capsOf(event.get()));
         // A source may have no caps, but ours must come before the segment.
-        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT && !stream_->caps &&
+        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT && !state_->caps &&
             gst_caps_is_any(CapsPtr(gst_pad_peer_query_caps(sinkPad(), nullptr)).get()) &&
             !takeCaps(anyTensorCaps().get()))
             return false;
@@ -287,7 +287,7 @@ private:
     }
 
     /// For any thread.
-    std::unique_ptr<Inference> load(const Settings &asked, const Model *outdated = nullptr)
+    std::unique_ptr<Inference> load(const Settings &asked, const OnnxModel *outdated = nullptr)
     {
         const auto file = asked.text("model");
         if (!file)
@@ -341,7 +341,7 @@ private:
         Pacing pacing = inference_->pacing(live);
         time_.promise(inference_->promisedLatency(), pacing.batchTimeout);
         pacing.budget = time_.budget();
-        pacing.period = periodOf(stream_->input);
+        pacing.period = periodOf(state_->input);
         queue_.schedule(std::move(pacing), inference_->shared().turns());
     }
 
@@ -376,7 +376,7 @@ private:
         asked_ = properties().snapshot();
         const Settings asked = Properties::asSettings(asked_);
         // Naming the same model again reads it again, with any weights in other files.
-        const Model *outdated = asked == before ? &inference_->model() : nullptr;
+        const OnnxModel *outdated = asked == before ? &inference_->model() : nullptr;
         swap_.begin([this, asked, outdated, payload, feed = feedOf(payload),
                      given = std::shared_ptr(ref(buffer))] {
             std::unique_ptr<Inference> next = load(asked, outdated);
@@ -412,7 +412,7 @@ private:
         queue_.awaitWorkers();
         swap_.retire(use(std::move(outcome->inference)));
         inForce_ = asked_;
-        stream_->swapped = true;
+        state_->swapped = true;
         gst_pad_push_event(sinkPad(), gst_event_new_reconfigure());
         return drained;
     }
@@ -420,23 +420,23 @@ private:
     bool takeCaps(GstCaps *caps)
     {
         setInputCaps(caps);
-        const Feed feed{stream_->input.tensors, stream_->input.layout};
+        const Feed feed{state_->input.tensors, state_->input.layout};
         if (!drainToPrepare() || !followFrames())
             return false;
         // Caps for an earlier model wait for a frame to rebuild the tensors from.
-        return (stream_->swapped && !inference_->tryPrepare(feed)) || announce(feed);
+        return (state_->swapped && !inference_->tryPrepare(feed)) || announce(feed);
     }
 
     void setInputCaps(GstCaps *caps)
     {
-        stream_->announced.reset();
+        state_->announced.reset();
         // Inputs that are fed back are left out, unless the caps list them.
         const std::vector<TensorInfo> &all = inference_->model().inputs();
         const std::vector<TensorInfo> &streamed = inference_->streamInputs();
-        stream_->input = parseTensorCaps(caps, tensorCountOf(caps) == all.size() ? all : streamed);
-        stream_->caps = ref(caps);
-        require(stream_->swapped || stream_->input.layout != Layout::Quantised ||
-                    importer::findInputSteps(inference_->model().source()) == stream_->input.steps,
+        state_->input = parseTensorCaps(caps, tensorCountOf(caps) == all.size() ? all : streamed);
+        state_->caps = ref(caps);
+        require(state_->swapped || state_->input.layout != Layout::Quantised ||
+                    importer::findInputSteps(inference_->model().source()) == state_->input.steps,
                 "the caps' step and zero are not the model's; send floats, with layout=model");
     }
 
@@ -444,19 +444,19 @@ private:
     Payload payloadOf(GstBuffer *buffer)
     {
         try {
-            return readPayload(buffer, stream_->input);
+            return readPayload(buffer, state_->input);
         } catch (const Error &) {
             const std::vector<TensorInfo> &all = inference_->model().inputs();
-            if (tensorCountOf(stream_->caps.get()) || stream_->input.tensors.size() == all.size())
+            if (tensorCountOf(state_->caps.get()) || state_->input.tensors.size() == all.size())
                 throw;
-            stream_->input.tensors = all;
-            return readPayload(buffer, stream_->input);
+            state_->input.tensors = all;
+            return readPayload(buffer, state_->input);
         }
     }
 
     Feed feedOf(const Payload &payload) const
     {
-        Feed feed{stream_->input.tensors, payload.layout};
+        Feed feed{state_->input.tensors, payload.layout};
         // Crops may each have a shape of their own.
         if (!payload.items.empty() && !payload.items[0].objectId &&
             payload.items[0].slots.size() == feed.tensors.size())
@@ -467,7 +467,7 @@ private:
     /// Takes the model back from the workers. Returns false if flushing.
     bool drainToPrepare()
     {
-        stream_->announced.reset();
+        state_->announced.reset();
         return queue_.drain();
     }
 
@@ -486,7 +486,7 @@ private:
             return std::nullopt;
         } catch (const Error &error) {
             fail("{}{}", error.what(),
-                 stream_->input.source ? pictureAdvice(*inference_, feed) : "");
+                 state_->input.source ? pictureAdvice(*inference_, feed) : "");
         }
     }
 
@@ -497,20 +497,20 @@ private:
             return false;
         auto outputs = prepare(feed);
         if (outputs)
-            stream_->outputTypes = typesOf(*outputs);
-        if (!outputs || !announceOutputs(std::move(*outputs), stream_->input.source.get()) ||
+            state_->outputTypes = typesOf(*outputs);
+        if (!outputs || !announceOutputs(std::move(*outputs), state_->input.source.get()) ||
             !push(makeModelEvent(inference_->announcement())))
             return false;
         for (const Warning &warning : inference_->warnings())
             warnOnce(warning);
-        stream_->announced = feed;
+        state_->announced = feed;
         return true;
     }
 
     bool announceOutputs(std::vector<TensorInfo> outputs, const GstCaps *source)
     {
-        stream_->outputs = std::move(outputs);
-        return pushCaps(makeTensorCaps(stream_->outputs, Layout::Model, source).get());
+        state_->outputs = std::move(outputs);
+        return pushCaps(makeTensorCaps(state_->outputs, Layout::Model, source).get());
     }
 
     GstFlowReturn pushFrame(Backlog::Entry frame)
@@ -528,39 +528,39 @@ private:
                 return;
             }
             time_.measure(frame.latency);
-            if (frame.lateItems > 0 && !std::exchange(stream_->hasLeftCropsOut, true))
+            if (frame.lateItems > 0 && !std::exchange(state_->hasLeftCropsOut, true))
                 warn({ONNX_INFER_WARNING_OBJECTS_SKIPPED,
                       "a frame has more objects than max-latency-ms has time for, so they take "
                       "turns; raise it, or use a smaller model or input"});
             // Where the data decides the shapes, an application may need new caps to split it.
             const Payload payload = readPayload(result.get(), {});
             if (payload.items.size() != 1 || frame.rest ||
-                sizeTells(stream_->outputs, payload.items[0].types()))
+                sizeTells(state_->outputs, payload.items[0].types()))
                 return;
             // There are none once the pad is being shut down.
             if (const CapsPtr current{gst_pad_get_current_caps(srcPad())})
-                announceOutputs(withTypes(stream_->outputs, payload.items[0].types()),
+                announceOutputs(withTypes(state_->outputs, payload.items[0].types()),
                                 sourceCapsOf(current.get()).get());
         });
         return isReady ? push(std::move(result)) : GST_FLOW_OK;
     }
 
-    bool infer(Backlog::Run &run, Batch::Seat *seat, const std::stop_token &stop)
+    bool infer(Backlog::Run &run, Batch::Member *member, const std::stop_token &stop)
     {
         guard([&] {
             for (size_t i = 0; i < run.buffers.size(); ++i)
                 keepItems(run.buffers[i], run.shares[i].first, run.shares[i].count);
             auto [buffers, itemsInBatches] =
-                inference_->run(std::exchange(run.buffers, {}), run.lane, seat, stop);
+                inference_->run(std::exchange(run.buffers, {}), run.lane, member, stop);
             run.buffers = std::move(buffers);
             stats_.countBatched(itemsInBatches);
         });
         // Another lane needs at most as much as is in use.
-        return !inference_->model().budget().isTight();
+        return !inference_->model().quota().isTight();
     }
 
     /// These three are for the streaming thread.
-    std::unique_ptr<Stream> stream_;
+    std::unique_ptr<State> state_;
     Properties::Snapshot asked_;   // When a model was last loaded for them.
     Properties::Snapshot inForce_; // Those of the model that is running.
     /// The workers', except while the queue is drained.

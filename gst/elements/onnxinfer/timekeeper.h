@@ -38,8 +38,8 @@ public:
 
 private:
     /// Of one run of the pipeline.
-    struct Stream {
-        Stream() { gst_segment_init(&segment, GST_FORMAT_UNDEFINED); }
+    struct State {
+        State() { gst_segment_init(&segment, GST_FORMAT_UNDEFINED); }
 
         GstSegment segment;
         bool isLive = false;
@@ -59,7 +59,7 @@ private:
     GstPad *sinkPad_;
     mutable std::mutex mutex_; // Guards what follows. Never held while calling GStreamer's objects.
     Clock::duration promised_{};
-    Stream stream_;
+    State state_;
 };
 
 } // namespace onnxinfer::gst

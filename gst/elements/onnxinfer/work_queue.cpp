@@ -176,17 +176,18 @@ bool WorkQueue::forwardDrained(EventPtr event)
     return gst_pad_push_event(srcPad_, event.release());
 }
 
-Turns::Wish WorkQueue::wishFor(int lane) const
+Turns::Request WorkQueue::requestFor(int lane) const
 {
     if (flush_.stop_requested() || lane >= backlog_.lanes())
         return {};
-    return backlog_.wishFor(lane, drains_ > 0 || !hasPrerolled_ || !backlog_.hasRoom(Clock::now()));
+    return backlog_.requestFor(lane,
+                               drains_ > 0 || !hasPrerolled_ || !backlog_.hasRoom(Clock::now()));
 }
 
 void WorkQueue::notify()
 {
     if (asking_)
-        asking_->ticket->revise(wishFor(asking_->lane));
+        asking_->ticket->revise(requestFor(asking_->lane));
     changed_.notify_all();
 }
 
@@ -194,7 +195,7 @@ void WorkQueue::serve(int lane, const std::stop_token &closing)
 {
     pthread_setname_np(pthread_self(), "onnxinfer-lane");
     Lock lock(mutex_);
-    while (changed_.wait(lock, closing, [&] { return !asking_ && wishFor(lane).items > 0; })) {
+    while (changed_.wait(lock, closing, [&] { return !asking_ && requestFor(lane).items > 0; })) {
         ++lanesAtWork_;
         takeTurn(lock, lane);
         --lanesAtWork_;
@@ -205,7 +206,7 @@ void WorkQueue::serve(int lane, const std::stop_token &closing)
 void WorkQueue::takeTurn(Lock &lock, int lane)
 {
     // The frames are chosen only once the turn has come, so that they are the newest by then.
-    Turns::Ticket ticket(*turns_, account_, wishFor(lane));
+    Turns::Ticket ticket(*turns_, account_, requestFor(lane));
     asking_ = {lane, &ticket};
     lock.unlock();
     const bool isGranted = ticket.await();
@@ -221,7 +222,7 @@ void WorkQueue::takeTurn(Lock &lock, int lane)
     const Team::Limit limit(run.threads);
     notify();
     lock.unlock();
-    const bool memoryToSpare = work_(run, ticket.seat(), stop);
+    const bool memoryToSpare = work_(run, ticket.member(), stop);
     lock.lock();
     backlog_.finish(run, memoryToSpare, Clock::now());
 }

@@ -14,10 +14,10 @@ namespace onnxinfer::gst {
 /// the elements before and after run at the same time as the work. There is one for each lane.
 class WorkQueue {
 public:
-    /// Turns the run's buffers into results, or into none if it fails or is stopped. `seat` may be
-    /// null. Returns whether another lane would fit. Must not throw.
+    /// Turns the run's buffers into results, or into none if it fails or is stopped. `member` may
+    /// be null. Returns whether another lane would fit. Must not throw.
     using Work =
-        std::function<bool(Backlog::Run &run, Batch::Seat *seat, const std::stop_token &stop)>;
+        std::function<bool(Backlog::Run &run, Batch::Member *member, const std::stop_token &stop)>;
     /// Pushes a frame on the source pad. Must not throw.
     using Push = std::function<GstFlowReturn(Backlog::Entry frame)>;
 
@@ -68,7 +68,7 @@ private:
     bool forwardDrained(EventPtr event);
     void serve(int lane, const std::stop_token &closing);
     void takeTurn(Lock &lock, int lane);
-    Turns::Wish wishFor(int lane) const;
+    Turns::Request requestFor(int lane) const;
     bool awaitNext(Lock &lock);
     void pushNext();
     void interrupt();

@@ -61,8 +61,8 @@ public:
     }
 
 private:
-    struct Stream {
-        Stream() { gst_segment_init(&segment, GST_FORMAT_UNDEFINED); }
+    struct State {
+        State() { gst_segment_init(&segment, GST_FORMAT_UNDEFINED); }
 
         ConvertSettings settings;
         CapsPtr videoCaps;
@@ -93,40 +93,40 @@ private:
 
     void start() override
     {
-        stream_ = std::make_unique<Stream>();
+        state_ = std::make_unique<State>();
         watchExif(element());
         properties().takeChanged();
-        stream_->settings = readConvertSettings(properties().asSettings(), {});
+        state_->settings = readConvertSettings(properties().asSettings(), {});
     }
 
-    void stop() override { stream_.reset(); }
+    void stop() override { state_.reset(); }
 
     GstFlowReturn chain(BufferPtr frame) override
     {
-        Stream &stream = *stream_;
+        State &state = *state_;
         require(
-            stream.videoCaps != nullptr,
+            state.videoCaps != nullptr,
             "data came without caps; put decodebin before tensorconvert, or set the source's caps");
         adoptProperties();
         followOrientation(frame.get());
         const bool isRelinked = gst_pad_check_reconfigure(srcPad());
-        if ((isRelinked || !stream.negotiated) && !negotiate())
+        if ((isRelinked || !state.negotiated) && !negotiate())
             return GST_FLOW_FLUSHING;
-        if (isRelinked && stream.isDeferred)
-            stream.isDeferred = queryFrameDemands(srcPad(), false).convertsItself;
+        if (isRelinked && state.isDeferred)
+            state.isDeferred = queryFrameDemands(srcPad(), false).convertsItself;
 
-        const ConvertSettings &settings = stream.settings;
+        const ConvertSettings &settings = state.settings;
         const bool admitted =
-            stream.selector.admit(timeOf(frame.get()), settings.interval, settings.rate);
-        if (std::exchange(stream.pool, frame->pool) != frame->pool)
-            stream.poolCanSpare = canSpare(frame->pool, stream.framesHeld);
+            state.selector.admit(timeOf(frame.get()), settings.interval, settings.rate);
+        if (std::exchange(state.pool, frame->pool) != frame->pool)
+            state.poolCanSpare = canSpare(frame->pool, state.framesHeld);
         // A copy would not be in the memory that other caps promise.
-        if (!stream.poolCanSpare && isInSystemMemory(stream.videoCaps.get()))
-            frame = plainCopy(stream.info, frame.get(), stream.copies);
+        if (!state.poolCanSpare && isInSystemMemory(state.videoCaps.get()))
+            frame = plainCopy(state.info, frame.get(), state.copies);
 
         auto source = std::make_shared<SourceFrame>(
-            SourceFrame{std::move(frame), stream.info, settings.input, orientation(), false,
-                        settings.user, settings.profile, stream.framesGpu, settings.isUntried});
+            SourceFrame{std::move(frame), state.info, settings.input, orientation(), false,
+                        settings.user, settings.profile, state.framesGpu, settings.isUntried});
         const auto regions = admitted ? chooseRegions(*source) : std::nullopt;
         source->skipped = !regions;
         // An object stands upright the way that its detector saw it.
@@ -137,11 +137,11 @@ private:
         const std::vector<Region> chosen = regions.value_or(std::vector<Region>());
         for (const Region &region : chosen)
             source->subjects.push_back(region.objectId);
-        const bool isDeferred = stream.isDeferred || isCrowded(*source, chosen);
+        const bool isDeferred = state.isDeferred || isCrowded(*source, chosen);
         // In a statement of its own, so that only the tensors hold the frame during the push.
         BufferPtr tensors = isDeferred
-                                ? deferConversion(std::move(source), chosen, stream.input)
-                                : stream.converter.convert(std::move(source), chosen, stream.input);
+                                ? deferConversion(std::move(source), chosen, state.input)
+                                : state.converter.convert(std::move(source), chosen, state.input);
         return push(std::move(tensors));
     }
 
@@ -150,24 +150,24 @@ private:
         switch (GST_EVENT_TYPE(event.get())) {
         case GST_EVENT_STREAM_START:
             setTag(vision::Orientation::Identity);
-            stream_->hasTag = false;
-            stream_->selector = {};
+            state_->hasTag = false;
+            state_->selector = {};
             break;
-        case GST_EVENT_FLUSH_STOP: stream_->selector = {}; break;
+        case GST_EVENT_FLUSH_STOP: state_->selector = {}; break;
         case GST_EVENT_CAPS:
-            stream_->info = parseVideoCaps(capsOf(event.get()));
-            stream_->isWayClear = false;
-            stream_->videoCaps = ref(capsOf(event.get()));
-            stream_->framesGpu = deviceOfFrames(sinkPad(), stream_->videoCaps.get());
+            state_->info = parseVideoCaps(capsOf(event.get()));
+            state_->isWayClear = false;
+            state_->videoCaps = ref(capsOf(event.get()));
+            state_->framesGpu = deviceOfFrames(sinkPad(), state_->videoCaps.get());
             adoptProperties();
             return negotiate();
-        case GST_EVENT_SEGMENT: gst_event_copy_segment(event.get(), &stream_->segment); break;
+        case GST_EVENT_SEGMENT: gst_event_copy_segment(event.get(), &state_->segment); break;
         case GST_EVENT_TAG:
             if (const auto tagged = orientationTag(event.get())) {
                 setTag(remainingTurn(*tagged, sinkPad()));
-                if (stream_->tag != tagged)
-                    event = retagged(event.get(), stream_->tag);
-                stream_->hasTag = true;
+                if (state_->tag != tagged)
+                    event = retagged(event.get(), state_->tag);
+                state_->hasTag = true;
             }
             break;
         default: break;
@@ -183,11 +183,11 @@ private:
             gboolean needPool = FALSE;
             gst_query_parse_allocation(query, nullptr, &needPool);
             const FrameDemands demands = queryFrameDemands(srcPad(), needPool);
-            stream_->framesHeld = answerSourceAllocation(query, demands);
-            stream_->isDeferred = demands.convertsItself;
+            state_->framesHeld = answerSourceAllocation(query, demands);
+            state_->isDeferred = demands.convertsItself;
             // The source is about to configure its pool anew.
-            stream_->pool = nullptr;
-            stream_->poolCanSpare = true;
+            state_->pool = nullptr;
+            state_->poolCanSpare = true;
             return true;
         }
         default: return !isPropertiesQuery(query) && Element::sinkQuery(query);
@@ -207,23 +207,23 @@ private:
     bool isCrowded(const SourceFrame &source, std::span<const Region> regions) const
     {
         return regions.size() > 1 &&
-               bytesOfTensors(source, regions, stream_->input) > kBytesOfPart &&
+               bytesOfTensors(source, regions, state_->input) > kBytesOfPart &&
                leadsOnlyTo(srcPad(), "onnxinfer");
     }
 
     vision::Orientation orientation() const
     {
-        return stream_->settings.orientation.value_or(stream_->tag);
+        return state_->settings.orientation.value_or(state_->tag);
     }
 
     void followOrientation(GstBuffer *frame)
     {
         // An earlier stage has done this, and sent the tag.
         if (const auto exif = exifOrientationOf(frame);
-            exif && !readResults(frame, frameWindow(stream_->info, frame).picture)) {
+            exif && !readResults(frame, frameWindow(state_->info, frame).picture)) {
             setTag(remainingTurn(*exif, sinkPad()));
-            tagWith(srcPad(), stream_->tag);
-        } else if (!std::exchange(stream_->hasTag, true) && !stream_->settings.orientation) {
+            tagWith(srcPad(), state_->tag);
+        } else if (!std::exchange(state_->hasTag, true) && !state_->settings.orientation) {
             requireNoTagLost(sinkPad());
         }
     }
@@ -231,29 +231,29 @@ private:
     void setTag(vision::Orientation tag)
     {
         // A tensor of free size turns with the picture.
-        if (std::exchange(stream_->tag, tag) != tag)
-            stream_->negotiated = false;
+        if (std::exchange(state_->tag, tag) != tag)
+            state_->negotiated = false;
     }
 
     /// Where timestamps do not tell, the frame rate does, or else the clock.
     GstClockTime timeOf(GstBuffer *frame)
     {
-        const GstSegment &segment = stream_->segment;
+        const GstSegment &segment = state_->segment;
         const GstClockTime time =
             segment.format == GST_FORMAT_TIME
                 ? gst_segment_to_running_time(&segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame))
                 : GST_BUFFER_PTS(frame);
-        const GstVideoInfo &info = stream_->info;
+        const GstVideoInfo &info = state_->info;
         if (GST_CLOCK_TIME_IS_VALID(time))
-            return stream_->lastTime = time;
+            return state_->lastTime = time;
         if (info.fps_n <= 0) {
-            if (stream_->settings.rate.numerator > 0 && !isUpstreamLive().value_or(true))
+            if (state_->settings.rate.numerator > 0 && !isUpstreamLive().value_or(true))
                 warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED,
                           "frames have neither timestamps nor a frame rate, so inference-rate goes "
                           "by the clock; set a framerate in the caps, or use inference-interval"});
             return gst_util_get_timestamp();
         }
-        return stream_->lastTime += gst_util_uint64_scale_int(GST_SECOND, info.fps_d, info.fps_n);
+        return state_->lastTime += gst_util_uint64_scale_int(GST_SECOND, info.fps_d, info.fps_n);
     }
 
     CapsPtr preferredCaps() const
@@ -271,7 +271,7 @@ private:
     vision::InputChoice chooseInput(const vision::InputSettings &settings,
                                     const CapsPtr &preferred) const
     {
-        return chooseInputFor(preferred.get(), settings, uprightSize(stream_->info, orientation()));
+        return chooseInputFor(preferred.get(), settings, uprightSize(state_->info, orientation()));
     }
 
     /// A mistake does not end a stream that is already running.
@@ -284,8 +284,8 @@ private:
                 readConvertSettings(properties().asSettings(),
                                     queryModelSettings(srcPad()).value_or(vision::ModelSettings()));
             chooseInput(settings.input, preferredCaps());
-            stream_->settings = std::move(settings);
-            stream_->negotiated = false;
+            state_->settings = std::move(settings);
+            state_->negotiated = false;
         } catch (const Error &error) {
             if (!gst_pad_has_current_caps(srcPad()))
                 throw;
@@ -298,14 +298,14 @@ private:
     std::optional<std::vector<Region>> chooseRegions(const SourceFrame &source)
     {
         const vision::Rect visible = visibleRect(source);
-        if (stream_->settings.region == RegionKind::Frame) {
-            if (!stream_->settings.regionLabels.empty())
+        if (state_->settings.region == RegionKind::Frame) {
+            if (!state_->settings.regionLabels.empty())
                 warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED,
                           "region-labels has no effect; set region=objects too"});
-            if (stream_->settings.user->has("region-margin"))
+            if (state_->settings.user->has("region-margin"))
                 warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED,
                           "region-margin has no effect; set region=objects too"});
-            if (!std::exchange(stream_->isWayClear, true) && !source.results())
+            if (!std::exchange(state_->isWayClear, true) && !source.results())
                 requireNoneLostBetween(sinkPad(), srcPad());
             return std::vector<Region>{{visible}};
         }
@@ -318,12 +318,12 @@ private:
                  "tensordecode before this element"});
             return std::nullopt;
         }
-        for (const std::string &mistake : stream_->labels.review(*results))
+        for (const std::string &mistake : state_->labels.review(*results))
             warnOnce({ONNX_INFER_WARNING_UNKNOWN_LABEL, mistake});
         std::vector<Region> regions;
         for (const vision::Object &object : results->objects) {
             const auto rect = pixelsOf(boundsOf(object), visible);
-            if (!rect || object.predicted || !stream_->labels.admits(object.kind.label))
+            if (!rect || object.predicted || !state_->labels.admits(object.kind.label))
                 continue;
             Region &region = regions.emplace_back(Region{*rect, object.id});
             if (object.angle && object.box.w > 0 && object.box.h > 0)
@@ -336,57 +336,57 @@ private:
     /// memory all the same: the stream must outlast a fallback.
     void useGpu()
     {
-        const Gpu &frames = stream_->framesGpu;
+        const Gpu &frames = state_->framesGpu;
         if (const std::optional<Gpu> ofModel = queryInputGpu(srcPad(), frames))
-            stream_->converter.use(*ofModel, true);
+            state_->converter.use(*ofModel, true);
         else
-            stream_->converter.use(frames ? frames : openGpu(), false);
+            state_->converter.use(frames ? frames : openGpu(), false);
     }
 
     bool negotiate()
     {
-        Stream &stream = *stream_;
-        stream.negotiated = false;
+        State &state = *state_;
+        state.negotiated = false;
         const auto model = queryModelSettings(srcPad());
         if (!model)
             return false;
-        stream.settings = readConvertSettings(*stream.settings.user, *model);
-        stream.labels = LabelFilter(stream.settings.regionLabels);
+        state.settings = readConvertSettings(*state.settings.user, *model);
+        state.labels = LabelFilter(state.settings.regionLabels);
         const CapsPtr preferred = preferredCaps();
-        stream.input = chooseInput(stream.settings.input, preferred);
-        if (!stream.input.defaults.empty()) {
+        state.input = chooseInput(state.settings.input, preferred);
+        if (!state.input.defaults.empty()) {
             warnOnce(
                 {ONNX_INFER_WARNING_GUESSED_INPUT,
                  fmt::format("guessing {}; if the model was trained otherwise its results will be "
                              "poor, so set these on tensorconvert or in a .modelinfo",
-                             stream.input.defaults)});
+                             state.input.defaults)});
         }
 
-        const Settings inForce = model->under(*stream.settings.user);
+        const Settings inForce = model->under(*state.settings.user);
         for (const auto &[name, entry] : inForce.entries())
             inform(fmt::format("{}={}, from {}", name, entry.text, entry.source));
 
-        TensorInfo tensor = stream.input.tensor;
-        if (stream.settings.region == RegionKind::Objects && stream.input.elastic)
-            tensor.type = stream.input.elastic->declared();
-        CapsPtr caps = makeTensorCaps({&tensor, 1}, stream.input.layout, stream.videoCaps.get());
-        if (stream.input.layout == Layout::Quantised)
+        TensorInfo tensor = state.input.tensor;
+        if (state.settings.region == RegionKind::Objects && state.input.elastic)
+            tensor.type = state.input.elastic->declared();
+        CapsPtr caps = makeTensorCaps({&tensor, 1}, state.input.layout, state.videoCaps.get());
+        if (state.input.layout == Layout::Quantised)
             caps = withSteps(std::move(caps), parseTensorCaps(preferred.get()).steps);
         if (isInSystemMemory(preferred.get())) {
-            stream.converter.use(nullptr, false);
+            state.converter.use(nullptr, false);
         } else if (gst_caps_features_contains(gst_caps_get_features(preferred.get(), 0),
                                               kSharedTensorFeature)) {
-            stream.converter.useSharedMemory();
+            state.converter.useSharedMemory();
             caps = inMemory(caps.get(), kSharedTensorFeature);
         } else {
             useGpu();
             caps = inMemory(caps.get(), kVulkanTensorFeature);
         }
-        stream.negotiated = pushCaps(caps.get());
-        return stream.negotiated;
+        state.negotiated = pushCaps(caps.get());
+        return state.negotiated;
     }
 
-    std::unique_ptr<Stream> stream_; // Only for the streaming thread.
+    std::unique_ptr<State> state_; // Only for the streaming thread.
 };
 
 } // namespace

@@ -28,7 +28,7 @@ public:
     using Element::Element;
 
 private:
-    struct Stream {
+    struct State {
         StreamDecoder decoder;
         FrameConsumer consumer;
         TensorCaps input;
@@ -38,25 +38,25 @@ private:
 
     void start() override
     {
-        stream_ = std::make_unique<Stream>(
-            Stream{StreamDecoder(
-                       properties(), [this](const Warning &warning) { warn(warning); },
-                       [this](const std::string &message) { inform(message); }),
-                   FrameConsumer(srcPad())});
+        state_ = std::make_unique<State>(
+            State{StreamDecoder(
+                      properties(), [this](const Warning &warning) { warn(warning); },
+                      [this](const std::string &message) { inform(message); }),
+                  FrameConsumer(srcPad())});
     }
 
-    void stop() override { stream_.reset(); }
+    void stop() override { state_.reset(); }
 
     GstFlowReturn chain(BufferPtr tensors) override
     {
-        Payload payload = readPayload(tensors.get(), stream_->input);
+        Payload payload = readPayload(tensors.get(), state_->input);
         require(payload.source != nullptr,
                 "these tensors carry no frame to put results on; they must come from a "
                 "tensorconvert in this process");
         const GstVideoInfo info = payload.source->info;
         const Gpu device = payload.source->device;
         BufferPtr frame = ref(payload.source->buffer.get());
-        auto finished = stream_->decoder.decode(tensors.get(), payload, stream_->input.tensors);
+        auto finished = state_->decoder.decode(tensors.get(), payload, state_->input.tensors);
         if (!finished)
             return GST_FLOW_OK;
         Decoded &decoded = *finished;
@@ -70,9 +70,9 @@ private:
             return sendCaps(decoded.picture->caps.get()) ? push(std::move(decoded.picture->buffer))
                                                          : GST_FLOW_FLUSHING;
         }
-        if (!sendCaps(stream_->consumer.caps()))
+        if (!sendCaps(state_->consumer.caps()))
             return GST_FLOW_FLUSHING;
-        frame = stream_->consumer.adapt(info, std::move(frame), device);
+        frame = state_->consumer.adapt(info, std::move(frame), device);
         const vision::Rect picture = frameWindow(info, frame.get()).picture;
         writeResults(frame.get(), std::move(decoded.results), picture, srcPad());
         for (const RawOutputs &outputs : decoded.raw)
@@ -83,21 +83,21 @@ private:
     bool sinkEvent(EventPtr event) override
     {
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
-            stream_->input = parseTensorCaps(capsOf(event.get()));
-            require(stream_->input.source != nullptr,
+            state_->input = parseTensorCaps(capsOf(event.get()));
+            require(state_->input.source != nullptr,
                     "these tensors do not come from video, so there is no frame to put results "
                     "on; put tensorconvert before onnxinfer, or read them with an appsink");
-            stream_->consumer.setCaps(stream_->input.source.get());
-            return !passesVideoOn() || sendCaps(stream_->consumer.caps());
+            state_->consumer.setCaps(state_->input.source.get());
+            return !passesVideoOn() || sendCaps(state_->consumer.caps());
         }
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP)
-            stream_->decoder.forgetParts();
+            state_->decoder.forgetParts();
         if (const auto model = parseModelEvent(event.get())) {
-            stream_->decoder.setModel(*model, stream_->input.tensors);
-            return !stream_->input.source || stream_->decoder.makesPictures() ||
-                   sendCaps(stream_->consumer.caps());
+            state_->decoder.setModel(*model, state_->input.tensors);
+            return !state_->input.source || state_->decoder.makesPictures() ||
+                   sendCaps(state_->consumer.caps());
         }
-        if (stream_->input.source && hasFlag(event.get(), GST_EVENT_TYPE_SERIALIZED) &&
+        if (state_->input.source && hasFlag(event.get(), GST_EVENT_TYPE_SERIALIZED) &&
             !gst_pad_has_current_caps(srcPad()))
             return takeEventBeforeCaps(std::move(event));
         return Element::sinkEvent(std::move(event));
@@ -107,7 +107,7 @@ private:
     {
         switch (GST_EVENT_TYPE(event.get())) {
         case GST_EVENT_FLUSH_STOP:
-            std::erase_if(stream_->heldEvents, [](const EventPtr &held) {
+            std::erase_if(state_->heldEvents, [](const EventPtr &held) {
                 return GST_EVENT_TYPE(held.get()) == GST_EVENT_SEGMENT;
             });
             break;
@@ -115,9 +115,9 @@ private:
         case GST_EVENT_SEGMENT_DONE:
         case GST_EVENT_EOS:
             // These cannot wait for a frame, so any caps that downstream takes must do.
-            sendCaps(standInCaps(srcPad(), stream_->consumer.caps()).get());
+            sendCaps(standInCaps(srcPad(), state_->consumer.caps()).get());
             break;
-        default: stream_->heldEvents.push_back(std::move(event)); return true;
+        default: state_->heldEvents.push_back(std::move(event)); return true;
         }
         return Element::sinkEvent(std::move(event));
     }
@@ -126,7 +126,7 @@ private:
     {
         if (!pushCaps(caps, "put videoconvert, videoscale or videorate after tensordecode"))
             return false;
-        for (EventPtr &event : std::exchange(stream_->heldEvents, {}))
+        for (EventPtr &event : std::exchange(state_->heldEvents, {}))
             push(std::move(event));
         return true;
     }
@@ -156,15 +156,15 @@ private:
             return passesVideoOn() && answerRelayedCapsQuery(query, srcPad());
         if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
             return Element::sinkQuery(query);
-        if (!stream_->input.source)
+        if (!state_->input.source)
             return false;
-        if (!passesVideoOn() || !stream_->consumer.takesSourceMemory()) {
+        if (!passesVideoOn() || !state_->consumer.takesSourceMemory()) {
             answerFrameDemands(query, {});
             return true;
         }
         gboolean needPool = FALSE;
         gst_query_parse_allocation(query, nullptr, &needPool);
-        answerFrameDemands(query, {.consumer = ref(stream_->consumer.ask(needPool))});
+        answerFrameDemands(query, {.consumer = ref(state_->consumer.ask(needPool))});
         return true;
     }
 
@@ -184,7 +184,7 @@ private:
         return true;
     }
 
-    std::unique_ptr<Stream> stream_; // Only for the streaming thread.
+    std::unique_ptr<State> state_; // Only for the streaming thread.
 };
 
 } // namespace

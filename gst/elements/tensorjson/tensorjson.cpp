@@ -21,8 +21,8 @@ public:
     using Element::Element;
 
 private:
-    struct Stream {
-        Stream() { gst_segment_init(&segment, GST_FORMAT_UNDEFINED); }
+    struct State {
+        State() { gst_segment_init(&segment, GST_FORMAT_UNDEFINED); }
 
         GstSegment segment;
         uint64_t lines = 0;
@@ -32,7 +32,7 @@ private:
         std::optional<bool> live;
     };
 
-    void start() override { stream_ = {}; }
+    void start() override { state_ = {}; }
 
     GstFlowReturn chain(BufferPtr frame) override
     {
@@ -46,7 +46,7 @@ private:
         // The push may block, and the frame's pool should not wait for it.
         frame.reset();
         const GstFlowReturn flow = push(std::move(line));
-        stream_.lines += flow != GST_FLOW_FLUSHING;
+        state_.lines += flow != GST_FLOW_FLUSHING;
         return flow;
     }
 
@@ -54,11 +54,11 @@ private:
     {
         switch (GST_EVENT_TYPE(event.get())) {
         case GST_EVENT_STREAM_START:
-            stream_.orientation.clear();
-            stream_.live.reset();
+            state_.orientation.clear();
+            state_.live.reset();
             break;
         case GST_EVENT_CAPS: return readCaps(event.get());
-        case GST_EVENT_SEGMENT: gst_event_copy_segment(event.get(), &stream_.segment); break;
+        case GST_EVENT_SEGMENT: gst_event_copy_segment(event.get(), &state_.segment); break;
         case GST_EVENT_TAG: readOrientation(event.get()); break;
         default: break;
         }
@@ -79,7 +79,7 @@ private:
 
     bool readCaps(GstEvent *event)
     {
-        stream_.info = parseVideoSize(capsOf(event));
+        state_.info = parseVideoSize(capsOf(event));
         return gst_pad_has_current_caps(srcPad()) ||
                push(EventPtr(gst_event_new_caps(lineCaps().get())));
     }
@@ -90,39 +90,39 @@ private:
         gst_event_parse_tag(event, &tags);
         if (const char *name = nullptr;
             gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &name))
-            stream_.orientation = name;
+            state_.orientation = name;
     }
 
     bool isLive()
     {
-        if (!stream_.live)
-            stream_.live = isUpstreamLive();
-        return stream_.live.value_or(false);
+        if (!state_.live)
+            state_.live = isUpstreamLive();
+        return state_.live.value_or(false);
     }
 
     std::string describe(GstBuffer *frame)
     {
         const auto convertPts = [&](auto *conversion) {
-            return stream_.segment.format == GST_FORMAT_TIME
-                       ? conversion(&stream_.segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame))
+            return state_.segment.format == GST_FORMAT_TIME
+                       ? conversion(&state_.segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame))
                        : GST_CLOCK_TIME_NONE;
         };
-        vision::FrameRecord record{.number = stream_.lines,
-                                   .width = stream_.info.width,
-                                   .height = stream_.info.height,
-                                   .orientation = stream_.orientation};
+        vision::FrameRecord record{.number = state_.lines,
+                                   .width = state_.info.width,
+                                   .height = state_.info.height,
+                                   .orientation = state_.orientation};
         if (const auto pts = convertPts(gst_segment_to_stream_time); GST_CLOCK_TIME_IS_VALID(pts))
             record.pts = pts;
         if (isLive())
             record.time = captureTime(element(), frame, convertPts(gst_segment_to_running_time));
 
-        const auto results = readResults(frame, frameWindow(stream_.info, frame).picture);
+        const auto results = readResults(frame, frameWindow(state_.info, frame).picture);
         if (!results)
             warnOnce(lackOfResults(sinkPad()));
         return vision::toJson(record, results.value_or(vision::Results{}));
     }
 
-    Stream stream_; // Only for the streaming thread.
+    State state_; // Only for the streaming thread.
 };
 
 } // namespace

@@ -23,19 +23,19 @@ public:
     explicit TensorTrack(GstElement *element) : Element(element) { passNegotiationThrough(); }
 
 private:
-    struct Stream {
+    struct State {
         std::optional<GstVideoInfo> info;
         FrameTimer timer;
         vision::Tracker tracker;
     };
 
-    void stop() override { stream_ = {}; }
+    void stop() override { state_ = {}; }
 
     GstFlowReturn chain(BufferPtr frame) override
     {
-        if (!stream_.info)
+        if (!state_.info)
             fail("a frame came before its caps; set the source's caps");
-        const vision::Rect picture = frameWindow(*stream_.info, frame.get()).picture;
+        const vision::Rect picture = frameWindow(*state_.info, frame.get()).picture;
         auto results = readResults(frame.get(), picture);
         const bool hadResults = results.has_value();
         if (!results) {
@@ -44,14 +44,14 @@ private:
             results = vision::Results{.inferred = true};
         }
 
-        const std::optional<double> seconds = stream_.timer.step(frame.get());
+        const std::optional<double> seconds = state_.timer.step(frame.get());
         if (properties().takeChanged())
             settings_ = trackerSettings(properties().asSettings());
         // Whoever stands there when a camera comes back may be someone else.
         if (!seconds || (GST_BUFFER_IS_DISCONT(frame.get()) && *seconds > settings_.maxLostSeconds))
-            stream_.tracker.forget();
-        stream_.tracker.update(*results, picture.width, picture.height, seconds.value_or(0),
-                               settings_);
+            state_.tracker.forget();
+        state_.tracker.update(*results, picture.width, picture.height, seconds.value_or(0),
+                              settings_);
         if (hadResults) {
             frame = makeWritable(std::move(frame));
             writeResults(frame.get(), std::move(*results), picture, srcPad());
@@ -63,19 +63,19 @@ private:
     {
         switch (GST_EVENT_TYPE(event.get())) {
         case GST_EVENT_STREAM_START:
-        case GST_EVENT_FLUSH_STOP: stream_.tracker.forget(); break;
+        case GST_EVENT_FLUSH_STOP: state_.tracker.forget(); break;
         case GST_EVENT_CAPS:
-            stream_.info = parseVideoSize(capsOf(event.get()));
-            stream_.timer.setFrameRate(capsOf(event.get()));
+            state_.info = parseVideoSize(capsOf(event.get()));
+            state_.timer.setFrameRate(capsOf(event.get()));
             break;
-        case GST_EVENT_SEGMENT: stream_.timer.setSegment(event.get()); break;
+        case GST_EVENT_SEGMENT: state_.timer.setSegment(event.get()); break;
         default: break;
         }
         return Element::sinkEvent(std::move(event));
     }
 
     vision::TrackerSettings settings_;
-    Stream stream_; // Only for the streaming thread.
+    State state_; // Only for the streaming thread.
 };
 
 } // namespace

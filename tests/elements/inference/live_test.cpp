@@ -262,7 +262,7 @@ TEST_F(Live, AModelOnItsWayRunsAfterARestart)
 
 class LiveSwaps : public Live, public WithParamInterface<int> {};
 
-INSTANTIATE_TEST_SUITE_P(Budget, LiveSwaps, Values(0, 60'000));
+INSTANTIATE_TEST_SUITE_P(MemoryQuota, LiveSwaps, Values(0, 60'000));
 
 TEST_P(LiveSwaps, FiftyLoseNoFrame)
 {

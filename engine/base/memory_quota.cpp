@@ -1,4 +1,4 @@
-#include "engine/base/budget.h"
+#include "engine/base/memory_quota.h"
 
 #include "engine/base/error.h"
 
@@ -8,7 +8,7 @@
 namespace onnxinfer {
 namespace {
 
-thread_local Budget *budgetInForce = nullptr;
+thread_local MemoryQuota *quotaInForce = nullptr;
 
 /// Linux would promise more, and kill the process once it was used.
 size_t machineMemory()
@@ -19,30 +19,30 @@ size_t machineMemory()
 
 } // namespace
 
-Budget::InForce::InForce(Budget &budget) : outer_(std::exchange(budgetInForce, &budget)) {}
+MemoryQuota::InForce::InForce(MemoryQuota &quota) : outer_(std::exchange(quotaInForce, &quota)) {}
 
-Budget::InForce::~InForce()
+MemoryQuota::InForce::~InForce()
 {
-    budgetInForce = outer_;
+    quotaInForce = outer_;
 }
 
-Budget *Budget::current()
+MemoryQuota *MemoryQuota::current()
 {
-    return budgetInForce;
+    return quotaInForce;
 }
 
-const Limits &Budget::limits()
+const Limits &MemoryQuota::limits()
 {
     static constexpr Limits defaults;
-    return budgetInForce ? budgetInForce->limits_ : defaults;
+    return quotaInForce ? quotaInForce->limits_ : defaults;
 }
 
-size_t Budget::capacity() const
+size_t MemoryQuota::capacity() const
 {
     return std::min(mebibytes(limits_.memoryMb), machineMemory());
 }
 
-void Budget::charge(size_t bytes)
+void MemoryQuota::charge(size_t bytes)
 {
     const size_t total = used_ += bytes;
     if (total <= capacity())
@@ -61,16 +61,16 @@ void Budget::charge(size_t bytes)
 
 Charge::Charge(size_t bytes) : bytes_(bytes)
 {
-    if (Budget *current = Budget::current()) {
+    if (MemoryQuota *current = MemoryQuota::current()) {
         current->charge(bytes);
-        budget_ = current->shared_from_this();
+        quota_ = current->shared_from_this();
     }
 }
 
 Charge::~Charge()
 {
-    if (budget_)
-        budget_->refund(bytes_);
+    if (quota_)
+        quota_->refund(bytes_);
 }
 
 } // namespace onnxinfer

@@ -12,7 +12,7 @@
 namespace onnxinfer::tools {
 
 /// Each partition lists the file's nodes that it stands for, and the steps that do their work.
-class Placement {
+class PartitionReport {
 public:
     void add(const Plan &plan)
     {
@@ -38,7 +38,7 @@ public:
             addStep("cpu", {node.name}, node.type, kSizedInRun);
     }
 
-    void addTo(Json &report, const Model &model) const
+    void addTo(Json &report, const OnnxModel &model) const
     {
         report["partitions"] = partitions_;
         std::vector<std::string> folded = model.nodeNames();

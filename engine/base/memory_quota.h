@@ -21,25 +21,25 @@ constexpr int kDeepestNesting = 200;
 
 /// One model's limits, and the tensor memory that it holds.
 ///
-/// Lowerings, passes and kernels all allocate tensors. Rather than hand the budget to each, the
+/// Lowerings, passes and kernels all allocate tensors. Rather than hand the quota to each, the
 /// model's entry points put it in force for their thread, and allocateBytes() charges it.
-class Budget : public std::enable_shared_from_this<Budget> {
+class MemoryQuota : public std::enable_shared_from_this<MemoryQuota> {
 public:
     class InForce {
     public:
-        explicit InForce(Budget &budget);
+        explicit InForce(MemoryQuota &quota);
         ~InForce();
         InForce(const InForce &) = delete;
         InForce &operator=(const InForce &) = delete;
 
     private:
-        Budget *outer_;
+        MemoryQuota *outer_;
     };
 
-    explicit Budget(const Limits &limits) : limits_(limits) {}
+    explicit MemoryQuota(const Limits &limits) : limits_(limits) {}
 
     /// Null outside any model's work.
-    static Budget *current();
+    static MemoryQuota *current();
     /// Those of current(), or else the defaults.
     static const Limits &limits();
 
@@ -57,7 +57,7 @@ private:
     std::atomic<size_t> used_ = 0;
 };
 
-/// Bytes that count, while it lives, against the budget that was in force when it was made.
+/// Bytes that count, while it lives, against the quota that was in force when it was made.
 class Charge {
 public:
     explicit Charge(size_t bytes);
@@ -67,7 +67,7 @@ public:
 
 private:
     size_t bytes_;
-    std::shared_ptr<Budget> budget_;
+    std::shared_ptr<MemoryQuota> quota_;
 };
 
 constexpr size_t mebibytes(int count)
