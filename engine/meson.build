@@ -113,6 +113,7 @@ engine_sources = files(
   'runtime/staged_run.cpp',
   'runtime/thread_pool.cpp',
   'runtime/turns.cpp',
+  'runtime/weight_store.cpp',
 )
 
 engine_lib = static_library('onnxinfer-engine', engine_sources,

@@ -12,7 +12,7 @@ namespace onnxinfer::cpu {
 namespace {
 
 struct Program final : CompiledPartition {
-    explicit Program(const Graph &partition) : graph(partition)
+    explicit Program(const Graph &partition) : graph(partition), packed(partition)
     {
         for (const Node &node : graph.nodes)
             kernels.push_back(node.isComputed() ? &chooseKernel(graph, node) : nullptr);
@@ -33,7 +33,6 @@ struct Program final : CompiledPartition {
     std::vector<const KernelDefinition *> kernels;
     std::vector<NodeId> chainEnds;
     Storage storage;
-    mutable WeightsCache weights;
     mutable PackedWeights packed;
 };
 
@@ -46,9 +45,8 @@ public:
             const Node &node = program.graph[id];
             if (!node.isComputed() || program.storage.inPlace[id])
                 continue;
-            KernelRequest request{program.graph,       node,    {},
-                                  program.operand(id), threads, program.weights,
-                                  program.packed,      scratch_};
+            KernelRequest request{program.graph, node,           {},      program.operand(id),
+                                  threads,       program.packed, scratch_};
             for (const NodeId input : node.inputs)
                 request.inputs.push_back(program.operand(input));
             auto kernel =

@@ -9,7 +9,6 @@ namespace onnxinfer::cpu {
 
 class PackedWeights;
 class Scratch;
-class WeightsCache;
 
 /// A tensor as rows: its last axis is contiguous, and rows start `pitch` elements apart. A pitch
 /// above the row's length means that it is some of the channels of a wider tensor.
@@ -44,7 +43,6 @@ struct KernelRequest {
     Operand output;
     /// The largest team that will run it.
     int threads;
-    WeightsCache &weights; ///< XNNPACK's.
     PackedWeights &packed;
     Scratch &scratch;
 };

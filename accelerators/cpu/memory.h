@@ -1,29 +1,45 @@
 // The memory that kernels need besides their operands.
 #pragma once
 
-#include "engine/graph/graph.h"
+#include "engine/runtime/weight_store.h"
 
-#include <functional>
-#include <map>
-#include <mutex>
+#include <set>
 
 namespace onnxinfer::cpu {
 
-/// Weights in the order that a kernel reads them, made once for all sessions of a plan.
+/// Weights in the order that kernels read them. A plan holds them here, for all of its sessions.
 class PackedWeights {
 public:
-    const float *get(const Node &node, const std::function<Tensor()> &pack)
+    explicit PackedWeights(const Graph &graph) : store_(weightStoreOf(graph)) {}
+
+    /// `pack` is called unless some plan of the model has them.
+    const Tensor &get(const Packing &key, const std::function<Tensor()> &pack)
     {
-        const std::scoped_lock lock(mutex_);
-        Tensor &packed = tensors_[&node];
-        if (!packed.bytes())
-            packed = pack();
-        return packed.values<const float>().data();
+        return *hold(
+            store_->get<Tensor>(key, [&] { return std::make_shared<const Tensor>(pack()); }));
+    }
+
+    const float *floats(const Packing &key, const std::function<Tensor()> &pack)
+    {
+        return get(key, pack).values<const float>().data();
+    }
+
+    /// Null unless one has.
+    const Tensor *find(const Packing &key)
+    {
+        return hold(store_->get<Tensor>(key, [] { return nullptr; }));
     }
 
 private:
-    std::mutex mutex_; // Guards tensors_.
-    std::map<const Node *, Tensor> tensors_;
+    const Tensor *hold(std::shared_ptr<const Tensor> packed)
+    {
+        const std::scoped_lock lock(mutex_);
+        return held_.insert(std::move(packed)).first->get();
+    }
+
+    std::shared_ptr<WeightStore> store_;
+    std::mutex mutex_; // Guards held_.
+    std::set<std::shared_ptr<const Tensor>> held_;
 };
 
 /// A block for each thread of a session. All kernels use the same, so it stays in the cache.

@@ -5,12 +5,9 @@
 // activation while a tile is still in the cache.
 #pragma once
 
-#include <xnnpack.h>
+#include "accelerators/cpu/memory.h"
 
-#include <map>
-#include <memory>
-#include <mutex>
-#include <tuple>
+#include <xnnpack.h>
 
 namespace onnxinfer::cpu {
 
@@ -24,35 +21,27 @@ struct OperatorDeleter {
 };
 using XnnOperator = std::unique_ptr<xnn_operator, OperatorDeleter>;
 
-/// Packs each set of weights once, for all tiles and all sessions. XNNPACK's own cache would pack
-/// them again to compare them, and cannot grow once it is in use.
+/// Has XNNPACK keep one operator's weights with ours. Its own cache would pack them again to
+/// compare them, and cannot grow once it is in use.
 class WeightsCache {
 public:
-    WeightsCache();
-    WeightsCache(const WeightsCache &) = delete;
-    WeightsCache &operator=(const WeightsCache &) = delete;
+    WeightsCache(PackedWeights &packed, Packing key) : packed_(packed), key_(std::move(key)) {}
 
-    /// Calls `create` with the cache to give to one xnn_create_*() call. Weights are known by their
-    /// address, so they must outlive the cache.
-    template <typename Create>
-    xnn_status use(const Create &create)
-    {
-        const std::scoped_lock lock(mutex_);
-        return create(&provider_);
-    }
+    /// Calls `create` with the cache to give to one xnn_create_*() call. The operator does not
+    /// need this object afterwards.
+    xnn_status use(const std::function<xnn_status(xnn_weights_cache_t)> &create);
 
 private:
-    using Key = std::tuple<uint32_t, const void *, const void *>;
-
     static size_t lookUp(void *context, const xnn_weights_cache_look_up_key *key) noexcept;
     static void *reserve(void *context, size_t size) noexcept;
     static size_t insert(void *context, const xnn_weights_cache_look_up_key *key, void *packed,
                          size_t size) noexcept;
 
-    xnn_weights_cache_provider provider_;
-    std::mutex mutex_; // Guards reserved_ and packed_.
-    std::shared_ptr<std::byte> reserved_;
-    std::map<Key, std::shared_ptr<std::byte>> packed_;
+    Packing keyWith(uint32_t seed) const;
+
+    PackedWeights &packed_;
+    Packing key_;
+    Tensor reserved_;
 };
 
 } // namespace onnxinfer::cpu

@@ -70,9 +70,10 @@ Arrangement arrangeIn(const Lowered &lowered, std::span<const int> waves)
         if (lifetimes[block].size == 0)
             continue;
         if (blocks[block].contents) {
-            result.constants.push_back(block);
-            result.offsets[block] = result.constantsSize;
-            result.constantsSize += lifetimes[block].size;
+            auto &constants = blocks[block].weights ? result.weights : result.otherConstants;
+            constants.blocks.push_back(block);
+            result.offsets[block] = constants.size;
+            constants.size += lifetimes[block].size;
         } else {
             passing.push_back(block);
             passingLifetimes.push_back(lifetimes[block]);

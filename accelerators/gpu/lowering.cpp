@@ -67,6 +67,12 @@ Lowered lower(const Graph &graph, const Target &target)
     const std::vector<DataType> stored = chooseStorage(graph, target);
     const auto places = placePieces(graph, stored, schedule);
 
+    std::vector<bool> areWeights(graph.size());
+    for (const Node &node : graph.nodes) {
+        if (node.as<ops::Conv>())
+            areWeights[node.inputs[ops::Conv::Weights]] = true;
+    }
+
     std::vector<View> values(graph.size());
     for (NodeId id = 0; id < graph.size(); ++id) {
         const Node &node = graph[id];
@@ -78,7 +84,10 @@ Lowered lower(const Graph &graph, const Target &target)
         if (node.isComputed())
             values[id] = findKernel(node)->lower({schedule, graph, node, values, destination});
         else if (const Tensor *constant = node.constant())
-            values[id] = schedule.constant(*constant);
+            values[id] = areWeights[id]
+                             ? schedule.weights(node.type, [value = *constant] { return value; },
+                                                {*constant})
+                             : schedule.constant(*constant);
         else
             values[id] = schedule.allocateDense(node.type);
     }

@@ -15,10 +15,9 @@ constexpr size_t kUploadBytes = mebibytes(4);
 Program::Program(std::shared_ptr<Context> context, const Graph &graph, const Target &target,
                  const Chooser &choose)
     : context_(std::move(context)), graph_(graph), lowered_(lower(graph, target)),
-      arrangement_(arrange(lowered_)), constants_(context_, arrangement_.constantsSize),
-      kernelNames_(graph.size(), "in place")
+      arrangement_(arrange(lowered_)), weights_(sharedWeights()),
+      otherConstants_(upload(arrangement_.otherConstants)), kernelNames_(graph.size(), "in place")
 {
-    uploadConstants();
     std::vector<Choice> choices;
     for (const size_t number : choose(*this)) {
         const Step &step = steps()[choices.size()];
@@ -33,23 +32,40 @@ Program::Program(std::shared_ptr<Context> context, const Graph &graph, const Tar
     context_->pipelines().save();
 }
 
-void Program::uploadConstants()
+std::shared_ptr<const Buffer> Program::sharedWeights() const
 {
+    Packing all{"vulkan", {}, {reinterpret_cast<intptr_t>(context_.get())}};
+    for (const size_t block : arrangement_.weights.blocks) {
+        const Packing own = schedule().blocks()[block].weights.value_or(Packing());
+        all.sources.insert(all.sources.end(), own.sources.begin(), own.sources.end());
+        all.numbers.insert(all.numbers.end(), {int64_t(arrangement_.offsets[block]),
+                                               std::ssize(own.sources), std::ssize(own.numbers)});
+        all.numbers.insert(all.numbers.end(), own.numbers.begin(), own.numbers.end());
+    }
+    return weightStoreOf(graph_)->get<Buffer>(all, [this] { return upload(arrangement_.weights); });
+}
+
+std::shared_ptr<const Buffer> Program::upload(const Arrangement::Constants &constants) const
+{
+    if (constants.blocks.empty())
+        return nullptr;
+    auto buffer = std::make_shared<const Buffer>(context_, constants.size);
     std::vector<std::byte> gathered;
     size_t start = 0;
-    for (const size_t block : arrangement_.constants) {
+    for (const size_t block : constants.blocks) {
         throwIfInterrupted();
         const Tensor contents = schedule().blocks()[block].contents();
         const size_t offset = arrangement_.offsets[block];
         if (offset + contents.byteSize() - start > kUploadBytes) {
-            constants_.write(start, gathered);
+            buffer->write(start, gathered);
             gathered.clear();
             start = offset;
         }
         gathered.resize(offset - start);
         gathered.insert(gathered.end(), contents.bytes(), contents.bytes() + contents.byteSize());
     }
-    constants_.write(start, gathered);
+    buffer->write(start, gathered);
+    return buffer;
 }
 
 std::string_view Program::kernelName(NodeId node) const
@@ -91,8 +107,10 @@ void Program::record(size_t step, const Dispatch &dispatch, const Buffer &arena,
             continue;
         }
         const Block &block = lowered_.schedule.blocks()[operand->block];
-        bindings.push_back((block.contents ? constants_ : arena)
-                               .range(arrangement_.offsets[operand->block], block.byteSize()));
+        const Buffer &buffer = block.weights    ? *weights_
+                               : block.contents ? *otherConstants_
+                                                : arena;
+        bindings.push_back(buffer.range(arrangement_.offsets[operand->block], block.byteSize()));
         starts.push_back(uint32_t(operand->offset));
     }
     commands.dispatch(dispatch.pipeline, bindings, starts,

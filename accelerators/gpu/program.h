@@ -37,13 +37,15 @@ public:
 
 private:
     Range rangeOf(const View &dense, const Buffer &arena) const;
-    void uploadConstants();
+    std::shared_ptr<const Buffer> upload(const Arrangement::Constants &constants) const;
+    std::shared_ptr<const Buffer> sharedWeights() const;
 
     std::shared_ptr<Context> context_;
     const Graph &graph_;
     Lowered lowered_;
     Arrangement arrangement_;
-    Buffer constants_;
+    std::shared_ptr<const Buffer> weights_;
+    std::shared_ptr<const Buffer> otherConstants_;
     std::vector<Dispatch> dispatches_;          // By step.
     std::vector<std::string_view> kernelNames_; // By node.
 };

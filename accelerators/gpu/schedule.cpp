@@ -89,6 +89,15 @@ View Schedule::constant(const Tensor &value)
     return view;
 }
 
+View Schedule::weights(const TensorType &type, std::function<Tensor()> contents,
+                       std::vector<Tensor> sources)
+{
+    const View view = allocateDense(type);
+    blocks_.back().contents = std::move(contents);
+    blocks_.back().weights = Packing{.sources = std::move(sources)};
+    return view;
+}
+
 void Schedule::add(Step step)
 {
     const View result = step.operands[0].value_or(View());
@@ -130,12 +139,21 @@ View Schedule::packed(const View &view, DataType element)
     if (isPacked(view) && (!contents || blocks_[view.block].element == element))
         return view;
     View result = allocate(view.shape, element);
-    if (Block &block = blocks_.back(); contents)
-        block.contents = [=, count = block.rows * block.pitch] {
-            return rearranged(contents(), view, result, count).as(element);
-        };
-    else
+    if (!contents) {
         copy(view, result);
+        return result;
+    }
+    Block &block = blocks_.back();
+    block.contents = [=, count = block.rows * block.pitch] {
+        return rearranged(contents(), view, result, count).as(element);
+    };
+    block.weights = blocks_[view.block].weights;
+    if (block.weights) {
+        std::vector<int64_t> &numbers = block.weights->numbers;
+        numbers.insert(numbers.end(), {int64_t(element), view.offset, view.rank()});
+        numbers.insert(numbers.end(), view.shape.begin(), view.shape.end());
+        numbers.insert(numbers.end(), view.strides.begin(), view.strides.end());
+    }
     return result;
 }
 

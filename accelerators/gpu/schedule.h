@@ -6,6 +6,7 @@
 #include "accelerators/gpu/view.h"
 #include "engine/graph/graph.h"
 #include "engine/ops/unary.h"
+#include "engine/runtime/weight_store.h"
 
 #include <bit>
 #include <functional>
@@ -22,14 +23,16 @@ struct Block {
     int64_t pitch = 0;
     /// Of a constant. Called only if a step reads it.
     std::function<Tensor()> contents;
+    /// Of a layer's weights, which do not change with the input's shape: what `contents` depend on.
+    std::optional<Packing> weights;
 
     size_t byteSize() const { return static_cast<size_t>(rows * pitch) * sizeOf(element); }
 };
 
 /// A shader's own specialisation constants, in order.
-struct Specialisation {
+struct ShaderConstants {
     template <typename... Values>
-    Specialisation &add(const Values &...values)
+    ShaderConstants &add(const Values &...values)
     {
         (addOne(values), ...);
         return *this;
@@ -53,7 +56,7 @@ private:
 /// A way to carry out a step. Those of one step give the same results, but for the order of sums.
 struct Method {
     std::span<const uint32_t> shader;
-    Specialisation settings;
+    ShaderConstants settings;
     /// 0 is one for each vector of the step's shape.
     int64_t invocations = 0;
     int groupSize = kUsualGroup;
@@ -98,6 +101,9 @@ public:
     View allocate(const Shape &shape, DataType element = DataType::Float32);
     View allocateDense(const TensorType &type);
     View constant(const Tensor &value);
+    /// A constant that depends on nothing but these constants of the graph.
+    View weights(const TensorType &type, std::function<Tensor()> contents,
+                 std::vector<Tensor> sources);
 
     /// The steps that follow do this node's work.
     void begin(NodeId node) { node_ = node; }
@@ -109,7 +115,7 @@ public:
     void map(Operation operation, const std::vector<View> &sources, const View &to,
              const ops::Unary &function = {})
     {
-        addElementwise({shaders::kMap, Specialisation().add(function, operation)}, sources, to);
+        addElementwise({shaders::kMap, ShaderConstants().add(function, operation)}, sources, to);
     }
     void copy(const View &from, const View &to) { map(Mapping::Copy, {from}, to); }
 

@@ -53,12 +53,16 @@ struct Node {
     bool isComputed() const { return !as<ops::Input>() && !as<ops::Constant>(); }
 };
 
+class WeightStore;
+
 struct Graph {
     /// Every node comes after its inputs.
     std::vector<Node> nodes;
     std::vector<NodeId> inputs;
     /// May repeat, and may name an input or a constant.
     std::vector<NodeId> outputs;
+    /// Once it is planned: where accelerators keep its weights, for all graphs of its model.
+    std::shared_ptr<WeightStore> weights;
 
     const Node &operator[](NodeId id) const { return nodes[id]; }
     NodeId size() const { return static_cast<NodeId>(nodes.size()); }

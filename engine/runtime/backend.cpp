@@ -17,21 +17,31 @@ bool isWorthATeam(const Graph &graph)
 
 } // namespace
 
+const std::shared_ptr<const Accelerator> &Backend::inUse() const
+{
+    return fallback && fallback->hasHappened() ? accelerators.back() : accelerators.front();
+}
+
 std::shared_ptr<const Plan> Backend::plan(Graph graph, Extent extent) const
 {
+    const auto shared = [this](Graph optimised) {
+        weights->share(optimised);
+        return optimised;
+    };
     try {
         if (!fallback || (accelerators.size() > 1 && !fallback->hasHappened())) {
             const auto prepare =
                 accelerators[0]->traits().takesQdq ? passes::optimiseKeepingScales : optimise;
-            return std::make_shared<Plan>(prepare(fallback ? Graph(graph) : std::move(graph)),
-                                          accelerators, extent);
+            return std::make_shared<Plan>(
+                shared(prepare(fallback ? Graph(graph) : std::move(graph))), accelerators, extent);
         }
     } catch (const DeviceFailure &failure) {
         if (!fallback)
             throw;
         fallback->happen(failure.what());
     }
-    return std::make_shared<Plan>(optimise(std::move(graph)), Accelerators{accelerators.back()});
+    return std::make_shared<Plan>(shared(optimise(std::move(graph))),
+                                  Accelerators{accelerators.back()});
 }
 
 std::unique_ptr<Session> Backend::sessionOn(const std::shared_ptr<const Plan> &plan) const
@@ -42,8 +52,8 @@ std::unique_ptr<Session> Backend::sessionOn(const std::shared_ptr<const Plan> &p
 
 std::unique_ptr<Session> Backend::compileForOneRun(Graph graph) const
 {
-    return sessionOn(Backend{{accelerators.back()}, pool, threads, optimise}.plan(std::move(graph),
-                                                                                  Extent::Part));
+    return sessionOn(
+        std::make_shared<Plan>(optimise(std::move(graph)), Accelerators{accelerators.back()}));
 }
 
 } // namespace onnxinfer

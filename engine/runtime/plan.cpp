@@ -6,8 +6,10 @@ Plan::Plan(Graph graph, const Accelerators &accelerators, Extent extent)
     : graph_(std::move(graph)), partitions_(partition(graph_, accelerators, extent)),
       lastResort_(accelerators.back())
 {
-    for (const Partition &partition : partitions_)
+    for (Partition &partition : partitions_) {
+        partition.graph.weights = graph_.weights;
         compiled_.push_back(partition.accelerator->compile(partition.graph));
+    }
 }
 
 bool Plan::usesDevice() const

@@ -49,7 +49,9 @@ public:
         listRuns();
         if (padded_)
             scratch_.reserve(inputRows(bandRows_) * rowStep_);
-        packed_ = request.packed.get(request.node, [&] { return pack(request); });
+        packed_ =
+            request.packed.floats(convPacking("dense", request, {vectors_.lanes, panels_.count()}),
+                                  [&] { return pack(request); });
     }
 
     static bool takes(const Graph &graph, const Node &node)

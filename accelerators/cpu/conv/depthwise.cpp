@@ -26,7 +26,8 @@ public:
           paddedChannels_(roundUp(channels_, convVectorShape().lanes)),
           inputPitch_(request.inputs[Conv::Data].pitch),
           tasks_(std::min(tasksFor(request.output.type.count() * taps(), request.threads), rows())),
-          packed_(request.packed.get(request.node, [&] { return pack(request); }))
+          packed_(request.packed.floats(convPacking("depthwise", request, {paddedChannels_}),
+                                        [&] { return pack(request); }))
     {
         const ops::WindowAxis &horizontal = geometry_.horizontal;
         for (int64_t x = 0; x < geometry_.width; ++x) {

@@ -33,6 +33,15 @@ const Tensor &constantInput(const KernelRequest &request, Conv::Operand operand)
     return *request.graph[request.node.inputs[operand]].constant();
 }
 
+Packing convPacking(std::string_view kernel, const KernelRequest &request,
+                    std::vector<int64_t> numbers)
+{
+    numbers.push_back(request.node.as<ops::Conv>()->groups);
+    return {kernel,
+            {constantInput(request, ops::Conv::Weights), constantInput(request, ops::Conv::Bias)},
+            std::move(numbers)};
+}
+
 ConvGeometry::ConvGeometry(const KernelRequest &request)
 {
     const Conv &conv = *request.node.as<Conv>();

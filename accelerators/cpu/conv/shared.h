@@ -4,6 +4,7 @@
 #include "accelerators/cpu/conv/loops.h"
 #include "accelerators/cpu/kernel.h"
 #include "engine/ops/conv.h"
+#include "engine/runtime/weight_store.h"
 
 namespace onnxinfer::cpu {
 
@@ -15,6 +16,10 @@ const ops::Conv *plainConv(const Graph &graph, const Node &node);
 bool isDepthwise(const Graph &graph, const Node &node);
 
 const Tensor &constantInput(const KernelRequest &request, ops::Conv::Operand operand);
+
+/// Of the weights and the bias. `numbers` are whatever else decides how `kernel` lays them out.
+Packing convPacking(std::string_view kernel, const KernelRequest &request,
+                    std::vector<int64_t> numbers);
 
 /// A convolution in two dimensions. Work is shared out in bands of rows, so a pointwise one is
 /// taken as a single column of pixels.

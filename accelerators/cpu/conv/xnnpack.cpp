@@ -98,7 +98,10 @@ private:
         const Tensor &bias = constantInput(request, Conv::Bias);
         const int64_t inputPitch = request.inputs[Conv::Data].pitch;
         xnn_operator_t op = nullptr;
-        check(request.weights.use([&](xnn_weights_cache_t cache) {
+        WeightsCache packed(
+            request.packed,
+            convPacking("xnnpack", request, {filters.first, filters.count, vertical.size}));
+        check(packed.use([&](xnn_weights_cache_t cache) {
             return xnn_create_convolution2d_nhwc_f32(
                 firstRow - top, horizontal.padAfter, bottom - endRow, horizontal.padBefore,
                 vertical.size, horizontal.size, vertical.stride, horizontal.stride,

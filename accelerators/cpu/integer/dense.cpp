@@ -29,8 +29,14 @@ public:
 
         const std::vector<int32_t> places = listRuns();
         const int64_t words = listBlocks(std::ssize(places) * valueBytes_ / kWordBytes);
+        std::vector<int64_t> layout{shape_.lanes, shape_.blockFilters, valueBytes_};
+        for (size_t i = 0; i < places.size(); ++i) {
+            if (places[i] == kNoWeight)
+                layout.push_back(int64_t(i));
+        }
         packed_ = reinterpret_cast<const int32_t *>(
-            request.packed.get(request.node, [&] { return pack(places, words); }));
+            request.packed.floats(integerPacking("integer dense", conv_, std::move(layout)),
+                                  [&] { return pack(places, words); }));
 
         chooseTasks(request.threads, words * kWordBytes);
         for (int64_t y = 0; y < bandRows_; ++y) {

@@ -19,7 +19,9 @@ public:
         std::ranges::fill(padding_.values<uint8_t>(), conv_.zero);
         const int64_t stacks = divideRoundingUp(geometry_.vertical.size, static_cast<int>(word_));
         packed_ = reinterpret_cast<const int32_t *>(
-            request.packed.get(request.node, [&] { return pack(stacks); }));
+            request.packed.floats(integerPacking("integer depthwise", conv_,
+                                                 {lanes_, int64_t(word_), geometry_.vertical.size}),
+                                  [&] { return pack(stacks); }));
 
         // Each vector of channels goes over the band again, so that should stay in the cache.
         constexpr int64_t bandBytes = 20 * 1024;

@@ -44,6 +44,15 @@ bool hasWeightZeros(const ops::IntegerConv &conv)
     return std::ranges::any_of(conv.weightZeros.values<int8_t>(), std::identity());
 }
 
+Packing integerPacking(std::string_view kernel, const ops::IntegerConv &conv,
+                       std::vector<int64_t> numbers)
+{
+    numbers.insert(numbers.end(), {conv.groups, conv.zero});
+    return {kernel,
+            {conv.weights, conv.weightZeros, conv.bias, conv.scales, conv.offsets},
+            std::move(numbers)};
+}
+
 void packFilters(const ops::IntegerConv &conv, Range filters, int64_t width, Word word,
                  std::span<const int32_t> places, int32_t *rows)
 {

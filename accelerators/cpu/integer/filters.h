@@ -28,6 +28,10 @@ struct PlaneGeometry {
 
 bool hasWeightZeros(const ops::IntegerConv &conv);
 
+/// Of all its tensors. `numbers` are whatever else decides how `kernel` lays them out.
+Packing integerPacking(std::string_view kernel, const ops::IntegerConv &conv,
+                       std::vector<int64_t> numbers);
+
 /// In a list of the weights that a filter's words hold, a place that holds none.
 constexpr int32_t kNoWeight = -1;
 

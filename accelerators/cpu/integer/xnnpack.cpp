@@ -20,13 +20,6 @@ public:
           geometry_(conv_.window, request.inputs[0].type.shape, request.output.type.shape),
           input_(request.inputs[0]), output_(request.output), scratch_(request.scratch)
     {
-        // The cache knows weights by their address and their bias's, which two nodes may share.
-        bias_ = reinterpret_cast<const int32_t *>(request.packed.get(request.node, [&] {
-            Tensor copy({DataType::Float32, conv_.bias.shape()});
-            std::copy_n(conv_.bias.bytes(), copy.byteSize(), copy.bytes());
-            return copy;
-        }));
-
         constexpr int64_t bandBytes = 128 * 1024;
         // Fewer leave too many of a matrix kernel's rows empty.
         constexpr int64_t fewestPixels = 20;
@@ -37,7 +30,7 @@ public:
             std::min(tasks / geometry_.images, geometry_.height * geometry_.width / fewestPixels),
             1, geometry_.height);
         for (int64_t band = 0; band < geometry_.images * bands; ++band)
-            addBand(request.weights, band / bands, evenPart(geometry_.height, bands, band % bands));
+            addBand(request.packed, band / bands, evenPart(geometry_.height, bands, band % bands));
     }
 
     static bool takes(const Graph &graph, const Node &node)
@@ -79,7 +72,7 @@ private:
 
     static int8_t asSigned(int byte) { return static_cast<int8_t>(byte - ops::kByteValues / 2); }
 
-    void addBand(WeightsCache &weights, int64_t image, Range rows)
+    void addBand(PackedWeights &packed, int64_t image, Range rows)
     {
         const ops::WindowAxis &vertical = geometry_.vertical;
         const ops::WindowAxis &horizontal = geometry_.horizontal;
@@ -97,10 +90,12 @@ private:
                 vertical.dilation, horizontal.dilation, conv_.groups,
                 input_.columns() / conv_.groups, output_.columns() / conv_.groups, input_.columns(),
                 output_.pitch, asSigned(conv_.zero), 1, conv_.scales.values<float>().data(),
-                conv_.weights.values<int8_t>().data(), bias_, asSigned(rounding.zero), 1,
-                asSigned(rounding.lowest), asSigned(rounding.highest), 0, nullptr, cache, &op);
+                conv_.weights.values<int8_t>().data(), conv_.bias.values<int32_t>().data(),
+                asSigned(rounding.zero), 1, asSigned(rounding.lowest), asSigned(rounding.highest),
+                0, nullptr, cache, &op);
         };
-        check(weights.use(create), "create a convolution");
+        check(WeightsCache(packed, integerPacking("xnnpack", conv_, {vertical.size})).use(create),
+              "create a convolution");
         const Range inputPixels{(image * geometry_.inputHeight + firstRow) * geometry_.inputWidth,
                                 (endRow - firstRow) * geometry_.inputWidth};
         bands_.push_back({XnnOperator(op),
@@ -147,7 +142,6 @@ private:
     Operand input_;
     Operand output_;
     Scratch &scratch_;
-    const int32_t *bias_;
     std::vector<Band> bands_;
 };
 

@@ -25,7 +25,9 @@ public:
             rowStarts_[row] = row * size_;
         const Tensor *weights = request.graph[request.node.inputs[Recurrence::Weights]].constant();
         if (weights && vectors_.lanes > 0)
-            packed_ = request.packed.get(request.node, [&] { return pack(*weights); });
+            packed_ = request.packed.floats(
+                {"recurrence", {*weights}, {gates_, vectors_.lanes, vectors_.panelFilters}},
+                [&] { return pack(*weights); });
     }
 
     /// Adds one gate's products to `sums`. Both that and `hidden` are `rows` dense rows.

@@ -66,7 +66,9 @@ public:
     {
         chooseTasks(request.threads);
         scratch_.reserve(divideRoundingUp(tiles_, blocks_) * tileFloats());
-        packed_ = request.packed.get(request.node, [&] { return pack(request); });
+        packed_ = request.packed.floats(
+            convPacking("winograd", request, {lanes_, panels_.count(), stride_, keepsTaps_}),
+            [&] { return pack(request); });
     }
 
     static bool takes(const Graph &graph, const Node &node)

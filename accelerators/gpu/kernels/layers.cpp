@@ -41,12 +41,12 @@ struct Layer {
             result.shape, {result, source, weights, bias, scales, residual}, std::move(methods)};
     }
 
-    Specialisation settings() const
+    ShaderConstants settings() const
     {
         const bool isPadded = std::ranges::any_of(window, [](const ops::WindowAxis &axis) {
             return axis.padBefore != 0 || axis.padAfter != 0;
         });
-        Specialisation settings;
+        ShaderConstants settings;
         settings.add(activation, finalActivation, bias.has_value(), scales.has_value(),
                      residual.has_value(), isPadded);
         settings.add(source.shape[1], source.shape[2], source.shape[3]);
@@ -210,17 +210,25 @@ Refusal refuseIntegerConv(const ops::IntegerConv &op, const Graph &graph, const 
                          target);
 }
 
-/// Float16 holds every byte and every difference of two, and float32 their sums up to 2^24. So this
-/// is an ordinary convolution.
-View lowerIntegerConv(const ops::IntegerConv &op, const Site &site)
+Tensor centredWeights(const ops::IntegerConv &op)
 {
-    Schedule &schedule = site.schedule;
     const Tensor weights = op.weights.as(DataType::Float32);
     for (int64_t start = 0; const int8_t zero : op.weightZeros.values<int8_t>()) {
         for (float &weight : weights.values<float>().subspan(start, op.depth()))
             weight -= zero;
         start += op.depth();
     }
+    return weights.as(DataType::Float16);
+}
+
+/// Float16 holds every byte and every difference of two, and float32 their sums up to 2^24. So this
+/// is an ordinary convolution.
+View lowerIntegerConv(const ops::IntegerConv &op, const Site &site)
+{
+    Schedule &schedule = site.schedule;
+    const View weights =
+        schedule.weights({DataType::Float16, op.weights.shape()},
+                         [op] { return centredWeights(op); }, {op.weights, op.weightZeros});
 
     const Shape &shape = site.node.type.shape;
     Axes lastOnly(shape.size(), -1);
@@ -236,8 +244,7 @@ View lowerIntegerConv(const ops::IntegerConv &op, const Site &site)
         .finalActivation = op.rounding ? stepsOf(*op.rounding) : ops::Unary(),
         .sourceZero = op.zero,
         .resultZero = op.rounding ? op.rounding->zero : 0};
-    addConvolution(schedule, layer, schedule.constant(weights.as(DataType::Float16)), op.groups,
-                   DataType::Float16);
+    addConvolution(schedule, layer, weights, op.groups, DataType::Float16);
     if (!op.table)
         return layer.result;
     View result = site.destination();
