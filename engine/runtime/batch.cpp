@@ -56,7 +56,7 @@ void runTogether(Runner &runner, std::span<BatchItem *const> items)
     }
 }
 
-/// Each size is a plan with weights of its own, so there are few: all, a half and a quarter.
+/// Each size is a plan with working memory of its own, so there are few: all, a half and a quarter.
 size_t nextBatchSize(size_t items, size_t size)
 {
     for (const size_t candidate : {size, size / 2, size / 4}) {
@@ -95,7 +95,7 @@ std::optional<std::string> batchObjection(Runner runner, TypeList inputs, Layout
     }
     try {
         const MemoryQuota::InForce quota(model.quota());
-        require(!runner.forecastFor(inputs, layout).dependsOnData,
+        require(!runner.jobFor(inputs, layout).dependsOnData(),
                 "the shapes inside it depend on the data");
         std::array<BatchItem, 2> items = unlikeItems(inputs, layout);
         runTogether(runner, std::array{items.data(), &items[1]});

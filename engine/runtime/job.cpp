@@ -1,7 +1,6 @@
 #include "engine/runtime/job.h"
 
 #include "engine/base/interruption.h"
-#include "engine/runtime/staged_run.h"
 
 namespace onnxinfer {
 namespace {
@@ -23,6 +22,11 @@ std::vector<TensorType> foreseenOutputs(const OnnxModel &model, const importer::
     return types;
 }
 
+bool isFirstStageFor(const PlannedStage &stage, TypeList inputs, Layout layout)
+{
+    return stage.layout == layout && std::ranges::equal(stage.inputTypes, inputs);
+}
+
 } // namespace
 
 std::vector<TensorType> typesOf(TensorList tensors)
@@ -39,12 +43,6 @@ std::vector<TensorType> foreseeOutputs(const OnnxModel &model, TypeList inputs)
     return foreseenOutputs(model, importer::lowerFirstStage(model.source(), inputs, Layout::Model));
 }
 
-struct Job::Plans {
-    std::vector<TensorType> outputTypes;
-    std::shared_ptr<const PlannedStage> first;
-    SharedStages later;
-};
-
 template <typename Action>
 auto Job::asModel(const Action &action) const
 {
@@ -53,11 +51,10 @@ auto Job::asModel(const Action &action) const
 }
 
 Job::Job(std::shared_ptr<const OnnxModel> model, TypeList inputs, Layout layout, Backend backend,
-         std::shared_ptr<Plans> plans)
+         std::shared_ptr<PlanCache> plans)
     : model_(std::move(model)), backend_(std::move(backend)),
       errorContext_(fmt::format("cannot run the model '{}'", model_->file().string())),
-      plans_(plans ? std::move(plans) : std::make_shared<Plans>()),
-      first_(std::make_unique<CompiledStage>()), later_(std::make_unique<StageCache>(plans_->later))
+      plans_(plans ? std::move(plans) : std::make_shared<PlanCache>())
 {
     std::vector<TensorType> meant(inputs.begin(), inputs.end());
     if (layout == Layout::Quantised && !meant.empty())
@@ -65,39 +62,61 @@ Job::Job(std::shared_ptr<const OnnxModel> model, TypeList inputs, Layout layout,
     // Where the caller chose the shapes, they may be what is wrong.
     if (model_->accepts(meant) && !std::ranges::equal(meant, typesOf(model_->inputs())))
         errorContext_ += " on " + toString(withTypes(model_->inputs(), inputs));
-    asModel([&] {
-        if (!plans_->first) {
-            model_->requireAccepts(meant);
-            importer::Stage stage = importer::lowerFirstStage(model_->source(), inputs, layout);
-            plans_->outputTypes = foreseenOutputs(*model_, stage);
-            const Extent extent = stage.isBlocked ? Extent::Part : Extent::Whole;
-            plans_->first =
-                std::make_shared<const PlannedStage>(std::move(stage), backend_, extent);
-        }
-        *first_ = {plans_->first, backend_.sessionOn(plans_->first->plan)};
+    const auto plan = [&] {
+        model_->requireAccepts(meant);
+        importer::Stage stage = importer::lowerFirstStage(model_->source(), inputs, layout);
+        std::vector<TensorType> outputs = foreseenOutputs(*model_, stage);
+        const Extent extent = stage.isBlocked ? Extent::Part : Extent::Whole;
+        auto planned = std::make_shared<PlannedStage>(std::move(stage), backend_, extent);
+        planned->inputTypes = {inputs.begin(), inputs.end()};
+        planned->layout = layout;
+        planned->outputTypes = std::move(outputs);
+        return planned;
+    };
+    first_ = asModel([&] {
+        return plans_->get(
+            nullptr,
+            [&](const PlannedStage &kept) { return isFirstStageFor(kept, inputs, layout); }, plan);
     });
+    resume();
 }
 
-Job::~Job() = default;
+bool Job::isFor(TypeList inputs, Layout layout) const
+{
+    return isFirstStageFor(*first_, inputs, layout);
+}
+
+void Job::resume()
+{
+    if (!loan_)
+        asModel([&] { loan_.emplace(*first_, backend_); });
+}
+
+Session &Job::session() const
+{
+    if (!loan_)
+        throw std::logic_error("a job was used while it rested");
+    return loan_->session();
+}
 
 bool Job::dependsOnData() const
 {
-    return plans_->first->stage.isBlocked;
+    return first_->stage.isBlocked;
 }
 
 const std::vector<TensorType> &Job::outputTypes() const
 {
-    return plans_->outputTypes;
+    return first_->outputTypes;
 }
 
 const std::vector<std::string> &Job::warnings() const
 {
-    return plans_->first->stage.warnings;
+    return first_->stage.warnings;
 }
 
 const Plan &Job::firstPlan() const
 {
-    return first_->session->plan();
+    return session().plan();
 }
 
 std::optional<std::vector<Tensor>> Job::run(TensorList inputs, const std::stop_token &stop,
@@ -113,7 +132,8 @@ std::optional<std::vector<Tensor>> Job::run(TensorList inputs, const std::stop_t
         const Interruptible interruptible(stop);
         return asModel([&] {
             std::vector<Tensor> outputs =
-                StagedRun(*later_, backend_, observer).run(model_->source().graph, *first_, inputs);
+                StagedRun(*plans_, later_, backend_, observer)
+                    .run(model_->source().graph, first_->stage, session(), inputs);
             for (size_t i = 0; i < outputs.size(); ++i) {
                 importer::requireDeclaredElement(model_->outputs()[i], outputs[i].element());
                 outputs[i] = outputs[i].as(outputTypes()[i].element);
@@ -131,7 +151,7 @@ bool Job::runInto(TensorList inputs, TensorList outputs, const std::stop_token &
     assert(!dependsOnData());
     if (observer.beginPlan)
         observer.beginPlan(firstPlan());
-    return asModel([&] { return first_->session->run(inputs, outputs, stop, observer.step); });
+    return asModel([&] { return session().run(inputs, outputs, stop, observer.step); });
 }
 
 } // namespace onnxinfer

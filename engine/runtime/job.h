@@ -2,8 +2,7 @@
 #pragma once
 
 #include "engine/onnx/model.h"
-#include "engine/runtime/backend.h"
-#include "engine/runtime/observer.h"
+#include "engine/runtime/staged_run.h"
 
 namespace onnxinfer {
 
@@ -12,21 +11,19 @@ std::vector<TensorType> typesOf(TensorList tensors);
 /// What a Job's outputTypes() would be, without the cost of compiling one.
 std::vector<TensorType> foreseeOutputs(const OnnxModel &model, TypeList inputs);
 
-struct CompiledStage;
-class StageCache;
-
 /// One run at a time. Inputs are followed by kTensorSlack readable bytes, or lie on a device; if
 /// that is lost, a run throws DeviceFailure. Errors name the model.
 class Job {
 public:
-    /// What jobs that run side by side share: the packed weights, above all.
-    struct Plans;
-
     /// Throws if the model cannot run on these concrete types, as far as shapes alone can tell.
-    /// `plans` are null, or those of a job that was given the same arguments.
+    /// `plans` are null, or shared by jobs of this model on the same accelerators.
     Job(std::shared_ptr<const OnnxModel> model, TypeList inputs, Layout layout, Backend backend,
-        std::shared_ptr<Plans> plans = nullptr);
-    ~Job();
+        std::shared_ptr<PlanCache> plans = nullptr);
+
+    bool isFor(TypeList inputs, Layout layout) const;
+    /// Leaves its working memory to whichever job next needs it, until resume().
+    void rest() { loan_.reset(); }
+    void resume();
 
     /// Whether some of the model's shapes are known only in a run.
     bool dependsOnData() const;
@@ -36,7 +33,6 @@ public:
     const std::vector<std::string> &warnings() const;
     /// All of the model, unless it dependsOnData().
     const Plan &firstPlan() const;
-    const std::shared_ptr<Plans> &plans() const { return plans_; }
 
     /// Returns nothing if `stop` interrupted it. An output may share an input's memory.
     std::optional<std::vector<Tensor>> run(TensorList inputs, const std::stop_token &stop = {},
@@ -49,13 +45,16 @@ public:
 private:
     template <typename Action>
     auto asModel(const Action &action) const;
+    Session &session() const;
 
     std::shared_ptr<const OnnxModel> model_;
     Backend backend_;
     std::string errorContext_;
-    std::shared_ptr<Plans> plans_;
-    std::unique_ptr<CompiledStage> first_;
-    std::unique_ptr<StageCache> later_;
+    std::shared_ptr<PlanCache> plans_;
+    PlanCache::Held first_;
+    StagesInUse later_;
+    /// Of the first stage.
+    std::optional<PlannedStage::Loan> loan_;
 };
 
 } // namespace onnxinfer

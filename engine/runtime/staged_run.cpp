@@ -36,19 +36,36 @@ void passOnAndRelease(const Stage &stage, TensorList inputs, Scope &scope)
 
 } // namespace
 
-std::vector<Tensor> StagedRun::run(const SourceGraph &graph, CompiledStage &first,
+std::vector<Tensor> StagedRun::run(const SourceGraph &graph, const Stage &first, Session &session,
                                    TensorList inputs)
 {
     Scope scope(graph, nullptr);
-    return runFrom(scope, runStage(scope, first, inputs));
+    return runFrom(scope, runStage(scope, first, session, inputs));
+}
+
+PlanCache::Held StagedRun::stageAt(const Scope &scope, size_t position)
+{
+    const PlanCache::Place place = &scope.graph().nodes[position];
+    PlanCache::Held &last = inUse_[place];
+    if (last && last->suits(scope))
+        return last;
+    // Its memory may be needed for the new one.
+    last = nullptr;
+    return last = cache_.get(
+               place, [&](const PlannedStage &kept) { return kept.suits(scope); },
+               [&] {
+                   return std::make_shared<const PlannedStage>(
+                       importer::lowerStage(scope, position), backend_, Extent::Part);
+               });
 }
 
 std::vector<Tensor> StagedRun::runFrom(Scope &scope, size_t position)
 {
     const SourceGraph &graph = scope.graph();
     while (position < graph.nodes.size()) {
-        CompiledStage &compiled = cache_.stageAt(scope, position, backend_);
-        position = runStage(scope, compiled, inputsOf(compiled.planned->stage, scope));
+        const PlanCache::Held planned = stageAt(scope, position);
+        const PlannedStage::Loan loan(*planned, backend_);
+        position = runStage(scope, planned->stage, loan.session(), inputsOf(planned->stage, scope));
     }
     std::vector<Tensor> outputs;
     outputs.reserve(graph.outputs.size());
@@ -57,12 +74,11 @@ std::vector<Tensor> StagedRun::runFrom(Scope &scope, size_t position)
     return outputs;
 }
 
-size_t StagedRun::runStage(Scope &scope, CompiledStage &compiled, TensorList inputs)
+size_t StagedRun::runStage(Scope &scope, const Stage &stage, Session &session, TensorList inputs)
 {
-    const Stage &stage = compiled.planned->stage;
     if (observer_.beginPlan)
-        observer_.beginPlan(compiled.session->plan());
-    runSession(scope, stage, *compiled.session, inputs, observer_.step);
+        observer_.beginPlan(session.plan());
+    runSession(scope, stage, session, inputs, observer_.step);
     for (const auto &[name, value] : stage.constants)
         scope.define(*name, {value, true});
     passOnAndRelease(stage, inputs, scope);

@@ -268,7 +268,7 @@ BufferPtr Inference::runInPlace(Lane &lane, const InputBuffer &from, const Paylo
     size_t size = 0;
     for (Item &item : items)
         item.slots =
-            appendSlots(lane.runner.forecastFor(inputsOf(item), given.layout).outputTypes, size);
+            appendSlots(lane.runner.jobFor(inputsOf(item), given.layout).outputTypes(), size);
     BufferPtr output = acquire(size);
     const MappedBuffer to(output.get(), GST_MAP_WRITE);
     for (size_t i = 0; i < items.size(); ++i) {
@@ -413,7 +413,7 @@ BufferPtr Inference::runRest(GstBuffer *input, std::span<const BatchItem> batche
     const bool isForeseen =
         feedback_.isEmpty() && batched.empty() &&
         std::ranges::none_of(given.items, [&](const Item &item) {
-            return lane.runner.forecastFor(inputsOf(item), given.layout).dependsOnData;
+            return lane.runner.jobFor(inputsOf(item), given.layout).dependsOnData();
         });
     const InputBuffer from(input);
     BufferPtr output = isForeseen ? runInPlace(lane, from, given, result.items, stop)
