@@ -6,11 +6,11 @@ if xnnpack_prefix == ''
                                xnnpack_target, check: true).stdout().strip()
 endif
 
-# Only a static XNNPACK leaves its kernels and dependencies to us.
+# Only a static XNNPACK leaves its kernels and dependencies to us. We call cpuinfo ourselves.
 xnnpack_dirs = [xnnpack_prefix / 'lib', xnnpack_prefix / get_option('libdir')]
 xnnpack_libs = [cpp.find_library('XNNPACK', dirs: xnnpack_dirs)]
 foreach name : ['microkernels-prod', 'cpuinfo', 'pthreadpool']
-  xnnpack_libs += cpp.find_library(name, dirs: xnnpack_dirs, required: false)
+  xnnpack_libs += cpp.find_library(name, dirs: xnnpack_dirs, required: name == 'cpuinfo')
 endforeach
 
 # Those that are shared libraries are installed with us, out of the system's sight.
@@ -69,7 +69,7 @@ cpu_simd_lib = static_library('onnxinfer-cpu-simd', 'conv/loops.cpp', 'winograd/
 cpu_bytes_lib = static_library('onnxinfer-cpu-bytes', 'integer/byte_math.cpp',
                                'integer/extensions.cpp', 'integer/products.cpp',
                                cpp_args: '-ffp-contract=off',
-                               dependencies: [engine_dep, highway_sse4_dep],
+                               dependencies: [engine_dep, highway_sse4_dep, xnnpack_dep],
                                override_options: highway_options)
 cpu_lib = static_library('onnxinfer-cpu', cpu_sources, link_with: [cpu_simd_lib, cpu_bytes_lib],
                          dependencies: [engine_dep, highway_dep, xnnpack_dep])

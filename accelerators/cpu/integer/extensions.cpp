@@ -1,35 +1,21 @@
 #include "accelerators/cpu/integer/extensions.h"
 
-#include <atomic>
+#include <cpuinfo.h>
 
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
+#include <atomic>
 
 namespace onnxinfer::cpu {
 namespace {
 
 std::atomic<bool> extensionsHidden = false;
 
-/// Highway checks that the system saves the registers, before it chooses a target that asks.
 ByteExtensions detectExtensions()
 {
-    ByteExtensions found;
-#if defined(__x86_64__)
-    unsigned eax = 0;
-    unsigned ebx = 0;
-    unsigned ecx = 0;
-    unsigned edx = 0;
-    if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) == 0)
-        return found;
-    found.avx512Vnni = (ecx & bit_AVX512VNNI) != 0;
-    found.avx512Vbmi = (ecx & bit_AVX512VBMI) != 0;
-    if (const unsigned lastSubleaf = eax; lastSubleaf >= 1) {
-        __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx);
-        found.avxVnni = (eax & bit_AVXVNNI) != 0;
-    }
-#endif
-    return found;
+    if (!cpuinfo_initialize())
+        return {};
+    return {.avxVnni = cpuinfo_has_x86_avxvnni(),
+            .avx512Vnni = cpuinfo_has_x86_avx512vnni(),
+            .avx512Vbmi = cpuinfo_has_x86_avx512vbmi()};
 }
 
 } // namespace
