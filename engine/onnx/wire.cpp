@@ -1,12 +1,16 @@
 #include "engine/onnx/wire.h"
 
-#include <google/protobuf/wire_format_lite.h>
+#include <google/protobuf/io/coded_stream.h>
 #include <onnx/onnx_pb.h>
 
 namespace onnxinfer::importer {
 namespace {
 
 using Messages = std::vector<std::string_view>;
+
+/// As protobuf's guide to its encoding numbers them. ONNX has no groups.
+enum class WireType : uint8_t { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5 };
+constexpr int kWireTypeBits = 3;
 
 Messages fieldsOfAll(const Messages &messages, int number)
 {
@@ -20,20 +24,20 @@ Messages fieldsOfAll(const Messages &messages, int number)
 
 Messages fieldsOf(std::string_view message, int number)
 {
-    using Format = google::protobuf::internal::WireFormatLite;
     google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t *>(message.data()),
                                                   static_cast<int>(message.size()));
     Messages fields;
     while (const uint32_t tag = stream.ReadTag()) {
-        int size = 0;
-        if (tag != Format::MakeTag(number, Format::WIRETYPE_LENGTH_DELIMITED)) {
-            if (!Format::SkipField(&stream, tag))
-                break;
-        } else if (stream.ReadVarintSizeAsInt(&size) && stream.Skip(size)) {
-            fields.push_back(message.substr(stream.CurrentPosition() - size, size));
-        } else {
+        const auto type = WireType(tag % (1 << kWireTypeBits));
+        int size = type == WireType::Fixed64 ? 8 : type == WireType::Fixed32 ? 4 : 0;
+        uint64_t value = 0;
+        const bool isRead = type == WireType::Varint  ? stream.ReadVarint64(&value)
+                            : type == WireType::Bytes ? stream.ReadVarintSizeAsInt(&size)
+                                                      : size > 0;
+        if (!isRead || !stream.Skip(size))
             break;
-        }
+        if (type == WireType::Bytes && tag >> kWireTypeBits == uint32_t(number))
+            fields.push_back(message.substr(stream.CurrentPosition() - size, size));
     }
     return fields;
 }
