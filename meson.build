@@ -63,7 +63,6 @@ threads_dep = dependency('threads')
 
 subdir('engine')
 subdir('accelerators')
-subdir('loader')
 subdir('gst')
 subdir('tools')
 subdir('pipelines')

@@ -1,7 +1,7 @@
 executable('probe', 'probe.cpp', tensor_files_source,
            # Or the script `compare` would stand in for the standard header.
            implicit_include_directories: false,
-           dependencies: [loader_dep, glib_dep])
+           dependencies: [providers_dep, glib_dep])
 
 executable('crowds', 'crowds.cpp', implicit_include_directories: false, dependencies: vision_dep,
            build_by_default: false)

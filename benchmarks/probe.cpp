@@ -117,7 +117,7 @@ void serveModel(const char *folder, Arguments files, const Backend &backend)
     std::vector<Tensor> inputs;
     for (const char *file : files.subspan(1))
         inputs.push_back(tools::readTensorFile(file));
-    if (backend.accelerators[0]->traits().mapsSharedMemory)
+    if (backend.accelerators[0]->domain() == npu::sharedDomain())
         std::ranges::transform(inputs, inputs.begin(), inSharedMemory);
     Job job(std::make_shared<OnnxModel>(files[0]), typesOf(inputs), Layout::Model, backend);
     const std::vector<Tensor> outputs = job.run(inputs).value_or(std::vector<Tensor>());

@@ -93,29 +93,26 @@ engine_sources = files(
   'passes/slices.cpp',
   'passes/space_to_depth.cpp',
   'runtime/backend.cpp',
-  'runtime/batch.cpp',
   'runtime/comparison.cpp',
   'runtime/cores.cpp',
   'runtime/fallback.cpp',
-  'runtime/feedback.cpp',
   'runtime/guard.cpp',
   'runtime/job.cpp',
-  'runtime/lane_scheduler.cpp',
   'runtime/memory_plan.cpp',
   'runtime/partition.cpp',
   'runtime/plan.cpp',
   'runtime/plan_cache.cpp',
   'runtime/plausibility.cpp',
   'runtime/referee.cpp',
-  'runtime/run_times.cpp',
   'runtime/runner.cpp',
   'runtime/session.cpp',
   'runtime/staged_run.cpp',
   'runtime/thread_pool.cpp',
-  'runtime/turns.cpp',
   'runtime/weight_store.cpp',
 )
 
 engine_lib = static_library('onnxinfer-engine', engine_sources,
                             dependencies: [base_dep, highway_dep, onnx_proto_dep, threads_dep])
 engine_dep = declare_dependency(link_with: engine_lib, dependencies: [base_dep, threads_dep])
+
+subdir('stream')

@@ -5,12 +5,12 @@ gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version, include_
 
 subdir('core')
 subdir('library')
-subdir('gpu')
+subdir('memory')
 subdir('protocol')
 subdir('elements')
 
 gst_plugin = shared_module(
-  'gstonnxinfer', 'plugin.cpp', dependencies: gst_elements_dep,
+  'gstonnxinfer', 'plugin.cpp', dependencies: [gst_elements_dep, providers_dep],
   # The static libraries inside must not clash with a host's own.
   link_args: ['-Wl,--gc-sections', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
   link_depends: 'exports.map', install: true, install_dir: plugin_dir,

@@ -39,6 +39,13 @@ std::vector<Tensor> randomInputs(const OnnxModel &model, TypeList types)
     return inputs;
 }
 
+/// Each is a first, since state may grow from run to run.
+void runOnce(Stream &stream, FrameTensors &tensors, const Observer &observer = {})
+{
+    stream.forgetState();
+    stream.run(std::array{&tensors}, {.observer = observer});
+}
+
 /// getrusage() would count the process that forked this one.
 double peakResidentMebibytes()
 {
@@ -52,7 +59,7 @@ double peakResidentMebibytes()
 }
 
 /// Runs of their own, so that reading the clock does not count against the whole runs.
-Json profile(Job &job, TensorList inputs, int runs)
+Json profile(Stream &stream, FrameTensors &tensors, int runs)
 {
     Json steps = Json::array();
     std::map<const void *, size_t> places;
@@ -91,7 +98,7 @@ Json profile(Job &job, TensorList inputs, int runs)
         });
     };
     for (; run < runs; ++run)
-        job.run(inputs, {}, observer);
+        runOnce(stream, tensors, observer);
     for (size_t step = 0; step < times.size(); ++step) {
         steps[step]["median_ms"] = median(times[step]);
         steps[step]["min_ms"] = std::ranges::min(times[step]);
@@ -121,23 +128,17 @@ void printText(const Json &report)
 void bench(const ModelOptions &model, const BenchOptions &options)
 {
     const Stopwatch loading;
-    ConfiguredModel configured = loadModel(model);
-    Runner &runner = configured.runner;
-    Job &job = jobFor(runner, model);
+    Stream stream(loadModel(model));
+    prepare(stream, model);
     const double loadTime = loading.milliseconds();
 
-    const std::vector<Tensor> inputs =
-        randomInputs(runner.model(), inputTypes(runner.model(), model));
-    const std::vector<Tensor> outputs =
-        zeros(runner.model(), job.dependsOnData() ? TypeList() : job.outputTypes());
+    const OnnxModel &onnx = stream.model().onnx();
+    PlainTensors tensors(randomInputs(onnx, inputTypes(onnx, model)));
     std::vector<double> times;
     double firstRunTime = 0;
     for (int run = -kWarmUpRuns; run < options.runs; ++run) {
         const Stopwatch running;
-        if (job.dependsOnData())
-            job.run(inputs);
-        else
-            job.runInto(inputs, outputs);
+        runOnce(stream, tensors);
         if (run == -kWarmUpRuns)
             firstRunTime = running.milliseconds();
         if (run >= 0)
@@ -145,10 +146,10 @@ void bench(const ModelOptions &model, const BenchOptions &options)
     }
 
     Json report = {
-        {"model", runner.model().name()},
-        {"device", runner.accelerator()->device()},
-        {"hardware", runner.accelerator()->description()},
-        {"threads", ThreadPool::shared()->resolve(runner.threads())},
+        {"model", onnx.name()},
+        {"device", stream.accelerator().device()},
+        {"hardware", stream.accelerator().description()},
+        {"threads", ThreadPool::shared()->resolve(stream.backend().threads)},
         {"runs", options.runs},
         {"median_ms", median(times)},
         {"min_ms", std::ranges::min(times)},
@@ -157,7 +158,7 @@ void bench(const ModelOptions &model, const BenchOptions &options)
         {"peak_rss_mb", peakResidentMebibytes()},
     };
     if (options.profile)
-        report["profile"] = profile(job, inputs, options.runs);
+        report["profile"] = profile(stream, tensors, options.runs);
     if (options.json)
         printJson(report);
     else

@@ -25,7 +25,8 @@ Json tensorsJson(std::span<const TensorInfo> tensors)
 
 /// Only a run plans the rest of such a model. Returns why it ended early, if the zeros themselves
 /// may be to blame, as when they are a Reshape's shape.
-std::optional<std::string> tryOnZeros(Job &job, TensorList inputs, PartitionReport &partitions)
+std::optional<std::string> tryOnZeros(Stream &stream, const NamedTensors &inputs,
+                                      PartitionReport &partitions)
 {
     bool tookSettingsFromData = false;
     Observer observer;
@@ -36,7 +37,7 @@ std::optional<std::string> tryOnZeros(Job &job, TensorList inputs, PartitionRepo
             node.subgraphs().empty() && !importer::findOperator(node.qualifiedType())->sizedByData;
     };
     try {
-        job.run(inputs, {}, observer);
+        stream.run(inputs, {.observer = observer});
         return std::nullopt;
     } catch (const Error &error) {
         if (!tookSettingsFromData)
@@ -102,15 +103,18 @@ void addWarning(Json &report, const std::string &warning)
     report["warnings"].push_back(warning);
 }
 
-void addPlan(Json &report, const OnnxModel &model, Job &job, TypeList inputs)
+void addPlan(Json &report, Stream &stream, const ModelOptions &options)
 {
-    report["planned"] = {{"inputs", tensorsJson(withTypes(model.inputs(), inputs))},
-                         {"outputs", tensorsJson(withTypes(model.outputs(), job.outputTypes()))}};
+    const OnnxModel &model = stream.model().onnx();
     PartitionReport partitions;
-    partitions.add(job.firstPlan());
-    std::vector<std::string> warnings = job.warnings();
-    if (auto doubt =
-            job.dependsOnData() ? tryOnZeros(job, zeros(model, inputs), partitions) : std::nullopt)
+    const Stream::Preparation prepared =
+        prepare(stream, options, {.beginPlan = [&](const Plan &plan) { partitions.add(plan); }});
+    report["planned"] = {
+        {"inputs", tensorsJson(withTypes(model.inputs(), inputTypes(model, options)))},
+        {"outputs", tensorsJson(prepared.outputs)}};
+    std::vector<std::string> warnings = prepared.warnings;
+    if (auto doubt = prepared.dependsOnData ? tryOnZeros(stream, zeros(model, options), partitions)
+                                            : std::nullopt)
         warnings.push_back(std::move(*doubt));
     for (const std::string &warning : warnings)
         addWarning(report, warning);
@@ -130,19 +134,19 @@ void draftModelInfo(Json &report, const OnnxModel &model, const Settings &settin
 Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
 {
     report["warnings"] = Json::array();
-    ConfiguredModel configured = loadModel(
-        options, DeviceUse::Plan, [&](const std::string &warning) { addWarning(report, warning); });
+    Stream stream(loadModel(options, DeviceUse::Plan,
+                            [&](const std::string &warning) { addWarning(report, warning); }));
     // Some of them only the elements read.
     for (const Setting &setting : kSettings) {
         if (setting.owner == Setting::Owner::Convert || setting.owner == Setting::Owner::Infer)
-            configured.settings.spelling(setting);
+            stream.model().settings().spelling(setting);
     }
-    const OnnxModel &model = configured.runner.model();
+    const OnnxModel &model = stream.model().onnx();
     report["opset"] = model.opset();
     report["inputs"] = tensorsJson(model.inputs());
     report["outputs"] = tensorsJson(model.outputs());
 
-    const auto setup = PictureSetup::of(configured);
+    const auto setup = PictureSetup::of(stream);
     const auto picture = setup ? std::optional(choosePicture(*setup, options)) : std::nullopt;
     if (setup && picture) {
         for (const auto &[name, type] :
@@ -150,14 +154,13 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
             options.shapes.emplace(name, type.shape);
     }
     const std::vector<TensorType> inputs = inputTypes(model, options);
-    addPlan(report, model, jobFor(configured.runner, options), inputs);
-    if (const std::string hardware = configured.runner.accelerator()->description();
-        !hardware.empty())
+    addPlan(report, stream, options);
+    if (const std::string hardware = stream.accelerator().description(); !hardware.empty())
         report["hardware"] = hardware;
-    if (!configured.deviceReason.empty())
-        report["device_reason"] = configured.deviceReason;
+    if (!stream.model().deviceReason().empty())
+        report["device_reason"] = stream.model().deviceReason();
 
-    Settings settings = configured.settings;
+    Settings settings = stream.model().settings();
     if (setup && picture) {
         settings =
             overWeaker(options.settings, setup->settings()).over({picture->defaults, kGuessSource});

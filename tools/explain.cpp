@@ -93,11 +93,11 @@ void writeResults(const std::filesystem::path &folder, const Picture &picture,
 
 void explain(const ModelOptions &model, const ExplainOptions &options)
 {
-    ConfiguredModel configured = loadModel(model);
-    const auto setup = PictureSetup::of(configured);
+    Stream stream(loadModel(model));
+    const auto setup = PictureSetup::of(stream);
     if (!setup)
         fail("the model takes {}, and not one picture; try onnxinfer run",
-             toString(configured.runner.model().inputs()));
+             toString(stream.model().onnx().inputs()));
     const vision::DecodeSettings decoding = vision::readDecodeSettings(setup->settings());
     require(decoding.customDecoder.empty(), "{}; name one of ours with --decoder",
             onlyInApplication(decoding.customDecoder));

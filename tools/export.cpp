@@ -23,27 +23,24 @@ void requireNoStaleResults(const std::filesystem::path &file, const std::string 
 
 void exportPartitions(const ModelOptions &model, const ExportOptions &options)
 {
-    ConfiguredModel configured = loadModel(model, DeviceUse::Plan);
-    const std::string provider = configured.settings.text("provider").value_or("");
-    require(configured.runner.accelerator()->traits().takesQdq,
+    Stream stream(loadModel(model, DeviceUse::Plan));
+    const std::string provider = stream.model().settings().text("provider").value_or("");
+    require(stream.accelerator().traits().takesQdq,
             "there is nothing to export for this device; name a vendor's --provider");
 
     std::map<std::string, std::string> files;
     Observer observer;
     observer.beginPlan = [&](const Plan &plan) {
         for (const Partition &partition : plan.partitions()) {
-            if (partition.accelerator == configured.runner.accelerator()) {
+            if (partition.accelerator.get() == &stream.accelerator()) {
                 auto [name, contents] = npu::exportPartition(partition.graph, provider);
                 files.emplace(name + ".onnx", std::move(contents));
             }
         }
     };
-    Job &job = jobFor(configured.runner, model);
-    observer.beginPlan(job.firstPlan());
     // Only a run plans the rest of such a model.
-    if (job.dependsOnData())
-        job.run(zeros(configured.runner.model(), inputTypes(configured.runner.model(), model)), {},
-                observer);
+    if (prepare(stream, model, observer).dependsOnData)
+        stream.run(zeros(stream.model().onnx(), model), {.observer = observer});
     require(!files.empty(),
             "the provider {} takes no part of this model; 'onnxinfer check' says why", provider);
 

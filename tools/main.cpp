@@ -152,7 +152,7 @@ int parseAndRun(int argc, char **argv)
                   "explain model.onnx photo.jpg --out seen --color-order bgr --compare"}));
     explainVerb.callback([&] { explain(model, explainOptions); });
 
-    RunOptions runOptions;
+    RunVerbOptions runOptions;
     CLI::App &runVerb = addVerb(app, "run", "Run a model once and write its outputs", model);
     runVerb.add_option("INPUT", runOptions.inputs,
                        ".npy or TensorProto .pb files in the graph's order; zeros if none");

@@ -15,7 +15,7 @@ command_sources = picture_files_source + tensor_files_source + files(
 )
 onnxinfer_command = executable(
   'onnxinfer', command_sources,
-  dependencies: [loader_dep, drawing_dep, json_dep, pixbuf_dep,
+  dependencies: [providers_dep, drawing_dep, json_dep, pixbuf_dep,
                  dependency('CLI11', include_type: 'system')],
   link_args: '-Wl,--gc-sections',
   install: true, install_rpath: libraries_from_commands / meson.project_name())

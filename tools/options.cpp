@@ -1,5 +1,6 @@
 #include "tools/options.h"
 
+#include "accelerators/providers.h"
 #include "engine/base/error.h"
 
 #include <charconv>
@@ -27,17 +28,17 @@ void printWarning(const std::string &warning)
     fmt::print(stderr, "onnxinfer: warning: {}\n", warning);
 }
 
-ConfiguredModel loadModel(const ModelOptions &options, DeviceUse use,
-                          const std::function<void(const std::string &)> &warn)
+std::shared_ptr<const Model> loadModel(const ModelOptions &options, DeviceUse use,
+                                       const std::function<void(const std::string &)> &warn)
 {
     const auto onFallback = [warn](const Fallback::Event &event) {
         if (event.isFirst)
             warn(event.warning());
     };
-    ConfiguredModel configured =
-        loadConfigured(options.model, options.settings, {onFallback, warn}, use);
-    std::ranges::for_each(configured.runner.model().warnings(), warn);
-    return configured;
+    auto model = std::make_shared<const Model>(builtInProviders(), options.model, options.settings,
+                                               LoadOptions{{onFallback, warn}, use});
+    std::ranges::for_each(model->onnx().warnings(), warn);
+    return model;
 }
 
 std::vector<TensorType> inputTypes(const OnnxModel &model, const ModelOptions &options)
@@ -56,12 +57,12 @@ std::vector<TensorType> inputTypes(const OnnxModel &model, const ModelOptions &o
     return model.withAxesFixed(std::move(types));
 }
 
-Job &jobFor(Runner &runner, const ModelOptions &options)
+Stream::Preparation prepare(Stream &stream, const ModelOptions &options, const Observer &observer)
 {
-    const std::vector<TensorInfo> &inputs = runner.model().inputs();
-    const std::vector<TensorType> types = inputTypes(runner.model(), options);
+    const std::vector<TensorInfo> &inputs = stream.model().onnx().inputs();
+    const std::vector<TensorType> types = inputTypes(stream.model().onnx(), options);
     try {
-        return runner.jobFor(types);
+        return stream.prepare({withTypes(inputs, types)}, {.observer = observer});
     } catch (const Error &error) {
         for (const TensorInfo &input : inputs) {
             if (!isConcrete(input.type.shape) && !options.shapes.contains(input.name))
@@ -72,10 +73,13 @@ Job &jobFor(Runner &runner, const ModelOptions &options)
     }
 }
 
-std::vector<Tensor> zeros(const OnnxModel &model, TypeList types)
+NamedTensors zeros(const OnnxModel &model, const ModelOptions &options)
 {
     const MemoryQuota::InForce quota(model.quota());
-    return {types.begin(), types.end()};
+    NamedTensors tensors;
+    for (const auto &[name, type] : withTypes(model.inputs(), inputTypes(model, options)))
+        tensors.push_back({name, Tensor(type)});
+    return tensors;
 }
 
 } // namespace onnxinfer::tools

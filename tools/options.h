@@ -1,7 +1,7 @@
 // What every verb is told about the model and where to run it.
 #pragma once
 
-#include "loader/configured_model.h"
+#include "engine/stream/stream.h"
 
 #include <map>
 
@@ -21,17 +21,19 @@ std::optional<std::pair<std::string, Shape>> parseShapeFlag(std::string_view tex
 void printWarning(const std::string &warning);
 
 /// `warn` hears what there is to say now, and of a fallback in any later run.
-ConfiguredModel loadModel(const ModelOptions &options, DeviceUse use = DeviceUse::Run,
-                          const std::function<void(const std::string &)> &warn = printWarning);
+std::shared_ptr<const Model>
+loadModel(const ModelOptions &options, DeviceUse use = DeviceUse::Run,
+          const std::function<void(const std::string &)> &warn = printWarning);
 
 /// The model's inputs with the shapes that the user gave; any other free axis is 1, unless it has
 /// the name of one of those.
 std::vector<TensorType> inputTypes(const OnnxModel &model, const ModelOptions &options);
 
-/// Runner::jobFor(inputTypes()), whose error points to --shape if a free axis may be to blame.
-Job &jobFor(Runner &runner, const ModelOptions &options);
+/// For inputTypes(). Its error points to --shape if a free axis may be to blame.
+Stream::Preparation prepare(Stream &stream, const ModelOptions &options,
+                            const Observer &observer = {});
 
-/// Within the model's limits.
-std::vector<Tensor> zeros(const OnnxModel &model, TypeList types);
+/// Of inputTypes(), and within the model's limits.
+NamedTensors zeros(const OnnxModel &model, const ModelOptions &options);
 
 } // namespace onnxinfer::tools

@@ -11,23 +11,17 @@ std::pair<Tensor, vision::Mapping> convertWhole(const vision::Frame &frame,
                                                 input.format, tensor.bytes())};
 }
 
-std::optional<PictureSetup> PictureSetup::of(ConfiguredModel &configured)
+std::optional<PictureSetup> PictureSetup::of(Stream &stream)
 {
-    const OnnxModel &model = configured.runner.model();
-    Feedback feedback(model, configured.settings.text("feedback").value_or(""));
-    auto pictures = PictureModel::of(model, feedback, configured.profile);
-    if (!pictures)
-        return std::nullopt;
-    return PictureSetup(configured.runner, std::move(feedback),
-                        pictures->withTrial(configured.runner.sharedModel(), configured.settings),
-                        configured.settings);
+    const auto pictures = stream.model().pictures();
+    return pictures ? std::optional(PictureSetup(stream, *pictures)) : std::nullopt;
 }
 
-PictureSetup::PictureSetup(Runner &runner, Feedback feedback, PictureModel model,
-                           const Settings &user)
-    : runner_(runner), feedback_(std::move(feedback)), model_(std::move(model)),
-      profile_(withSettings(model_.description().profile, user))
+PictureSetup::PictureSetup(Stream &stream, PictureModel model)
+    : stream_(stream), model_(std::move(model))
 {
+    const Settings &user = stream.model().settings();
+    profile_ = withSettings(model_.description().profile, user);
     vision::ModelSettings implied = model_.settingsFor(user, user);
     doubt_ = std::exchange(implied.doubt, {});
     settings_ = implied.under(user);
@@ -42,21 +36,24 @@ vision::InputChoice PictureSetup::inputFor(const Settings &settings, vision::Pic
 
 std::vector<TensorType> PictureSetup::typesWith(const TensorType &picture) const
 {
-    return feedback_.complete(model_.typesWith(picture));
+    const Model &model = stream_.model();
+    return Feedback(model.onnx(), model.settings().text("feedback").value_or(""))
+        .complete(model_.typesWith(picture));
 }
 
 std::vector<Tensor> PictureSetup::run(const Tensor &picture) const
 {
-    const std::vector<Tensor> inputs = feedback_.complete(model_.inputsWith(picture));
-    return runner_.jobFor(typesOf(inputs)).run(inputs).value_or(std::vector<Tensor>());
+    stream_.forgetState();
+    std::vector<Tensor> outputs;
+    for (const NamedTensor &output : stream_.run({{model_.input().name, picture}}))
+        outputs.push_back(output.tensor);
+    return outputs;
 }
 
 vision::ModelDescription PictureSetup::describe(const vision::InputChoice &input) const
 {
-    const Job &job = runner_.jobFor(typesWith(input.tensor.type));
-    return {profile_->settings.text("model-name").value_or(runner_.model().name()),
-            input.format.width, input.format.height,
-            withTypes(runner_.model().outputs(), job.outputTypes()), profile_};
+    return {stream_.model().name(), input.format.width, input.format.height,
+            stream_.prepare({{input.tensor}}).outputs, profile_};
 }
 
 } // namespace onnxinfer::tools

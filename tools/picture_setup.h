@@ -1,9 +1,8 @@
 // What the elements would make of a model that takes pictures.
 #pragma once
 
+#include "engine/stream/stream.h"
 #include "engine/vision/decode/evidence/trial.h"
-#include "loader/configured_model.h"
-#include "loader/picture_model.h"
 
 namespace onnxinfer::tools {
 
@@ -12,8 +11,8 @@ std::pair<Tensor, vision::Mapping> convertWhole(const vision::Frame &frame,
 
 class PictureSetup {
 public:
-    /// Nothing unless the model takes pictures. `configured` must outlive it.
-    static std::optional<PictureSetup> of(ConfiguredModel &configured);
+    /// Nothing unless the model takes pictures. `stream` must outlive it.
+    static std::optional<PictureSetup> of(Stream &stream);
 
     const PictureModel &model() const { return model_; }
     /// The user's, the .modelinfo's, and those that the model implies.
@@ -31,10 +30,9 @@ public:
     vision::ModelDescription describe(const vision::InputChoice &input) const;
 
 private:
-    PictureSetup(Runner &runner, Feedback feedback, PictureModel model, const Settings &user);
+    PictureSetup(Stream &stream, PictureModel model);
 
-    Runner &runner_;
-    Feedback feedback_;
+    Stream &stream_;
     PictureModel model_;
     Settings settings_;
     std::string doubt_;

@@ -4,25 +4,25 @@
 
 namespace onnxinfer::tools {
 
-void run(const ModelOptions &model, const RunOptions &options)
+void run(const ModelOptions &model, const RunVerbOptions &options)
 {
-    Runner runner = loadModel(model).runner;
-    std::vector<Tensor> inputs;
-    inputs.reserve(options.inputs.size());
+    Stream stream(loadModel(model));
+    // With no names, they are taken in order.
+    NamedTensors inputs;
     for (const std::filesystem::path &file : options.inputs)
-        inputs.push_back(readTensorFile(file));
-
-    Job &job = inputs.empty() ? jobFor(runner, model) : runner.jobFor(typesOf(inputs));
-    if (inputs.empty())
-        inputs = zeros(runner.model(), inputTypes(runner.model(), model));
-    const std::vector<Tensor> outputs = job.run(inputs).value_or(std::vector<Tensor>());
+        inputs.push_back({"", readTensorFile(file)});
+    if (inputs.empty()) {
+        prepare(stream, model);
+        inputs = zeros(stream.model().onnx(), model);
+    }
+    const NamedTensors outputs = stream.run(inputs);
 
     createFolder(options.folder);
     for (size_t i = 0; i < outputs.size(); ++i) {
-        const std::string &name = runner.model().outputs()[i].name;
+        const auto &[name, tensor] = outputs[i];
         const auto file = writeTensorFile(options.folder / fmt::format("output_{}", i),
-                                          options.format, outputs[i], name);
-        fmt::print("{}: {} {}\n", file.string(), name, toString(outputs[i].type()));
+                                          options.format, tensor, name);
+        fmt::print("{}: {} {}\n", file.string(), name, toString(tensor.type()));
     }
 }
 

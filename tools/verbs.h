@@ -20,7 +20,7 @@ struct ExplainOptions {
     bool compare = false;
 };
 
-struct RunOptions {
+struct RunVerbOptions {
     std::vector<std::filesystem::path> inputs;
     std::filesystem::path folder;
     TensorFormat format = TensorFormat::Npy;
@@ -38,7 +38,7 @@ struct ExportOptions {
 
 void check(const ModelOptions &model, const CheckOptions &options);
 void explain(const ModelOptions &model, const ExplainOptions &options);
-void run(const ModelOptions &model, const RunOptions &options);
+void run(const ModelOptions &model, const RunVerbOptions &options);
 void bench(const ModelOptions &model, const BenchOptions &options);
 void exportPartitions(const ModelOptions &model, const ExportOptions &options);
 

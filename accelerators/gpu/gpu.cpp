@@ -7,7 +7,6 @@
 #include "engine/ops/integer_conv.h"
 #include "engine/ops/matmul.h"
 #include "engine/runtime/comparison.h"
-#include "engine/runtime/guard.h"
 
 namespace onnxinfer::gpu {
 namespace {
@@ -52,11 +51,10 @@ public:
     {
     }
 
-    const std::shared_ptr<Context> &context() const { return context_; }
-
-    std::shared_ptr<const Accelerator> on(std::shared_ptr<Context> context) const
+    Domain domain() const override { return domain_; }
+    std::shared_ptr<const Accelerator> movedTo(const Domain &domain) const override
     {
-        return std::make_shared<GpuAccelerator>(std::move(context), options_, tuner_);
+        return std::make_shared<GpuAccelerator>(contextOf(domain), options_, tuner_);
     }
 
     std::string_view device() const override { return "gpu"; }
@@ -105,6 +103,7 @@ public:
 
 private:
     std::shared_ptr<Context> context_;
+    Domain domain_ = domainOf(context_);
     Options options_;
     Target target_;
     std::shared_ptr<Tuner> tuner_;
@@ -150,19 +149,6 @@ bool isRealGpu(int index)
     } catch (const DeviceFailure &) {
         return false;
     }
-}
-
-std::shared_ptr<Context> contextOf(const Accelerator &accelerator)
-{
-    const auto *gpu = dynamic_cast<const GpuAccelerator *>(&unguarded(accelerator));
-    return gpu ? gpu->context() : nullptr;
-}
-
-std::shared_ptr<const Accelerator> movedTo(const Accelerator &accelerator,
-                                           std::shared_ptr<Context> context)
-{
-    const auto &gpu = dynamic_cast<const GpuAccelerator &>(unguarded(accelerator));
-    return guardedLike(accelerator, gpu.on(std::move(context)));
 }
 
 } // namespace onnxinfer::gpu

@@ -1,11 +1,11 @@
 // The accelerator for any GPU, through Vulkan compute.
 #pragma once
 
+#include "accelerators/gpu/domain.h"
 #include "engine/runtime/accelerator.h"
 
 namespace onnxinfer::gpu {
 
-class Context;
 struct Step;
 
 struct Options {
@@ -22,11 +22,5 @@ struct Options {
 std::shared_ptr<const Accelerator> createAccelerator(const Options &options = {});
 /// Whether that is hardware, and not missing or a driver that runs on the CPU.
 bool isRealGpu(int index);
-
-/// Null for an accelerator of another kind.
-std::shared_ptr<Context> contextOf(const Accelerator &accelerator);
-/// One like `accelerator`, which is a GPU's and may be guarded(), on another device.
-std::shared_ptr<const Accelerator> movedTo(const Accelerator &accelerator,
-                                           std::shared_ptr<Context> context);
 
 } // namespace onnxinfer::gpu

@@ -8,6 +8,11 @@ std::shared_ptr<const Accelerator> createAccelerator(const Options & /*options*/
     throw DeviceFailure("this build has no GPU accelerator; build it with -Dgpu=enabled");
 }
 
+Domain openDomain()
+{
+    return createAccelerator()->domain();
+}
+
 bool isRealGpu(int /*index*/)
 {
     return false;

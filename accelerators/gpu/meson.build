@@ -43,7 +43,12 @@ vulkan_libraries = static_library('onnxinfer-vulkan-libraries', 'vulkan/librarie
 
 gpu_sources = files(
   'arrangement.cpp',
+  'convert/converter.cpp',
+  'convert/dma_buf.cpp',
+  'convert/frame.cpp',
+  'convert/shader.cpp',
   'dispatch.cpp',
+  'domain.cpp',
   'gpu.cpp',
   'instance.cpp',
   'kernel.cpp',
@@ -70,8 +75,8 @@ gpu_sources = files(
   'vulkan/pipelines.cpp',
   'vulkan/stopwatch.cpp',
 )
+spirv += custom_target(input: 'convert/convert.comp', output: 'convert.spv.inc',
+                       depfile: 'convert.d', command: glslc_command)
 gpu_lib = static_library('onnxinfer-gpu', gpu_sources, spirv, link_with: vulkan_libraries,
-                         dependencies: [engine_dep, vulkan_dep])
-gpu_dep = declare_dependency(link_with: gpu_lib, dependencies: [engine_dep, vulkan_dep])
-
-subdir('convert')
+                         dependencies: [engine_dep, vision_dep, vulkan_dep])
+gpu_dep = declare_dependency(link_with: gpu_lib, dependencies: [engine_dep, vision_dep, vulkan_dep])

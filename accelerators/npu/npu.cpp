@@ -39,7 +39,6 @@ public:
         return {.takesQdq = true,
                 // What is compiled beforehand has the input that the model declares.
                 .takesQuantisedInput = !settings_->profile.compilesOffline,
-                .mapsSharedMemory = true,
                 .mostPartitions = settings_->profile.mostPartitions};
     }
 
@@ -82,6 +81,8 @@ public:
     {
         return dynamic_cast<const SharedBytes *>(&place) != nullptr;
     }
+
+    Domain domain() const override { return sharedDomain(); }
 
     Runtime runtime() const
     {

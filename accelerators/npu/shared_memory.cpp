@@ -45,4 +45,65 @@ SharedMemory::~SharedMemory()
     munmap(bytes_.data(), bytes_.size() + kTensorSlack);
 }
 
+namespace {
+
+/// Memory returns when the last of its other holders lets go, so that a worker has few to map, and
+/// maps each once.
+class SharedPool final : public TensorAllocator {
+public:
+    DeviceTensors allocate(size_t size, const std::function<void(std::byte *)> &fill) override
+    {
+        const auto memory = acquire(size);
+        if (!memory)
+            return {};
+        fill(memory->bytes().data());
+        return [memory](size_t offset) { return std::make_shared<SharedBytes>(memory, offset); };
+    }
+
+private:
+    /// Each holds a file descriptor, and a queue may hold any number of buffers.
+    static constexpr size_t kMostSharedMemories = 32;
+
+    std::shared_ptr<const SharedMemory> acquire(size_t size)
+    {
+        if (size > capacity_) {
+            // The number of crops creeps up.
+            capacity_ = std::max(size, capacity_ + capacity_ / 2);
+            memories_.clear();
+        }
+        for (const auto &memory : memories_) {
+            if (memory.use_count() == 1) {
+                std::atomic_thread_fence(std::memory_order_acquire);
+                return memory;
+            }
+        }
+        if (memories_.size() == kMostSharedMemories)
+            return nullptr;
+        try {
+            return memories_.emplace_back(std::make_shared<const SharedMemory>(capacity_));
+        } catch (const DeviceFailure &) {
+            return nullptr;
+        }
+    }
+
+    std::vector<std::shared_ptr<const SharedMemory>> memories_;
+    size_t capacity_ = 0;
+};
+
+class SharedDomain final : public MemoryDomain {
+    const char *capsFeature() const override { return kTensorFeature; }
+    std::unique_ptr<TensorAllocator> createAllocator() const override
+    {
+        return std::make_unique<SharedPool>();
+    }
+};
+
+} // namespace
+
+Domain sharedDomain()
+{
+    static const Domain domain = std::make_shared<SharedDomain>();
+    return domain;
+}
+
 } // namespace onnxinfer::npu

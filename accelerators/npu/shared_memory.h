@@ -2,8 +2,8 @@
 #pragma once
 
 #include "accelerators/npu/descriptor.h"
-#include "engine/base/device_bytes.h"
 #include "engine/base/memory_quota.h"
+#include "engine/runtime/memory_domain.h"
 
 #include <algorithm>
 
@@ -43,5 +43,10 @@ struct SharedBytes final : DeviceBytes {
     std::shared_ptr<const SharedMemory> memory;
     size_t offset;
 };
+
+constexpr const char *kTensorFeature = "memory:SharedTensor";
+
+/// The one that all workers have in common.
+Domain sharedDomain();
 
 } // namespace onnxinfer::npu

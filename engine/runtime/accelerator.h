@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/graph/graph.h"
+#include "engine/runtime/memory_domain.h"
 
 #include <functional>
 #include <stop_token>
@@ -56,8 +57,6 @@ public:
         bool takesQdq = false;
         /// It would rather have Layout::Quantised, where the model allows that.
         bool takesQuantisedInput = false;
-        /// It reaches() the memory of `memory:SharedTensor`.
-        bool mapsSharedMemory = false;
         /// Of one plan. Those with the least work are left to the next accelerator.
         size_t mostPartitions = SIZE_MAX;
     };
@@ -84,6 +83,13 @@ public:
     virtual Tensor allocate(const TensorType &type) const { return Tensor(type); }
     /// Whether its runs read an input there. Any other is first brought into system memory.
     virtual bool reaches(const DeviceBytes & /*place*/) const { return false; }
+    /// The memory in which it would rather have its inputs, all of which it reaches().
+    virtual Domain domain() const { return nullptr; }
+    /// One like it, in a domain that canStandInFor() its own.
+    virtual std::shared_ptr<const Accelerator> movedTo(const Domain & /*domain*/) const
+    {
+        return nullptr;
+    }
 };
 
 /// In order of preference. The last must take every node.

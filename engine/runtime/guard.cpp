@@ -254,9 +254,10 @@ public:
         return std::make_unique<GuardedPartition>(*this, partition, fallback_, schedule_);
     }
 
-    SharedAccelerator around(SharedAccelerator other) const
+    Domain domain() const override { return inner->domain(); }
+    SharedAccelerator movedTo(const Domain &domain) const override
     {
-        return std::make_shared<Guard>(std::move(other), cpu, fallback_);
+        return std::make_shared<Guard>(inner->movedTo(domain), cpu, fallback_);
     }
 
 private:
@@ -295,18 +296,6 @@ SharedAccelerator guarded(SharedAccelerator device, SharedAccelerator cpu,
                           std::shared_ptr<Fallback> fallback)
 {
     return std::make_shared<Guard>(std::move(device), std::move(cpu), std::move(fallback));
-}
-
-const Accelerator &unguarded(const Accelerator &accelerator)
-{
-    const auto *guard = dynamic_cast<const Guard *>(&accelerator);
-    return guard ? *guard->inner : accelerator;
-}
-
-SharedAccelerator guardedLike(const Accelerator &example, SharedAccelerator device)
-{
-    const auto *guard = dynamic_cast<const Guard *>(&example);
-    return guard ? guard->around(std::move(device)) : device;
 }
 
 SharedAccelerator rehearsed(SharedAccelerator device, SharedAccelerator cpu)

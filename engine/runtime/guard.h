@@ -17,12 +17,6 @@ std::shared_ptr<const Accelerator> guarded(std::shared_ptr<const Accelerator> de
                                            std::shared_ptr<const Accelerator> cpu,
                                            std::shared_ptr<Fallback> fallback);
 
-/// The device that `accelerator` guards, or else itself.
-const Accelerator &unguarded(const Accelerator &accelerator);
-/// `device`, guarded as `example` is, if it is.
-std::shared_ptr<const Accelerator> guardedLike(const Accelerator &example,
-                                               std::shared_ptr<const Accelerator> device);
-
 /// Divides a model as `device` would if it were guarded, but leaves all the work to `cpu`.
 std::shared_ptr<const Accelerator> rehearsed(std::shared_ptr<const Accelerator> device,
                                              std::shared_ptr<const Accelerator> cpu);

@@ -3,7 +3,14 @@
 
 #include "gst/elements/element.h"
 
+namespace onnxinfer {
+struct Providers;
+}
+
 namespace onnxinfer::gst {
+
+/// Once in a process. `providers` are the back ends to offer, and must last.
+bool registerElements(GstPlugin *plugin, const Providers &providers);
 
 extern const ElementDefinition kTensorConvert;
 extern const ElementDefinition kOnnxInfer;

@@ -1,5 +1,6 @@
 gst_elements_sources = files(
   'element.cpp',
+  'elements.cpp',
   'onnxinfer/backlog.cpp',
   'onnxinfer/infer_stats.cpp',
   'onnxinfer/inference.cpp',
@@ -31,7 +32,7 @@ gst_elements_sources = files(
 if have_overlay
   gst_elements_sources += files('tensoroverlay.cpp')
 endif
-gst_elements_deps = [drawing_dep, gst_protocol_dep, gst_tag_dep, loader_dep]
+gst_elements_deps = [drawing_dep, gst_protocol_dep, gst_tag_dep]
 gst_elements_lib = static_library('onnxinfer-gst-elements', gst_elements_sources,
                                   dependencies: gst_elements_deps)
 gst_elements_dep = declare_dependency(link_with: gst_elements_lib, dependencies: gst_elements_deps)

@@ -1,5 +1,7 @@
 #include "gst/protocol/frame_converter.h"
 
+#include "gst/memory/device_tensors.h"
+
 #include <utility>
 
 namespace onnxinfer::gst {
@@ -31,7 +33,7 @@ vision::Affine pictureToStored(const SourceFrame &source)
     return {.x0 = float(picture.x), .y0 = float(picture.y)};
 }
 
-size_t totalBytes(std::span<const gpu::Crop> crops)
+size_t totalBytes(std::span<const vision::Crop> crops)
 {
     return crops.back().offset + crops.back().byteSize();
 }
@@ -120,22 +122,18 @@ BufferPtr deferConversion(std::shared_ptr<const SourceFrame> source,
     return labelled(BufferPtr(gst_buffer_new()), std::move(payload));
 }
 
-void FrameConverter::use(const Gpu &device, bool isRebuilt)
+void FrameConverter::use(const Domain &domain, bool isRebuilt)
 {
-    if (std::exchange(device_, device) != device)
-        onDevice_ = device ? GpuConverter::create(device) : nullptr;
     isRebuilt_ = isRebuilt;
-    sharedPool_.reset();
-}
-
-void FrameConverter::useSharedMemory()
-{
-    use(nullptr, false);
-    sharedPool_.emplace();
+    if (domain == domain_)
+        return;
+    allocator_ = domain ? domain->createAllocator() : nullptr;
+    onDevice_ = domain ? DeviceConverter::create(domain) : nullptr;
+    domain_ = domain;
 }
 
 void FrameConverter::convertInto(std::byte *tensors, const SourceFrame &source,
-                                 std::span<const gpu::Crop> crops, std::span<Item> items)
+                                 std::span<const vision::Crop> crops, std::span<Item> items)
 {
     const BufferPtr frame = mappable(source.placed());
     const MappedFrame mapped(source.info, frame.get(), GST_MAP_READ);
@@ -153,34 +151,22 @@ void FrameConverter::convertInto(std::byte *tensors, const SourceFrame &source,
     }
 }
 
-BufferPtr FrameConverter::convertOnCpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
-                                       std::span<Item> items)
-{
-    const size_t size = totalBytes(crops);
-    if (const auto memory = sharedPool_ ? sharedPool_->acquire(size) : nullptr) {
-        convertInto(memory->bytes().data(), source, crops, items);
-        return wrapDeviceTensors(
-            [memory](size_t offset) { return std::make_shared<npu::SharedBytes>(memory, offset); },
-            size);
-    }
-    BufferPtr tensors = pool_.acquire(size);
-    convertInto(MappedBuffer(tensors.get(), GST_MAP_WRITE).bytes().data(), source, crops, items);
-    return tensors;
-}
-
-DeviceTensors FrameConverter::convertOnGpu(const SourceFrame &source,
-                                           std::span<const gpu::Crop> crops, std::span<Item> items)
+DeviceTensors FrameConverter::convertForDomain(const SourceFrame &source,
+                                               std::span<const vision::Crop> crops,
+                                               std::span<Item> items)
 {
     try {
         const bool anyTurned =
             std::ranges::any_of(items, [](const Item &item) { return item.turned.has_value(); });
-        if (auto result = anyTurned ? std::nullopt : onDevice_->convert(source.placed(), crops)) {
+        if (auto result = anyTurned || !onDevice_ ? std::nullopt
+                                                  : onDevice_->convert(source.placed(), crops)) {
             for (size_t i = 0; i < items.size(); ++i)
                 items[i].mapping = result->mappings[i];
             return std::move(result->tensors);
         }
-        const BufferPtr tensors = convertOnCpu(source, crops, items);
-        return onDevice_->upload(MappedBuffer(tensors.get(), GST_MAP_READ).bytes());
+        return allocator_->allocate(totalBytes(crops), [&](std::byte *tensors) {
+            convertInto(tensors, source, crops, items);
+        });
     } catch (const DeviceFailure &failure) {
         if (!isRebuilt_)
             throw;
@@ -199,7 +185,7 @@ BufferPtr FrameConverter::convert(std::shared_ptr<const SourceFrame> source,
     requireFrameBufferWithinLimit(last.slots[0].offset + last.byteSize());
     const SourceFrame &frame = *payload.source;
     const auto [picture, visible] = frameWindow(frame.info, frame.buffer.get());
-    std::vector<gpu::Crop> crops(regions.size());
+    std::vector<vision::Crop> crops(regions.size());
     for (size_t i = 0; i < regions.size(); ++i) {
         const vision::InputChoice own = inputFor(regions[i], frame, input);
         const vision::Rect &rect = regions[i].rect;
@@ -210,9 +196,14 @@ BufferPtr FrameConverter::convert(std::shared_ptr<const SourceFrame> source,
                     payload.items[i].slots[0].offset,
                     {regions[i].objectId ? own.regionMargin : 1, visible}};
     }
-    BufferPtr tensors =
-        onDevice_ ? wrapDeviceTensors(convertOnGpu(frame, crops, payload.items), totalBytes(crops))
-                  : convertOnCpu(frame, crops, payload.items);
+    BufferPtr tensors;
+    if (auto inDomain = domain_ ? convertForDomain(frame, crops, payload.items) : DeviceTensors()) {
+        tensors = wrapDeviceTensors(std::move(inDomain), totalBytes(crops));
+    } else {
+        tensors = pool_.acquire(totalBytes(crops));
+        convertInto(MappedBuffer(tensors.get(), GST_MAP_WRITE).bytes().data(), frame, crops,
+                    payload.items);
+    }
     const vision::Affine toPicture = pictureToStored(frame).inverse();
     for (Item &item : payload.items) {
         vision::Mapping &mapping = item.mapping;

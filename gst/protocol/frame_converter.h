@@ -3,7 +3,6 @@
 
 #include "gst/protocol/buffer_pool.h"
 #include "gst/protocol/payload.h"
-#include "gst/protocol/shared_pool.h"
 
 namespace onnxinfer::gst {
 
@@ -37,11 +36,9 @@ BufferPtr deferConversion(std::shared_ptr<const SourceFrame> source,
 /// One thread at a time.
 class FrameConverter {
 public:
-    /// The tensors will lie on `device`, or in system memory for null, as at first. If the device
-    /// fails, convert() throws, unless `isRebuilt`: they then leave as lostTensors().
-    void use(const Gpu &device, bool isRebuilt);
-    /// They will lie in memory that the NPU's worker can map, until the next use().
-    void useSharedMemory();
+    /// The tensors will lie in `domain`, which is system memory at first. If its device fails,
+    /// convert() throws, unless `isRebuilt`: they then leave as lostTensors().
+    void use(const Domain &domain, bool isRebuilt);
 
     /// The result has the frame's timestamps, and holds the frame.
     BufferPtr convert(std::shared_ptr<const SourceFrame> source, std::span<const Region> regions,
@@ -50,18 +47,17 @@ public:
 private:
     /// These give the items their mappings to the stored pixels.
     void convertInto(std::byte *tensors, const SourceFrame &source,
-                     std::span<const gpu::Crop> crops, std::span<Item> items);
-    BufferPtr convertOnCpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
-                           std::span<Item> items);
-    DeviceTensors convertOnGpu(const SourceFrame &source, std::span<const gpu::Crop> crops,
-                               std::span<Item> items);
+                     std::span<const vision::Crop> crops, std::span<Item> items);
+    /// Empty if system memory must do.
+    DeviceTensors convertForDomain(const SourceFrame &source, std::span<const vision::Crop> crops,
+                                   std::span<Item> items);
 
     vision::Converter converter_;
     vision::TurnedCropper turnedCropper_;
     BufferPool pool_;
-    std::optional<SharedPool> sharedPool_;
-    Gpu device_;
-    std::unique_ptr<GpuConverter> onDevice_;
+    Domain domain_;
+    std::unique_ptr<TensorAllocator> allocator_;
+    std::unique_ptr<DeviceConverter> onDevice_;
     bool isRebuilt_ = false;
 };
 

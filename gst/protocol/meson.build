@@ -1,6 +1,5 @@
 gst_protocol_sources = files(
   'buffer_pool.cpp',
-  'frame_caps.cpp',
   'frame_converter.cpp',
   'frame_copy.cpp',
   'lost_results.cpp',
@@ -8,12 +7,10 @@ gst_protocol_sources = files(
   'payload.cpp',
   'relay.cpp',
   'settings_query.cpp',
-  'shared_pool.cpp',
   'shared_value.cpp',
-  'staging.cpp',
   'tensor_caps.cpp',
 )
-gst_protocol_deps = [gst_gpu_dep, library_dep, npu_dep]
+gst_protocol_deps = [gst_memory_dep, library_dep]
 gst_protocol_lib = static_library('onnxinfer-gst-protocol', gst_protocol_sources,
                                   dependencies: gst_protocol_deps)
 gst_protocol_dep = declare_dependency(link_with: gst_protocol_lib, dependencies: gst_protocol_deps)

@@ -4,8 +4,8 @@
 #include "engine/vision/convert/input_settings.h"
 #include "engine/vision/convert/turned_crop.h"
 #include "gst/core/video.h"
-#include "gst/gpu/gpu.h"
 #include "gst/library/metas/results_meta.h"
+#include "gst/memory/memory.h"
 #include "gst/protocol/tensor_caps.h"
 
 namespace onnxinfer::gst {
@@ -21,8 +21,8 @@ struct SourceFrame {
     /// `settings` are the user's, over those of the model with this profile.
     std::shared_ptr<const Settings> userSettings;
     std::shared_ptr<const ModelProfile> profile;
-    /// GStreamer's, if the frame is in its Vulkan memory.
-    Gpu device;
+    /// Null if the frame can be mapped.
+    Domain domain;
     /// As ModelSettings has it.
     bool isUntried = false;
     /// What the model is to look at: objects' ids, or no id for the whole frame.
@@ -32,10 +32,10 @@ struct SourceFrame {
     {
         return std::make_shared<SourceFrame>(SourceFrame{ref(buffer.get()), info, settings,
                                                          orientation, skipped, userSettings,
-                                                         profile, device, isUntried, subjects});
+                                                         profile, domain, isUntried, subjects});
     }
 
-    PlacedFrame placed() const { return {info, buffer.get(), device}; }
+    PlacedFrame placed() const { return {info, buffer.get(), domain}; }
 
     /// What earlier models found.
     std::optional<vision::Results> results() const

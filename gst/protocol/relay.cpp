@@ -2,8 +2,8 @@
 
 #include "gst/core/caps_features.h"
 #include "gst/core/video.h"
+#include "gst/memory/memory.h"
 #include "gst/protocol/buffer_pool.h"
-#include "gst/protocol/frame_caps.h"
 
 #include <algorithm>
 

@@ -7,7 +7,7 @@ namespace {
 
 constexpr const char *kModelSettingsQuery = "onnxinfer-model-settings";
 constexpr const char *kPropertiesQuery = "onnxinfer-properties";
-constexpr const char *kInputGpuQuery = "onnxinfer-input-gpu";
+constexpr const char *kInputDomainQuery = "onnxinfer-input-domain";
 constexpr const char *kModelDescriptionQuery = "onnxinfer-model-description";
 
 template <typename T>
@@ -56,27 +56,27 @@ void answerProperties(GstQuery *query, const Settings &properties)
               std::make_shared<const std::optional<Settings>>(properties));
 }
 
-std::optional<Gpu> queryInputGpu(GstPad *tensorPad, const Gpu &frames)
+std::optional<Domain> queryInputDomain(GstPad *tensorPad, const Domain &frames)
 {
-    return askPeer(tensorPad, kInputGpuQuery, std::optional<Gpu>(),
-                   std::make_shared<const Gpu>(frames));
+    return askPeer(tensorPad, kInputDomainQuery, std::optional<Domain>(),
+                   std::make_shared<const Domain>(frames));
 }
 
-bool isInputGpuQuery(GstQuery *query)
+bool isInputDomainQuery(GstQuery *query)
 {
-    return isQueryNamed(query, kInputGpuQuery);
+    return isQueryNamed(query, kInputDomainQuery);
 }
 
-Gpu gpuOfFrames(GstQuery *query)
+Domain framesDomainIn(GstQuery *query)
 {
     const auto frames = sharedField(gst_query_get_structure(query), "argument");
-    return frames ? *std::static_pointer_cast<const Gpu>(frames) : nullptr;
+    return frames ? *std::static_pointer_cast<const Domain>(frames) : nullptr;
 }
 
-void answerInputGpu(GstQuery *query, const Gpu &device)
+void answerInputDomain(GstQuery *query, const Domain &domain)
 {
     setShared(gst_query_writable_structure(query), "answer",
-              std::make_shared<const std::optional<Gpu>>(device));
+              std::make_shared<const std::optional<Domain>>(domain));
 }
 
 std::optional<vision::ModelDescription> queryModelDescription(GstPad *tensorPad)

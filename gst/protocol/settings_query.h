@@ -4,7 +4,7 @@
 
 #include "engine/vision/convert/input_settings.h"
 #include "engine/vision/decode/decoder.h"
-#include "gst/gpu/gpu.h"
+#include "gst/memory/memory.h"
 
 namespace onnxinfer::gst {
 
@@ -18,12 +18,12 @@ std::optional<Settings> queryProperties(GstPad *tensorPad);
 bool isPropertiesQuery(GstQuery *query);
 void answerProperties(GstQuery *query, const Settings &properties);
 
-/// The GPU on which the model reads its input, which may be null. Nothing if no model answers.
-/// `frames` is the device that the frames lie on, if any, and the model may move there.
-std::optional<Gpu> queryInputGpu(GstPad *tensorPad, const Gpu &frames);
-bool isInputGpuQuery(GstQuery *query);
-Gpu gpuOfFrames(GstQuery *query);
-void answerInputGpu(GstQuery *query, const Gpu &device);
+/// The domain in which the model reads its input, which may be null. Nothing if no model answers.
+/// `frames` is the one that the frames lie in, and the model may move there.
+std::optional<Domain> queryInputDomain(GstPad *tensorPad, const Domain &frames);
+bool isInputDomainQuery(GstQuery *query);
+Domain framesDomainIn(GstQuery *query);
+void answerInputDomain(GstQuery *query, const Domain &domain);
 
 /// Asked upstream, so that tensordecode can tell before any data whether the video will change.
 /// Nothing until a model of pictures has loaded.

@@ -2,6 +2,7 @@
 
 #include "engine/base/tensor.h"
 #include "gst/core/caps_features.h"
+#include "gst/memory/memory.h"
 
 #include <algorithm>
 #include <climits>
@@ -141,7 +142,7 @@ CapsPtr anyTensorCaps()
 CapsPtr tensorCapsInAnyMemory()
 {
     CapsPtr caps = anyTensorCaps();
-    for (const char *feature : {kVulkanTensorFeature, kSharedTensorFeature})
+    for (const char *feature : tensorFeatures())
         caps = joined(std::move(caps), inMemory(anyTensorCaps().get(), feature));
     return caps;
 }

@@ -15,9 +15,6 @@ struct TensorCaps {
     Steps steps;
 };
 
-inline constexpr const char *kVulkanTensorFeature = "memory:VulkanTensor";
-inline constexpr const char *kSharedTensorFeature = "memory:SharedTensor";
-
 /// In system memory.
 CapsPtr anyTensorCaps();
 /// In system memory, and then in each device's.

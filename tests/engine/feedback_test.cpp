@@ -1,5 +1,5 @@
 // Outputs that are fed back to inputs.
-#include "engine/runtime/feedback.h"
+#include "engine/stream/feedback.h"
 #include "tests/engine/staging.h"
 #include "tests/support/refusal.h"
 

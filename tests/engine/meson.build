@@ -2,7 +2,7 @@ harness_dep = declare_dependency(
   link_with: static_library('test-harness', 'cases.cpp', 'harness.cpp', 'random_model.cpp',
                             'recipes.cpp',
                             dependencies: [accelerators_dep, onnx_proto_dep, test_support_dep]),
-  dependencies: [accelerators_dep, test_support_dep])
+  dependencies: [accelerators_dep, stream_dep, test_support_dep])
 
 engine_test_sources = files(
   'conformance_test.cpp',
@@ -29,7 +29,7 @@ engine_test = executable(
   'engine-test', engine_test_sources,
   # runtime_test.cpp watches allocations.
   link_args: '-Wl,--wrap=_Znwm,--wrap=malloc,--wrap=calloc,--wrap=posix_memalign',
-  dependencies: [harness_dep, highway_dep, loader_dep, onnx_proto_dep])
+  dependencies: [harness_dep, highway_dep, providers_dep, onnx_proto_dep])
 test('engine', engine_test, protocol: 'gtest', suite: 'engine', timeout: 120)
 
 test('guard', executable('guard-test', 'cache_test.cpp', 'comparison_test.cpp', 'guard_test.cpp',

@@ -1,8 +1,8 @@
 // How threads are counted, lent and divided between frames.
 #include "engine/runtime/cores.h"
-#include "engine/runtime/lane_scheduler.h"
 #include "engine/runtime/runner.h"
 #include "engine/runtime/thread_pool.h"
+#include "engine/stream/lane_scheduler.h"
 #include "tests/engine/harness.h"
 #include "tests/support/files.h"
 

@@ -1,8 +1,9 @@
 // How streams that share a model take turns, and run in batches.
 #include "accelerators/npu/profile.h"
-#include "engine/runtime/run_times.h"
-#include "engine/runtime/turns.h"
-#include "loader/shared_model.h"
+#include "accelerators/providers.h"
+#include "engine/stream/run_times.h"
+#include "engine/stream/stream.h"
+#include "engine/stream/turns.h"
 #include "tests/support/files.h"
 #include "tests/support/model_builder.h"
 #include "tests/support/refusal.h"
@@ -117,21 +118,29 @@ protected:
             .save(folder.path() / "model.onnx");
     }
 
-    static std::unique_ptr<SharedModel> open(const std::filesystem::path &file,
+    static std::shared_ptr<const Model> open(const std::filesystem::path &file,
                                              std::string_view settings = "",
                                              const OnnxModel *outdated = nullptr)
     {
-        return std::make_unique<SharedModel>(file, Settings(settings, "test"),
-                                             LoadListeners{[](auto &) {}, [](auto &) {}}, outdated);
+        return std::make_shared<const Model>(builtInProviders(), file, Settings(settings, "test"),
+                                             LoadOptions{.outdated = outdated});
     }
 
-    static const OnnxModel *modelOf(const std::unique_ptr<SharedModel> &shared)
+    static const OnnxModel *modelOf(const std::shared_ptr<const Model> &shared)
     {
-        return &shared->runner().model();
+        return &shared->onnx();
+    }
+
+    const Plan *planOf(Stream &stream) const
+    {
+        const Plan *first = nullptr;
+        stream.prepare(kPair,
+                       {.observer = {.beginPlan = [&](const Plan &plan) { first = &plan; }}});
+        return first;
     }
 
     ScratchFolder folder;
-    const std::vector<TensorType> kPair{{DataType::Float32, {1, 2}}};
+    const Feed kPair{{{"x", {DataType::Float32, {1, 2}}}}};
 };
 
 TEST_F(Sharing, NeedsOnlyTheSameFile)
@@ -141,9 +150,9 @@ TEST_F(Sharing, NeedsOnlyTheSameFile)
         const auto other = open(folder.path() / "." / "model.onnx", settings);
         EXPECT_EQ(modelOf(other), modelOf(first)) << settings;
         EXPECT_EQ(other->turns(), first->turns()) << settings;
-        Runner ours = first->runner();
-        Runner theirs = other->runner();
-        EXPECT_EQ(&ours.jobFor(kPair).firstPlan(), &theirs.jobFor(kPair).firstPlan()) << settings;
+        Stream ours(first);
+        Stream theirs(other);
+        EXPECT_EQ(planOf(ours), planOf(theirs)) << settings;
     }
 }
 
@@ -161,7 +170,7 @@ TEST_F(Sharing, OfPlansEndsWhereThePrecisionDiffers)
 TEST(ModelRequests, ReadEachChoiceAsItsOwn)
 {
     const auto deviceFor = [](const std::string &settings) {
-        return ModelRequest("absent.onnx", {settings, "test"}).device;
+        return ModelRequest(builtInProviders(), "absent.onnx", {settings, "test"}).device;
     };
     for (const auto &[name, device] : {std::pair{"auto", Device::Auto},
                                        {"cpu", Device::Cpu},
@@ -207,7 +216,7 @@ TEST_F(Sharing, KeepsNothingAfterTheLastUser)
 TEST_F(Sharing, BatchesOnlyWhereTheResultsStayTheSame)
 {
     const auto objection = [&](const std::filesystem::path &file) {
-        return open(file)->batchObjection(kPair, Layout::Model).value_or("none");
+        return Stream(open(file), 2).prepare(kPair).batchObjection.value_or("none");
     };
     EXPECT_EQ(objection(save("Softmax", kFreeAxis, {{"axis", 1}})), "none");
     EXPECT_THAT(objection(save("Softmax", kFreeAxis, {{"axis", 0}})),

@@ -40,7 +40,7 @@ TEST_F(PipelineCache, IsKeptFromTheDriverWhenDamagedAndThenRewritten)
 TEST_F(PipelineCache, StopsGrowingAtItsSizeAndBeginsAgainInTheNextProcess)
 {
     {
-        ConfiguredModel model = open("device=gpu");
+        ChosenDevice model = open("device=gpu");
         expectRight(model.runner, 4);
         gpuControls().claimedCacheBytes = mebibytes(257);
         expectRight(model.runner, 5);

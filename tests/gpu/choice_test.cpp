@@ -27,17 +27,17 @@ TEST_F(DeviceChoice, CpuOpensNoGpu)
 TEST_F(DeviceChoice, AutoRacesARealGpuOnceForEachSetting)
 {
     gpuControls().pose = Pose::Integrated;
-    const std::string reason = open("").deviceReason;
+    const std::string reason = open("").reason;
     EXPECT_THAT(reason, mentions("a trial took", "Posed integrated GPU", "on the CPU"));
     EXPECT_GT(gpuControls().submissions.exchange(0), 0u);
 
-    EXPECT_EQ(open("").deviceReason, reason);
+    EXPECT_EQ(open("").reason, reason);
     EXPECT_EQ(gpuControls().submissions, 0u);
 
     open("precision=fp16");
     EXPECT_GT(gpuControls().submissions.exchange(0), 0u);
     gpuControls().pose = Pose::Discrete;
-    EXPECT_THAT(open("").deviceReason, mentions("Posed discrete GPU"));
+    EXPECT_THAT(open("").reason, mentions("Posed discrete GPU"));
 }
 
 TEST_F(DeviceChoice, AutoFollowsTheVerdict)

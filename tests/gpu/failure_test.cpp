@@ -63,7 +63,7 @@ TEST_F(GpuFailure, AtEachSubmissionOfAModelInThreePartitions)
 
 TEST_F(GpuFailure, InALaterRunTurnsEveryShapeAndSiblingToTheCpu)
 {
-    ConfiguredModel model = open("device=gpu");
+    ChosenDevice model = open("device=gpu");
     Runner sibling = model.runner.sibling();
     EXPECT_EQ(expectRight(model.runner), "gpu");
     EXPECT_EQ(expectRight(sibling), "gpu");
@@ -79,7 +79,7 @@ TEST_F(GpuFailure, InALaterRunTurnsEveryShapeAndSiblingToTheCpu)
 
 TEST_F(GpuFailure, AmongRunsSideBySideIsReportedOnce)
 {
-    const ConfiguredModel model = open("device=gpu");
+    const ChosenDevice model = open("device=gpu");
     gpuControls().loseDevice(20);
     const auto runMany = [&](uint64_t seed) {
         Runner runner = model.runner.sibling();
@@ -100,7 +100,7 @@ TEST_F(GpuFailure, AmongRunsSideBySideIsReportedOnce)
 
 TEST_F(GpuFailure, LeavesTheNextModelANewDevice)
 {
-    ConfiguredModel first = open("device=gpu");
+    ChosenDevice first = open("device=gpu");
     gpuControls().loseDevice();
     EXPECT_EQ(expectRight(first.runner), "cpu");
     gpuControls().lostAtSubmission = 0;
@@ -110,7 +110,7 @@ TEST_F(GpuFailure, LeavesTheNextModelANewDevice)
 
 TEST_F(GpuFailure, AnInterruptedRunIsNone)
 {
-    ConfiguredModel model = open("device=gpu");
+    ChosenDevice model = open("device=gpu");
     const Tensors inputs{random.tensor({4, 8})};
     // After the first comes another run. The last is destroyed with its queries in flight.
     for (const bool isLast : {false, true}) {

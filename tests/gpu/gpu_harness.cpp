@@ -73,7 +73,7 @@ Accelerators gpuOnly(const gpu::Options &options)
 uint64_t runsOn(const Accelerators &accelerators)
 {
     const auto *eager = dynamic_cast<const EagerGpu *>(accelerators[0].get());
-    return gpu::contextOf(eager ? *eager->real : *accelerators[0])->downloads;
+    return gpu::contextOf((eager ? eager->real : accelerators[0])->domain())->downloads;
 }
 
 std::string devicesOf(const Plan &plan)

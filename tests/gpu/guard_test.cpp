@@ -66,7 +66,7 @@ TEST_F(WrongGpu, AModelThatMovesToAnotherDeviceIsStillChecked)
     const Runner first = open("device=gpu").runner;
     const Accelerator &accelerator = *first.accelerator();
     mixUpScores();
-    expectCaughtAtOnce(first.movedTo(gpu::movedTo(accelerator, gpu::contextOf(accelerator))));
+    expectCaughtAtOnce(first.movedTo(accelerator.movedTo(accelerator.domain())));
 }
 
 using GpuRanking = LoadedModel;

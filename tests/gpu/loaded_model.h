@@ -1,7 +1,7 @@
 // A small model, loaded as the element and the command load it.
 #pragma once
 
-#include "loader/configured_model.h"
+#include "tests/engine/on_device.h"
 #include "tests/gpu/gpu_harness.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
@@ -29,12 +29,12 @@ protected:
     }
 
     /// `settings` are as in a launch line.
-    ConfiguredModel open(std::string_view settings)
+    ChosenDevice open(std::string_view settings)
     {
         reports.clear();
-        return loadConfigured(file, {settings, kUserSource}, {[this](const Fallback::Event &event) {
-                                  reports.push_back(event.device + ": " + event.reason);
-                              }});
+        return loadOnDevice(file, settings, [this](const Fallback::Event &event) {
+            reports.push_back(event.device + ": " + event.reason);
+        });
     }
 
     /// Runs it on input that no earlier run had, and returns the devices that it ended up on.
@@ -50,7 +50,7 @@ protected:
 
     std::string expectRight(std::string_view settings)
     {
-        ConfiguredModel model = open(settings);
+        ChosenDevice model = open(settings);
         return expectRight(model.runner);
     }
 

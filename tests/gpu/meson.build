@@ -19,7 +19,7 @@ gpu_test_sources = files(
   'tuning_test.cpp',
 )
 gpu_test = executable('gpu-test', gpu_test_sources,
-                      dependencies: [gpu_convert_dep, harness_dep, json_dep, loader_dep, vulkan_test_dep])
+                      dependencies: [gpu_dep, harness_dep, json_dep, providers_dep, vulkan_test_dep])
 
 # For each, the pose and the filter. The longest come first, so that the cores finish together.
 conformance = '*OnnxBackendSuite.*:RecordedCases.*'

@@ -44,7 +44,7 @@ protected:
         };
         const Accelerators accelerators =
             gpuOnly({.storesHalves = GetParam(), .chooseMethod = choose});
-        hasMatrixUnit = gpu::contextOf(*accelerators[0])->queues().matrixUnit.has_value();
+        hasMatrixUnit = gpu::contextOf(accelerators[0]->domain())->queues().matrixUnit.has_value();
 
         std::map<std::string_view, int> met;
         const int oneIn = thinning(40);

@@ -14,7 +14,7 @@ protected:
     {
         gpuControls().pose = Pose::Discrete;
         accelerators = gpuOnly();
-        converter = std::make_unique<gpu::Converter>(gpu::contextOf(*accelerators[0]));
+        converter = std::make_unique<gpu::Converter>(gpu::contextOf(accelerators[0]->domain()));
     }
 
     /// As tensorconvert hands it on: nobody has waited for the copy.

@@ -26,8 +26,8 @@ protected:
         return onlyCachedFile("vulkan-methods").lexically_relative(cacheFolder());
     }
 
-    /// One for the weights, and one for the run.
-    static constexpr uint64_t kUntuned = 2;
+    /// For the weights, the other constants, and the run.
+    static constexpr uint64_t kUntuned = 3;
     /// The first byte of the kept winners.
     static constexpr char kAllTried = 8;
 };
@@ -52,7 +52,7 @@ TEST_F(Tuning, TheKeptWinnersAreWhatRuns)
     std::set<std::string> kernels;
     for (const char method : {0, 1, 2}) {
         writeCached(winnersFile(), std::string{kAllTried, method});
-        ConfiguredModel model = open("device=gpu");
+        ChosenDevice model = open("device=gpu");
         const Tensors inputs{random.tensor({4, 8})};
         model.runner.jobFor(typesOf(inputs))
             .run(inputs, {}, {.step = [&](const Node &, std::string_view kernel, double) {
@@ -79,7 +79,7 @@ TEST_F(Tuning, PassesOverMethodsThatTheDriverRefusesOrGetsWrong)
     for (auto *limit : {&gpuControls().largestCompiledGroup, &gpuControls().largestSoundGroup}) {
         std::filesystem::remove_all(cacheFolder());
         *limit = gpu::kUsualGroup;
-        ConfiguredModel model = open("device=gpu");
+        ChosenDevice model = open("device=gpu");
         EXPECT_EQ(expectRight(model.runner, 4096), "gpu");
         EXPECT_EQ(readCached(winnersFile()), (std::string{kAllTried, 0}));
         *limit = 0;

@@ -72,7 +72,7 @@ class Manual(InstalledTest):
                                                .replace(" ", "-") for heading in headings])
 
     def test_troubleshooting_quotes_real_messages(self):
-        folders = ("accelerators", "engine", "gst", "loader", "pipelines", "tools")
+        folders = ("accelerators", "engine", "gst", "pipelines", "tools")
         code = "".join(file.read_text() for folder in folders
                        for file in (SOURCE / folder).rglob("*") if file.suffix in (".cpp", ".h"))
         code = re.sub(r'"\s+"', "", code)

@@ -1,6 +1,6 @@
 // A vendor's runtime that gives wrong numbers of the usual size.
-#include "loader/configured_model.h"
 #include "tests/engine/detector_stream.h"
+#include "tests/engine/on_device.h"
 #include "tests/npu/runtimes.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
@@ -19,9 +19,8 @@ protected:
         const std::string settings =
             fmt::format("device={} provider={} runtime-library={}", GetParam(),
                         GetParam() == "gpu" ? "tensorrt" : "vsinpu", standIn("vsinpu"));
-        return loadConfigured(DetectorStream::model().save(folder_.path() / "m.onnx"),
-                              {settings, kUserSource},
-                              {[this](const auto &event) { reports_.push_back(event.reason); }})
+        return loadOnDevice(DetectorStream::model().save(folder_.path() / "m.onnx"), settings,
+                            [this](const auto &event) { reports_.push_back(event.reason); })
             .runner;
     }
 

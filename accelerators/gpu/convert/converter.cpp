@@ -115,10 +115,12 @@ const Buffer &Converter::gather(const Frame &frame, Workspace &workspace) const
     return pixels;
 }
 
-std::optional<Converter::Result> Converter::convert(const Frame &frame, std::span<const Crop> crops)
+std::optional<Converter::Result> Converter::convert(const Frame &frame,
+                                                    std::span<const vision::Crop> crops)
 {
-    if (!std::ranges::all_of(
-            crops, [&](const Crop &crop) { return shaderConverts(*context_, frame, crop); }))
+    if (!std::ranges::all_of(crops, [&](const vision::Crop &crop) {
+            return shaderConverts(*context_, frame, crop);
+        }))
         return std::nullopt;
 
     const std::shared_ptr<Workspace> workspace = pool_->lend(context_);
@@ -128,7 +130,7 @@ std::optional<Converter::Result> Converter::convert(const Frame &frame, std::spa
     Commands &commands = workspace->commands;
     commands.begin();
     const Buffer &pixels = gather(frame, *workspace);
-    for (const Crop &crop : crops) {
+    for (const vision::Crop &crop : crops) {
         const Pipeline &pipeline =
             workspace->pipelines.emplace_back(conversionPipeline(*context_, frame, crop));
         if (std::exchange(lastPipeline_, pipeline) != pipeline)

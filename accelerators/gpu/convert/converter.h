@@ -22,7 +22,7 @@ public:
     /// The crops are in the order of their offsets, and there is at least one. A frame in system
     /// memory is uploaded once for all, and not read after this. Nothing if the shader cannot do
     /// it.
-    std::optional<Result> convert(const Frame &frame, std::span<const Crop> crops);
+    std::optional<Result> convert(const Frame &frame, std::span<const vision::Crop> crops);
 
     /// For tensors that the CPU had to make.
     std::shared_ptr<const Buffer> upload(std::span<const std::byte> tensors);

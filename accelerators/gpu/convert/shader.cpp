@@ -14,7 +14,7 @@ namespace {
 namespace convert = vision::convert;
 
 constexpr uint32_t kConvertWords[] = {
-#include "accelerators/gpu/convert/convert.spv.inc"
+#include "accelerators/gpu/convert.spv.inc"
 };
 
 constexpr size_t kWordBytes = sizeof(uint32_t);
@@ -83,7 +83,7 @@ void layAxis(const convert::Axis &axis, size_t index, ConversionParameters &para
     parameters.stride[index] = float(axis.toFrame(axis.start + 1.5) - centre);
 }
 
-convert::Placement placementOf(const Frame &frame, const Crop &crop)
+convert::Placement placementOf(const Frame &frame, const vision::Crop &crop)
 {
     return convert::place(crop.region, frame.format.pixelAspect, crop.orientation,
                           crop.preprocessing, crop.format, crop.margin);
@@ -102,7 +102,7 @@ bool canResample(const convert::Placement &placement, vision::Resize resize)
 
 } // namespace
 
-bool shaderConverts(const Context &context, const Frame &frame, const Crop &crop)
+bool shaderConverts(const Context &context, const Frame &frame, const vision::Crop &crop)
 {
     const DataType element = crop.format.element;
     const size_t reach = std::min<size_t>(context.limits().maxStorageBufferRange, INT32_MAX);
@@ -112,7 +112,7 @@ bool shaderConverts(const Context &context, const Frame &frame, const Crop &crop
            canResample(placementOf(frame, crop), crop.preprocessing.resize);
 }
 
-Pipeline conversionPipeline(Context &context, const Frame &frame, const Crop &crop)
+Pipeline conversionPipeline(Context &context, const Frame &frame, const vision::Crop &crop)
 {
     const vision::Frame &from = frame.format;
     const ImageFormat &to = crop.format;
@@ -150,8 +150,9 @@ Pipeline conversionPipeline(Context &context, const Frame &frame, const Crop &cr
     return context.pipelines().get({kConvertWords, constants});
 }
 
-vision::Mapping recordConversion(const Pipeline &pipeline, const Frame &frame, const Crop &crop,
-                                 const Buffer &pixels, const Buffer &tensors, Commands &commands)
+vision::Mapping recordConversion(const Pipeline &pipeline, const Frame &frame,
+                                 const vision::Crop &crop, const Buffer &pixels,
+                                 const Buffer &tensors, Commands &commands)
 {
     const ImageFormat &to = crop.format;
     const convert::Placement placement = placementOf(frame, crop);

@@ -1,9 +1,9 @@
 // The frames of one stream that are inside onnxinfer: which run, when, and which go without.
 #pragma once
 
-#include "engine/runtime/lane_scheduler.h"
-#include "engine/runtime/run_times.h"
-#include "engine/runtime/turns.h"
+#include "engine/stream/lane_scheduler.h"
+#include "engine/stream/run_times.h"
+#include "engine/stream/turns.h"
 #include "gst/core/handles.h"
 
 #include <algorithm>

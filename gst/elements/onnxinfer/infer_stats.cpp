@@ -13,6 +13,11 @@ double percentile(std::span<const double> sorted, size_t percent)
     return sorted.empty() ? 0 : sorted[(sorted.size() * percent + 99) / 100 - 1];
 }
 
+MemoryDomain::Transfers transfersOf(const Domain &domain)
+{
+    return domain ? domain->transfers() : MemoryDomain::Transfers();
+}
+
 void setPaths(GstStructure *fields, const char *name, const std::set<std::filesystem::path> &paths)
 {
     GValue array = G_VALUE_INIT;
@@ -35,13 +40,13 @@ void InferStats::reset()
     counts_ = {};
 }
 
-void InferStats::watch(const Runner *runner)
+void InferStats::watch(const Stream *stream)
 {
     const std::scoped_lock lock(mutex_);
     earlier_ = current();
-    runner_ = runner ? std::optional(runner->sibling()) : std::nullopt;
-    gpu_ = runner ? gpuOf(*runner->accelerator()) : nullptr;
-    baseline_ = transfersOf(gpu_);
+    backend_ = stream ? std::optional(stream->backend()) : std::nullopt;
+    domain_ = stream ? stream->accelerator().domain() : nullptr;
+    baseline_ = transfersOf(domain_);
     isDeviceUsed_ = true;
 }
 
@@ -89,12 +94,12 @@ void InferStats::countBatched(int items)
 InferStats::Figures InferStats::current() const
 {
     Figures figures = earlier_;
-    if (runner_) {
-        const Accelerator &accelerator = *runner_->accelerator();
+    if (backend_) {
+        const Accelerator &accelerator = *backend_->inUse();
         figures.device = isDeviceUsed_ ? accelerator.device() : "cpu";
         figures.hardware = isDeviceUsed_ ? accelerator.description() : "";
     }
-    const Transfers now = transfersOf(gpu_);
+    const MemoryDomain::Transfers now = transfersOf(domain_);
     figures.transfers.uploads += now.uploads - baseline_.uploads;
     figures.transfers.downloads += now.downloads - baseline_.downloads;
     return figures;

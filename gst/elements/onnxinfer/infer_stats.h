@@ -1,8 +1,8 @@
 // What onnxinfer's property `stats` tells.
 #pragma once
 
+#include "engine/stream/stream.h"
 #include "gst/elements/onnxinfer/backlog.h"
-#include "gst/gpu/gpu.h"
 
 #include <mutex>
 #include <set>
@@ -13,8 +13,8 @@ namespace onnxinfer::gst {
 class InferStats {
 public:
     void reset();
-    /// Reports on this runner's device from now on. After null, the figures stay as they are.
-    void watch(const Runner *runner);
+    /// Reports on this stream's device from now on. After null, the figures stay as they are.
+    void watch(const Stream *stream);
     /// False if the device takes no part of the model.
     void setDeviceUsed(bool used);
     void setModel(const std::filesystem::path &file, std::set<std::filesystem::path> allFiles);
@@ -31,7 +31,7 @@ private:
         std::string device;
         std::string hardware;
         uint64_t fallbacks = 0;
-        Transfers transfers;
+        MemoryDomain::Transfers transfers;
     };
 
     struct Counts {
@@ -49,13 +49,13 @@ private:
     Figures current() const;
 
     mutable std::mutex mutex_; // Guards what follows.
-    /// As they were when `runner_` came, apart from the fallbacks.
+    /// As they were when `backend_` came, apart from the fallbacks.
     Figures earlier_;
-    std::optional<Runner> runner_;
+    std::optional<Backend> backend_;
     bool isDeviceUsed_ = true;
-    /// The runner's until it falls back, and its counts at first.
-    Gpu gpu_;
-    Transfers baseline_;
+    /// The stream's until it falls back, and its counts at first.
+    Domain domain_;
+    MemoryDomain::Transfers baseline_;
     Counts counts_;
 };
 

@@ -5,37 +5,36 @@
 namespace onnxinfer::gst {
 namespace {
 
-bool canFollow(const Gpu &frames, const Gpu &own)
+bool canFollow(const Domain &frames, const Domain &own)
 {
-    return frames && own && canStandIn(*frames, *own);
+    return frames && own && frames->canStandInFor(*own);
 }
 
 } // namespace
 
 void InputOffer::make(const Inference *inference)
 {
-    Gpu device = inference ? inference->inputGpu() : nullptr;
-    const char *preferred = inference ? inference->inputMemory() : nullptr;
+    Domain domain = inference ? inference->stream().inputDomain() : nullptr;
     const CapsPtr plain = inference ? inference->inputCaps() : anyTensorCaps();
-    CapsPtr all = preferred ? inMemory(plain.get(), preferred) : CapsPtr(gst_caps_new_empty());
+    CapsPtr all =
+        domain ? inMemory(plain.get(), domain->capsFeature()) : CapsPtr(gst_caps_new_empty());
     gst_caps_append(all.get(), gst_caps_copy(plain.get()));
     // Every memory is always taken, so that a caps filter for one outlasts a fallback.
-    for (const char *feature : {kVulkanTensorFeature, kSharedTensorFeature}) {
-        if (!preferred || std::string_view(feature) != preferred)
+    for (const char *feature : tensorFeatures()) {
+        if (!domain || std::string_view(feature) != domain->capsFeature())
             gst_caps_append(all.get(), inMemory(plain.get(), feature).release());
     }
 
     const std::scoped_lock lock(mutex_);
     caps_ = std::move(all);
     pictureModel_ = inference ? inference->pictureModel() : nullptr;
-    inputGpu_ = std::move(device);
-    inputMemory_ = preferred;
+    inputDomain_ = std::move(domain);
 }
 
 bool InputOffer::holdsFor(const Inference &inference) const
 {
     const std::scoped_lock lock(mutex_);
-    return inputGpu_ == inference.inputGpu() && inputMemory_ == inference.inputMemory();
+    return inputDomain_ == inference.stream().inputDomain();
 }
 
 CapsPtr InputOffer::caps() const
@@ -50,18 +49,18 @@ std::shared_ptr<const PictureModel> InputOffer::pictureModel() const
     return pictureModel_;
 }
 
-Gpu InputOffer::chooseInputGpu(const Gpu &frames)
+Domain InputOffer::chooseInputDomain(const Domain &frames)
 {
     const std::scoped_lock lock(mutex_);
-    framesGpu_ = frames;
-    return canFollow(frames, inputGpu_) ? frames : inputGpu_;
+    framesDomain_ = frames;
+    return canFollow(frames, inputDomain_) ? frames : inputDomain_;
 }
 
-Gpu InputOffer::betterGpuFor(const Inference &inference) const
+Domain InputOffer::betterDomainFor(const Inference &inference) const
 {
-    const Gpu own = inference.inputGpu();
+    const Domain own = inference.stream().inputDomain();
     const std::scoped_lock lock(mutex_);
-    return framesGpu_ != own && canFollow(framesGpu_, own) ? framesGpu_ : nullptr;
+    return framesDomain_ != own && canFollow(framesDomain_, own) ? framesDomain_ : nullptr;
 }
 
 } // namespace onnxinfer::gst

@@ -16,18 +16,17 @@ public:
     CapsPtr caps() const;
     std::shared_ptr<const PictureModel> pictureModel() const;
 
-    /// `frames` is the device that the frames lie on, or null. The model is to follow them.
-    Gpu chooseInputGpu(const Gpu &frames);
-    /// The device of the frames, if `inference` would do better there than where it is.
-    Gpu betterGpuFor(const Inference &inference) const;
+    /// `frames` is the one that the frames lie in. The model is to follow them.
+    Domain chooseInputDomain(const Domain &frames);
+    /// That of the frames, if `inference` would do better there than where it is.
+    Domain betterDomainFor(const Inference &inference) const;
 
 private:
     mutable std::mutex mutex_; // Guards what follows.
     CapsPtr caps_ = tensorCapsInAnyMemory();
     std::shared_ptr<const PictureModel> pictureModel_;
-    Gpu inputGpu_;
-    const char *inputMemory_ = nullptr;
-    Gpu framesGpu_;
+    Domain inputDomain_;
+    Domain framesDomain_;
 };
 
 } // namespace onnxinfer::gst

@@ -96,7 +96,7 @@ private:
             inForce_ = asked_ = properties().snapshot();
             use(load(Properties::asSettings(asked_)));
         }
-        inference_->forgetState();
+        inference_->stream().forgetState();
         pace(true);
     }
 
@@ -107,7 +107,7 @@ private:
             use(nullptr);
         swap_.cancel();
         state_.reset();
-        offer_.chooseInputGpu(nullptr);
+        offer_.chooseInputDomain(nullptr);
     }
 
     void close() override { use(nullptr); }
@@ -159,7 +159,7 @@ private:
         for (const TensorType &output : state_->outputTypes)
             bytes += isConcrete(output.shape) ? output.byteSize() : 4 * bytesOfInput;
         const int fitting = int(kBytesOfPart / std::max<size_t>(bytes, 1));
-        const int batch = inference_->batchSize();
+        const int batch = inference_->stream().batchSize();
         const int count = std::max(fitting / batch, 1) * batch;
         return count < items && leadsOnlyTo(srcPad(), "tensordecode") ? count : items;
     }
@@ -173,7 +173,7 @@ private:
                   fmt::format("the live source '{}' makes frames faster than the model '{}' takes "
                               "them, so they come late or are lost; set max-latency-ms, and the "
                               "model takes only the newest",
-                              sourceNameOf(sinkPad()), inference_->shared().file().string())});
+                              sourceNameOf(sinkPad()), inference_->model().file().string())});
         frame.deadline = time_.deadlineFor(frame.buffer.get(), frame.arrival);
         const auto [flow, hasWaitedForWork] = queue_.submit(std::move(frame), time_.latency());
         if (hasWaitedForWork)
@@ -182,7 +182,7 @@ private:
             warnOnce({ONNX_INFER_WARNING_TOO_SLOW,
                       fmt::format("the model '{}' takes longer than max-latency-ms={}, so frames "
                                   "pass without results; raise it, or use a smaller model or input",
-                                  inference_->shared().file().string(),
+                                  inference_->model().file().string(),
                                   inference_->promisedLatency() / std::chrono::milliseconds(1))});
         return flow;
     }
@@ -204,7 +204,7 @@ private:
         const bool forwarded = queue_.forward(std::move(event));
         if (type == GST_EVENT_FLUSH_STOP || type == GST_EVENT_STREAM_START) {
             queue_.awaitWorkers();
-            inference_->forgetState();
+            inference_->stream().forgetState();
         }
         return forwarded;
     }
@@ -243,8 +243,8 @@ private:
             queue_.finishUnlessBlocked();
             return true;
         }
-        if (isInputGpuQuery(query)) {
-            answerInputGpu(query, offer_.chooseInputGpu(gpuOfFrames(query)));
+        if (isInputDomainQuery(query)) {
+            answerInputDomain(query, offer_.chooseInputDomain(framesDomainIn(query)));
             return true;
         }
         // The decoder beyond this element is not the earlier model's.
@@ -292,17 +292,16 @@ private:
         const auto file = asked.text("model");
         if (!file)
             throw FileError("there is no model; set the property model to an ONNX file");
-        auto inference = std::make_unique<Inference>(std::make_unique<const SharedModel>(
-            *file, asked,
-            LoadListeners{
-                std::bind_front(&OnnxInfer::reportFallback, this),
-                [this](const std::string &text) { warn({ONNX_INFER_WARNING_PROVIDER, text}); }},
-            outdated));
-        for (const std::string &warning : inference->model().warnings())
+        const LoadListeners listeners{
+            std::bind_front(&OnnxInfer::reportFallback, this),
+            [this](const std::string &text) { warn({ONNX_INFER_WARNING_PROVIDER, text}); }};
+        auto inference = std::make_unique<Inference>(std::make_shared<const Model>(
+            providers(), *file, asked, LoadOptions{listeners, DeviceUse::Run, outdated}));
+        for (const std::string &warning : inference->model().onnx().warnings())
             warn({ONNX_INFER_WARNING_MODEL, warning});
-        const std::string_view device = inference->runner().accelerator()->device();
+        const std::string_view device = inference->stream().accelerator().device();
         inform(fmt::format("'{}' is ready on the {}", *file, device));
-        if (const std::string &reason = inference->shared().deviceReason(); !reason.empty())
+        if (const std::string &reason = inference->model().deviceReason(); !reason.empty())
             inform(fmt::format("device=auto takes the {}: {}", device, reason));
         return inference;
     }
@@ -329,8 +328,8 @@ private:
     {
         inference_.swap(inference);
         if (inference_)
-            stats_.setModel(inference_->shared().file(), inference_->shared().files());
-        stats_.watch(inference_ ? &inference_->runner() : nullptr);
+            stats_.setModel(inference_->model().file(), inference_->model().files());
+        stats_.watch(inference_ ? &inference_->stream() : nullptr);
         offer_.make(inference_.get());
         return inference;
     }
@@ -342,7 +341,7 @@ private:
         time_.promise(inference_->promisedLatency(), pacing.batchTimeout);
         pacing.budget = time_.budget();
         pacing.period = periodOf(state_->input);
-        queue_.schedule(std::move(pacing), inference_->shared().turns());
+        queue_.schedule(std::move(pacing), inference_->model().turns());
     }
 
     /// Tells upstream if the model now reads its input elsewhere, and returns whether it does.
@@ -358,13 +357,13 @@ private:
     /// Moves the model to the device that the frames lie on. Returns false if flushing.
     bool followFrames()
     {
-        const Gpu device = offer_.betterGpuFor(*inference_);
-        if (!device)
+        const Domain domain = offer_.betterDomainFor(*inference_);
+        if (!domain)
             return true;
         if (!drainToPrepare())
             return false;
-        inference_->moveTo(device);
-        stats_.watch(&inference_->runner());
+        inference_->stream().moveTo(domain);
+        stats_.watch(&inference_->stream());
         offer_.make(inference_.get());
         return true;
     }
@@ -376,12 +375,12 @@ private:
         asked_ = properties().snapshot();
         const Settings asked = Properties::asSettings(asked_);
         // Naming the same model again reads it again, with any weights in other files.
-        const OnnxModel *outdated = asked == before ? &inference_->model() : nullptr;
+        const OnnxModel *outdated = asked == before ? &inference_->model().onnx() : nullptr;
         swap_.begin([this, asked, outdated, payload, feed = feedOf(payload),
                      given = std::shared_ptr(ref(buffer))] {
             std::unique_ptr<Inference> next = load(asked, outdated);
-            if (const Gpu device = offer_.betterGpuFor(*next))
-                next->moveTo(device);
+            if (const Domain domain = offer_.betterDomainFor(*next))
+                next->stream().moveTo(domain);
             Refit sample = payload.recipe ? refit(payload, *next, sinkPad(), srcPad(), true)
                                           : Refit{ref(given.get()), feed};
             next->warm(sample.feed, std::move(sample.buffer));
@@ -403,7 +402,7 @@ private:
         if (!outcome->inference) {
             properties().revert(std::exchange(asked_, inForce_), inForce_);
             warn({ONNX_INFER_WARNING_SWAP_REFUSED,
-                  fmt::format("keeping the model '{}': {}", inference_->shared().file().string(),
+                  fmt::format("keeping the model '{}': {}", inference_->model().file().string(),
                               outcome->refusal)});
             return true;
         }
@@ -431,12 +430,13 @@ private:
     {
         state_->announced.reset();
         // Inputs that are fed back are left out, unless the caps list them.
-        const std::vector<TensorInfo> &all = inference_->model().inputs();
-        const std::vector<TensorInfo> &streamed = inference_->streamInputs();
+        const std::vector<TensorInfo> &all = inference_->model().onnx().inputs();
+        const std::vector<TensorInfo> &streamed = inference_->stream().inputs();
         state_->input = parseTensorCaps(caps, tensorCountOf(caps) == all.size() ? all : streamed);
         state_->caps = ref(caps);
         require(state_->swapped || state_->input.layout != Layout::Quantised ||
-                    importer::findInputSteps(inference_->model().source()) == state_->input.steps,
+                    importer::findInputSteps(inference_->model().onnx().source()) ==
+                        state_->input.steps,
                 "the caps' step and zero are not the model's; send floats, with layout=model");
     }
 
@@ -446,7 +446,7 @@ private:
         try {
             return readPayload(buffer, state_->input);
         } catch (const Error &) {
-            const std::vector<TensorInfo> &all = inference_->model().inputs();
+            const std::vector<TensorInfo> &all = inference_->model().onnx().inputs();
             if (tensorCountOf(state_->caps.get()) || state_->input.tensors.size() == all.size())
                 throw;
             state_->input.tensors = all;
@@ -475,11 +475,9 @@ private:
     std::optional<std::vector<TensorInfo>> prepare(const Feed &feed)
     {
         try {
-            const std::stop_token flush = queue_.flushToken();
-            const Interruptible interruptible(flush);
-            std::vector<TensorInfo> outputs = inference_->prepare(feed);
+            std::vector<TensorInfo> outputs = inference_->prepare(feed, queue_.flushToken());
             pace(time_.isLive().value_or(true));
-            stats_.setDeviceUsed(inference_->usesDevice());
+            stats_.setDeviceUsed(inference_->stream().usesDevice());
             reviseOffer();
             return outputs;
         } catch (const Interrupted &) {
@@ -551,12 +549,12 @@ private:
             for (size_t i = 0; i < run.buffers.size(); ++i)
                 keepItems(run.buffers[i], run.shares[i].first, run.shares[i].count);
             auto [buffers, itemsInBatches] =
-                inference_->run(std::exchange(run.buffers, {}), run.lane, member, stop);
+                inference_->run(std::exchange(run.buffers, {}), {run.lane, member, stop});
             run.buffers = std::move(buffers);
             stats_.countBatched(itemsInBatches);
         });
         // Another lane needs at most as much as is in use.
-        return !inference_->model().quota().isTight();
+        return !inference_->model().onnx().quota().isTight();
     }
 
     /// These three are for the streaming thread.

@@ -9,8 +9,7 @@
 #include "gst/elements/tensorconvert/frame_selector.h"
 #include "gst/elements/tensorconvert/label_filter.h"
 #include "gst/elements/tensorconvert/orientation_tags.h"
-#include "gst/gpu/vulkan_frames.h"
-#include "gst/protocol/frame_caps.h"
+#include "gst/memory/memory.h"
 #include "gst/protocol/frame_converter.h"
 #include "gst/protocol/frame_copy.h"
 #include "gst/protocol/lost_results.h"
@@ -67,8 +66,8 @@ private:
         ConvertSettings settings;
         CapsPtr videoCaps;
         GstVideoInfo info{};
-        /// GStreamer's, for frames in its Vulkan memory.
-        Gpu framesGpu;
+        /// Null if the frames can be mapped.
+        Domain framesDomain;
         GstSegment segment;
         vision::Orientation tag = vision::Orientation::Identity;
         /// Whether one has come, or is known not to be missing.
@@ -126,7 +125,7 @@ private:
 
         auto source = std::make_shared<SourceFrame>(
             SourceFrame{std::move(frame), state.info, settings.input, orientation(), false,
-                        settings.user, settings.profile, state.framesGpu, settings.isUntried});
+                        settings.user, settings.profile, state.framesDomain, settings.isUntried});
         const auto regions = admitted ? chooseRegions(*source) : std::nullopt;
         source->skipped = !regions;
         // An object stands upright the way that its detector saw it.
@@ -158,7 +157,7 @@ private:
             state_->info = parseVideoCaps(capsOf(event.get()));
             state_->isWayClear = false;
             state_->videoCaps = ref(capsOf(event.get()));
-            state_->framesGpu = deviceOfFrames(sinkPad(), state_->videoCaps.get());
+            state_->framesDomain = domainOfFrames(sinkPad(), state_->videoCaps.get());
             adoptProperties();
             return negotiate();
         case GST_EVENT_SEGMENT: gst_event_copy_segment(event.get(), &state_->segment); break;
@@ -332,15 +331,18 @@ private:
         return regions;
     }
 
-    /// If a caps filter asks for a GPU that the model does not use, the tensors are in system
+    /// If a caps filter asks for memory that the model does not use, the tensors are in system
     /// memory all the same: the stream must outlast a fallback.
-    void useGpu()
+    void useMemory(std::string_view feature)
     {
-        const Gpu &frames = state_->framesGpu;
-        if (const std::optional<Gpu> ofModel = queryInputGpu(srcPad(), frames))
-            state_->converter.use(*ofModel, true);
+        const auto ifAsked = [&](const Domain &domain) {
+            return domain && domain->capsFeature() == feature ? domain : nullptr;
+        };
+        const Domain frames = ifAsked(state_->framesDomain);
+        if (const std::optional<Domain> ofModel = queryInputDomain(srcPad(), frames))
+            state_->converter.use(ifAsked(*ofModel), true);
         else
-            state_->converter.use(frames ? frames : openGpu(), false);
+            state_->converter.use(frames ? frames : openDomain(feature), false);
     }
 
     bool negotiate()
@@ -374,13 +376,11 @@ private:
             caps = withSteps(std::move(caps), parseTensorCaps(preferred.get()).steps);
         if (isInSystemMemory(preferred.get())) {
             state.converter.use(nullptr, false);
-        } else if (gst_caps_features_contains(gst_caps_get_features(preferred.get(), 0),
-                                              kSharedTensorFeature)) {
-            state.converter.useSharedMemory();
-            caps = inMemory(caps.get(), kSharedTensorFeature);
         } else {
-            useGpu();
-            caps = inMemory(caps.get(), kVulkanTensorFeature);
+            const char *feature =
+                gst_caps_features_get_nth(gst_caps_get_features(preferred.get(), 0), 0);
+            useMemory(feature);
+            caps = inMemory(caps.get(), feature);
         }
         state.negotiated = pushCaps(caps.get());
         return state.negotiated;

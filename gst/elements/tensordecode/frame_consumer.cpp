@@ -24,11 +24,11 @@ GstQuery *FrameConsumer::ask(bool needPool)
     return answer_.get();
 }
 
-BufferPtr FrameConsumer::adapt(const GstVideoInfo &info, BufferPtr frame, const Gpu &device)
+BufferPtr FrameConsumer::adapt(const GstVideoInfo &info, BufferPtr frame, const Domain &domain)
 {
     if (!isInSystemMemory(caps_.get()))
         return makeWritable(std::move(frame));
-    frame = mappable({info, frame.get(), device});
+    frame = mappable({info, frame.get(), domain});
     const bool readable =
         (!needsVideoMeta(info, frame.get()) || takes(GST_VIDEO_META_API_TYPE)) &&
         (!needsCropMeta(info, frame.get()) || takes(GST_VIDEO_CROP_META_API_TYPE));

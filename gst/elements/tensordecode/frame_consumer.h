@@ -1,7 +1,7 @@
 // The element that takes tensordecode's frames, and the layouts that it can read.
 #pragma once
 
-#include "gst/gpu/gpu.h"
+#include "gst/memory/memory.h"
 #include "gst/protocol/buffer_pool.h"
 
 namespace onnxinfer::gst {
@@ -19,7 +19,7 @@ public:
     /// Its answer to an allocation query, which lasts until the next call to any method.
     GstQuery *ask(bool needPool);
     /// The frame made writable, or a copy if the consumer cannot take its memory, strides or crop.
-    BufferPtr adapt(const GstVideoInfo &info, BufferPtr frame, const Gpu &device);
+    BufferPtr adapt(const GstVideoInfo &info, BufferPtr frame, const Domain &domain);
 
 private:
     bool takes(GType meta);

@@ -1,6 +1,6 @@
 #include "gst/elements/tensordecode/picture_output.h"
 
-#include "gst/protocol/frame_caps.h"
+#include "gst/memory/memory.h"
 
 namespace onnxinfer::gst {
 namespace {

@@ -4,7 +4,7 @@
 #include "gst/elements/elements.h"
 #include "gst/elements/tensordecode/frame_consumer.h"
 #include "gst/elements/tensordecode/stream_decoder.h"
-#include "gst/protocol/frame_caps.h"
+#include "gst/memory/memory.h"
 #include "gst/protocol/lost_results.h"
 #include "gst/protocol/relay.h"
 #include "gst/protocol/settings_query.h"
@@ -54,7 +54,7 @@ private:
                 "these tensors carry no frame to put results on; they must come from a "
                 "tensorconvert in this process");
         const GstVideoInfo info = payload.source->info;
-        const Gpu device = payload.source->device;
+        const Domain domain = payload.source->domain;
         BufferPtr frame = ref(payload.source->buffer.get());
         auto finished = state_->decoder.decode(tensors.get(), payload, state_->input.tensors);
         if (!finished)
@@ -72,7 +72,7 @@ private:
         }
         if (!sendCaps(state_->consumer.caps()))
             return GST_FLOW_FLUSHING;
-        frame = state_->consumer.adapt(info, std::move(frame), device);
+        frame = state_->consumer.adapt(info, std::move(frame), domain);
         const vision::Rect picture = frameWindow(info, frame.get()).picture;
         writeResults(frame.get(), std::move(decoded.results), picture, srcPad());
         for (const RawOutputs &outputs : decoded.raw)

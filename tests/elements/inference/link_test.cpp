@@ -1,6 +1,6 @@
 // What travels between the elements: items, the source frame, and the video's own queries.
 #include "engine/runtime/cores.h"
-#include "engine/runtime/lane_scheduler.h"
+#include "engine/stream/lane_scheduler.h"
 #include "gst/core/video.h"
 #include "tests/elements/inference/pipeline.h"
 
