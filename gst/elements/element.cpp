@@ -5,30 +5,35 @@
 namespace onnxinfer::gst {
 namespace {
 
-struct Instance {
-    GstElement parent;
-    Element *implementation;
-};
-
-struct Class {
-    GstElementClass parent;
-    const ElementDefinition *definition;
-    GstDebugCategory *category;
-};
-
-// Upstream answers GST_FLOW_ERROR with a second, vaguer error ("Internal data stream error"), and
-// both that and GST_FLOW_EOS with an end of stream. With this, it only stops.
-constexpr GstFlowReturn kFlowAfterOwnError = GST_FLOW_FLUSHING;
-
-GstElementClass *parentClass()
+/// Under it, a type keeps its definition, and an instance its Element.
+GQuark ownData()
 {
-    return GST_ELEMENT_CLASS(g_type_class_peek(GST_TYPE_ELEMENT));
+    static const GQuark quark = g_quark_from_static_string("onnxinfer-element");
+    return quark;
 }
 
-GstPad *addPad(GstElement *element, const char *name)
+const ElementDefinition &definitionOf(GType type)
 {
-    GstPad *pad = gst_pad_new_from_template(gst_element_get_pad_template(element, name), name);
-    gst_element_add_pad(element, pad);
+    return *static_cast<const ElementDefinition *>(g_type_get_qdata(type, ownData()));
+}
+
+GstElementClass *parentClassOf(void *object)
+{
+    return GST_ELEMENT_CLASS(g_type_class_peek_parent(G_OBJECT_GET_CLASS(object)));
+}
+
+GstDebugCategory *categoryOf(const ElementDefinition &definition)
+{
+    GstDebugCategory *category = nullptr;
+    GST_DEBUG_CATEGORY_INIT(category, definition.name, 0, definition.longName);
+    return category;
+}
+
+/// The element keeps it alive.
+GstPad *padOf(GstElement *element, const char *name)
+{
+    GstPad *pad = gst_element_get_static_pad(element, name);
+    gst_object_unref(pad);
     return pad;
 }
 
@@ -51,70 +56,13 @@ void postMessage(GstElement *element, GstMessageType type, GQuark domain, int co
 
 /// The functions that C calls.
 struct ElementGlue {
-    static Element &self(void *object) { return *static_cast<Instance *>(object)->implementation; }
-
-    static GstFlowReturn chain(GstPad * /*pad*/, GstObject *parent, GstBuffer *data)
-    {
-        Element &element = self(parent);
-        BufferPtr buffer(data);
-        GST_CAT_LOG_OBJECT(element.category_, parent, "takes %" GST_PTR_FORMAT, data);
-        GstFlowReturn flow = kFlowAfterOwnError;
-        if (!element.failed())
-            element.guard([&] { flow = element.chain(std::move(buffer)); });
-        return flow;
-    }
-
-    template <bool (Element::*Handler)(EventPtr)>
-    static gboolean event(GstPad *pad, GstObject *parent, GstEvent *data)
-    {
-        Element &element = self(parent);
-        GST_CAT_LEVEL_LOG(element.category_,
-                          GST_EVENT_TYPE(data) == GST_EVENT_CAPS ? GST_LEVEL_INFO : GST_LEVEL_DEBUG,
-                          pad, "takes %" GST_PTR_FORMAT, data);
-        if (GST_EVENT_TYPE(data) == GST_EVENT_FLUSH_STOP)
-            element.failed_ = false;
-        // After an exception the event counts as handled: refusing it would make upstream add a
-        // bare "not-negotiated" to our error.
-        bool handled = true;
-        element.guard([&] { handled = (element.*Handler)(EventPtr(data)); });
-        return handled;
-    }
-
-    static GstFlowReturn sinkEvent(GstPad *pad, GstObject *parent, GstEvent *data)
-    {
-        const bool caps = GST_EVENT_TYPE(data) == GST_EVENT_CAPS;
-        if (event<&Element::sinkEvent>(pad, parent, data))
-            return GST_FLOW_OK;
-        // An event that is lost to a flush or a stop is no reason for upstream to post an error.
-        if (GST_PAD_IS_FLUSHING(pad) || GST_PAD_IS_FLUSHING(self(parent).srcPad_))
-            return GST_FLOW_FLUSHING;
-        return caps ? GST_FLOW_NOT_NEGOTIATED : GST_FLOW_ERROR;
-    }
-
-    template <bool (Element::*Handler)(GstQuery *)>
-    static gboolean query(GstPad *pad, GstObject *parent, GstQuery *data)
-    {
-        // Unlike buffers and events, queries reach a stopped element, which has no stream state.
-        if (isSerialized(data) && GST_PAD_IS_FLUSHING(pad))
-            return FALSE;
-        Element &element = self(parent);
-        bool answered = false;
-        element.guard([&] { answered = (element.*Handler)(data); });
-        return answered;
-    }
+    static Element &self(void *object) { return Element::of(object); }
 
     /// A stream that has failed must not look complete.
     static GstPadProbeReturn withholdEnd(GstPad *pad, GstPadProbeInfo *info, void * /*data*/)
     {
         const bool isEnd = GST_EVENT_TYPE(gst_pad_probe_info_get_event(info)) == GST_EVENT_EOS;
         return isEnd && self(GST_PAD_PARENT(pad)).failed() ? GST_PAD_PROBE_DROP : GST_PAD_PROBE_OK;
-    }
-
-    static gboolean activateSource(GstPad * /*pad*/, GstObject *parent, GstPadMode mode,
-                                   gboolean active)
-    {
-        Element &element = self(parent);
-        return mode == GST_PAD_MODE_PUSH && element.guard([&] { element.activateSource(active); });
     }
 
     static GstStateChangeReturn changeState(GstElement *object, GstStateChange transition)
@@ -130,7 +78,7 @@ struct ElementGlue {
         if (!run(GST_STATE_CHANGE_NULL_TO_READY, &Element::open) ||
             !run(GST_STATE_CHANGE_READY_TO_PAUSED, &Element::start))
             return GST_STATE_CHANGE_FAILURE;
-        const GstStateChangeReturn result = parentClass()->change_state(object, transition);
+        const GstStateChangeReturn result = parentClassOf(object)->change_state(object, transition);
         run(GST_STATE_CHANGE_PAUSED_TO_READY, &Element::stop);
         run(GST_STATE_CHANGE_READY_TO_NULL, &Element::close);
         return result;
@@ -154,23 +102,24 @@ struct ElementGlue {
     static void finalize(GObject *object)
     {
         delete &self(object);
-        G_OBJECT_CLASS(parentClass())->finalize(object);
+        G_OBJECT_CLASS(parentClassOf(object))->finalize(object);
     }
 
     // Like GObject itself, these two treat a failed small allocation as fatal.
     static void initInstance(GTypeInstance *instance, void *klass) noexcept
     {
-        auto *element = reinterpret_cast<Instance *>(instance);
-        element->implementation =
-            static_cast<Class *>(klass)->definition->create(&element->parent).release();
+        const ElementDefinition &definition = definitionOf(G_TYPE_FROM_CLASS(klass));
+        g_object_set_qdata(G_OBJECT(instance), ownData(),
+                           definition.kind.create(GST_ELEMENT(instance)).release());
     }
 
     static void initClass(void *pointer, void *data) noexcept
     {
         const auto &definition = *static_cast<const ElementDefinition *>(data);
-        auto *klass = static_cast<Class *>(pointer);
-        klass->definition = &definition;
-        GST_DEBUG_CATEGORY_INIT(klass->category, definition.name, 0, definition.longName);
+        GstElementClass *klass = GST_ELEMENT_CLASS(pointer);
+        categoryOf(definition);
+        if (definition.kind.initClass)
+            definition.kind.initClass(pointer);
 
         GObjectClass *objectClass = G_OBJECT_CLASS(pointer);
         objectClass->set_property = setProperty;
@@ -182,23 +131,25 @@ struct ElementGlue {
                 g_object_class_install_property(objectClass, ++id, spec);
         }
 
-        klass->parent.change_state = changeState;
-        gst_element_class_set_static_metadata(&klass->parent, definition.longName,
-                                              definition.classification, definition.description,
-                                              "The gst-onnxinfer authors");
-        addTemplate(&klass->parent, "sink", GST_PAD_SINK, definition.sinkCaps());
-        addTemplate(&klass->parent, "src", GST_PAD_SRC, definition.srcCaps());
+        klass->change_state = changeState;
+        gst_element_class_set_static_metadata(klass, definition.longName, definition.classification,
+                                              definition.description, "The gst-onnxinfer authors");
+        addTemplate(klass, "sink", GST_PAD_SINK, definition.sinkCaps());
+        addTemplate(klass, "src", GST_PAD_SRC, definition.srcCaps());
     }
 };
 
 bool registerElement(GstPlugin *plugin, const ElementDefinition &definition)
 {
-    const GTypeInfo info = {.class_size = sizeof(Class),
+    GTypeQuery parent{};
+    g_type_query(definition.kind.parentType(), &parent);
+    const GTypeInfo info = {.class_size = guint16(parent.class_size),
                             .class_init = ElementGlue::initClass,
                             .class_data = &definition,
-                            .instance_size = sizeof(Instance),
+                            .instance_size = guint16(parent.instance_size),
                             .instance_init = ElementGlue::initInstance};
-    const GType type = g_type_register_static(GST_TYPE_ELEMENT, definition.typeName, &info, {});
+    const GType type = g_type_register_static(parent.type, definition.typeName, &info, {});
+    g_type_set_qdata(type, ownData(), const_cast<ElementDefinition *>(&definition));
     if (definition.interface) {
         const GInterfaceInfo noMethods = {};
         g_type_add_interface_static(type, definition.interface(), &noMethods);
@@ -207,45 +158,30 @@ bool registerElement(GstPlugin *plugin, const ElementDefinition &definition)
 }
 
 Element::Element(GstElement *element)
-    : element_(element), sinkPad_(addPad(element, "sink")), srcPad_(addPad(element, "src")),
-      category_(reinterpret_cast<Class *>(G_OBJECT_GET_CLASS(element))->category)
+    : element_(element), sinkPad_(padOf(element, "sink")), srcPad_(padOf(element, "src")),
+      category_(categoryOf(definitionOf(G_OBJECT_TYPE(element))))
 {
-    gst_pad_set_chain_function(sinkPad_, ElementGlue::chain);
-    gst_pad_set_event_full_function(sinkPad_, ElementGlue::sinkEvent);
-    gst_pad_set_event_function(srcPad_, ElementGlue::event<&Element::srcEvent>);
-    gst_pad_set_query_function(sinkPad_, ElementGlue::query<&Element::sinkQuery>);
-    gst_pad_set_query_function(srcPad_, ElementGlue::query<&Element::srcQuery>);
-    gst_pad_set_activatemode_function(srcPad_, ElementGlue::activateSource);
     gst_pad_add_probe(srcPad_, GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, ElementGlue::withholdEnd,
                       nullptr, nullptr);
 }
 
-bool Element::sinkEvent(EventPtr event)
+Element &Element::of(void *object)
 {
-    return gst_pad_event_default(sinkPad_, GST_OBJECT(element_), event.release());
+    return *static_cast<Element *>(g_object_get_qdata(static_cast<GObject *>(object), ownData()));
 }
 
-bool Element::srcEvent(EventPtr event)
+void Element::note(GstBuffer *buffer) const
 {
-    return gst_pad_event_default(srcPad_, GST_OBJECT(element_), event.release());
+    GST_CAT_LOG_OBJECT(category_, element_, "takes %" GST_PTR_FORMAT, buffer);
 }
 
-bool Element::sinkQuery(GstQuery *query)
+void Element::note(GstPad *pad, GstEvent *event)
 {
-    return gst_pad_query_default(sinkPad_, GST_OBJECT(element_), query);
-}
-
-bool Element::srcQuery(GstQuery *query)
-{
-    return gst_pad_query_default(srcPad_, GST_OBJECT(element_), query);
-}
-
-void Element::passNegotiationThrough()
-{
-    for (GstPad *pad : {sinkPad_, srcPad_}) {
-        GST_PAD_SET_PROXY_CAPS(pad);
-        GST_PAD_SET_PROXY_ALLOCATION(pad);
-    }
+    GST_CAT_LEVEL_LOG(category_,
+                      GST_EVENT_TYPE(event) == GST_EVENT_CAPS ? GST_LEVEL_INFO : GST_LEVEL_DEBUG,
+                      pad, "takes %" GST_PTR_FORMAT, event);
+    if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
+        failed_ = false;
 }
 
 std::optional<bool> Element::isUpstreamLive() const
@@ -256,24 +192,6 @@ std::optional<bool> Element::isUpstreamLive() const
         return std::nullopt;
     gst_query_parse_latency(query.get(), &live, nullptr, nullptr);
     return live != FALSE;
-}
-
-bool Element::pushCaps(GstCaps *caps, std::string_view remedy)
-{
-    const CapsPtr current(gst_pad_get_current_caps(srcPad_));
-    if (current && gst_caps_is_equal(current.get(), caps))
-        return true;
-    // No answer, as from a pad that is shutting down, is no refusal.
-    const QueryPtr query(gst_query_new_accept_caps(caps));
-    gboolean accepted = TRUE;
-    if (gst_pad_peer_query(srcPad_, query.get()))
-        gst_query_parse_accept_caps_result(query.get(), &accepted);
-    if (!accepted) {
-        const CapsPtr wanted(gst_pad_peer_query_caps(srcPad_, nullptr));
-        fail("the next element refuses our caps; {}.\nWe give {}\nIt takes {}", remedy,
-             toString(caps), toString(wanted.get()));
-    }
-    return push(EventPtr(gst_event_new_caps(caps)));
 }
 
 void Element::inform(const std::string &message) const

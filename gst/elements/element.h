@@ -1,4 +1,5 @@
-// The C++ half of an element with one sink pad and one source pad.
+// The C++ half of an element with one sink pad and one source pad. A class derives from
+// TransformElement if that will do, and otherwise from ChainElement.
 #pragma once
 
 #include "gst/core/handles.h"
@@ -14,6 +15,14 @@ namespace onnxinfer::gst {
 
 class Element;
 
+/// What an element's C++ base class needs of its GType.
+struct ElementKind {
+    GType (*parentType)();
+    /// May be null.
+    void (*initClass)(void *klass);
+    std::unique_ptr<Element> (*create)(GstElement *element);
+};
+
 /// Everything that GObject needs to know about one of our elements. It must outlive the type.
 struct ElementDefinition {
     const char *name;     ///< In launch lines; also its debug category.
@@ -25,7 +34,7 @@ struct ElementDefinition {
     CapsPtr (*srcCaps)();
     /// May be null.
     std::vector<GParamSpec *> (*properties)();
-    std::unique_ptr<Element> (*create)(GstElement *element);
+    ElementKind kind;
     /// May be null. The element implements the interface through its properties alone.
     GType (*interface)();
 };
@@ -37,12 +46,20 @@ bool registerElement(GstPlugin *plugin, const ElementDefinition &definition);
 /// until it is flushed or restarted.
 class Element {
 public:
+    /// `element` has its pads.
     explicit Element(GstElement *element);
     virtual ~Element() = default;
     Element(const Element &) = delete;
     Element &operator=(const Element &) = delete;
 
 protected:
+    /// Upstream answers GST_FLOW_ERROR with a second, vaguer error ("Internal data stream error"),
+    /// and both that and GST_FLOW_EOS with an end of stream. With this, it only stops.
+    static constexpr GstFlowReturn kFlowAfterOwnError = GST_FLOW_FLUSHING;
+
+    /// For the functions that C calls.
+    static Element &of(void *object);
+
     /// NULL -> READY.
     virtual void open() {}
     /// READY -> NULL.
@@ -51,15 +68,6 @@ protected:
     virtual void start() {}
     /// PAUSED -> READY, after data has stopped.
     virtual void stop() {}
-    /// The source pad is being activated or deactivated: the place to start and stop its task.
-    virtual void activateSource(bool /*active*/) {}
-
-    virtual GstFlowReturn chain(BufferPtr buffer) = 0;
-    /// These four default to GStreamer's handling, which forwards most things.
-    virtual bool sinkEvent(EventPtr event);
-    virtual bool srcEvent(EventPtr event);
-    virtual bool sinkQuery(GstQuery *query);
-    virtual bool srcQuery(GstQuery *query);
 
     /// Gives the value of a property that cannot be written. Any thread may ask.
     virtual void readProperty(std::string_view /*name*/, GValue * /*value*/) {}
@@ -69,17 +77,8 @@ protected:
     GstPad *srcPad() const { return srcPad_; }
     Properties &properties() { return properties_; }
 
-    /// For an element whose frames leave as they came: its neighbours agree on caps and memory.
-    void passNegotiationThrough();
-
     /// Nothing if upstream cannot tell yet.
     std::optional<bool> isUpstreamLive() const;
-
-    GstFlowReturn push(BufferPtr buffer) { return gst_pad_push(srcPad_, buffer.release()); }
-    bool push(EventPtr event) { return gst_pad_push_event(srcPad_, event.release()); }
-    /// Sends `caps` unless downstream has them. Throws, ending with `remedy`, if it refuses them.
-    /// Returns false if the pad is flushing.
-    bool pushCaps(GstCaps *caps, std::string_view remedy = "remove or correct the caps filter");
 
     /// To the element's debug category, at the level INFO.
     void inform(const std::string &message) const;
@@ -89,6 +88,9 @@ protected:
     /// Runs `action` and returns true, or turns its exception into the bus error and returns false.
     bool guard(const std::function<void()> &action) noexcept;
     bool failed() const { return failed_; }
+    /// For each buffer and event that comes, before it is handled.
+    void note(GstBuffer *buffer) const;
+    void note(GstPad *pad, GstEvent *event);
 
 private:
     friend struct ElementGlue;
@@ -102,11 +104,13 @@ private:
     std::set<std::string> warned_;
 };
 
-/// For ElementDefinition::create.
+/// For ElementDefinition::kind.
 template <typename T>
-std::unique_ptr<Element> createElement(GstElement *element)
+constexpr ElementKind kindOf()
 {
-    return std::make_unique<T>(element);
+    return {T::parentType, T::initClass, [](GstElement *element) -> std::unique_ptr<Element> {
+                return std::make_unique<T>(element);
+            }};
 }
 
 } // namespace onnxinfer::gst

@@ -1,4 +1,5 @@
 gst_elements_sources = files(
+  'chain_element.cpp',
   'element.cpp',
   'elements.cpp',
   'onnxinfer/backlog.cpp',
@@ -28,11 +29,12 @@ gst_elements_sources = files(
   'tensorjson/tensorjson.cpp',
   'tensortrack/frame_timer.cpp',
   'tensortrack/tensortrack.cpp',
+  'transform_element.cpp',
 )
 if have_overlay
   gst_elements_sources += files('tensoroverlay.cpp')
 endif
-gst_elements_deps = [drawing_dep, gst_protocol_dep, gst_tag_dep]
+gst_elements_deps = [drawing_dep, gst_base_dep, gst_protocol_dep, gst_tag_dep]
 gst_elements_lib = static_library('onnxinfer-gst-elements', gst_elements_sources,
                                   dependencies: gst_elements_deps)
 gst_elements_dep = declare_dependency(link_with: gst_elements_lib, dependencies: gst_elements_deps)

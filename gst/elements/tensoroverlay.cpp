@@ -4,15 +4,16 @@
 #include "engine/vision/draw/annotator.h"
 #include "gst/core/video.h"
 #include "gst/elements/elements.h"
+#include "gst/elements/transform_element.h"
 #include "gst/library/metas/results_meta.h"
 #include "gst/protocol/lost_results.h"
 
 namespace onnxinfer::gst {
 namespace {
 
-class TensorOverlay : public Element {
+class TensorOverlay : public TransformElement {
 public:
-    explicit TensorOverlay(GstElement *element) : Element(element) { passNegotiationThrough(); }
+    using TransformElement::TransformElement;
 
 private:
     struct State {
@@ -24,7 +25,7 @@ private:
 
     void stop() override { state_ = {}; }
 
-    GstFlowReturn chain(BufferPtr frame) override
+    BufferPtr transform(BufferPtr frame) override
     {
         if (!state_.info)
             fail("a frame came before its caps; set the source's caps");
@@ -37,20 +38,20 @@ private:
             const MappedFrame mapped(*state_.info, frame.get(), GST_MAP_READWRITE);
             draw(mapped.pixels(), window, std::move(*results));
         }
-        return push(std::move(frame));
+        return frame;
     }
 
-    bool sinkEvent(EventPtr event) override
+    void setCaps(GstCaps *caps) override { state_.info = parseVideoCaps(caps); }
+
+    void watch(GstEvent *event) override
     {
-        switch (GST_EVENT_TYPE(event.get())) {
+        switch (GST_EVENT_TYPE(event)) {
         case GST_EVENT_STREAM_START: state_.orientation = vision::Orientation::Identity; break;
-        case GST_EVENT_CAPS: state_.info = parseVideoCaps(capsOf(event.get())); break;
         case GST_EVENT_TAG:
-            state_.orientation = orientationTag(event.get()).value_or(state_.orientation);
+            state_.orientation = orientationTag(event).value_or(state_.orientation);
             break;
         default: break;
         }
-        return Element::sinkEvent(std::move(event));
     }
 
     void draw(const vision::Frame &pixels, const FrameWindow &window, vision::Results results)
@@ -76,7 +77,7 @@ constexpr ElementDefinition kTensorOverlay = {
     .description = "Draws what models found on the video: boxes, masks, keypoints, labels and text",
     .sinkCaps = readableVideoCaps,
     .srcCaps = readableVideoCaps,
-    .create = createElement<TensorOverlay>,
+    .kind = kindOf<TensorOverlay>(),
 };
 
 } // namespace onnxinfer::gst

@@ -4,6 +4,7 @@
 #include "engine/base/interruption.h"
 #include "engine/onnx/input_steps.h"
 #include "gst/core/neighbours.h"
+#include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/onnxinfer/infer_stats.h"
 #include "gst/elements/onnxinfer/input_offer.h"
@@ -56,9 +57,9 @@ Clock::duration periodOf(const TensorCaps &caps)
         frames > 0 ? gst_util_uint64_scale_int(GST_SECOND, seconds, frames) : 0);
 }
 
-class OnnxInfer : public Element {
+class OnnxInfer : public ChainElement {
 public:
-    explicit OnnxInfer(GstElement *element) : Element(element)
+    explicit OnnxInfer(GstElement *element) : ChainElement(element)
     {
         GST_PAD_SET_ACCEPT_TEMPLATE(sinkPad());
     }
@@ -214,7 +215,7 @@ private:
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_RECONFIGURE)
             queue_.relinked();
         time_.watch(event.get());
-        return Element::srcEvent(std::move(event));
+        return ChainElement::srcEvent(std::move(event));
     }
 
     bool srcQuery(GstQuery *query) override
@@ -222,7 +223,7 @@ private:
         if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY)
             return time_.answerLatency(query);
         if (!isModelDescriptionQuery(query))
-            return !isPropertiesQuery(query) && Element::srcQuery(query);
+            return !isPropertiesQuery(query) && ChainElement::srcQuery(query);
         const auto model = offer_.pictureModel();
         if (model) {
             model->assume(queryProperties(sinkPad()).value_or(Settings()));
@@ -261,7 +262,7 @@ private:
             answerFrameDemands(query, demands);
             return true;
         }
-        default: return Element::sinkQuery(query);
+        default: return ChainElement::sinkQuery(query);
         }
     }
 
@@ -583,7 +584,7 @@ constexpr ElementDefinition kOnnxInfer = {
     .sinkCaps = tensorCapsInAnyMemory,
     .srcCaps = anyTensorCaps,
     .properties = inferProperties,
-    .create = createElement<OnnxInfer>,
+    .kind = kindOf<OnnxInfer>(),
 };
 
 } // namespace onnxinfer::gst

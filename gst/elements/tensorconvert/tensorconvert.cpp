@@ -3,6 +3,7 @@
 //   ... ! decodebin ! tensorconvert ! onnxinfer model=m.onnx ! ...
 #include "gst/core/caps_features.h"
 #include "gst/core/neighbours.h"
+#include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/tensorconvert/convert_settings.h"
 #include "gst/elements/tensorconvert/exif_watch.h"
@@ -50,9 +51,9 @@ bool canSpare(GstBufferPool *pool, unsigned held)
     return most == 0 || most > held;
 }
 
-class TensorConvert : public Element {
+class TensorConvert : public ChainElement {
 public:
-    explicit TensorConvert(GstElement *element) : Element(element)
+    explicit TensorConvert(GstElement *element) : ChainElement(element)
     {
         // Caps that only the far end refuses come in, so that it can say why.
         GST_PAD_SET_ACCEPT_TEMPLATE(sinkPad());
@@ -171,7 +172,7 @@ private:
             break;
         default: break;
         }
-        return Element::sinkEvent(std::move(event));
+        return ChainElement::sinkEvent(std::move(event));
     }
 
     bool sinkQuery(GstQuery *query) override
@@ -189,7 +190,7 @@ private:
             state_->poolCanSpare = true;
             return true;
         }
-        default: return !isPropertiesQuery(query) && Element::sinkQuery(query);
+        default: return !isPropertiesQuery(query) && ChainElement::sinkQuery(query);
         }
     }
 
@@ -199,7 +200,7 @@ private:
             answerProperties(query, properties().asSettings());
             return true;
         }
-        return answerRelayedCapsQuery(query, sinkPad()) || Element::srcQuery(query);
+        return answerRelayedCapsQuery(query, sinkPad()) || ChainElement::srcQuery(query);
     }
 
     /// Whether it is better left to onnxinfer, which converts a few items at a time.
@@ -400,7 +401,7 @@ constexpr ElementDefinition kTensorConvert = {
     .sinkCaps = sourceVideoCaps,
     .srcCaps = tensorCapsInAnyMemory,
     .properties = convertProperties,
-    .create = createElement<TensorConvert>,
+    .kind = kindOf<TensorConvert>(),
     .interface = gst_video_direction_get_type,
 };
 

@@ -1,6 +1,7 @@
 // tensordecode: a model's outputs -> the original video, with results on it.
 //
 //   ... ! onnxinfer model=m.onnx ! tensordecode labels-file=coco80.txt ! tensoroverlay ! ...
+#include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/tensordecode/frame_consumer.h"
 #include "gst/elements/tensordecode/stream_decoder.h"
@@ -23,9 +24,9 @@ std::vector<GParamSpec *> decodeProperties()
                         {{"decoder", registerChoices(*Key<>("decoder"), decoders)}});
 }
 
-class TensorDecode : public Element {
+class TensorDecode : public ChainElement {
 public:
-    using Element::Element;
+    using ChainElement::ChainElement;
 
 private:
     struct State {
@@ -100,7 +101,7 @@ private:
         if (state_->input.source && hasFlag(event.get(), GST_EVENT_TYPE_SERIALIZED) &&
             !gst_pad_has_current_caps(srcPad()))
             return takeEventBeforeCaps(std::move(event));
-        return Element::sinkEvent(std::move(event));
+        return ChainElement::sinkEvent(std::move(event));
     }
 
     bool takeEventBeforeCaps(EventPtr event)
@@ -119,7 +120,7 @@ private:
             break;
         default: state_->heldEvents.push_back(std::move(event)); return true;
         }
-        return Element::sinkEvent(std::move(event));
+        return ChainElement::sinkEvent(std::move(event));
     }
 
     bool sendCaps(GstCaps *caps)
@@ -155,7 +156,7 @@ private:
         if (isRelayedCapsQuery(query))
             return passesVideoOn() && answerRelayedCapsQuery(query, srcPad());
         if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
-            return Element::sinkQuery(query);
+            return ChainElement::sinkQuery(query);
         if (!state_->input.source)
             return false;
         if (!passesVideoOn() || !state_->consumer.takesSourceMemory()) {
@@ -176,7 +177,7 @@ private:
             return passesVideoOn() &&
                    properties().asSettings().text("decoder") != vision::kRawDecoder;
         if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS)
-            return Element::srcQuery(query);
+            return ChainElement::srcQuery(query);
         if (passesVideoOn())
             relayCapsQuery(query, sinkPad());
         else
@@ -198,7 +199,7 @@ constexpr ElementDefinition kTensorDecode = {
     .sinkCaps = anyTensorCaps,
     .srcCaps = sourceVideoCaps,
     .properties = decodeProperties,
-    .create = createElement<TensorDecode>,
+    .kind = kindOf<TensorDecode>(),
 };
 
 } // namespace onnxinfer::gst

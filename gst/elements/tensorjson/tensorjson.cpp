@@ -3,6 +3,7 @@
 //   ... ! tensordecode ! tensorjson ! filesink location=results.jsonl
 #include "engine/vision/results/json.h"
 #include "gst/core/any_video.h"
+#include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/tensorjson/capture_time.h"
 #include "gst/library/metas/results_meta.h"
@@ -16,9 +17,9 @@ CapsPtr lineCaps()
     return CapsPtr(gst_caps_new_empty_simple("application/x-ndjson"));
 }
 
-class TensorJson : public Element {
+class TensorJson : public ChainElement {
 public:
-    using Element::Element;
+    using ChainElement::ChainElement;
 
 private:
     struct State {
@@ -74,7 +75,7 @@ private:
             return true;
         }
         // Nothing downstream holds a frame.
-        return GST_QUERY_TYPE(query) == GST_QUERY_DRAIN || Element::sinkQuery(query);
+        return GST_QUERY_TYPE(query) == GST_QUERY_DRAIN || ChainElement::sinkQuery(query);
     }
 
     bool readCaps(GstEvent *event)
@@ -135,7 +136,7 @@ constexpr ElementDefinition kTensorJson = {
     .description = "Writes what models found in each frame as one line of JSON",
     .sinkCaps = anyVideoCaps,
     .srcCaps = lineCaps,
-    .create = createElement<TensorJson>,
+    .kind = kindOf<TensorJson>(),
 };
 
 } // namespace onnxinfer::gst

@@ -5,6 +5,7 @@
 #include "gst/core/any_video.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/tensortrack/frame_timer.h"
+#include "gst/elements/transform_element.h"
 #include "gst/library/metas/results_meta.h"
 #include "gst/protocol/lost_results.h"
 
@@ -18,9 +19,9 @@ vision::TrackerSettings trackerSettings(const Settings &settings)
             .predict = settings.inForce<bool>("predict")};
 }
 
-class TensorTrack : public Element {
+class TensorTrack : public TransformElement {
 public:
-    explicit TensorTrack(GstElement *element) : Element(element) { passNegotiationThrough(); }
+    using TransformElement::TransformElement;
 
 private:
     struct State {
@@ -31,7 +32,7 @@ private:
 
     void stop() override { state_ = {}; }
 
-    GstFlowReturn chain(BufferPtr frame) override
+    BufferPtr transform(BufferPtr frame) override
     {
         if (!state_.info)
             fail("a frame came before its caps; set the source's caps");
@@ -56,22 +57,24 @@ private:
             frame = makeWritable(std::move(frame));
             writeResults(frame.get(), std::move(*results), picture, srcPad());
         }
-        return push(std::move(frame));
+        return frame;
     }
 
-    bool sinkEvent(EventPtr event) override
+    void setCaps(GstCaps *caps) override
     {
-        switch (GST_EVENT_TYPE(event.get())) {
+
+        state_.info = parseVideoSize(caps);
+        state_.timer.setFrameRate(caps);
+    }
+
+    void watch(GstEvent *event) override
+    {
+        switch (GST_EVENT_TYPE(event)) {
         case GST_EVENT_STREAM_START:
         case GST_EVENT_FLUSH_STOP: state_.tracker.forget(); break;
-        case GST_EVENT_CAPS:
-            state_.info = parseVideoSize(capsOf(event.get()));
-            state_.timer.setFrameRate(capsOf(event.get()));
-            break;
-        case GST_EVENT_SEGMENT: state_.timer.setSegment(event.get()); break;
+        case GST_EVENT_SEGMENT: state_.timer.setSegment(event); break;
         default: break;
         }
-        return Element::sinkEvent(std::move(event));
     }
 
     vision::TrackerSettings settings_;
@@ -89,7 +92,7 @@ constexpr ElementDefinition kTensorTrack = {
     .sinkCaps = anyVideoCaps,
     .srcCaps = anyVideoCaps,
     .properties = [] { return propertiesOf(Setting::Owner::Track); },
-    .create = createElement<TensorTrack>,
+    .kind = kindOf<TensorTrack>(),
 };
 
 } // namespace onnxinfer::gst

@@ -1,0 +1,67 @@
+#include "gst/elements/transform_element.h"
+
+#include <gst/base/gstbasetransform.h>
+
+#include <utility>
+
+namespace onnxinfer::gst {
+
+/// The functions that C calls.
+struct TransformElement::Glue {
+    static TransformElement &self(void *object)
+    {
+        return static_cast<TransformElement &>(of(object));
+    }
+
+    /// The base class would ask only our template, and a refusal further on would then lack a
+    /// cause.
+    static gboolean acceptCaps(GstBaseTransform *base, GstPadDirection direction, GstCaps *caps)
+    {
+        const CapsPtr own(gst_pad_get_pad_template_caps(base->sinkpad));
+        return gst_caps_can_intersect(caps, own.get()) &&
+               (direction == GST_PAD_SRC || gst_pad_peer_query_accept_caps(base->srcpad, caps));
+    }
+
+    static gboolean sinkEvent(GstBaseTransform *base, GstEvent *event)
+    {
+        TransformElement &element = self(base);
+        element.note(base->sinkpad, event);
+        const bool isTaken = element.guard([&] {
+            if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS)
+                element.setCaps(capsOf(event));
+            element.watch(event);
+        });
+        // Refusing it would make upstream add a bare "not-negotiated" to our error.
+        if (!isTaken) {
+            gst_event_unref(event);
+            return TRUE;
+        }
+        return GST_BASE_TRANSFORM_CLASS(g_type_class_peek(parentType()))->sink_event(base, event);
+    }
+
+    static GstFlowReturn generateOutput(GstBaseTransform *base, GstBuffer **output)
+    {
+        TransformElement &element = self(base);
+        BufferPtr frame(std::exchange(base->queued_buf, nullptr));
+        if (!frame)
+            return GST_FLOW_OK;
+        element.note(frame.get());
+        const auto transform = [&] { *output = element.transform(std::move(frame)).release(); };
+        return !element.failed() && element.guard(transform) ? GST_FLOW_OK : kFlowAfterOwnError;
+    }
+};
+
+GType TransformElement::parentType()
+{
+    return GST_TYPE_BASE_TRANSFORM;
+}
+
+void TransformElement::initClass(void *klass)
+{
+    GstBaseTransformClass *transform = GST_BASE_TRANSFORM_CLASS(klass);
+    transform->accept_caps = Glue::acceptCaps;
+    transform->sink_event = Glue::sinkEvent;
+    transform->generate_output = Glue::generateOutput;
+}
+
+} // namespace onnxinfer::gst
