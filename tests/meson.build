@@ -8,6 +8,8 @@ endif
 # Optimising the tests' own code takes far longer than it saves.
 gtest_dep = declare_dependency(dependencies: gtest_dep, compile_args: '-O0')
 
+test('layers', find_program('python3'), args: ['-B', files('layers_test.py')], suite: 'engine')
+
 subdir('support')
 if have_gpu
   subdir('vulkan')

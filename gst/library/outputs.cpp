@@ -1,7 +1,8 @@
 // OnnxInferOutputs and OnnxInferTensor, from the tensors' meta or from a buffer of tensors.
+#include "gst/core/caps_features.h"
+#include "gst/core/tensor_caps.h"
 #include "gst/core/tensors_meta.h"
 #include "gst/library/outputs_box.h"
-#include "gst/protocol/tensor_caps.h"
 
 #include <mutex>
 
@@ -180,7 +181,7 @@ GPtrArray *onnx_infer_outputs_from_sample(GstSample *sample, GError **error)
     g_return_val_if_fail(GST_IS_SAMPLE(sample) && gst_sample_get_buffer(sample), nullptr);
     GstBuffer *buffer = gst_sample_get_buffer(sample);
     const GstCaps *caps = gst_sample_get_caps(sample);
-    if (!caps || !gst_caps_can_intersect(caps, tensorCapsInAnyMemory().get()))
+    if (!caps || !gst_caps_can_intersect(inSystemMemory(caps).get(), anyTensorCaps().get()))
         return onnx_infer_outputs_from_buffer(buffer);
     return reporting(error, [&] {
         RunList runs = newRunList();

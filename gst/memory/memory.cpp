@@ -1,6 +1,7 @@
 #include "gst/memory/memory.h"
 
 #include "gst/core/caps_features.h"
+#include "gst/core/tensor_caps.h"
 
 namespace onnxinfer::gst {
 
@@ -55,6 +56,14 @@ std::vector<const char *> tensorFeatures()
             features.push_back(provider.capsFeature);
     }
     return features;
+}
+
+CapsPtr tensorCapsInAnyMemory()
+{
+    CapsPtr caps = anyTensorCaps();
+    for (const char *feature : tensorFeatures())
+        caps = joined(std::move(caps), inMemory(anyTensorCaps().get(), feature));
+    return caps;
 }
 
 Domain openDomain(std::string_view feature)

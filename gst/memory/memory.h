@@ -13,7 +13,9 @@ const Providers &providers();
 
 /// The caps features of tensors that are not in system memory.
 std::vector<const char *> tensorFeatures();
-/// For one of those, where no model has a domain to offer. May throw DeviceFailure.
+/// In system memory, and then in each device's.
+CapsPtr tensorCapsInAnyMemory();
+/// For one of the features, where no model has a domain to offer. May throw DeviceFailure.
 Domain openDomain(std::string_view feature);
 
 /// `caps`, which are for system memory, and then the same in each other kind.

@@ -8,7 +8,6 @@ gst_protocol_sources = files(
   'relay.cpp',
   'settings_query.cpp',
   'shared_value.cpp',
-  'tensor_caps.cpp',
 )
 gst_protocol_deps = [gst_memory_dep, library_dep]
 gst_protocol_lib = static_library('onnxinfer-gst-protocol', gst_protocol_sources,

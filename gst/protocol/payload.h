@@ -3,10 +3,10 @@
 
 #include "engine/vision/convert/input_settings.h"
 #include "engine/vision/convert/turned_crop.h"
+#include "gst/core/tensor_caps.h"
 #include "gst/core/video.h"
 #include "gst/library/metas/results_meta.h"
 #include "gst/memory/memory.h"
-#include "gst/protocol/tensor_caps.h"
 
 namespace onnxinfer::gst {
 
@@ -80,6 +80,9 @@ struct Payload {
 
 /// Lays tensors back to back from `end`, and moves `end` past them.
 std::vector<Slot> appendSlots(std::span<const TensorType> types, size_t &end);
+
+/// It is borrowed from the mapping. Throws if the buffer is too short.
+Tensor tensorIn(const MappedBuffer &buffer, const Slot &slot);
 
 /// Whether an application that knows only `tensors`, from the caps, and the size of the buffer
 /// would find tensors of `types` in it.

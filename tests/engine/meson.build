@@ -21,6 +21,7 @@ engine_test_sources = files(
   'runtime_test.cpp',
   'scheduling_test.cpp',
   'staged_test.cpp',
+  'stream_test.cpp',
   'turns_test.cpp',
   'weights_test.cpp',
 )

@@ -1,4 +1,5 @@
 // Products, windows and lines on shapes that lead to each way of dividing them, in every tiling.
+#include "tests/engine/heavy_model.h"
 #include "tests/gpu/gpu_harness.h"
 
 #include <gmock/gmock.h>
@@ -90,6 +91,14 @@ TEST_P(Tilings, Attention)
 {
     expectRightOnGpu(attention(
         std::array{floats({2, 3, 19, 10}), floats({2, 3, 10, 21}), floats({2, 3, 21, 7})}));
+}
+
+TEST(GpuWeights, AreHeldOnceAtTwentySizes)
+{
+    for (const bool isQuantised : {false, true}) {
+        SCOPED_TRACE(isQuantised);
+        expectWeightsHeldOnce(heavyModelOfFreeSize(isQuantised), gpuThenCpu());
+    }
 }
 
 } // namespace

@@ -69,9 +69,11 @@ int main(int argc, char **argv)
 
     if (const char *first = g_getenv("ONNXINFER_LOAD_FIRST"))
         const ObjectPtr<GstPlugin> other(gst_plugin_load_by_name(first));
+    // Without one, the tests register the elements themselves.
+    const char *file = g_getenv("ONNXINFER_PLUGIN");
     GError *error = nullptr;
-    const ObjectPtr<GstPlugin> plugin(gst_plugin_load_file(g_getenv("ONNXINFER_PLUGIN"), &error));
-    if (!plugin) {
+    const ObjectPtr<GstPlugin> plugin(file ? gst_plugin_load_file(file, &error) : nullptr);
+    if (file && !plugin) {
         g_printerr("%s\n", error->message);
         return 1;
     }

@@ -28,10 +28,15 @@ inference_test_sources = files(
 )
 test('inference',
      executable('inference-test', inference_test_sources,
-                dependencies: [pipeline_test_dep, engine_dep]),
+                dependencies: [pipeline_test_dep, stream_dep]),
      env: element_test_env + {'ONNXINFER_PLUGIN': gst_plugin.full_path()},
      depends: [gst_plugin, npu_worker],
      protocol: 'gtest', suite: 'elements', timeout: 180)
+
+test('outside-back-end',
+     executable('outside-back-end-test', 'outside_back_end_test.cpp',
+                dependencies: [pipeline_test_dep, gst_elements_dep, providers_dep]),
+     env: element_test_env, protocol: 'gtest', suite: 'elements', timeout: 60)
 
 # Apart, since scripts/test-threads runs these.
 glib_ordering = static_library('glib-ordering', 'glib_ordering.cpp', dependencies: gst_dep,

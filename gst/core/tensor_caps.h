@@ -17,8 +17,6 @@ struct TensorCaps {
 
 /// In system memory.
 CapsPtr anyTensorCaps();
-/// In system memory, and then in each device's.
-CapsPtr tensorCapsInAnyMemory();
 
 /// In system memory. `source` may be null.
 CapsPtr makeTensorCaps(std::span<const TensorInfo> tensors, Layout layout,

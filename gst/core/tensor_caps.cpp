@@ -1,8 +1,6 @@
-#include "gst/protocol/tensor_caps.h"
+#include "gst/core/tensor_caps.h"
 
 #include "engine/base/tensor.h"
-#include "gst/core/caps_features.h"
-#include "gst/memory/memory.h"
 
 #include <algorithm>
 #include <climits>
@@ -137,14 +135,6 @@ size_t totalSize(std::span<const TensorType> types)
 CapsPtr anyTensorCaps()
 {
     return CapsPtr(gst_caps_new_empty_simple("application/x-tensors"));
-}
-
-CapsPtr tensorCapsInAnyMemory()
-{
-    CapsPtr caps = anyTensorCaps();
-    for (const char *feature : tensorFeatures())
-        caps = joined(std::move(caps), inMemory(anyTensorCaps().get(), feature));
-    return caps;
 }
 
 CapsPtr makeTensorCaps(std::span<const TensorInfo> tensors, Layout layout, const GstCaps *source)
