@@ -1,7 +1,14 @@
-# shellcheck shell=bash disable=SC2154 # common.sh, which comes first, sets root.
+# shellcheck shell=bash disable=SC2154 # common.sh, which comes first, sets root and cache.
 # What the tests read, and running them.
 
+# Where scripts/fetch-corpus puts it by default.
+fetched_test_data=$cache/test-data
+
 find_test_data() {
+  # Not where skips are errors, since the tests of cases/ and wild/ are skipped with that folder.
+  if [[ ! ${ONNXINFER_TEST_DATA+set}${ONNXINFER_TEST_STRICTLY:-} && -d $fetched_test_data ]]; then
+    export ONNXINFER_TEST_DATA=$fetched_test_data
+  fi
   if [[ ${ONNXINFER_TEST_DATA:-} ]]; then
     [[ -d $ONNXINFER_TEST_DATA ]] || die "ONNXINFER_TEST_DATA is not a folder: $ONNXINFER_TEST_DATA"
     # The tests run in the build directory.

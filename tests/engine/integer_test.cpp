@@ -370,7 +370,7 @@ TEST_P(IntegerKernels, RunWholeNetworks)
 
 TEST_P(IntegerKernels, RunAPretrainedClassifierToTheBit)
 {
-    REQUIRE_TEST_DATA(models, "corpus/models");
+    REQUIRE_TEST_DATA(models, "corpus/models", "shufflenet_v2_int8.onnx");
     const OnnxModel model(models / "shufflenet_v2_int8.onnx", Limits{});
     const Tensors inputs{Random(1).tensor(model.inputs()[0].type.shape, -2, 2)};
     static const Tensors expected = runOnReference(model, inputs);

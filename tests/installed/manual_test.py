@@ -25,6 +25,10 @@ FILES = {
     "ultraface.onnx": "models/ultraface_rfb_320.onnx",
     "super_resolution.onnx": "models/super_resolution_x3.onnx",
 }
+NEEDED = [*FILES.values(), "labels/coco80.txt", "media/street.mp4"]
+# Nothing counts unittest's skips, so where skips are errors a corpus that lacks a file must fail.
+HAS_CORPUS = (CORPUS.is_dir() if os.environ.get("ONNXINFER_TEST_STRICTLY") else
+              all((CORPUS / file).exists() for file in NEEDED))
 # Other tests have the application, the hardware, the release or the checkout that these need.
 ELSEWHERE = re.compile(r"appsrc|custom-decoder|vulkanupload|objectdetectionoverlay|scripts/")
 
@@ -45,7 +49,7 @@ def completed(line):
 
 
 class Manual(InstalledTest):
-    @unittest.skipUnless(CORPUS.is_dir(), "ONNXINFER_TEST_DATA has no corpus")
+    @unittest.skipUnless(HAS_CORPUS, "ONNXINFER_TEST_DATA lacks files of the corpus")
     def test_commands_run_as_written(self):
         for name, file in FILES.items():
             (self.folder / name).symlink_to(CORPUS / file)

@@ -189,7 +189,8 @@ TEST(VsiNpuProfile, TakesGeluAndAPixelShuffleThatItHasNoOperatorsFor)
 TEST(QuantisedModels, HaveEveryLayerBetweenDequantisingAndQuantising)
 {
     REQUIRE_LIBRARY("ONNXINFER_TEST_RUNTIME");
-    REQUIRE_TEST_DATA(data, "");
+    REQUIRE_TEST_DATA(data, "", "cases/run", "corpus/models/mobilenet_v2_qdq.onnx",
+                      "corpus/models/shufflenet_v2_int8.onnx");
     for (const char *file :
          {"cases/run/squeezenet-qdq/model.onnx", "cases/run/squeezenet-qlinear-contrib/model.onnx",
           "corpus/models/mobilenet_v2_qdq.onnx", "corpus/models/shufflenet_v2_int8.onnx"}) {

@@ -238,7 +238,7 @@ TEST_F(Scripts, Raw)
 
 TEST_F(Scripts, Faces)
 {
-    REQUIRE_TEST_DATA(corpus, "corpus");
+    REQUIRE_TEST_DATA(corpus, "corpus", "models/yunet_n_dynamic.onnx", "media/two_faces.png");
     Json lines =
         run("faces", {corpus / "models/yunet_n_dynamic.onnx", corpus / "media/two_faces.png"});
     ASSERT_EQ(lines[0]["objects"].size(), 2);
@@ -247,7 +247,7 @@ TEST_F(Scripts, Faces)
 
 TEST_F(Scripts, Classify)
 {
-    REQUIRE_TEST_DATA(corpus, "corpus");
+    REQUIRE_TEST_DATA(corpus, "corpus", "models/squeezenet_fp16.onnx", "media/coffee.png");
     const Path model = copyOf(corpus / "models/squeezenet_fp16.onnx",
                               "color-order=bgr\nscale=1\nmean=104,117,123\nstd=1\nfit=stretch\n");
     EXPECT_EQ(run("classify", {model, corpus / "media/coffee.png"})[0]["classes"][0]["label"],
@@ -256,7 +256,7 @@ TEST_F(Scripts, Classify)
 
 TEST_F(Scripts, Semantic)
 {
-    REQUIRE_TEST_DATA(corpus, "corpus");
+    REQUIRE_TEST_DATA(corpus, "corpus", "models/deeplab_v3_257.onnx", "media/chelsea.png");
     const Path model = copyOf(corpus / "models/deeplab_v3_257.onnx",
                               "color-order=rgb\nscale=1\nmean=127.5\nstd=127.5\nfit=stretch\n");
     Json object = run("semantic", {model, corpus / "media/chelsea.png"})[0]["objects"][0];
@@ -266,7 +266,8 @@ TEST_F(Scripts, Semantic)
 
 TEST_F(Scripts, ReadText)
 {
-    REQUIRE_TEST_DATA(corpus, "corpus");
+    REQUIRE_TEST_DATA(corpus, "corpus", "models/ppocr_v3_det.onnx", "models/ppocr_v2_rec_en.onnx",
+                      "labels/ppocr_en.txt", "media/page.png");
     const std::string common = "color-order=bgr\nscale=1\n";
     const Json lines =
         run("read-text",
@@ -280,7 +281,7 @@ TEST_F(Scripts, ReadText)
 
 TEST_F(Scripts, ImageToImage)
 {
-    REQUIRE_TEST_DATA(corpus, "corpus");
+    REQUIRE_TEST_DATA(corpus, "corpus", "models/super_resolution_x3.onnx", "media/camera.png");
     Json lines =
         run("image-to-image", {copyOf(corpus / "models/super_resolution_x3.onnx", "fit=stretch\n"),
                                corpus / "media/camera.png"});
@@ -289,7 +290,7 @@ TEST_F(Scripts, ImageToImage)
 
 TEST_F(Scripts, TrackKeepsTheSignersId)
 {
-    REQUIRE_TEST_DATA(corpus, "corpus");
+    REQUIRE_TEST_DATA(corpus, "corpus", "models/yolox_nano.onnx", "media/signer.mp4");
     constexpr int kFrames = 270;
     for (const int interval : {1, 10}) {
         const Json lines = run(
@@ -304,7 +305,8 @@ TEST_F(Scripts, TrackKeepsTheSignersId)
 
 TEST_F(Scripts, EmbedGivesEachWalkerAnId)
 {
-    REQUIRE_TEST_DATA(corpus, "corpus");
+    REQUIRE_TEST_DATA(corpus, "corpus", "models/yolox_nano.onnx", "models/person_reid_0288.onnx",
+                      "media/street.mp4");
     const Json lines = run("embed", {corpus / "models/yolox_nano.onnx",
                                      copyOf(corpus / "models/person_reid_0288.onnx",
                                             "color-order=bgr\nscale=1\nfit=stretch\n"),
@@ -314,6 +316,10 @@ TEST_F(Scripts, EmbedGivesEachWalkerAnId)
         for (const Json &person : line.at("objects"))
             ASSERT_EQ(person.at("embedding").size(), 256);
     }
+
+    // Another encoder's noise is enough to change who is who after an occlusion.
+    if (file_size(corpus / "media/street.mp4") != 1176660)
+        GTEST_SKIP() << "street.mp4 is not the encoding that was labelled";
 
     // Model-labelled from the pictures: frame, x and y. The first three pass behind a sign and
     // one another, and the second then stays there, unseen, for longer than max-lost-ms.

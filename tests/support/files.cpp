@@ -35,4 +35,18 @@ std::optional<std::filesystem::path> testData(std::string_view relative)
     return std::filesystem::path(folder) / relative;
 }
 
+std::string lackOfTestData(std::string_view relative, std::initializer_list<std::string_view> files)
+{
+    const auto path = testData(relative);
+    if (!path)
+        return "ONNXINFER_TEST_DATA is not set";
+    if (!exists(*path))
+        return "there is no " + path->string();
+    for (const std::string_view file : files) {
+        if (!exists(*path / file))
+            return "there is no " + (*path / file).string();
+    }
+    return "";
+}
+
 } // namespace onnxinfer::test

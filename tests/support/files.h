@@ -2,7 +2,9 @@
 #pragma once
 
 #include <filesystem>
+#include <initializer_list>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace onnxinfer::test {
@@ -25,12 +27,18 @@ private:
 /// `relative` inside the folder that ONNXINFER_TEST_DATA names, if it is set.
 std::optional<std::filesystem::path> testData(std::string_view relative);
 
+/// Why a test cannot have `relative` in the test data and the `files` in that, or "" if it can.
+std::string lackOfTestData(std::string_view relative,
+                           std::initializer_list<std::string_view> files);
+
 } // namespace onnxinfer::test
 
-/// Declares `name` as a path in the test data, or skips the test.
+/// Declares `name` as a path in the test data, or skips the test if that is missing, or any of the
+/// files in it that follow.
 // NOLINTBEGIN(bugprone-macro-parentheses): it is a declaration.
-#define REQUIRE_TEST_DATA(name, relative)                                                          \
-    if (!::onnxinfer::test::testData(relative))                                                    \
-        GTEST_SKIP() << "ONNXINFER_TEST_DATA is not set";                                          \
+#define REQUIRE_TEST_DATA(name, relative, ...)                                                     \
+    if (const auto lack = ::onnxinfer::test::lackOfTestData(relative, {__VA_ARGS__});              \
+        !lack.empty())                                                                             \
+        GTEST_SKIP() << lack;                                                                      \
     const auto name = ::onnxinfer::test::testData(relative).value_or("")
 // NOLINTEND(bugprone-macro-parentheses)

@@ -10,7 +10,7 @@ namespace {
 
 TEST(BuiltinLabels, AgreeWithPublishedLists)
 {
-    REQUIRE_TEST_DATA(labels, "corpus/labels");
+    REQUIRE_TEST_DATA(labels, "corpus/labels", "coco80.txt", "imagenet1000.txt", "voc21.txt");
     EXPECT_EQ(cocoLabels(), readLabels(labels / "coco80.txt"));
     EXPECT_EQ(imageNetLabels(), readLabels(labels / "imagenet1000.txt"));
     EXPECT_EQ(vocLabels(), readLabels(labels / "voc21.txt"));

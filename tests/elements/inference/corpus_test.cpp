@@ -127,10 +127,10 @@ class Corpus : public TestWithParam<CorpusModel> {
 protected:
     void SetUp() override
     {
-        REQUIRE_TEST_DATA(corpus, "corpus");
+        const std::string file = fmt::format("expected/{}.json", GetParam().name);
+        REQUIRE_TEST_DATA(corpus, "corpus", file);
         corpus_ = corpus;
-        expected_ = Json::parse(readFile(corpus / fmt::format("expected/{}.json", GetParam().name),
-                                         "results", 1 << 20));
+        expected_ = Json::parse(readFile(corpus / file, "results", 1 << 20));
         ASSERT_FALSE(expected_["results"].empty());
     }
 
@@ -385,7 +385,7 @@ TEST_F(Wild, TheOthersErrorsLeadToTheRightSettings)
 
 TEST(FreeSize, AMaskIsTheSameOnALargeFrame)
 {
-    REQUIRE_TEST_DATA(corpus, "corpus");
+    REQUIRE_TEST_DATA(corpus, "corpus", "media/signer.png", "models/bodypix_050_s16.onnx");
     const auto shareAt = [&](int lines) {
         Pipeline pipeline(fmt::format(
             "filesrc location={} ! pngdec ! videoscale ! video/x-raw,width={},height={} ! "
@@ -403,7 +403,7 @@ TEST(FreeSize, AMaskIsTheSameOnALargeFrame)
 
 TEST(MainJob, GivesALineWithPeopleForEachFrame)
 {
-    REQUIRE_TEST_DATA(corpus, "corpus");
+    REQUIRE_TEST_DATA(corpus, "corpus", "media/street.mp4", "models/yolox_nano.onnx");
     Pipeline pipeline(fmt::format(
         "filesrc location={} ! decodebin ! tensorconvert ! onnxinfer model={} ! tensordecode ! {}",
         quoted(corpus / "media/street.mp4"), quoted(corpus / "models/yolox_nano.onnx"), kJsonSink));

@@ -236,7 +236,8 @@ TEST_F(Cascade, GivesEachCropOfAFreeSizeItsOwnShape)
 
 TEST_F(Cascade, FindsEachLineOfAPageAndReadsIt)
 {
-    REQUIRE_TEST_DATA(corpus, "corpus");
+    REQUIRE_TEST_DATA(corpus, "corpus", "media/page.png", "models/ppocr_v3_det.onnx",
+                      "models/ppocr_v2_rec_en.onnx");
     Pipeline pipeline(fmt::format(
         "filesrc location={} ! pngdec ! tensorconvert ! onnxinfer model={} ! tensordecode ! "
         "tensorconvert region=objects ! onnxinfer model={} ! tensordecode ! {}",
