@@ -38,5 +38,6 @@ npu_args = ['-DONNXINFER_WORKER_FROM_PLUGIN="@0@"'.format(relative['worker from 
             '-DONNXINFER_WORKER_FROM_COMMAND="@0@"'.format(relative['worker from commands'])]
 npu_lib = static_library('onnxinfer-npu', npu_sources, cpp_args: npu_args,
                          link_with: npu_shared_lib,
-                         dependencies: [engine_dep, glib_dep, json_dep, dependency('dl')])
+                         dependencies: [engine_dep, settings_dep, glib_dep, json_dep,
+                                        dependency('dl')])
 npu_dep = declare_dependency(link_with: npu_lib, dependencies: engine_dep)

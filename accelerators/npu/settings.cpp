@@ -2,34 +2,13 @@
 
 #include "engine/base/cache.h"
 #include "engine/base/error.h"
-#include "engine/base/handle.h"
-
-#include <glib.h>
+#include "engine/settings/provider_options.h"
 
 #include <charconv>
-#include <cstring>
+#include <cstdlib>
 
 namespace onnxinfer::npu {
 namespace {
-
-/// A separator counts only before another key, so that a value may be JSON or have spaces.
-Options parseOptions(std::string_view text)
-{
-    const Handle<char *, g_strfreev> pairs(
-        g_regex_split_simple(R"([,;\s]+(?=[\w.:-]+\s*=)|[,;\s]+$)", std::string(text).c_str(),
-                             GRegexCompileFlags{}, GRegexMatchFlags{}));
-    Options options;
-    for (char **pair = pairs.get(); pair && *pair; ++pair) {
-        if (**pair == '\0')
-            continue;
-        char *equals = std::strchr(*pair, '=');
-        require(equals && equals != *pair,
-                "provider-options has '{}', which is not like key=value,key=value", *pair);
-        *equals = '\0';
-        options[g_strstrip(*pair)] = g_strstrip(equals + 1);
-    }
-    return options;
-}
 
 /// The user's, if they have named one in the provider's own way.
 std::filesystem::path cacheFolderOf(const Profile &profile, const Options &options)
@@ -59,7 +38,7 @@ std::optional<Number> takeNumber(Options &options, const char *key)
 
 Configuration::Configuration(Request request)
     : Request(std::move(request)), profile(profileFor(provider)),
-      options(parseOptions(providerOptions)), cacheFolder(cacheFolderOf(profile, options))
+      options(parseProviderOptions(providerOptions)), cacheFolder(cacheFolderOf(profile, options))
 {
     using std::chrono::milliseconds;
     if (const auto time = takeNumber<int>(options, "load-timeout-ms"))
@@ -69,14 +48,14 @@ Configuration::Configuration(Request request)
     restarts = takeNumber<int>(options, "restarts").value_or(restarts);
     tolerance = takeNumber<double>(options, "tolerance");
 
-    Options defaults = parseOptions(profile.options);
+    Options defaults = parseProviderOptions(profile.options);
     // QNN refuses to have both.
     if (options.contains("backend_path"))
         defaults.erase("backend_type");
     if (deviceIndex >= 0 && profile.device == "gpu")
         defaults["device_id"] = std::to_string(deviceIndex);
     options.merge(defaults);
-    for (const auto &[key, value] : parseOptions(profile.environment))
+    for (const auto &[key, value] : parseProviderOptions(profile.environment))
         environment.push_back(fmt::format("{}={}", key, value));
     if (!profile.cacheVariable.empty())
         environment.push_back(fmt::format("{}={}", profile.cacheVariable, cacheFolder.string()));

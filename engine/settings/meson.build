@@ -14,6 +14,7 @@ settings_sources = files(
   'pixel_steps.cpp',
   'precedence.cpp',
   'profile.cpp',
+  'provider_options.cpp',
   'published/mmdeploy.cpp',
   'published/paddle.cpp',
   'published/preparation.cpp',

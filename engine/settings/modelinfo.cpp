@@ -4,8 +4,8 @@
 #include "engine/base/file.h"
 #include "engine/base/handle.h"
 #include "engine/base/image_input.h"
-#include "engine/settings/documents/pattern.h"
 #include "engine/settings/precedence.h"
+#include "engine/settings/provider_options.h"
 
 #include <fmt/format.h>
 #include <glib.h>
@@ -226,10 +226,10 @@ ModelProfile readModelInfoBeside(const std::filesystem::path &model)
         if (setting.namesFile(entry.text))
             requireInside(fmt::format("has a {}", name), entry.text);
     }
-    static const Pattern option(R"((?s)artifacts_folder\s*=\s*([^,;]*)(.*))");
-    for (auto found = option.find(profile.settings.text("provider-options").value_or(""));
-         !found.empty(); found = option.find(found[2]))
-        requireInside("has an artifacts_folder", trim(found[1]));
+    const ProviderOptions options =
+        parseProviderOptions(profile.settings.text("provider-options").value_or(""));
+    if (const auto folder = options.find("artifacts_folder"); folder != options.end())
+        requireInside("has an artifacts_folder", folder->second);
     return profile;
 }
 

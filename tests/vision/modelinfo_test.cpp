@@ -1,4 +1,5 @@
 #include "engine/settings/modelinfo.h"
+#include "engine/settings/provider_options.h"
 #include "engine/vision/convert/input_settings.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
@@ -133,6 +134,36 @@ TEST_F(ModelInfo, OneThatIsOnlyFoundReachesNothingOutsideAndRaisesNoLimit)
 
     create_symlink(secret, home / "other.modelinfo");
     EXPECT_THAT(refusal([&] { readModelInfoBeside(home / "other.onnx"); }), mentions("a link"));
+}
+
+TEST_F(ModelInfo, JudgesTheArtifactsFolderThatTheProviderWouldGet)
+{
+    const std::string home = folder.path() / "download";
+    create_directories(std::filesystem::path(home));
+    const auto found = [&](const std::string &options) {
+        folder.write("download/m.modelinfo", "[onnxinfer]\nprovider-options=" + options);
+        return readModelInfoBeside(home + "/m.onnx");
+    };
+    const std::string inside = "artifacts_folder=" + home + "/compiled";
+    const std::string outside = "artifacts_folder=" + home + "/..";
+    const std::string both = inside + " " + outside;
+    for (const std::string &options :
+         {outside, outside + ",priority=1", outside + ";priority=1", outside + " priority=1",
+          outside + "\tpriority = 1", outside + "\f,", both}) {
+        EXPECT_EQ(parseProviderOptions(options).at("artifacts_folder"), home + "/..");
+        EXPECT_THAT(refusal([&] { found(options); }), mentions("artifacts_folder outside"))
+            << options;
+    }
+    for (const char *rest : {"", " models", " priority=1", ",priority=1;"})
+        EXPECT_NO_THROW(found(inside + rest)) << rest;
+}
+
+TEST(ProviderOptions, AreSeparatedOnlyBeforeAKey)
+{
+    EXPECT_THAT(parseProviderOptions(R"( a=1;b = x y, c={"d":1,"e":2} a=2,)"),
+                ElementsAre(Pair("a", "2"), Pair("b", "x y"), Pair("c", R"({"d":1,"e":2})")));
+    EXPECT_THAT(parseProviderOptions(""), IsEmpty());
+    EXPECT_THAT(refusal([] { parseProviderOptions("htp"); }), mentions("'htp'", "key=value"));
 }
 
 TEST_F(ModelInfo, OneInHuggingFacesCacheLiesWithItsModel)
