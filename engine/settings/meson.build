@@ -1,5 +1,6 @@
 settings_sources = files(
   'documents/document.cpp',
+  'documents/key_file.cpp',
   'documents/text.cpp',
   'labels/builtin.cpp',
   'labels/label_map.cpp',

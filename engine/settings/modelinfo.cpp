@@ -4,6 +4,8 @@
 #include "engine/base/file.h"
 #include "engine/base/handle.h"
 #include "engine/base/image_input.h"
+#include "engine/settings/documents/key_file.h"
+#include "engine/settings/documents/text.h"
 #include "engine/settings/precedence.h"
 #include "engine/settings/provider_options.h"
 
@@ -16,41 +18,26 @@ namespace {
 constexpr size_t kMaxModelInfoBytes = size_t{1} << 20;
 constexpr const char *kOwnGroup = "onnxinfer";
 
-using KeyFile = Handle<GKeyFile, g_key_file_unref>;
-using OwnedText = Handle<char, g_free>;
-
-std::vector<std::string> ownedList(char **list)
+std::vector<KeyFile::Group> groupsIn(std::string_view text)
 {
-    const Handle<char *, g_strfreev> owner(list);
-    return {list, list + g_strv_length(list)};
-}
-
-KeyFile loadKeyFile(std::string text)
-{
-    constexpr std::string_view byteOrderMark = "\xef\xbb\xbf";
-    text.erase(0, text.starts_with(byteOrderMark) ? byteOrderMark.size() : 0);
     require(g_utf8_validate_len(text.data(), text.size(), nullptr),
             "it is not UTF-8 text; save it as UTF-8");
-    std::ranges::replace(text, '\r', '\n');
-    KeyFile file(g_key_file_new());
-    GError *error = nullptr;
-    if (!g_key_file_load_from_data(file.get(), text.data(), text.size(), G_KEY_FILE_NONE, &error)) {
-        const Handle<GError, g_error_free> owner(error);
-        fail("{}; write [onnxinfer] on a line, and key=value lines under it", error->message);
-    }
-    return file;
+    KeyFile file = readKeyFile(text, KeyFile::Dialect::ModelInfo);
+    if (!file.mistakes.empty())
+        fail("{}; write [onnxinfer] on a line, and key=value lines under it",
+             file.mistakes.front().text);
+    return std::move(file.groups);
 }
 
 /// Keys with no value are left out.
 using Group = std::map<std::string, Statement, std::less<>>;
 
-/// Each value as it is written, since GLib's escapes would take a path's backslashes.
-Group readGroup(GKeyFile *file, const std::string &group, std::string_view source)
+Group readGroup(const KeyFile::Group &group, std::string_view source)
 {
     Group entries;
-    for (std::string key : ownedList(g_key_file_get_keys(file, group.c_str(), nullptr, nullptr))) {
-        const OwnedText raw(g_key_file_get_value(file, group.c_str(), key.c_str(), nullptr));
-        std::string_view value = g_strstrip(raw.get());
+    for (const KeyFile::Entry &entry : group.entries) {
+        std::string key = entry.key;
+        std::string_view value = stripSpace(entry.value);
         // As in a launch line.
         if (value.size() > 1 && value.front() == '"' && value.find('"', 1) == value.size() - 1)
             value = value.substr(1, value.size() - 2);
@@ -161,12 +148,12 @@ ModelProfile readModelInfo(const std::filesystem::path &file)
     const std::string contents = readFile(file, "modelinfo file", kMaxModelInfoBytes);
     const std::string source = file.string();
     return withContext(fmt::format("cannot use '{}'", source), [&] {
-        const KeyFile keys = loadKeyFile(contents);
         ModelProfile profile;
         Settings size;
         Settings normalisation;
-        for (const std::string &group : ownedList(g_key_file_get_groups(keys.get(), nullptr))) {
-            const Group entries = readGroup(keys.get(), group, source);
+        for (const KeyFile::Group &written : groupsIn(contents)) {
+            const std::string &group = written.heading;
+            const Group entries = readGroup(written, source);
             if (g_ascii_strcasecmp(group.c_str(), kOwnGroup) == 0) {
                 addOwnGroup(entries, file, profile.settings);
                 continue;
@@ -236,7 +223,7 @@ ModelProfile readModelInfoBeside(const std::filesystem::path &model)
 std::string writeModelInfo(const std::filesystem::path &model, std::span<const TensorInfo> inputs,
                            std::span<const TensorInfo> outputs, const Settings &settings)
 {
-    const KeyFile file(g_key_file_new());
+    const Handle<GKeyFile, g_key_file_unref> file(g_key_file_new());
     g_key_file_set_value(file.get(), "modelinfo", "version", "1.0");
     std::string guesses;
     std::string untrusted;
@@ -294,7 +281,7 @@ std::string writeModelInfo(const std::filesystem::path &model, std::span<const T
                 g_key_file_set_value(file.get(), name.c_str(), key, value.c_str());
         }
     }
-    return OwnedText(g_key_file_to_data(file.get(), nullptr, nullptr)).get();
+    return Handle<char, g_free>(g_key_file_to_data(file.get(), nullptr, nullptr)).get();
 }
 
 } // namespace onnxinfer

@@ -1,5 +1,5 @@
-# It finds the elements by name, as any application would, and links none of the engine.
-server_deps += [base_dep, gst_dep, json_dep, threads_dep,
+# It finds the elements by name, as any application would.
+server_deps += [settings_dep, gst_dep, json_dep, threads_dep,
                 dependency('gstreamer-rtsp-1.0', include_type: 'system')]
 server_lib = static_library(
   'onnxinfer-server',
@@ -12,7 +12,6 @@ server_lib = static_library(
   'config/element_settings.cpp',
   'config/group_reader.cpp',
   'config/invocation.cpp',
-  'config/key_file.cpp',
   'config/shard.cpp',
   'fleet.cpp',
   'open_files.cpp',

@@ -68,6 +68,30 @@ TEST_F(Configuration, ReadsFilesAsEditorsSaveThem)
     EXPECT_THAT(complaintOf("# a\r\n\r\n[server]\r\nqueue-size=x\r\n"), mentions("site.conf:4:"));
 }
 
+// A .modelinfo differs in each of these.
+TEST_F(Configuration, KeepsTheRulesOfItsDialect)
+{
+    const Config config = load("# caf\xe9\n" + kSmallest + R"(user=\sa\\b\s)");
+    EXPECT_EQ(config.cameras.at(0).source.address.login.user, R"( a\b )");
+
+    const std::pair<const char *, const char *> mistakes[] = {
+        {R"(user=a\q)", R"(6: user: write a backslash as \\)"},
+        {"user=a\nuser=a", "7: 'user' is already set on line 6"},
+        {"[ camera   gate ]\nuri=x\nuri=y", "6: this group is already on line 3"},
+        {"User=a", "6: a [camera] group has no key 'User'; did you mean 'user'?"},
+        {"user[tlh]=a", "6: expected key=value, with a key of letters, digits and dashes"},
+        {"any key=a", "6: expected key=value, with a key of letters, digits and dashes"},
+        {"user=\"a\"", "values are written without quotes"},
+        {"\r\r\njust words", "8: expected [group], key=value, or a comment that begins with #"},
+    };
+    for (const auto &[lines, complaint] : mistakes) {
+        EXPECT_THAT(linesOf(complaintOf(kSmallest + lines) + '\n'),
+                    ElementsAre(EndsWith(complaint)));
+    }
+    EXPECT_THAT(complaintOf("user=a\n" + kSmallest),
+                EndsWith("1: 'user' must follow a heading such as [camera NAME]"));
+}
+
 TEST_F(Configuration, NamesTheLineAndTheCauseOfEachMistake)
 {
     const std::vector<std::pair<std::string, std::string>> mistakes{

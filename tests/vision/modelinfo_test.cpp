@@ -44,6 +44,32 @@ TEST_F(ModelInfo, ReadsTheSameHoweverItWasSavedOrTyped)
     }
 }
 
+// The server's configuration differs in each of these.
+TEST_F(ModelInfo, KeepsTheRulesOfItsDialect)
+{
+    const std::pair<const char *, const char *> cases[] = {
+        {R"(labels=a\sb\\c\q\)", R"(a\sb\\c\q\)"},
+        {"labels=a\nlabels=b", "b"},
+        {"labels=a\nlabels=", ""},
+        {"labels=a\n[other]\n[onnxinfer]\nlabels=b", "b"},
+        {"LABELS=a\nlabels=b\nLABELS=c", "c"},
+        {"labels=\"a b\"", "a b"},
+        {"labels='a' # b", "'a' # b"},
+        {"labels=a\nlabels[tlh]=b", "a"},
+        {"labels=a\n[line]\nany key.at all=1\nEncoding=latin1\n[first]", "a"},
+    };
+    for (const auto &[lines, labels] : cases) {
+        const Settings settings = read(std::string("[onnxinfer]\n") + lines).settings;
+        EXPECT_EQ(settings.has("labels") ? settings.find("labels")->text : "", labels) << lines;
+    }
+    EXPECT_THAT(read("[a  b]\nid=1\n[a b]\nid=2").tensorIds,
+                UnorderedElementsAre(Pair("a  b", "1"), Pair("a b", "2")));
+    EXPECT_THAT(refusal([&] { read("[onnxinfer]\njust words\nand more"); }),
+                AllOf(mentions("just words", "write [onnxinfer]"), Not(HasSubstr("and more"))));
+    EXPECT_THAT(refusal([&] { read("[a]\nEncoding=latin1"); }), mentions("latin1"));
+    EXPECT_THAT(refusal([&] { read("# caf\xe9\n[onnxinfer]"); }), mentions("it is not UTF-8"));
+}
+
 TEST_F(ModelInfo, TakesGStreamersRangesSizesAndIds)
 {
     const std::string upstream = "[modelinfo]\nversion=1.0\ngroup-id=yolo-v8-out\n"

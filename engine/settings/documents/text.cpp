@@ -48,4 +48,13 @@ std::vector<std::string_view> splitLines(std::string_view text)
     return lines;
 }
 
+std::string_view stripSpace(std::string_view text)
+{
+    while (!text.empty() && g_ascii_isspace(text.front()))
+        text.remove_prefix(1);
+    while (!text.empty() && g_ascii_isspace(text.back()))
+        text.remove_suffix(1);
+    return text;
+}
+
 } // namespace onnxinfer

@@ -17,4 +17,7 @@ std::string decodeText(std::string_view bytes);
 /// A line ends with LF, CRLF, CR or the text.
 std::vector<std::string_view> splitLines(std::string_view text);
 
+/// Without the ASCII white space, of any kind, at its ends.
+std::string_view stripSpace(std::string_view text);
+
 } // namespace onnxinfer

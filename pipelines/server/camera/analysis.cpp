@@ -1,5 +1,7 @@
 #include "pipelines/server/camera/analysis.h"
 
+#include "engine/settings/documents/text.h"
+
 #include <gst/app/gstappsink.h>
 #include <gst/app/gstappsrc.h>
 
@@ -115,7 +117,7 @@ void Analysis::addOutput()
             --static_cast<Analysis *>(self)->framesUnderWay_;
             const gst::MappedBuffer line(gst_sample_get_buffer(sample.get()), GST_MAP_READ);
             static_cast<Analysis *>(self)->listener_.line(
-                trimmed({reinterpret_cast<char *>(line.bytes().data()), line.bytes().size()}));
+                stripSpace({reinterpret_cast<char *>(line.bytes().data()), line.bytes().size()}));
         });
         return GST_FLOW_OK;
     };

@@ -1,6 +1,7 @@
 #include "pipelines/server/config/config.h"
 
 #include "engine/base/file.h"
+#include "engine/settings/documents/text.h"
 #include "pipelines/server/support/glib.h"
 
 #include <gio/gio.h>
@@ -170,7 +171,7 @@ std::vector<ModelConfig> parseChain(const std::string &list, const std::vector<M
     std::vector<ModelConfig> chain;
     const StringsPtr words(g_strsplit_set(list.c_str(), ";,", -1));
     for (const char *word : std::span(words.get(), g_strv_length(words.get()))) {
-        const std::string_view name = trimmed(word);
+        const std::string_view name = stripSpace(word);
         if (name.empty())
             continue;
         const auto model = std::ranges::find(models, name, &ModelConfig::name);
@@ -217,7 +218,7 @@ Config Config::load(const std::filesystem::path &file)
 {
     Problems problems(file);
     std::vector<Group> groups =
-        parseKeyFile(readFile(file, "configuration", kLongestConfig), problems);
+        readGroups(readFile(file, "configuration", kLongestConfig), problems);
     std::erase_if(groups, [&](const Group &group) {
         try {
             checkHeading(group);

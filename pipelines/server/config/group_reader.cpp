@@ -1,5 +1,6 @@
 #include "pipelines/server/config/group_reader.h"
 
+#include "engine/base/edit_distance.h"
 #include "engine/base/error.h"
 #include "engine/base/file.h"
 #include "pipelines/server/support/secrets.h"
@@ -7,6 +8,7 @@
 #include <glib.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
 
 namespace onnxinfer::server {
@@ -24,6 +26,57 @@ const char *trimmingOf(const std::string &value)
 }
 
 } // namespace
+
+void Problems::add(int line, const std::string &text)
+{
+    const auto [first, last] = texts_.equal_range(line);
+    if (std::none_of(first, last, [&](const auto &known) { return known.second == text; }))
+        texts_.emplace(line, text);
+}
+
+std::string Problems::report() const
+{
+    std::string lines;
+    for (const auto &[line, text] : texts_)
+        lines += fmt::format("{}{}:{}: {}", lines.empty() ? "" : "\n", file_.string(), line, text);
+    return lines;
+}
+
+void Problems::raise() const
+{
+    require(texts_.empty(), "{}", report());
+}
+
+std::vector<Group> readGroups(std::string_view text, Problems &problems)
+{
+    const KeyFile file = readKeyFile(text, KeyFile::Dialect::ServerConfig);
+    for (const auto &[line, mistake] : file.mistakes)
+        problems.add(line, mistake);
+    std::vector<Group> groups;
+    for (const KeyFile::Group &group : file.groups) {
+        const size_t space = group.heading.find(' ');
+        groups.push_back({group, group.heading.substr(0, space),
+                          space == std::string::npos ? "" : group.heading.substr(space + 1)});
+    }
+    return groups;
+}
+
+std::optional<int> parseInteger(std::string_view text, int least, int most)
+{
+    int number = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    const bool isWhole = error == std::errc() && end == text.data() + text.size();
+    return isWhole && number >= least && number <= most ? std::optional(number) : std::nullopt;
+}
+
+std::string suggestion(std::string_view word, const std::vector<std::string> &known)
+{
+    const auto distance = [&](const std::string &other) { return editDistance(word, other); };
+    const auto nearest = std::ranges::min_element(known, {}, distance);
+    if (nearest == known.end() || distance(*nearest) > std::max<size_t>(1, (word.size() + 1) / 3))
+        return "";
+    return fmt::format("; did you mean '{}'?", *nearest);
+}
 
 void GroupReader::read(const std::string &key, const std::function<void(const std::string &)> &use)
 {

@@ -1,11 +1,46 @@
-// Typed values from one group of a key file.
+// Typed values from the configuration's groups, and what is wrong with them.
 #pragma once
 
-#include "pipelines/server/config/key_file.h"
+#include "engine/settings/documents/key_file.h"
 
+#include <filesystem>
 #include <functional>
+#include <map>
+#include <optional>
 
 namespace onnxinfer::server {
+
+/// What is wrong with a file, collected so that the user sees it all at once.
+class Problems {
+public:
+    explicit Problems(std::filesystem::path file) : file_(std::move(file)) {}
+
+    void add(int line, const std::string &text);
+    /// A line "FILE:LINE: text" for each.
+    std::string report() const;
+    /// Throws the report as an Error, if there are any.
+    void raise() const;
+
+private:
+    std::filesystem::path file_;
+    std::multimap<int, std::string> texts_;
+};
+
+using Entry = KeyFile::Entry;
+
+/// "[camera front door]" is of the kind "camera", and has the name "front door".
+struct Group : KeyFile::Group {
+    std::string kind;
+    std::string name;
+};
+
+/// Leaves out what it has complained of: bad lines, and groups and keys that are given twice.
+std::vector<Group> readGroups(std::string_view text, Problems &problems);
+
+std::optional<int> parseInteger(std::string_view text, int least, int most);
+
+/// "; did you mean 'x'?" if `word` is close to one of `known`, or else nothing.
+std::string suggestion(std::string_view word, const std::vector<std::string> &known);
 
 /// Each call names a key that the group may have. A key that is absent or wrong leaves its target
 /// as it was.

@@ -1,6 +1,6 @@
 #include "pipelines/server/config/shard.h"
 
-#include "pipelines/server/config/key_file.h"
+#include "pipelines/server/config/group_reader.h"
 #include "pipelines/server/support/glib.h"
 
 namespace onnxinfer::server {
