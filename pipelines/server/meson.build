@@ -6,6 +6,7 @@ server_lib = static_library(
   'camera/analysis.cpp',
   'camera/camera.cpp',
   'camera/capture.cpp',
+  'camera/stages.cpp',
   'camera/trial.cpp',
   'config/address.cpp',
   'config/config.cpp',

@@ -50,23 +50,6 @@ ModelStats readStats(const std::string &name, const GstStructure *fields)
     return stats;
 }
 
-std::optional<std::string> statedValue(const ModelConfig &model, std::string_view property)
-{
-    const auto setting = std::ranges::find(model.settings, property, &ElementSetting::property);
-    return setting != model.settings.end() ? std::optional(setting->value) : std::nullopt;
-}
-
-/// Whether results would call it what they call another of `chain`, as two files best.onnx do.
-bool needsOwnName(const ModelConfig &model, const std::vector<ModelConfig> &chain)
-{
-    const auto nameOf = [](const ModelConfig &each) {
-        const std::filesystem::path file = statedValue(each, "model").value_or("");
-        return statedValue(each, "model-name").value_or(file.stem());
-    };
-    return !statedValue(model, "model-name") &&
-           std::ranges::count(chain, nameOf(model), nameOf) > 1;
-}
-
 } // namespace
 
 Analysis::Analysis(const AnalysisConfig &config, Listener listener) : listener_(std::move(listener))
@@ -74,17 +57,11 @@ Analysis::Analysis(const AnalysisConfig &config, Listener listener) : listener_(
     source_ = pipeline_.add("appsrc");
     g_object_set(source_, "is-live", TRUE, "format", GST_FORMAT_TIME, "max-bytes", guint64{0},
                  "min-latency", gint64{kMostJitter}, nullptr);
-    for (const ModelConfig &model : config.models) {
-        for (const char *factory : {"tensorconvert", "onnxinfer", "tensordecode"}) {
-            GstElement *element = pipeline_.append(factory);
-            applySettings(model.settings, element);
-            if (factory == std::string_view("onnxinfer") && needsOwnName(model, config.models))
-                g_object_set(element, "model-name", model.name.c_str(), nullptr);
-            stages_.emplace_back(element, Origin{model.name, factory});
-        }
+    for (Stage &stage : stagesOf(config)) {
+        GstElement *element = pipeline_.append(stage.element.c_str());
+        applySettings(stage.settings, element);
+        stages_.emplace_back(element, std::move(stage));
     }
-    if (config.track)
-        applySettings(config.tracker, pipeline_.append("tensortrack"));
     addOutput();
     pipeline_.setState(GST_STATE_PLAYING);
 }
@@ -156,11 +133,11 @@ void Analysis::finish()
     gst_app_src_end_of_stream(GST_APP_SRC(source_));
 }
 
-Analysis::Origin Analysis::originOf(GstMessage *message) const
+Stage Analysis::stageOf(GstMessage *message) const
 {
-    for (const auto &[element, origin] : stages_) {
+    for (const auto &[element, stage] : stages_) {
         if (GST_MESSAGE_SRC(message) == GST_OBJECT(element))
-            return origin;
+            return stage;
     }
     return {};
 }
@@ -168,9 +145,9 @@ Analysis::Origin Analysis::originOf(GstMessage *message) const
 std::vector<ModelStats> Analysis::stats() const
 {
     std::vector<ModelStats> all;
-    for (const auto &[element, origin] : stages_) {
-        if (origin.element == "onnxinfer")
-            all.push_back(readStats(origin.model, statsOf(element).get()));
+    for (const auto &[element, stage] : stages_) {
+        if (stage.element == "onnxinfer")
+            all.push_back(readStats(stage.model, statsOf(element).get()));
     }
     return all;
 }
@@ -178,8 +155,8 @@ std::vector<ModelStats> Analysis::stats() const
 std::vector<FileStamp> Analysis::files() const
 {
     std::vector<FileStamp> all;
-    for (const auto &[element, origin] : stages_) {
-        const auto fields = origin.element == "onnxinfer" ? statsOf(element) : nullptr;
+    for (const auto &[element, stage] : stages_) {
+        const auto fields = stage.element == "onnxinfer" ? statsOf(element) : nullptr;
         const GValue *paths = fields ? gst_structure_get_value(fields.get(), "files") : nullptr;
         for (unsigned i = 0; paths && i < gst_value_array_get_size(paths); ++i)
             all.emplace_back(g_value_get_string(gst_value_array_get_value(paths, i)));

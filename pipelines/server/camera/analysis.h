@@ -1,7 +1,7 @@
 // A camera's models and tracker: from decoded frames to results.
 #pragma once
 
-#include "pipelines/server/config/config.h"
+#include "pipelines/server/camera/stages.h"
 #include "pipelines/server/support/frames.h"
 #include "pipelines/server/support/pipeline.h"
 
@@ -36,11 +36,6 @@ public:
         /// Its JSON object.
         std::function<void(std::string_view)> line;
     };
-    /// Which element of which model, or empty strings.
-    struct Origin {
-        std::string model;
-        std::string element;
-    };
 
     /// Loads the models. A failure comes as a message.
     Analysis(const AnalysisConfig &config, Listener listener);
@@ -58,7 +53,8 @@ public:
     {
         return pipeline_.nextMessage(patience);
     }
-    Origin originOf(GstMessage *message) const;
+    /// Empty if the message is from none of them.
+    Stage stageOf(GstMessage *message) const;
     std::vector<ModelStats> stats() const;
     /// Of the models that have loaded.
     std::vector<FileStamp> files() const;
@@ -68,7 +64,7 @@ private:
     GstClockTime arrivalOf(GstClockTime sourceTime);
 
     const Listener listener_;
-    std::vector<std::pair<GstElement *, Origin>> stages_;
+    std::vector<std::pair<GstElement *, Stage>> stages_;
     GstElement *source_ = nullptr;
     GstClockTimeDiff offset_ = 0;
     GstClockTimeDiff lastArrival_ = 0;

@@ -142,7 +142,7 @@ bool Camera::attend(Analysis &analysis, std::chrono::milliseconds patience)
             hasEnded = true;
             continue;
         }
-        const std::string model = analysis.originOf(message.get()).model;
+        const std::string model = analysis.stageOf(message.get()).model;
         const std::string text = (model.empty() ? "" : fmt::format("model '{}': ", model)) +
                                  describeMessage(message.get());
         require(GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_WARNING, "{}", text);

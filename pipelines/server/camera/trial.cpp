@@ -49,11 +49,12 @@ std::vector<FileStamp> tryChain(const Config &config, AnalysisConfig chain, Prob
             continue;
         if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS)
             return analysis.files();
-        const auto [name, element] = analysis.originOf(message.get());
-        const auto found = std::ranges::find(chain.models, name, &ModelConfig::name);
+        const Stage stage = analysis.stageOf(message.get());
+        const auto found = std::ranges::find(chain.models, stage.model, &ModelConfig::name);
         const ModelConfig &model = found == chain.models.end() ? chain.models.back() : *found;
         const std::string complaint = describeMessage(message.get());
-        const int line = lineToBlame(config.modelGroups.at(model.name), model, element, complaint);
+        const int line =
+            lineToBlame(config.modelGroups.at(model.name), model, stage.element, complaint);
         if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR) {
             problems.add(line, complaint);
             break;

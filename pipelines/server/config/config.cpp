@@ -121,7 +121,7 @@ ModelConfig readModel(GroupReader &reader)
 {
     reader.demand("model", "FILE.onnx");
     ModelConfig model{reader.group().name,
-                      readElementSettings(reader, {"tensorconvert", "onnxinfer", "tensordecode"})};
+                      readElementSettings(reader, {kModelElements.begin(), kModelElements.end()})};
     if (!reader.group().find("max-latency-ms"))
         model.settings.push_back({"onnxinfer", "max-latency-ms", kDefaultMaxLatencyMs});
     return model;

@@ -4,6 +4,8 @@
 #include "pipelines/server/config/address.h"
 #include "pipelines/server/config/element_settings.h"
 
+#include <array>
+
 namespace onnxinfer::server {
 
 struct SourceConfig {
@@ -18,6 +20,9 @@ struct SourceConfig {
     std::string caps;
     bool loop = true;
 };
+
+/// What runs a model. Their properties are the keys of its group.
+inline constexpr std::array kModelElements{"tensorconvert", "onnxinfer", "tensordecode"};
 
 struct ModelConfig {
     bool operator==(const ModelConfig &) const = default;
