@@ -2,6 +2,7 @@ gst_analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24',
                                required: get_option('analytics'), include_type: 'system')
 gst_core_sources = files(
   'caps_features.cpp',
+  'capture_time.cpp',
   'neighbours.cpp',
   'tensor_caps.cpp',
   'tensors_meta.cpp',

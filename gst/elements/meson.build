@@ -25,7 +25,6 @@ gst_elements_sources = files(
   'tensordecode/picture_output.cpp',
   'tensordecode/stream_decoder.cpp',
   'tensordecode/tensordecode.cpp',
-  'tensorjson/capture_time.cpp',
   'tensorjson/tensorjson.cpp',
   'tensortrack/frame_timer.cpp',
   'tensortrack/tensortrack.cpp',

@@ -3,9 +3,9 @@
 //   ... ! tensordecode ! tensorjson ! filesink location=results.jsonl
 #include "engine/vision/results/json.h"
 #include "gst/core/any_video.h"
+#include "gst/core/capture_time.h"
 #include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
-#include "gst/elements/tensorjson/capture_time.h"
 #include "gst/library/metas/results_meta.h"
 #include "gst/protocol/lost_results.h"
 

@@ -1,4 +1,4 @@
-#include "gst/elements/tensorjson/capture_time.h"
+#include "gst/core/capture_time.h"
 
 #include "gst/core/handles.h"
 
