@@ -58,7 +58,7 @@ void Fleet::tend()
             continue;
         member.camera = std::make_unique<Camera>(
             member.config, Camera::Listener{std::bind_front(&VideoFeed::push, member.feed),
-                                            results_.inletFor(name),
+                                            std::bind_front(&ResultOutputs::send, &results_),
                                             std::bind_front(&VideoFeed::setLive, member.feed)});
     }
 }

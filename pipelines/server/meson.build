@@ -1,4 +1,4 @@
-# It finds the elements by name, as any application would.
+# It finds the elements by name, as any application would, and reads their results through the library.
 server_deps += [settings_dep, gst_dep, json_dep, threads_dep,
                 dependency('gstreamer-rtsp-1.0', include_type: 'system')]
 server_lib = static_library(
@@ -35,12 +35,13 @@ server_lib = static_library(
   'support/outbox.cpp',
   'support/pipeline.cpp',
   'support/secrets.cpp',
-  dependencies: server_deps)
-server_dep = declare_dependency(link_with: server_lib, dependencies: server_deps)
+  dependencies: [server_deps, library_dep])
+server_dep = declare_dependency(link_with: server_lib, dependencies: [server_deps, library_dep])
 
 server_command = executable('onnxinfer-server', 'main.cpp',
                             dependencies: [server_dep, dependency('CLI11', include_type: 'system')],
-                            install: true)
+                            link_args: '-Wl,--gc-sections',
+                            install: true, install_rpath: libraries_from_commands)
 install_data('deploy/onnxinfer-server.service', 'deploy/server.conf', 'deploy/statefulset.yaml',
              install_dir: data_dir / 'server')
 

@@ -83,7 +83,7 @@ void Server::run()
 void Server::reload()
 {
     isReloadWanted_ = true;
-    results_.reopenFile();
+    results_.reopen();
 }
 
 void Server::stop()

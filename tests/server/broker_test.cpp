@@ -47,7 +47,7 @@ TEST_F(Brokers, AreReachedWhenTheCamerasHaveTakenTheLowDescriptors)
 
     server::MqttPublisher publisher(
         {.host = "127.0.0.1", .port = broker.port(), .clientId = "test"});
-    publisher.publish("gate", "{}");
+    publisher.send({"gate", "run", {}, {}});
     await("the result", [&] { return publisher.queue().counts().pending == 0; });
     EXPECT_THAT(publisher.queue().counts(), FieldsAre(1, 0, 0));
 }

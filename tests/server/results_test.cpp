@@ -1,4 +1,5 @@
 // What comes out as JSON Lines, MQTT and metrics.
+#include "pipelines/server/camera/camera_results.h"
 #include "pipelines/server/support/glib.h"
 #include "pipelines/server/support/line_writer.h"
 #include "tests/server/site.h"
@@ -45,6 +46,13 @@ TEST_F(Outputs, HaveTheSourceTheTimeAndTrackedObjects)
     EXPECT_GT(object.value("track_id", 0), 0);
     EXPECT_NEAR(object.value("x", 0.0), 40, 1);
     EXPECT_NEAR(object.value("h", 0.0), 60, 1);
+}
+
+TEST(CameraResults, BeginTheirLineWithTheSourceAndTheRun)
+{
+    const server::CameraResults found("the \"café\"", "7", {.pts = 5, .width = 4, .height = 3}, {});
+    EXPECT_EQ(found.json(), R"({"source":"the \"café\"","run":"7","frame":0,"pts":5,"width":4,)"
+                            R"("height":3,"inferred":false,"objects":[]})");
 }
 
 TEST_F(Outputs, AChainRunsEachModelAndTheMetricsFollow)

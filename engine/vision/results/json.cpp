@@ -78,7 +78,7 @@ std::vector<int64_t> runLengths(const Bitmap &bitmap, int width, int height)
     return counts;
 }
 
-void addText(Json &json, const char *key, const std::string &text)
+void addText(Json &json, const char *key, std::string_view text)
 {
     if (!text.empty())
         json[key] = text;
@@ -155,10 +155,12 @@ void addObject(Json &json, const Object &object, const Line &line)
 
 } // namespace
 
-std::string toJson(const FrameRecord &frame, const Results &results)
+std::string toJson(const FrameRecord &frame, const Results &results, const StreamRecord &stream)
 {
     const Line line{frame, results.stages};
     Json json;
+    addText(json, "source", stream.source);
+    addText(json, "run", stream.run);
     if (frame.number)
         json["frame"] = *frame.number;
     json["pts"] = frame.pts ? Json(*frame.pts) : Json();

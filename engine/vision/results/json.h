@@ -3,6 +3,8 @@
 
 #include "engine/vision/results/results.h"
 
+#include <string_view>
+
 namespace onnxinfer::vision {
 
 /// What a line says about the frame itself. What is empty or not known is left out.
@@ -15,8 +17,16 @@ struct FrameRecord {
     std::string orientation;
 };
 
+/// Where a frame came from, for lines of several streams. What is empty is left out.
+struct StreamRecord {
+    std::string_view source;
+    /// Changes whenever the numbers of frames and tracks begin again.
+    std::string_view run;
+};
+
 /// Valid UTF-8 in any locale, without a line break. Coordinates have at most two decimals,
 /// scores and angles four; embeddings and values lose nothing.
-std::string toJson(const FrameRecord &frame, const Results &results);
+std::string toJson(const FrameRecord &frame, const Results &results,
+                   const StreamRecord &stream = {});
 
 } // namespace onnxinfer::vision

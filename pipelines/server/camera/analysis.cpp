@@ -1,11 +1,13 @@
 #include "pipelines/server/camera/analysis.h"
 
-#include "engine/settings/documents/text.h"
+#include "gst/core/any_video.h"
+#include "gst/core/capture_time.h"
+#include "gst/library/metas/results_meta.h"
 
-#include <gst/app/gstappsink.h>
 #include <gst/app/gstappsrc.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace onnxinfer::server {
 namespace {
@@ -50,6 +52,28 @@ ModelStats readStats(const std::string &name, const GstStructure *fields)
     return stats;
 }
 
+/// The sink reads no pixels, so nobody need copy them into a plainer layout for it.
+GstPadProbeReturn acceptAnyLayout(GstPad * /*pad*/, GstPadProbeInfo *info, void * /*data*/)
+{
+    GstQuery *query = gst_pad_probe_info_get_query(info);
+    if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
+        return GST_PAD_PROBE_OK;
+    gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
+    gst_query_add_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, nullptr);
+    return GST_PAD_PROBE_HANDLED;
+}
+
+/// The frame's timestamp by the segment on `pad`, as stream time or running time.
+GstClockTime timeOf(GstBuffer *frame, GstPad *pad, decltype(gst_segment_to_stream_time) *convert)
+{
+    const gst::EventPtr event(gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0));
+    if (!event)
+        return GST_CLOCK_TIME_NONE;
+    const GstSegment *segment = nullptr;
+    gst_event_parse_segment(event.get(), &segment);
+    return convert(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame));
+}
+
 } // namespace
 
 Analysis::Analysis(const AnalysisConfig &config, Listener listener) : listener_(std::move(listener))
@@ -62,43 +86,61 @@ Analysis::Analysis(const AnalysisConfig &config, Listener listener) : listener_(
         applySettings(stage.settings, element);
         stages_.emplace_back(element, std::move(stage));
     }
-    addOutput();
+    addSink();
     pipeline_.setState(GST_STATE_PLAYING);
 }
 
-void Analysis::addOutput()
+// Not an appsink, which would keep the last frame from its pool.
+void Analysis::addSink()
 {
-    const GstPadProbeCallback passFrame = [](GstPad *pad, GstPadProbeInfo *info, void *data) {
-        const auto &self = *static_cast<Analysis *>(data);
-        GstBuffer *frame = gst_pad_probe_info_get_buffer(info);
-        const CapsPtr caps(gst_pad_get_current_caps(pad));
-        const gst::EventPtr tags(gst_pad_get_sticky_event(pad, GST_EVENT_TAG, 0));
-        const GstClockTime time = gst_element_get_base_time(self.source_) + GST_BUFFER_PTS(frame);
-        if (caps)
-            guarded([&] {
-                self.listener_.frame({frame, caps.get(), orientationIn(tags.get())}, time);
-            });
+    g_object_set(pipeline_.append("capsfilter"), "caps", gst::anyVideoCaps().get(), nullptr);
+    sink_ = pipeline_.append("fakesink");
+    g_object_set(sink_, "sync", FALSE, "async", FALSE, "enable-last-sample", FALSE, nullptr);
+
+    const GstPadProbeCallback onFrame = [](GstPad *pad, GstPadProbeInfo *info, void *data) {
+        auto &self = *static_cast<Analysis *>(data);
+        try {
+            self.deliver(pad, gst_pad_probe_info_get_buffer(info));
+        } catch (const std::exception &error) {
+            GST_ELEMENT_ERROR(self.sink_, STREAM, FAILED, ("%s", error.what()), (nullptr));
+        }
         return GST_PAD_PROBE_OK;
     };
-    const ObjectPtr<GstPad> pad(gst_element_get_static_pad(pipeline_.append("tensorjson"), "sink"));
-    gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, passFrame, this, nullptr);
+    const ObjectPtr<GstPad> pad(gst_element_get_static_pad(sink_, "sink"));
+    gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, onFrame, this, nullptr);
+    gst_pad_add_probe(
+        pad.get(), GstPadProbeType(GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PUSH),
+        acceptAnyLayout, nullptr, nullptr);
+}
 
-    GstElement *sink = pipeline_.append("appsink");
-    g_object_set(sink, "sync", FALSE, "async", FALSE, "enable-last-sample", FALSE, nullptr);
-    GstAppSinkCallbacks callbacks{};
-    callbacks.new_sample = [](GstAppSink *from, void *self) {
-        guarded([&] {
-            const SamplePtr sample(gst_app_sink_try_pull_sample(from, 0));
-            if (!sample)
-                return;
-            --static_cast<Analysis *>(self)->framesUnderWay_;
-            const gst::MappedBuffer line(gst_sample_get_buffer(sample.get()), GST_MAP_READ);
-            static_cast<Analysis *>(self)->listener_.line(
-                stripSpace({reinterpret_cast<char *>(line.bytes().data()), line.bytes().size()}));
-        });
-        return GST_FLOW_OK;
-    };
-    gst_app_sink_set_callbacks(GST_APP_SINK(sink), &callbacks, this, nullptr);
+void Analysis::deliver(GstPad *pad, GstBuffer *frame)
+{
+    const CapsPtr caps(gst_pad_get_current_caps(pad));
+    require(caps != nullptr, "a frame came without caps");
+    const gst::EventPtr tags(gst_pad_get_sticky_event(pad, GST_EVENT_TAG, 0));
+    const std::string_view orientation = orientationIn(tags.get());
+    listener_.frame({frame, caps.get(), orientation},
+                    gst_element_get_base_time(source_) + GST_BUFFER_PTS(frame));
+
+    const GstVideoInfo size = gst::parseVideoSize(caps.get());
+    vision::FrameRecord record{
+        .number = framesDelivered_++,
+        .time = gst::captureTime(sink_, frame, timeOf(frame, pad, gst_segment_to_running_time)),
+        .width = size.width,
+        .height = size.height,
+        .orientation = std::string(orientation)};
+    if (const auto pts = timeOf(frame, pad, gst_segment_to_stream_time);
+        GST_CLOCK_TIME_IS_VALID(pts))
+        record.pts = pts;
+
+    auto results = gst::readResults(frame, gst::frameWindow(size, frame).picture);
+    if (!results && !std::exchange(hasLackedResults_, true)) {
+        GST_ELEMENT_WARNING(sink_, STREAM, FAILED,
+                            ("a frame came without results; put tensordecode before this element"),
+                            (nullptr));
+    }
+    --framesUnderWay_;
+    listener_.results(std::move(record), std::move(results).value_or(vision::Results{}));
 }
 
 // Keeps the camera's spacing, which the tracker needs, but not its clock: that starts again with

@@ -1,6 +1,7 @@
 // A camera's models and tracker: from decoded frames to results.
 #pragma once
 
+#include "engine/vision/results/json.h"
 #include "pipelines/server/camera/stages.h"
 #include "pipelines/server/support/frames.h"
 #include "pipelines/server/support/pipeline.h"
@@ -33,8 +34,8 @@ public:
     struct Listener {
         /// A frame with its results attached, and when it arrived by GStreamer's system clock.
         std::function<void(const Frame &, GstClockTime)> frame;
-        /// Its JSON object.
-        std::function<void(std::string_view)> line;
+        /// The same frame's results.
+        std::function<void(vision::FrameRecord, vision::Results)> results;
     };
 
     /// Loads the models. A failure comes as a message.
@@ -45,7 +46,7 @@ public:
     /// The end of the stream follows the last result.
     void finish();
 
-    /// Those that were taken, and have not given their line yet.
+    /// Those that were taken, and have not given their results yet.
     int framesUnderWay() const { return framesUnderWay_; }
 
     /// See Pipeline.
@@ -60,15 +61,20 @@ public:
     std::vector<FileStamp> files() const;
 
 private:
-    void addOutput();
+    void addSink();
+    void deliver(GstPad *pad, GstBuffer *frame);
     GstClockTime arrivalOf(GstClockTime sourceTime);
 
     const Listener listener_;
     std::vector<std::pair<GstElement *, Stage>> stages_;
     GstElement *source_ = nullptr;
+    GstElement *sink_ = nullptr;
     GstClockTimeDiff offset_ = 0;
     GstClockTimeDiff lastArrival_ = 0;
     std::atomic<int> framesUnderWay_ = 0;
+    // These two are only for the sink's thread.
+    uint64_t framesDelivered_ = 0;
+    bool hasLackedResults_ = false;
     Pipeline pipeline_; // Last, so that its threads end first.
 };
 

@@ -60,11 +60,11 @@ void Camera::serve(const std::stop_token &stop)
 {
     // Frames and tracks are numbered anew with each analysis.
     const std::string runName = StringPtr(g_uuid_string_random()).get();
-    const auto countLine = [&](std::string_view line) {
-        listener_.line(runName, line);
+    const auto passOn = [&](vision::FrameRecord frame, vision::Results results) {
+        listener_.results({config_.name, runName, std::move(frame), std::move(results)});
         ++frames_;
     };
-    Analysis analysis(config_.analysis, {listener_.frame, countLine});
+    Analysis analysis(config_.analysis, {listener_.frame, passOn});
     while (!stop.stop_requested()) {
         attend(analysis);
         const Clock::time_point start = Clock::now();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipelines/server/camera/analysis.h"
+#include "pipelines/server/camera/camera_results.h"
 #include "pipelines/server/support/loss_report.h"
 
 #include <atomic>
@@ -28,8 +29,7 @@ public:
     /// Called from any thread.
     struct Listener {
         decltype(Analysis::Listener::frame) frame;
-        /// A JSON object, after the name of the run within which its numbers count.
-        std::function<void(std::string_view run, std::string_view object)> line;
+        std::function<void(const CameraResults &)> results;
         std::function<void(bool)> up;
     };
 

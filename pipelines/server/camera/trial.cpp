@@ -40,7 +40,8 @@ std::vector<FileStamp> tryChain(const Config &config, AnalysisConfig chain, Prob
     // Or else a slow model would let the frame pass, and prove nothing.
     for (ModelConfig &model : chain.models)
         model.settings.push_back({"onnxinfer", "max-latency-ms", "0"});
-    Analysis analysis(chain, {[](const Frame &, GstClockTime) {}, [](std::string_view) {}});
+    Analysis analysis(chain, {[](const Frame &, GstClockTime) {},
+                              [](const vision::FrameRecord &, const vision::Results &) {}});
     pushGreyFrame(analysis);
     analysis.finish();
     while (!stop.stop_requested()) {

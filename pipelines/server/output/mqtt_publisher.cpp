@@ -1,5 +1,6 @@
 #include "pipelines/server/output/mqtt_publisher.h"
 
+#include "pipelines/server/output/metrics.h"
 #include "pipelines/server/output/route.h"
 #include "pipelines/server/support/glib.h"
 #include "pipelines/server/support/names.h"
@@ -232,10 +233,15 @@ MqttPublisher::MqttPublisher(MqttConfig config)
 {
 }
 
-void MqttPublisher::publish(const std::string &camera, std::string json)
+void MqttPublisher::send(const CameraResults &results)
 {
-    queue_.push(
-        {fmt::format("{}/cameras/{}", config_.topic, asTopicLevel(camera)), std::move(json)});
+    queue_.push({fmt::format("{}/cameras/{}", config_.topic, asTopicLevel(results.camera)),
+                 results.json()});
+}
+
+void MqttPublisher::describe(Status &status) const
+{
+    status.isBrokerUp = isConnected_.load();
 }
 
 // Only MQTT 5 says why a message is not passed on.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pipelines/server/config/config.h"
-#include "pipelines/server/support/outbox.h"
+#include "pipelines/server/output/result_output.h"
 
 #include <atomic>
 #include <thread>
@@ -11,16 +11,20 @@ namespace onnxinfer::server {
 
 /// Connects in the background, and again whenever the broker has been lost. Meanwhile, and while
 /// the broker is slow, results wait in the queue.
-class MqttPublisher {
+class MqttPublisher : public ResultOutput {
 public:
     /// `config` must have a client id.
     explicit MqttPublisher(MqttConfig config);
 
-    /// For any thread. Never waits.
-    void publish(const std::string &camera, std::string json);
+    const char *name() const override { return "mqtt"; }
+    const char *causeOfLoss() const override
+    {
+        return "the broker is down, too slow, or denies them";
+    }
 
-    Outbox &queue() { return queue_; }
-    bool isConnected() const { return isConnected_; }
+    void send(const CameraResults &results) override;
+    Outbox &queue() override { return queue_; }
+    void describe(Status &status) const override;
 
 private:
     class Session;

@@ -1,79 +1,90 @@
 #include "pipelines/server/output/result_outputs.h"
 
-#include <nlohmann/json.hpp>
+#include "pipelines/server/output/mqtt_publisher.h"
+#include "pipelines/server/support/line_writer.h"
 
 #include <unistd.h>
 
 namespace onnxinfer::server {
+namespace {
 
-ResultOutputs::ResultOutputs(const Config &config) : file_(config.server.results)
-{
-    if (file_ != kOff) {
-        lines_ = std::make_unique<LineWriter>(
-            file_ == kStandardOutput ? Descriptor::copyOf(STDOUT_FILENO)
-                                     : Descriptor::appendingTo(file_),
-            config.server.queueSize, LineWriter::Listener{.failure = [](int error) {
-                say("cannot write results: {}", g_strerror(error));
-            }});
+/// To a file, or to standard output.
+class JsonLinesOutput : public ResultOutput {
+public:
+    explicit JsonLinesOutput(const ServerConfig &config)
+        : file_(config.results),
+          writer_(file_ == kStandardOutput ? Descriptor::copyOf(STDOUT_FILENO)
+                                           : Descriptor::appendingTo(file_),
+                  config.queueSize, {.failure = reportFailure})
+    {
     }
+
+    const char *name() const override { return "jsonl"; }
+    const char *causeOfLoss() const override
+    {
+        return "their reader is too slow, or they cannot be written";
+    }
+
+    void send(const CameraResults &results) override { queue().push({.text = results.json()}); }
+    Outbox &queue() override { return writer_.queue(); }
+
+    void reopen() override
+    {
+        if (file_ != kStandardOutput)
+            writer_.redirect(Descriptor::appendingTo(file_));
+    }
+
+private:
+    static void reportFailure(int error) { say("cannot write results: {}", g_strerror(error)); }
+
+    const std::string file_;
+    LineWriter writer_;
+};
+
+} // namespace
+
+ResultOutputs::ResultOutputs(const Config &config)
+{
+    if (config.server.results != kOff)
+        outputs_.emplace_back(std::make_unique<JsonLinesOutput>(config.server));
     if (config.mqtt)
-        mqtt_ = std::make_unique<MqttPublisher>(*config.mqtt);
+        outputs_.emplace_back(std::make_unique<MqttPublisher>(*config.mqtt));
 }
 
-std::function<void(std::string_view, std::string_view)>
-ResultOutputs::inletFor(const std::string &camera)
+void ResultOutputs::send(const CameraResults &results)
 {
-    // Splicing spares parsing each line, which with masks is long.
-    const std::string opening = fmt::format("{{\"source\":{},", nlohmann::json(camera).dump());
-    return [this, camera, opening](std::string_view run, std::string_view object) {
-        std::string line = fmt::format(R"({}"run":"{}",{})", opening, run, object.substr(1));
-        if (mqtt_)
-            mqtt_->publish(camera, line);
-        if (lines_)
-            lines_->queue().push({.text = std::move(line)});
-    };
+    for (const auto &[output, losses] : outputs_)
+        output->send(results);
 }
 
 void ResultOutputs::tend()
 {
-    if (lines_)
-        lostLines_.update(lines_->queue().counts().dropped);
-    if (mqtt_)
-        lostMessages_.update(mqtt_->queue().counts().dropped);
+    for (auto &[output, losses] : outputs_)
+        losses.update(output->queue().counts().dropped);
 }
 
-void ResultOutputs::reopenFile()
+void ResultOutputs::reopen()
 {
-    if (lines_ && file_ != kStandardOutput)
-        lines_->redirect(Descriptor::appendingTo(file_));
+    for (const auto &[output, losses] : outputs_)
+        output->reopen();
 }
 
 void ResultOutputs::drain(Clock::time_point deadline)
 {
-    for (const auto &[name, queue] : queues()) {
-        queue->awaitEmpty(deadline);
-        const Outbox::Counts counts = queue->counts();
+    for (const auto &[output, losses] : outputs_) {
+        output->queue().awaitEmpty(deadline);
+        const Outbox::Counts counts = output->queue().counts();
         if (const uint64_t lost = counts.dropped + counts.pending)
-            say("{} of {} results did not reach {}", lost, lost + counts.delivered, name);
+            say("{} of {} results did not reach {}", lost, lost + counts.delivered, output->name());
     }
 }
 
 void ResultOutputs::describe(Status &status)
 {
-    for (const auto &[name, queue] : queues())
-        status.outputs.push_back({queue->counts(), name});
-    if (mqtt_)
-        status.isBrokerUp = mqtt_->isConnected();
-}
-
-std::vector<std::pair<const char *, Outbox *>> ResultOutputs::queues()
-{
-    std::vector<std::pair<const char *, Outbox *>> all;
-    if (lines_)
-        all.emplace_back("jsonl", &lines_->queue());
-    if (mqtt_)
-        all.emplace_back("mqtt", &mqtt_->queue());
-    return all;
+    for (const auto &[output, losses] : outputs_) {
+        status.outputs.push_back({output->queue().counts(), output->name()});
+        output->describe(status);
+    }
 }
 
 } // namespace onnxinfer::server
