@@ -25,7 +25,7 @@ Fleet::Changes Fleet::apply(const std::vector<CameraConfig> &wanted)
             ++at;
             continue;
         }
-        dismiss(member);
+        stopCamera(member);
         if (video_)
             video_->unmount(name);
         member.feed->end();
@@ -40,7 +40,7 @@ Fleet::Changes Fleet::apply(const std::vector<CameraConfig> &wanted)
                 video_->mount(config.name, member.feed);
             ++changes.added;
         } else if (member.config != config || (member.camera && member.camera->isLockedOut())) {
-            dismiss(member);
+            stopCamera(member);
             member.config = config;
             ++changes.changed;
         }
@@ -51,7 +51,8 @@ Fleet::Changes Fleet::apply(const std::vector<CameraConfig> &wanted)
 
 void Fleet::tend()
 {
-    std::erase_if(leaving_, [](const Leaver &leaver) { return leaver.camera->hasStopped(); });
+    std::erase_if(stopping_,
+                  [](const StoppingCamera &stopping) { return stopping.camera->hasStopped(); });
     for (auto &[name, member] : members_) {
         member.lostVideo.update(member.feed->dropped());
         if (member.camera || mustWait(name))
@@ -63,23 +64,23 @@ void Fleet::tend()
     }
 }
 
-void Fleet::dismiss(Member &member)
+void Fleet::stopCamera(Member &member)
 {
     if (!member.camera)
         return;
     member.camera->requestStop();
     member.feed->setLive(false);
-    leaving_.push_back({std::move(member.camera), Clock::now()});
+    stopping_.push_back({std::move(member.camera), Clock::now()});
 }
 
 // A device opens only once, and a camera's results should stay in order. The files that a removed
 // camera has open count as free.
 bool Fleet::mustWait(const std::string &name) const
 {
-    return std::ranges::any_of(leaving_, [&](const Leaver &leaver) {
-        const std::string &other = leaver.camera->config().name;
+    return std::ranges::any_of(stopping_, [&](const StoppingCamera &stopping) {
+        const std::string &other = stopping.camera->config().name;
         return (other == name || !members_.contains(other)) &&
-               Clock::now() - leaver.since < kHandOverPatience;
+               Clock::now() - stopping.since < kHandOverPatience;
     });
 }
 

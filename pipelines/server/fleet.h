@@ -22,7 +22,7 @@ public:
     Changes apply(const std::vector<CameraConfig> &wanted);
     /// Call it often: it clears away cameras that have stopped, and starts their successors.
     void tend();
-    bool isEmpty() const { return members_.empty() && leaving_.empty(); }
+    bool isEmpty() const { return members_.empty() && stopping_.empty(); }
 
     std::vector<AnalysisConfig> analyses() const;
     void describe(Status &status) const;
@@ -34,21 +34,21 @@ private:
         CameraConfig config;
         std::shared_ptr<VideoFeed> feed = std::make_shared<VideoFeed>();
         LossReport lostVideo;
-        /// Null while a predecessor is leaving.
+        /// Null while a predecessor is stopping.
         std::unique_ptr<Camera> camera;
     };
-    struct Leaver {
+    struct StoppingCamera {
         std::unique_ptr<Camera> camera;
         Clock::time_point since;
     };
 
-    void dismiss(Member &member);
+    void stopCamera(Member &member);
     bool mustWait(const std::string &name) const;
 
     ResultOutputs &results_;
     VideoServer *video_;
     std::map<std::string, Member> members_;
-    std::vector<Leaver> leaving_;
+    std::vector<StoppingCamera> stopping_;
 };
 
 } // namespace onnxinfer::server

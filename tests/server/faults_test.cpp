@@ -1,6 +1,6 @@
 // Cameras and brokers that die, freeze and come back. benchmarks/soak holds the recovery to its
 // ten seconds; here the times are only reported.
-#include "pipelines/server/camera/shedder.h"
+#include "pipelines/server/camera/capture.h"
 #include "tests/server/site.h"
 
 #include <iostream>
@@ -86,16 +86,16 @@ TEST_F(Faults, CamerasThatAreDownHoldUpNeitherTheStartNorTheStop)
     server.stop();
 }
 
-TEST(Shedder, DropsFromALateFrameUntilATimelyKeyFrame)
+TEST(LateFrameFilter, DropsFromALateFrameUntilATimelyKeyFrame)
 {
     using namespace std::chrono_literals;
-    server::Shedder shedder;
-    EXPECT_TRUE(shedder.admits(900ms, false));
-    EXPECT_FALSE(shedder.admits(1100ms, false));
-    EXPECT_FALSE(shedder.admits(1100ms, true));
-    EXPECT_FALSE(shedder.admits(0ms, false));
-    EXPECT_TRUE(shedder.admits(0ms, true));
-    EXPECT_TRUE(shedder.admits(0ms, false));
+    server::LateFrameFilter filter;
+    EXPECT_TRUE(filter.admits(900ms, false));
+    EXPECT_FALSE(filter.admits(1100ms, false));
+    EXPECT_FALSE(filter.admits(1100ms, true));
+    EXPECT_FALSE(filter.admits(0ms, false));
+    EXPECT_TRUE(filter.admits(0ms, true));
+    EXPECT_TRUE(filter.admits(0ms, false));
 }
 
 TEST_F(Faults, AKilledBrokerCostsOnlyCountedResults)

@@ -167,7 +167,7 @@ TEST_F(Outputs, AFileIsPlayedOnceOrInALoop)
               10);
 }
 
-TEST(Outbox, DropsTheOldestAndCountsEveryLetter)
+TEST(Outbox, DropsTheOldestAndCountsEveryMessage)
 {
     server::Outbox outbox(2);
     for (const char *text : {"first", "second", "third"})

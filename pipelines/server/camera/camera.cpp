@@ -10,7 +10,7 @@ namespace {
 constexpr std::chrono::milliseconds kRound(100);
 constexpr std::chrono::seconds kDrainPatience(3);
 /// Or else a file that is one picture would take a core.
-constexpr std::chrono::seconds kShortestLap(1);
+constexpr std::chrono::seconds kShortestLoop(1);
 constexpr size_t kMostWarnings = 32;
 /// Cameras lock an account after a handful of wrong passwords.
 constexpr int kMostRefusals = 3;
@@ -66,13 +66,13 @@ void Camera::serve(const std::stop_token &stop)
     };
     Analysis analysis(config_.analysis, {listener_.frame, passOn});
     while (!stop.stop_requested()) {
-        attend(analysis);
+        handleMessages(analysis);
         const Clock::time_point start = Clock::now();
         if (connect(analysis, stop)) {
             pauseAfterFailure(stop);
             ++reconnects_;
         } else if (config_.source.loop) {
-            sleepUntil(start + kShortestLap, stop);
+            sleepUntil(start + kShortestLoop, stop);
         } else {
             break;
         }
@@ -114,7 +114,7 @@ std::optional<std::string> Camera::watch(Capture &capture, Analysis &analysis,
 {
     while (!stop.stop_requested()) {
         const MessagePtr message = capture.nextMessage(kRound);
-        attend(analysis);
+        handleMessages(analysis);
         if (capture.hasDelivered())
             reportUp();
         switch (message ? GST_MESSAGE_TYPE(message.get()) : GST_MESSAGE_UNKNOWN) {
@@ -128,13 +128,13 @@ std::optional<std::string> Camera::watch(Capture &capture, Analysis &analysis,
             return "the stream has ended";
         default: break;
         }
-        if (auto silence = capture.checkPulse())
+        if (auto silence = capture.checkTimeout())
             return silence;
     }
     return std::nullopt;
 }
 
-bool Camera::attend(Analysis &analysis, std::chrono::milliseconds patience)
+bool Camera::handleMessages(Analysis &analysis, std::chrono::milliseconds patience)
 {
     bool hasEnded = false;
     for (; const MessagePtr message = analysis.nextMessage(patience); patience = {}) {
@@ -159,7 +159,7 @@ void Camera::drain(Analysis &analysis)
 {
     analysis.finish();
     const Clock::time_point deadline = Clock::now() + kDrainPatience;
-    while (!attend(analysis, kRound)) {
+    while (!handleMessages(analysis, kRound)) {
         if (Clock::now() > deadline) {
             say("camera '{}': its last frames took too long, and {} have no results", config_.name,
                 analysis.framesUnderWay());

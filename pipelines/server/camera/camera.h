@@ -54,7 +54,7 @@ private:
     std::optional<std::string> watch(Capture &capture, Analysis &analysis,
                                      const std::stop_token &stop);
     /// Throws if it has failed, and returns whether it has ended.
-    bool attend(Analysis &analysis, std::chrono::milliseconds patience = {});
+    bool handleMessages(Analysis &analysis, std::chrono::milliseconds patience = {});
     void drain(Analysis &analysis);
 
     void reportLosses(const std::vector<ModelStats> &models);

@@ -184,7 +184,7 @@ void Capture::addRtspSource()
     entrance_ = pipeline_.add("identity");
     parser_ = pipeline_.add("parsebin");
     countLostPackets();
-    addWaitingRoom();
+    addDecoderQueue();
     decoder_ = pipeline_.append("decodebin");
 }
 
@@ -231,7 +231,7 @@ void Capture::countLostPackets()
 
 // Without it, minutes of video would pile up unseen in the jitter buffer. The wait is measured
 // here rather than read from timestamps, since a camera's clock drifts.
-void Capture::addWaitingRoom()
+void Capture::addDecoderQueue()
 {
     GstElement *queue = pipeline_.add("queue");
     g_object_set(queue, "max-size-buffers", 0u, "max-size-time", guint64{0}, "max-size-bytes",
@@ -251,10 +251,10 @@ void Capture::addWaitingRoom()
         const std::chrono::milliseconds waited(
             millisecondsNow() -
             GPOINTER_TO_UINT(gst_mini_object_get_qdata(GST_MINI_OBJECT(frame), arrivalKey())));
-        if (self.shedder_.admits(waited,
-                                 !GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_DELTA_UNIT)))
+        if (self.lateFrames_.admits(waited,
+                                    !GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_DELTA_UNIT)))
             return GST_PAD_PROBE_OK;
-        guarded(self.listener_.shed);
+        guarded(self.listener_.dropped);
         return GST_PAD_PROBE_DROP;
     };
     const ObjectPtr<GstPad> way(gst_element_get_static_pad(queue, "src"));
@@ -297,7 +297,7 @@ void Capture::takeFrame()
     hasDelivered_ = true;
 }
 
-std::optional<std::string> Capture::checkPulse() const
+std::optional<std::string> Capture::checkTimeout() const
 {
     const Clock::time_point now = Clock::now();
     const std::chrono::milliseconds timeout(config_.timeoutMs);

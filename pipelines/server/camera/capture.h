@@ -1,7 +1,6 @@
 // One connection to a camera, or one pass through a file: from the address to decoded frames.
 #pragma once
 
-#include "pipelines/server/camera/shedder.h"
 #include "pipelines/server/config/config.h"
 #include "pipelines/server/support/frames.h"
 #include "pipelines/server/support/pipeline.h"
@@ -12,6 +11,24 @@
 
 namespace onnxinfer::server {
 
+/// Keeps a decoder that is short of time from falling behind its camera. It judges coded frames in
+/// their order, as the decoder comes to them.
+class LateFrameFilter {
+public:
+    /// Long enough for the burst that follows a hiccup in the network.
+    static constexpr std::chrono::milliseconds kLongestWait{1000};
+
+    /// Once one frame is dropped, none can be decoded until the next key frame.
+    bool admits(std::chrono::milliseconds waited, bool isKeyFrame)
+    {
+        isDropping_ = waited > kLongestWait || (isDropping_ && !isKeyFrame);
+        return !isDropping_;
+    }
+
+private:
+    bool isDropping_ = false;
+};
+
 /// Making and destroying one may block for as long as the camera likes.
 class Capture {
 public:
@@ -19,7 +36,7 @@ public:
     struct Listener {
         std::function<void(const Frame &)> frame;
         /// For each frame that the decoder had no time for.
-        std::function<void()> shed;
+        std::function<void()> dropped;
         std::function<void(unsigned)> packetsLost;
     };
 
@@ -32,14 +49,14 @@ public:
     }
     bool hasDelivered() const { return hasDelivered_; }
     /// A complaint, if the camera has gone silent or sends nothing that can be decoded.
-    std::optional<std::string> checkPulse() const;
+    std::optional<std::string> checkTimeout() const;
 
 private:
     void addFileSource();
     void addRtspSource();
     void linkStream(GstPad *pad);
     void countLostPackets();
-    void addWaitingRoom();
+    void addDecoderQueue();
     void addSink();
     void takeFrame();
 
@@ -50,7 +67,7 @@ private:
     std::atomic<bool> hasDelivered_ = false;
     std::atomic<int> chosenStream_ = -1;
     std::optional<uint16_t> nextPacket_; // Only for the jitter buffer's thread.
-    Shedder shedder_;                    // Only for the decoder's thread.
+    LateFrameFilter lateFrames_;         // Only for the decoder's thread.
     std::string orientation_;            // Only for the sink's thread.
     bool isOnePicture_ = false;
     /// The first element after the source.

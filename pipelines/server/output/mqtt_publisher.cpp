@@ -103,10 +103,10 @@ public:
     void turn()
     {
         for (size_t room = kMostInFlight - inFlight_.size(); room > 0; --room) {
-            const auto letter = queue_.tryTake();
-            if (!letter)
+            const auto message = queue_.tryTake();
+            if (!message)
                 break;
-            send(*letter);
+            send(*message);
         }
         const bool isBehind = inFlight_.empty() && queue_.counts().pending > 0;
         checkMqtt(exchange(isBehind ? 0 : kTurnMs));
@@ -178,13 +178,13 @@ private:
                                     int(status.size()), status.data(), 1, true));
     }
 
-    void send(const Outbox::Letter &letter)
+    void send(const Outbox::Message &message)
     {
         int id = 0;
         lastConfirmed_ = 0;
         const int status =
-            mosquitto_publish(client_.get(), &id, letter.topic.c_str(), int(letter.text.size()),
-                              letter.text.data(), config_.qos, false);
+            mosquitto_publish(client_.get(), &id, message.topic.c_str(), int(message.text.size()),
+                              message.text.data(), config_.qos, false);
         // At QoS 0 it is usually confirmed before the call returns.
         if (status == MOSQ_ERR_SUCCESS && lastConfirmed_ != id)
             inFlight_.insert(id);

@@ -6,11 +6,11 @@ namespace onnxinfer::server {
 namespace {
 
 constexpr const char *kGateKey = "onnxinfer-gate";
-constexpr const char *kConductKey = "onnxinfer-conduct";
+constexpr const char *kClientStateKey = "onnxinfer-client-state";
 /// The library sets aside as much as a request announces.
 constexpr unsigned kLongestRequestBody = 64 << 10;
 
-struct Conduct {
+struct ClientState {
     ObjectPtr<GSocket> socket;
     /// It waits for the camera's next frame, which is no fault of its own.
     std::atomic<bool> isKeptWaiting = false;
@@ -18,21 +18,21 @@ struct Conduct {
     std::chrono::seconds stuck{};
 };
 
-Conduct &conductOf(GstRTSPClient *client)
+ClientState &stateOf(GstRTSPClient *client)
 {
-    return *static_cast<Conduct *>(g_object_get_data(G_OBJECT(client), kConductKey));
+    return *static_cast<ClientState *>(g_object_get_data(G_OBJECT(client), kClientStateKey));
 }
 
-void watchConduct(GstRTSPServer * /*server*/, GstRTSPClient *client, void * /*data*/)
+void watchClientState(GstRTSPServer * /*server*/, GstRTSPClient *client, void * /*data*/)
 {
-    conductOf(client).socket.reset(
+    stateOf(client).socket.reset(
         g_object_ref(gst_rtsp_connection_get_write_socket(gst_rtsp_client_get_connection(client))));
     const auto noteRequest = [](GstRTSPClient *from, GstRTSPContext *, void *) {
-        conductOf(from).isKeptWaiting = true;
+        stateOf(from).isKeptWaiting = true;
         return GST_RTSP_STS_OK;
     };
     const auto noteAnswer = [](GstRTSPClient *to, GstRTSPContext *, GstRTSPMessage *, void *) {
-        conductOf(to).isKeptWaiting = false;
+        stateOf(to).isKeptWaiting = false;
     };
     connectSignal(client, "pre-describe-request", +noteRequest, nullptr);
     connectSignal(client, "pre-setup-request", +noteRequest, nullptr);
@@ -76,7 +76,7 @@ ViewerGate::ViewerGate()
     server_.reset(GST_RTSP_SERVER(g_object_new(kType, nullptr)));
     g_object_set_data(G_OBJECT(server()), kGateKey, this);
     gst_rtsp_server_set_content_length_limit(server(), kLongestRequestBody);
-    connectSignal(server(), "client-connected", watchConduct, nullptr);
+    connectSignal(server(), "client-connected", watchClientState, nullptr);
 }
 
 GstRTSPClient *ViewerGate::admit()
@@ -85,11 +85,11 @@ GstRTSPClient *ViewerGate::admit()
         turnedAwayReport_.update(++turnedAway_);
         return nullptr;
     }
-    auto conduct = std::make_unique<Conduct>();
+    auto state = std::make_unique<ClientState>();
     const auto *parent = GST_RTSP_SERVER_CLASS(g_type_class_peek(GST_TYPE_RTSP_SERVER));
     GstRTSPClient *client = parent->create_client(server());
-    g_object_set_data_full(G_OBJECT(client), kConductKey, conduct.release(),
-                           [](void *stored) { delete static_cast<Conduct *>(stored); });
+    g_object_set_data_full(G_OBJECT(client), kClientStateKey, state.release(),
+                           [](void *stored) { delete static_cast<ClientState *>(stored); });
     return client;
 }
 
@@ -98,26 +98,26 @@ void ViewerGate::dismissClients()
     using namespace std::chrono_literals;
     int kept = 0;
     for (const ObjectPtr<GstRTSPClient> &client : clientsOf(server())) {
-        Conduct &conduct = conductOf(client.get());
-        if (!conduct.socket)
+        ClientState &state = stateOf(client.get());
+        if (!state.socket)
             continue;
         if (hasSession(client.get()))
-            conduct.idle = 0s;
-        else if (!conduct.isKeptWaiting)
-            ++conduct.idle;
-        const bool takesMore = g_socket_condition_check(conduct.socket.get(), G_IO_OUT) != 0;
-        conduct.stuck = takesMore ? 0s : conduct.stuck + 1s;
+            state.idle = 0s;
+        else if (!state.isKeptWaiting)
+            ++state.idle;
+        const bool takesMore = g_socket_condition_check(state.socket.get(), G_IO_OUT) != 0;
+        state.stuck = takesMore ? 0s : state.stuck + 1s;
 
-        if (conduct.stuck > kClientPatience)
+        if (state.stuck > kClientPatience)
             ++tooSlow_;
         else if (kept >= room_)
             ++turnedAway_;
-        else if (conduct.idle <= kClientPatience) {
+        else if (state.idle <= kClientPatience) {
             ++kept;
             continue;
         }
         // The client's own thread then closes it, which is not safe from this one.
-        g_socket_shutdown(std::exchange(conduct.socket, nullptr).get(), TRUE, TRUE, nullptr);
+        g_socket_shutdown(std::exchange(state.socket, nullptr).get(), TRUE, TRUE, nullptr);
     }
     turnedAwayReport_.update(turnedAway_);
     tooSlowReport_.update(tooSlow_);

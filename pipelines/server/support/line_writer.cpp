@@ -95,7 +95,7 @@ void LineWriter::run(const std::stop_token &stop)
     bool isMidLine = false;
     std::weak_ptr<Descriptor> lastFile;
     uint64_t lostAndTold = 0;
-    while (const auto letter = queue_.take(stop)) {
+    while (const auto message = queue_.take(stop)) {
         const std::shared_ptr<Descriptor> file = currentFile();
         // What a crash or a full disk cut short must not spoil the next line too.
         if (std::exchange(lastFile, file).lock() != file || isFailing)
@@ -104,7 +104,7 @@ void LineWriter::run(const std::stop_token &stop)
         const uint64_t lost = queue_.counts().dropped;
         if (listener_.gap && lost > lostAndTold)
             line += listener_.gap(lost - lostAndTold) + '\n';
-        line += letter->text + '\n';
+        line += message->text + '\n';
         std::string_view rest = line;
         const int error = file->write(rest, stop);
         if (rest.size() < line.size())

@@ -8,13 +8,13 @@ constexpr size_t kMostQueuedBytes = 32 << 20;
 
 } // namespace
 
-void Outbox::push(Letter letter)
+void Outbox::push(Message message)
 {
     const std::scoped_lock lock(mutex_);
-    letters_.push_back(std::move(letter));
-    bytes_ += letters_.back().text.size();
+    messages_.push_back(std::move(message));
+    bytes_ += messages_.back().text.size();
     ++counts_.pending;
-    while (letters_.size() > capacity_ || (bytes_ > kMostQueuedBytes && letters_.size() > 1)) {
+    while (messages_.size() > capacity_ || (bytes_ > kMostQueuedBytes && messages_.size() > 1)) {
         popFront();
         --counts_.pending;
         ++counts_.dropped;
@@ -22,16 +22,16 @@ void Outbox::push(Letter letter)
     changed_.notify_all();
 }
 
-std::optional<Outbox::Letter> Outbox::tryTake()
+std::optional<Outbox::Message> Outbox::tryTake()
 {
     const std::scoped_lock lock(mutex_);
-    return letters_.empty() ? std::nullopt : std::optional(popFront());
+    return messages_.empty() ? std::nullopt : std::optional(popFront());
 }
 
-std::optional<Outbox::Letter> Outbox::take(const std::stop_token &stop)
+std::optional<Outbox::Message> Outbox::take(const std::stop_token &stop)
 {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop, [&] { return !letters_.empty(); });
+    changed_.wait(lock, stop, [&] { return !messages_.empty(); });
     return stop.stop_requested() ? std::nullopt : std::optional(popFront());
 }
 
@@ -55,12 +55,12 @@ Outbox::Counts Outbox::counts() const
     return counts_;
 }
 
-Outbox::Letter Outbox::popFront()
+Outbox::Message Outbox::popFront()
 {
-    Letter letter = std::move(letters_.front());
-    letters_.pop_front();
-    bytes_ -= letter.text.size();
-    return letter;
+    Message message = std::move(messages_.front());
+    messages_.pop_front();
+    bytes_ -= message.text.size();
+    return message;
 }
 
 } // namespace onnxinfer::server

@@ -10,10 +10,10 @@
 
 namespace onnxinfer::server {
 
-/// For any thread. Each letter ends up counted as either delivered or dropped.
+/// For any thread. Each message ends up counted as either delivered or dropped.
 class Outbox {
 public:
-    struct Letter {
+    struct Message {
         std::string topic;
         std::string text;
     };
@@ -26,25 +26,25 @@ public:
 
     explicit Outbox(size_t capacity) : capacity_(capacity) {}
 
-    /// Never waits: the oldest letters make room.
-    void push(Letter letter);
+    /// Never waits: the oldest messages make room.
+    void push(Message message);
 
-    /// Whoever takes a letter must settle it.
-    std::optional<Letter> tryTake();
+    /// Whoever takes a message must settle it.
+    std::optional<Message> tryTake();
     /// Nothing once `stop` is requested.
-    std::optional<Letter> take(const std::stop_token &stop);
+    std::optional<Message> take(const std::stop_token &stop);
     void settle(bool delivered);
 
     void awaitEmpty(Clock::time_point deadline);
     Counts counts() const;
 
 private:
-    Letter popFront();
+    Message popFront();
 
     const size_t capacity_;
     mutable std::mutex mutex_; // Guards all below.
     std::condition_variable_any changed_;
-    std::deque<Letter> letters_;
+    std::deque<Message> messages_;
     size_t bytes_ = 0;
     Counts counts_;
 };

@@ -25,7 +25,7 @@ GRegex *compilePattern(const char *pattern)
 }
 
 /// In each pattern, what follows \K is the secret.
-struct Vault {
+struct Secrets {
     GRegex *const login = compilePattern(R"(://[^\s/:]*:\K\S*(?=@))");
     /// Any part of them may be what opens the stream. Caps are printed with backslashes.
     GRegex *const pathAndQuery = compilePattern(R"(://[^\s/?]+[/?]\K\S+|[\w/]\\*\?\K\S+)");
@@ -40,10 +40,10 @@ struct Vault {
     std::set<std::string, std::greater<>> secrets;
 };
 
-Vault &vault()
+Secrets &knownSecrets()
 {
     // Never destroyed, since libraries' threads may log during exit.
-    static Vault &instance = *new Vault;
+    static Secrets &instance = *new Secrets;
     return instance;
 }
 
@@ -57,15 +57,15 @@ void rememberSecret(const std::string &secret)
     const StringPtr decoded(g_uri_unescape_string(secret.c_str(), nullptr));
     // As a property's value is logged.
     const StringPtr escaped(g_strescape(secret.c_str(), nullptr));
-    const std::scoped_lock lock(vault().mutex);
-    vault().secrets.insert(
+    const std::scoped_lock lock(knownSecrets().mutex);
+    knownSecrets().secrets.insert(
         {secret, encoded.get(), decoded ? decoded.get() : secret, escaped.get()});
 }
 
 void rememberSecretsIn(const std::string &uri)
 {
     GMatchInfo *match = nullptr;
-    g_regex_match(vault().parameter, uri.c_str(), GRegexMatchFlags{}, &match);
+    g_regex_match(knownSecrets().parameter, uri.c_str(), GRegexMatchFlags{}, &match);
     const Handle<GMatchInfo, g_match_info_free> owner(match);
     for (; g_match_info_matches(match); g_match_info_next(match, nullptr)) {
         if (const std::string value = StringPtr(g_match_info_fetch(match, 0)).get();
@@ -92,8 +92,8 @@ std::string redact(std::string_view text)
 {
     std::string plain(text);
     {
-        const std::scoped_lock lock(vault().mutex);
-        for (const std::string &secret : vault().secrets) {
+        const std::scoped_lock lock(knownSecrets().mutex);
+        for (const std::string &secret : knownSecrets().secrets) {
             for (size_t at = 0; (at = plain.find(secret, at)) != std::string::npos; ++at) {
                 if (secret.size() >= kShortestDistinctive ||
                     standsAlone(plain, at, secret.size())) {
@@ -104,8 +104,8 @@ std::string redact(std::string_view text)
         }
     }
     StringPtr result(g_utf8_make_valid(plain.c_str(), -1));
-    for (const GRegex *pattern :
-         {vault().login, vault().pathAndQuery, vault().authorisation, vault().parameter}) {
+    for (const GRegex *pattern : {knownSecrets().login, knownSecrets().pathAndQuery,
+                                  knownSecrets().authorisation, knownSecrets().parameter}) {
         if (result) {
             result.reset(g_regex_replace_literal(pattern, result.get(), -1, 0,
                                                  std::string(kHidden).c_str(), GRegexMatchFlags{},
