@@ -2,7 +2,7 @@
 #include "engine/base/noise.h"
 #include "engine/onnx/source.h"
 #include "engine/runtime/thread_pool.h"
-#include "tools/json.h"
+#include "tools/output.h"
 #include "tools/verbs.h"
 
 #include <chrono>

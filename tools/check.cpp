@@ -2,10 +2,9 @@
 #include "engine/onnx/operators/operators.h"
 #include "engine/settings/modelinfo.h"
 #include "tools/launch_line.h"
-#include "tools/output_files.h"
+#include "tools/output.h"
 #include "tools/partition_report.h"
 #include "tools/picture_setup.h"
-#include "tools/settings_report.h"
 
 #include <fmt/format.h>
 

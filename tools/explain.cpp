@@ -2,8 +2,7 @@
 #include "engine/vision/decode/picture_decoder.h"
 #include "engine/vision/results/json.h"
 #include "tools/colour_trials.h"
-#include "tools/output_files.h"
-#include "tools/settings_report.h"
+#include "tools/output.h"
 #include "tools/verbs.h"
 
 #if ONNXINFER_OVERLAY

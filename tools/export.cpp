@@ -1,7 +1,7 @@
 // onnxinfer export.
 #include "accelerators/npu/npu.h"
 #include "engine/base/file.h"
-#include "tools/output_files.h"
+#include "tools/output.h"
 #include "tools/verbs.h"
 
 namespace onnxinfer::tools {

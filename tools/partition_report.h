@@ -4,7 +4,7 @@
 #include "engine/onnx/model.h"
 #include "engine/onnx/source.h"
 #include "engine/runtime/plan.h"
-#include "tools/json.h"
+#include "tools/output.h"
 #include "tools/verbs.h"
 
 #include <set>

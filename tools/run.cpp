@@ -1,5 +1,5 @@
 // onnxinfer run.
-#include "tools/output_files.h"
+#include "tools/output.h"
 #include "tools/verbs.h"
 
 namespace onnxinfer::tools {

@@ -4,7 +4,7 @@
 #include "engine/base/file.h"
 #include "engine/onnx/tensor_proto.h"
 #include "engine/ops/movement.h"
-#include "tools/output_files.h"
+#include "tools/output.h"
 
 #include <glib.h>
 

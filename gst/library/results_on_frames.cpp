@@ -1,6 +1,6 @@
 // OnnxInferResults on their way from a frame, and back to it or into JSON.
 #include "engine/vision/results/json.h"
-#include "gst/core/any_video.h"
+#include "gst/core/video.h"
 #include "gst/library/metas/results_meta.h"
 #include "gst/library/results_box.h"
 

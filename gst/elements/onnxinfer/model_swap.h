@@ -1,4 +1,4 @@
-// Loading a model, and freeing the last one, beside a stream that goes on.
+// Changing the model beside a stream that goes on: loading it, and making frames ready for it.
 #pragma once
 
 #include "gst/elements/onnxinfer/inference.h"
@@ -46,5 +46,16 @@ private:
     std::shared_ptr<Pending> pending_;
     std::jthread latest_;
 };
+
+struct Refit {
+    /// Its conversion is deferred.
+    BufferPtr buffer;
+    Feed feed;
+};
+
+/// As tensorconvert will make it once it has followed. `payload` has a recipe, and the pads are
+/// onnxinfer's. With `asSample`, a frame that was skipped gets an item all the same.
+Refit refit(const Payload &payload, const Inference &inference, GstPad *sinkPad, GstPad *srcPad,
+            bool asSample = false);
 
 } // namespace onnxinfer::gst

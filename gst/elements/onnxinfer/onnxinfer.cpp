@@ -10,7 +10,6 @@
 #include "gst/elements/onnxinfer/input_offer.h"
 #include "gst/elements/onnxinfer/lag_meter.h"
 #include "gst/elements/onnxinfer/model_swap.h"
-#include "gst/elements/onnxinfer/refit.h"
 #include "gst/elements/onnxinfer/timekeeper.h"
 #include "gst/elements/onnxinfer/upstream_errors.h"
 #include "gst/elements/onnxinfer/work_queue.h"

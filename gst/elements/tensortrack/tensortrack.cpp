@@ -2,7 +2,7 @@
 //
 //   ... ! tensordecode ! tensortrack ! tensoroverlay ! ...
 #include "engine/vision/track/tracker.h"
-#include "gst/core/any_video.h"
+#include "gst/core/video.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/tensortrack/frame_timer.h"
 #include "gst/elements/transform_element.h"

@@ -1,7 +1,7 @@
 #include "pipelines/server/camera/analysis.h"
 
-#include "gst/core/any_video.h"
 #include "gst/core/capture_time.h"
+#include "gst/core/video.h"
 #include "gst/library/metas/results_meta.h"
 
 #include <gst/app/gstappsrc.h>

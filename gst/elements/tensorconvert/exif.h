@@ -1,7 +1,10 @@
-// Finding which way is up in coded pictures, on their way to a decoder.
+// A photo says in its EXIF which way is up, but decoders do not read that. Only jpegparse does,
+// which decodebin leaves out before GStreamer 1.24, and whose tag stays on for later pictures.
 #pragma once
 
 #include "engine/vision/geometry.h"
+
+#include <gst/gst.h>
 
 #include <deque>
 #include <optional>
@@ -35,5 +38,11 @@ private:
     size_t toSkip_ = 0;
     std::deque<std::optional<vision::Orientation>> pictures_;
 };
+
+/// From now on, each decoder of photos in the pipeline of `element` tags each by its EXIF.
+void watchExif(GstElement *element);
+
+/// Of a frame that was tagged in this way.
+std::optional<vision::Orientation> exifOrientationOf(GstBuffer *frame);
 
 } // namespace onnxinfer::gst

@@ -2,8 +2,8 @@
 //
 //   ... ! tensordecode ! tensorjson ! filesink location=results.jsonl
 #include "engine/vision/results/json.h"
-#include "gst/core/any_video.h"
 #include "gst/core/capture_time.h"
+#include "gst/core/video.h"
 #include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
 #include "gst/library/metas/results_meta.h"
