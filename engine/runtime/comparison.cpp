@@ -12,6 +12,7 @@ namespace onnxinfer {
 namespace {
 
 constexpr double kNegligible = 0.05;
+/// Values this high also count alone, so that an empty background does not hide one object.
 constexpr double kClearPeak = 0.25;
 /// Fewer numbers than this do not show how large they usually are.
 constexpr int64_t kFewNumbers = 32;

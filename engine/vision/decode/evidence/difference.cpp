@@ -55,6 +55,8 @@ double squaredDistance(const Values &a, const Values &b)
 
 bool valuesDiffer(std::span<const Values> chosen, std::span<const Values> other, bool isDeep)
 {
+    // Of how far another picture moves the outputs. A rival that moves them less counts as the
+    // same.
     constexpr double smallPart = 0.15;
     double moved = 0;
     double varied = 0;
