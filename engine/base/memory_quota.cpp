@@ -48,6 +48,7 @@ void MemoryQuota::charge(size_t bytes)
     if (total <= capacity())
         return;
     refund(bytes);
+    ++refusals_;
     require(
         total <= machineMemory() || total > mebibytes(limits_.memoryMb),
         "its tensors need at least {} MiB of memory, and this machine has {} MiB; use a smaller "

@@ -47,6 +47,8 @@ public:
     void charge(size_t bytes);
     void refund(size_t bytes) { used_ -= bytes; }
     size_t used() const { return used_; }
+    /// How often charge() has thrown.
+    uint64_t refusals() const { return refusals_; }
     /// Whether caches should give memory back.
     bool isTight() const { return used_ > capacity() / 2; }
 
@@ -55,6 +57,7 @@ private:
 
     Limits limits_;
     std::atomic<size_t> used_ = 0;
+    std::atomic<uint64_t> refusals_ = 0;
 };
 
 /// Bytes that count, while it lives, against the quota that was in force when it was made.

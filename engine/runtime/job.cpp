@@ -51,10 +51,10 @@ auto Job::asModel(const Action &action) const
 }
 
 Job::Job(std::shared_ptr<const OnnxModel> model, TypeList inputs, Layout layout, Backend backend,
-         std::shared_ptr<PlanCache> plans)
+         std::shared_ptr<PlanCache::User> plans)
     : model_(std::move(model)), backend_(std::move(backend)),
       errorContext_(fmt::format("cannot run the model '{}'", model_->file().string())),
-      plans_(plans ? std::move(plans) : std::make_shared<PlanCache>())
+      plans_(plans ? std::move(plans) : std::make_shared<PlanCache::User>())
 {
     std::vector<TensorType> meant(inputs.begin(), inputs.end());
     if (layout == Layout::Quantised && !meant.empty())

@@ -18,7 +18,7 @@ public:
     /// Throws if the model cannot run on these concrete types, as far as shapes alone can tell.
     /// `plans` are null, or shared by jobs of this model on the same accelerators.
     Job(std::shared_ptr<const OnnxModel> model, TypeList inputs, Layout layout, Backend backend,
-        std::shared_ptr<PlanCache> plans = nullptr);
+        std::shared_ptr<PlanCache::User> plans = nullptr);
 
     bool isFor(TypeList inputs, Layout layout) const;
     /// Leaves its working memory to whichever job next needs it, until resume().
@@ -50,7 +50,7 @@ private:
     std::shared_ptr<const OnnxModel> model_;
     Backend backend_;
     std::string errorContext_;
-    std::shared_ptr<PlanCache> plans_;
+    std::shared_ptr<PlanCache::User> plans_;
     PlanCache::Held first_;
     StagesInUse later_;
     /// Of the first stage.

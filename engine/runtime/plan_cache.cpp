@@ -1,5 +1,6 @@
 #include "engine/runtime/plan_cache.h"
 
+#include "engine/base/error.h"
 #include "engine/base/memory_quota.h"
 #include "engine/runtime/thread_pool.h"
 
@@ -9,7 +10,7 @@ namespace onnxinfer {
 namespace {
 
 /// The stages that nobody holds may take this much, which suits a small model that runs on crops of
-/// many sizes. A large one may keep a few, for the sizes of its batches.
+/// many sizes. A large one may keep a few for each user and place, as for the sizes of batches.
 constexpr size_t kSpareBytes = mebibytes(256);
 constexpr size_t kLargestKept = 3;
 /// They are searched one by one. Enough for the counts of objects that a scene goes through.
@@ -70,41 +71,45 @@ bool PlannedStage::suits(const importer::Scope &scope) const
     });
 }
 
-PlanCache::Held PlanCache::find(Place place, const std::function<bool(const PlannedStage &)> &suits)
+PlanCache::Held PlanCache::find(Place place, const Suits &suits, const User *user)
 {
     const std::scoped_lock lock(mutex_);
     for (Entry &entry : entries_[place]) {
         if (suits(*entry.stage)) {
             entry.lastUse = ++uses_;
+            entry.lastUser = user;
             return entry.stage;
         }
     }
     return nullptr;
 }
 
-std::vector<PlanCache::Held> PlanCache::makeRoom(Place place)
+std::vector<PlanCache::Held> PlanCache::makeRoom(Place place, bool givesUpAll)
 {
     const std::scoped_lock lock(mutex_);
     std::vector<std::pair<Place, Entry *>> spare;
+    std::map<std::pair<Place, const User *>, size_t> largest;
     size_t bytes = 0;
-    size_t largest = 0;
     for (auto &[at, entries] : entries_) {
         for (Entry &entry : entries) {
-            if (entry.stage.use_count() > 1)
+            if (!entry.isSpare())
                 continue;
             spare.emplace_back(at, &entry);
             bytes += entry.bytes;
-            largest = std::max(largest, entry.bytes);
+            size_t &most = largest[{at, entry.lastUser}];
+            most = std::max(most, entry.bytes);
         }
     }
     std::ranges::sort(spare, {}, [](const auto &each) { return each.second->lastUse; });
+    size_t limit = 0;
+    for (const auto &[group, most] : largest)
+        limit += kLargestKept * most;
+    limit = std::max(limit, kSpareBytes);
 
-    const bool isTight = MemoryQuota::current()->isTight();
-    const size_t limit = std::max(kSpareBytes, kLargestKept * largest);
     size_t atPlace = entries_[place].size();
     std::vector<Held> given;
     for (const auto &[at, entry] : spare) {
-        if (isTight || bytes > limit || (at == place && atPlace >= kMostAtOnePlace)) {
+        if (givesUpAll || bytes > limit || (at == place && atPlace >= kMostAtOnePlace)) {
             bytes -= entry->bytes;
             atPlace -= at == place ? 1 : 0;
             given.push_back(std::move(entry->stage));
@@ -115,22 +120,63 @@ std::vector<PlanCache::Held> PlanCache::makeRoom(Place place)
     return given;
 }
 
-PlanCache::Held PlanCache::get(Place place, const std::function<bool(const PlannedStage &)> &suits,
-                               const std::function<Held()> &plan)
+void PlanCache::forget(const User *user)
 {
-    if (Held kept = find(place, suits))
+    // One at a time, since a destructor must not allocate, and each is freed outside the lock.
+    const auto takeOrphan = [&]() -> Held {
+        const std::scoped_lock lock(mutex_);
+        for (auto place = entries_.begin(); place != entries_.end();) {
+            std::vector<Entry> &entries = place->second;
+            for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
+                if (entry->lastUser == user)
+                    entry->lastUser = nullptr;
+                if (!entry->lastUser && entry->isSpare()) {
+                    Held stage = std::move(entry->stage);
+                    entries.erase(entry);
+                    return stage;
+                }
+            }
+            place = entries.empty() ? entries_.erase(place) : std::next(place);
+        }
+        return nullptr;
+    };
+    while (takeOrphan()) {
+    }
+}
+
+PlanCache::User::~User()
+{
+    cache_->forget(this);
+}
+
+PlanCache::Held PlanCache::User::get(Place place, const Suits &suits,
+                                     const std::function<Held()> &plan) const
+{
+    PlanCache &cache = *cache_;
+    if (Held kept = cache.find(place, suits, this))
         return kept;
-    const std::scoped_lock planning(planning_);
-    if (Held justPlanned = find(place, suits))
+    const std::scoped_lock planning(cache.planning_);
+    if (Held justPlanned = cache.find(place, suits, this))
         return justPlanned;
-    makeRoom(place);
 
     const MemoryQuota &quota = *MemoryQuota::current();
-    const size_t before = quota.used();
-    Held stage = plan();
-    const std::scoped_lock lock(mutex_);
-    entries_[place].push_back({stage, std::max(quota.used(), before) - before, ++uses_});
-    return stage;
+    const auto planAndKeep = [&] {
+        const size_t before = quota.used();
+        Held stage = plan();
+        const std::scoped_lock lock(cache.mutex_);
+        cache.entries_[place].push_back(
+            {stage, std::max(quota.used(), before) - before, ++cache.uses_, this});
+        return stage;
+    };
+    cache.makeRoom(place, quota.isTight());
+    const uint64_t refusals = quota.refusals();
+    try {
+        return planAndKeep();
+    } catch (const Error &) {
+        if (quota.refusals() == refusals || cache.makeRoom(place, true).empty())
+            throw;
+    }
+    return planAndKeep();
 }
 
 } // namespace onnxinfer

@@ -55,22 +55,44 @@ public:
     using Held = std::shared_ptr<const PlannedStage>;
     /// The node that a stage begins at, or null for the first stage.
     using Place = const importer::SourceNode *;
+    using Suits = std::function<bool(const PlannedStage &)>;
 
-    /// A kept one that `suits`, or else what `plan` makes. Planning holds up only those who must
-    /// plan too. The model's quota is in force.
-    Held get(Place place, const std::function<bool(const PlannedStage &)> &suits,
-             const std::function<Held()> &plan);
+    /// The stages that it was the last to use go with it, unless someone holds them.
+    class User {
+    public:
+        explicit User(std::shared_ptr<PlanCache> cache = std::make_shared<PlanCache>())
+            : cache_(std::move(cache))
+        {
+        }
+        ~User();
+        User(const User &) = delete;
+        User &operator=(const User &) = delete;
+
+        std::shared_ptr<User> sibling() const { return std::make_shared<User>(cache_); }
+
+        /// A kept stage that `suits`, or else what `plan` makes. Planning holds up only those who
+        /// must plan too. The model's quota is in force.
+        Held get(Place place, const Suits &suits, const std::function<Held()> &plan) const;
+
+    private:
+        std::shared_ptr<PlanCache> cache_;
+    };
 
 private:
     struct Entry {
+        bool isSpare() const { return stage.use_count() == 1; }
+
         Held stage;
         size_t bytes = 0;
         uint64_t lastUse = 0;
+        /// Null once that has gone.
+        const User *lastUser = nullptr;
     };
 
-    Held find(Place place, const std::function<bool(const PlannedStage &)> &suits);
+    Held find(Place place, const Suits &suits, const User *user);
     /// Returns what it gives up, to be freed outside the lock.
-    std::vector<Held> makeRoom(Place place);
+    std::vector<Held> makeRoom(Place place, bool givesUpAll);
+    void forget(const User *user);
 
     InterruptibleMutex planning_; // Taken before `mutex_`.
     std::mutex mutex_;            // Guards what follows.

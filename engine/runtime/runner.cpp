@@ -11,12 +11,12 @@ Runner::Runner(std::shared_ptr<const OnnxModel> model, Accelerators accelerators
               .pool = ThreadPool::shared(),
               .threads = threads,
               .fallback = std::move(fallback)},
-             std::make_shared<PlanCache>())
+             std::make_shared<PlanCache::User>())
 {
 }
 
 Runner::Runner(std::shared_ptr<const OnnxModel> model, Backend backend,
-               std::shared_ptr<PlanCache> plans)
+               std::shared_ptr<PlanCache::User> plans)
     : model_(std::move(model)), backend_(std::move(backend)), plans_(std::move(plans))
 {
 }
@@ -25,14 +25,14 @@ Runner Runner::sibling(int threads) const
 {
     Backend backend = backend_;
     backend.threads = threads;
-    return {model_, std::move(backend), plans_};
+    return {model_, std::move(backend), plans_->sibling()};
 }
 
 Runner Runner::movedTo(std::shared_ptr<const Accelerator> device) const
 {
     Backend backend = backend_;
     backend.accelerators = {std::move(device), backend_.accelerators.back()};
-    return {model_, std::move(backend), std::make_shared<PlanCache>()};
+    return {model_, std::move(backend), std::make_shared<PlanCache::User>()};
 }
 
 Job &Runner::jobFor(TypeList inputs, Layout layout)

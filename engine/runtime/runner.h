@@ -34,11 +34,11 @@ public:
 
 private:
     Runner(std::shared_ptr<const OnnxModel> model, Backend backend,
-           std::shared_ptr<PlanCache> plans);
+           std::shared_ptr<PlanCache::User> plans);
 
     std::shared_ptr<const OnnxModel> model_;
     Backend backend_;
-    std::shared_ptr<PlanCache> plans_;
+    std::shared_ptr<PlanCache::User> plans_;
     /// The last, whose plans the cache keeps for that reason.
     std::unique_ptr<Job> job_;
 };

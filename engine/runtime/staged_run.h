@@ -11,7 +11,7 @@ using StagesInUse = std::unordered_map<PlanCache::Place, PlanCache::Held>;
 
 class StagedRun {
 public:
-    StagedRun(PlanCache &cache, StagesInUse &inUse, const Backend &backend,
+    StagedRun(const PlanCache::User &cache, StagesInUse &inUse, const Backend &backend,
               const Observer &observer)
         : cache_(cache), inUse_(inUse), backend_(backend), observer_(observer)
     {
@@ -32,7 +32,7 @@ private:
                     TensorList inputs, const Profiler &profiler);
     void countTrip();
 
-    PlanCache &cache_;
+    const PlanCache::User &cache_;
     StagesInUse &inUse_;
     const Backend &backend_;
     const Observer &observer_;

@@ -83,10 +83,11 @@ WeightStore::getAny(const Packing &key, const std::function<std::shared_ptr<cons
     }
     numbers.insert(numbers.end(), key.numbers.begin(), key.numbers.end());
 
-    const std::scoped_lock lock(mutex_);
-    std::weak_ptr<const void> &known = packed_[{key.packer, std::move(numbers)}];
-    if (auto packed = known.lock())
-        return packed;
+    const Key whole{key.packer, std::move(numbers)};
+
+    if (const std::scoped_lock lock(mutex_); auto known = packed_[whole].lock())
+        return known;
+    // Outside the lock, since it may wait for a device.
     std::shared_ptr<const void> packed = pack();
     if (!packed)
         return nullptr;
@@ -94,7 +95,11 @@ WeightStore::getAny(const Packing &key, const std::function<std::shared_ptr<cons
     const void *address = packed.get();
     using WithSources = std::pair<std::shared_ptr<const void>, std::vector<Tensor>>;
     packed = {std::make_shared<const WithSources>(std::move(packed), key.sources), address};
-    known = packed;
+
+    const std::scoped_lock lock(mutex_);
+    if (auto sooner = packed_[whole].lock())
+        return sooner;
+    packed_[whole] = packed;
     return packed;
 }
 

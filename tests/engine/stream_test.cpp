@@ -84,6 +84,43 @@ TEST_F(Streams, StopWhenAskedAndRunAgain)
     EXPECT_THAT(valuesOf(stream.run(inputs)), ElementsAre(4));
 }
 
+/// Its working memory is that of one tensor of the input's size.
+ModelBuilder hungryModel()
+{
+    ModelBuilder model;
+    model.input("x", floats({kFreeAxis})).node("Abs", {"x"}, {"wide"});
+    model.node("ReduceMax", {"wide"}, {"y"}).output("y");
+    return model;
+}
+
+Feed feedOfMebibytes(int size)
+{
+    return {{{"x", floats({int64_t(mebibytes(size) / sizeof(float))})}}};
+}
+
+TEST_F(Streams, TakeTheirPlansWithThem)
+{
+    const auto model = open(hungryModel());
+    Stream lasting(model);
+    lasting.prepare(feedOfMebibytes(1));
+    const size_t before = model->onnx().quota().used();
+    {
+        Stream passing(model);
+        for (const int size : {8, 1, 9})
+            passing.prepare(feedOfMebibytes(size));
+        EXPECT_GT(model->onnx().quota().used(), before + mebibytes(16));
+    }
+    EXPECT_LT(model->onnx().quota().used(), before + mebibytes(2));
+}
+
+TEST_F(Streams, GiveUpEarlierPlansForOneThatNeedsTheirMemory)
+{
+    Stream stream(open(hungryModel(), "max-memory-mb=20"));
+    stream.prepare(feedOfMebibytes(8));
+    EXPECT_NO_THROW(stream.prepare(feedOfMebibytes(16)));
+    EXPECT_THAT(refusal([&] { stream.prepare(feedOfMebibytes(24)); }), mentions("max-memory-mb"));
+}
+
 TEST(PackedWeights, AreHeldOnceAtTwentySizes)
 {
     for (const bool isQuantised : {false, true}) {
