@@ -13,6 +13,11 @@ struct TransformElement::Glue {
         return static_cast<TransformElement &>(of(object));
     }
 
+    static const GstBaseTransformClass &parent()
+    {
+        return *GST_BASE_TRANSFORM_CLASS(g_type_class_peek(parentType()));
+    }
+
     /// The base class would ask only our template, and a refusal further on would then lack a
     /// cause.
     static gboolean acceptCaps(GstBaseTransform *base, GstPadDirection direction, GstCaps *caps)
@@ -20,6 +25,13 @@ struct TransformElement::Glue {
         const CapsPtr own(gst_pad_get_pad_template_caps(base->sinkpad));
         return gst_caps_can_intersect(caps, own.get()) &&
                (direction == GST_PAD_SRC || gst_pad_peer_query_accept_caps(base->srcpad, caps));
+    }
+
+    /// Whoever pulled frames through it would send no caps.
+    static gboolean query(GstBaseTransform *base, GstPadDirection direction, GstQuery *query)
+    {
+        return GST_QUERY_TYPE(query) != GST_QUERY_SCHEDULING &&
+               parent().query(base, direction, query);
     }
 
     static gboolean sinkEvent(GstBaseTransform *base, GstEvent *event)
@@ -36,7 +48,7 @@ struct TransformElement::Glue {
             gst_event_unref(event);
             return TRUE;
         }
-        return GST_BASE_TRANSFORM_CLASS(g_type_class_peek(parentType()))->sink_event(base, event);
+        return parent().sink_event(base, event);
     }
 
     static GstFlowReturn generateOutput(GstBaseTransform *base, GstBuffer **output)
@@ -60,6 +72,7 @@ void TransformElement::initClass(void *klass)
 {
     GstBaseTransformClass *transform = GST_BASE_TRANSFORM_CLASS(klass);
     transform->accept_caps = Glue::acceptCaps;
+    transform->query = Glue::query;
     transform->sink_event = Glue::sinkEvent;
     transform->generate_output = Glue::generateOutput;
 }

@@ -62,7 +62,6 @@ private:
 
     void setCaps(GstCaps *caps) override
     {
-
         state_.info = parseVideoSize(caps);
         state_.timer.setFrameRate(caps);
     }

@@ -276,5 +276,19 @@ TEST_F(Link, ResultsCountInTheStoredPictureOfTheCaps)
     EXPECT_THAT(firstBox("video-direction=90r"), ElementsAre(0, 1, 2, 1));
 }
 
+TEST(PassingElements, PushFramesToAnElementThatWouldRatherPull)
+{
+    const Models models;
+    const std::string frames = models.file("frames.raw", std::string(2048, 'x'));
+    for (const char *element : {"tensortrack", "tensoroverlay"}) {
+        Pipeline pipeline(fmt::format("filesrc location={} blocksize=1024 ! "
+                                      "video/x-raw,format=GRAY8,width=32,height=32,framerate=1/1 "
+                                      "! {} ! rawvideoparse use-sink-caps=true ! {}",
+                                      frames, element, kJsonSink));
+        EXPECT_EQ(pipeline.run().size(), 2u) << element;
+        EXPECT_THAT(pipeline.errors, testing::IsEmpty()) << element;
+    }
+}
+
 } // namespace
 } // namespace onnxinfer::gst
