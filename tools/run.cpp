@@ -11,9 +11,16 @@ void run(const ModelOptions &model, const RunVerbOptions &options)
     NamedTensors inputs;
     for (const std::filesystem::path &file : options.inputs)
         inputs.push_back({"", readTensorFile(file)});
-    if (inputs.empty()) {
+    // A stream would make up those that go with a picture, or that are fed back.
+    if (const OnnxModel &onnx = stream.model().onnx(); !inputs.empty()) {
+        std::vector<TensorType> types(inputs.size());
+        std::ranges::transform(inputs, types.begin(),
+                               [](const NamedTensor &input) { return input.tensor.type(); });
+        withContext(fmt::format("cannot run the model '{}'", onnx.file().string()),
+                    [&] { onnx.requireAccepts(types); });
+    } else {
         prepare(stream, model);
-        inputs = zeros(stream.model().onnx(), model);
+        inputs = zeros(onnx, model);
     }
     const NamedTensors outputs = stream.run(inputs);
 
