@@ -23,7 +23,7 @@ std::vector<size_t> feedOrder(std::span<const TensorInfo> inputs, std::span<cons
         require(
             given[i].name == inputs[i].name ||
                 std::ranges::count(inputs, given[i].name, &TensorInfo::name) == 0,
-            "the caps name {}, but the model takes {}; give all of its names, or its tensors in "
+            "the tensors are {}, but the model takes {}; give all of its names, or its tensors in "
             "its own order",
             toString(given), toString(inputs));
     }
@@ -33,7 +33,7 @@ std::vector<size_t> feedOrder(std::span<const TensorInfo> inputs, std::span<cons
 template <typename Range>
 auto reordered(const Range &values, std::span<const size_t> order)
 {
-    require(values.size() == order.size(), "a buffer holds {} tensors, but its caps name {}",
+    require(values.size() == order.size(), "{} tensors are given, where {} were announced",
             values.size(), order.size());
     std::vector<typename Range::value_type> result(order.size());
     std::ranges::transform(order, result.begin(), [&](size_t i) { return values[i]; });

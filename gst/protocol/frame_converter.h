@@ -6,6 +6,8 @@
 
 namespace onnxinfer::gst {
 
+enum class RegionKind : uint8_t { Frame, Objects };
+
 /// What becomes one item.
 struct Region {
     vision::Rect rect; ///< In the picture that the caps describe, and inside visibleRect().

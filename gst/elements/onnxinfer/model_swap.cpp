@@ -3,7 +3,6 @@
 #include "engine/base/interruption.h"
 #include "engine/runtime/thread_pool.h"
 #include "gst/core/caps_features.h"
-#include "gst/elements/tensorconvert/convert_settings.h"
 #include "gst/protocol/settings_query.h"
 
 #include <pthread.h>

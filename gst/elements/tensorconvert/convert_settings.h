@@ -3,10 +3,9 @@
 
 #include "engine/vision/convert/input_settings.h"
 #include "gst/elements/properties.h"
+#include "gst/protocol/frame_converter.h"
 
 namespace onnxinfer::gst {
-
-enum class RegionKind : uint8_t { Frame, Objects };
 
 struct ConvertSettings {
     /// What the others follow from.
