@@ -136,8 +136,7 @@ void Analysis::deliver(GstPad *pad, GstBuffer *frame)
     auto results = gst::readResults(frame, gst::frameWindow(size, frame).picture);
     if (!results && !std::exchange(hasLackedResults_, true)) {
         GST_ELEMENT_WARNING(sink_, STREAM, FAILED,
-                            ("a frame came without results; put tensordecode before this element"),
-                            (nullptr));
+                            ("a frame came without results, so its line lists nothing"), (nullptr));
     }
     --framesUnderWay_;
     listener_.results(std::move(record), std::move(results).value_or(vision::Results{}));
