@@ -29,8 +29,9 @@ settings_sources = files(
   'settings.cpp',
   'statement.cpp',
 )
+# A parser that throws from its own shared library is out of the reach of gst/core/unwinder.cpp.
 format_deps = [cpp.find_library('csv'), json_dep, protobuf_dep,
-               dependency('yaml-cpp', include_type: 'system')]
+               dependency('yaml-0.1', include_type: 'system')]
 settings_lib = static_library('onnxinfer-settings', settings_sources,
                               dependencies: [base_dep, glib_dep, format_deps])
 settings_dep = declare_dependency(link_with: settings_lib, dependencies: base_dep)

@@ -73,6 +73,8 @@ TEST(Labels, ComeInManyFormsWhateverTheFileIsCalled)
         {"yaml", "path: ../pets\nnames:\n  1: hot dog # food\n  0: cat\n"},
         {"yaml", "nc: 2\nnames: ['cat', hot dog]\n"},
         {"yaml", "names:\n- cat\n- hot dog\n"},
+        {"yaml", "---\npets: &pets !!python/tuple [cat, \"hot dog\"]\ntest:\nnames: *pets\n"},
+        {"yaml", "names: \r\n  0:\tcat\t\r\n\r\n  1: hot dog\r\n"},
         {"pbtxt", "item {\n name: '/m/1'\n id: 0\n display_name: \"cat\"\n keypoints { id: 5 }\n}\n"
                   "item { id: 1 name: 'hot dog' }"},
         {"csv", "1,hot dog\n0,cat\n"},
@@ -152,7 +154,10 @@ TEST(Labels, HaveLimits)
     EXPECT_THAT(refusalOf(nested("[", "]"), "json"), mentions("32 deep"));
     EXPECT_THAT(refusalOf(nested("[", "]"), "yaml"), mentions("32 deep"));
     EXPECT_THAT(refusalOf(nested("a{", "}"), "pbtxt"), mentions("too deep"));
-    EXPECT_THAT(refusalOf("names: &a [*a]"), mentions("32 deep"));
+    EXPECT_THAT(refusalOf("names: &a [*a]"), mentions("*a", "not defined"));
+    EXPECT_THAT(refusalOf(fmt::format("a: &a {0}x{1}\nnames: {0}*a{1}", std::string(20, '['),
+                                      std::string(20, ']'))),
+                mentions("32 deep"));
     std::string bomb = "a0: &a0 " + std::string(1000, 'x') + "\n";
     for (int i = 1; i < 30; ++i)
         bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);

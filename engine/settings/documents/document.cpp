@@ -3,15 +3,13 @@
 #include "engine/settings/documents/text.h"
 #include "engine/settings/statement.h"
 
-#include <yaml-cpp/depthguard.h>
-#include <yaml-cpp/yaml.h>
+#include <map>
+#include <yaml.h>
 
 namespace onnxinfer {
 namespace {
 
 constexpr int kDeepestDocument = 32;
-/// Its parser takes some hundred times the text's size in memory.
-constexpr size_t kMaxYamlBytes = size_t{1} << 20;
 
 [[noreturn]] void refuseNesting()
 {
@@ -28,39 +26,136 @@ void checkNesting(const Document &document, int depth)
         checkNesting(child, depth + 1);
 }
 
-Document scalarOf(const YAML::Node &node)
-{
-    const std::string &text = node.Scalar();
-    const bool isBare = node.Tag() == "?";
-    if (Document value = Document::parse(isBare ? inLowerCase(text) : "", nullptr, false);
-        value.is_number() || value.is_boolean())
-        return value;
-    return text;
-}
-
-/// Aliases are written out, so a small file could take any `room`.
-Document treeOf(const YAML::Node &node, int depth, ptrdiff_t &room)
-{
-    constexpr ptrdiff_t perValue = 16;
-    room -= perValue + std::ssize(node.Scalar());
-    require(room >= 0, "with its aliases written out it has more than {} bytes, which is the limit",
-            kMaxTextBytes);
-    if (!node.IsMap() && !node.IsSequence())
-        return node.IsScalar() ? scalarOf(node) : Document();
-    if (depth == kDeepestDocument)
-        refuseNesting();
-
-    Document tree = node.IsMap() ? Document::object() : Document::array();
-    for (const auto &child : node) {
-        if (node.IsMap()) {
-            room -= std::ssize(child.first.Scalar());
-            tree[child.first.Scalar()] = treeOf(child.second, depth + 1, room);
-        } else {
-            tree.push_back(treeOf(child, depth + 1, room));
-        }
+/// Makes a tree of the first document in a text, from libyaml's events.
+class YamlReader {
+public:
+    explicit YamlReader(const std::string &text)
+    {
+        if (!yaml_parser_initialize(&parser_))
+            throw std::bad_alloc();
+        yaml_parser_set_input_string(&parser_, reinterpret_cast<const yaml_char_t *>(text.data()),
+                                     text.size());
     }
-    return tree;
-}
+    ~YamlReader()
+    {
+        yaml_event_delete(&event_);
+        yaml_parser_delete(&parser_);
+    }
+    YamlReader(const YamlReader &) = delete;
+    YamlReader &operator=(const YamlReader &) = delete;
+
+    Document read()
+    {
+        advance(); // To the start of the stream.
+        if (advance() != YAML_DOCUMENT_START_EVENT)
+            return {};
+        advance();
+        return node(0);
+    }
+
+private:
+    struct Anchored {
+        Document tree;
+        size_t bytes = 0;
+    };
+
+    static std::string textOf(const yaml_char_t *text)
+    {
+        return text ? reinterpret_cast<const char *>(text) : "";
+    }
+
+    yaml_event_type_t advance()
+    {
+        yaml_event_delete(&event_);
+        if (!yaml_parser_parse(&parser_, &event_)) {
+            const bool hasLine = parser_.error != YAML_READER_ERROR;
+            fail("it is not valid YAML: {} {}: {}", hasLine ? "line" : "byte",
+                 1 + (hasLine ? parser_.problem_mark.line : parser_.problem_offset),
+                 parser_.problem ? parser_.problem : "out of memory");
+        }
+        return event_.type;
+    }
+
+    /// Aliases are written out, so a small file could take any room.
+    void count(size_t bytes)
+    {
+        bytes_ += bytes;
+        require(bytes_ <= kMaxTextBytes,
+                "with any aliases written out it takes more than {} bytes, which is the limit",
+                kMaxTextBytes);
+    }
+
+    /// The one that the current event begins.
+    Document node(int depth)
+    {
+        if (event_.type == YAML_ALIAS_EVENT)
+            return alias(depth);
+        const bool isScalar = event_.type == YAML_SCALAR_EVENT;
+        const bool isList = event_.type == YAML_SEQUENCE_START_EVENT;
+        if (!isScalar && depth == kDeepestDocument)
+            refuseNesting();
+        const std::string anchor = textOf(isScalar ? event_.data.scalar.anchor
+                                          : isList ? event_.data.sequence_start.anchor
+                                                   : event_.data.mapping_start.anchor);
+        const size_t before = bytes_;
+        count(sizeof(Document));
+        Document tree = isScalar ? scalar() : isList ? list(depth) : mapping(depth);
+        if (!anchor.empty())
+            anchors_[anchor] = {tree, bytes_ - before};
+        return tree;
+    }
+
+    Document alias(int depth)
+    {
+        const std::string name = textOf(event_.data.alias.anchor);
+        const auto anchored = anchors_.find(name);
+        require(anchored != anchors_.end(), "it is not valid YAML: line {}: *{:.40} is not defined",
+                event_.start_mark.line + 1, name);
+        count(anchored->second.bytes);
+        checkNesting(anchored->second.tree, depth);
+        return anchored->second.tree;
+    }
+
+    Document scalar()
+    {
+        const std::string text = textOf(event_.data.scalar.value);
+        count(text.size());
+        if (!event_.data.scalar.plain_implicit)
+            return text;
+        if (text.empty() || text == "~")
+            return {};
+        Document value = Document::parse(inLowerCase(text), nullptr, false);
+        return value.is_number() || value.is_boolean() || value.is_null() ? value : Document(text);
+    }
+
+    Document list(int depth)
+    {
+        Document items = Document::array();
+        while (advance() != YAML_SEQUENCE_END_EVENT)
+            items.push_back(node(depth + 1));
+        return items;
+    }
+
+    Document mapping(int depth)
+    {
+        Document members = Document::object();
+        while (advance() != YAML_MAPPING_END_EVENT) {
+            // A key keeps its spelling, whatever it would be as a value.
+            const bool isSpelt = event_.type == YAML_SCALAR_EVENT;
+            std::string key = isSpelt ? textOf(event_.data.scalar.value) : "";
+            if (const Document value = node(depth + 1); !isSpelt)
+                key = value.is_string() ? value.get<std::string>() : value.dump();
+            advance();
+            members[key] = node(depth + 1);
+        }
+        return members;
+    }
+
+    yaml_parser_t parser_ = {};
+    yaml_event_t event_ = {};
+    std::map<std::string, Anchored> anchors_;
+    size_t bytes_ = 0;
+};
 
 } // namespace
 
@@ -80,16 +175,7 @@ Document parseJson(const std::string &text)
 
 Document parseYaml(const std::string &text)
 {
-    require(text.size() <= kMaxYamlBytes, "it has {} bytes, and the limit for YAML is {}",
-            text.size(), kMaxYamlBytes);
-    try {
-        ptrdiff_t room = kMaxTextBytes;
-        return treeOf(YAML::Load(text), 0, room);
-    } catch (const YAML::DeepRecursion &) {
-        refuseNesting();
-    } catch (const YAML::Exception &error) {
-        fail("it is not valid YAML: line {}: {}", error.mark.line + 1, error.msg);
-    }
+    return YamlReader(text).read();
 }
 
 const Document &memberOf(const Document &parent, const char *key)
