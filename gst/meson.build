@@ -11,7 +11,7 @@ subdir('protocol')
 subdir('elements')
 
 gst_plugin = shared_module(
-  'gstonnxinfer', 'plugin.cpp', dependencies: [gst_elements_dep, providers_dep],
+  'gstonnxinfer', 'plugin.cpp', dependencies: [gst_elements_dep, providers_dep, unwinder_dep],
   # The static libraries inside must not clash with a host's own.
   link_args: ['-Wl,--gc-sections', '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map'],
   link_depends: 'exports.map', install: true, install_dir: plugin_dir,

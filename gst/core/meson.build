@@ -15,3 +15,8 @@ gst_core_args = ['-DONNXINFER_TENSOR_META=@0@'.format(
 gst_core_lib = static_library('onnxinfer-gst-core', gst_core_sources, cpp_args: gst_core_args,
                               dependencies: gst_core_deps)
 gst_core_dep = declare_dependency(link_with: gst_core_lib, dependencies: gst_core_deps)
+
+# For what is loaded into others' processes. 32-bit ARM unwinds through another interface.
+unwinder_dep = host_machine.cpu_family() == 'arm' ? [] : declare_dependency(
+  link_whole: static_library('onnxinfer-unwinder', 'unwinder.cpp'),
+  link_args: '-Wl,--wrap=_Unwind_Resume,--wrap=__gxx_personality_v0', dependencies: dependency('dl'))

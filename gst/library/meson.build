@@ -23,7 +23,8 @@ library_exports = configure_file(input: 'exports.map.in', output: 'exports.map',
                                  configuration: {'VERSION': meson.project_version()})
 public_library = shared_library(
   'onnxinfer-1.0', library_sources, version: meson.project_version(),
-  cpp_args: gst_core_args + ['-DG_LOG_DOMAIN="OnnxInfer"'], dependencies: gst_core_dep,
+  cpp_args: gst_core_args + ['-DG_LOG_DOMAIN="OnnxInfer"'],
+  dependencies: [gst_core_dep, unwinder_dep],
   # It registers types, which cannot be taken back.
   link_args: ['-Wl,-z,nodelete', '-Wl,--gc-sections',
               '-Wl,--version-script=' + meson.current_build_dir() / 'exports.map'],

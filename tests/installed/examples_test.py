@@ -47,6 +47,17 @@ class Examples(InstalledTest):
         self.run_program(sys.executable, Path(__file__).with_name("use_library.py"),
                          self.face_model("left", LEFT))
 
+    def test_errors_do_not_abort_python_whatever_it_imported_first(self):
+        labels = self.folder / "damaged.yaml"
+        labels.write_text("names: [cat,\n}")
+        script = Path(__file__).with_name("meet_errors.py")
+        for libraries in ([], ["libstdc++.so.6"]):
+            with self.subTest(libraries):
+                errors = self.run_program(sys.executable, script, self.face_model("left", LEFT),
+                                          labels, *libraries)
+                self.assertIn("absent.onnx", errors)
+                self.assertIn("not valid YAML", errors)
+
     def test_the_camera_application_can_be_copied(self):
         program = self.compile(["c++", "-std=c++20", self.data / "examples/camera.cpp"],
                                "gstreamer-video-1.0")
