@@ -8,6 +8,8 @@ project('gst-onnxinfer', 'c', 'cpp',
 cpp = meson.get_compiler('cpp')
 add_project_arguments(
   '-DONNXINFER_VERSION="@0@"'.format(meson.project_version()),
+  # So that no binary names the checkout, and ccache serves any.
+  '-fmacro-prefix-map=@0@/='.format(meson.project_build_root()),
   # A host program may bring its own XNNPACK or protobuf messages.
   '-fvisibility=hidden',
   '-fvisibility-inlines-hidden',
