@@ -118,7 +118,7 @@ private:
 
     Document scalar()
     {
-        const std::string text = textOf(event_.data.scalar.value);
+        std::string text = textOf(event_.data.scalar.value);
         count(text.size());
         if (!event_.data.scalar.plain_implicit)
             return text;
