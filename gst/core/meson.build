@@ -18,5 +18,6 @@ gst_core_dep = declare_dependency(link_with: gst_core_lib, dependencies: gst_cor
 
 # For what is loaded into others' processes. 32-bit ARM unwinds through another interface.
 unwinder_dep = host_machine.cpu_family() == 'arm' ? [] : declare_dependency(
-  link_whole: static_library('onnxinfer-unwinder', 'unwinder.cpp'),
+  # TSan gives each function a clean-up, after which the one that resumes would call itself.
+  link_whole: static_library('onnxinfer-unwinder', 'unwinder.cpp', cpp_args: '-fno-sanitize=thread'),
   link_args: '-Wl,--wrap=_Unwind_Resume,--wrap=__gxx_personality_v0', dependencies: dependency('dl'))
