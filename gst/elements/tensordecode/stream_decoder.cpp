@@ -1,5 +1,7 @@
 #include "gst/elements/tensordecode/stream_decoder.h"
 
+#include <utility>
+
 namespace onnxinfer::gst {
 namespace {
 
@@ -42,6 +44,8 @@ std::optional<Decoded> StreamDecoder::decode(GstBuffer *tensors, const Payload &
                        .decoded = {earlier.value_or(vision::Results())},
                        .isFirstStage = !earlier};
     }
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): it has just been begun, if not before.
+    Frame &growing = *unfinished_;
     const MappedBuffer mapped(tensors, GST_MAP_READ);
     for (const Item &item : payload.items) {
         require(item.slots.size() == outputs.size(),
@@ -49,16 +53,16 @@ std::optional<Decoded> StreamDecoder::decode(GstBuffer *tensors, const Payload &
                 outputs.size());
         prepare(item.mapping.inputWidth, item.mapping.inputHeight,
                 withTypes(outputs, item.types()));
-        unfinished_->subjects.insert(item.objectId);
+        growing.subjects.insert(item.objectId);
         if (decoding_ && accepts(source))
-            decodeItem(mapped, item, source, unfinished_->decoded);
+            decodeItem(mapped, item, source, growing.decoded);
         else
-            unfinished_->isUndecoded = true;
+            growing.isUndecoded = true;
     }
     if (payload.isPart)
         return std::nullopt;
 
-    Frame frame = std::move(*unfinished_);
+    Frame frame = std::move(growing);
     unfinished_.reset();
     finish(source, frame);
     if (payload.items.empty() && makesPictures())

@@ -6,6 +6,8 @@
 #include "engine/vision/decode/parts/detector_clues.h"
 #include "engine/vision/decode/picture_decoder.h"
 
+#include <fmt/ranges.h>
+
 namespace onnxinfer::vision {
 namespace {
 
