@@ -14,7 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-TIDY = "clang-tidy-19"
+# Earlier versions take three times as long, since they match each check in system headers too.
+TIDY = "clang-tidy-22"
 # It is other projects' code.
 LEFT_OUT = ROOT / "accelerators/gpu/vulkan/libraries.cpp"
 KEPT_SECONDS = 30 * 24 * 3600

@@ -47,6 +47,7 @@ protected:
     {
         const std::string line = "cd '" + folder.path().string() +
                                  "' && exec \"$ONNXINFER_COMMAND\" >stdout 2>stderr " + arguments;
+        // NOLINTNEXTLINE(bugprone-command-processor): as a user's shell would run it.
         const int status = std::system(line.c_str());
         return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("stdout"), read("stderr")};
     }

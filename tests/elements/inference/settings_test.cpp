@@ -97,6 +97,7 @@ TEST_F(Configuration, NumbersMeanTheSameInALocaleWithDecimalCommas)
 {
     const test::ScratchFolder locales;
     const std::string compile = "localedef -i de_DE -f UTF-8 " + quoted(locales.path() / "commas");
+    // NOLINTNEXTLINE(bugprone-command-processor): the line is the test's own.
     ASSERT_EQ(std::system(compile.c_str()), 0) << "it needs Debian's package locales";
     g_setenv("LOCPATH", locales.path().c_str(), TRUE);
     ASSERT_TRUE(std::setlocale(LC_NUMERIC, "commas"));
