@@ -45,10 +45,15 @@ install_packages() {
   ((EUID == 0)) || has_command sudo ||
     die "there is no sudo here; as root, run: apt-get install --no-install-recommends ${missing[*]}"
   say "Installing ${missing[*]}"
-  update_package_lists
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
-    install --no-install-recommends "${missing[@]}" >/dev/null ||
-    die "cannot install ${missing[*]}"
+  mkdir -p "$cache"
+  # Scripts may run side by side, and apt waits for only one of its locks.
+  {
+    flock 9
+    update_package_lists
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
+      install --no-install-recommends "${missing[@]}" >/dev/null 9>&- ||
+      die "cannot install ${missing[*]}"
+  } 9>"$cache/apt.lock"
 }
 
 # Prints what any build needs: the Build-Depends of debian/control, without debhelper.
