@@ -58,6 +58,11 @@ highway_sse4_dep = declare_dependency(
   compile_args: '-DHWY_DISABLED_TARGETS=(@0@)'.format('|'.join(highway_disabled)))
 # A file that includes itself once for each target cannot share a translation unit.
 highway_options = ['unity=off']
+# ASan checks each access that kernels make. UBSan's checks of the same pointers, and the fuzzer's
+# counters, which all threads write, would make their loops several times slower still.
+kernel_args = get_option('b_sanitize') != 'address,undefined' ? [] : cpp.get_supported_arguments(
+  '-fno-sanitize=alignment,null,object-size,pointer-overflow',
+  '-fno-sanitize-coverage=inline-8bit-counters,pc-table')
 glib_dep = dependency('glib-2.0', include_type: 'system')
 json_dep = dependency('nlohmann_json', include_type: 'system')
 protobuf_dep = dependency('protobuf', include_type: 'system')

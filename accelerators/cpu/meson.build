@@ -60,15 +60,16 @@ cpu_sources = files(
   'xnn.cpp',
 )
 
-cpu_simd_lib = static_library('onnxinfer-cpu-simd', 'conv/loops.cpp', 'winograd/products.cpp', 'winograd/transforms.cpp',
-                              'vector_math.cpp',
-                              'conversions.cpp', 'transpose.cpp', 'winners.cpp',
+cpu_simd_lib = static_library('onnxinfer-cpu-simd', 'conv/loops.cpp', 'winograd/products.cpp',
+                              'winograd/transforms.cpp', 'vector_math.cpp', 'conversions.cpp',
+                              'transpose.cpp', 'winners.cpp',
+                              cpp_args: kernel_args,
                               dependencies: [engine_dep, highway_dep],
                               override_options: highway_options)
 # These equal the reference to the bit, which a product fused into a sum would not.
 cpu_bytes_lib = static_library('onnxinfer-cpu-bytes', 'integer/byte_math.cpp',
                                'integer/extensions.cpp', 'integer/products.cpp',
-                               cpp_args: '-ffp-contract=off',
+                               cpp_args: ['-ffp-contract=off', kernel_args],
                                dependencies: [engine_dep, highway_sse4_dep, xnnpack_dep],
                                override_options: highway_options)
 cpu_lib = static_library('onnxinfer-cpu', cpu_sources, link_with: [cpu_simd_lib, cpu_bytes_lib],

@@ -93,6 +93,7 @@ opencv_dep = declare_dependency(
 
 vision_deps = [settings_dep, highway_dep, json_dep, opencv_dep, glib_dep]
 vision_simd_lib = static_library('onnxinfer-vision-simd', 'convert/kernels.cpp',
+                                 cpp_args: kernel_args,
                                  dependencies: [base_dep, highway_dep],
                                  override_options: highway_options)
 vision_lib = static_library('onnxinfer-vision', vision_sources, link_with: vision_simd_lib,

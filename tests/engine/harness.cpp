@@ -354,4 +354,10 @@ std::string differenceFromReference(const OnnxModel &model, const Accelerators &
     return {};
 }
 
+int thinning(int usual)
+{
+    const char *value = std::getenv("ONNXINFER_TEST_ONE_IN");
+    return value && *value ? std::stoi(value) : usual;
+}
+
 } // namespace onnxinfer::test

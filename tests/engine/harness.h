@@ -73,4 +73,8 @@ std::string difference(TensorList got, TensorList expected, Tolerance tolerance 
 std::string differenceFromReference(const OnnxModel &model,
                                     const Accelerators &accelerators = cpuOnly());
 
+/// Devices are slow to compile a model, so their tests take one in `usual` of the cases, or one in
+/// as many as ONNXINFER_TEST_ONE_IN says.
+int thinning(int usual);
+
 } // namespace onnxinfer::test

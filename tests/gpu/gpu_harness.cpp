@@ -94,12 +94,6 @@ std::string reasonsOf(const Plan &plan)
     return lines;
 }
 
-int thinning(int usual)
-{
-    const char *value = std::getenv("ONNXINFER_TEST_ONE_IN");
-    return value && *value ? std::stoi(value) : usual;
-}
-
 ModelBuilder oneNode(const std::string &type, const std::vector<TensorType> &inputs,
                      const Tensors &constants, const Attributes &attributes, DataType result)
 {

@@ -27,10 +27,6 @@ std::string devicesOf(const Plan &plan);
 /// Why nodes are not on the GPU, a line for each.
 std::string reasonsOf(const Plan &plan);
 
-/// Compiling shaders is slow, so tests take one in `usual` of their cases, or one in as many as
-/// ONNXINFER_TEST_ONE_IN says.
-int thinning(int usual);
-
 using Attributes = std::vector<ModelBuilder::Attribute>;
 /// A model whose one node reads the inputs and then the constants.
 ModelBuilder oneNode(const std::string &type, const std::vector<TensorType> &inputs,

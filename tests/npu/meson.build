@@ -14,9 +14,11 @@ npu_test_env = {
   'ONNXINFER_PLUGIN': gst_plugin.full_path(),
   'ONNXINFER_TEST_STAND_INS': meson.current_build_dir(),
 }
-# Vendors load their libraries with RTLD_DEEPBIND, which ASan does not allow.
 if get_option('b_sanitize') != 'none'
+  # Vendors load their libraries with RTLD_DEEPBIND, which ASan does not allow.
   npu_test_env += {'ONNXINFER_TEST_QNN': '', 'ONNXINFER_TEST_OPENVINO': ''}
+  # A few random models of each recipe take the same paths as many.
+  npu_test_env += {'ONNXINFER_TEST_ONE_IN': '12'}
 endif
 npu_test_needs = stand_ins + [gst_plugin, npu_worker, onnxinfer_command]
 

@@ -83,11 +83,12 @@ TEST_P(EachProfile, RunsTheRecordedCases)
 TEST_P(EachProfile, RunsRandomModels)
 {
     const Accelerators accelerators = providerThenCpu(GetParam());
+    const int oneIn = thinning(3);
     for (const auto &kinds : {convolutionKinds(), otherKinds()}) {
         for (const ModelKind &kind : kinds) {
             SCOPED_TRACE(kind.name);
             for (const Recipe &recipe : kind.recipes)
-                checkModels((kind.count + 2) / 3, recipe, accelerators);
+                checkModels((kind.count + oneIn - 1) / oneIn, recipe, accelerators);
         }
     }
 }
