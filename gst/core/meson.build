@@ -4,6 +4,7 @@ gst_core_sources = files(
   'caps_features.cpp',
   'capture_time.cpp',
   'neighbours.cpp',
+  'orientation_tags.cpp',
   'tensor_caps.cpp',
   'tensors_meta.cpp',
   'video.cpp',

@@ -14,9 +14,7 @@ gst_elements_sources = files(
   'onnxinfer/work_queue.cpp',
   'properties.cpp',
   'tensorconvert/convert_settings.cpp',
-  'tensorconvert/exif.cpp',
   'tensorconvert/selection.cpp',
-  'tensorconvert/orientation_tags.cpp',
   'tensorconvert/tensorconvert.cpp',
   'tensordecode/frame_consumer.cpp',
   'tensordecode/picture_output.cpp',
@@ -30,7 +28,7 @@ gst_elements_sources = files(
 if have_overlay
   gst_elements_sources += files('tensoroverlay.cpp')
 endif
-gst_elements_deps = [drawing_dep, gst_base_dep, gst_protocol_dep, gst_tag_dep]
+gst_elements_deps = [drawing_dep, gst_base_dep, gst_protocol_dep]
 gst_elements_lib = static_library('onnxinfer-gst-elements', gst_elements_sources,
                                   dependencies: gst_elements_deps)
 gst_elements_dep = declare_dependency(link_with: gst_elements_lib, dependencies: gst_elements_deps)

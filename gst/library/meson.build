@@ -11,6 +11,7 @@ install_headers(library_headers, subdir: 'onnxinfer-1.0/onnxinfer')
 library_sources = files(
   'custom_decoders.cpp',
   gst_analytics_dep.found() ? 'metas/analytics_meta.cpp' : 'metas/analytics_meta_absent.cpp',
+  'metas/exif.cpp',
   'metas/results_meta.cpp',
   'metas/roi_meta.cpp',
   'metas/scaler_borders.cpp',
@@ -24,7 +25,7 @@ library_exports = configure_file(input: 'exports.map.in', output: 'exports.map',
 public_library = shared_library(
   'onnxinfer-1.0', library_sources, version: meson.project_version(),
   cpp_args: gst_core_args + ['-DG_LOG_DOMAIN="OnnxInfer"'],
-  dependencies: [gst_core_dep, unwinder_dep],
+  dependencies: [gst_core_dep, gst_tag_dep, unwinder_dep],
   # It registers types, which cannot be taken back.
   link_args: ['-Wl,-z,nodelete', '-Wl,--gc-sections',
               '-Wl,--version-script=' + meson.current_build_dir() / 'exports.map'],

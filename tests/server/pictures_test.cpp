@@ -63,12 +63,23 @@ protected:
         return contentsOf(folder.path() / name);
     }
 
-    /// With an APP1 segment whose only entry is Exif's Orientation.
+    /// Its only entry is the Orientation.
+    static std::string exifOf(char orientation)
+    {
+        return "MM\0\x2a\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0"s + orientation +
+               std::string(6, '\0');
+    }
+
+    /// With an APP1 segment that holds it.
     static std::string withExif(std::string jpeg, char orientation)
     {
-        return jpeg.insert(2, "\xff\xe1\0\x22"s + "Exif\0\0MM\0\x2a\0\0\0\x08"s +
-                                  "\0\x01\x01\x12\0\x03\0\0\0\x01\0"s + orientation +
-                                  std::string(6, '\0'));
+        return jpeg.insert(2, "\xff\xe1\0\x22"s + "Exif\0\0"s + exifOf(orientation));
+    }
+
+    /// The same in a chunk after the header, which decoders skip whatever its checksum.
+    static std::string withExifChunk(std::string png, char orientation)
+    {
+        return png.insert(33, "\0\0\0\x1a"s + "eXIf" + exifOf(orientation) + "1234");
     }
 
     /// With the matrix in the track's header that turns it a quarter clockwise.
@@ -87,10 +98,12 @@ TEST_F(Pictures, PhotosAndTaggedFilesAreAnalysedAndShownUpright)
     const std::string jpeg = corner("plain.jpg", 1);
     folder.write("mirrored.jpg", withExif(jpeg, 4));
     folder.write("turned.jpg", withExif(jpeg, 6));
+    folder.write("turned.png", withExifChunk(corner("plain.png", 1), 6));
     folder.write("turned.mp4", turned(corner("plain.mp4", 10)));
     const std::vector<std::tuple<std::string, size_t, std::vector<double>>> files{
         {"mirrored.jpg", 320, {0, 0, 1, 0}},
         {"turned.jpg", 160, {0, 1, 0, 0}},
+        {"turned.png", 160, {0, 1, 0, 0}},
         {"turned.mp4", 160, {0, 1, 0, 0}}};
     std::string config = model;
     for (const auto &[name, width, quarters] : files)
@@ -118,6 +131,17 @@ TEST_F(Pictures, ATagDoesNotOutliveItsPhoto)
     // The old one may be under way.
     EXPECT_THAT(seen(server, "photo", server.results("photo").size() + 2).back(),
                 isBright({1, 0, 0, 0}));
+}
+
+TEST_F(Pictures, EachPhotoOfAFileGoesByItsOwnTag)
+{
+    const std::string jpeg = corner("plain.jpg", 1);
+    folder.write("film.mjpeg", withExif(jpeg, 6) + jpeg + withExif(jpeg, 4) + jpeg);
+    const RunningServer server(
+        configure(model + cameraGroup("film", "film.mjpeg") + "loop=false\n"));
+    EXPECT_THAT(seen(server, "film", 4),
+                ElementsAre(isBright({0, 1, 0, 0}), isBright({1, 0, 0, 0}), isBright({0, 0, 1, 0}),
+                            isBright({1, 0, 0, 0})));
 }
 
 TEST_F(Pictures, WhatAPhoneAppendsToAPhotoIsNoFrame)

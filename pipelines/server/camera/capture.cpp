@@ -1,5 +1,7 @@
 #include "pipelines/server/camera/capture.h"
 
+#include "gst/library/metas/exif.h"
+
 #include <gio/gio.h>
 #include <gst/app/gstappsink.h>
 #include <gst/rtsp/gstrtspmessage.h>
@@ -125,6 +127,7 @@ Capture::Capture(SourceConfig config, Listener listener)
         break;
     case Address::Kind::File: addFileSource(); break;
     }
+    gst::watchExif(decoder_);
     // Sound is not even decoded.
     const CapsPtr video(gst_caps_from_string("video/x-raw(ANY)"));
     g_object_set(decoder_, "caps", video.get(), "expose-all-streams", FALSE, nullptr);
@@ -144,14 +147,11 @@ void Capture::addFileSource()
 {
     using namespace std::string_view_literals;
     g_object_set(pipeline_.add("filesrc"), "location", config_.address.location.c_str(), nullptr);
-    if (const std::string start = startOf(config_.address.location);
-        start.starts_with("\xff\xd8\xff")) {
-        // It reads a photo's EXIF, and GStreamer 1.22's decodebin leaves it out.
-        pipeline_.append("jpegparse");
-        // The mark of the Multi-Picture Format, in which phones append previews and gain maps.
-        isOnePicture_ = start.find("MPF\0MM\0*"sv) != std::string::npos ||
-                        start.find("MPF\0II*\0"sv) != std::string::npos;
-    }
+    // The mark of the Multi-Picture Format, in which phones append previews and gain maps.
+    const std::string start = startOf(config_.address.location);
+    isOnePicture_ =
+        start.starts_with("\xff\xd8\xff") && (start.find("MPF\0MM\0*"sv) != std::string::npos ||
+                                              start.find("MPF\0II*\0"sv) != std::string::npos);
     entrance_ = decoder_ = pipeline_.append("decodebin");
 }
 

@@ -1,10 +1,10 @@
-#include "gst/elements/tensorconvert/exif.h"
+#include "gst/library/metas/exif.h"
 
 #include "engine/base/file.h"
 #include "gst/core/cpp_meta.h"
 #include "gst/core/neighbours.h"
+#include "gst/core/orientation_tags.h"
 #include "gst/core/video.h"
-#include "gst/elements/tensorconvert/orientation_tags.h"
 
 #include <gst/tag/tag.h>
 

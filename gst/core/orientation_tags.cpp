@@ -1,4 +1,4 @@
-#include "gst/elements/tensorconvert/orientation_tags.h"
+#include "gst/core/orientation_tags.h"
 
 #include "gst/core/neighbours.h"
 #include "gst/core/video.h"

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/vision/geometry.h"
+#include "gst/library/for_plugin.h"
 
 #include <gst/gst.h>
 
@@ -40,9 +41,9 @@ private:
 };
 
 /// From now on, each decoder of photos in the pipeline of `element` tags each by its EXIF.
-void watchExif(GstElement *element);
+ONNXINFER_FOR_PLUGIN void watchExif(GstElement *element);
 
 /// Of a frame that was tagged in this way.
-std::optional<vision::Orientation> exifOrientationOf(GstBuffer *frame);
+ONNXINFER_FOR_PLUGIN std::optional<vision::Orientation> exifOrientationOf(GstBuffer *frame);
 
 } // namespace onnxinfer::gst
