@@ -41,6 +41,11 @@ std::vector<std::optional<View>> placePieces(const Graph &graph, std::span<const
 {
     std::vector<std::optional<View>> places(graph.size());
     for (NodeId id = graph.size(); id-- > 0;) {
+        // As in a detector's head, which flattens its maps before it joins them.
+        if (const std::optional<View> &place = places[id]; place && graph[id].as<ops::Reshape>()) {
+            if (const NodeId source = graph[id].inputs[0]; !places[source])
+                places[source] = place->reshaped(graph[source].type.shape);
+        }
         const auto *concat = graph[id].as<ops::Concat>();
         if (!concat)
             continue;

@@ -2,6 +2,12 @@
 
 namespace onnxinfer::gpu {
 
+bool View::operator==(const View &other) const
+{
+    return block == other.block && offset == other.offset && shape == other.shape &&
+           repeating(shape, strides) == repeating(shape, other.strides);
+}
+
 bool View::isDense() const
 {
     return repeating(shape, strides) == repeatingStrides(shape);

@@ -35,7 +35,8 @@ struct View {
     /// For a shape that merges only evenly spaced axes.
     View regrouped(Shape to) const;
 
-    bool operator==(const View &) const = default;
+    /// Whether the elements are the same ones, whatever strides the axes of length 1 have.
+    bool operator==(const View &other) const;
 };
 
 /// Merges axes of views of one shape, from `first` on, as coalesce() does.

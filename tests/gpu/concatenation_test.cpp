@@ -7,6 +7,19 @@
 namespace onnxinfer::test {
 namespace {
 
+/// Of the steps that run.
+std::vector<std::string> operatorsOf(const OnnxModel &model, TensorList inputs, bool halves)
+{
+    std::vector<std::string> names;
+    const Observer observer{.step = [&](const Node &node, std::string_view, double) {
+        names.emplace_back(node.op.name());
+    }};
+    EXPECT_EQ(difference(runOn(gpuOnly({.storesHalves = halves}), model, inputs, observer),
+                         runOnReference(model, inputs)),
+              "");
+    return names;
+}
+
 /// Convolutions of one picture, joined and convolved again. They run last to first.
 ModelBuilder joinedBranches(const Shape &widths)
 {
@@ -40,18 +53,28 @@ TEST(Concatenation, AtOddOffsetsCopiesNothingAndSparesNeighbours)
     for (const Shape &widths : {Shape{5, 2, 3}, Shape{4, 4, 1}, Shape{3, 8}}) {
         for (const bool halves : {false, true}) {
             SCOPED_TRACE(toString(widths) + (halves ? " in float16" : ""));
-            const auto model = load(joinedBranches(widths));
-            std::vector<std::string> kernels;
-            const Observer observer{.step = [&](const Node &node, std::string_view, double) {
-                kernels.emplace_back(node.op.name());
-            }};
-            EXPECT_EQ(difference(runOn(gpuOnly({.storesHalves = halves}), *model, image, observer),
-                                 runOnReference(*model, image)),
-                      "");
+            const auto kernels = operatorsOf(*load(joinedBranches(widths)), image, halves);
             EXPECT_THAT(kernels, testing::Contains("Conv"));
             EXPECT_THAT(kernels, testing::Not(testing::Contains("Concat")));
         }
     }
+}
+
+TEST(Concatenation, OfFlattenedMapsCopiesNothing)
+{
+    ModelBuilder model;
+    model.input("large", floats({1, 4, 6, 3}))
+        .input("small", floats({1, 2, 3, 3}))
+        .constant("flat", list({1, -1, 3}));
+    for (const std::string map : {"large", "small"})
+        model.node("Abs", {map}, {map + "Size"})
+            .node("Reshape", {map + "Size", "flat"}, {map + "Rows"});
+    model.node("Concat", {"largeRows", "smallRows"}, {"rows"}, {{"axis", 1}})
+        .node("ReduceMax", {"rows"}, {"y"})
+        .output("y");
+    const auto loaded = load(model);
+    EXPECT_THAT(operatorsOf(*loaded, inputsFor(*loaded), false),
+                testing::Not(testing::Contains("Concat")));
 }
 
 TEST(Concatenation, OfPiecesThatAreSharedNestedAndOutputs)
