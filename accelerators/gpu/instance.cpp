@@ -19,10 +19,12 @@ size_t bytesOf(const Graph &graph, std::span<const NodeId> ids)
 /// One core copies a detector's input and output no faster than a large GPU runs the model.
 void copyTogether(Team &team, const std::byte *from, size_t size, std::byte *to)
 {
-    constexpr size_t piece = size_t{128} << 10;
-    team.forEach(divideUp(int64_t(size), piece), [&](int64_t index, int /*slot*/) {
-        const size_t start = index * piece;
-        std::copy_n(from + start, std::min(piece, size - start), to + start);
+    // A smaller piece is copied before a thread has woken, and more threads share one bus.
+    constexpr size_t smallestPiece = size_t{512} << 10, mostPieces = 8;
+    const size_t pieces = std::clamp<size_t>(size / smallestPiece, 1, mostPieces);
+    team.forEach(int64_t(pieces), [&](int64_t index, int /*slot*/) {
+        const size_t start = size * index / pieces;
+        std::copy(from + start, from + size * (index + 1) / pieces, to + start);
     });
 }
 

@@ -76,6 +76,7 @@ struct detail::TeamState {
     struct alignas(64) Share {
         std::atomic<int64_t> next;
         int64_t end;
+        std::condition_variable *wake;
     };
 
     explicit TeamState(int members) : shares(members) {}
@@ -109,6 +110,8 @@ struct detail::TeamState {
     // The leader writes these only while no loop is open and nobody is helping.
     std::vector<Share> shares;
     int size = 1;
+    /// The members from this slot on have had no task yet, and still sleep in the pool.
+    int woken = 1;
     const void *task = nullptr;
     Team::Trampoline call = nullptr;
     const std::stop_token *stop = nullptr;
@@ -197,8 +200,8 @@ Team::Team(ThreadPool &pool, int threads) : pool_(pool)
             continue;
         worker.team = state_;
         worker.slot = state_->size++;
+        state_->shares[worker.slot].wake = &worker.wake;
         ++pool_.busy_;
-        worker.wake.notify_one();
     }
 }
 
@@ -241,6 +244,8 @@ void Team::run(int64_t count, const void *task, Trampoline call)
     }
     ++state.loop;
     state.helpers.notify();
+    for (; state.woken < std::min<int64_t>(state.size, count); ++state.woken)
+        state.shares[state.woken].wake->notify_one();
     {
         // The leader must not leave while others work.
         const std::stop_token never;

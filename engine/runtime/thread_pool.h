@@ -50,6 +50,7 @@ private:
 /// The calling thread, and a worker for each core that was idle, for the length of one run of a
 /// model.
 ///
+/// A worker sleeps until a loop has a task for it, so a run on another device wakes few or none.
 /// Between two loops the workers poll, because a model's steps are shorter than a wake-up. They
 /// yield to other threads as they do and soon go to sleep, and nobody waits for a worker that has
 /// not taken a task.

@@ -8,7 +8,9 @@
 
 #include <gmock/gmock.h>
 
+#include <bit>
 #include <fstream>
+#include <latch>
 #include <numeric>
 #include <sched.h>
 
@@ -106,6 +108,21 @@ TEST(Team, GetsNoWorkerForACoreThatAnotherLeaderUses)
         EXPECT_EQ(Team(pool, 4).size(), 3);
     }
     EXPECT_EQ(Team(pool, 4).size(), 4);
+}
+
+TEST(Team, WakesAWorkerForEachTaskAsItsLoopsGrow)
+{
+    ThreadPool pool(4);
+    Team team(pool, 4);
+    for (const int tasks : {2, 4}) {
+        std::latch all(tasks);
+        std::atomic<unsigned> slots = 0;
+        team.forEach(tasks, [&](int64_t /*index*/, int slot) {
+            slots |= 1u << slot;
+            all.arrive_and_wait();
+        });
+        EXPECT_EQ(std::popcount(slots.load()), tasks);
+    }
 }
 
 TEST(Team, KeepsWithinTheLimitInForce)
