@@ -16,13 +16,13 @@ enum class Line : uint8_t { Softmax = 5, ArgMin, ArgMax };
 constexpr int64_t kMostPasses = 3;
 /// Rounding errors grow with the terms that one invocation adds up.
 constexpr int64_t kAccurateTerms = 512;
-/// With fewer for each invocation, sharing a line costs more than it saves.
+/// With fewer for each invocation, sharing a line seldom saves what it costs.
 constexpr int64_t kFewestTerms = 4;
 
-int splitsFor(int64_t length, int64_t vectors, int64_t busyInvocations)
+int splitsFor(int64_t length, int64_t vectors, int64_t busyInvocations, int64_t fewestTerms)
 {
     int splits = 1;
-    while (splits < kLargestGroup && length / splits >= 2 * kFewestTerms &&
+    while (splits < kLargestGroup && length / splits >= 2 * fewestTerms &&
            (vectors * splits < busyInvocations || length / splits > kAccurateTerms))
         splits *= 2;
     return splits;
@@ -60,8 +60,11 @@ void addLines(Schedule &schedule, Kind kind, const View &source, Axes axes, cons
     Step step{shape, {views.begin(), views.end()}};
     const int64_t busy = schedule.target().busyInvocations;
     std::set<int> tried;
-    for (const int64_t invocations : {busy, busy * 8, busy / 8}) {
-        const int splits = splitsFor(length, vectorsIn(shape), invocations);
+    for (const auto &[invocations, terms] : {std::pair{busy, kFewestTerms},
+                                             {busy * 8, kFewestTerms},
+                                             {busy * 8, 1},
+                                             {busy / 8, kFewestTerms}}) {
+        const int splits = splitsFor(length, vectorsIn(shape), invocations, terms);
         if (tried.insert(splits).second)
             step.methods.push_back(
                 {shaders::kLines, ShaderConstants().add(kind, length, splits, prefersLast),

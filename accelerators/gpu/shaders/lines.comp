@@ -14,6 +14,9 @@ OWN_CONSTANT(3) bool kPrefersLast = false;
 const int kSum = 0, kMean = 1, kProduct = 2, kMin = 3, kMax = 4;
 const int kSoftmax = 5, kArgMin = 6, kArgMax = 7;
 const int kLanes = int(kGroupSize) / kSplits;
+// Neighbouring invocations read neighbouring elements, whether those are of one line or of several.
+const int kSplitsApart = sourceStrides0 == 1 ? 1 : kLanes;
+const int kLanesApart = sourceStrides0 == 1 ? kSplits : 1;
 
 shared vec4 partial[kSplits > 1 ? kGroupSize : 1u];
 
@@ -48,10 +51,10 @@ vec4 total(int kind, vec4 own)
     for (int apart = kSplits / 2; apart > 0; apart /= 2) {
         barrier();
         if (split < apart)
-            partial[self] = combine(kind, partial[self], partial[self + apart * kLanes]);
+            partial[self] = combine(kind, partial[self], partial[self + apart * kSplitsApart]);
     }
     barrier();
-    return partial[self % kLanes];
+    return partial[self - split * kSplitsApart];
 }
 
 vec4 reduce(int kind)
@@ -88,10 +91,10 @@ vec4 placeOfExtreme()
 
 void main()
 {
-    split = kSplits > 1 ? int(gl_LocalInvocationID.x) / kLanes : 0;
+    split = int(gl_LocalInvocationID.x / uint(kSplitsApart) % uint(kSplits));
+    const uint lane = gl_LocalInvocationID.x / uint(kLanesApart) % uint(kLanes);
     Index position;
-    const uint number = groupNumber() * uint(kLanes) + gl_LocalInvocationID.x % uint(kLanes);
-    const bool isNeeded = locate(number, shape(), position);
+    const bool isNeeded = locate(groupNumber() * uint(kLanes) + lane, shape(), position);
     start = sourceAt(position);
     remaining = shape().inner.y - position.inner.y;
 
