@@ -17,9 +17,9 @@ namespace {
 using TuningClock = std::chrono::steady_clock;
 
 /// Of each step.
-constexpr size_t kMethodsTried = 8;
+constexpr size_t kMethodsTried = 12;
 /// Each round is timed between these many times, as the allowance permits.
-constexpr int kFewestRuns = 2;
+constexpr int kFewestRuns = 3;
 constexpr int kMostRuns = 9;
 /// Well above what another order of sums comes to, also in float16.
 constexpr double kMostDisagreement = 0.02;
@@ -58,7 +58,7 @@ class Round {
 public:
     Round(const Program &program, const Buffer &arena, std::vector<Dispatch> dispatches)
         : program_(program), arena_(arena), dispatches_(std::move(dispatches)),
-          least_(dispatches_.size(), HUGE_VAL), stopwatch_(*program.context(), dispatches_.size()),
+          shares_(dispatches_.size()), stopwatch_(*program.context(), dispatches_.size()),
           commands_(program.context())
     {
         commands_.begin();
@@ -69,13 +69,22 @@ public:
     }
 
     const Dispatch &dispatch(size_t step) const { return dispatches_[step]; }
-    /// The least, since other work and a slow clock only ever add.
-    double milliseconds(size_t step) const { return least_[step]; }
+    /// The median, since other work and a change of clock spoil few turns.
+    double share(size_t step) const { return shares_[step][(shares_[step].size() - 1) / 2]; }
 
-    void time()
+    /// Each step's milliseconds.
+    const std::vector<double> &time()
     {
         run();
-        std::ranges::transform(least_, stopwatch_.milliseconds(), least_.begin(), std::ranges::min);
+        return latest_ = stopwatch_.milliseconds();
+    }
+
+    void noteSharesOf(std::span<const double> totals)
+    {
+        for (size_t step = 0; step < totals.size(); ++step) {
+            const double share = totals[step] > 0 ? latest_[step] / totals[step] : 0;
+            shares_[step].insert(std::ranges::lower_bound(shares_[step], share), share);
+        }
     }
 
     std::vector<Tensor> outputsOnNoise()
@@ -108,7 +117,8 @@ private:
     const Program &program_;
     const Buffer &arena_;
     std::vector<Dispatch> dispatches_;
-    std::vector<double> least_;
+    std::vector<std::vector<double>> shares_; // By step, and then rising.
+    std::vector<double> latest_;
     Stopwatch stopwatch_;
     Commands commands_; // Last, since it waits.
 };
@@ -153,9 +163,15 @@ public:
         // Models that load together would spoil each other's times.
         static InterruptibleMutex timing;
         const std::scoped_lock lock(timing);
-        // By turns, so that a GPU that is still speeding up favours none.
-        for (int run = 0; run < (TuningClock::now() < deadline ? kMostRuns : kFewestRuns); ++run)
-            std::ranges::for_each(rounds_, &Round::time);
+        // A GPU that idled while the driver compiled may be three times slower at first. So the
+        // rounds take turns, and a time counts only beside the others of its turn.
+        for (int run = 0; run < (TuningClock::now() < deadline ? kMostRuns : kFewestRuns); ++run) {
+            std::vector<double> totals(steps_.size());
+            for (Round &round : rounds_)
+                std::ranges::transform(totals, round.time(), totals.begin(), std::plus());
+            for (Round &round : rounds_)
+                round.noteSharesOf(totals);
+        }
     }
 
     /// Steps of one kind have one winner, and so go on sharing a pipeline.
@@ -165,8 +181,8 @@ public:
         for (const Round &round : rounds_) {
             std::map<std::string_view, std::pair<double, size_t>> totals;
             for (size_t i = 0; i < steps_.size(); ++i) {
-                auto &[milliseconds, method] = totals[kinds[i]];
-                milliseconds += round.milliseconds(i);
+                auto &[share, method] = totals[kinds[i]];
+                share += round.share(i);
                 method = round.dispatch(i).method - steps_[i].methods.data();
             }
             for (const auto &[kind, total] : totals) {

@@ -29,7 +29,7 @@ protected:
     /// For the weights, the other constants, and the run.
     static constexpr uint64_t kUntuned = 3;
     /// The first byte of the kept winners.
-    static constexpr char kAllTried = 8;
+    static constexpr char kAllTried = 12;
 };
 
 TEST_F(Tuning, HappensOnceForEachDriverAndModel)
@@ -50,7 +50,7 @@ TEST_F(Tuning, TheKeptWinnersAreWhatRuns)
 {
     submissionsFor();
     std::set<std::string> kernels;
-    for (const char method : {0, 1, 2}) {
+    for (char method = 0; method < kAllTried; ++method) {
         writeCached(winnersFile(), std::string{kAllTried, method});
         ChosenDevice model = open("device=gpu");
         const Tensors inputs{random.tensor({4, 8})};

@@ -38,6 +38,7 @@ void describe(VkPhysicalDevice hardware, VkPhysicalDeviceProperties &properties)
 {
     const auto become = [&](VkPhysicalDeviceType type, const char *name) {
         properties.deviceType = type;
+        properties.deviceID = uint32_t(poseOf(hardware));
         std::snprintf(properties.deviceName, sizeof(properties.deviceName), "%s", name);
     };
     switch (poseOf(hardware)) {
