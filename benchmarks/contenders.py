@@ -119,7 +119,8 @@ class Worker(Contender):
         try:
             outputs, setups = load()
         except Exception as error:
-            pipe.send(f"it refuses the model ({type(error).__name__})")
+            cause = str(error).strip().rpartition("\n")[2][:200]
+            pipe.send(f"it refuses the model ({type(error).__name__}: {cause})")
             return
         pipe.send(outputs)
         while runs := pipe.recv():

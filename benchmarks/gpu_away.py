@@ -1,7 +1,9 @@
 """Tests this machine's GPU, and times the bundle's models on it."""
 
 import argparse
+import importlib
 import json
+from contextlib import suppress
 
 import numpy as np
 
@@ -24,6 +26,8 @@ def run() -> bool:
     if args.only != "models" and gpu_suite.TESTS.exists():
         gpu_suite.measure(targets)
     if args.only != "tests":
+        with suppress(ImportError):  # Once, and not in each peer's process.
+            importlib.import_module("torch")
         entries = [gpu_race.Entry(MODELS / f"{name}.onnx",
                                   list(np.load(MODELS / f"{name}.npz").values()), **described[name])
                    for name in args.model or described]

@@ -13,17 +13,17 @@ TESTS = ROOT / "tests"
 SAMPLED = {
     "ONNX's cases": "*OnnxBackendSuite.*",
     "Random models": "*RandomKinds.*:HalfPrecision.RandomNetworks*",
+    "Methods": "Methods.*",
 }
 WHOLE = {
     "Tilings": "Tilings.*",
-    "Methods": "Methods.*",
     "Limits": "LongestLoops.*:GpuLimits.*",
     "Awkward floats": "AwkwardFloats.*",
     "Types and precisions": "ElementTypes.*:HalfPrecision.*-*.RandomNetworks*",
 }
 if (TESTS / "data").exists():
     WHOLE["Recorded cases"] = "RecordedCases.*"
-SHARES = 4
+SHARES = 8
 # One more than a multiple of SHARES, and more than a share's random models.
 SEED_STEP = 1001
 
