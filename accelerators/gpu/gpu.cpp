@@ -1,5 +1,6 @@
 #include "accelerators/gpu/gpu.h"
 
+#include "accelerators/gpu/fragments.h"
 #include "accelerators/gpu/kernel.h"
 #include "accelerators/gpu/program.h"
 #include "accelerators/gpu/tuning.h"
@@ -19,9 +20,9 @@ constexpr double kFloat32Tolerance = 0.02;
 constexpr double kFloat16Tolerance = 0.25;
 constexpr double kBytesTolerance = 0.4;
 
-Target targetFor(const Context &context, bool storesHalves)
+Target targetFor(const std::shared_ptr<Context> &context, bool storesHalves)
 {
-    const VkPhysicalDeviceLimits &limits = context.limits();
+    const VkPhysicalDeviceLimits &limits = context->limits();
     Target target{
         // Shaders count elements in 32 bits, with a sign.
         .largestBlock = std::min<int64_t>(limits.maxStorageBufferRange, INT32_MAX),
@@ -32,12 +33,12 @@ Target targetFor(const Context &context, bool storesHalves)
         .largestGroup =
             int(std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0])),
         .sharedBytes = limits.maxComputeSharedMemorySize,
-        .matrixUnit = context.queues().matrixUnit,
+        .matrices = observeFragments(context),
     };
-    if (context.hardware().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) {
+    if (context->hardware().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) {
         target.busyInvocations = 32768;
         target.tilePixels = 8;
-    } else if (context.hardware().isSoftware()) {
+    } else if (context->hardware().isSoftware()) {
         target.busyInvocations = 128;
     }
     return target;
@@ -47,7 +48,7 @@ class GpuAccelerator final : public Accelerator {
 public:
     GpuAccelerator(std::shared_ptr<Context> context, Options options, std::shared_ptr<Tuner> tuner)
         : context_(std::move(context)), options_(std::move(options)),
-          target_(targetFor(*context_, options_.storesHalves)), tuner_(std::move(tuner))
+          target_(targetFor(context_, options_.storesHalves)), tuner_(std::move(tuner))
     {
     }
 

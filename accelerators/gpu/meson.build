@@ -27,8 +27,8 @@ glslc_command = [glslc, '--target-env=vulkan1.1', '-Werror', '-mfmt=num',
                  '-I', meson.current_source_dir() / 'shaders', '-MD', '-MF', '@DEPFILE@',
                  '@INPUT@', '-o', '@OUTPUT@']
 spirv = []
-foreach name : ['attention', 'bytes', 'grid', 'integers', 'lines', 'map', 'matrices', 'product',
-                'resample', 'sliding', 'staged']
+foreach name : ['attention', 'bytes', 'fragments', 'grid', 'integers', 'lines', 'map', 'matrices',
+                'product', 'resample', 'sliding', 'staged']
   spirv += custom_target(input: 'shaders' / name + '.comp', output: name + '.spv.inc',
                          depfile: name + '.d', command: glslc_command)
 endforeach
@@ -49,6 +49,7 @@ gpu_sources = files(
   'convert/shader.cpp',
   'dispatch.cpp',
   'domain.cpp',
+  'fragments.cpp',
   'gpu.cpp',
   'instance.cpp',
   'kernel.cpp',

@@ -20,6 +20,14 @@ Tensor rearranged(const Tensor &source, const View &from, const View &to, int64_
 
 } // namespace
 
+void addWideGroups(std::vector<Method> &methods, const Target &target)
+{
+    for (Method method : std::vector(methods)) {
+        method.groupSize = std::min(2 * kLargestGroup, target.largestGroup);
+        methods.push_back(std::move(method));
+    }
+}
+
 std::vector<int> Step::blocks() const
 {
     std::vector<int> numbers;
@@ -121,8 +129,12 @@ void Schedule::addElementwise(const Method &method, const std::vector<View> &sou
         views.push_back(source.broadcast(to.shape));
     coalesce(views);
     const Shape &shape = views[0].shape;
-    if (shape.size() <= kShaderAxes)
-        return add({shape, {views.begin(), views.end()}, {method}});
+    if (shape.size() <= kShaderAxes) {
+        std::vector methods{method};
+        if (vectorsIn(shape) >= target_.busyInvocations)
+            addWideGroups(methods, target_);
+        return add({shape, {views.begin(), views.end()}, std::move(methods)});
+    }
 
     const auto axis = int(std::ranges::min_element(shape) - shape.begin());
     for (int64_t start = 0; start < shape[axis]; ++start) {
@@ -133,27 +145,31 @@ void Schedule::addElementwise(const Method &method, const std::vector<View> &sou
     }
 }
 
+void Schedule::fill(const View &part, const View &constant)
+{
+    Block &block = blocks_[part.block];
+    block.contents = [=, contents = blocks_[constant.block].contents, element = block.element,
+                      count = block.rows * block.pitch] {
+        return rearranged(contents(), constant, part, count).as(element);
+    };
+    block.weights = blocks_[constant.block].weights;
+    if (!block.weights)
+        return;
+    std::vector<int64_t> &numbers = block.weights->numbers;
+    numbers.insert(numbers.end(), {int64_t(block.element), constant.offset, constant.rank()});
+    for (const auto *axes : {&constant.shape, &constant.strides, &part.strides})
+        numbers.insert(numbers.end(), axes->begin(), axes->end());
+}
+
 View Schedule::packed(const View &view, DataType element)
 {
-    const auto contents = blocks_[view.block].contents;
-    if (isPacked(view) && (!contents || blocks_[view.block].element == element))
+    if (isPacked(view) && (!isConstant(view) || blocks_[view.block].element == element))
         return view;
     View result = allocate(view.shape, element);
-    if (!contents) {
+    if (isConstant(view))
+        fill(result, view);
+    else
         copy(view, result);
-        return result;
-    }
-    Block &block = blocks_.back();
-    block.contents = [=, count = block.rows * block.pitch] {
-        return rearranged(contents(), view, result, count).as(element);
-    };
-    block.weights = blocks_[view.block].weights;
-    if (block.weights) {
-        std::vector<int64_t> &numbers = block.weights->numbers;
-        numbers.insert(numbers.end(), {int64_t(element), view.offset, view.rank()});
-        numbers.insert(numbers.end(), view.shape.begin(), view.shape.end());
-        numbers.insert(numbers.end(), view.strides.begin(), view.strides.end());
-    }
     return result;
 }
 

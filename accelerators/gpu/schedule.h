@@ -65,6 +65,10 @@ struct Method {
     std::string_view name;
 };
 
+/// For a shader whose invocations do not work together. A large GPU can finish small workgroups
+/// faster than it starts them.
+void addWideGroups(std::vector<Method> &methods, const Target &target);
+
 /// One dispatch. Shapes of fewer than kShaderAxes axes stand for the last ones.
 struct Step {
     /// The positions that the invocations divide among themselves.
@@ -104,6 +108,10 @@ public:
     /// A constant that depends on nothing but these constants of the graph.
     View weights(const TensorType &type, std::function<Tensor()> contents,
                  std::vector<Tensor> sources);
+
+    bool isConstant(const View &view) const { return bool(blocks_[view.block].contents); }
+    /// Makes a new block a constant, with another's values in `part` of it and zeros around them.
+    void fill(const View &part, const View &constant);
 
     /// The steps that follow do this node's work.
     void begin(NodeId node) { node_ = node; }

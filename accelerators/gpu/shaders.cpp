@@ -9,6 +9,9 @@ constexpr uint32_t kAttentionWords[] = {
 constexpr uint32_t kBytesWords[] = {
 #include "accelerators/gpu/bytes.spv.inc"
 };
+constexpr uint32_t kFragmentsWords[] = {
+#include "accelerators/gpu/fragments.spv.inc"
+};
 constexpr uint32_t kGridWords[] = {
 #include "accelerators/gpu/grid.spv.inc"
 };
@@ -41,6 +44,7 @@ constexpr uint32_t kStagedWords[] = {
 
 constinit const std::span<const uint32_t> kAttention = kAttentionWords;
 constinit const std::span<const uint32_t> kBytes = kBytesWords;
+constinit const std::span<const uint32_t> kFragments = kFragmentsWords;
 constinit const std::span<const uint32_t> kGrid = kGridWords;
 constinit const std::span<const uint32_t> kIntegers = kIntegersWords;
 constinit const std::span<const uint32_t> kLines = kLinesWords;

@@ -18,12 +18,41 @@ constexpr int64_t kMostTrips = 30000;
 constexpr int kShaderAxes = 6;
 
 /// The product of float16 matrices, summed in float32, that a subgroup computes in one instruction.
-/// Each length is a multiple of eight.
+/// Each length is 8 or 16.
 struct MatrixUnit {
     int rows;
     int columns;
     int depth;
     int subgroupSize;
+};
+
+/// The float16 terms that an invocation loads at once.
+constexpr int kOctet = 8;
+
+/// A function of a small number: the sum of a weight for each bit that is set. Each weight takes
+/// four bits here, from the lowest.
+using BitWeights = uint32_t;
+
+/// What an invocation, or lane, holds of one operand: runs of terms, each in one line. A sum may
+/// take its terms in any order, so a run has neighbours from one octet, whatever the driver deals.
+struct Fragment {
+    int runs = 1;
+    /// A run's line and octet are the sums of these.
+    BitWeights lineOfLane = 0;
+    BitWeights lineOfRun = 0;
+    BitWeights octetOfLane = 0;
+    BitWeights octetOfRun = 0;
+    /// And these give the index in the matrix of each term of a run.
+    BitWeights elementOfRun = 0;
+    BitWeights elementOfTerm = 0;
+};
+
+struct Fragments {
+    MatrixUnit unit;
+    /// The terms in a run. It takes kOctet / run products to use up the octets.
+    int run;
+    Fragment source;
+    Fragment weights;
 };
 
 struct Target {
@@ -39,7 +68,7 @@ struct Target {
     /// What a workgroup may have here.
     int largestGroup = kLargestGroup;
     int64_t sharedBytes = kSharedBytes;
-    std::optional<MatrixUnit> matrixUnit;
+    std::optional<Fragments> matrices;
 };
 
 } // namespace onnxinfer::gpu

@@ -7,6 +7,7 @@ gpu_test_sources = files(
   'conformance_test.cpp',
   'corpus_test.cpp',
   'failure_test.cpp',
+  'fragments_test.cpp',
   'gpu_harness.cpp',
   'guard_test.cpp',
   'layers_test.cpp',

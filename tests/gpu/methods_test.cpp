@@ -67,8 +67,7 @@ protected:
         const auto shaders = expectAllRight(
             oneNode("Conv", {floats(input)}, {filters(weights), exact({weights[0]})}, attributes),
             Tensors{exact(input)});
-        EXPECT_TRUE(shaders.contains("staged"));
-        EXPECT_EQ(shaders.contains("matrices"), GetParam() && hasMatrixUnit);
+        EXPECT_TRUE(shaders.contains(GetParam() && hasMatrixUnit ? "matrices" : "staged"));
     }
 
     Random random{0};

@@ -73,29 +73,42 @@ View asPicture(const View &view, int64_t groups)
     return view.regrouped(shape);
 }
 
-/// Whether a packed view's vectors come in pairs, each at a multiple of eight elements.
-bool hasPairs(const View &view)
+/// Whether each of a packed view's rows begins at a multiple of kOctet.
+bool beginsAtOctets(const View &view)
 {
     Strides steps = repeating(view.shape, view.strides);
-    steps.back() = divideUp(view.shape.back(), kVector) * kVector;
-    steps.push_back(view.offset);
-    return std::ranges::all_of(steps, [](int64_t step) { return step % (2 * kVector) == 0; });
+    steps.back() = view.offset;
+    return std::ranges::all_of(steps, [](int64_t step) { return step % kOctet == 0; });
 }
 
-void addProduct(Schedule &schedule, const Layer &layer)
+/// From a constant [group, filter, tap, channel] to the layout that product.comp describes.
+View inOctets(Schedule &schedule, View weights)
 {
-    const View weights = layer.weights.value_or(View());
+    Shape shape = weights.shape;
+    shape[3] = divideUp(shape[3], kOctet) * kOctet;
+    const Shape octets{shape[0], shape[1], shape[2] * shape[3] / kOctet, kOctet};
+    if (shape != weights.shape || !weights.reshaped(octets)) {
+        const View padded = schedule.allocate(shape, DataType::Float16);
+        schedule.fill(padded.sliced(3, 0, weights.shape[3]), weights);
+        weights = padded;
+    }
+    View result = schedule.allocate(
+        {octets[0], octets[2], divideUp(octets[1], kVector) * kVector, kOctet}, DataType::Float16);
+    schedule.fill(result.sliced(2, 0, octets[1]),
+                  weights.regrouped(octets).transposed({0, 2, 1, 3}));
+    return result;
+}
+
+void addProduct(Schedule &schedule, const Layer &layer, bool weightsAreInOctets = false)
+{
     const Shape &shape = layer.result.shape;
-    const Product product{
-        .pixels = elementCount(std::span(shape).first(kGroupAxis)),
-        .groups = shape[kGroupAxis],
-        .filters = shape.back(),
-        .channels = layer.source.shape.back(),
-        .taps = elementCount(kernelShape(layer.window)),
-        // A block that is computed may yet turn to float32.
-        .hasHalfWeights = layer.readsHalves && schedule.blocks()[weights.block].contents,
-        .sourceHasPairs = hasPairs(layer.source) && layer.source.shape.back() % kVector == 0,
-        .weightsHavePairs = hasPairs(weights)};
+    const Product product{.pixels = elementCount(std::span(shape).first(kGroupAxis)),
+                          .groups = shape[kGroupAxis],
+                          .filters = shape.back(),
+                          .channels = layer.source.shape.back(),
+                          .taps = elementCount(kernelShape(layer.window)),
+                          .weightsAreInOctets = weightsAreInOctets,
+                          .sourceIsInOctets = beginsAtOctets(layer.source)};
     schedule.add(layer.toStep(methodsFor(product, layer.settings(), schedule.target())));
 }
 
@@ -115,6 +128,7 @@ void addSliding(Schedule &schedule, const Layer &layer, Sliding kind)
                            vectorsIn(runs)});
     }
     leadWithFirstBusy(methods, schedule.target());
+    addWideGroups(methods, schedule.target());
     schedule.add(layer.toStep(std::move(methods)));
 }
 
@@ -154,12 +168,15 @@ void addConvolution(Schedule &schedule, Layer layer, const View &weights, int64_
 
     layer.result = asPicture(layer.result, groups);
     layer.source = schedule.packed(asPicture(layer.source, groups), stored);
+    const View byFilter = schedule.reshaped(
+        weights, {groups, filters / groups, elementCount(kernelShape(layer.window)), channels});
+    const bool suitsMatrices = schedule.target().matrices && stored == DataType::Float16 &&
+                               !isDepthwise && schedule.isConstant(byFilter);
     layer.weights =
-        schedule.packed(schedule
-                            .reshaped(weights, {groups, filters / groups,
-                                                elementCount(kernelShape(layer.window)), channels})
-                            .transposed(isDepthwise ? Axes{2, 0, 1} : Axes{2, 0, 3, 1}),
-                        stored);
+        suitsMatrices
+            ? inOctets(schedule, byFilter)
+            : schedule.packed(byFilter.transposed(isDepthwise ? Axes{2, 0, 1} : Axes{2, 0, 3, 1}),
+                              stored);
     for (std::optional<View> *ofFilters : {&layer.bias, &layer.scales}) {
         if (*ofFilters)
             *ofFilters = (*ofFilters)->regrouped({groups, filters / groups});
@@ -172,7 +189,7 @@ void addConvolution(Schedule &schedule, Layer layer, const View &weights, int64_
     if (isDepthwise)
         addSliding(schedule, layer, Sliding::Weighted);
     else
-        addProduct(schedule, layer);
+        addProduct(schedule, layer, suitsMatrices);
 }
 
 Refusal refuseConv(const ops::Conv &op, const Graph &graph, const Node &node, const Target &target)

@@ -12,11 +12,16 @@ constexpr int64_t kMostFilterLanes = 8;
 constexpr int64_t kMostSplits = kLargestGroup / kMostFilterLanes;
 /// With fewer vectors of channels and taps for each, adding up the splits costs more than it saves.
 constexpr int64_t kFewestTrips = 8;
-constexpr int64_t kUnitBytes = kVector * sizeof(float);
-constexpr int64_t kLargestSharedTile = kSharedBytes / (kLargestGroup * kUnitBytes);
-/// The units that an invocation's registers hold of the next stage.
-constexpr int64_t kMostHeldUnits = 12;
+constexpr int64_t kVectorBytes = kVector * sizeof(float);
+constexpr int64_t kLargestSharedTile = kSharedBytes / (kLargestGroup * kVectorBytes);
+/// The loads of 16 bytes that an invocation's registers hold of the stages to come.
+constexpr int64_t kMostHeldForStaging = 12;
+constexpr int64_t kMostHeldForMatrices = 32;
+constexpr int64_t kCoreRegisters = 65536;
+/// Of each shader.
+constexpr size_t kMostCandidates = 24;
 constexpr std::array kBlockSides{16, 32, 64, 128};
+constexpr std::array kGroupSizes{32, 64, 128, 256, 512};
 
 /// As product.comp names them.
 struct Tiling {
@@ -29,8 +34,6 @@ struct Tiling {
 
 /// As blocks.glsl names them.
 struct Blocking {
-    /// Without it, invocations multiply for themselves.
-    std::optional<MatrixUnit> matrices;
     int64_t rows;
     int64_t columns;
     int64_t depth;
@@ -39,15 +42,21 @@ struct Blocking {
     int64_t tileColumns;
     int groupSize;
 
-    /// What a tile is made of, and how many invocations share one.
-    MatrixUnit element() const { return matrices.value_or(MatrixUnit{1, kVector, kVector, 1}); }
-    int64_t unit() const { return matrices ? 2 * kVector : kVector; }
-    int64_t heldUnits() const { return divideUp((rows + columns) * depth / unit(), groupSize); }
-    int64_t sharedUnits() const
-    {
-        return std::max(rows * (depth / unit() | 1) + depth * (columns / unit() | 1),
-                        splits * rows * (columns / kVector | 1));
-    }
+    int64_t vectorsOfSums() const { return splits * rows * (columns / kVector | 1); }
+    int64_t finishingPasses() const { return divideUp(rows * columns / kVector, groupSize); }
+};
+
+/// What an invocation does.
+struct Effort {
+    int64_t instructions;
+    /// Of those, the ones that reach memory, and the ones that differ.
+    int64_t loads;
+    int64_t code;
+    /// How many times in a row it waits for memory.
+    int64_t waits;
+    int64_t registers;
+    /// What its workgroup reads, counting neighbours' reads of the same bytes once.
+    int64_t groupBytes;
 };
 
 struct Candidate {
@@ -55,6 +64,14 @@ struct Candidate {
     /// A rough estimate, which only says what is worth a trial.
     double cycles;
 };
+using Candidates = std::vector<Candidate>;
+
+/// Of ways to read ahead, which a trial could hardly tell apart.
+void addBest(Candidates alike, Candidates &candidates)
+{
+    if (!alike.empty())
+        candidates.push_back(std::move(*std::ranges::min_element(alike, {}, &Candidate::cycles)));
+}
 
 int64_t tripsWith(const Product &product, int64_t splits)
 {
@@ -96,45 +113,74 @@ public:
                 break;
         }
         tiling.groupSize = tiling.splits > 1 ? kLargestGroup : kUsualGroup;
-        return candidate(tiling).method;
+        return tiled(tiling).method;
     }
 
-    std::vector<Candidate> tilings() const
+    Candidates allTiled() const
     {
-        std::vector<Candidate> candidates;
+        Candidates candidates;
         const int64_t channelVectors = product_.channels / kVector;
-        const int64_t mostSplits = std::clamp<int64_t>(channelVectors, 1, 4 * kMostSplits);
-        for (const auto &[pixels, vectors] : {std::pair{8, 2}, {4, 2}, {4, 1}, {2, 1}, {1, 1}}) {
+        const int64_t mostSplits = std::clamp<int64_t>(channelVectors, 1, 8 * kMostSplits);
+        for (const auto &[pixels, vectors] :
+             {std::pair{8, 2}, {8, 1}, {4, 2}, {4, 1}, {2, 2}, {2, 1}, {1, 1}}) {
             if (pixels / 2 >= product_.pixels || vectors > filterVectors_)
                 continue;
             const int64_t tile = int64_t{pixels} * vectors;
             for (int64_t splits = 1; splits <= mostSplits; splits *= 2) {
-                Tiling tiling{pixels, vectors, splits, std::min<int64_t>(4, 16 / tile),
-                              splits > kMostSplits ? 2 * kLargestGroup : kLargestGroup};
-                while (tiling.unrolled > 1 && channelVectors % (splits * tiling.unrolled) != 0)
-                    --tiling.unrolled;
-                if (fits(tiling.groupSize, splits > 1 ? tile * tiling.groupSize : 0) &&
-                    tripsWith(product_, splits) <= kMostTrips)
-                    candidates.push_back(candidate(tiling));
+                const int groupSize = int(std::clamp<int64_t>(splits * kMostFilterLanes,
+                                                              kLargestGroup, kGroupSizes.back()));
+                if (!fits(groupSize, splits > 1 ? tile * groupSize : 0) ||
+                    tripsWith(product_, splits) > kMostTrips)
+                    continue;
+                Candidates alike;
+                for (int64_t unrolled = 1; unrolled <= std::min<int64_t>(4, 16 / tile);
+                     ++unrolled) {
+                    if (unrolled == 1 || channelVectors % (splits * unrolled) == 0)
+                        alike.push_back(tiled({pixels, vectors, splits, unrolled, groupSize}));
+                }
+                addBest(std::move(alike), candidates);
             }
         }
         return candidates;
     }
 
-    std::vector<Candidate> blockings(const std::optional<MatrixUnit> &matrices,
-                                     std::initializer_list<std::pair<int, int>> tiles) const
+    Candidates allStaged() const
     {
-        std::vector<Candidate> candidates;
-        for (const auto &[tileRows, tileColumns] : tiles) {
-            for (const int rows : sidesFor(product_.pixels)) {
-                for (const int columns : sidesFor(product_.filters)) {
-                    for (const int groupSize : {kLargestGroup, 2 * kLargestGroup}) {
-                        if (auto found = withBestDepth(
-                                {matrices, rows, columns, 0, 0, tileRows, tileColumns, groupSize}))
-                            candidates.push_back(std::move(*found));
-                    }
-                }
+        Candidates candidates;
+        const int64_t vectors = product_.taps * divideUp(product_.channels, kVector);
+        for (Blocking blocking :
+             blockings({1, kVector, kVector, 1}, {{8, 2}, {4, 2}, {4, 1}, {2, 1}})) {
+            // A stage is unrolled, and long ones take long to compile.
+            const int64_t mostSteps =
+                std::min<int64_t>(8, 32 / (blocking.tileRows * blocking.tileColumns));
+            Candidates alike;
+            for (int64_t steps = 1; steps <= mostSteps && steps / 2 * blocking.splits < vectors;
+                 steps *= 2) {
+                blocking.depth = steps * kVector * blocking.splits;
+                if (auto found = staged(blocking))
+                    alike.push_back(std::move(*found));
             }
+            addBest(std::move(alike), candidates);
+        }
+        return candidates;
+    }
+
+    Candidates allOnMatrices(const Fragments &matrices) const
+    {
+        Candidates candidates;
+        for (Blocking blocking :
+             blockings(matrices.unit, {{4, 2}, {2, 4}, {4, 1}, {2, 2}, {2, 1}, {1, 2}, {1, 1}})) {
+            blocking.depth = blocking.splits * matrices.unit.depth / matrices.run * kOctet;
+            const int64_t stages = stagesOf(blocking, kOctet);
+            const int64_t loads = blocking.tileRows * matrices.source.runs +
+                                  blocking.tileColumns * matrices.weights.runs;
+            const bool hasIdleSplits =
+                blocking.splits > 1 && stagesOf({.depth = blocking.depth / 2}, kOctet) == 1;
+            if (hasIdleSplits || !fits(blocking.groupSize, blocking.vectorsOfSums()) ||
+                stages + blocking.finishingPasses() > kMostTrips)
+                continue;
+            if (loads <= kMostHeldForMatrices)
+                candidates.push_back(onMatrices(blocking, matrices, loads));
         }
         return candidates;
     }
@@ -147,114 +193,169 @@ private:
                 std::lower_bound(kBlockSides.begin(), kBlockSides.end() - 1, length) + 1};
     }
 
+    /// Without their depths. A tile is made of `element`, whose invocations share it.
+    std::vector<Blocking> blockings(const MatrixUnit &element,
+                                    std::initializer_list<std::pair<int, int>> tiles) const
+    {
+        std::vector<Blocking> found;
+        for (const auto &[tileRows, tileColumns] : tiles) {
+            const int height = tileRows * element.rows;
+            const int width = tileColumns * element.columns;
+            for (const int rows : sidesFor(product_.pixels)) {
+                for (const int columns : sidesFor(product_.filters)) {
+                    if (rows % height != 0 || columns % width != 0)
+                        continue;
+                    const int inSplit = rows / height * columns / width * element.subgroupSize;
+                    for (const int groupSize : kGroupSizes) {
+                        if (const int splits = groupSize / inSplit;
+                            splits > 0 && splits <= kMostSplits)
+                            found.push_back(
+                                {rows, columns, 0, splits, tileRows, tileColumns, groupSize});
+                    }
+                }
+            }
+        }
+        return found;
+    }
+
     int64_t invocationsOf(const Tiling &tiling) const
     {
         return divideUp(product_.pixels, tiling.pixels) * divideUp(filterVectors_, tiling.vectors) *
                product_.groups * tiling.splits;
     }
 
-    int64_t stagesOf(const Blocking &blocking) const
+    /// Each tap's channels are padded to a multiple of `together`.
+    int64_t stagesOf(const Blocking &blocking, int64_t together) const
     {
-        return divideUp(product_.taps * divideUp(product_.channels, kVector) * kVector,
+        return divideUp(product_.taps * divideUp(product_.channels, together) * together,
                         blocking.depth);
     }
 
-    bool fits(int groupSize, int64_t sharedUnits) const
+    bool fits(int groupSize, int64_t sharedVectors) const
     {
-        return groupSize <= target_.largestGroup && sharedUnits * kUnitBytes <= target_.sharedBytes;
+        return groupSize <= target_.largestGroup &&
+               sharedVectors * kVectorBytes <= target_.sharedBytes;
     }
 
-    /// Fills in the splits and the depth, if the rest can be had.
-    std::optional<Candidate> withBestDepth(Blocking blocking) const
+    /// The weights, and the counts of instructions below, are fitted to 3,500 layers' times on an
+    /// H100. Half of those are within a tenth of it, beside a constant.
+    Candidate rated(Method method, const Effort &effort) const
     {
-        const MatrixUnit element = blocking.element();
-        const int64_t height = blocking.tileRows * element.rows;
-        const int64_t width = blocking.tileColumns * element.columns;
-        if (blocking.rows % height != 0 || blocking.columns % width != 0)
-            return std::nullopt;
-        blocking.splits = blocking.groupSize / (blocking.rows / height * blocking.columns / width *
-                                                element.subgroupSize);
-        if (blocking.splits == 0 || blocking.splits > kMostSplits)
-            return std::nullopt;
-
-        // A stage is unrolled, and long ones take long to compile.
-        const int64_t mostSteps =
-            std::min<int64_t>(8, 64 / (blocking.tileRows * blocking.tileColumns));
-        std::optional<Candidate> best;
-        for (int64_t steps = 1; steps <= mostSteps; steps *= 2) {
-            blocking.depth = steps * element.depth * blocking.splits;
-            if (!fits(blocking.groupSize, blocking.sharedUnits()) ||
-                blocking.heldUnits() > kMostHeldUnits ||
-                stagesOf(blocking) * (steps + kMostHeldUnits) > kMostTrips)
-                continue;
-            if (Candidate next = candidate(blocking); !best || next.cycles < best->cycles)
-                best = std::move(next);
-        }
-        return best;
+        // Of a core: the invocations that keep it busy, and that it steps in a cycle.
+        constexpr int64_t busy = 256, stepped = 128;
+        const int64_t groups = divideUp(divideUp(method.invocations, method.groupSize),
+                                        divideUp(target_.busyInvocations, busy));
+        const int64_t invocations = groups * method.groupSize;
+        const auto instructions = double(effort.instructions);
+        const double working =
+            (0.7 * instructions + 12 * double(effort.loads)) * double(invocations) / stepped +
+            0.005 * double(groups) * double(effort.groupBytes);
+        const auto turns = double(divideUp(invocations * effort.registers, kCoreRegisters));
+        const double waiting =
+            turns * (2.2 * instructions + 950 * double(effort.waits)) + 2 * double(effort.code);
+        return {std::move(method), working + waiting};
     }
 
-    /// The time of a method whose invocations each take these many instructions, and wait for
-    /// memory these many times in a row.
-    double cyclesOf(const Method &method, int64_t instructions, int64_t waits) const
-    {
-        // Of a core: the invocations that keep it busy, that it holds, and that it steps in a
-        // cycle.
-        constexpr int64_t busy = 256, held = 704, stepped = 128;
-        constexpr int64_t latency = 400;
-        const int64_t invocations = divideUp(divideUp(method.invocations, method.groupSize),
-                                             divideUp(target_.busyInvocations, busy)) *
-                                    method.groupSize;
-        return double(instructions) * double(invocations) / stepped +
-               double(divideUp(invocations, held) * (waits + 3) * latency);
-    }
-
-    Candidate candidate(const Tiling &tiling) const
+    Candidate tiled(const Tiling &tiling) const
     {
         int64_t filterLanes = std::min(kMostFilterLanes, tiling.groupSize / tiling.splits);
         while (divideUp(filterVectors_, tiling.vectors) % filterLanes != 0)
             --filterLanes;
         const Method method{shaders::kProduct,
-                            ShaderConstants(layer_).add(product_.channels, tiling.pixels,
-                                                        tiling.vectors, filterLanes, tiling.splits,
-                                                        tiling.unrolled),
+                            ShaderConstants(layer_).add(
+                                product_.channels, tiling.pixels, tiling.vectors, filterLanes,
+                                tiling.splits, tiling.unrolled, product_.weightsAreInOctets),
                             invocationsOf(tiling), tiling.groupSize};
 
         const int64_t trips = product_.taps * divideUp(product_.channels, kVector * tiling.splits);
         const int64_t tile = tiling.pixels * tiling.vectors;
         const int64_t loads = tiling.pixels + kVector * tiling.vectors;
-        const int64_t ending = 100 * tile / tiling.splits + (tiling.splits > 1 ? 30 * tile : 0);
-        return {method, cyclesOf(method, trips * (16 * tile + 14 * loads) + ending + 100,
-                                 trips / tiling.unrolled)};
+        const int64_t trip = 16 * tile + 6 * loads;
+        const int64_t tap = 12 * tiling.pixels + 20;
+        const int64_t ending = divideUp(tile, tiling.splits) * (80 + 5 * tiling.splits) + tile;
+        const int64_t pixelLanes = tiling.groupSize / tiling.splits / filterLanes;
+        return rated(method, {.instructions = trips * trip + product_.taps * tap + ending + 80,
+                              .loads = trips * loads,
+                              .code = tiling.unrolled * trip + tap + ending + 80,
+                              .waits = trips / tiling.unrolled,
+                              .registers = 24 + kVector * (tile + loads * tiling.unrolled),
+                              .groupBytes = trips * tiling.splits * kVectorBytes *
+                                            (pixelLanes * tiling.pixels +
+                                             filterLanes * kVector * tiling.vectors)});
     }
 
-    Candidate candidate(const Blocking &blocking) const
+    Method inBlocks(const Blocking &blocking, int64_t sharedVectors) const
     {
         const int64_t groups = divideUp(product_.pixels, blocking.rows) *
                                divideUp(product_.filters, blocking.columns) * product_.groups;
-        Method method{.shader = blocking.matrices ? shaders::kMatrices : shaders::kStaged,
-                      .settings = layer_,
-                      .invocations = groups * blocking.groupSize,
-                      .groupSize = blocking.groupSize,
-                      .needsFullSubgroups = blocking.matrices.has_value(),
-                      .name = blocking.matrices ? "matrices" : "staged"};
-        const MatrixUnit element = blocking.element();
-        method.settings.add(product_.channels, blocking.rows, blocking.columns, blocking.depth,
-                            blocking.splits, blocking.tileRows, blocking.tileColumns,
-                            blocking.sharedUnits(), product_.sourceHasPairs,
-                            product_.weightsHavePairs, element.rows, element.columns,
-                            element.depth);
+        return {.settings = ShaderConstants(layer_).add(
+                    product_.channels, blocking.rows, blocking.columns, blocking.depth,
+                    blocking.splits, blocking.tileRows, blocking.tileColumns, sharedVectors),
+                .invocations = groups * blocking.groupSize,
+                .groupSize = blocking.groupSize};
+    }
 
-        const int64_t loads = blocking.matrices
-                                  ? 2 * (blocking.tileRows + blocking.tileColumns)
-                                  : blocking.tileRows + kVector * blocking.tileColumns;
-        const int64_t step = 16 * blocking.tileRows * blocking.tileColumns + 8 * loads;
-        const int64_t stage = blocking.depth / blocking.splits / element.depth * step +
-                              50 * blocking.heldUnits() + 30;
-        const int64_t ending =
-            divideUp(blocking.rows * blocking.columns / kVector, blocking.groupSize) *
-            (100 + 32 * blocking.splits);
-        return {method,
-                cyclesOf(method, stagesOf(blocking) * stage + ending + 150, stagesOf(blocking))};
+    std::optional<Candidate> staged(const Blocking &blocking) const
+    {
+        const int64_t stages = stagesOf(blocking, kVector);
+        const int64_t steps = blocking.depth / blocking.splits / kVector;
+        const int64_t vectors = (blocking.rows + blocking.columns) * blocking.depth / kVector;
+        const int64_t held = divideUp(vectors, blocking.groupSize);
+        const int64_t shared = std::max(blocking.rows * (blocking.depth / kVector | 1) +
+                                            blocking.depth * (blocking.columns / kVector | 1),
+                                        blocking.vectorsOfSums());
+        if (blocking.groupSize < kLargestGroup || !fits(blocking.groupSize, shared) ||
+            held > kMostHeldForStaging || blocking.depth / kVector > blocking.groupSize ||
+            stages * (steps + kMostHeldForStaging) > kMostTrips)
+            return std::nullopt;
+
+        Method method = inBlocks(blocking, shared);
+        method.shader = shaders::kStaged;
+        method.name = "staged";
+        const int64_t tile = blocking.tileRows * blocking.tileColumns;
+        const int64_t loads = blocking.tileRows + kVector * blocking.tileColumns;
+        const int64_t stage = steps * (16 * tile + 4 * loads) + 25 * held + 40;
+        const int64_t pass = 80 + 5 * blocking.splits;
+        return rated(method,
+                     {.instructions = stages * stage + blocking.finishingPasses() * pass + 120,
+                      .loads = stages * (held + steps * loads),
+                      .code = stage + 25 * held + pass + 120,
+                      .waits = stages,
+                      .registers = 40 + kVector * (tile + held + loads),
+                      .groupBytes = stages * vectors * kVectorBytes});
+    }
+
+    Candidate onMatrices(const Blocking &blocking, const Fragments &matrices, int64_t loads) const
+    {
+        const int64_t stages = stagesOf(blocking, kOctet);
+        const int64_t tile = blocking.tileRows * blocking.tileColumns;
+        const int64_t besides = 40 + 8 * tile;
+        const int64_t held = std::min(kMostHeldForMatrices,
+                                      (kCoreRegisters / blocking.groupSize - besides) / kVector);
+        const int64_t ahead = evenPart(stages, std::max<int64_t>(held / loads, 1));
+
+        Method method = inBlocks(blocking, blocking.vectorsOfSums());
+        method.shader = shaders::kMatrices;
+        method.needsFullSubgroups = true;
+        method.name = "matrices";
+        const MatrixUnit &unit = matrices.unit;
+        method.settings.add(ahead, product_.sourceIsInOctets, unit.rows, unit.columns, unit.depth,
+                            matrices.run);
+        for (const Fragment &own : {matrices.source, matrices.weights})
+            method.settings.add(own.runs, own.lineOfLane, own.lineOfRun, own.octetOfLane,
+                                own.octetOfRun, own.elementOfRun, own.elementOfTerm);
+
+        const int64_t stage = 12 * loads + 12 * tile + 20;
+        const int64_t pass = 120 + 5 * blocking.splits;
+        const int64_t start = 80 + 30 * blocking.tileRows + 8 * tile;
+        return rated(
+            method,
+            {.instructions = stages * stage + blocking.finishingPasses() * pass + start,
+             .loads = stages * loads,
+             .code = ahead * (stage + (stages > ahead ? 12 * loads : 0)) + pass + start,
+             .waits = 2 * divideUp(stages, ahead),
+             .registers = besides + kVector * loads * ahead,
+             .groupBytes = stages * blocking.depth * (blocking.rows + blocking.columns) * 2});
     }
 
     const Product &product_;
@@ -274,17 +375,17 @@ std::vector<Method> methodsFor(const Product &product, const ShaderConstants &la
                                const Target &target)
 {
     const Planner planner(product, layer, target);
-    std::vector families{planner.tilings(), planner.blockings({}, {{8, 2}, {4, 2}, {4, 1}})};
-    if (target.matrixUnit && product.hasHalfWeights)
-        families.push_back(planner.blockings(target.matrixUnit, {{4, 2}, {2, 2}, {2, 1}, {1, 1}}));
+    std::array families{planner.allTiled(), product.weightsAreInOctets && target.matrices
+                                                ? planner.allOnMatrices(*target.matrices)
+                                                : planner.allStaged()};
 
     // The estimates compare a shader with itself better than with the others. So each of a shader's
     // candidates has a growing handicap, and a short trial meets them all.
-    constexpr double handicap = 1.2;
-    std::vector<Candidate> candidates;
-    for (std::vector<Candidate> &family : families) {
+    constexpr double handicap = 1.04;
+    Candidates candidates;
+    for (Candidates &family : families) {
         std::ranges::sort(family, {}, &Candidate::cycles);
-        for (size_t rank = 0; rank < family.size(); ++rank)
+        for (size_t rank = 0; rank < std::min(family.size(), kMostCandidates); ++rank)
             candidates.push_back({std::move(family[rank].method),
                                   family[rank].cycles * std::pow(handicap, double(rank))});
     }

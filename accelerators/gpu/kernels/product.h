@@ -12,10 +12,9 @@ struct Product {
     int64_t filters;
     int64_t channels;
     int64_t taps;
-    bool hasHalfWeights;
-    /// As blocks.glsl names them.
-    bool sourceHasPairs;
-    bool weightsHavePairs;
+    /// As product.comp describes them. Only for a target with matrices.
+    bool weightsAreInOctets;
+    bool sourceIsInOctets;
 };
 
 /// The trips of an invocation's loops, however a product is divided.

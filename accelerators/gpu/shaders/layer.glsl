@@ -65,6 +65,12 @@ ivec4 pixelUnder(ivec4 pixel, ivec3 tap)
     return ivec4(pixel.x, pixel.yzw * kStride - kPadBefore + tap * kDilation);
 }
 
+// From the first pixel of a window to this tap's.
+ivec4 shiftOf(int tap)
+{
+    return ivec4(0, placeInWindow(kTaps == 1 ? 0 : tap) * kDilation);
+}
+
 bool isInside(ivec4 pixel)
 {
     return !kIsPadded || (uint(pixel.y) < uint(kSourceSize0) && uint(pixel.z) < uint(kSourceSize1) &&

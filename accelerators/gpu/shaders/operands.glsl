@@ -119,7 +119,7 @@ uvec2 toHalves(vec4 values)
     }
 
 // nameLoad() gives four elements from nameAt() on. Those past `remaining` may be anything.
-// nameBits() gives a packed vector as it is stored, or a pair of them in float16.
+// nameBits() gives a packed vector as it is stored.
 #define INPUT(name, number)                                                                        \
     OPERAND(name, number, readonly)                                                                \
     float name##Element(int at)                                                                    \
@@ -128,10 +128,10 @@ uvec2 toHalves(vec4 values)
         const int word = bytes >= 4 ? at * (bytes / 4) : at >> (bytes == 2 ? 1 : 2);               \
         return decode(name##Type, name##Words[word], at);                                          \
     }                                                                                              \
-    uvec4 name##Bits(int at, bool isPair)                                                          \
+    uvec4 name##Bits(int at)                                                                       \
     {                                                                                              \
-        if (name##Type == kFloat32 || isPair)                                                      \
-            return name##Vectors[at >> (isPair ? 3 : 2)];                                          \
+        if (name##Type == kFloat32)                                                                \
+            return name##Vectors[at >> 2];                                                         \
         return uvec4(name##Halves[at >> 2], 0, 0);                                                 \
     }                                                                                              \
     vec4 name##Packed(int vector)                                                                  \

@@ -1,5 +1,6 @@
 // Convolution, and so matrix products, whose batch is the groups. The source and the weights are
-// packed; the weights are [taps, group, channel, filter].
+// packed. The weights are [taps, group, channel, filter], or else in octets for matrices.comp:
+// [group, octet, filter, 8], where each tap's channels are padded to whole octets.
 //
 // An invocation keeps a tile of pixels by filters in registers. Where that would leave a GPU idle,
 // several share a tile, each summing over some of the channels.
@@ -14,6 +15,7 @@ LAYER_CONSTANT(3) int kFilterLanes = 1;
 LAYER_CONSTANT(4) int kSplits = 1;
 // The vectors of channels that are read ahead. It divides each split's share of them.
 LAYER_CONSTANT(5) int kUnrolled = 1;
+LAYER_CONSTANT(6) bool kWeightsAreInOctets = false;
 
 const int kTile = kTilePixels * kTileVectors;
 const int kLanes = int(kGroupSize) / kSplits;
@@ -22,10 +24,28 @@ shared vec4 partial[kSplits > 1 ? kTile * int(kGroupSize) : 1];
 
 vec4 sums[kTile];
 
+// Where the weights of a tap begin, for a vector of filters. It counts vectors.
+int weightsOf(int tap, int group, int vector)
+{
+    if (kWeightsAreInOctets)
+        return weightsAt(Index(ivec4(0, 0, group, tap * ((kChannels + 7) / 8)),
+                               ivec2(4 * vector, 0))) >> 2;
+    return (weightsAt(Index(ivec4(0, 0, tap, group), ivec2(0))) >> 2) + vector;
+}
+
+// Those of channel `c` in vector `channel`.
+vec4 weightsFrom(int first, int channel, int c)
+{
+    if (!kWeightsAreInOctets)
+        return weightsPacked(first + (4 * channel + c) * (weightsStrides4 / 4));
+    const int at = first + (channel >> 1) * (weightsStrides3 / 4) + (channel & 1);
+    return vec4(weightsPacked(at)[c], weightsPacked(at + 2)[c], weightsPacked(at + 4)[c],
+                weightsPacked(at + 6)[c]);
+}
+
 // Adds the products of `count` channels from vector `channel` on.
 void accumulate(int pixels[kTilePixels], int filters[kTileVectors], int channel, const int count)
 {
-    const int rowStride = weightsStrides4 / 4;
     vec4 x[kTilePixels];
     [[unroll]] for (int p = 0; p < kTilePixels; ++p) {
         x[p] = asRead(sourcePacked((kIsPadded ? max(pixels[p], 0) : pixels[p]) + channel));
@@ -34,7 +54,7 @@ void accumulate(int pixels[kTilePixels], int filters[kTileVectors], int channel,
     }
     [[unroll]] for (int c = 0; c < count; ++c) {
         [[unroll]] for (int v = 0; v < kTileVectors; ++v) {
-            const vec4 w = weightsPacked(filters[v] + (4 * channel + c) * rowStride);
+            const vec4 w = weightsFrom(filters[v], channel, c);
             [[unroll]] for (int p = 0; p < kTilePixels; ++p)
                 sums[p * kTileVectors + v] = fma(vec4(x[p][c]), w, sums[p * kTileVectors + v]);
         }
@@ -56,10 +76,8 @@ void sumOverWindow(int firstPixel, int group, int firstVector, int split)
             pixels[p] = isInside(pixel) ? sourceAt(Index(pixel, ivec2(group, 0))) >> 2 : -1;
         }
         int filters[kTileVectors];
-        [[unroll]] for (int v = 0; v < kTileVectors; ++v) {
-            filters[v] = (weightsAt(Index(ivec4(0, 0, tap, group), ivec2(0))) >> 2) +
-                         min(firstVector + v, kFilterVectors - 1);
-        }
+        [[unroll]] for (int v = 0; v < kTileVectors; ++v)
+            filters[v] = weightsOf(tap, group, min(firstVector + v, kFilterVectors - 1));
         [[dont_unroll]] for (int channel = split; channel < kChannels / 4;
                              channel += kSplits * kUnrolled) {
             [[unroll]] for (int i = 0; i < kUnrolled; ++i)

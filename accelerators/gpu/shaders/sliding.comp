@@ -22,6 +22,7 @@ void main()
         return;
     position.outer.w *= kRunPixels;
 
+    const Adjustment adjustment = adjustmentAt(position.inner);
     vec4 sums[kRunPixels];
     float counts[kRunPixels];
     [[unroll]] for (int p = 0; p < kRunPixels; ++p) {
@@ -55,7 +56,6 @@ void main()
         }
     }
 
-    const Adjustment adjustment = adjustmentAt(position.inner);
     [[unroll]] for (int p = 0; p < kRunPixels; ++p, ++position.outer.w) {
         if (shape3 % kRunPixels == 0 || position.outer.w < shape3)
             finish(position, adjustment, addedAt(position),

@@ -30,12 +30,13 @@ int subgroupSizeOf(const Hardware &hardware)
 /// 0 for one that the shader cannot use.
 uint32_t productsIn(const VkCooperativeMatrixPropertiesKHR &form)
 {
+    const auto isUsual = [](uint32_t length) { return length == 8 || length == 16; };
     const bool suits =
         form.scope == VK_SCOPE_SUBGROUP_KHR && form.AType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
         form.BType == VK_COMPONENT_TYPE_FLOAT16_KHR &&
         form.CType == VK_COMPONENT_TYPE_FLOAT32_KHR &&
         form.ResultType == VK_COMPONENT_TYPE_FLOAT32_KHR && !form.saturatingAccumulation &&
-        (form.MSize | form.NSize | form.KSize) % 8 == 0;
+        isUsual(form.MSize) && isUsual(form.NSize) && isUsual(form.KSize);
     return suits ? form.MSize * form.NSize * form.KSize : 0;
 }
 
