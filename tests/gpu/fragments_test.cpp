@@ -3,9 +3,11 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <functional>
 #include <numeric>
 #include <set>
+#include <utility>
 
 namespace onnxinfer::test {
 namespace {
