@@ -277,6 +277,45 @@ TEST(Resizing, TunedKernelAgreesWithTheReferenceOnAnyAxes)
     }
 }
 
+TEST(Resizing, AnyAxesOfFloatsHaveATunedKernelAlsoWithinWiderTensors)
+{
+    Random random(0);
+    for (int trial = 0; trial < 60; ++trial) {
+        Shape shape(random.between(2, 5));
+        std::ranges::generate(shape, [&] { return random.between(2, 5); });
+        Shape sizes = shape;
+        sizes[random.between(0, std::ssize(shape) - 1)] = 7;
+        for (int64_t &size : sizes)
+            size = random.oneIn(3) ? size + 1 : size;
+        shape.back() += 2;
+
+        ModelBuilder builder;
+        builder.input("x", floats(shape))
+            .input("beside", floats(sizes))
+            .constant("start", list({1}))
+            .constant("last", list({-1}))
+            .constant("sizes", list(sizes))
+            .node("Abs", {"x"}, {"wide"})
+            .node("Slice", {"wide", "start", "last", "last"}, {"part"})
+            .node("Resize", {"part", "", "", "sizes"}, {"resized"},
+                  {{"mode", random.pick<std::string>({"nearest", "linear", "cubic"})}})
+            .node("Concat", {"beside", "resized"}, {"joined"}, {{"axis", -1}})
+            .node("Abs", {"joined"}, {"y"})
+            .output("y");
+        const auto model = load(builder);
+        SCOPED_TRACE(toString(shape) + " to " + toString(sizes));
+        EXPECT_EQ(differenceFromReference(*model), "");
+
+        std::vector<std::string> kernels;
+        runOn(cpuOnly(), *model, Tensors{random.tensor(shape), random.tensor(sizes)},
+              {.step = [&](const Node &node, std::string_view kernel, double) {
+                  if (node.op.name() == "Resize")
+                      kernels.emplace_back(kernel);
+              }});
+        EXPECT_THAT(kernels, testing::ElementsAre("highway"));
+    }
+}
+
 TEST(Resizing, IntegersAreInterpolatedAndTruncated)
 {
     Layer layer("Resize", {{"mode", "linear"}});

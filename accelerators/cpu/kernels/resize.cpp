@@ -1,4 +1,4 @@
-// Resizing the height and width of floats, with the channels last or first.
+// Resizing floats, along any of their axes.
 #include "engine/ops/resize.h"
 
 #include "accelerators/cpu/kernel.h"
@@ -7,18 +7,30 @@
 namespace onnxinfer::cpu {
 namespace {
 
-/// The first of two neighbouring axes besides which nothing changes, with at most one after them.
-std::optional<int> heightAxis(const ops::Resize &resize, const Shape &input)
+/// Of the table for the rows, where several axes make them.
+constexpr double kMostRowTaps = 1 << 22;
+
+/// Sees a tensor as pictures. Their rows are all the axes from `top` to before `width`, and a pixel
+/// is all that follow. No other axis changes.
+struct PictureAxes {
+    int top;
+    int width;
+};
+
+PictureAxes pictureAxes(const ops::Resize &resize, const Shape &input)
 {
     const int rank = static_cast<int>(input.size());
-    for (int height = std::max(rank - 3, 0); height + 1 < rank; ++height) {
-        bool suits = true;
-        for (int axis = 0; axis < rank; ++axis)
-            suits &= axis == height || axis == height + 1 || !resize.changes(axis, input[axis]);
-        if (suits)
-            return height;
+    Axes changed;
+    for (int axis = 0; axis < rank; ++axis) {
+        if (resize.changes(axis, input[axis]))
+            changed.push_back(axis);
     }
-    return std::nullopt;
+    if (changed.size() > 1)
+        return {changed.front(), changed.back()};
+    // With a neighbour that leaves the last axis to the pixels, if it can.
+    const int only = changed.empty() ? 0 : changed[0];
+    const int top = only > 0 && only >= rank - 2 ? only - 1 : only;
+    return {top, top + 1};
 }
 
 class ResizeKernel final : public Kernel {
@@ -26,20 +38,29 @@ public:
     explicit ResizeKernel(const KernelRequest &request)
     {
         const auto &resize = *request.node.as<ops::Resize>();
-        const Shape &input = request.inputs[0].type.shape;
-        const int axis = heightAxis(resize, input).value_or(0);
-        const auto [images, height, rowSize] = splitAt(request.output.type.shape, axis);
-        images_ = images;
-        height_ = height;
-        width_ = request.output.type.shape[axis + 1];
-        channels_ = rowSize / width_;
+        const Operand &source = request.inputs[0];
+        const Shape &input = source.type.shape;
+        const Shape &output = request.output.type.shape;
+        const auto [top, width] = pictureAxes(resize, input);
+        images_ = elementCount(std::span(output).first(top));
+        height_ = elementCount(std::span(output).subspan(top, width - top));
+        width_ = output[width];
+        channels_ = elementCount(std::span(output).subspan(width + 1));
+        // A pixel of several axes has gaps where either tensor is part of a wider one.
+        const bool isDense =
+            source.pitch == source.columns() && request.output.pitch == request.output.columns();
+        run_ = isDense || channels_ == 1 ? channels_ : output.back();
+        inputPitch_ = source.pitch;
+        outputPitch_ = request.output.pitch;
 
-        const Strides from = request.inputs[0].strides();
-        imageStride_ = input[axis] * from[axis];
-        rows_ = Table(resize.taps(axis, input[axis]), from[axis]);
-        columns_ = Table(resize.taps(axis + 1, input[axis + 1]), from[axis + 1]);
-        outputRowStride_ = request.output.strides()[axis];
-        outputPixelStride_ = request.output.strides()[axis + 1];
+        const Strides from = source.strides();
+        imageStride_ = input[top] * from[top];
+        rows_ = Table(resize.taps(top, input[top]), from[top]);
+        for (int axis = top + 1; axis < width; ++axis)
+            rows_ = rows_.across(Table(resize.taps(axis, input[axis]), from[axis]));
+        columns_ = Table(resize.taps(width, input[width]), from[width]);
+        outputRowStride_ = request.output.strides()[width - 1];
+        outputPixelStride_ = request.output.strides()[width];
         // Spaced out, so that two threads never write to one cache line.
         const size_t room = rows_.count * columns_.count + kTensorAlignment;
         blends_.assign(request.threads,
@@ -49,8 +70,15 @@ public:
     static bool takes(const Graph &graph, const Node &node)
     {
         const auto *resize = node.as<ops::Resize>();
-        return resize && isPlainFloat(graph, node) &&
-               heightAxis(*resize, graph[node.inputs[0]].type.shape);
+        if (!resize || !isPlainFloat(graph, node) || node.type.shape.size() < 2 ||
+            node.type.count() == 0)
+            return false;
+        const Shape &input = graph[node.inputs[0]].type.shape;
+        const auto [top, width] = pictureAxes(*resize, input);
+        double rowTaps = 1;
+        for (int axis = top; axis < width; ++axis)
+            rowTaps *= double(node.type.shape[axis]) * double(resize->tapCount(axis, input[axis]));
+        return width == top + 1 || rowTaps <= kMostRowTaps;
     }
 
     void run(const Addresses &at, Team &team) override
@@ -60,10 +88,14 @@ public:
                          for (; row < end; ++row) {
                              const float *image = at.floatInput() + row / height_ * imageStride_;
                              float *output = at.floatOutput() + row * outputRowStride_;
-                             if (channels_ == 1)
-                                 runPlaneRow(image, row % height_, output);
-                             else
-                                 runPixelRow(image, row % height_, output, blends_[slot]);
+                             for (int64_t run = 0; run < channels_ / run_; ++run) {
+                                 const float *from = image + run * inputPitch_;
+                                 float *to = output + run * outputPitch_;
+                                 if (run_ == 1)
+                                     runPlaneRow(from, row % height_, to);
+                                 else
+                                     runPixelRow(from, row % height_, to, blends_[slot]);
+                             }
                          }
                      });
     }
@@ -78,6 +110,22 @@ private:
         {
             for (int64_t &offset : offsets)
                 offset *= stride;
+        }
+
+        /// For each of its positions, and each of those of a later axis.
+        Table across(const Table &later) const
+        {
+            Table both;
+            both.count = count * later.count;
+            for (int64_t first = 0; first < std::ssize(offsets); first += count) {
+                for (int64_t j = 0; j < std::ssize(later.offsets); ++j) {
+                    for (int64_t i = first; i < first + count; ++i) {
+                        both.offsets.push_back(offsets[i] + later.offsets[j]);
+                        both.weights.push_back(weights[i] * later.weights[j]);
+                    }
+                }
+            }
+            return both;
         }
 
         int64_t count = 0;
@@ -101,9 +149,9 @@ private:
                 }
             }
             if (count == 1)
-                std::copy_n(blend.pixels[0], channels_, output);
+                std::copy_n(blend.pixels[0], run_, output);
             else
-                blendPixels({blend.pixels.data(), count}, blend.weights.data(), channels_, output);
+                blendPixels({blend.pixels.data(), count}, blend.weights.data(), run_, output);
         }
     }
 
@@ -141,6 +189,10 @@ private:
     int64_t height_;
     int64_t width_;
     int64_t channels_;
+    /// The channels that lie together, and how far apart such runs begin.
+    int64_t run_;
+    int64_t inputPitch_;
+    int64_t outputPitch_;
     int64_t imageStride_;
     int64_t outputRowStride_;
     int64_t outputPixelStride_;
