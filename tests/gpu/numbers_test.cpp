@@ -4,6 +4,8 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 namespace onnxinfer::test {
 namespace {
 
@@ -41,6 +43,23 @@ Tensor awkwardPairs()
             pairs.insert(pairs.end(), {first, second});
     }
     return Tensor::of({std::ssize(pairs) / 2, 2}, pairs);
+}
+
+TEST(AwkwardFloats, QuotientsAreRoundedAsOnTheCpu)
+{
+    Random random(0);
+    const auto numbers = [&](int lowestPower, int highestPower) {
+        Tensor values = random.tensor({1 << 16}, 1, 2);
+        for (float &value : values.values<float>())
+            value = std::ldexp(random.oneIn(2) ? value : -value,
+                               int(random.between(lowestPower, highestPower)));
+        return values;
+    };
+    // No quotient is subnormal, which a GPU may flush.
+    for (const Tensors &inputs : {Tensors{numbers(-60, 60), numbers(-60, 60)},
+                                  Tensors{numbers(100, 127), numbers(124, 127)},
+                                  Tensors{numbers(-3, 3), numbers(-126, -120)}})
+        expectRightOnGpu(oneNode("Div", typesOf(inputs)), inputs, {});
 }
 
 TEST(AwkwardFloats, InFunctions)

@@ -16,15 +16,30 @@ bvec4 isNegative(vec4 x)
     return lessThan(x, vec4(0));
 }
 
-// GLSL's division may be off by 2.5 units of the last place, which turns ties.
+// Rounded as on the CPU. GLSL's division may be off by 2.5 units of the last place, which turns ties,
+// and by anything for a divisor past 2^126. Its fma() need not be fused, so integers correct it.
 vec4 quotient(vec4 x, vec4 y)
 {
-    precise vec4 estimate = x / y;
-    precise vec4 rest = fma(-estimate, y, x) / y;
-    // Without a fused fma() the rest is rounding noise, of one unit or none.
-    const vec4 corrected = estimate + rest;
-    return where(lessThan(abs(fma(-corrected, y, x)), abs(fma(-estimate, y, x))), corrected,
-                 estimate);
+    const ivec4 xBits = floatBitsToInt(abs(x)), yBits = floatBitsToInt(abs(y));
+    const ivec4 own = xBits & 0x7fffff | 0x800000, divisor = yBits & 0x7fffff | 0x800000;
+    const ivec4 isDoubled = ivec4(lessThan(own, divisor));
+    const ivec4 dividend = own << isDoubled;
+
+    ivec4 digits = ivec4(vec4(dividend) / vec4(divisor) * 0x800000);
+    // Both terms wrap around, but their difference is small.
+    ivec4 rest = ivec4((uvec4(dividend) << 23) - uvec4(digits) * uvec4(divisor));
+    const ivec4 missing = ivec4(round(vec4(rest) / vec4(divisor)));
+    rest -= missing * divisor;
+    digits += missing + ivec4(greaterThan(2 * rest, divisor)) - ivec4(lessThan(2 * rest, -divisor));
+
+    const ivec4 xExponent = xBits >> 23, yExponent = yBits >> 23;
+    const ivec4 exponent = xExponent - yExponent + 127 - isDoubled;
+    const uvec4 furthest = max(uvec4(exponent - 1), max(uvec4(xExponent - 1), uvec4(yExponent - 1)));
+    const vec4 sign = uintBitsToFloat(floatBitsToUint(x) ^ floatBitsToUint(y));
+    // Infinity stays, whatever finite number divides it.
+    const vec4 tamed = where(greaterThan(xExponent, max(yExponent, 254)), withSignOf(y, vec4(1)), y);
+    return where(lessThan(furthest, uvec4(254)),
+                 withSignOf(sign, intBitsToFloat((exponent - 1 << 23) + digits)), x / tamed);
 }
 
 vec4 expm1(vec4 x)
@@ -95,7 +110,7 @@ vec4 ofNumber(int kind, float alpha, float beta, float gamma, vec4 x)
     case kLog:
     case kLog1p: return logged;
     case kQuantise:
-        x = clamp(roundEven(quotient(x, vec4(gamma))), alpha, beta);
+        x = clamp(roundEven(gamma == 1 ? x : quotient(x, vec4(gamma))), alpha, beta);
         // There is no negative zero among integers.
         return uintBitsToFloat(floatBitsToUint(x) * uvec4(notEqual(x, vec4(0))));
     case kRound: return roundEven(x);
