@@ -82,7 +82,7 @@ std::optional<size_t> Instance::recordInputs(TensorList inputs, Team &team)
             uploaded += place.range;
         }
     }
-    inputs_.end();
+    inputs_.endAsPrelude();
     if (uploaded > 0) {
         uploads_.flush();
         ++context_.uploads;

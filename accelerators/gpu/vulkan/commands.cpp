@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 
 namespace onnxinfer::gpu {
 namespace {
@@ -10,6 +11,8 @@ constexpr uint32_t kSetsInPool = 64;
 /// Independent commands past these gain nothing from overlapping, and each is compared with all.
 constexpr size_t kMostBetweenBarriers = 64;
 constexpr std::chrono::nanoseconds kStopInterval = std::chrono::milliseconds(20);
+/// Work that is done within this is polled for. Waking up takes 30 us, a tenth of a small model.
+constexpr std::chrono::milliseconds kBriefWait(1);
 
 constexpr VkPipelineStageFlags kStages =
     VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT | VK_PIPELINE_STAGE_TRANSFER_BIT;
@@ -151,6 +154,11 @@ void Commands::end()
                                  VK_ACCESS_HOST_READ_BIT};
     api_.vkCmdPipelineBarrier(buffer_, kStages, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &memory, 0,
                               nullptr, 0, nullptr);
+    endAsPrelude();
+}
+
+void Commands::endAsPrelude()
+{
     context_->check(api_.vkEndCommandBuffer(buffer_), "record GPU work");
 }
 
@@ -171,16 +179,22 @@ size_t Commands::submit(std::optional<size_t> queue, const Commands *then)
 
 bool Commands::wait(const std::stop_token &stop)
 {
+    const auto start = std::chrono::steady_clock::now();
+    const auto isBrief = [&] { return std::chrono::steady_clock::now() < start + kBriefWait; };
     // A GPU that hangs is reset by its driver, which then reports it lost.
     while (pending_) {
+        const bool polls = wasLastWaitBrief_ && isBrief();
         const VkResult result = api_.vkWaitForFences(context_->device(), 1, &fence_.get(), VK_TRUE,
-                                                     kStopInterval.count());
+                                                     polls ? 0 : kStopInterval.count());
         context_->check(result, "finish work on the GPU");
         if (result != VK_TIMEOUT) {
             context_->finished(*pending_);
             pending_.reset();
+            wasLastWaitBrief_ = isBrief() && !context_->hardware().isSoftware();
         } else if (stop.stop_requested()) {
             return false;
+        } else if (polls) {
+            std::this_thread::yield();
         }
     }
     return true;

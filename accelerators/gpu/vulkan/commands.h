@@ -34,7 +34,10 @@ public:
                   std::span<const uint32_t> parameters, int64_t groups);
     /// Makes all that follows wait for all that precedes.
     void barrier();
+    /// After a wait(), the host sees what was written.
     void end();
+    /// For commands that are always submitted with others to follow.
+    void endAsPrelude();
 
     /// As often as wanted, after a wait(). It goes to the idlest queue unless one is named, and
     /// returns the queue's number. `then` runs next, and is waited for with this.
@@ -53,6 +56,7 @@ private:
     Owned<VkFence> fence_;
     /// The queue on which it may be running.
     std::optional<size_t> pending_;
+    bool wasLastWaitBrief_ = false;
     std::vector<Owned<VkDescriptorPool>> descriptorPools_;
     size_t descriptorSets_ = 0;
     /// Since the last barrier.
