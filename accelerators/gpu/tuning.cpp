@@ -21,6 +21,8 @@ constexpr size_t kMethodsTried = 12;
 /// Each round is timed between these many times, as the allowance permits.
 constexpr int kFewestRuns = 3;
 constexpr int kMostRuns = 9;
+/// An H100 takes up to this long to reach its full clock, at which other methods may win.
+constexpr std::chrono::milliseconds kLongestWarmUp(500);
 /// Well above what another order of sums comes to, also in float16.
 constexpr double kMostDisagreement = 0.02;
 
@@ -158,12 +160,14 @@ public:
             rounds_.pop_back();
     }
 
-    void time(TuningClock::time_point deadline)
+    void time(TuningClock::duration warmUp, TuningClock::time_point deadline)
     {
         // Models that load together would spoil each other's times.
         static InterruptibleMutex timing;
         const std::scoped_lock lock(timing);
-        // A GPU that idled while the driver compiled may be three times slower at first. So the
+        for (const auto warm = TuningClock::now() + warmUp; TuningClock::now() < warm;)
+            rounds_.front().time();
+        // The clock may still change, and threefold. So the
         // rounds take turns, and a time counts only beside the others of its turn.
         for (int run = 0; run < (TuningClock::now() < deadline ? kMostRuns : kFewestRuns); ++run) {
             std::vector<double> totals(steps_.size());
@@ -256,7 +260,9 @@ std::vector<size_t> Tuner::choose(const Program &program)
     do
         trial.enter(standings.tried++);
     while (standings.tried < toTry && TuningClock::now() < start + allowed);
-    trial.time(start + allowed);
+    // The GPU has idled while the driver compiled.
+    trial.time(std::min<TuningClock::duration>((TuningClock::now() - start) / 8, kLongestWarmUp),
+               start + allowed);
     standings.winners = trial.winners(kinds);
     standings.write(file);
     remainingMs_ -=
