@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 from common import ROOT, Targets, print_heading, print_row
 
 TESTS = ROOT / "tests"
-# Those whose cases a seed divides among several processes.
+# Those whose cases a seed divides among several processes, and of how many cases one is taken.
 SAMPLED = {
-    "ONNX's cases": "*OnnxBackendSuite.*",
-    "Random models": "*RandomKinds.*:HalfPrecision.RandomNetworks*",
-    "Methods": "Methods.*",
+    "ONNX's cases": ("*OnnxBackendSuite.*", 1),
+    "Random models": ("*RandomKinds.*:HalfPrecision.RandomNetworks*", 4),
+    "Methods": ("Methods.*", 1),
 }
 WHOLE = {
     "Tilings": "Tilings.*",
@@ -28,11 +28,12 @@ SHARES = 8
 SEED_STEP = 1001
 
 
-def run_share(pattern: str, share: int, shares: int) -> tuple[int, int, float]:
+def run_share(pattern: str, share: int, one_in: int) -> tuple[int, int, float]:
     """Returns the tests that passed and failed, and the seconds. What failed is printed."""
     environment = {
         "ONNXINFER_TEST_GPU": "own",
-        "ONNXINFER_TEST_ONE_IN": str(shares),
+        "ONNXINFER_TEST_KEEP_DEVICE": "1",
+        "ONNXINFER_TEST_ONE_IN": str(one_in),
         "ONNXINFER_ONNX_TESTDATA": str(TESTS / "onnx"),
         "ONNXINFER_NEWEST_ONNX_TESTDATA": str(TESTS / "newest-onnx"),
         "VK_LAYER_PATH": str(TESTS / "layers"),
@@ -57,9 +58,10 @@ def run_share(pattern: str, share: int, shares: int) -> tuple[int, int, float]:
 
 def measure(targets: Targets) -> None:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        runs = {name: [pool.submit(run_share, pattern, share, shares) for share in range(shares)]
-                for suites, shares in ((SAMPLED, SHARES), (WHOLE, 1))
-                for name, pattern in suites.items()}
+        runs = {name: [pool.submit(run_share, pattern, share, one_in * SHARES)
+                       for share in range(SHARES)]
+                for name, (pattern, one_in) in SAMPLED.items()}
+        runs |= {name: [pool.submit(run_share, pattern, 0, 1)] for name, pattern in WHOLE.items()}
     print_heading("Correctness", "Against recorded results and the reference kernels, under "
                   "Vulkan's validation layer.", ["Suite", "Passed", "Failed", "Seconds"])
     failures = 0

@@ -7,15 +7,45 @@
 
 #include <deque>
 #include <random>
+#include <utility>
 
 namespace onnxinfer::test {
 namespace {
 
 constexpr size_t kRecentPartitions = 200;
 
+/// NVIDIA's driver takes a fifth of a second to open a device, for one process at a time. So with
+/// ONNXINFER_TEST_KEEP_DEVICE one stays open, for as long as the controls describe it.
+class KeptDevice final : public testing::Environment {
+public:
+    void update()
+    {
+        const GpuControls &controls = gpuControls();
+        const std::array<uint32_t, 3> described{uint32_t(controls.pose.load()),
+                                                controls.storageRange, controls.workgroups};
+        if (std::exchange(described_, described) != described)
+            context_.reset();
+        if (!context_)
+            context_ = gpu::Context::open(-1);
+        if (context_.use_count() == 1)
+            context_->downloads = 0;
+    }
+
+    void TearDown() override { context_.reset(); }
+
+private:
+    std::array<uint32_t, 3> described_{};
+    std::shared_ptr<gpu::Context> context_;
+};
+
+auto *const kKeptDevice =
+    static_cast<KeptDevice *>(testing::AddGlobalTestEnvironment(new KeptDevice));
+
 /// Nothing is timed: that would take long, and what won would differ from run to run.
 std::shared_ptr<const Accelerator> untimedGpu(gpu::Options options)
 {
+    if (std::getenv("ONNXINFER_TEST_KEEP_DEVICE"))
+        kKeptDevice->update();
     if (!options.chooseMethod)
         options.chooseMethod = [](const gpu::Step &) { return 0; };
     return gpu::createAccelerator(options);

@@ -11,6 +11,8 @@ namespace {
 using gpu::kMostTrips;
 using testing::HasSubstr;
 
+constexpr uint32_t kSmallRange = 16384;
+
 /// The largest size that the GPU takes, given one that it takes and one that it does not.
 int64_t largestTaken(const std::function<ModelBuilder(int64_t)> &build, int64_t taken,
                      int64_t refused)
@@ -151,33 +153,33 @@ TEST(GpuLimits, ATensorPastTheStorageRangeStaysOnTheCpu)
 
 TEST(GpuLimits, TensorsMayTogetherBePastTheStorageRange)
 {
-    gpuControls().storageRange = 4096;
-    expectRightOnGpu(oneNode("Sum", std::vector(3, floats({1024}))));
+    gpuControls().storageRange = kSmallRange;
+    expectRightOnGpu(oneNode("Sum", std::vector(3, floats({4096}))));
 }
 
 TEST(GpuLimits, AttentionKeepsNoScores)
 {
-    gpuControls().storageRange = 4096;
+    gpuControls().storageRange = kSmallRange;
     expectRightOnGpu(attention(std::array{floats({200, 4}), floats({4, 200}), floats({200, 4})}));
 }
 
 TEST(GpuLimits, WhatOutgrowsTheStorageRangeOnTheWayIsForeseen)
 {
-    gpuControls().storageRange = 4096;
+    gpuControls().storageRange = kSmallRange;
     const auto expectRefused = [](const ModelBuilder &model) {
         EXPECT_THAT(reasonsOf({optimised(*load(model)), gpuThenCpu()}),
                     HasSubstr("that shaders reach"));
     };
     // Each group of two channels is padded to four.
-    expectRefused(oneNode("Conv", {floats({1, 4, 16, 16})}, {Random(0).tensor({2, 2, 1, 1})},
+    expectRefused(oneNode("Conv", {floats({1, 4, 32, 32})}, {Random(0).tensor({2, 2, 1, 1})},
                           {{"group", 2}}));
-    expectRefused(oneNode("Cast", {{DataType::UInt8, {1024}}}, {}, {{"to", 7}}, DataType::Int64));
+    expectRefused(oneNode("Cast", {{DataType::UInt8, {4096}}}, {}, {{"to", 7}}, DataType::Int64));
     // A table has a place and a weight for each tap.
-    const Tensor indices = Random(0).tensor({1024}, 0, 3).as(DataType::Int64);
+    const Tensor indices = Random(0).tensor({4096}, 0, 3).as(DataType::Int64);
     expectRefused(oneNode("Gather", {floats({4})}, {indices}));
     const Tensor none(floats({0}));
     expectRefused(
-        oneNode("Resize", {floats({4})}, {none, none, list({512})}, {{"mode", "linear"}}));
+        oneNode("Resize", {floats({4})}, {none, none, list({2048})}, {{"mode", "linear"}}));
 }
 
 TEST(GpuLimits, MoreAxesThanAShaderIndexes)

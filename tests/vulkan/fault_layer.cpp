@@ -51,6 +51,10 @@ VkBool32 keepMessage(VkDebugUtilsMessageSeverityFlagBitsEXT, VkDebugUtilsMessage
     // The loader remarks on how the tests have set it up.
     if (data->pMessageIdName && std::string_view(data->pMessageIdName) == "Loader Message")
         return VK_FALSE;
+    // A loader asks the device, too, for each function that is newer than itself.
+    if (std::string_view(data->pMessage).find("trying to grab vkGetPhysicalDevice") !=
+        std::string_view::npos)
+        return VK_FALSE;
     const std::string line = std::string(data->pMessage) + '\n';
     std::fputs(line.c_str(), stderr);
     auto &messages = gpuControls().messages;
