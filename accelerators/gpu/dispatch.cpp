@@ -27,6 +27,7 @@ Specialisation specialisationOf(const Schedule &schedule, const Choice &choice)
             view && (binding == 0 ? schedule.isPackedForWriting(*view) : schedule.isPacked(*view)));
         appendAxes(constants, view ? repeating(view->shape, view->strides) : Strides(), 0);
     }
+    constants.push_back(schedule.target().packsToNearest);
     constants.insert(constants.end(), method->settings.words.begin(), method->settings.words.end());
     return {method->shader, std::move(constants), method->needsFullSubgroups};
 }

@@ -3,6 +3,7 @@
 #include "accelerators/gpu/fragments.h"
 #include "accelerators/gpu/kernel.h"
 #include "accelerators/gpu/program.h"
+#include "accelerators/gpu/rounding.h"
 #include "accelerators/gpu/tuning.h"
 #include "engine/ops/conv.h"
 #include "engine/ops/integer_conv.h"
@@ -34,6 +35,7 @@ Target targetFor(const std::shared_ptr<Context> &context, bool storesHalves)
             int(std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0])),
         .sharedBytes = limits.maxComputeSharedMemorySize,
         .matrices = observeFragments(context),
+        .packsToNearest = storesHalves && packsToNearest(context),
     };
     if (context->hardware().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) {
         target.busyInvocations = 32768;

@@ -28,7 +28,7 @@ glslc_command = [glslc, '--target-env=vulkan1.1', '-Werror', '-mfmt=num',
                  '@INPUT@', '-o', '@OUTPUT@']
 spirv = []
 foreach name : ['attention', 'bytes', 'fragments', 'grid', 'integers', 'lines', 'map', 'matrices',
-                'product', 'resample', 'sliding', 'staged']
+                'product', 'resample', 'rounding', 'sliding', 'staged']
   spirv += custom_target(input: 'shaders' / name + '.comp', output: name + '.spv.inc',
                          depfile: name + '.d', command: glslc_command)
 endforeach
@@ -63,6 +63,7 @@ gpu_sources = files(
   'kernels/resampling.cpp',
   'lowering.cpp',
   'program.cpp',
+  'rounding.cpp',
   'schedule.cpp',
   'shaders.cpp',
   'tuning.cpp',

@@ -33,6 +33,9 @@ constexpr uint32_t kProductWords[] = {
 constexpr uint32_t kResampleWords[] = {
 #include "accelerators/gpu/resample.spv.inc"
 };
+constexpr uint32_t kRoundingWords[] = {
+#include "accelerators/gpu/rounding.spv.inc"
+};
 constexpr uint32_t kSlidingWords[] = {
 #include "accelerators/gpu/sliding.spv.inc"
 };
@@ -52,6 +55,7 @@ constinit const std::span<const uint32_t> kMap = kMapWords;
 constinit const std::span<const uint32_t> kMatrices = kMatricesWords;
 constinit const std::span<const uint32_t> kProduct = kProductWords;
 constinit const std::span<const uint32_t> kResample = kResampleWords;
+constinit const std::span<const uint32_t> kRounding = kRoundingWords;
 constinit const std::span<const uint32_t> kSliding = kSlidingWords;
 constinit const std::span<const uint32_t> kStaged = kStagedWords;
 

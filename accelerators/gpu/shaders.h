@@ -16,6 +16,7 @@ extern const std::span<const uint32_t> kMap;
 extern const std::span<const uint32_t> kMatrices;
 extern const std::span<const uint32_t> kProduct;
 extern const std::span<const uint32_t> kResample;
+extern const std::span<const uint32_t> kRounding;
 extern const std::span<const uint32_t> kSliding;
 extern const std::span<const uint32_t> kStaged;
 

@@ -69,6 +69,8 @@ struct Target {
     int largestGroup = kLargestGroup;
     int64_t sharedBytes = kSharedBytes;
     std::optional<Fragments> matrices;
+    /// Whether packHalf2x16() rounds as IEEE 754 does by default, which spares shaders doing so.
+    bool packsToNearest = false;
 };
 
 } // namespace onnxinfer::gpu

@@ -99,6 +99,28 @@ View inOctets(Schedule &schedule, View weights)
     return result;
 }
 
+/// Pixels that need no neighbours can be one long row, whose places take no division to find.
+Layer inOneRow(const Layer &layer)
+{
+    const auto isPoint = [](const ops::WindowAxis &axis) {
+        return axis.size == 1 && axis.stride == 1 && axis.padBefore == 0 && axis.padAfter == 0;
+    };
+    if (!std::ranges::all_of(layer.window, isPoint))
+        return layer;
+    const auto flatten = [](View &picture) {
+        const Shape &shape = picture.shape;
+        const std::optional<View> row =
+            picture.reshaped({1, 1, 1, elementCount(std::span(shape).first(kGroupAxis)),
+                              shape[kGroupAxis], shape.back()});
+        picture = row.value_or(picture);
+        return row.has_value();
+    };
+    Layer flat = layer;
+    const bool isFlat =
+        flatten(flat.result) && flatten(flat.source) && (!flat.residual || flatten(*flat.residual));
+    return isFlat ? flat : layer;
+}
+
 void addProduct(Schedule &schedule, const Layer &layer, bool weightsAreInOctets = false)
 {
     const Shape &shape = layer.result.shape;
@@ -189,7 +211,7 @@ void addConvolution(Schedule &schedule, Layer layer, const View &weights, int64_
     if (isDepthwise)
         addSliding(schedule, layer, Sliding::Weighted);
     else
-        addProduct(schedule, layer, suitsMatrices);
+        addProduct(schedule, inOneRow(layer), suitsMatrices);
 }
 
 Refusal refuseConv(const ops::Conv &op, const Graph &graph, const Node &node, const Target &target)

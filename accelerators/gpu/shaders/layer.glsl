@@ -48,7 +48,7 @@ ivec3 placeInWindow(int tap)
 ivec4 pixelOf(int number)
 {
     uint rest = uint(min(number, kPixels - 1));
-    return takeOuter(rest, shape().outer);
+    return kPixels == shape3 ? ivec4(0, 0, 0, rest) : takeOuter(rest, shape().outer);
 }
 
 // From the source's values as they are stored to the terms of a sum.

@@ -23,8 +23,9 @@ struct Index {
 
 INDEX_CONSTANT(shape, 1)
 
-// A shader's own constants follow those of the last operand.
-#define OWN_CONSTANT(number) CONSTANT(55 + number)
+// These follow the constants of the last operand.
+CONSTANT(55) bool kPacksToNearest = false;
+#define OWN_CONSTANT(number) CONSTANT(56 + number)
 
 layout(push_constant) uniform Parameters {
     int offsets[6];
@@ -170,6 +171,6 @@ void store(Index position, vec4 values)
     } else if (resultType == kFloat32) {
         resultVectors[at >> 2] = floatBitsToUint(values);
     } else {
-        resultHalves[at >> 2] = toHalves(roundToHalf(values));
+        resultHalves[at >> 2] = toHalves(kPacksToNearest ? values : roundToHalf(values));
     }
 }
