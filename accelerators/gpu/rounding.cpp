@@ -6,7 +6,7 @@
 namespace onnxinfer::gpu {
 
 bool packsToNearest(const std::shared_ptr<Context> &context)
-{
+try {
     constexpr int64_t invocations = 1 << 20;
     uint32_t differs = 0;
     const Buffer verdict(context, sizeof(differs));
@@ -17,6 +17,8 @@ bool packsToNearest(const std::shared_ptr<Context> &context)
     });
     verdict.read(0, std::as_writable_bytes(std::span(&differs, 1)));
     return differs == 0;
+} catch (const DeviceFailure &) {
+    return false;
 }
 
 } // namespace onnxinfer::gpu

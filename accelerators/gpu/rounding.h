@@ -7,7 +7,7 @@ namespace onnxinfer::gpu {
 
 class Context;
 
-/// Tries every float16 and every tie between two. Throws DeviceFailure.
+/// Tries every float16 and every tie between two. False is always safe.
 bool packsToNearest(const std::shared_ptr<Context> &context);
 
 } // namespace onnxinfer::gpu

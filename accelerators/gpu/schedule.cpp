@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <cassert>
+
 namespace onnxinfer::gpu {
 namespace {
 
@@ -147,6 +149,7 @@ void Schedule::addElementwise(const Method &method, const std::vector<View> &sou
 
 void Schedule::fill(const View &part, const View &constant)
 {
+    assert(part.offset == 0 && !isConstant(part));
     Block &block = blocks_[part.block];
     block.contents = [=, contents = blocks_[constant.block].contents, element = block.element,
                       count = block.rows * block.pitch] {
@@ -156,7 +159,8 @@ void Schedule::fill(const View &part, const View &constant)
     if (!block.weights)
         return;
     std::vector<int64_t> &numbers = block.weights->numbers;
-    numbers.insert(numbers.end(), {int64_t(block.element), constant.offset, constant.rank()});
+    numbers.insert(numbers.end(), {int64_t(block.element), block.rows * block.pitch,
+                                   constant.offset, constant.rank()});
     for (const auto *axes : {&constant.shape, &constant.strides, &part.strides})
         numbers.insert(numbers.end(), axes->begin(), axes->end());
 }

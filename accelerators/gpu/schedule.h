@@ -110,7 +110,7 @@ public:
                  std::vector<Tensor> sources);
 
     bool isConstant(const View &view) const { return bool(blocks_[view.block].contents); }
-    /// Makes a new block a constant, with another's values in `part` of it and zeros around them.
+    /// Makes a new block a constant: another's values in `part`, which begins it, and else zeros.
     void fill(const View &part, const View &constant);
 
     /// The steps that follow do this node's work.

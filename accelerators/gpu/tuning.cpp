@@ -167,8 +167,8 @@ public:
         const std::scoped_lock lock(timing);
         for (const auto warm = TuningClock::now() + warmUp; TuningClock::now() < warm;)
             rounds_.front().time();
-        // The clock may still change, and threefold. So the
-        // rounds take turns, and a time counts only beside the others of its turn.
+        // The clock may still change, and threefold. So the rounds take turns, and a time counts
+        // only beside the others of its turn.
         for (int run = 0; run < (TuningClock::now() < deadline ? kMostRuns : kFewestRuns); ++run) {
             std::vector<double> totals(steps_.size());
             for (Round &round : rounds_)

@@ -110,7 +110,7 @@ struct detail::TeamState {
     // The leader writes these only while no loop is open and nobody is helping.
     std::vector<Share> shares;
     int size = 1;
-    /// The members from this slot on have had no task yet, and still sleep in the pool.
+    /// The members from this slot on have not been woken, since no loop had tasks for them.
     int woken = 1;
     const void *task = nullptr;
     Team::Trampoline call = nullptr;

@@ -108,6 +108,14 @@ TEST_P(Methods, OfAFewChannelsInThreeAxes)
     expectConvolution({1, 3, 5, 6, 7}, {5, 3, 3, 2, 3}, {{"pads", Shape{1, 0, 1, 1, 1, 0}}});
 }
 
+TEST_P(Methods, IncludeNoneWhosePaddedWeightsAreOutOfReach)
+{
+    // In octets they would take 24 KiB.
+    gpuControls().storageRange = 16384;
+    const ModelBuilder model = oneNode("Conv", {floats({1, 3, 50})}, {filters({16, 3, 48})});
+    EXPECT_TRUE(expectAllRight(model, Tensors{exact({1, 3, 50})}).contains("staged"));
+}
+
 TEST_P(Methods, ReadNothingBesideASliceAndAddAResidual)
 {
     // Channels last, so that the slice is read where it lies, in float32.

@@ -81,7 +81,18 @@ bool beginsAtOctets(const View &view)
     return std::ranges::all_of(steps, [](int64_t step) { return step % kOctet == 0; });
 }
 
-/// From a constant [group, filter, tap, channel] to the layout that product.comp describes.
+/// Of weights [group, filter, tap, channel]. With fewer channels than a colour picture, their
+/// octets would be mostly padding.
+bool suitsMatrices(const Schedule &schedule, const View &weights)
+{
+    Shape padded = weights.shape;
+    padded[1] = divideUp(padded[1], kVector) * kVector;
+    padded[3] = divideUp(padded[3], kOctet) * kOctet;
+    return schedule.target().matrices && schedule.isConstant(weights) && weights.shape[3] >= 3 &&
+           !refuseShape(padded, schedule.target());
+}
+
+/// From such weights to the layout that product.comp describes.
 View inOctets(Schedule &schedule, View weights)
 {
     Shape shape = weights.shape;
@@ -130,7 +141,7 @@ void addProduct(Schedule &schedule, const Layer &layer, bool weightsAreInOctets 
                           .channels = layer.source.shape.back(),
                           .taps = elementCount(kernelShape(layer.window)),
                           .weightsAreInOctets = weightsAreInOctets,
-                          .sourceIsInOctets = beginsAtOctets(layer.source)};
+                          .sourceBeginsAtOctets = beginsAtOctets(layer.source)};
     schedule.add(layer.toStep(methodsFor(product, layer.settings(), schedule.target())));
 }
 
@@ -192,10 +203,9 @@ void addConvolution(Schedule &schedule, Layer layer, const View &weights, int64_
     layer.source = schedule.packed(asPicture(layer.source, groups), stored);
     const View byFilter = schedule.reshaped(
         weights, {groups, filters / groups, elementCount(kernelShape(layer.window)), channels});
-    const bool suitsMatrices = schedule.target().matrices && stored == DataType::Float16 &&
-                               !isDepthwise && schedule.isConstant(byFilter);
+    const bool isInOctets = stored == DataType::Float16 && suitsMatrices(schedule, byFilter);
     layer.weights =
-        suitsMatrices
+        isInOctets
             ? inOctets(schedule, byFilter)
             : schedule.packed(byFilter.transposed(isDepthwise ? Axes{2, 0, 1} : Axes{2, 0, 3, 1}),
                               stored);
@@ -211,7 +221,7 @@ void addConvolution(Schedule &schedule, Layer layer, const View &weights, int64_
     if (isDepthwise)
         addSliding(schedule, layer, Sliding::Weighted);
     else
-        addProduct(schedule, inOneRow(layer), suitsMatrices);
+        addProduct(schedule, inOneRow(layer), isInOctets);
 }
 
 Refusal refuseConv(const ops::Conv &op, const Graph &graph, const Node &node, const Target &target)

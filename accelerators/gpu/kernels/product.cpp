@@ -339,8 +339,8 @@ private:
         method.needsFullSubgroups = true;
         method.name = "matrices";
         const MatrixUnit &unit = matrices.unit;
-        method.settings.add(ahead, product_.sourceIsInOctets, unit.rows, unit.columns, unit.depth,
-                            matrices.run);
+        method.settings.add(ahead, product_.sourceBeginsAtOctets, unit.rows, unit.columns,
+                            unit.depth, matrices.run);
         for (const Fragment &own : {matrices.source, matrices.weights})
             method.settings.add(own.runs, own.lineOfLane, own.lineOfRun, own.octetOfLane,
                                 own.octetOfRun, own.elementOfRun, own.elementOfTerm);

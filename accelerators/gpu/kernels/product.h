@@ -14,7 +14,8 @@ struct Product {
     int64_t taps;
     /// As product.comp describes them. Only for a target with matrices.
     bool weightsAreInOctets;
-    bool sourceIsInOctets;
+    /// Whether each pixel lies at a multiple of kOctet.
+    bool sourceBeginsAtOctets;
 };
 
 /// The trips of an invocation's loops, however a product is divided.

@@ -31,8 +31,8 @@ vec4 asTerms(vec4 values, int channel)
 {
     if (kChannels % 4 == 0)
         return asRead(values);
-    const bvec4 exists = lessThan((kChannels < 4 ? 0 : channel) + ivec4(0, 1, 2, 3), ivec4(kChannels));
-    return where(exists, asRead(values), vec4(0));
+    const ivec4 channels = (kChannels < 4 ? 0 : channel) + ivec4(0, 1, 2, 3);
+    return where(lessThan(channels, ivec4(kChannels)), asRead(values), vec4(0));
 }
 
 // An invocation's share of a table is a column, in one row for each pass.

@@ -16,8 +16,9 @@ bvec4 isNegative(vec4 x)
     return lessThan(x, vec4(0));
 }
 
-// Rounded as on the CPU. GLSL's division may be off by 2.5 units of the last place, which turns ties,
-// and by anything for a divisor past 2^126. Its fma() need not be fused, so integers correct it.
+// Rounded as on the CPU, unless an operand or the result is subnormal. GLSL's division may be off
+// by 2.5 units of the last place, which turns ties, and by anything for a divisor past 2^126. Its
+// fma() need not be fused, so integers correct it.
 vec4 quotient(vec4 x, vec4 y)
 {
     const ivec4 xBits = floatBitsToInt(abs(x)), yBits = floatBitsToInt(abs(y));
@@ -34,10 +35,12 @@ vec4 quotient(vec4 x, vec4 y)
 
     const ivec4 xExponent = xBits >> 23, yExponent = yBits >> 23;
     const ivec4 exponent = xExponent - yExponent + 127 - isDoubled;
-    const uvec4 furthest = max(uvec4(exponent - 1), max(uvec4(xExponent - 1), uvec4(yExponent - 1)));
+    const uvec4 furthest =
+        max(uvec4(exponent - 1), max(uvec4(xExponent - 1), uvec4(yExponent - 1)));
     const vec4 sign = uintBitsToFloat(floatBitsToUint(x) ^ floatBitsToUint(y));
     // Infinity stays, whatever finite number divides it.
-    const vec4 tamed = where(greaterThan(xExponent, max(yExponent, 254)), withSignOf(y, vec4(1)), y);
+    const vec4 tamed =
+        where(greaterThan(xExponent, max(yExponent, 254)), withSignOf(y, vec4(1)), y);
     return where(lessThan(furthest, uvec4(254)),
                  withSignOf(sign, intBitsToFloat((exponent - 1 << 23) + digits)), x / tamed);
 }

@@ -9,7 +9,7 @@
 // The stages that are on their way from memory at once.
 BLOCKS_CONSTANT(0) int kAhead = 1;
 // Whether each octet of the source lies at a multiple of eight elements.
-BLOCKS_CONSTANT(1) bool kSourceIsInOctets = false;
+BLOCKS_CONSTANT(1) bool kSourceBeginsAtOctets = false;
 BLOCKS_CONSTANT(2) int kMatrixRows = 8;
 BLOCKS_CONSTANT(3) int kMatrixColumns = 8;
 BLOCKS_CONSTANT(4) int kMatrixDepth = 8;
@@ -38,7 +38,7 @@ int weigh(uint weights, int number)
 FRAGMENT(source, 6)
 FRAGMENT(weights, 13)
 
-const bool kReadsOctets = kChannels % 8 == 0 && kSourceIsInOctets && sourceType == kFloat16;
+const bool kReadsOctets = kChannels % 8 == 0 && kSourceBeginsAtOctets && sourceType == kFloat16;
 const int kChannelOctets = (kChannels + 7) / 8;
 const int kOctets = kTaps * kChannelOctets;
 const int kStageOctets = kDepth / 8;
