@@ -84,6 +84,8 @@ engine_sources = files(
   'passes/activations.cpp',
   'passes/attention.cpp',
   'passes/conv_fusion.cpp',
+  'passes/early_rounding.cpp',
+  'passes/integer_fusion.cpp',
   'passes/layout.cpp',
   'passes/narrowing.cpp',
   'passes/passes.cpp',

@@ -54,6 +54,7 @@ void apply(const ops::Unary &op, Rows<const float> input, Rows<float> output, Ex
     const auto map = [&](const auto &function)
                          HWY_ATTR { mapRows(input, output, extent, function); };
     switch (op.kind) {
+    case Kind::Identity: return map([](Vector x) HWY_ATTR { return x; });
     case Kind::Abs: return map([](Vector x) HWY_ATTR { return hn::Abs(x); });
     case Kind::Ceil: return map([](Vector x) HWY_ATTR { return hn::Ceil(x); });
     case Kind::Clamp:

@@ -313,8 +313,11 @@ private:
     {
         std::vector<std::optional<NodeId>> inputs;
         inputs.reserve(node.inputs.size());
-        for (const std::string &name : node.inputs)
+        for (const std::string &name : node.inputs) {
             inputs.push_back(name.empty() ? std::nullopt : std::optional(valueNamed(name)));
+            if (!dequantised.empty() && source_.isReadFrom(name, stage_.end + 1))
+                shared.insert(valueNamed(name));
+        }
         graph_.setOrigins({node.name});
         NodeContext context(graph_, *this, node, std::move(inputs));
 

@@ -38,6 +38,8 @@ public:
 
     /// What each float32 result of DequantizeLinear was made of, which folding would hide.
     std::unordered_map<NodeId, QuantisedValue> dequantised;
+    /// Values that several of the file's nodes read, so that none should compute its own.
+    std::unordered_set<NodeId> shared;
 };
 
 /// Every accessor throws a message for the user if the node does not have what is asked for.

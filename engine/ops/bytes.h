@@ -24,6 +24,7 @@ struct Rounding {
     uint8_t highest = kByteValues - 1;
 
     uint8_t apply(float x) const;
+    auto operator<=>(const Rounding &) const = default;
 };
 
 /// Of float32.

@@ -55,6 +55,13 @@ void IntegerConv::evaluate(TensorList inputs, const Tensor &output) const
                                  scales.values<float>()[m], offsets.values<float>()[m]);
     } while (advance(position, pixels));
 
+    if (!activation.isIdentity())
+        activation.evaluate({&numbers, 1}, numbers);
+    if (residual) {
+        const uint8_t *byte = inputs[1].values<uint8_t>().data();
+        for (float &number : numbers.values<float>())
+            number += residual->apply(*byte++);
+    }
     if (rounding)
         ToBytes{*rounding}.evaluate({&numbers, 1}, output);
     if (table)

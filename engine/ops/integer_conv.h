@@ -2,11 +2,13 @@
 #pragma once
 
 #include "engine/ops/bytes.h"
+#include "engine/ops/unary.h"
 #include "engine/ops/window.h"
 
 namespace onnxinfer::ops {
 
-/// fma(float32((input - zero) * (weights - weightZeros) + bias), scales, offsets). Sums wrap round.
+/// activation(fma(float32((input - zero) * (weights - weightZeros) + bias), scales, offsets)) +
+/// residual. Sums wrap round.
 ///
 /// The input is uint8 [N, spatial..., C], with at most two spatial axes unless it is pointwise.
 struct IntegerConv {
@@ -19,13 +21,21 @@ struct IntegerConv {
     Tensor bias;        ///< int32 [M]
     Tensor scales;      ///< float32 [M]
     Tensor offsets;     ///< float32 [M]
-    /// Makes the result uint8 instead of float32. Its step is 1.
+    Unary activation;
+    /// Of a second input, uint8 in the output's shape.
+    std::optional<Coding> residual;
+    /// Makes the result uint8 instead of float32.
     std::optional<Rounding> rounding;
     /// uint8 [kByteValues], in which the rounded result is looked up.
     std::optional<Tensor> table;
 
     /// How many weights a filter has.
     int64_t depth() const { return weights.count() / weights.shape()[0]; }
+    /// Whether the scaled sums are the result, or the steps that are rounded to it.
+    bool isLinear() const
+    {
+        return activation.isIdentity() && !residual && (!rounding || rounding->step == 1);
+    }
 
     static std::string_view name() { return "IntegerConv"; }
     TensorType infer(TypeList inputs) const;

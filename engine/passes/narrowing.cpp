@@ -1,12 +1,11 @@
 #include "engine/ops/bounds.h"
-#include "engine/ops/integer_conv.h"
-#include "engine/ops/pool.h"
+#include "engine/ops/picking.h"
 #include "engine/ops/reduce.h"
-#include "engine/ops/resize.h"
 #include "engine/ops/unary_kinds.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"
 
+#include <map>
 #include <numeric>
 #include <unordered_map>
 
@@ -140,17 +139,10 @@ private:
     /// For a node that only picks among its inputs' elements, the same choice among their bytes.
     std::optional<NodeId> picked(const Node &node, const Coded &input) const
     {
-        if (const auto *resize = node.as<ops::Resize>())
-            return resize->interpolates() ? std::nullopt : std::optional(nearest(*resize, input));
         if (node.as<ops::Pad>())
             return padded(node, input);
-        if (const auto *pool = node.as<ops::Pool>()) {
-            if (pool->kind != ops::Pool::Kind::Max || !neverFalls(input.table) ||
-                !pool->alwaysMeetsInput())
-                return std::nullopt;
-        } else if (!node.as<ops::Slice>() && !keepsAllElements(node)) {
+        if (!ops::picksElements(node) || (node.as<ops::Pool>() && !neverFalls(input.table)))
             return std::nullopt;
-        }
         std::vector<NodeId> parts;
         for (const NodeId id : node.inputs) {
             const std::optional<Coded> part = find(id);
@@ -164,21 +156,6 @@ private:
     static bool keepsAllElements(const Node &node)
     {
         return node.as<ops::Reshape>() || node.as<ops::Transpose>() || node.as<ops::Concat>();
-    }
-
-    NodeId nearest(const ops::Resize &resize, const Coded &input) const
-    {
-        NodeId bytes = input.bytes;
-        const Shape shape = graph().shape(bytes);
-        // The inner axes first, while there are fewer of their short rows.
-        for (int axis = graph().rank(bytes) - 1; axis >= 0; --axis) {
-            if (!resize.changes(axis, shape[axis]))
-                continue;
-            const Tensor positions =
-                Tensor::of({resize.axes[axis].length}, resize.taps(axis, shape[axis]).positions);
-            bytes = graph().add(ops::Gather{axis}, {bytes, graph().constant(positions)});
-        }
-        return bytes;
     }
 
     std::optional<NodeId> padded(const Node &pad, const Coded &input) const
@@ -228,7 +205,16 @@ private:
     }
 
     /// Bytes for the float32 `id`, by way of as few floats as can be.
-    NodeId rounded(NodeId id, ops::Rounding rounding, int reach)
+    NodeId rounded(NodeId id, const ops::Rounding &rounding, int reach)
+    {
+        // Some quantisers give each reader a pair of its own.
+        if (const auto known = rounded_.find({id, rounding}); known != rounded_.end())
+            return known->second;
+        const NodeId bytes = roundedAnew(id, rounding, reach);
+        return rounded_[{id, rounding}] = bytes;
+    }
+
+    NodeId roundedAnew(NodeId id, const ops::Rounding &rounding, int reach)
     {
         const Node node = graph()[id];
         if (const std::optional<Coded> value = find(id)) {
@@ -250,21 +236,15 @@ private:
             graph().setOrigins(node.origins);
             return graph().add(node.op, std::move(parts));
         }
-        const std::optional<NodeId> fused = roundedWithin(id, rounding);
+        const std::optional<NodeId> fused = combined(id, rounding);
         return fused ? *fused : graph().add(ops::ToBytes{rounding}, {id});
     }
 
-    /// For an operator that has a form which gives bytes.
-    std::optional<NodeId> roundedWithin(NodeId id, const ops::Rounding &rounding) const
+    /// For a sum or a product of two quantised values.
+    std::optional<NodeId> combined(NodeId id, const ops::Rounding &rounding) const
     {
         using Kind = ops::Binary::Kind;
         const Node &node = graph()[id];
-        if (const auto *conv = node.as<ops::IntegerConv>(); conv && rounding.step == 1) {
-            ops::IntegerConv op = *conv;
-            op.rounding = rounding;
-            graph().absorbOrigins(id);
-            return graph().add(std::move(op), node.inputs);
-        }
         const auto *op = node.as<ops::Binary>();
         if (!op || (op->kind != Kind::Add && op->kind != Kind::Sub && op->kind != Kind::Mul))
             return std::nullopt;
@@ -286,36 +266,15 @@ private:
     Tensor identity_ = countingTable(0, DataType::UInt8);
     /// For each Lookup of the new graph that gives uint8.
     std::unordered_map<NodeId, Coded> sources_;
+    std::map<std::pair<NodeId, ops::Rounding>, NodeId> rounded_;
 };
-
-/// Only now is it known which bytes have a look-up as their one reader.
-std::optional<NodeId> mergeLookups(Rewriter &graph, const Node &node)
-{
-    const auto *lookup = node.as<ops::Lookup>();
-    if (!lookup || lookup->table.element() != DataType::UInt8)
-        return std::nullopt;
-    const NodeId input = node.inputs[0];
-    if (const auto inner = graph.absorbable<ops::Lookup>(input)) {
-        graph.absorbOrigins(input);
-        return graph.add(ops::Lookup{evaluated(*lookup, {inner->table})}, graph[input].inputs);
-    }
-    if (auto conv = graph.absorbable<ops::IntegerConv>(input)) {
-        conv->table = conv->table ? evaluated(*lookup, {*conv->table}) : lookup->table;
-        graph.absorbOrigins(input);
-        return graph.add(*conv, graph[input].inputs);
-    }
-    return std::nullopt;
-}
 
 } // namespace
 
 Graph narrowToBytes(const Graph &graph)
 {
-    // Between float convolutions, steps are better kept as floats.
-    if (std::ranges::none_of(graph.nodes, &Node::as<ops::IntegerConv>))
-        return graph;
     Narrower narrower;
-    return Rewriter::apply(Rewriter::apply(graph, std::ref(narrower)), mergeLookups);
+    return Rewriter::apply(graph, std::ref(narrower));
 }
 
 } // namespace onnxinfer::passes

@@ -1,6 +1,7 @@
 #include "engine/passes/passes.h"
 
 #include "engine/ops/conv.h"
+#include "engine/ops/integer_conv.h"
 #include "engine/ops/matmul.h"
 #include "engine/ops/movement.h"
 
@@ -11,6 +12,7 @@ struct Pass {
     Graph (*rewrite)(const Graph &graph);
     /// A pass copies the whole graph, so it is skipped if no node is of this kind.
     bool (*concerns)(const Node &node) = [](const Node & /*node*/) { return true; };
+    bool hidesScales = false;
 };
 
 template <typename Kind>
@@ -25,16 +27,18 @@ Graph applyPasses(Graph graph, bool narrows)
     const Pass passes[] = {
         {foldSpaceToDepth, isA<ops::Slice>},
         {sinkTransposes},
-        {narrowToBytes, [](const Node &node) { return sizeOf(node.type.element) == 1; }},
+        {.rewrite = narrowToBytes, .concerns = isA<ops::IntegerConv>, .hidesScales = true},
         {keepStepsAsFloats},
         {recogniseActivations},
         {recogniseAttention, isA<ops::MatMul>},
         {fuseIntoConvolutions, isA<ops::Conv>},
         {convolveWhereSmaller, isA<ops::Conv>},
         {rejoinSlices, isA<ops::Slice>},
+        {roundEarly, isA<ops::ToBytes>},
+        {.rewrite = fuseIntoIntegerLayers, .concerns = isA<ops::IntegerConv>, .hidesScales = true},
     };
-    for (const auto &[rewrite, concerns] : passes) {
-        if ((narrows || rewrite != narrowToBytes) && std::ranges::any_of(graph.nodes, concerns))
+    for (const auto &[rewrite, concerns, hidesScales] : passes) {
+        if ((narrows || !hidesScales) && std::ranges::any_of(graph.nodes, concerns))
             graph = rewrite(graph);
     }
     return graph;

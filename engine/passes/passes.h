@@ -7,7 +7,7 @@ namespace onnxinfer::passes {
 
 /// All of the passes below, in order.
 Graph optimise(Graph graph);
-/// All but narrowToBytes(), whose tables hide a quantised model's operators and scales.
+/// All but those for bytes, whose tables hide a quantised model's operators and scales.
 Graph optimiseKeepingScales(Graph graph);
 
 /// Turns a convolution of interleaved slices, the "Focus" stem of YOLOv5 and YOLOX, into one with
@@ -43,5 +43,11 @@ Graph convolveWhereSmaller(const Graph &graph);
 /// Concatenates a value in place of its neighbouring slices, so that it can be computed where the
 /// result lies. YOLOv8's blocks split one, and later join both halves with more.
 Graph rejoinSlices(const Graph &graph);
+
+/// Moves a rounding to bytes up through copies and maximum pools, towards the layers that can do it.
+Graph roundEarly(const Graph &graph);
+
+/// Folds activations, residual additions, roundings and tables into integer convolutions.
+Graph fuseIntoIntegerLayers(const Graph &graph);
 
 } // namespace onnxinfer::passes

@@ -1,5 +1,5 @@
 #include "engine/ops/conv.h"
-#include "engine/ops/pool.h"
+#include "engine/ops/picking.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"
 
@@ -36,16 +36,6 @@ struct Quantised {
         });
     }
 };
-
-/// Whether each element of the result is one of the inputs', and which does not depend on their
-/// offset or scale.
-bool onlyPicksElements(const Node &node)
-{
-    if (const auto *pool = node.as<ops::Pool>())
-        return pool->kind == ops::Pool::Kind::Max && pool->alwaysMeetsInput();
-    return node.as<ops::Reshape>() || node.as<ops::Transpose>() || node.as<ops::Slice>() ||
-           node.as<ops::Concat>();
-}
 
 /// Builds each quantised value anew from its steps. What no reader then needs is dropped.
 class StepTracker {
@@ -89,7 +79,7 @@ private:
             const std::optional<float> number = graph.number(node.inputs[1]);
             return number ? afterArithmetic(*input, op->kind, *number) : std::nullopt;
         }
-        return onlyPicksElements(node) ? afterPicking(graph, node, *input) : std::nullopt;
+        return ops::picksElements(node) ? afterPicking(graph, node, *input) : std::nullopt;
     }
 
     Quantised afterQuantising(Rewriter &graph, const ops::Unary &op, NodeId x) const

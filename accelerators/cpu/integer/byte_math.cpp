@@ -10,9 +10,7 @@
 #include "accelerators/cpu/integer/bytes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace onnxinfer::cpu::HWY_NAMESPACE {
-
-using namespace bytewise;
+namespace onnxinfer::cpu::HWY_NAMESPACE::bytewise {
 
 /// Fills the output with vectors of `tag`, from compute(an address in each input).
 template <typename Tag, typename Compute, typename... Input>
@@ -26,6 +24,39 @@ HWY_INLINE void fillRows(Tag tag, Rows<hn::TFromD<Tag>> output, Extent extent, C
         for (int64_t i = 0; i < extent.columns; i += lanes)
             storeUpTo(extent.columns - i, compute((inputs.data + row * inputs.pitch + i)...), tag,
                       output.data + row * output.pitch + i);
+    }
+}
+
+/// fillRows() with what `steps` gives, rounded. Where it can, it narrows four vectors together.
+template <typename Steps, typename... Input>
+HWY_INLINE void roundRows(const ops::Rounding &rounding, Rows<uint8_t> output, Extent extent,
+                          Steps steps, Rows<Input>... inputs)
+{
+    const Rounder round(rounding);
+    if (output.pitch == extent.columns && ((inputs.pitch == extent.columns) && ...))
+        extent = {1, extent.rows * extent.columns};
+    const auto at = [&](int64_t row, int64_t column)
+                        HWY_ATTR { return steps((inputs.data + row * inputs.pitch + column)...); };
+    int64_t row = 0;
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+    const hn::Half<ByteTag> half;
+    for (; extent.columns == 2 * kLanes && row + 2 <= extent.rows; row += 2) {
+        const Bytes both = round(at(row, 0), at(row, kLanes), at(row + 1, 0), at(row + 1, kLanes));
+        hn::StoreU(hn::LowerHalf(half, both), half, output.data + row * output.pitch);
+        hn::StoreU(hn::UpperHalf(half, both), half, output.data + (row + 1) * output.pitch);
+    }
+#endif
+    for (; row < extent.rows; ++row) {
+        uint8_t *to = output.data + row * output.pitch;
+        int64_t i = 0;
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+        for (; i + kByteLanes <= extent.columns; i += kByteLanes)
+            hn::StoreU(round(at(row, i), at(row, i + kLanes), at(row, i + 2 * kLanes),
+                             at(row, i + 3 * kLanes)),
+                       ByteTag(), to + i);
+#endif
+        for (; i < extent.columns; i += kLanes)
+            storeUpTo(extent.columns - i, round(at(row, i)), LaneByteTag(), to + i);
     }
 }
 
@@ -49,11 +80,12 @@ private:
 void roundToBytes(const ops::Rounding &rounding, Rows<const float> input, Rows<uint8_t> output,
                   Extent extent)
 {
-    const Rounder round(rounding);
     const Floats step = hn::Set(FloatTag(), rounding.step);
-    const auto compute = [=](const float *from)
-                             HWY_ATTR { return round(hn::Div(hn::LoadU(FloatTag(), from), step)); };
-    fillRows(LaneByteTag(), output, extent, compute, input);
+    const auto steps = [=](const float *from) HWY_ATTR { return hn::Div(loadFloats(from), step); };
+    if (rounding.step == 1)
+        roundRows(rounding, output, extent, [](const float *from) HWY_ATTR { return loadFloats(from); }, input);
+    else
+        roundRows(rounding, output, extent, steps, input);
 }
 
 void copyBytes(ByteRows input, Rows<uint8_t> output, Extent extent)
@@ -136,17 +168,40 @@ void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows
     const ByteDecoder first(op.left);
     const ByteDecoder second(
         {op.right.zero, op.kind == Kind::Sub ? -op.right.scale : op.right.scale});
-    const Rounder round(op.rounding);
     const Floats step = hn::Set(FloatTag(), op.rounding.step);
-    const auto product = [=](const uint8_t *x, const uint8_t *y) HWY_ATTR {
-        return round(hn::Div(hn::Mul(first(x), second(y)), step));
-    };
+    const auto product = [=](const uint8_t *x, const uint8_t *y)
+                             HWY_ATTR { return hn::Div(hn::Mul(first(x), second(y)), step); };
     const auto sum = [=](const uint8_t *x, const uint8_t *y)
-                         HWY_ATTR { return round(hn::Div(hn::Add(first(x), second(y)), step)); };
+                         HWY_ATTR { return hn::Div(hn::Add(first(x), second(y)), step); };
     if (op.kind == Kind::Mul)
-        fillRows(LaneByteTag(), output, extent, product, left, right);
+        roundRows(op.rounding, output, extent, product, left, right);
     else
-        fillRows(LaneByteTag(), output, extent, sum, left, right);
+        roundRows(op.rounding, output, extent, sum, left, right);
+}
+
+void finishLayer(const ops::IntegerConv &layer, Rows<float> numbers, ByteRows residual,
+                 Rows<std::byte> output, Extent extent)
+{
+    const Rows<const float> from{numbers.data, numbers.pitch};
+    const Rows<uint8_t> bytes{reinterpret_cast<uint8_t *>(output.data), output.pitch};
+    const Rows<float> floats{reinterpret_cast<float *>(output.data),
+                             output.pitch / int64_t{sizeof(float)}};
+    if (!layer.rounding && !layer.residual)
+        return cpu::apply(layer.activation, from, floats, extent);
+    if (!layer.activation.isIdentity())
+        cpu::apply(layer.activation, from, numbers, extent);
+    if (layer.rounding && !layer.residual)
+        return bytewise::roundToBytes(*layer.rounding, from, bytes, extent);
+
+    const ByteDecoder decode(layer.residual.value_or(ops::Coding{}));
+    const auto sum = [=](const float *x, const uint8_t *y)
+                         HWY_ATTR { return hn::Add(loadFloats(x), decode(y)); };
+    if (!layer.rounding)
+        return fillRows(FloatTag(), floats, extent, sum, from, residual);
+    const Floats step = hn::Set(FloatTag(), layer.rounding->step);
+    const auto steps = [=](const float *x, const uint8_t *y)
+                           HWY_ATTR { return hn::Div(sum(x, y), step); };
+    roundRows(*layer.rounding, bytes, extent, steps, from, residual);
 }
 
 /// Calls visit(address) for each input pixel under the output pixel `x`, and counts them.
@@ -236,7 +291,13 @@ void interleaveBytes(const uint8_t *input, int64_t blocks, Extent extent, uint8_
     }
 }
 
-} // namespace onnxinfer::cpu::HWY_NAMESPACE
+} // namespace onnxinfer::cpu::HWY_NAMESPACE::bytewise
+
+namespace onnxinfer::cpu::HWY_NAMESPACE {
+using bytewise::combineBytes, bytewise::copyBytes, bytewise::decodeBytes, bytewise::finishLayer,
+    bytewise::flipSigns, bytewise::interleaveBytes, bytewise::lookUpBytes,
+    bytewise::poolLargestBytes, bytewise::poolMeansOfBytes, bytewise::roundToBytes;
+}
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
@@ -248,6 +309,7 @@ HWY_EXPORT(flipSigns);
 HWY_EXPORT(decodeBytes);
 HWY_EXPORT(lookUpBytes);
 HWY_EXPORT(combineBytes);
+HWY_EXPORT(finishLayer);
 HWY_EXPORT(poolLargestBytes);
 HWY_EXPORT(poolMeansOfBytes);
 HWY_EXPORT(interleaveBytes);
@@ -282,6 +344,12 @@ void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows
                   Extent extent)
 {
     HWY_DYNAMIC_DISPATCH(combineBytes)(op, left, right, output, extent);
+}
+
+void finishLayer(const ops::IntegerConv &layer, Rows<float> numbers, ByteRows residual,
+                 Rows<std::byte> output, Extent extent)
+{
+    HWY_DYNAMIC_DISPATCH(finishLayer)(layer, numbers, residual, output, extent);
 }
 
 void poolLargestBytes(const PoolRows &input, Rows<uint8_t> output, Extent extent)

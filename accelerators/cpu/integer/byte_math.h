@@ -1,11 +1,11 @@
 // Vectorised loops over rows of bytes, which give exactly what the operators of ops/bytes.h do.
+// Only a smooth activation is as approximate as it is in floats.
 //
 // They may read up to kTensorSlack bytes past a row, and write only the row itself.
 #pragma once
 
 #include "accelerators/cpu/vector_math.h"
-#include "engine/ops/bytes.h"
-#include "engine/ops/window.h"
+#include "engine/ops/integer_conv.h"
 
 namespace onnxinfer::cpu {
 
@@ -20,6 +20,11 @@ void decodeBytes(ops::Coding coding, ByteRows input, Rows<float> output, Extent 
 void lookUpBytes(const uint8_t *table, ByteRows input, Rows<uint8_t> output, Extent extent);
 void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows<uint8_t> output,
                   Extent extent);
+
+/// All of an IntegerConv that follows its scales, but for its table. It may overwrite `numbers`.
+/// The output has bytes if the layer rounds, and else floats. Its pitch is in bytes.
+void finishLayer(const ops::IntegerConv &layer, Rows<float> numbers, ByteRows residual,
+                 Rows<std::byte> output, Extent extent);
 
 /// The input rows under one row of a pool.
 struct PoolRows {

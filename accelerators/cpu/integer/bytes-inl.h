@@ -33,6 +33,11 @@ HWY_INLINE Ints loadWidened(const uint8_t *from)
     return hn::PromoteTo(IntTag(), hn::LoadU(LaneByteTag(), from));
 }
 
+HWY_INLINE Floats loadFloats(const float *from)
+{
+    return hn::LoadU(FloatTag(), from);
+}
+
 /// Without a call, which would spill the sums that the caller holds.
 template <int64_t Most>
 HWY_INLINE void copyFewer(const uint8_t *from, uint8_t *to, int64_t size)
@@ -76,12 +81,9 @@ public:
     HWY_INLINE hn::Vec<LaneByteTag> operator()(Floats steps) const
     {
 #if HWY_TARGET == HWY_AVX3
-        // With the bound last, a NaN becomes the bound.
-        const Ints whole{_mm512_cvtps_epi32(hn::Min(hn::Max(steps, lowest_), highest_).raw)};
-        return {_mm512_cvtepi32_epi8(hn::Add(whole, zero_).raw)};
+        return {_mm512_cvtepi32_epi8(widely(steps).raw)};
 #elif HWY_TARGET == HWY_AVX2
-        const Ints whole{_mm256_cvtps_epi32(hn::Min(hn::Max(steps, lowest_), highest_).raw)};
-        const __m256i lanes = hn::Add(whole, zero_).raw;
+        const __m256i lanes = widely(steps).raw;
         const __m128i halves =
             _mm_packs_epi32(_mm256_castsi256_si128(lanes), _mm256_extracti128_si256(lanes, 1));
         return {_mm_packus_epi16(halves, halves)};
@@ -92,7 +94,37 @@ public:
 #endif
     }
 
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+    HWY_INLINE Bytes operator()(Floats a, Floats b, Floats c, Floats d) const
+    {
+        // Packing works within blocks of 128 bits, so the groups of four bytes come out shuffled.
+#if HWY_TARGET == HWY_AVX3
+        const __m512i bytes = _mm512_packus_epi16(_mm512_packs_epi32(widely(a).raw, widely(b).raw),
+                                                  _mm512_packs_epi32(widely(c).raw, widely(d).raw));
+        return {_mm512_permutexvar_epi32(
+            _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes)};
+#else
+        const __m256i bytes = _mm256_packus_epi16(_mm256_packs_epi32(widely(a).raw, widely(b).raw),
+                                                  _mm256_packs_epi32(widely(c).raw, widely(d).raw));
+        return {_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+#endif
+    }
+
 private:
+    HWY_INLINE Ints widely(Floats steps) const
+    {
+        // With the bound last, a NaN becomes the bound.
+        const Floats bounded = hn::Min(hn::Max(steps, lowest_), highest_);
+#if HWY_TARGET == HWY_AVX3
+        return hn::Add(Ints{_mm512_cvtps_epi32(bounded.raw)}, zero_);
+#else
+        return hn::Add(Ints{_mm256_cvtps_epi32(bounded.raw)}, zero_);
+#endif
+    }
+#else
+private:
+#endif
+
     Floats lowest_;
     Floats highest_;
     Ints zero_;

@@ -208,7 +208,9 @@ private:
 
         const int64_t firstPixel = (image * geometry_.height + rows.first) * geometry_.width;
         const auto starts = std::span(starts_).first(rows.count * geometry_.width);
-        const int64_t step = conv_.table ? kStagingBytes / shape_.blockFilters : std::ssize(starts);
+        const int64_t step = sink_.stagingBytes() > 0
+                                 ? kStagingBytes / (sink_.stagingBytes() * shape_.blockFilters)
+                                 : std::ssize(starts);
         int64_t summedOffset = -1;
         for (const Block &block : std::span(blocks_).subspan(blocks.first, blocks.count)) {
             const uint8_t *group = input + block.inputOffset;
@@ -221,7 +223,7 @@ private:
                 const int64_t count = std::min(step, std::ssize(starts) - first);
                 const Windows windows{group, starts.subspan(first, count), runs_,
                                       needsSums_ ? sums + first : nullptr};
-                sink_.fill(at, {firstPixel + first, count}, block.filters, staging,
+                sink_.fill(at, {firstPixel + first, count}, block.filters, reinterpret_cast<std::byte *>(staging),
                            [&](const ProductOutput &output) {
                                multiplyBlock(shape_.bestWord, filters, windows, output);
                            });

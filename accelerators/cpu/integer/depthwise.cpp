@@ -38,7 +38,7 @@ public:
         inputRows_.assign(request.threads, std::vector<const uint8_t *>(geometry_.inputRows(rows) +
                                                                         kTensorAlignment));
         stackWords_ = stacks * geometry_.paddedWidth() * lanes_;
-        const int64_t staged = conv_.table ? rows * geometry_.width * channels_ : 0;
+        const int64_t staged = rows * geometry_.width * channels_ * sink_.stagingBytes();
         scratch_.reserve(stackWords_ + divideRoundingUp(staged, kWordBytes));
     }
 
@@ -103,7 +103,7 @@ private:
         const Range pixels{(image * geometry_.height + rows.first) * geometry_.width,
                            rows.count * geometry_.width};
         sink_.fill(at, pixels, {0, channels_},
-                   reinterpret_cast<uint8_t *>(band.scratch + stackWords_),
+                   reinterpret_cast<std::byte *>(band.scratch + stackWords_),
                    [&](const ProductOutput &output) { convolveBand(word_, band, output); });
     }
 

@@ -92,15 +92,30 @@ void packFilters(const ops::IntegerConv &conv, Range filters, int64_t width, Wor
 ProductSink::ProductSink(const KernelRequest &request)
     : conv_(*request.node.as<ops::IntegerConv>()),
       size_(static_cast<int64_t>(sizeOf(request.output.type.element))),
-      pitch_(request.output.pitch * size_)
+      pitch_(request.output.pitch * size_), residualPitch_(request.inputs.back().pitch)
 {
 }
 
-void ProductSink::lookUp(const Tensor &table, const uint8_t *from, std::byte *to,
-                         Extent extent) const
+void ProductSink::finish(const Addresses &at, Range pixels, Range filters,
+                         Rows<float> numbers) const
 {
-    lookUpBytes(table.values<uint8_t>().data(), {from, extent.columns},
-                {reinterpret_cast<uint8_t *>(to), pitch_}, extent);
+    const Rows<std::byte> to = outputAt(at, pixels, filters);
+    const Extent extent{pixels.count, filters.count};
+    ByteRows residual{};
+    if (conv_.residual)
+        residual = {reinterpret_cast<const uint8_t *>(at.inputs.back()) +
+                        pixels.first * residualPitch_ + filters.first,
+                    residualPitch_};
+    finishLayer(conv_, numbers, residual, to, extent);
+    lookUp(to, to, extent);
+}
+
+void ProductSink::lookUp(Rows<std::byte> from, Rows<std::byte> to, Extent extent) const
+{
+    if (conv_.table)
+        lookUpBytes(conv_.table->values<uint8_t>().data(),
+                    {reinterpret_cast<const uint8_t *>(from.data), from.pitch},
+                    {reinterpret_cast<uint8_t *>(to.data), to.pitch}, extent);
 }
 
 } // namespace onnxinfer::cpu

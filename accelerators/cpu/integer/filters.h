@@ -39,30 +39,45 @@ constexpr int32_t kNoWeight = -1;
 void packFilters(const ops::IntegerConv &conv, Range filters, int64_t width, Word word,
                  std::span<const int32_t> places, int32_t *rows);
 
-/// Where a kernel's products go. Those that a table follows stop in a scratch block on their way.
+/// Where a kernel's products go. Those that more follows than a rounding stop in a scratch block.
 class ProductSink {
 public:
     explicit ProductSink(const KernelRequest &request);
 
-    /// Calls compute(output) for a part of the result. `staging` has a byte for each element.
+    /// What fill() needs for each element.
+    int64_t stagingBytes() const { return !conv_.isLinear() ? sizeof(float) : conv_.table ? 1 : 0; }
+
+    /// Calls compute(output) for a part of the result.
     template <typename Compute>
-    void fill(const Addresses &at, Range pixels, Range filters, uint8_t *staging,
+    void fill(const Addresses &at, Range pixels, Range filters, std::byte *staging,
               const Compute &compute) const
     {
-        std::byte *to = at.output + pixels.first * pitch_ + filters.first * size_;
-        if (!conv_.table)
-            return compute(ProductOutput{to, pitch_, conv_.rounding});
-        compute(
-            ProductOutput{reinterpret_cast<std::byte *>(staging), filters.count, conv_.rounding});
-        lookUp(*conv_.table, staging, to, {pixels.count, filters.count});
+        const Rows<std::byte> to = outputAt(at, pixels, filters);
+        if (!conv_.isLinear()) {
+            compute(ProductOutput{staging, filters.count * stagingBytes()});
+            finish(at, pixels, filters, {reinterpret_cast<float *>(staging), filters.count});
+        } else if (conv_.table) {
+            compute(ProductOutput{staging, filters.count, conv_.rounding});
+            lookUp({staging, filters.count}, to, {pixels.count, filters.count});
+        } else {
+            compute(ProductOutput{to.data, to.pitch, conv_.rounding});
+        }
     }
 
+    /// Makes a part of the result from its scaled sums, which it may overwrite.
+    void finish(const Addresses &at, Range pixels, Range filters, Rows<float> numbers) const;
+
 private:
-    void lookUp(const Tensor &table, const uint8_t *from, std::byte *to, Extent extent) const;
+    Rows<std::byte> outputAt(const Addresses &at, Range pixels, Range filters) const
+    {
+        return {at.output + pixels.first * pitch_ + filters.first * size_, pitch_};
+    }
+    void lookUp(Rows<std::byte> from, Rows<std::byte> to, Extent extent) const;
 
     const ops::IntegerConv &conv_;
     int64_t size_;
     int64_t pitch_;
+    int64_t residualPitch_;
 };
 
 } // namespace onnxinfer::cpu

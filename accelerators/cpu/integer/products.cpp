@@ -352,18 +352,24 @@ HWY_NOINLINE void convolveSized(const DepthwiseBand &given, std::byte *output, i
     }
 }
 
-template <Word Kind>
-void convolveWords(const DepthwiseBand &band, const ProductOutput &output)
+template <Word Kind, typename Writer>
+void convolveInto(const DepthwiseBand &band, const ProductOutput &output, const Writer &write)
 {
-    if (!output.rounding)
-        return convolveSized<Kind, 0>(band, output.data, output.pitch, FloatWriter{});
-    const ByteWriter write{Rounder(*output.rounding)};
     const bool plain = band.vertical.size == band.horizontal.size && band.horizontal.dilation == 1;
     switch (plain ? band.vertical.size : 0) {
     case 3: return convolveSized<Kind, 3>(band, output.data, output.pitch, write);
     case 5: return convolveSized<Kind, 5>(band, output.data, output.pitch, write);
     default: return convolveSized<Kind, 0>(band, output.data, output.pitch, write);
     }
+}
+
+template <Word Kind>
+void convolveWords(const DepthwiseBand &band, const ProductOutput &output)
+{
+    if (output.rounding)
+        convolveInto<Kind>(band, output, ByteWriter{Rounder(*output.rounding)});
+    else
+        convolveInto<Kind>(band, output, FloatWriter{});
 }
 
 void convolveBand(Word word, const DepthwiseBand &band, const ProductOutput &output)

@@ -37,7 +37,7 @@ public:
     {
         constexpr int64_t fewestLanesOfOurs = 8;
         const ops::IntegerConv *conv = plainIntegerConv(graph, node);
-        if (!conv || productShape().lanes >= fewestLanesOfOurs || !conv->rounding ||
+        if (!conv || productShape().lanes >= fewestLanesOfOurs || !conv->rounding || !conv->isLinear() ||
             conv->rounding->lowest >= conv->rounding->highest || hasWeightZeros(*conv) ||
             graph[node.inputs[0]].type.count() == 0)
             return false;

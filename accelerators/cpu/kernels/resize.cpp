@@ -1,4 +1,4 @@
-// Resizing floats, along any of their axes.
+// Resizing floats along any of their axes, and bytes where the nearest is taken.
 #include "engine/ops/resize.h"
 
 #include "accelerators/cpu/kernel.h"
@@ -36,6 +36,7 @@ PictureAxes pictureAxes(const ops::Resize &resize, const Shape &input)
 class ResizeKernel final : public Kernel {
 public:
     explicit ResizeKernel(const KernelRequest &request)
+        : isOfBytes_(request.output.type.element == DataType::UInt8)
     {
         const auto &resize = *request.node.as<ops::Resize>();
         const Operand &source = request.inputs[0];
@@ -70,8 +71,8 @@ public:
     static bool takes(const Graph &graph, const Node &node)
     {
         const auto *resize = node.as<ops::Resize>();
-        if (!resize || !isPlainFloat(graph, node) || node.type.shape.size() < 2 ||
-            node.type.count() == 0)
+        if (!resize || !(isPlainFloat(graph, node) || node.type.element == DataType::UInt8) ||
+            node.type.shape.size() < 2 || node.type.count() == 0)
             return false;
         const Shape &input = graph[node.inputs[0]].type.shape;
         const auto [top, width] = pictureAxes(*resize, input);
@@ -86,16 +87,8 @@ public:
         forEachRange(team, images_ * height_, width_ * channels_,
                      [&](int64_t row, int64_t end, int slot) {
                          for (; row < end; ++row) {
-                             const float *image = at.floatInput() + row / height_ * imageStride_;
-                             float *output = at.floatOutput() + row * outputRowStride_;
-                             for (int64_t run = 0; run < channels_ / run_; ++run) {
-                                 const float *from = image + run * inputPitch_;
-                                 float *to = output + run * outputPitch_;
-                                 if (run_ == 1)
-                                     runPlaneRow(from, row % height_, to);
-                                 else
-                                     runPixelRow(from, row % height_, to, blends_[slot]);
-                             }
+                             for (int64_t run = 0; run < channels_ / run_; ++run)
+                                 runRow(at, row, run, slot);
                          }
                      });
     }
@@ -138,7 +131,29 @@ private:
         std::vector<float> weights;
     };
 
-    void runPixelRow(const float *image, int64_t y, float *output, Blend &blend) const
+    void runRow(const Addresses &at, int64_t row, int64_t run, int slot)
+    {
+        const int64_t from = row / height_ * imageStride_ + run * inputPitch_;
+        const int64_t to = row * outputRowStride_ + run * outputPitch_;
+        const int64_t y = row % height_;
+        if (isOfBytes_)
+            copyPixelRow(at.inputs[0] + from, y, at.output + to);
+        else if (run_ == 1)
+            runPlaneRow(at.floatInput() + from, y, at.floatOutput() + to);
+        else if (rows_.count * columns_.count == 1)
+            copyPixelRow(at.floatInput() + from, y, at.floatOutput() + to);
+        else
+            blendPixelRow(at.floatInput() + from, y, at.floatOutput() + to, blends_[slot]);
+    }
+
+    template <typename T>
+    void copyPixelRow(const T *image, int64_t y, T *output) const
+    {
+        for (int64_t x = 0; x < width_; ++x, output += outputPixelStride_)
+            std::copy_n(image + rows_.offsets[y] + columns_.offsets[x], run_, output);
+    }
+
+    void blendPixelRow(const float *image, int64_t y, float *output, Blend &blend) const
     {
         for (int64_t x = 0; x < width_; ++x, output += outputPixelStride_) {
             size_t count = 0;
@@ -148,10 +163,7 @@ private:
                     blend.weights[count] = rows_.weights[i] * columns_.weights[j];
                 }
             }
-            if (count == 1)
-                std::copy_n(blend.pixels[0], run_, output);
-            else
-                blendPixels({blend.pixels.data(), count}, blend.weights.data(), run_, output);
+            blendPixels({blend.pixels.data(), count}, blend.weights.data(), run_, output);
         }
     }
 
@@ -185,6 +197,7 @@ private:
         }
     }
 
+    bool isOfBytes_;
     int64_t images_;
     int64_t height_;
     int64_t width_;

@@ -19,8 +19,7 @@ Method bytesMethod(Operation operation, ops::Coding left = {}, ops::Coding right
 View lowerToBytes(const ops::ToBytes &op, const Site &site)
 {
     View result = site.destination();
-    site.schedule.addElementwise(bytesMethod(Mapping::Copy, {}, {}, op.rounding), {site.input(0)},
-                                 result);
+    addRounding(site.schedule, site.input(0), op.rounding, result);
     return result;
 }
 
@@ -62,6 +61,19 @@ void addLookup(Schedule &schedule, const View &bytes, const Tensor &table, const
 void addDecoding(Schedule &schedule, const View &bytes, ops::Coding coding, const View &result)
 {
     schedule.addElementwise(bytesMethod(Mapping::Copy, coding), {bytes}, result);
+}
+
+void addRounding(Schedule &schedule, const View &numbers, const ops::Rounding &rounding,
+                 const View &result)
+{
+    schedule.addElementwise(bytesMethod(Mapping::Copy, {}, {}, rounding), {numbers}, result);
+}
+
+void addSum(Schedule &schedule, const View &numbers, const View &bytes, ops::Coding coding,
+            const std::optional<ops::Rounding> &rounding, const View &result)
+{
+    schedule.addElementwise(bytesMethod(ops::Binary::Kind::Add, {}, coding, rounding),
+                            {numbers, bytes}, result);
 }
 
 KernelTable byteKernels()

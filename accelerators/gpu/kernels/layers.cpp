@@ -255,8 +255,9 @@ View lowerConv(const ops::Conv &op, const Site &site)
 Refusal refuseIntegerConv(const ops::IntegerConv &op, const Graph &graph, const Node &node,
                           const Target &target)
 {
-    return refuseFilters(op.window, op.groups, graph[node.inputs[0]].type.shape, op.weights.shape(),
-                         target);
+    return firstOf({refuseFunction(op.activation),
+                    refuseFilters(op.window, op.groups, graph[node.inputs[0]].type.shape,
+                                  op.weights.shape(), target)});
 }
 
 Tensor centredWeights(const ops::IntegerConv &op)
@@ -282,22 +283,30 @@ View lowerIntegerConv(const ops::IntegerConv &op, const Site &site)
     const Shape &shape = site.node.type.shape;
     Axes lastOnly(shape.size(), -1);
     lastOnly.back() = 0;
+    const View unlooked =
+        op.table ? schedule.allocate(shape, DataType::Float16) : site.destination();
+    const bool roundsAtOnce = op.rounding && op.activation.isIdentity() && !op.residual;
+    const bool goesOn = op.residual || (op.rounding && !roundsAtOnce);
     const Layer layer{
-        .result = op.table ? schedule.allocate(shape, DataType::Float16) : site.destination(),
+        .result = goesOn ? schedule.allocate(shape) : unlooked,
         .source = site.input(0),
         .bias = schedule.constant(op.bias.as(DataType::Float32)),
         .scales = schedule.constant(op.scales),
         // A residual is what is added after the scales.
         .residual = schedule.constant(op.offsets).transposed(lastOnly).broadcast(shape),
         .window = op.window,
-        .finalActivation = op.rounding ? stepsOf(*op.rounding) : ops::Unary(),
+        .finalActivation = roundsAtOnce ? stepsOf(*op.rounding) : op.activation,
         .sourceZero = op.zero,
-        .resultZero = op.rounding ? op.rounding->zero : 0};
+        .resultZero = roundsAtOnce ? op.rounding->zero : 0};
     addConvolution(schedule, layer, weights, op.groups, DataType::Float16);
+    if (op.residual)
+        addSum(schedule, layer.result, site.input(1), *op.residual, op.rounding, unlooked);
+    else if (op.rounding && !roundsAtOnce)
+        addRounding(schedule, layer.result, *op.rounding, unlooked);
     if (!op.table)
-        return layer.result;
+        return unlooked;
     View result = site.destination();
-    addLookup(schedule, layer.result, *op.table, result);
+    addLookup(schedule, unlooked, *op.table, result);
     return result;
 }
 

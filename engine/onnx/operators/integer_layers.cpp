@@ -1,8 +1,10 @@
 #include "engine/onnx/operators/integer_layers.h"
 
+#include "engine/graph/sole_float.h"
 #include "engine/onnx/operators/windows.h"
 #include "engine/ops/bounds.h"
 #include "engine/ops/integer_conv.h"
+#include "engine/ops/picking.h"
 
 #include <limits>
 
@@ -135,8 +137,11 @@ Tensor dividedBy(const Tensor &numbers, float step)
     return quotients;
 }
 
-std::optional<NodeId> rescaledLayer(GraphBuilder &graph, NodeId id, float step, int reach)
+std::optional<NodeId> rescaledLayer(const NodeContext &reader, NodeId id, float step, int reach)
 {
+    if (reader.runtime.shared.contains(id))
+        return std::nullopt;
+    GraphBuilder &graph = reader.graph;
     const Node node = graph[id];
     if (const auto *conv = node.as<ops::IntegerConv>()) {
         ops::IntegerConv op = *conv;
@@ -148,7 +153,7 @@ std::optional<NodeId> rescaledLayer(GraphBuilder &graph, NodeId id, float step, 
     const auto bounds = ops::boundsOf(graph, id);
     if (reach == 0 || !(bounds || node.as<ops::Transpose>() || node.as<ops::Reshape>()))
         return std::nullopt;
-    const auto input = rescaledLayer(graph, node.inputs[0], step, reach - 1);
+    const auto input = rescaledLayer(reader, node.inputs[0], step, reach - 1);
     if (!input)
         return std::nullopt;
     if (!bounds)
@@ -156,6 +161,74 @@ std::optional<NodeId> rescaledLayer(GraphBuilder &graph, NodeId id, float step, 
     graph.absorbOrigins(id);
     return graph.unary({ops::Unary::Kind::Clamp, bounds->lowest / step, bounds->highest / step},
                        *input);
+}
+
+/// Finds the pair that a value's elements come from, by way of nodes that only pick among them.
+class PairFinder {
+public:
+    explicit PairFinder(const NodeContext &node)
+        : graph_(node.graph), known_(node.runtime.dequantised)
+    {
+    }
+
+    std::optional<QuantisedValue> behind(NodeId id)
+    {
+        if (const auto found = known_.find(id); found != known_.end())
+            return codingsOf(graph_, found->second, std::nullopt) ? std::optional(found->second)
+                                                                  : std::nullopt;
+        const Node &node = graph_[id];
+        if (--visitsLeft_ < 0 || !(ops::picksElements(node) || padsWithZeros(node)))
+            return std::nullopt;
+        const auto first = behind(node.inputs[0]);
+        const auto agrees = [&](NodeId part) {
+            const auto other = behind(part);
+            return other && codingOf(*other) == codingOf(*first);
+        };
+        return first && (!node.as<ops::Concat>() ||
+                         std::ranges::all_of(std::span(node.inputs).subspan(1), agrees))
+                   ? first
+                   : std::nullopt;
+    }
+
+    /// The scale, the zero point and the integers' type of what behind() gave.
+    std::tuple<float, float, DataType> codingOf(const QuantisedValue &value) const
+    {
+        const auto number = [&](NodeId id) { return graph_[id].constant()->toVector<float>()[0]; };
+        return {number(value.scale), value.zeroPoint ? number(*value.zeroPoint) : 0,
+                graph_.element(value.integers)};
+    }
+
+private:
+    bool padsWithZeros(const Node &node) const
+    {
+        return node.as<ops::Pad>() && soleFloatOf(graph_[node.inputs[1]]) == 0;
+    }
+
+    const GraphBuilder &graph_;
+    const std::unordered_map<NodeId, QuantisedValue> &known_;
+    /// A graph of joins can have far more paths than nodes.
+    int visitsLeft_ = 256;
+};
+
+/// Some quantisers put one pair before a Split or a Concat, and none after it. Rounding again with
+/// the same scale changes nothing, and the passes then move the bytes instead of the floats.
+std::optional<QuantisedValue> quantisedData(const NodeContext &node)
+{
+    const auto &known = node.runtime.dequantised;
+    if (const auto found = known.find(node.input(0)); found != known.end())
+        return found->second;
+    PairFinder finder(node);
+    std::optional<QuantisedValue> value = finder.behind(node.input(0));
+    if (!value)
+        return std::nullopt;
+    const auto [scale, zero, element] = finder.codingOf(*value);
+    if (scale < 0x1p-100f || scale > 0x1p100f)
+        return std::nullopt;
+    const float lowest = (element == DataType::Int8 ? -kSignShift : 0) - zero;
+    const ops::Unary toSteps{ops::Unary::Kind::Quantise, lowest, lowest + ops::kByteValues - 1,
+                             scale};
+    value->integers = (node.operand().map(toSteps) + zero).cast(element).id();
+    return value;
 }
 
 } // namespace
@@ -170,12 +243,14 @@ std::optional<Expression> dequantisedLayer(const NodeContext &node,
                                            decltype(integerConvolution) &lower)
 {
     const auto &known = node.runtime.dequantised;
-    const auto data = known.find(node.input(0));
     const auto weights = known.find(node.unsettledInput(1));
-    if (data == known.end() || weights == known.end() ||
+    if (weights == known.end() ||
         (node.hasInput(2) && node.operand(2).element() != DataType::Float32))
         return std::nullopt;
-    return lower(node, {data->second, weights->second,
+    const auto data = quantisedData(node);
+    if (!data)
+        return std::nullopt;
+    return lower(node, {*data, weights->second,
                         node.hasInput(2) ? std::optional(node.input(2)) : std::nullopt});
 }
 
@@ -216,13 +291,13 @@ std::optional<Expression> integerMatrixProduct(const NodeContext &node, const In
                      matrix.transpose({filterAxis, 1 - filterAxis}).reshape(filters));
 }
 
-std::optional<Expression> layerInSteps(GraphBuilder &graph, Expression x, float step)
+std::optional<Expression> layerInSteps(const NodeContext &node, Expression x, float step)
 {
     // A change of layout, and the two bounds of a Clip.
     constexpr int reach = 4;
     const auto id =
-        step > 0 && std::isnormal(step) ? rescaledLayer(graph, x.id(), step, reach) : std::nullopt;
-    return id ? std::optional(Expression(graph, *id)) : std::nullopt;
+        step > 0 && std::isnormal(step) ? rescaledLayer(node, x.id(), step, reach) : std::nullopt;
+    return id ? std::optional(Expression(node.graph, *id)) : std::nullopt;
 }
 
 } // namespace onnxinfer::importer

@@ -28,8 +28,8 @@ std::optional<Expression> integerMatrixProduct(const NodeContext &node, const In
 std::optional<Expression> dequantisedLayer(const NodeContext &node,
                                            decltype(integerConvolution) &lower);
 
-/// x / step, if x comes from such a layer, whose scales can take the division. So a layer between
-/// DequantizeLinear and QuantizeLinear rounds as its QLinear form does.
-std::optional<Expression> layerInSteps(GraphBuilder &graph, Expression x, float step);
+/// x / step, if x comes from such a layer that only `node` reads, whose scales can then take the
+/// division. So a layer between DequantizeLinear and QuantizeLinear rounds as its QLinear form does.
+std::optional<Expression> layerInSteps(const NodeContext &node, Expression x, float step);
 
 } // namespace onnxinfer::importer

@@ -168,7 +168,7 @@ Expression quantised(const NodeContext &node, Expression x, Expression scale, si
     if (!step || !shift)
         return ((x / scale).map(ops::Unary::Kind::Round) + zero).map(saturation).cast(type);
     // With the zero point outside, it can cancel against the next operator's.
-    const std::optional<Expression> steps = layerInSteps(node.graph, x, *step);
+    const std::optional<Expression> steps = layerInSteps(node, x, *step);
     const ops::Unary toSteps{saturation.kind, saturation.alpha - *shift, saturation.beta - *shift,
                              steps ? 1 : *step};
     return (steps.value_or(x).map(toSteps) + *shift).cast(type);
