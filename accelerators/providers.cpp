@@ -1,6 +1,7 @@
 #include "accelerators/providers.h"
 
 #include "accelerators/cpu/cpu.h"
+#include "accelerators/cpu/extensions.h"
 #include "accelerators/gpu/gpu.h"
 #include "accelerators/npu/npu.h"
 #include "accelerators/npu/shared_memory.h"
@@ -23,6 +24,24 @@ std::shared_ptr<const Accelerator> openOnnxRuntime(const DeviceRequest &request)
     const auto create = request.use == DeviceUse::Run ? npu::createAccelerator : npu::createPlanner;
     return create({request.provider, request.providerOptions, request.runtimeLibrary,
                    request.deviceIndex, request.threads, request.warn});
+}
+
+std::optional<NarrowCpu> findNarrowCpu(Precision precision)
+{
+    struct Offer {
+        Precision precision;
+        cpu::Factors factors;
+        std::string_view type;
+    };
+    // Where Arm has both, they are as quick as each other, and only bfloat16 cannot overflow.
+    for (const Offer offer : {Offer{Precision::Bf16, cpu::Factors::BFloat16, "bfloat16"},
+                              Offer{Precision::Fp16, cpu::Factors::Float16, "float16"}}) {
+        if ((precision == offer.precision || precision == Precision::Reduced) &&
+            cpu::hasInstructionsFor(offer.factors))
+            return NarrowCpu{offer.type, cpu::processorName(),
+                             std::bind_front(cpu::createNarrowAccelerator, offer.factors)};
+    }
+    return std::nullopt;
 }
 
 constexpr Provider kVulkan = {
@@ -50,7 +69,8 @@ constexpr Provider kOnnxRuntime = {
 
 const Providers &builtInProviders()
 {
-    static const Providers providers{cpu::createAccelerator, {kVulkan, kOnnxRuntime}};
+    static const Providers providers{
+        cpu::createAccelerator, {kVulkan, kOnnxRuntime}, findNarrowCpu};
     return providers;
 }
 

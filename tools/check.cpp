@@ -158,6 +158,10 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
         report["hardware"] = hardware;
     if (!stream.model().deviceReason().empty())
         report["device_reason"] = stream.model().deviceReason();
+    if (!stream.model().precisionOutcome().empty())
+        report["precision"] = stream.model().precisionOutcome();
+    else if (stream.accelerator().device() == "cpu")
+        report["reduced"] = stream.model().tryReducedPrecision();
 
     Settings settings = stream.model().settings();
     if (setup && picture) {
@@ -236,6 +240,10 @@ void printReport(const Json &report, const Settings &settings)
     if (report.contains("device_reason"))
         fmt::print("\nThe device was chosen because {}.\n",
                    report["device_reason"].get<std::string>());
+    if (report.contains("precision"))
+        fmt::print("\nWith this precision, {}.\n", report["precision"].get<std::string>());
+    if (report.contains("reduced"))
+        fmt::print("\nWith precision=reduced, {}.\n", report["reduced"].get<std::string>());
     std::ranges::for_each(report["partitions"], printPartition);
     fmt::print(
         "\n{} nodes are folded away at load, or were not reached. --json lists every node.\n",

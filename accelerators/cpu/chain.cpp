@@ -14,7 +14,7 @@ using ops::Conv;
 constexpr int64_t kFewestChainedFloats = 100 * 1024;
 /// Each link's weights, and all the bands together, must stay there.
 constexpr int64_t kMostChainedWeights = 16 * 1024;
-constexpr int64_t kChainFloats = 96 * 1024;
+constexpr int64_t kChainBytes = 384 * 1024;
 constexpr int kMostLinks = 3;
 
 bool canBeLink(const Graph &graph, NodeId id, const KernelDefinition &kernel)
@@ -60,27 +60,28 @@ bool Chain::pays(const Node &last, int threads)
 Chain::Chain(std::vector<Link> links, int threads) : links_(std::move(links)), bands_(threads)
 {
     const size_t last = links_.size() - 1;
-    const auto floatsBehind = [&](int64_t rows) {
+    const auto bytesBehind = [&](int64_t rows) {
         const std::vector<int64_t> behind = rowsBehind(rows);
-        int64_t floats = 0;
+        int64_t bytes = 0;
         for (size_t link = 0; link < last; ++link)
-            floats += behind[link] * rowFloats(link);
-        return floats;
+            bytes += behind[link] * rowBytes(link);
+        return bytes;
     };
-    while (step_ < height(last) && floatsBehind(step_ + 1) <= kChainFloats)
+    while (step_ < height(last) && bytesBehind(step_ + 1) <= kChainBytes)
         ++step_;
 
     const std::vector<int64_t> rows = rowsBehind(step_);
     for (std::vector<Band> &bands : bands_) {
         bands.resize(links_.size());
         for (size_t link = 0; link < last; ++link)
-            bands[link].memory = Tensor({DataType::Float32, {rows[link], rowFloats(link)}});
+            bands[link].memory = Tensor({DataType::UInt8, {rows[link], rowBytes(link)}});
     }
 }
 
-int64_t Chain::rowFloats(size_t link) const
+int64_t Chain::rowBytes(size_t link) const
 {
-    return links_[link].node->type.shape[2] * links_[link].pitch;
+    const auto &[type, pitch] = links_[link].output;
+    return type.shape[2] * pitch * int64_t(sizeOf(type.element));
 }
 
 const ops::WindowAxis &Chain::window(size_t link) const
@@ -110,14 +111,14 @@ void Chain::advance(std::span<Band> bands, Range rows, int slot) const
         const int64_t end = std::min(
             window(link).source(wanted.end() - 1, 0) + window(link).extent(), height(link - 1));
         const int64_t kept = std::max<int64_t>(band.held.end() - first, 0);
-        const auto rowBytes = std::ptrdiff_t(rowFloats(link - 1) * sizeof(float));
+        const int64_t step = rowBytes(link - 1);
         std::byte *const memory = band.memory.bytes();
         if (kept > 0)
-            std::memmove(memory, memory + (first - band.held.first) * rowBytes, kept * rowBytes);
+            std::memmove(memory, memory + (first - band.held.first) * step, kept * step);
         band.held = {first, end - first};
         band.fresh = {first + kept, end - first - kept};
         // The kernels count rows from the top of the picture.
-        band.at.output = bands[link].at.inputs[Conv::Data] = memory - first * rowBytes;
+        band.at.output = bands[link].at.inputs[Conv::Data] = memory - first * step;
     }
     for (size_t link = 0; link < bands.size(); ++link)
         links_[link].kernel->runRows(bands[link].at, bands[link].fresh, slot);

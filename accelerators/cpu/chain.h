@@ -18,8 +18,8 @@ public:
     struct Link {
         const Node *node;
         const RowKernel *kernel;
-        /// Of its output. Only the last one's is ever whole in memory.
-        int64_t pitch;
+        /// Only the last one's is ever whole in memory.
+        Operand output;
     };
 
     /// Each thread must compute again the rows that it shares with its neighbour.
@@ -40,7 +40,7 @@ private:
     };
 
     int64_t height(size_t link) const { return links_[link].node->type.shape[1]; }
-    int64_t rowFloats(size_t link) const;
+    int64_t rowBytes(size_t link) const;
     const ops::WindowAxis &window(size_t link) const;
     /// For each link, the most rows that so many of the last one's need.
     std::vector<int64_t> rowsBehind(int64_t rows) const;

@@ -1,24 +1,56 @@
 #include "accelerators/cpu/cpu.h"
 
 #include "accelerators/cpu/chain.h"
+#include "accelerators/cpu/conv/loops.h"
 #include "accelerators/cpu/memory.h"
 #include "accelerators/cpu/storage.h"
 #include "accelerators/cpu/xnn.h"
 #include "engine/base/error.h"
+#include "engine/passes/storage.h"
 
 #include <chrono>
 
 namespace onnxinfer::cpu {
 namespace {
 
+struct Narrowing {
+    Factors factors = Factors::Float32;
+    /// Null if none is.
+    NodeFilter chosen;
+};
+
 struct Program final : CompiledPartition {
-    explicit Program(const Graph &partition) : graph(partition), packed(partition)
+    Program(const Graph &partition, const Narrowing &narrowing)
+        : graph(partition), narrow(narrowing.factors), packed(partition)
     {
-        for (const Node &node : graph.nodes)
-            kernels.push_back(node.isComputed() ? &chooseKernel(graph, node) : nullptr);
+        for (const Node &node : graph.nodes) {
+            const KernelDefinition *kernel =
+                narrowing.chosen ? chooseNarrowKernel(graph, node) : nullptr;
+            if (!kernel || !narrowing.chosen(node))
+                kernel = node.isComputed() ? &chooseKernel(graph, node) : nullptr;
+            kernels.push_back(kernel);
+        }
+        if (narrowing.chosen)
+            narrowed = withNarrowValues();
         chainEnds = findChains(graph, kernels);
-        storage = planStorage(graph, kernels, chainEnds);
+        storage = planStorage(stored(), kernels, chainEnds);
     }
+
+    Graph withNarrowValues() const
+    {
+        const std::vector<bool> isNarrow = passes::chooseNarrowValues(
+            graph, {[&](NodeId id) { return kernels[id] && kernels[id]->readsNarrow; },
+                    [&](NodeId id) { return kernels[id] && kernels[id]->writesNarrow; }});
+        Graph result = graph;
+        for (NodeId id = 0; id < graph.size(); ++id) {
+            if (isNarrow[id])
+                result.nodes[id].type.element = Operand::kNarrowBits;
+        }
+        return result;
+    }
+
+    /// The graph with its values' types as they lie in memory.
+    const Graph &stored() const { return narrowed ? *narrowed : graph; }
 
     std::string_view kernelName(NodeId node) const override
     {
@@ -27,9 +59,11 @@ struct Program final : CompiledPartition {
 
     std::unique_ptr<Executable> instantiate(int threads) const override;
 
-    Operand operand(NodeId id) const { return {graph[id].type, storage.locations[id].pitch}; }
+    Operand operand(NodeId id) const { return {stored()[id].type, storage.locations[id].pitch}; }
 
     const Graph &graph;
+    Factors narrow;
+    std::optional<Graph> narrowed;
     std::vector<const KernelDefinition *> kernels;
     std::vector<NodeId> chainEnds;
     Storage storage;
@@ -45,8 +79,8 @@ public:
             const Node &node = program.graph[id];
             if (!node.isComputed() || program.storage.inPlace[id])
                 continue;
-            KernelRequest request{program.graph, node,           {},      program.operand(id),
-                                  threads,       program.packed, scratch_};
+            KernelRequest request{program.graph, node,           {},       program.operand(id),
+                                  threads,       program.packed, scratch_, program.narrow};
             for (const NodeId input : node.inputs)
                 request.inputs.push_back(program.operand(input));
             auto kernel =
@@ -102,7 +136,7 @@ private:
         for (const Step &step : std::span(first, steps_.end()))
             links.push_back({&program_.graph[step.node],
                              static_cast<const RowKernel *>(step.kernel.get()),
-                             program_.operand(step.node).pitch});
+                             program_.operand(step.node)});
         first->links = links.size();
         first->chain = std::make_unique<Chain>(std::move(links), threads);
     }
@@ -143,9 +177,13 @@ std::unique_ptr<Executable> Program::instantiate(int threads) const
 
 class CpuAccelerator final : public Accelerator {
 public:
-    CpuAccelerator() { initialiseXnnpack(); }
+    explicit CpuAccelerator(Narrowing narrowing) : narrowing_(std::move(narrowing))
+    {
+        initialiseXnnpack();
+    }
 
     std::string_view device() const override { return "cpu"; }
+    Traits traits() const override { return {.takesTransformerSteps = true}; }
 
     std::optional<std::string> refusal(const Graph & /*graph*/,
                                        const Node & /*node*/) const override
@@ -155,15 +193,25 @@ public:
 
     std::unique_ptr<CompiledPartition> compile(const Graph &partition) const override
     {
-        return std::make_unique<Program>(partition);
+        return std::make_unique<Program>(partition, narrowing_);
     }
+
+private:
+    Narrowing narrowing_;
 };
 
 } // namespace
 
 std::shared_ptr<const Accelerator> createAccelerator()
 {
-    return std::make_shared<CpuAccelerator>();
+    return std::make_shared<CpuAccelerator>(Narrowing());
+}
+
+std::shared_ptr<const Accelerator> createNarrowAccelerator(Factors factors, NodeFilter chosen)
+{
+    if (factors == Factors::Float32 || convVectorShape(factors).lanes == 0)
+        return createAccelerator();
+    return std::make_shared<CpuAccelerator>(Narrowing{factors, std::move(chosen)});
 }
 
 } // namespace onnxinfer::cpu

@@ -12,7 +12,11 @@ extern const KernelDefinition kDenseConvKernel;
 extern const KernelDefinition kDepthwiseConvKernel;
 extern const KernelDefinition kGatherKernel;
 extern const KernelDefinition kGridSampleKernel;
+extern const KernelDefinition kLayerNormKernel;
 extern const KernelDefinition kMatMulKernel;
+extern const KernelDefinition kNarrowAttentionKernel;
+extern const KernelDefinition kNarrowConvKernel;
+extern const KernelDefinition kNarrowMatMulKernel;
 extern const KernelDefinition kPairLoopKernel;
 extern const KernelDefinition kPoolKernel;
 extern const KernelDefinition kRecurrenceKernel;
@@ -31,6 +35,7 @@ extern const KernelDefinition kByteBinaryKernel;
 extern const KernelDefinition kBytePoolKernel;
 extern const KernelDefinition kIntegerDenseKernel;
 extern const KernelDefinition kIntegerDepthwiseKernel;
+extern const KernelDefinition kIntegerWinogradKernel;
 extern const KernelDefinition kIntegerXnnpackKernel;
 extern const KernelDefinition kInterleaveKernel;
 extern const KernelDefinition kLookupKernel;
@@ -57,6 +62,7 @@ const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
         &kAttentionKernel,
         &kIntegerXnnpackKernel,
         &kIntegerDepthwiseKernel,
+        &kIntegerWinogradKernel,
         &kIntegerDenseKernel,
         &kInterleaveKernel,
         &kToBytesKernel,
@@ -79,6 +85,7 @@ const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
         &kRecurrenceKernel,
         &kReduceKernel,
         &kSoftmaxKernel,
+        &kLayerNormKernel,
     };
     // clang-format on
     for (const KernelDefinition *kernel : tuned) {
@@ -86,6 +93,15 @@ const KernelDefinition &chooseKernel(const Graph &graph, const Node &node)
             return *kernel;
     }
     return kReferenceKernel;
+}
+
+const KernelDefinition *chooseNarrowKernel(const Graph &graph, const Node &node)
+{
+    for (const auto *kernel : {&kNarrowConvKernel, &kNarrowMatMulKernel, &kNarrowAttentionKernel}) {
+        if (kernel->takes(graph, node))
+            return kernel;
+    }
+    return nullptr;
 }
 
 bool isPlainFloat(const Graph &graph, const Node &node)

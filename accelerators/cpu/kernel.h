@@ -1,6 +1,7 @@
 // One step of a model on the CPU.
 #pragma once
 
+#include "accelerators/cpu/factors.h"
 #include "engine/graph/graph.h"
 #include "engine/ops/indexing.h"
 #include "engine/runtime/thread_pool.h"
@@ -19,6 +20,10 @@ struct Operand {
     int64_t columns() const { return type.shape.empty() ? 1 : type.shape.back(); }
     int64_t rows() const { return type.count() / std::max<int64_t>(columns(), 1); }
     Strides strides() const;
+    /// Only for a value of floats: whether they are stored as the plan's 16-bit Factors.
+    bool isNarrow() const { return type.element == kNarrowBits; }
+
+    static constexpr DataType kNarrowBits = DataType::UInt16;
 };
 
 struct Range {
@@ -45,6 +50,8 @@ struct KernelRequest {
     int threads;
     PackedWeights &packed;
     Scratch &scratch;
+    /// Of the kernels for 16 bits, and of narrow operands.
+    Factors narrow = Factors::Float32;
 };
 
 /// Where the operands are during one run.
@@ -71,6 +78,8 @@ public:
     virtual void runRows(const Addresses &at, Range rows, int slot) const = 0;
 };
 
+constexpr std::string_view kNarrowKernel = "16-bit";
+
 struct KernelDefinition {
     std::string_view name;
     bool (*takes)(const Graph &graph, const Node &node);
@@ -79,6 +88,9 @@ struct KernelDefinition {
     bool takesPitches = true;
     /// Whether it creates a RowKernel.
     bool worksByRows = false;
+    /// Whether its first input, and whether its output, may be narrow.
+    bool readsNarrow = false;
+    bool writesNarrow = false;
 };
 
 template <typename T>
@@ -89,6 +101,8 @@ std::unique_ptr<Kernel> createKernel(const KernelRequest &request)
 
 /// The best kernel for a computed node.
 const KernelDefinition &chooseKernel(const Graph &graph, const Node &node);
+/// One that multiplies in 16 bits, or null.
+const KernelDefinition *chooseNarrowKernel(const Graph &graph, const Node &node);
 
 /// Whether the result is float32 and no input is empty, as most tuned kernels need.
 bool isPlainFloat(const Graph &graph, const Node &node);

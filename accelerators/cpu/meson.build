@@ -40,15 +40,18 @@ cpu_sources = files(
   'integer/filters.cpp',
   'integer/interleave.cpp',
   'integer/pool.cpp',
+  'integer/winograd.cpp',
   'integer/xnnpack.cpp',
   'kernel.cpp',
   'kernels/cast.cpp',
   'kernels/copy.cpp',
   'kernels/elementwise.cpp',
   'kernels/indexed.cpp',
+  'kernels/layer_norm.cpp',
   'kernels/masks.cpp',
   'kernels/grid_sample.cpp',
   'kernels/matmul.cpp',
+  'kernels/narrow_product.cpp',
   'kernels/pool.cpp',
   'kernels/recurrence.cpp',
   'kernels/reduce.cpp',
@@ -60,17 +63,20 @@ cpu_sources = files(
   'xnn.cpp',
 )
 
-cpu_simd_lib = static_library('onnxinfer-cpu-simd', 'conv/loops.cpp', 'winograd/products.cpp',
-                              'winograd/transforms.cpp', 'vector_math.cpp', 'conversions.cpp',
+extensions_lib = static_library('onnxinfer-cpu-extensions', 'extensions.cpp',
+                                dependencies: [engine_dep, xnnpack_dep])
+cpu_simd_lib = static_library('onnxinfer-cpu-simd', 'conv/loops.cpp', 'conv/narrow.cpp',
+                              'winograd/products.cpp', 'winograd/transforms.cpp', 'vector_math.cpp', 'conversions.cpp',
                               'transpose.cpp', 'winners.cpp',
-                              cpp_args: kernel_args,
+                              cpp_args: kernel_args, link_with: extensions_lib,
                               dependencies: [engine_dep, highway_dep],
                               override_options: highway_options)
 # These equal the reference to the bit, which a product fused into a sum would not.
 cpu_bytes_lib = static_library('onnxinfer-cpu-bytes', 'integer/byte_math.cpp',
-                               'integer/extensions.cpp', 'integer/products.cpp',
+                               'integer/points.cpp', 'integer/products.cpp',
                                cpp_args: ['-ffp-contract=off', kernel_args],
-                               dependencies: [engine_dep, highway_sse4_dep, xnnpack_dep],
+                               dependencies: [engine_dep, highway_sse4_dep],
+                               link_with: cpu_simd_lib,
                                override_options: highway_options)
 cpu_lib = static_library('onnxinfer-cpu', cpu_sources, link_with: [cpu_simd_lib, cpu_bytes_lib],
                          dependencies: [engine_dep, highway_dep, xnnpack_dep])

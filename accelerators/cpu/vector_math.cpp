@@ -264,6 +264,38 @@ void softmax(const float *input, float *output, Extent extent)
     }
 }
 
+/// Of term(x) along a row, in every lane.
+template <typename Term>
+HWY_INLINE Vector meanOf(const float *row, int64_t columns, const Term &term)
+{
+    // Two chains hide the latency of each other's additions.
+    Vector even = splat(0);
+    Vector odd = even;
+    int64_t i = 0;
+    for (; i + 2 * kLanes <= columns; i += 2 * kLanes) {
+        even = hn::Add(even, term(load(row + i)));
+        odd = hn::Add(odd, term(load(row + i + kLanes)));
+    }
+    for (; i < columns; i += kLanes)
+        even = hn::Add(even,
+                       hn::IfThenElseZero(hn::FirstN(Floats(), columns - i), term(load(row + i))));
+    return hn::Div(hn::SumOfLanes(Floats(), hn::Add(even, odd)), splat(float(columns)));
+}
+
+void normalise(const float *input, int64_t columns, float epsilon, const float *gains,
+               const float *shifts, float *output)
+{
+    const Vector mean = meanOf(input, columns, [](Vector x) HWY_ATTR { return x; });
+    const Vector variance = meanOf(input, columns, [&](Vector x) HWY_ATTR {
+        return hn::Mul(hn::Sub(x, mean), hn::Sub(x, mean));
+    });
+    const Vector inverse = hn::Div(splat(1), hn::Sqrt(hn::Add(variance, splat(epsilon))));
+    fillRow(output, columns, [&](int64_t i) HWY_ATTR {
+        return hn::MulAdd(hn::Mul(hn::Sub(load(input + i), mean), inverse), load(gains + i),
+                          load(shifts + i));
+    });
+}
+
 } // namespace onnxinfer::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -277,6 +309,13 @@ HWY_EXPORT(foldRows);
 HWY_EXPORT(foldPixels);
 HWY_EXPORT(blendPixels);
 HWY_EXPORT(softmax);
+HWY_EXPORT(normalise);
+
+void normalise(const float *input, int64_t columns, float epsilon, const float *gains,
+               const float *shifts, float *output)
+{
+    HWY_DYNAMIC_DISPATCH(normalise)(input, columns, epsilon, gains, shifts, output);
+}
 
 void apply(const ops::Unary &op, Rows<const float> input, Rows<float> output, Extent extent)
 {

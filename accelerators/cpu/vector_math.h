@@ -46,4 +46,8 @@ void blendPixels(std::span<const float *const> pixels, const float *weights, int
 /// Along each row of a dense block.
 void softmax(const float *input, float *output, Extent extent);
 
+/// One row of an ops::LayerNorm.
+void normalise(const float *input, int64_t columns, float epsilon, const float *gains,
+               const float *shifts, float *output);
+
 } // namespace onnxinfer::cpu

@@ -3,35 +3,21 @@
 #include "accelerators/gpu/kernel.h"
 #include "engine/ops/conv.h"
 #include "engine/ops/integer_conv.h"
-#include "engine/ops/pool.h"
-#include "engine/ops/resize.h"
+#include "engine/passes/storage.h"
 
 namespace onnxinfer::gpu {
 namespace {
 
-bool passesValuesOn(const Node &node)
-{
-    return node.as<ops::Reshape>() || node.as<ops::Transpose>() || node.as<ops::Slice>() ||
-           node.as<ops::Concat>() || node.as<ops::Pad>() || node.as<ops::Pool>() ||
-           node.as<ops::Resize>();
-}
-
-/// Only what a convolution reads is stored as float16. That is most of the traffic, and leaves out
-/// what needs range or digits: the squares of a normalisation, and a head's coordinates.
-/// Bytes lose nothing by it, so they are stored that way at any precision.
+/// Bytes lose nothing in float16, so they are stored that way at any precision.
 std::vector<DataType> chooseStorage(const Graph &graph, const Target &target)
 {
-    std::vector<DataType> stored(graph.size(), DataType::Float32);
-    for (NodeId id = graph.size(); id-- > 0;) {
-        const Node &node = graph[id];
-        const auto *conv = node.as<ops::Conv>();
-        if ((target.storesHalves && conv && !conv->scales) || node.as<ops::IntegerConv>()) {
-            stored[node.inputs[ops::Conv::Data]] = DataType::Float16;
-        } else if (stored[id] == DataType::Float16 && passesValuesOn(node)) {
-            for (const NodeId input : node.inputs)
-                stored[input] = DataType::Float16;
-        }
-    }
+    const auto readsHalves = [&](NodeId id) {
+        const auto *conv = graph[id].as<ops::Conv>();
+        return (target.storesHalves && conv && !conv->scales) || graph[id].as<ops::IntegerConv>();
+    };
+    std::vector<DataType> stored;
+    for (const bool isNarrow : passes::chooseNarrowValues(graph, {readsHalves}))
+        stored.push_back(isNarrow ? DataType::Float16 : DataType::Float32);
     return stored;
 }
 

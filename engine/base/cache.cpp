@@ -29,10 +29,8 @@ struct CacheFolder {
 
 /// Nothing else is evicted, since the build keeps its downloads beside these.
 constexpr CacheFolder kCacheFolders[] = {
-    {"providers", mebibytes(2048), 1},
-    {"races", mebibytes(4)},
-    {"vulkan", mebibytes(512)},
-    {"vulkan-methods", mebibytes(16)},
+    {"precision", mebibytes(16)}, {"providers", mebibytes(2048), 1}, {"races", mebibytes(4)},
+    {"vulkan", mebibytes(512)},   {"vulkan-methods", mebibytes(16)},
 };
 
 struct CacheEntry {

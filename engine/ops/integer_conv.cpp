@@ -62,6 +62,13 @@ void IntegerConv::evaluate(TensorList inputs, const Tensor &output) const
         for (float &number : numbers.values<float>())
             number += residual->apply(*byte++);
     }
+    if (rescaling) {
+        const auto terms = rescaling->values<const float>();
+        for (int64_t i = 0; float &number : numbers.values<float>()) {
+            const float scaled = number * terms[i % filters];
+            number = scaled + terms[filters + i++ % filters];
+        }
+    }
     if (rounding)
         ToBytes{*rounding}.evaluate({&numbers, 1}, output);
     if (table)

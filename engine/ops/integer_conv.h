@@ -8,7 +8,7 @@
 namespace onnxinfer::ops {
 
 /// activation(fma(float32((input - zero) * (weights - weightZeros) + bias), scales, offsets)) +
-/// residual. Sums wrap round.
+/// residual, and then whichever it has of a rescaling, a rounding and a table. Sums wrap round.
 ///
 /// The input is uint8 [N, spatial..., C], with at most two spatial axes unless it is pointwise.
 struct IntegerConv {
@@ -24,6 +24,9 @@ struct IntegerConv {
     Unary activation;
     /// Of a second input, uint8 in the output's shape.
     std::optional<Coding> residual;
+    /// [2, M] float32, for a result that has steps of its own in each channel: a factor for each,
+    /// and a number that is added after it. Only with a rounding to steps of 1, and no residual.
+    std::optional<Tensor> rescaling;
     /// Makes the result uint8 instead of float32.
     std::optional<Rounding> rounding;
     /// uint8 [kByteValues], in which the rounded result is looked up.
@@ -34,7 +37,8 @@ struct IntegerConv {
     /// Whether the scaled sums are the result, or the steps that are rounded to it.
     bool isLinear() const
     {
-        return activation.isIdentity() && !residual && (!rounding || rounding->step == 1);
+        return activation.isIdentity() && !residual && !rescaling &&
+               (!rounding || rounding->step == 1);
     }
 
     static std::string_view name() { return "IntegerConv"; }

@@ -1,6 +1,7 @@
 #include "engine/ops/matmul.h"
 
 #include "engine/base/interruption.h"
+#include "engine/ops/binary.h"
 #include "engine/ops/element_types.h"
 #include "engine/ops/indexing.h"
 #include "engine/ops/reduce.h"
@@ -53,9 +54,13 @@ TensorType Attention::infer(TypeList inputs)
 
 void Attention::evaluate(TensorList inputs, const Tensor &output)
 {
-    const Tensor scores(MatMul::infer(std::array{inputs[0].type(), inputs[1].type()}));
-    const Tensor weights(scores.type());
+    Tensor scores(MatMul::infer(std::array{inputs[0].type(), inputs[1].type()}));
+    Tensor weights(scores.type());
     MatMul::evaluate(inputs.first(2), scores);
+    if (inputs.size() > 3) {
+        Binary{Binary::Kind::Add}.evaluate(std::array{scores, inputs[3]}, weights);
+        std::swap(scores, weights);
+    }
     Softmax{scores.rank() - 1}.evaluate({&scores, 1}, weights);
     MatMul::evaluate(std::array{weights, inputs[2]}, output);
 }

@@ -16,7 +16,9 @@ struct MatMul {
     }
 };
 
-/// softmax(queries x keys) x values, with the softmax along rows and the products as MatMul's.
+/// softmax(queries x keys + mask) x values, with the softmax along rows and the products as
+/// MatMul's. The mask is optional, has whole rows, and broadcasts to the scores. Only
+/// passes::fuseTransformerSteps() gives one.
 struct Attention {
     static std::string_view name() { return "Attention"; }
     static TensorType infer(TypeList inputs);

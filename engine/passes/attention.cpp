@@ -21,12 +21,9 @@ struct AttentionScores {
     std::optional<NodeId> scaling;
 };
 
-std::optional<AttentionScores> scoresUnder(const Rewriter &graph, NodeId weights)
+std::optional<AttentionScores> scaledProduct(const Rewriter &graph, NodeId id)
 {
-    const auto softmax = graph.absorbable<ops::Softmax>(weights);
-    if (!softmax || softmax->axis != graph.rank(weights) - 1)
-        return std::nullopt;
-    AttentionScores scores{graph[weights].inputs[0]};
+    AttentionScores scores{id};
     if (const auto op = graph.absorbable<ops::Binary>(scores.product)) {
         const std::vector<NodeId> &operands = graph[scores.product].inputs;
         if ((op->kind != ops::Binary::Kind::Mul && op->kind != ops::Binary::Kind::Div) ||
@@ -37,18 +34,31 @@ std::optional<AttentionScores> scoresUnder(const Rewriter &graph, NodeId weights
     return graph.absorbable<ops::MatMul>(scores.product) ? std::optional(scores) : std::nullopt;
 }
 
-NodeId attend(Rewriter &graph, NodeId weights, const AttentionScores &scores, NodeId values)
+std::optional<AttentionScores> scoresUnder(const Rewriter &graph, NodeId weights)
+{
+    const auto softmax = graph.absorbable<ops::Softmax>(weights);
+    return softmax && softmax->axis == graph.rank(weights) - 1
+               ? scaledProduct(graph, graph[weights].inputs[0])
+               : std::nullopt;
+}
+
+NodeId scaledQueries(Rewriter &graph, const AttentionScores &scores)
 {
     NodeId queries = graph[scores.product].inputs[0];
-    const NodeId keys = graph[scores.product].inputs[1];
-    graph.absorbOrigins(weights);
     if (scores.scaling) {
         graph.absorbOrigins(*scores.scaling);
         const Node scaling = graph[*scores.scaling];
         queries = graph.add(scaling.op, {queries, scaling.inputs[1]});
     }
     graph.absorbOrigins(scores.product);
-    return graph.add(ops::Attention{}, {queries, keys, values});
+    return queries;
+}
+
+NodeId attend(Rewriter &graph, NodeId weights, const AttentionScores &scores, NodeId values)
+{
+    graph.absorbOrigins(weights);
+    const NodeId queries = scaledQueries(graph, scores);
+    return graph.add(ops::Attention{}, {queries, graph[scores.product].inputs[1], values});
 }
 
 std::optional<NodeId> recogniseAttentionAt(Rewriter &graph, const Node &node)
@@ -72,7 +82,66 @@ std::optional<NodeId> recogniseAttentionAt(Rewriter &graph, const Node &node)
                            swap);
 }
 
+/// Looks through reshapes that only regroup the matrices, as between [N x heads] and [N, heads].
+NodeId withoutRegrouping(const Rewriter &graph, NodeId id)
+{
+    const auto matrixOf = [&](NodeId value) {
+        const Shape shape = graph.shape(value);
+        return Shape(shape.end() - std::min<int64_t>(2, std::ssize(shape)), shape.end());
+    };
+    while (graph.absorbable<ops::Reshape>(id) && matrixOf(graph[id].inputs[0]) == matrixOf(id))
+        id = graph[id].inputs[0];
+    return id;
+}
+
+std::optional<NodeId> recogniseMaskedAttentionAt(Rewriter &graph, const Node &node)
+{
+    if (!node.as<ops::MatMul>() || node.type.element != DataType::Float32)
+        return std::nullopt;
+    const NodeId weights = withoutRegrouping(graph, node.inputs[0]);
+    const auto softmax = graph.absorbable<ops::Softmax>(weights);
+    if (!softmax || softmax->axis != graph.rank(weights) - 1)
+        return std::nullopt;
+    const NodeId sum = withoutRegrouping(graph, graph[weights].inputs[0]);
+    const auto op = graph.absorbable<ops::Binary>(sum);
+    if (!op || op->kind != ops::Binary::Kind::Add)
+        return std::nullopt;
+    const NodeId mask = graph[sum].inputs[1];
+    const auto scores = scaledProduct(graph, withoutRegrouping(graph, graph[sum].inputs[0]));
+    const Shape shape = graph.shape(sum);
+    if (!scores || graph.shape(graph[sum].inputs[0]) != shape ||
+        graph.shape(mask).back() != shape.back())
+        return std::nullopt;
+
+    // All get the mask's grouping, for which each needs a matrix of its own for every product.
+    const std::array operands{graph[scores->product].inputs[0], graph[scores->product].inputs[1],
+                              node.inputs[1], node.inputs[0]};
+    const auto regrouped = [&](NodeId id) {
+        Shape result = shape;
+        std::ranges::copy(std::span(graph[id].type.shape).last(2), result.end() - 2);
+        return result;
+    };
+    if (graph[node.inputs[0]].type.count() / shape.back() !=
+            node.type.count() / node.type.shape.back() ||
+        !std::ranges::all_of(operands, [&](NodeId id) {
+            return elementCount(regrouped(id)) == graph[id].type.count();
+        }))
+        return std::nullopt;
+    graph.absorbOrigins(weights);
+    graph.absorbOrigins(sum);
+    std::vector<NodeId> inputs{scaledQueries(graph, *scores), operands[1], operands[2]};
+    for (NodeId &input : inputs)
+        input = graph.reshape(input, regrouped(input));
+    inputs.push_back(mask);
+    return graph.reshape(graph.add(ops::Attention{}, std::move(inputs)), node.type.shape);
+}
+
 } // namespace
+
+Graph recogniseMaskedAttention(const Graph &graph)
+{
+    return Rewriter::apply(graph, recogniseMaskedAttentionAt);
+}
 
 Graph recogniseAttention(const Graph &graph)
 {

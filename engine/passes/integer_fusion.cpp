@@ -3,6 +3,8 @@
 #include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"
 
+#include <cmath>
+
 namespace onnxinfer::passes {
 namespace {
 
@@ -55,6 +57,45 @@ std::optional<NodeId> absorbResidual(Rewriter &graph, const Node &sum)
     return std::nullopt;
 }
 
+/// The constant of a node that has one number for each channel, or for all, as its second input.
+std::optional<std::vector<float>> channelOperand(const Rewriter &graph, NodeId id,
+                                                 ops::Binary::Kind kind)
+{
+    const auto op = graph.absorbable<ops::Binary>(id);
+    const auto value = op && op->kind == kind ? graph.value(graph[id].inputs[1]) : std::nullopt;
+    if (!value || value->rank() == 0 || value->count() != value->shape().back() ||
+        graph[graph[id].inputs[0]].type != graph[id].type)
+        return std::nullopt;
+    std::vector<float> numbers = value->toVector<float>();
+    numbers.resize(graph.shape(id).back(), float{numbers[0]});
+    return numbers;
+}
+
+/// round(layer / steps) + zeros, as NNCF has it before a depthwise layer.
+std::optional<NodeId> absorbChannelSteps(Rewriter &graph, NodeId sum, const ops::Rounding &rounding)
+{
+    const auto zeros = channelOperand(graph, sum, ops::Binary::Kind::Add);
+    if (!zeros || rounding.step != 1)
+        return std::nullopt;
+    const NodeId rounded = graph[sum].inputs[0];
+    if (graph.absorbable<ops::Unary>(rounded) != ops::Unary{ops::Unary::Kind::Round})
+        return std::nullopt;
+    const NodeId quotient = graph[rounded].inputs[0];
+    auto terms = channelOperand(graph, quotient, ops::Binary::Kind::Div);
+    auto conv = terms ? graph.absorbable<IntegerConv>(graph[quotient].inputs[0]) : std::nullopt;
+    const auto isWhole = [](float zero) { return zero == std::rint(zero); };
+    if (!terms || !conv || conv->residual || !std::ranges::all_of(*zeros, isWhole))
+        return std::nullopt;
+    for (float &term : *terms)
+        term = 1 / term;
+    if (!std::ranges::all_of(*terms, [](float factor) { return std::isnormal(factor); }))
+        return std::nullopt;
+    terms->insert(terms->end(), zeros->begin(), zeros->end());
+    conv->rescaling = Tensor::of({2, std::ssize(*zeros)}, *terms);
+    conv->rounding = rounding;
+    return extend(graph, graph[quotient].inputs[0], *conv);
+}
+
 std::optional<NodeId> absorbIntoLayer(Rewriter &graph, const Node &node)
 {
     if (const auto *lookup = node.as<ops::Lookup>(); lookup && node.type.element == DataType::UInt8)
@@ -66,7 +107,8 @@ std::optional<NodeId> absorbIntoLayer(Rewriter &graph, const Node &node)
     const auto *function = node.as<ops::Unary>();
     auto conv = toBytes || function ? graph.absorbable<IntegerConv>(node.inputs[0]) : std::nullopt;
     if (!conv)
-        return std::nullopt;
+        return toBytes ? absorbChannelSteps(graph, node.inputs[0], toBytes->rounding)
+                       : std::nullopt;
     if (toBytes)
         conv->rounding = toBytes->rounding;
     // A device that lacks such a function would have to refuse the convolution with it.

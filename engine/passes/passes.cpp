@@ -4,6 +4,7 @@
 #include "engine/ops/integer_conv.h"
 #include "engine/ops/matmul.h"
 #include "engine/ops/movement.h"
+#include "engine/ops/reduce.h"
 
 namespace onnxinfer::passes {
 namespace {
@@ -49,6 +50,15 @@ Graph applyPasses(Graph graph, bool narrows)
 Graph optimise(Graph graph)
 {
     return applyPasses(std::move(graph), true);
+}
+
+Graph fuseTransformerSteps(Graph graph)
+{
+    if (std::ranges::any_of(graph.nodes, isA<ops::Reduce>))
+        graph = recogniseLayerNorms(graph);
+    if (std::ranges::any_of(graph.nodes, isA<ops::MatMul>))
+        graph = recogniseMaskedAttention(graph);
+    return graph;
 }
 
 Graph optimiseKeepingScales(Graph graph)

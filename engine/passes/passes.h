@@ -5,10 +5,12 @@
 
 namespace onnxinfer::passes {
 
-/// All of the passes below, in order.
+/// The passes below, in the order of passes.cpp.
 Graph optimise(Graph graph);
 /// All but those for bytes, whose tables hide a quantised model's operators and scales.
 Graph optimiseKeepingScales(Graph graph);
+/// After optimise(), for an accelerator that has ops::LayerNorm, and ops::Attention with a mask.
+Graph fuseTransformerSteps(Graph graph);
 
 /// Turns a convolution of interleaved slices, the "Focus" stem of YOLOv5 and YOLOX, into one with
 /// a larger window and stride on the unsliced picture.
@@ -31,6 +33,11 @@ Graph recogniseActivations(const Graph &graph);
 
 /// Finds a softmax between two matrix products, so that its scores need not all be held at once.
 Graph recogniseAttention(const Graph &graph);
+/// The same where a mask or a bias is added to the scores.
+Graph recogniseMaskedAttention(const Graph &graph);
+
+/// Finds layer normalisations, as the importer or an exporter spells them out.
+Graph recogniseLayerNorms(const Graph &graph);
 
 /// Folds padding, a scale on the input, per-channel scales and shifts (so batch normalisation),
 /// activations, quantisation and residual additions into convolutions.
@@ -44,7 +51,8 @@ Graph convolveWhereSmaller(const Graph &graph);
 /// result lies. YOLOv8's blocks split one, and later join both halves with more.
 Graph rejoinSlices(const Graph &graph);
 
-/// Moves a rounding to bytes up through copies and maximum pools, towards the layers that can do it.
+/// Moves a rounding to bytes up through copies and maximum pools, towards the layers that can do
+/// it.
 Graph roundEarly(const Graph &graph);
 
 /// Folds activations, residual additions, roundings and tables into integer convolutions.

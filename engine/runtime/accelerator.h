@@ -15,6 +15,8 @@ class Team;
 using Profiler =
     std::function<void(const Node &node, std::string_view kernel, double milliseconds)>;
 
+using NodeFilter = std::function<bool(const Node &node)>;
+
 struct RunContext {
     Team &team;
     /// Once a stop is requested, a run may return with its outputs unfinished.
@@ -57,6 +59,8 @@ public:
         bool takesQdq = false;
         /// It would rather have Layout::Quantised, where the model allows that.
         bool takesQuantisedInput = false;
+        /// Where it has a graph to itself, passes::fuseTransformerSteps() is applied.
+        bool takesTransformerSteps = false;
         /// Of one plan. Those with the least work are left to the next accelerator.
         size_t mostPartitions = SIZE_MAX;
     };

@@ -24,24 +24,24 @@ const std::shared_ptr<const Accelerator> &Backend::inUse() const
 
 std::shared_ptr<const Plan> Backend::plan(Graph graph, Extent extent) const
 {
-    const auto shared = [this](Graph optimised) {
+    const auto planOn = [&](const Accelerators &chosen, Graph optimised) {
+        if (chosen.size() == 1 && chosen[0]->traits().takesTransformerSteps)
+            optimised = passes::fuseTransformerSteps(std::move(optimised));
         weights->share(optimised);
-        return optimised;
+        return std::make_shared<Plan>(std::move(optimised), chosen, extent);
     };
     try {
         if (!fallback || (accelerators.size() > 1 && !fallback->hasHappened())) {
             const auto prepare =
                 accelerators[0]->traits().takesQdq ? passes::optimiseKeepingScales : optimise;
-            return std::make_shared<Plan>(
-                shared(prepare(fallback ? Graph(graph) : std::move(graph))), accelerators, extent);
+            return planOn(accelerators, prepare(fallback ? Graph(graph) : std::move(graph)));
         }
     } catch (const DeviceFailure &failure) {
         if (!fallback)
             throw;
         fallback->happen(failure.what());
     }
-    return std::make_shared<Plan>(shared(optimise(std::move(graph))),
-                                  Accelerators{accelerators.back()});
+    return planOn({accelerators.back()}, optimise(std::move(graph)));
 }
 
 std::unique_ptr<Session> Backend::sessionOn(const std::shared_ptr<const Plan> &plan) const

@@ -57,8 +57,9 @@ inline constexpr Option kDevices[] = {
 inline constexpr Option kPrecisions[] = {
     {"auto", "The model's own"},
     {"fp32", "float32"},
-    {"fp16", "A GPU's convolutions read float16"},
+    {"fp16", "float16, on a GPU or an Arm processor that has it"},
     {"reduced", "The device's quickest 16-bit type, or else float32"},
+    {"bf16", "bfloat16, on a processor that has it"},
 };
 inline constexpr Option kActivations[] = {
     {"auto", "As the graph shows"},
@@ -189,8 +190,8 @@ inline constexpr Setting kSettings[] = {
      .changesWhilePlaying = false, .verbs = Verbs::All, .allowedInFiles = "^$", .path = Path::WithSlash,
      .separates = Separates::Devices},
     {.name = "precision", .owner = Owner::Infer, .type = Choice,
-     .help = "With fp16, a GPU's convolutions read float16. Reduced is the device's quickest "
-             "16-bit type, or else float32. Auto never lowers the precision",
+     .help = "What layers multiply. Reduced is the device's quickest 16-bit type. A device that "
+             "lacks the type uses float32. Auto never lowers the precision",
      .mayBeOpen = true, .choices = kPrecisions, .changesWhilePlaying = false, .verbs = Verbs::All,
      .separates = Separates::Plans},
     {.name = "fallback", .owner = Owner::Infer, .type = Flag,

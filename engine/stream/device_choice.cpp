@@ -4,6 +4,7 @@
 #include "engine/base/error.h"
 #include "engine/base/noise.h"
 #include "engine/runtime/guard.h"
+#include "engine/stream/precision_choice.h"
 #include "engine/stream/stream.h"
 
 #include <chrono>
@@ -62,7 +63,8 @@ std::optional<Milliseconds> shortestRun(const std::shared_ptr<const OnnxModel> &
 Verdict compareTimes(const std::shared_ptr<const OnnxModel> &model, const ModelRequest &request,
                      const SharedAccelerator &device, const SharedAccelerator &cpu)
 {
-    const Milliseconds onCpu = shortestRun(model, request, {cpu}).value_or(Milliseconds());
+    const SharedAccelerator alone = choosePrecision(model, request, request.device.precision).cpu;
+    const Milliseconds onCpu = shortestRun(model, request, {alone}).value_or(Milliseconds());
     const auto onDevice = shortestRun(model, request, {device, cpu});
     if (!onDevice)
         return {false, device->description() + " takes no part of the model"};
@@ -71,23 +73,14 @@ Verdict compareTimes(const std::shared_ptr<const OnnxModel> &model, const ModelR
                         device->description(), onCpu.count())};
 }
 
-std::filesystem::path verdictFile(const ModelRequest &request, const Accelerator &device)
-{
-    std::error_code ignored;
-    const std::filesystem::path file = absolute(request.file, ignored);
-    const std::string conditions =
-        fmt::format("{}\n{}\n{}\n{}\n{}\n{}", file.string(), file_size(file, ignored),
-                    last_write_time(file, ignored).time_since_epoch().count(), device.description(),
-                    request.settings.spelling("precision"), request.device.threads);
-    return fmt::format("races/{}-{:x}", ONNXINFER_VERSION, std::hash<std::string>()(conditions));
-}
-
 /// Throws DeviceFailure if the device does, as a guarded() one does for wrong results.
 Verdict race(const std::shared_ptr<const OnnxModel> &model, const ModelRequest &request,
              const SharedAccelerator &device, const SharedAccelerator &cpu)
 {
     // The file has the winner, '1' for the device, and then the reason.
-    const std::filesystem::path file = verdictFile(request, *device);
+    const std::filesystem::path file = request.verdictFile(
+        "races", fmt::format("{}\n{}\n{}", device->description(),
+                             request.settings.spelling("precision"), request.device.threads));
     if (const auto kept = readCached(file); kept && !kept->empty())
         return {kept->front() == '1', kept->substr(1)};
     try {
@@ -105,11 +98,16 @@ Verdict race(const std::shared_ptr<const OnnxModel> &model, const ModelRequest &
 ChosenDevice chooseDevice(const std::shared_ptr<const OnnxModel> &model,
                           const ModelRequest &request, const LoadListeners &listeners)
 {
+    if (request.device.device == Device::Cpu) {
+        auto [cpu, outcome] = choosePrecision(model, request, request.device.precision);
+        return {.runner = {model, {std::move(cpu)}, request.threads},
+                .precisionOutcome = std::move(outcome)};
+    }
     const SharedAccelerator cpu = request.providers->openCpu();
     const Provider *provider = request.provider();
     DeviceRequest wanted = request.device;
     const bool isAuto = wanted.device == Device::Auto;
-    if (!provider || (isAuto && provider->isWorthTrying && !provider->isWorthTrying(wanted)))
+    if (isAuto && provider->isWorthTrying && !provider->isWorthTrying(wanted))
         return {{model, {cpu}, request.threads}};
 
     const std::string kind(provider->device(wanted));

@@ -10,6 +10,8 @@ struct ChosenDevice {
     Runner runner;
     /// Why device=auto took what it did, if it had a choice.
     std::string reason;
+    /// As a ChosenPrecision's, for device=cpu.
+    std::string precisionOutcome;
 };
 
 /// Either may be empty.

@@ -7,6 +7,8 @@ stream_sources = files(
   'model_request.cpp',
   'model_trial.cpp',
   'picture_model.cpp',
+  'precision_choice.cpp',
+  'precision_trial.cpp',
   'provider.cpp',
   'run_times.cpp',
   'stream.cpp',

@@ -5,6 +5,7 @@
 #include "engine/runtime/thread_pool.h"
 #include "engine/settings/modelinfo.h"
 #include "engine/settings/published/published.h"
+#include "engine/stream/precision_choice.h"
 #include "engine/stream/registry.h"
 
 #include <fmt/format.h>
@@ -135,6 +136,7 @@ struct Model::OnDevice {
     std::unique_ptr<Runner> runner;
     std::shared_ptr<Turns> turns;
     std::string deviceReason;
+    std::string precisionOutcome;
     std::shared_ptr<Notices> notices = std::make_shared<Notices>();
     /// Whose runner and turns these are, if a request for a device has come to the CPU.
     std::shared_ptr<OnDevice> onCpu;
@@ -161,7 +163,9 @@ std::shared_ptr<Model::OnDevice> Model::place(const std::shared_ptr<const OnnxMo
             onDevice->onCpu = place(model, plain);
             onDevice->runner = std::make_unique<Runner>(onDevice->onCpu->runner->sibling());
             onDevice->turns = onDevice->onCpu->turns;
+            onDevice->precisionOutcome = onDevice->onCpu->precisionOutcome;
         } else {
+            onDevice->precisionOutcome = std::move(choice.precisionOutcome);
             onDevice->runner = std::make_unique<Runner>(std::move(choice.runner));
             onDevice->turns = turnsFor(*onDevice->runner);
         }
@@ -210,7 +214,7 @@ std::shared_ptr<const PictureModel> Model::pictures() const
         onnx(), Feedback(onnx(), settings_.text("feedback").value_or("")), profile_);
     return pictures_.emplace(
         plain ? std::make_shared<const PictureModel>(plain->withTrial(
-                    runner.sharedModel(), runner.backend().accelerators.back(), settings_))
+                    runner.sharedModel(), request_.providers->openCpu(), settings_))
               : nullptr);
 }
 
@@ -233,6 +237,16 @@ std::set<std::filesystem::path> Model::files() const
 const std::string &Model::deviceReason() const
 {
     return onDevice_->deviceReason;
+}
+
+const std::string &Model::precisionOutcome() const
+{
+    return onDevice_->precisionOutcome;
+}
+
+std::string Model::tryReducedPrecision() const
+{
+    return choosePrecision(onDevice_->runner->sharedModel(), request_, Precision::Reduced).outcome;
 }
 
 Runner Model::runner() const

@@ -46,6 +46,10 @@ public:
     std::shared_ptr<const PictureModel> pictures() const;
     /// Why device=auto took what it did, if it had a choice.
     const std::string &deviceReason() const;
+    /// As a ChosenPrecision's, if the model is on the CPU.
+    const std::string &precisionOutcome() const;
+    /// What that would be with precision=reduced.
+    std::string tryReducedPrecision() const;
     const std::shared_ptr<Turns> &turns() const;
 
 private:

@@ -37,6 +37,17 @@ ModelRequest::ModelRequest(const Providers &providers, std::filesystem::path fil
     allowsFallback = settings.inForce<bool>("fallback");
 }
 
+std::filesystem::path ModelRequest::verdictFile(std::string_view folder,
+                                                std::string_view conditions) const
+{
+    std::error_code ignored;
+    const std::filesystem::path whole = absolute(file, ignored);
+    const std::string key =
+        fmt::format("{}\n{}\n{}\n{}", whole.string(), file_size(whole, ignored),
+                    last_write_time(whole, ignored).time_since_epoch().count(), conditions);
+    return fmt::format("{}/{}-{:x}", folder, ONNXINFER_VERSION, std::hash<std::string>()(key));
+}
+
 bool ModelRequest::usesVendorRuntime() const
 {
     return provider() && provider()->isVendorRuntime && !device.provider.empty();

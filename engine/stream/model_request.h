@@ -14,6 +14,8 @@ struct ModelRequest {
 
     /// Null for the CPU.
     const Provider *provider() const { return providers->find(device); }
+    /// The name in the cache of what a trial finds of this file, as it is now, under `conditions`.
+    std::filesystem::path verdictFile(std::string_view folder, std::string_view conditions) const;
     bool usesVendorRuntime() const;
     DynamicQuantisation dynamicQuantisation() const;
     /// `stated`, with what the model and the files that came with it say.

@@ -7,7 +7,7 @@ namespace onnxinfer {
 
 /// As the settings' choices.
 enum class Device : uint8_t { Cpu, Gpu, Npu, Auto };
-enum class Precision : uint8_t { Fp32, Fp16, Reduced, Auto };
+enum class Precision : uint8_t { Fp32, Fp16, Reduced, Bf16, Auto };
 
 /// To plan, a vendor's runtime is not needed.
 enum class DeviceUse : uint8_t { Run, Plan };
@@ -47,12 +47,24 @@ struct Provider {
     Domain (*openDomain)() = nullptr;
 };
 
+/// The CPU with products in 16 bits.
+struct NarrowCpu {
+    /// "bfloat16" or "float16".
+    std::string_view type;
+    /// What a timing holds for.
+    std::string processor;
+    /// The filter is asked about each node that could be narrow, as a plan is made.
+    std::function<std::shared_ptr<const Accelerator>(NodeFilter isChosen)> open;
+};
+
 struct Providers {
     /// Null for the CPU. Throws if no row answers.
     const Provider *find(const DeviceRequest &request) const;
 
     std::shared_ptr<const Accelerator> (*openCpu)();
     std::vector<Provider> rows;
+    /// Nothing if the processor has no instructions for that precision. May be null.
+    std::optional<NarrowCpu> (*findNarrowCpu)(Precision precision) = nullptr;
 };
 
 } // namespace onnxinfer

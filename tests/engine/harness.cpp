@@ -338,7 +338,10 @@ std::string differenceFromReference(const OnnxModel &model, const Accelerators &
     }
 
     for (const Layout layout : {Layout::Model, Layout::ChannelsLast}) {
-        const auto plan = std::make_shared<Plan>(optimised(model, layout), accelerators);
+        Graph graph = optimised(model, layout);
+        if (accelerators.size() == 1 && accelerators[0]->traits().takesTransformerSteps)
+            graph = passes::fuseTransformerSteps(std::move(graph));
+        const auto plan = std::make_shared<Plan>(std::move(graph), accelerators);
         for (const int threads : {1, 2}) {
             Session session(plan, poolOfTwo(), threads);
             for (const Sample &sample : samples) {

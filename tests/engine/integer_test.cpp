@@ -1,5 +1,5 @@
 // Random 8-bit networks on the integer kernels, against the reference kernels and the float path.
-#include "accelerators/cpu/integer/extensions.h"
+#include "accelerators/cpu/extensions.h"
 #include "tests/engine/harness.h"
 #include "tests/support/files.h"
 
@@ -317,13 +317,13 @@ private:
     void SetUp() override
     {
         hwy::SetSupportedTargetsForTest(GetParam().target);
-        cpu::hideByteExtensions(GetParam().hidesExtensions);
+        cpu::hideExtensions(GetParam().hidesExtensions ? cpu::Hidden::All : cpu::Hidden::Nothing);
     }
 
     void TearDown() override
     {
         hwy::SetSupportedTargetsForTest(0);
-        cpu::hideByteExtensions(false);
+        cpu::hideExtensions(cpu::Hidden::Nothing);
     }
 };
 
@@ -354,6 +354,63 @@ TEST_P(IntegerKernels, ConvolveWithManyFilters)
 {
     check(2,
           [](Network &network) { return network.sameConv(network.input({1, 150, 2, 3}), 200, 3); });
+}
+
+/// The sums of a 3x3 layer as floats, and the kernel that gave them.
+std::pair<Tensors, std::string> sumsOf(const Tensor &bytes, const Tensor &weights, int64_t stride,
+                                       const Shape &pads, const Accelerators &accelerators)
+{
+    ModelBuilder builder;
+    builder.input("x", bytes.type())
+        .constant("w", weights)
+        .constant("one", scalar(1))
+        .constant("zero", Tensor::of<uint8_t>({}, {77}))
+        .node("DequantizeLinear", {"x", "one", "zero"}, {"xd"})
+        .node("DequantizeLinear", {"w", "one"}, {"wd"})
+        .node("Conv", {"xd", "wd"}, {"y"}, {{"strides", Shape(2, stride)}, {"pads", pads}});
+    std::string kernel;
+    const auto note = [&](const Node &node, std::string_view name, double) {
+        kernel = node.op.name() == "IntegerConv" ? name : kernel;
+    };
+    Tensors sums = runOn(accelerators, *load(builder.output("y")), Tensors{bytes}, {.step = note});
+    return {std::move(sums), kernel};
+}
+
+TEST_P(IntegerKernels, WinogradGivesExactSums)
+{
+    const bool hasLoops = GetParam().target == HWY_AVX2 || GetParam().target == HWY_AVX3;
+    const Accelerators reference{pickyAccelerator([](const Node &) { return true; })};
+    Random random(GTEST_FLAG_GET(random_seed));
+    for (int round = 0; round < 4; ++round) {
+        const int64_t stride = 1 + round % 2;
+        const Shape pads{round / 2, 1, 1, round % 2};
+        const int64_t side = 7 * stride + 3 - pads[0] - pads[2];
+        const Tensor bytes = random.tensor({1 + round / 3, 67, side, 15 * stride + 1}, 0, 256);
+        const Tensor weights = random.tensor({79, 67, 3, 3}, -128.9f, 128);
+        // The ends of their ranges take the points furthest.
+        for (float &value : bytes.values<float>().first(round < 2 ? bytes.count() : 0))
+            value = value < 128 ? 0 : 255;
+        for (float &value : weights.values<float>().first(round < 2 ? weights.count() : 0))
+            value = value < 0 ? -128 : 127;
+        const Tensor x = bytes.as(DataType::UInt8);
+        const Tensor w = weights.as(DataType::Int8);
+        const auto [sums, kernel] = sumsOf(x, w, stride, pads, cpuOnly());
+        EXPECT_EQ(difference(sums, sumsOf(x, w, stride, pads, reference).first), "") << round;
+        // With VNNI, a stride of two is quicker directly.
+        if (stride == 1 || GetParam().hidesExtensions) {
+            EXPECT_EQ(kernel == "winograd", hasLoops) << round;
+        }
+    }
+}
+
+TEST_P(IntegerKernels, WinogradLeavesSumsThatItCouldNotHold)
+{
+    // 255 x 127 x 9 x 120 is just past 2^25.
+    const Tensor bytes = Tensor::of({1, 120, 10, 18}, std::vector<uint8_t>(size_t{120} * 180, 255));
+    const Tensor weights = Tensor::of({32, 120, 3, 3}, std::vector<int8_t>(size_t{32} * 1080, 127));
+    const Tensors sums = sumsOf(bytes, weights, 1, Shape(4), cpuOnly()).first;
+    EXPECT_EQ(std::ranges::count(sums[0].values<float>(), float((255 - 77) * 127 * 1080)),
+              sums[0].count());
 }
 
 TEST_P(IntegerKernels, RunWholeNetworks)
@@ -401,7 +458,7 @@ TEST(IntegerLayers, PassBytesFromEndToEnd)
     Network::Value x = network.silu(network.sameConv(network.input({1, 3, 8, 8}), 16, 3));
     x = network.classifier(network.residual(x));
     EXPECT_EQ(operatorsOf(*network.finish(x)),
-              "ToBytes IntegerConv IntegerConv ByteBinary Reshape ByteMean Reshape ToBytes "
+              "ToBytes IntegerConv IntegerConv ByteBinary Reshape ByteMean ToBytes Reshape "
               "Reshape IntegerConv Lookup");
 }
 

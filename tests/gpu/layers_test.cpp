@@ -1,5 +1,6 @@
 // Products, windows and lines on shapes that lead to each way of dividing them, in every tiling.
 #include "tests/engine/heavy_model.h"
+#include "tests/engine/quantised_block.h"
 #include "tests/gpu/gpu_harness.h"
 
 #include <gmock/gmock.h>
@@ -91,6 +92,22 @@ TEST_P(Tilings, Attention)
 {
     expectRightOnGpu(attention(
         std::array{floats({2, 3, 19, 10}), floats({2, 3, 10, 21}), floats({2, 3, 21, 7})}));
+}
+
+TEST(GpuLayers, OfBytesTakeTheirActivationsAndResiduals)
+{
+    using enum QuantisedBlock::Placement;
+    for (const auto placement : {NncfDepthwise, TensorRt}) {
+        const Tensors inputs = QuantisedBlock::inputs();
+        const Tensors expected = runOnReference(*QuantisedBlock(placement, true).model(), inputs);
+        const auto expectOnGpu = [](const Plan &plan) {
+            ASSERT_EQ(plan.partitions().size(), 1U);
+            EXPECT_TRUE(plan.usesDevice());
+        };
+        const Tensors got = runOn(gpuThenCpu(), *QuantisedBlock(placement, false).model(), inputs,
+                                  {.beginPlan = expectOnGpu});
+        EXPECT_LT(QuantisedBlock::shareThatDiffers(got, expected), 0.02);
+    }
 }
 
 TEST(GpuWeights, AreHeldOnceAtTwentySizes)

@@ -27,8 +27,11 @@ public:
           inputPitch_(request.inputs[Conv::Data].pitch),
           tasks_(std::min(tasksFor(request.output.type.count() * taps(), request.threads), rows())),
           packed_(request.packed.floats(convPacking("depthwise", request, {paddedChannels_}),
-                                        [&] { return pack(request); }))
+                                        [&] { return pack(request); })),
+          scratch_(request.scratch)
     {
+        if (epilogue_.narrows())
+            scratch_.reserve(geometry_.width * channels_);
         const ops::WindowAxis &horizontal = geometry_.horizontal;
         for (int64_t x = 0; x < geometry_.width; ++x) {
             const Range taps = slides() ? Range{0, horizontal.size}
@@ -55,10 +58,10 @@ public:
         });
     }
 
-    void runRows(const Addresses &at, Range rows, int /*slot*/) const override
+    void runRows(const Addresses &at, Range rows, int slot) const override
     {
         for (int64_t row = rows.first; row < rows.end(); ++row)
-            runRow(at, row);
+            runRow(at, row, slot);
     }
 
 private:
@@ -90,8 +93,11 @@ private:
         return packed;
     }
 
-    void runRow(const Addresses &at, int64_t row) const
+    void runRow(const Addresses &at, int64_t row, int slot) const
     {
+        const Rows<float> sums = epilogue_.narrows()
+                                     ? Rows<float>{scratch_.floats(slot), channels_}
+                                     : epilogue_.output(at, row * geometry_.width, 0);
         const ops::WindowAxis &vertical = geometry_.vertical;
         const ops::WindowAxis &horizontal = geometry_.horizontal;
         const int64_t y = row % geometry_.height;
@@ -116,10 +122,10 @@ private:
             strip.taps = {tapRows.count, taps.count};
             strip.firstInside = -column;
             strip.endInside = geometry_.inputWidth - column;
-            convolveDepthwise(strip, epilogue_.output(at, row * geometry_.width + pixels.first, 0),
+            convolveDepthwise(strip, {sums.data + pixels.first * sums.pitch, sums.pitch},
                               {pixels.count, channels_});
         }
-        epilogue_.finish(at, {row * geometry_.width, geometry_.width}, {0, channels_});
+        epilogue_.finish(at, {row * geometry_.width, geometry_.width}, {0, channels_}, sums);
     }
 
     ConvGeometry geometry_;
@@ -129,12 +135,18 @@ private:
     int64_t inputPitch_;
     int64_t tasks_;
     const float *packed_;
+    Scratch &scratch_;
     std::vector<Span> spans_;
 };
 
 } // namespace
 
-extern const KernelDefinition kDepthwiseConvKernel{"highway", DepthwiseConvKernel::takes,
-                                                   createKernel<DepthwiseConvKernel>, true, true};
+extern const KernelDefinition kDepthwiseConvKernel{
+    .name = "highway",
+    .takes = DepthwiseConvKernel::takes,
+    .create = createKernel<DepthwiseConvKernel>,
+    .worksByRows = true,
+    .writesNarrow = true,
+};
 
 } // namespace onnxinfer::cpu

@@ -1,20 +1,49 @@
 #include "accelerators/cpu/conv/loops.h"
 
+#include "accelerators/cpu/extensions.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "accelerators/cpu/conv/loops.cpp"
 #include <hwy/foreach_target.h>
 
 // After foreach_target.h, which includes this file again for each instruction set.
-#include "accelerators/cpu/conv/registers-inl.h"
+#include "accelerators/cpu/conv/arithmetic-inl.h"
+#include "accelerators/cpu/conv/tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace onnxinfer::cpu::HWY_NAMESPACE {
 
-#if HWY_TARGET <= HWY_AVX2
+#undef ONNXINFER_NEON64
+#define ONNXINFER_NEON64 (HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64)
 
-VectorShape convVectorShape()
+bool hasInstructionsFor(Factors factors)
 {
-    return {kLanes, kPanelVectors * kLanes};
+    const Extensions has = extensions();
+    if (factors == Factors::BFloat16)
+        return HWY_TARGET == HWY_AVX3 ? has.avx512Bf16 : ONNXINFER_NEON64 && has.neonBf16;
+    return factors == Factors::Float32 || (ONNXINFER_NEON64 && has.neonFp16);
+}
+
+#if HWY_TARGET <= HWY_AVX2 || ONNXINFER_NEON64
+
+VectorShape convVectorShape(Factors factors)
+{
+    VectorShape shape{kLanes, kPanelVectors * kLanes};
+    switch (factors) {
+    case Factors::Float32: return ONNXINFER_NEON64 ? VectorShape{} : shape;
+    case Factors::Float16:
+        // Sums of so many terms lose about as much as bfloat16's inputs do.
+        shape.mostDepth = 64;
+        return HWY_NAMESPACE::hasInstructionsFor(factors) ? shape : VectorShape{};
+    case Factors::BFloat16: break;
+    }
+#if HWY_TARGET == HWY_AVX3
+    if (acquireTiles()) {
+        shape.runGranule = kTileWords;
+        shape.spareWindows = kRowsAtOnce;
+    }
+#endif
+    return shape;
 }
 
 /// With the bound last, a NaN becomes the bound. Adding zero clears the sign of a negative one.
@@ -44,8 +73,14 @@ struct PanelTile {
     int64_t aheadStep;
 };
 
-template <int Vectors>
+template <typename Arithmetic, int Vectors>
 struct PanelProduct {
+    static HWY_INLINE Vector startOf(const Panel &panel, const PanelTile &tile, int pixel, int v)
+    {
+        return load((panel.bias ? panel.bias : tile.output.data + pixel * tile.output.pitch) +
+                    v * kLanes);
+    }
+
     template <int Pixels>
     static HWY_INLINE void finish(const Panel &panel, const PanelTile &tile,
                                   Vector (&sums)[Pixels][Vectors])
@@ -88,10 +123,9 @@ struct PanelProduct {
         HWY_UNROLL(8)
         for (int p = 0; p < Pixels; ++p) {
             from[p] = tile.input + tile.windows[p];
-            const float *start = panel.bias ? panel.bias : tile.output.data + p * tile.output.pitch;
             HWY_UNROLL(4)
             for (int v = 0; v < Vectors; ++v)
-                sums[p][v] = load(start + v * kLanes);
+                sums[p][v] = Arithmetic::kSumsFloats ? startOf(panel, tile, p, v) : splat(0);
         }
         // They arrive while the sums are made.
         fetchRows<Pixels, Vectors>(tile.output.data, tile.output.pitch);
@@ -113,17 +147,26 @@ struct PanelProduct {
                 for (int p = 0; p < Pixels; ++p) {
                     HWY_UNROLL(4)
                     for (int v = 0; v < Vectors; ++v)
-                        sums[p][v] = scaledSum(from[p][k], factors[v], sums[p][v]);
+                        Arithmetic::add(sums[p][v], splat(from[p][k]), factors[v]);
                 }
+            }
+        }
+        if constexpr (!Arithmetic::kSumsFloats) {
+            HWY_UNROLL(8)
+            for (int p = 0; p < Pixels; ++p) {
+                HWY_UNROLL(4)
+                for (int v = 0; v < Vectors; ++v)
+                    sums[p][v] =
+                        hn::Add(Arithmetic::widened(sums[p][v]), startOf(panel, tile, p, v));
             }
         }
         finish(panel, tile, sums);
     }
 };
 
-template <int Vectors>
-void multiplyTiles(const Panel &panel, const float *input, std::span<const int64_t> windows,
-                   Rows<float> output)
+template <typename Arithmetic, int Vectors>
+void multiplyGroups(const Panel &panel, const float *input, std::span<const int64_t> windows,
+                    Rows<float> output)
 {
     // Each pixel needs a general register for its address, and there are few.
     constexpr int mostPixels = std::min(kSums / Vectors, 8);
@@ -137,7 +180,7 @@ void multiplyTiles(const Panel &panel, const float *input, std::span<const int64
         tile.ahead = panel.weights;
     for (int64_t group = 0; group < groups.count; ++group) {
         const int64_t pixels = groups.size(group);
-        kForEachCount<PanelProduct<Vectors>, mostPixels>[pixels - 1](panel, tile);
+        kForEachCount<PanelProduct<Arithmetic, Vectors>, mostPixels>[pixels - 1](panel, tile);
         tile.windows += pixels;
         tile.output.data += pixels * output.pitch;
         tile.ahead += panel.depth * tile.aheadStep;
@@ -146,16 +189,79 @@ void multiplyTiles(const Panel &panel, const float *input, std::span<const int64
     }
 }
 
+template <typename Arithmetic>
+struct InRegisters {
+    template <int Vectors>
+    static void of(const Panel &panel, const float *input, std::span<const int64_t> windows,
+                   Rows<float> output)
+    {
+        multiplyGroups<Arithmetic, Vectors>(panel, input, windows, output);
+    }
+};
+
+#if HWY_TARGET == HWY_AVX3
+
+struct InTiles {
+    template <int Vectors>
+    static void of(const Panel &panel, const float *input, std::span<const int64_t> windows,
+                   Rows<float> output)
+    {
+        using Ending = PanelProduct<OfFloats, Vectors>;
+        PanelTile tile{.output = output, .residual = panel.stage.residual.data};
+        multiplyInTiles<Vectors>(panel, input, windows, [&](const float *row) HWY_ATTR {
+            Vector sums[1][Vectors];
+            HWY_UNROLL(4)
+            for (int v = 0; v < Vectors; ++v)
+                sums[0][v] = hn::Add(load(row + v * kLanes), Ending::startOf(panel, tile, 0, v));
+            Ending::finish(panel, tile, sums);
+            tile.output.data += output.pitch;
+            if (tile.residual)
+                tile.residual += panel.stage.residual.pitch;
+        });
+    }
+};
+
+#endif
+
+const auto &loopsFor(Factors factors)
+{
+#if HWY_TARGET <= HWY_AVX2
+    if (factors == Factors::Float32)
+        return kForEachCount<InRegisters<OfFloats>, kPanelVectors>;
+#else
+    if (factors == Factors::Float16)
+        return kForEachCount<InRegisters<OfHalves>, kPanelVectors>;
+#endif
+#if HWY_TARGET == HWY_AVX3
+    if (acquireTiles())
+        return kForEachCount<InTiles, kPanelVectors>;
+#endif
+#if HWY_TARGET != HWY_AVX2
+    if (HWY_NAMESPACE::hasInstructionsFor(factors))
+        return kForEachCount<InRegisters<OfBFloats>, kPanelVectors>;
+#endif
+    return kForEachCount<InRegisters<OfBFloatsPortably>, kPanelVectors>;
+}
+
 void multiplyPanel(const Panel &panel, const float *input, std::span<const int64_t> windows,
                    Rows<float> output)
 {
-    switch ((panel.filters + kLanes - 1) / kLanes) {
-    case 1: return multiplyTiles<1>(panel, input, windows, output);
-    case 2: return multiplyTiles<2>(panel, input, windows, output);
-    case 3: return multiplyTiles<std::min(3, kPanelVectors)>(panel, input, windows, output);
-    default: return multiplyTiles<kPanelVectors>(panel, input, windows, output);
-    }
+    loopsFor(panel.factors)[(panel.filters - 1) / kLanes](panel, input, windows, output);
 }
+
+#else
+
+VectorShape convVectorShape(Factors /*factors*/)
+{
+    return {};
+}
+
+// Never called, but the dispatch table names it.
+void multiplyPanel(const Panel &, const float *, std::span<const int64_t>, Rows<float>) {}
+
+#endif
+
+#if HWY_TARGET <= HWY_AVX2
 
 /// A `Size` of 0 stands for any window.
 template <int Size, int Stride>
@@ -268,13 +374,7 @@ void convolveDepthwise(const DepthwiseStrip &strip, Rows<float> output, Extent e
 
 #else
 
-VectorShape convVectorShape()
-{
-    return {};
-}
-
-// Never called, but the dispatch tables name them.
-void multiplyPanel(const Panel &, const float *, std::span<const int64_t>, Rows<float>) {}
+// Never called, but the dispatch table names it.
 void convolveDepthwise(const DepthwiseStrip &, Rows<float>, Extent) {}
 
 #endif
@@ -286,12 +386,18 @@ HWY_AFTER_NAMESPACE();
 namespace onnxinfer::cpu {
 
 HWY_EXPORT(convVectorShape);
+HWY_EXPORT(hasInstructionsFor);
 HWY_EXPORT(multiplyPanel);
 HWY_EXPORT(convolveDepthwise);
 
-VectorShape convVectorShape()
+VectorShape convVectorShape(Factors factors)
 {
-    return HWY_DYNAMIC_DISPATCH(convVectorShape)();
+    return HWY_DYNAMIC_DISPATCH(convVectorShape)(factors);
+}
+
+bool hasInstructionsFor(Factors factors)
+{
+    return HWY_DYNAMIC_DISPATCH(hasInstructionsFor)(factors);
 }
 
 void multiplyPanel(const Panel &panel, const float *input, std::span<const int64_t> windows,

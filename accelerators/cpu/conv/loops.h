@@ -1,6 +1,7 @@
-// The inner loops of our own convolutions, for processors with at least eight floats in a vector.
+// The inner loops of our own convolutions. Those for float32 need eight floats in a vector.
 #pragma once
 
+#include "accelerators/cpu/factors.h"
 #include "accelerators/cpu/vector_math.h"
 
 #include <limits>
@@ -8,13 +9,19 @@
 namespace onnxinfer::cpu {
 
 struct VectorShape {
-    /// 0 on a processor for which XNNPACK's loops are the better ones.
+    /// 0 on a processor that has no loops, or for which XNNPACK's are the better ones.
     int64_t lanes;
     /// The most filters in a Panel.
     int64_t panelFilters;
+    /// Every Run has a multiple of this many words.
+    int64_t runGranule = 1;
+    /// The input must be readable for this many window steps past the last window.
+    int64_t spareWindows = 0;
+    /// Of a Panel.
+    int64_t mostDepth = std::numeric_limits<int32_t>::max();
 };
 
-VectorShape convVectorShape();
+VectorShape convVectorShape(Factors factors = Factors::Float32);
 
 /// Any multiple of this many pixels leaves no register of multiplyPanel() idle.
 constexpr int64_t kPixelGranule = 24;
@@ -35,8 +42,10 @@ struct Run {
     int64_t length;
 };
 
-/// Some filters' weights for some runs.
+/// Some filters' weights for some runs. They and the input count in "words", which hold one float
+/// or two narrower ones, and go by the type float either way.
 struct Panel {
+    Factors factors = Factors::Float32;
     std::span<const Run> runs;
     /// Their lengths together.
     int64_t depth;
@@ -48,6 +57,8 @@ struct Panel {
     OutputStage stage;
     /// Weights that come later, to fetch meanwhile.
     std::span<const float> ahead;
+    /// From most windows' starts to the next.
+    int64_t windowStep = 0;
 };
 
 /// Row i of the output is for the window that starts at input + windows[i].

@@ -1,5 +1,7 @@
 #include "accelerators/cpu/conv/shared.h"
 
+#include "accelerators/cpu/conv/narrow.h"
+
 #include <limits>
 #include <utility>
 
@@ -76,7 +78,8 @@ int64_t tasksFor(int64_t work, int threads)
 }
 
 Epilogue::Epilogue(const KernelRequest &request, KernelDoes ability)
-    : outputPitch_(request.output.pitch),
+    : stored_(request.output.isNarrow() ? request.narrow : Factors::Float32),
+      outputPitch_(request.output.pitch),
       clamp_{ops::Unary::Kind::Clamp, -std::numeric_limits<float>::infinity(),
              std::numeric_limits<float>::infinity()},
       scales_(request.node.as<Conv>()->scales), activation_(request.node.as<Conv>()->activation),
@@ -101,23 +104,26 @@ Epilogue::Epilogue(const KernelRequest &request, KernelDoes ability)
     }
 }
 
-void Epilogue::finish(const Addresses &at, Range pixels, Range filters) const
+void Epilogue::finish(const Addresses &at, Range pixels, Range filters, Rows<float> sums) const
 {
-    const Rows<float> to = output(at, pixels.first, filters.first);
-    const Rows<const float> from{to.data, to.pitch};
+    const Rows<const float> from{sums.data, sums.pitch};
     const Extent extent{pixels.count, filters.count};
     if (scales_)
-        combine(ops::Binary::Kind::Mul, from, {&scales_->values<float>()[filters.first], 0}, to,
+        combine(ops::Binary::Kind::Mul, from, {&scales_->values<float>()[filters.first], 0}, sums,
                 extent);
     if (!activation_.isIdentity())
-        apply(activation_, from, to, extent);
+        apply(activation_, from, sums, extent);
     if (residualPitch_) {
         const float *residual =
             at.floatInput(Conv::Residual) + pixels.first * *residualPitch_ + filters.first;
-        combine(ops::Binary::Kind::Add, from, {residual, *residualPitch_}, to, extent);
+        combine(ops::Binary::Kind::Add, from, {residual, *residualPitch_}, sums, extent);
     }
     if (!finalActivation_.isIdentity())
-        apply(finalActivation_, from, to, extent);
+        apply(finalActivation_, from, sums, extent);
+    if (narrows()) {
+        auto *to = reinterpret_cast<uint16_t *>(at.output) + pixels.first * outputPitch_;
+        narrowRows(stored_, from, extent, {to + filters.first, outputPitch_}, filters.count);
+    }
 }
 
 } // namespace onnxinfer::cpu

@@ -58,15 +58,26 @@ public:
                                *pitch};
         return result;
     }
-    bool isEmpty() const { return !scales_ && activation_.isIdentity() && !residualPitch_; }
+    bool isEmpty() const
+    {
+        return !scales_ && activation_.isIdentity() && !residualPitch_ && !narrows();
+    }
+    /// If so, the kernel must keep its sums apart from the output.
+    bool narrows() const { return stored_ != Factors::Float32; }
 
     Rows<float> output(const Addresses &at, int64_t pixel, int64_t filter) const
     {
         return {at.floatOutput() + pixel * outputPitch_ + filter, outputPitch_};
     }
-    void finish(const Addresses &at, Range pixels, Range filters) const;
+    void finish(const Addresses &at, Range pixels, Range filters) const
+    {
+        finish(at, pixels, filters, output(at, pixels.first, filters.first));
+    }
+    /// `sums` are those of output(), unless it narrows().
+    void finish(const Addresses &at, Range pixels, Range filters, Rows<float> sums) const;
 
 private:
+    Factors stored_;
     int64_t outputPitch_;
     std::optional<int64_t> stageResidualPitch_;
     std::optional<int64_t> residualPitch_;

@@ -1,6 +1,6 @@
 #include "accelerators/cpu/integer/byte_math.h"
 
-#include "accelerators/cpu/integer/extensions.h"
+#include "accelerators/cpu/extensions.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "accelerators/cpu/integer/byte_math.cpp"
@@ -83,7 +83,9 @@ void roundToBytes(const ops::Rounding &rounding, Rows<const float> input, Rows<u
     const Floats step = hn::Set(FloatTag(), rounding.step);
     const auto steps = [=](const float *from) HWY_ATTR { return hn::Div(loadFloats(from), step); };
     if (rounding.step == 1)
-        roundRows(rounding, output, extent, [](const float *from) HWY_ATTR { return loadFloats(from); }, input);
+        roundRows(
+            rounding, output, extent, [](const float *from) HWY_ATTR { return loadFloats(from); },
+            input);
     else
         roundRows(rounding, output, extent, steps, input);
 }
@@ -110,7 +112,7 @@ void decodeBytes(ops::Coding coding, ByteRows input, Rows<float> output, Extent 
 void lookUpBytes(const uint8_t *table, ByteRows input, Rows<uint8_t> output, Extent extent)
 {
 #if HWY_TARGET == HWY_AVX3
-    if (byteExtensions().avx512Vbmi) {
+    if (extensions().avx512Vbmi) {
         Bytes parts[4];
         for (int i = 0; i < 4; ++i)
             parts[i] = hn::LoadU(ByteTag(), table + i * kByteLanes);
@@ -179,8 +181,8 @@ void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows
         roundRows(op.rounding, output, extent, sum, left, right);
 }
 
-void finishLayer(const ops::IntegerConv &layer, Rows<float> numbers, ByteRows residual,
-                 Rows<std::byte> output, Extent extent)
+void finishLayer(const ops::IntegerConv &layer, int64_t firstFilter, Rows<float> numbers,
+                 ByteRows residual, Rows<std::byte> output, Extent extent)
 {
     const Rows<const float> from{numbers.data, numbers.pitch};
     const Rows<uint8_t> bytes{reinterpret_cast<uint8_t *>(output.data), output.pitch};
@@ -190,6 +192,15 @@ void finishLayer(const ops::IntegerConv &layer, Rows<float> numbers, ByteRows re
         return cpu::apply(layer.activation, from, floats, extent);
     if (!layer.activation.isIdentity())
         cpu::apply(layer.activation, from, numbers, extent);
+    if (layer.rounding && layer.rescaling) {
+        const auto terms = layer.rescaling->values<const float>();
+        const Rows<const float> factors{&terms[firstFilter], 0};
+        const Rows<const float> shifts{factors.data + terms.size() / 2, 0};
+        const auto steps = [](const float *x, const float *factor, const float *shift) HWY_ATTR {
+            return hn::Add(hn::Mul(loadFloats(x), loadFloats(factor)), loadFloats(shift));
+        };
+        return roundRows(*layer.rounding, bytes, extent, steps, from, factors, shifts);
+    }
     if (layer.rounding && !layer.residual)
         return bytewise::roundToBytes(*layer.rounding, from, bytes, extent);
 
@@ -346,10 +357,10 @@ void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows
     HWY_DYNAMIC_DISPATCH(combineBytes)(op, left, right, output, extent);
 }
 
-void finishLayer(const ops::IntegerConv &layer, Rows<float> numbers, ByteRows residual,
-                 Rows<std::byte> output, Extent extent)
+void finishLayer(const ops::IntegerConv &layer, int64_t firstFilter, Rows<float> numbers,
+                 ByteRows residual, Rows<std::byte> output, Extent extent)
 {
-    HWY_DYNAMIC_DISPATCH(finishLayer)(layer, numbers, residual, output, extent);
+    HWY_DYNAMIC_DISPATCH(finishLayer)(layer, firstFilter, numbers, residual, output, extent);
 }
 
 void poolLargestBytes(const PoolRows &input, Rows<uint8_t> output, Extent extent)

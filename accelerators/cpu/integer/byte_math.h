@@ -23,8 +23,8 @@ void combineBytes(const ops::ByteBinary &op, ByteRows left, ByteRows right, Rows
 
 /// All of an IntegerConv that follows its scales, but for its table. It may overwrite `numbers`.
 /// The output has bytes if the layer rounds, and else floats. Its pitch is in bytes.
-void finishLayer(const ops::IntegerConv &layer, Rows<float> numbers, ByteRows residual,
-                 Rows<std::byte> output, Extent extent);
+void finishLayer(const ops::IntegerConv &layer, int64_t firstFilter, Rows<float> numbers,
+                 ByteRows residual, Rows<std::byte> output, Extent extent);
 
 /// The input rows under one row of a pool.
 struct PoolRows {

@@ -223,7 +223,8 @@ private:
                 const int64_t count = std::min(step, std::ssize(starts) - first);
                 const Windows windows{group, starts.subspan(first, count), runs_,
                                       needsSums_ ? sums + first : nullptr};
-                sink_.fill(at, {firstPixel + first, count}, block.filters, reinterpret_cast<std::byte *>(staging),
+                sink_.fill(at, {firstPixel + first, count}, block.filters,
+                           reinterpret_cast<std::byte *>(staging),
                            [&](const ProductOutput &output) {
                                multiplyBlock(shape_.bestWord, filters, windows, output);
                            });

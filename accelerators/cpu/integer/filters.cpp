@@ -44,6 +44,16 @@ bool hasWeightZeros(const ops::IntegerConv &conv)
     return std::ranges::any_of(conv.weightZeros.values<int8_t>(), std::identity());
 }
 
+int32_t biasOfRawSums(const ops::IntegerConv &conv, int64_t filter)
+{
+    const int32_t zero{conv.weightZeros.values<int8_t>()[filter]};
+    uint32_t sum = 0;
+    for (const int8_t weight :
+         conv.weights.values<int8_t>().subspan(filter * conv.depth(), conv.depth()))
+        sum += weight - zero;
+    return static_cast<int32_t>(conv.bias.values<int32_t>()[filter] - conv.zero * sum);
+}
+
 Packing integerPacking(std::string_view kernel, const ops::IntegerConv &conv,
                        std::vector<int64_t> numbers)
 {
@@ -60,11 +70,7 @@ void packFilters(const ops::IntegerConv &conv, Range filters, int64_t width, Wor
     for (int64_t filter = filters.first; filter < filters.end(); ++filter, ++rows) {
         const int8_t *weights = &conv.weights.values<int8_t>()[filter * depth];
         const int32_t zero{conv.weightZeros.values<int8_t>()[filter]};
-        uint32_t sum = 0;
-        for (int64_t k = 0; k < depth; ++k)
-            sum += weights[k] - zero;
-        rows[FilterBlock::Bias * width] =
-            static_cast<int32_t>(conv.bias.values<int32_t>()[filter] - conv.zero * sum);
+        rows[FilterBlock::Bias * width] = biasOfRawSums(conv, filter);
         rows[FilterBlock::SumFactors * width] = -zero;
         rows[FilterBlock::Scales * width] =
             std::bit_cast<int32_t>(conv.scales.values<float>()[filter]);
@@ -106,7 +112,7 @@ void ProductSink::finish(const Addresses &at, Range pixels, Range filters,
         residual = {reinterpret_cast<const uint8_t *>(at.inputs.back()) +
                         pixels.first * residualPitch_ + filters.first,
                     residualPitch_};
-    finishLayer(conv_, numbers, residual, to, extent);
+    finishLayer(conv_, filters.first, numbers, residual, to, extent);
     lookUp(to, to, extent);
 }
 

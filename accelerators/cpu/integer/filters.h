@@ -28,6 +28,9 @@ struct PlaneGeometry {
 
 bool hasWeightZeros(const ops::IntegerConv &conv);
 
+/// What to add to a filter's sum of products with bytes whose zero point has not been taken off.
+int32_t biasOfRawSums(const ops::IntegerConv &conv, int64_t filter);
+
 /// Of all its tensors. `numbers` are whatever else decides how `kernel` lays them out.
 Packing integerPacking(std::string_view kernel, const ops::IntegerConv &conv,
                        std::vector<int64_t> numbers);

@@ -1,6 +1,6 @@
 #include "accelerators/cpu/integer/products.h"
 
-#include "accelerators/cpu/integer/extensions.h"
+#include "accelerators/cpu/extensions.h"
 
 #include <cmath>
 
@@ -20,7 +20,7 @@ constexpr int kBlockVectors = HWY_TARGET == HWY_AVX3 ? 4 : 2;
 
 ProductShape productShape()
 {
-    const ByteExtensions has = byteExtensions();
+    const Extensions has = extensions();
     const bool quads = HWY_TARGET == HWY_AVX3 ? has.avx512Vnni : kMayHaveQuads && has.avxVnni;
     return {kLanes, kBlockVectors * kLanes, quads ? Word::Quad : Word::Pair};
 }
@@ -188,7 +188,9 @@ HWY_NOINLINE void multiplyVectors(FilterBlock block, const Windows &windows,
         if (block.filters <= (Vectors - 1) * kLanes)
             return multiplyVectors<Kind, Vectors - 1>(block, windows, output);
     }
-    constexpr int pixels = Vectors == kBlockVectors ? 6 : 8;
+    // AMD's cores spread AVX2's multiplications and additions over their units better with fewer.
+    constexpr int mostSums = HWY_TARGET == HWY_AVX2 && Kind == Word::Pair ? 8 : 6 * kBlockVectors;
+    constexpr int pixels = std::min(mostSums / Vectors, 8);
     const int64_t count = std::ssize(windows.starts);
     const ByteWriter bytes{Rounder(output.rounding.value_or(ops::Rounding{}))};
     int64_t first = 0;

@@ -37,9 +37,9 @@ public:
     {
         constexpr int64_t fewestLanesOfOurs = 8;
         const ops::IntegerConv *conv = plainIntegerConv(graph, node);
-        if (!conv || productShape().lanes >= fewestLanesOfOurs || !conv->rounding || !conv->isLinear() ||
-            conv->rounding->lowest >= conv->rounding->highest || hasWeightZeros(*conv) ||
-            graph[node.inputs[0]].type.count() == 0)
+        if (!conv || productShape().lanes >= fewestLanesOfOurs || !conv->rounding ||
+            !conv->isLinear() || conv->rounding->lowest >= conv->rounding->highest ||
+            hasWeightZeros(*conv) || graph[node.inputs[0]].type.count() == 0)
             return false;
         const auto touchesInput = [](const ops::WindowAxis &axis) {
             return std::max(axis.padBefore, axis.padAfter) < axis.extent();

@@ -55,7 +55,7 @@ void copyBlock(const T *from, Block source, T *to, Block target, Extent extent)
 
 class CopyKernel final : public Kernel {
 public:
-    explicit CopyKernel(const KernelRequest &request) : element_(request.node.type.element)
+    explicit CopyKernel(const KernelRequest &request) : element_(request.output.type.element)
     {
         const Node &node = request.node;
         const Shape &shape = node.type.shape;

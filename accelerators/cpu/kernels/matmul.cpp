@@ -1,7 +1,9 @@
-// Products of computed matrices, on XNNPACK. Constant weights come as convolutions instead.
+// Products of computed matrices, on XNNPACK or in 16 bits. Constant weights come as convolutions
+// instead.
 #include "engine/ops/matmul.h"
 
 #include "accelerators/cpu/kernel.h"
+#include "accelerators/cpu/kernels/narrow_product.h"
 #include "accelerators/cpu/memory.h"
 #include "accelerators/cpu/vector_math.h"
 #include "accelerators/cpu/xnn.h"
@@ -15,10 +17,10 @@ namespace {
 /// Some rows times a matrix, for each thread.
 class BandProduct {
 public:
-    BandProduct(int64_t mostRows, const Operand &right, int threads)
+    BandProduct(int64_t mostRows, const Operand &right, const KernelRequest &request)
         : depth_(right.type.shape.end()[-2]), columns_(right.columns())
     {
-        for (int slot = 0; slot < threads; ++slot) {
+        for (int slot = 0; slot < request.threads; ++slot) {
             xnn_operator_t op = nullptr;
             check(xnn_create_batch_matrix_multiply_nc_f32(0, &op), "create a matrix product");
             Worker &worker = workers_.emplace_back(Worker{XnnOperator(op)});
@@ -71,8 +73,10 @@ class MatrixBands {
 public:
     struct Band {
         int64_t rows;
-        /// The band of the first, and the whole matrices of the others.
+        /// The band of the first, and the whole matrices of the next two.
         std::array<const float *, 3> inputs;
+        /// The band of the fourth, if there is one.
+        Rows<const float> mask;
         float *output;
     };
 
@@ -82,11 +86,12 @@ public:
     {
         Shape batches = request.output.type.shape;
         batches.end()[-2] = batches.back() = 1;
-        forEachOffset(batches,
-                      std::array{repeatingStrides(request.inputs[0].type.shape),
-                                 repeatingStrides(request.inputs[1].type.shape),
-                                 repeatingStrides(request.inputs.back().type.shape)},
-                      [&](const auto &offsets) { matrices_.push_back(offsets); });
+        std::array<Strides, 4> strides;
+        strides.fill(Strides(batches.size()));
+        for (size_t i = 0; i < request.inputs.size(); ++i)
+            strides[i] = repeatingStrides(request.inputs[i].type.shape);
+        maskPitch_ = strides[3].end()[-2];
+        forEachOffset(batches, strides, [&](const auto &offsets) { matrices_.push_back(offsets); });
 
         // Each band packs the other matrices again, so there are as few as keep the team busy.
         constexpr int64_t fewestRows = 32;
@@ -104,10 +109,14 @@ public:
     {
         team.forEach(std::ssize(matrices_) * bands_, [&](int64_t index, int slot) {
             const auto [first, count] = evenPart(rows_, bands_, index % bands_);
-            const std::array<int64_t, 3> &starts = matrices_[index / bands_];
+            const auto start = [&](size_t input) {
+                return input < at.inputs.size()
+                           ? at.floatInput(input) + matrices_[index / bands_][input]
+                           : nullptr;
+            };
             task(Band{count,
-                      {at.floatInput(0) + starts[0] + first * depth_, at.floatInput(1) + starts[1],
-                       at.floatInput(at.inputs.size() - 1) + starts[2]},
+                      {start(0) + first * depth_, start(1), start(2)},
+                      {start(3) + first * maskPitch_, maskPitch_},
                       at.floatOutput() + (index / bands_ * rows_ + first) * columns_},
                  slot);
         });
@@ -117,16 +126,18 @@ private:
     int64_t rows_;
     int64_t depth_;
     int64_t columns_;
+    int64_t maskPitch_;
     int64_t bands_;
     /// Where each input's matrix starts.
-    std::vector<std::array<int64_t, 3>> matrices_;
+    std::vector<std::array<int64_t, 4>> matrices_;
 };
 
+template <typename Product>
 class MatMulKernel final : public Kernel {
 public:
     explicit MatMulKernel(const KernelRequest &request)
         : bands_(request, kMostBandWork / (request.inputs[0].columns() * request.output.columns())),
-          product_(bands_.mostRows(), request.inputs[1], request.threads)
+          product_(bands_.mostRows(), request.inputs[1], request)
     {
     }
 
@@ -148,17 +159,18 @@ private:
     static constexpr int64_t kMostBandWork = int64_t{1} << 32;
 
     MatrixBands bands_;
-    BandProduct product_;
+    Product product_;
 };
 
 /// The scores of a band of queries never leave the cache.
+template <typename Product>
 class AttentionKernel final : public Kernel {
 public:
     explicit AttentionKernel(const KernelRequest &request)
         : keys_(request.inputs[1].columns()),
           bands_(request, std::max<int64_t>(kScoreFloats / keys_, 64)),
-          scoring_(bands_.mostRows(), request.inputs[1], request.threads),
-          mixing_(bands_.mostRows(), request.inputs[2], request.threads), scratch_(request.scratch)
+          scoring_(bands_.mostRows(), request.inputs[1], request),
+          mixing_(bands_.mostRows(), request.inputs[2], request), scratch_(request.scratch)
     {
         scratch_.reserve(bands_.mostRows() * keys_);
     }
@@ -173,6 +185,9 @@ public:
         bands_.forEach(at, team, [&](const MatrixBands::Band &band, int slot) {
             float *const scores = scratch_.floats(slot);
             scoring_.run(slot, band.rows, band.inputs[0], band.inputs[1], scores);
+            if (band.mask.data)
+                combine(ops::Binary::Kind::Add, {scores, keys_}, band.mask, {scores, keys_},
+                        {band.rows, keys_});
             softmax(scores, scores, {band.rows, keys_});
             mixing_.run(slot, band.rows, scores, band.inputs[2], band.output);
         });
@@ -185,25 +200,26 @@ private:
 
     int64_t keys_;
     MatrixBands bands_;
-    BandProduct scoring_;
-    BandProduct mixing_;
+    Product scoring_;
+    Product mixing_;
     Scratch &scratch_;
 };
 
+template <typename Step>
+constexpr KernelDefinition productKernel(std::string_view name)
+{
+    return {
+        .name = name, .takes = Step::takes, .create = createKernel<Step>, .takesPitches = false};
+}
+
 } // namespace
 
-extern const KernelDefinition kMatMulKernel{
-    .name = "xnnpack",
-    .takes = MatMulKernel::takes,
-    .create = createKernel<MatMulKernel>,
-    .takesPitches = false,
-};
-
-extern const KernelDefinition kAttentionKernel{
-    .name = "xnnpack",
-    .takes = AttentionKernel::takes,
-    .create = createKernel<AttentionKernel>,
-    .takesPitches = false,
-};
+extern const KernelDefinition kMatMulKernel = productKernel<MatMulKernel<BandProduct>>("xnnpack");
+extern const KernelDefinition kAttentionKernel =
+    productKernel<AttentionKernel<BandProduct>>("xnnpack");
+extern const KernelDefinition kNarrowMatMulKernel =
+    productKernel<MatMulKernel<NarrowProduct>>(kNarrowKernel);
+extern const KernelDefinition kNarrowAttentionKernel =
+    productKernel<AttentionKernel<NarrowProduct>>(kNarrowKernel);
 
 } // namespace onnxinfer::cpu

@@ -4,7 +4,7 @@
 #include "accelerators/cpu/conv/shared.h"
 #include "accelerators/cpu/memory.h"
 #include "accelerators/cpu/transpose.h"
-#include "accelerators/cpu/winograd/loops.h"
+#include "accelerators/cpu/winograd/tiling.h"
 
 namespace onnxinfer::cpu {
 namespace {
@@ -12,16 +12,8 @@ namespace {
 using ops::Conv;
 using namespace winograd;
 
-/// At stride 1. More only crowd the cache, and fewer do not pay for fetching the weights again.
-constexpr int64_t kBlockTiles = 24;
 /// Transformed weights up to this size are likely to stay in the last cache from run to run.
 constexpr int64_t kCachedWeightFloats = 640 * 1024;
-
-int64_t tilesOf(const Shape &output)
-{
-    return output[0] * divideRoundingUp(output[1], kTileSide) *
-           divideRoundingUp(output[2], kTileSide);
-}
 
 /// Large weights that serve few tiles stay untransformed.
 bool keepsTaps(const Graph &graph, const Node &node)
@@ -32,8 +24,10 @@ bool keepsTaps(const Graph &graph, const Node &node)
 
 Panels panelsOf(const Graph &graph, const Node &node)
 {
-    const auto [lanes, panelFilters] = vectorShape();
-    return {graph, node, {lanes, keepsTaps(graph, node) ? kTapVectors * lanes : panelFilters}};
+    VectorShape shape = vectorShape();
+    if (keepsTaps(graph, node))
+        shape.panelFilters = kTapVectors * shape.lanes;
+    return {graph, node, shape};
 }
 
 /// The work, as a share of a direct convolution's.
@@ -60,12 +54,10 @@ public:
           panels_(panelsOf(request.graph, request.node)), lanes_(vectorShape().lanes),
           channels_(panels_.channelCount()), filters_(request.output.columns()),
           inputPitch_(request.inputs[Conv::Data].pitch), stride_(geometry_.vertical.stride),
-          across_(divideRoundingUp(geometry_.width, kTileSide)),
-          down_(divideRoundingUp(geometry_.height, kTileSide)),
-          tiles_(tilesOf(request.node.type.shape)), scratch_(request.scratch)
+          tiling_(request.node.type.shape, stride_, channels_, panels_.count(), request.threads),
+          scratch_(request.scratch)
     {
-        chooseTasks(request.threads);
-        scratch_.reserve(divideRoundingUp(tiles_, blocks_) * tileFloats());
+        scratch_.reserve(tiling_.mostBlockTiles() * tileFloats());
         packed_ = request.packed.floats(
             convPacking("winograd", request, {lanes_, panels_.count(), stride_, keepsTaps_}),
             [&] { return pack(request); });
@@ -74,14 +66,9 @@ public:
     static bool takes(const Graph &graph, const Node &node)
     {
         const Conv *conv = plainConv(graph, node);
-        const auto isPlain3 = [&](const ops::WindowAxis &axis) {
-            return axis.size == 3 && axis.dilation == 1 && axis.stride <= 2 &&
-                   axis.stride == conv->window[0].stride;
-        };
         // The sums of a quantised model must be exact.
-        if (!conv || isDepthwise(graph, node) || conv->window.size() != 2 ||
-            !std::ranges::all_of(conv->window, isPlain3) || vectorShape().lanes == 0 ||
-            conv->activation.kind == ops::Unary::Kind::Quantise ||
+        if (!conv || isDepthwise(graph, node) || !hasScheme(conv->window) ||
+            vectorShape().lanes == 0 || conv->activation.kind == ops::Unary::Kind::Quantise ||
             ops::areWholeNumbers(*graph[node.inputs[Conv::Weights]].constant()))
             return false;
         const int64_t stride = conv->window[0].stride;
@@ -90,10 +77,8 @@ public:
 
     void run(const Addresses &at, Team &team) override
     {
-        team.forEach(blocks_ * filterParts_, [&](int64_t task, int slot) {
-            runBlock(at, evenPart(tiles_, blocks_, task / filterParts_),
-                     evenPart(panels_.count(), filterParts_, task % filterParts_),
-                     scratch_.floats(slot));
+        tiling_.forEachBlock(team, [&](Range tiles, Range panels, int slot) {
+            runBlock(at, tiles, panels, scratch_.floats(slot));
         });
     }
 
@@ -104,17 +89,6 @@ private:
         return inputTileFloats() + tileVectors(stride_) * panels_.widest();
     }
     int64_t filterFloats() const { return (keepsTaps_ ? 9 : kWeightPoints) * channels_; }
-
-    void chooseTasks(int threads)
-    {
-        blocks_ = std::max<int64_t>((tiles_ * stride_ + kBlockTiles / 2) / kBlockTiles, 1);
-        const int64_t tasks = tasksFor(tiles_ * kWeightPoints * channels_ * filters_, threads);
-        // Each part of the filters transforms the input again, and each block reads all weights.
-        if (blocks_ < std::min<int64_t>(tasks, threads) && panels_.count() >= threads)
-            filterParts_ = divideRoundingUp(threads, blocks_);
-        else if (tasks > 1)
-            blocks_ = std::min(roundUp(blocks_, threads), tiles_);
-    }
 
     /// The bias, then each panel's weights.
     Tensor pack(const KernelRequest &request) const
@@ -145,23 +119,10 @@ private:
         return packed;
     }
 
-    /// Calls visit(image, row) for the tiles that lie side by side, placed as in the output.
-    template <typename Visit>
-    void forEachRow(Range tiles, const Visit &visit) const
-    {
-        for (int64_t tile = tiles.first; tile < tiles.end();) {
-            const int64_t row = tile / across_;
-            const int64_t count = std::min(tiles.end(), (row + 1) * across_) - tile;
-            visit(row / down_, TileRow{row % down_ * kTileSide, tile % across_ * kTileSide, count,
-                                       tile - tiles.first});
-            tile += count;
-        }
-    }
-
     void read(const float *pictures, Range tiles, const Points &points) const
     {
         const Extent size{geometry_.inputHeight, geometry_.inputWidth};
-        forEachRow(tiles, [&](int64_t image, TileRow row) {
+        tiling_.forEachRow(tiles, [&](int64_t image, TileRow row) {
             row.top = geometry_.vertical.source(row.top, 0);
             row.left = geometry_.horizontal.source(row.left, 0);
             transformInput({pictures + image * size.rows * size.columns * inputPitch_, inputPitch_},
@@ -182,7 +143,7 @@ private:
                 packed_ + roundUp(filters_, lanes_) + filters.first * filterFloats();
             (keepsTaps_ ? multiplyByTaps : multiply)(
                 input, channels_, weights, divideRoundingUp(filters.count, lanes_), output.data);
-            forEachRow(tiles, [&](int64_t image, const TileRow &row) {
+            tiling_.forEachRow(tiles, [&](int64_t image, const TileRow &row) {
                 finish(at, output, image, row, filters);
             });
         }
@@ -211,14 +172,8 @@ private:
     int64_t filters_;
     int64_t inputPitch_;
     int64_t stride_;
-    // In tiles.
-    int64_t across_;
-    int64_t down_;
-    int64_t tiles_;
+    Tiling tiling_;
     Scratch &scratch_;
-
-    int64_t blocks_ = 1;
-    int64_t filterParts_ = 1;
     const float *packed_;
 };
 

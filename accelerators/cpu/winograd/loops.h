@@ -5,6 +5,8 @@
 
 #include "accelerators/cpu/conv/loops.h"
 
+#include <array>
+
 namespace onnxinfer::cpu::winograd {
 
 constexpr int64_t kTileSide = 4;
@@ -20,6 +22,17 @@ constexpr int64_t pointsAcross(int64_t stride)
 constexpr int64_t tileVectors(int64_t stride)
 {
     return (pointsAcross(stride) * pointsAcross(stride)) | 1;
+}
+
+constexpr int kMostAcross = pointsAcross(2);
+
+/// Of the pixels under a tile along one axis. Negative outside the picture.
+inline std::array<int64_t, kMostAcross> offsetsInside(int64_t first, int64_t length, int64_t step)
+{
+    std::array<int64_t, kMostAcross> offsets;
+    for (int i = 0; i < kMostAcross; ++i)
+        offsets[i] = first + i >= 0 && first + i < length ? (first + i) * step : -1;
+    return offsets;
 }
 
 /// With no lanes on a processor for which there are no loops.
@@ -52,6 +65,11 @@ void transformWeights(const float *taps, int64_t channels, int64_t stride, Rows<
 /// By transformed weights, for `vectors` of filters.
 void multiply(const Points &input, int64_t channels, const float *weights, int64_t vectors,
               float *output);
+
+/// The same where each 32 bits of the input and the weights are a pair of int16, and of the output
+/// an int32 that wraps round. Only with eight lanes or more.
+void multiplyShorts(const Points &input, int64_t pairs, const float *weights, int64_t vectors,
+                    float *output);
 
 constexpr int kTapVectors = 2;
 

@@ -1,4 +1,5 @@
 // Multiplying the input's points by the weights'.
+#include "accelerators/cpu/extensions.h"
 #include "accelerators/cpu/winograd/loops.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -6,6 +7,7 @@
 #include <hwy/foreach_target.h>
 
 // After foreach_target.h, which includes this file again for each instruction set.
+#include "accelerators/cpu/conv/arithmetic-inl.h"
 #include "accelerators/cpu/winograd/schemes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -26,7 +28,7 @@ struct Product {
     bool adds = false;
 };
 
-template <int Stride, int Vectors>
+template <typename Arithmetic, int Stride, int Vectors>
 struct PointProduct {
     template <int Tiles>
     static HWY_NOINLINE void of(const Product &product)
@@ -57,7 +59,7 @@ struct PointProduct {
                 for (int t = 0; t < Tiles; ++t) {
                     HWY_UNROLL(4)
                     for (int v = 0; v < Vectors; ++v)
-                        sums[t][v] = scaledSum(from[t * kTileStep<Stride>], factors[v], sums[t][v]);
+                        Arithmetic::add(sums[t][v], splat(from[t * kTileStep<Stride>]), factors[v]);
                 }
             }
         }
@@ -72,16 +74,17 @@ struct PointProduct {
     }
 };
 
-template <int Vectors>
-constexpr int kMostTiles = std::min(kSums / Vectors, 12);
+template <typename Arithmetic, int Vectors>
+constexpr int kMostTiles = std::min(Arithmetic::kMostSums / Vectors, 12);
 
 /// One point of all tiles.
-template <int Stride, int Vectors>
+template <typename Arithmetic, int Stride, int Vectors>
 HWY_INLINE void multiplyGroups(const EvenGroups &groups, Product &product)
 {
     for (int64_t group = 0; group < groups.count; ++group) {
         const int64_t tiles = groups.size(group);
-        kForEachCount<PointProduct<Stride, Vectors>, kMostTiles<Vectors>>[tiles - 1](product);
+        kForEachCount<PointProduct<Arithmetic, Stride, Vectors>,
+                      kMostTiles<Arithmetic, Vectors>>[tiles - 1](product);
         product.input += tiles * kTileStep<Stride>;
         product.output += tiles * kTileStep<Stride>;
         product.ahead += product.channels * product.aheadStep;
@@ -95,10 +98,10 @@ constexpr std::pair<int64_t, int64_t> pointsSharing(int64_t point)
     return {point, point < 5 ? point + 1 : pointsAcross(Stride)};
 }
 
-template <int Stride, int Vectors>
+template <typename Arithmetic, int Stride, int Vectors>
 void multiplyVectors(const Points &input, int64_t channels, const float *weights, float *output)
 {
-    const EvenGroups groups(input.tiles, kMostTiles<Vectors>);
+    const EvenGroups groups(input.tiles, kMostTiles<Arithmetic, Vectors>);
     const int64_t pointWeights = channels * Vectors * kLanes;
     Product product{.vectorStep = input.tiles * kTileStep<Stride>, .channels = channels};
     for (int64_t point = 0; point < kWeightPoints; ++point) {
@@ -112,27 +115,32 @@ void multiplyVectors(const Points &input, int64_t channels, const float *weights
             for (int64_t x = left; x < right; ++x) {
                 product.input = input.data + (y * pointsAcross(Stride) + x) * kLanes;
                 product.output = output + (y * pointsAcross(Stride) + x) * kLanes;
-                multiplyGroups<Stride, Vectors>(groups, product);
+                multiplyGroups<Arithmetic, Stride, Vectors>(groups, product);
             }
         }
     }
 }
 
-template <int Stride>
+template <typename Arithmetic, int Stride>
 struct PanelOfPoints {
     template <int Vectors>
     static void of(const Points &input, int64_t channels, const float *weights, float *output)
     {
-        multiplyVectors<Stride, Vectors>(input, channels, weights, output);
+        multiplyVectors<Arithmetic, Stride, Vectors>(input, channels, weights, output);
     }
 };
+
+template <typename Arithmetic>
+auto loopFor(int64_t stride, int64_t vectors)
+{
+    return (stride == 1 ? kForEachCount<PanelOfPoints<Arithmetic, 1>, kPanelVectors>
+                        : kForEachCount<PanelOfPoints<Arithmetic, 2>, kPanelVectors>)[vectors - 1];
+}
 
 void multiply(const Points &input, int64_t channels, const float *weights, int64_t vectors,
               float *output)
 {
-    const auto &loops = input.stride == 1 ? kForEachCount<PanelOfPoints<1>, kPanelVectors>
-                                          : kForEachCount<PanelOfPoints<2>, kPanelVectors>;
-    loops[vectors - 1](input, channels, weights, output);
+    loopFor<OfFloats>(input.stride, vectors)(input, channels, weights, output);
 }
 
 #if ONNXINFER_MANY_REGISTERS
@@ -229,7 +237,7 @@ void multiplyByVectorsOfTaps(const Points &input, int64_t channels, const float 
 {
     constexpr int64_t chunk = 32;
     HWY_ALIGN float points[6][chunk][Vectors * kLanes];
-    const EvenGroups groups(input.tiles, kMostTiles<Vectors>);
+    const EvenGroups groups(input.tiles, kMostTiles<OfFloats, Vectors>);
     const int64_t vectorTaps = channels * 9 * kLanes;
     Product product{.vectorStep = input.tiles * kTileStep<1>,
                     .aheadStep = (kLanes / 2 + groups.count - 1) / groups.count};
@@ -257,7 +265,7 @@ void multiplyByVectorsOfTaps(const Points &input, int64_t channels, const float 
                 product.input =
                     input.data + first / kLanes * product.vectorStep + (y * 6 + x) * kLanes;
                 product.output = output + (y * 6 + x) * kLanes;
-                multiplyGroups<1, Vectors>(groups, product);
+                multiplyGroups<OfFloats, 1, Vectors>(groups, product);
             }
         }
     }
@@ -280,6 +288,18 @@ void multiplyByTaps(const Points &, int64_t, const float *, int64_t, float *) {}
 
 #endif
 
+void multiplyShorts([[maybe_unused]] const Points &input, [[maybe_unused]] int64_t pairs,
+                    [[maybe_unused]] const float *weights, [[maybe_unused]] int64_t vectors,
+                    [[maybe_unused]] float *output)
+{
+#if HWY_TARGET <= HWY_AVX2
+    const bool hasVnni = HWY_TARGET == HWY_AVX2 ? extensions().avxVnni : extensions().avx512Vnni;
+    const auto loop = hasVnni ? loopFor<OfShortsWithVnni>(input.stride, vectors)
+                              : loopFor<OfShorts>(input.stride, vectors);
+    loop(input, pairs, weights, output);
+#endif
+}
+
 } // namespace onnxinfer::cpu::winograd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -288,6 +308,13 @@ namespace onnxinfer::cpu::winograd {
 
 HWY_EXPORT(multiply);
 HWY_EXPORT(multiplyByTaps);
+HWY_EXPORT(multiplyShorts);
+
+void multiplyShorts(const Points &input, int64_t pairs, const float *weights, int64_t vectors,
+                    float *output)
+{
+    HWY_DYNAMIC_DISPATCH(multiplyShorts)(input, pairs, weights, vectors, output);
+}
 
 void multiply(const Points &input, int64_t channels, const float *weights, int64_t vectors,
               float *output)

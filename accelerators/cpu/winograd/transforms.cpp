@@ -13,8 +13,6 @@ namespace onnxinfer::cpu::winograd::HWY_NAMESPACE {
 
 #if ONNXINFER_SIZED_VECTORS
 
-constexpr int kMostAcross = pointsAcross(2);
-
 VectorShape vectorShape()
 {
     return {kLanes, kPanelVectors * kLanes};
@@ -67,15 +65,6 @@ struct EdgeTile {
         return (rows[y] | columns[x]) >= 0 ? load(picture + rows[y] + columns[x]) : splat(0);
     }
 };
-
-HWY_INLINE std::array<int64_t, kMostAcross> offsetsInside(int64_t first, int64_t length,
-                                                          int64_t step)
-{
-    std::array<int64_t, kMostAcross> offsets;
-    for (int i = 0; i < kMostAcross; ++i)
-        offsets[i] = first + i >= 0 && first + i < length ? (first + i) * step : -1;
-    return offsets;
-}
 
 template <int Stride>
 void transformInputAt(Rows<const float> picture, Extent size, int64_t channels, const TileRow &row,

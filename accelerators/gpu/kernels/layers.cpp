@@ -285,24 +285,34 @@ View lowerIntegerConv(const ops::IntegerConv &op, const Site &site)
     lastOnly.back() = 0;
     const View unlooked =
         op.table ? schedule.allocate(shape, DataType::Float16) : site.destination();
-    const bool roundsAtOnce = op.rounding && op.activation.isIdentity() && !op.residual;
+    const bool roundsAtOnce =
+        op.rounding && op.activation.isIdentity() && !op.residual && !op.rescaling;
     const bool goesOn = op.residual || (op.rounding && !roundsAtOnce);
-    const Layer layer{
-        .result = goesOn ? schedule.allocate(shape) : unlooked,
-        .source = site.input(0),
-        .bias = schedule.constant(op.bias.as(DataType::Float32)),
-        .scales = schedule.constant(op.scales),
-        // A residual is what is added after the scales.
-        .residual = schedule.constant(op.offsets).transposed(lastOnly).broadcast(shape),
-        .window = op.window,
-        .finalActivation = roundsAtOnce ? stepsOf(*op.rounding) : op.activation,
-        .sourceZero = op.zero,
-        .resultZero = roundsAtOnce ? op.rounding->zero : 0};
+    const Layer layer{.result = goesOn ? schedule.allocate(shape) : unlooked,
+                      .source = site.input(0),
+                      .bias = schedule.constant(op.bias.as(DataType::Float32)),
+                      .scales = schedule.constant(op.scales),
+                      // A residual is what is added after the scales.
+                      .residual =
+                          schedule.constant(op.offsets).transposed(lastOnly).broadcast(shape),
+                      .window = op.window,
+                      .finalActivation = roundsAtOnce ? stepsOf(*op.rounding) : op.activation,
+                      .sourceZero = op.zero,
+                      .resultZero = roundsAtOnce ? op.rounding->zero : 0};
     addConvolution(schedule, layer, weights, op.groups, DataType::Float16);
+    View numbers = layer.result;
+    for (int64_t row = 0; op.rescaling && row < 2; ++row) {
+        const View terms =
+            schedule.constant(*op.rescaling).sliced(0, row, 1).regrouped({shape.back()});
+        const View next = schedule.allocate(shape);
+        schedule.map(row == 0 ? ops::Binary::Kind::Mul : ops::Binary::Kind::Add,
+                     {numbers, terms.transposed(lastOnly)}, next);
+        numbers = next;
+    }
     if (op.residual)
-        addSum(schedule, layer.result, site.input(1), *op.residual, op.rounding, unlooked);
+        addSum(schedule, numbers, site.input(1), *op.residual, op.rounding, unlooked);
     else if (op.rounding && !roundsAtOnce)
-        addRounding(schedule, layer.result, *op.rounding, unlooked);
+        addRounding(schedule, numbers, *op.rounding, unlooked);
     if (!op.table)
         return unlooked;
     View result = site.destination();

@@ -72,18 +72,21 @@ void splitRealBias(ops::IntegerConv &op, std::span<const double> bias)
     }
 }
 
-/// All but the window and the weights, whose filters lie on `filterAxis`.
+/// All but the window and the weights, whose filters lie on `filterAxis`. Where each filter reads
+/// one channel, those may differ in their scales.
 std::optional<ops::IntegerConv> withoutWeights(const GraphBuilder &graph, const IntegerLayer &layer,
-                                               int filterAxis)
+                                               int filterAxis,
+                                               std::optional<int> channelAxis = std::nullopt)
 {
-    const auto data = codingsOf(graph, layer.data, std::nullopt);
+    const auto data = codingsOf(graph, layer.data, channelAxis);
     auto weights = codingsOf(graph, layer.weights, filterAxis);
-    if (!data || !weights || !graph.value(layer.weights.integers))
+    if (!data || !weights || !graph.value(layer.weights.integers) ||
+        std::ranges::min(data->zeros) != std::ranges::max(data->zeros))
         return std::nullopt;
     const Shape filters{std::ssize(weights->scales)};
     const bool weightsSigned = graph.element(layer.weights.integers) == DataType::Int8;
     for (int64_t m = 0; m < filters[0]; ++m) {
-        weights->scales[m] *= data->scales[0];
+        weights->scales[m] *= data->scales[m * std::ssize(data->scales) / filters[0]];
         weights->zeros[m] -= weightsSigned ? 0 : kSignShift;
     }
     const bool dataSigned = graph.element(layer.data.integers) == DataType::Int8;
@@ -260,7 +263,8 @@ std::optional<Expression> integerConvolution(const NodeContext &node, const Inte
     const int rank = graph.rank(layer.data.integers);
     if (rank < 3 || rank > 4 || graph.rank(layer.weights.integers) != rank)
         return std::nullopt;
-    auto op = withoutWeights(graph, layer, 0);
+    const bool readsOneChannel = graph.shape(layer.weights.integers)[1] == 1;
+    auto op = withoutWeights(graph, layer, 0, readsOneChannel ? std::optional(1) : std::nullopt);
     if (!op)
         return std::nullopt;
     const Expression x(graph, toChannelsLast(graph, layer.data.integers));

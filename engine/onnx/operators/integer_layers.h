@@ -29,7 +29,8 @@ std::optional<Expression> dequantisedLayer(const NodeContext &node,
                                            decltype(integerConvolution) &lower);
 
 /// x / step, if x comes from such a layer that only `node` reads, whose scales can then take the
-/// division. So a layer between DequantizeLinear and QuantizeLinear rounds as its QLinear form does.
+/// division. So a layer between DequantizeLinear and QuantizeLinear rounds as its QLinear form
+/// does.
 std::optional<Expression> layerInSteps(const NodeContext &node, Expression x, float step);
 
 } // namespace onnxinfer::importer

@@ -1,0 +1,63 @@
+// Quantised models stay in bytes, wherever their quantiser put the pairs.
+#include "tests/engine/quantised_block.h"
+
+#include <gtest/gtest.h>
+
+namespace onnxinfer::test {
+namespace {
+
+using Placement = QuantisedBlock::Placement;
+
+/// Returns the operators.
+std::string checkedAgainstFloats(Placement placement)
+{
+    const auto model = QuantisedBlock(placement, false).model();
+    const Tensors inputs = QuantisedBlock::inputs();
+    const Tensors expected = runOnReference(*QuantisedBlock(placement, true).model(), inputs);
+    EXPECT_LT(QuantisedBlock::shareThatDiffers(runOnCpu(*model, inputs), expected), 0.02);
+    EXPECT_LT(QuantisedBlock::shareThatDiffers(evaluate(optimised(*model, Layout::Model), inputs),
+                                               expected),
+              0.02);
+    return operatorsOf(*model);
+}
+
+constexpr const char *kAllInBytes = "ToBytes IntegerConv Slice IntegerConv IntegerConv Concat "
+                                    "Resize MaxPool IntegerConv Transpose";
+
+TEST(Pairs, AfterEachActivationLeaveNoFloats)
+{
+    EXPECT_EQ(checkedAgainstFloats(Placement::Nncf), kAllInBytes);
+}
+
+TEST(Pairs, WithAScaleForEachChannelLeaveNoFloats)
+{
+    EXPECT_EQ(checkedAgainstFloats(Placement::NncfDepthwise), kAllInBytes);
+}
+
+TEST(Pairs, BeforeEachReaderLeaveNoFloats)
+{
+    EXPECT_EQ(checkedAgainstFloats(Placement::TensorRt), kAllInBytes);
+}
+
+TEST(Pairs, OfTwoScalesDoNotRepeatTheirLayer)
+{
+    Random random(3);
+    ModelBuilder builder;
+    builder.input("x", floats({1, 4, 3, 3}))
+        .constant("w", random.tensor({4, 4, 1, 1}, -99, 99).as(DataType::Int8))
+        .constant("fine", scalar(0x1p-6f))
+        .constant("coarse", scalar(0x1p-3f))
+        .node("QuantizeLinear", {"x", "fine"}, {"xq"})
+        .node("DequantizeLinear", {"xq", "fine"}, {"xd"})
+        .node("DequantizeLinear", {"w", "fine"}, {"wd"})
+        .node("Conv", {"xd", "wd"}, {"y"})
+        .node("QuantizeLinear", {"y", "fine"}, {"a"})
+        .node("QuantizeLinear", {"y", "coarse"}, {"b"});
+    const auto model = load(builder.output("a", DataType::UInt8).output("b", DataType::UInt8));
+    const std::string operators = operatorsOf(*model);
+    EXPECT_EQ(operators.find("IntegerConv"), operators.rfind("IntegerConv")) << operators;
+    EXPECT_EQ(differenceFromReference(*model), "");
+}
+
+} // namespace
+} // namespace onnxinfer::test
