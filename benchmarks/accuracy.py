@@ -4,7 +4,7 @@ from contextlib import closing
 
 from common import Array, Targets, print_heading, print_row, relative_errors
 from contenders import Probe
-from models import GROUPS, Case
+from models import Case
 
 
 def outputs_of(probe: Probe) -> list[Array]:
@@ -22,8 +22,7 @@ def measure(cases: list[Case], threads: int, targets: Targets) -> None:
         errors = relative_errors(case.name, outputs_of(Probe("run", threads, *arguments)),
                                  outputs_of(Probe("reference", *arguments)))
         print_row(case.name, ", ".join(f"{error:.1e}" for error in errors))
-        quantised = case.name in GROUPS["int8"]
-        worst[quantised] = max(worst.get(quantised, 0), *errors)
+        worst[case.quantised] = max(worst.get(case.quantised, 0), *errors)
     for quantised, error in worst.items():
         # One step of an int8 output is far more than this.
         targets.error_within(f"{'int8' if quantised else 'float32'}: largest relative error",

@@ -3,7 +3,7 @@
 Usage: export.py FOLDER NAME...
 
 With fresh random weights the signal fades layer by layer, and a broken kernel would still match.
-This runs in an environment of its own, with PyTorch; see models.py.
+This runs in an environment of its own, with PyTorch; see making.py.
 """
 
 import math

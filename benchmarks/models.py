@@ -2,35 +2,27 @@
 
 import json
 import os
-import shutil
-import subprocess
-import sys
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import onnx
 from PIL import Image
 
-from common import CACHE, Array, Inputs, onnxinfer
+import making
+from common import Array, Inputs, onnxinfer
+from making import EXPORTS
 from pictures import clouds
 
 CORPUS = Path(os.environ.get("ONNXINFER_TEST_DATA", ""), "corpus")
-EXPORTS = CACHE / "benchmark-models"
-
-GROUPS = {
-    "five": ("mobilenet_v2", "resnet18", "resnet50", "yolov8n", "yolo11n"),
-    "detectors": ("yolox_nano", "ultraface_rfb_320", "deimv2_atto"),
-    "int8": ("mobilenet_v2_qdq", "shufflenet_v2_int8"),
-    "others": ("efficientnet_b0", "regnet_y_400mf", "densenet121", "googlenet",
-               "mobilenet_v3_large", "shufflenet_v2_x1_0", "squeezenet1_1", "vgg11",
-               "resnext50_32x4d"),
-}
-EXPORTED = GROUPS["five"] + GROUPS["others"]
+COCO = CORPUS.with_name("truth") / "coco"
+CALIBRATION = COCO / "calibration"
 
 
 @dataclass
 class Recipe:
-    """Real input for a model of the corpus, on which near ties and rounding are as in use."""
+    """Real input for a trained model, on which near ties and rounding are as in use."""
 
     picture: str | None = "street.png"
     # A pixel becomes (pixel - mean) / spread, near enough to what the model was trained on.
@@ -64,6 +56,28 @@ RECIPES = {
     "yolox_nano": Recipe(),
     "yunet_n_dynamic": Recipe("two_faces.png", shapes={"input": "1x3x480x640"}),
 }
+# For those that are made from trained models, or calibrated on photographs.
+MADE_RECIPES = {
+    "vit_b16": Recipe("chelsea.png", 127.5, 127.5),
+    "dinov2_small": Recipe("chelsea.png", 115, 58),
+    "detr_resnet50": Recipe(mean=115, spread=58),
+    "yolov8n_nncf": Recipe(spread=255),
+    "yolox_nano_nncf": Recipe(),
+}
+
+GROUPS = {
+    "five": ("mobilenet_v2", "resnet18", "resnet50", "yolov8n", "yolo11n"),
+    "detectors": ("yolox_nano", "ultraface_rfb_320", "deimv2_atto"),
+    "int8": ("mobilenet_v2_qdq", "shufflenet_v2_int8"),
+    "others": ("efficientnet_b0", "regnet_y_400mf", "densenet121", "googlenet",
+               "mobilenet_v3_large", "shufflenet_v2_x1_0", "squeezenet1_1", "vgg11",
+               "resnext50_32x4d"),
+    "transformers": ("vit_b16", "dinov2_small", "detr_resnet50"),
+    "nncf": ("yolov8n_nncf", "yolox_nano_nncf"),
+    "coco": ("yolox_nano", "nanodet_m_320", "deimv2_atto"),
+    "corpus": tuple(RECIPES),
+}
+EXPORTED = GROUPS["five"] + GROUPS["others"]
 
 
 def picture_like(tensor: Array, file: Path, recipe: Recipe) -> Array:
@@ -88,10 +102,23 @@ class Case:
     def name(self) -> str:
         return self.file.stem
 
+    @cached_property
+    def operators(self) -> set[str]:
+        graph = onnx.load(str(self.file), load_external_data=False).graph
+        return {node.op_type for node in graph.node}
+
+    @property
+    def quantised(self) -> bool:
+        return not self.operators.isdisjoint({"QuantizeLinear", "DequantizeLinear"})
+
     @property
     def shape_flags(self) -> list[str]:
         return [f"--shape={name}={'x'.join(map(str, values.shape))}"
                 for name, values in self.inputs.items() if values.shape]
+
+    def cpu_flags(self, threads: int, precision: str) -> list[str]:
+        return ["--device=cpu", f"--threads={threads}", f"--precision={precision}",
+                *self.shape_flags]
 
 
 def made_up(shape: list[int], element: str) -> Array:
@@ -102,7 +129,8 @@ def made_up(shape: list[int], element: str) -> Array:
 
 
 def case_of(file: Path) -> Case:
-    recipe = RECIPES[file.stem] if file.parent == CORPUS / "models" else Recipe(None)
+    recipes = {CORPUS / "models": RECIPES, EXPORTS: MADE_RECIPES}.get(file.parent, {})
+    recipe = recipes.get(file.stem, Recipe(None))
     shapes = [f"--shape={name}={shape}" for name, shape in recipe.shapes.items()]
     planned = json.loads(onnxinfer("check", file, "--json", *shapes))["planned"]["inputs"]
     inputs = {tensor["name"]: made_up(tensor["shape"], tensor["type"]) for tensor in planned}
@@ -114,35 +142,27 @@ def case_of(file: Path) -> Case:
     return Case(file, inputs, recipe.tolerance, recipe.scores)
 
 
-def exporting_python() -> Path:
-    if named := os.environ.get("ONNXINFER_EXPORT_PYTHON"):
-        return Path(named)
-    folder = CACHE / "benchmark-exporter"
-    if not (folder / "complete").exists():
-        if not shutil.which("micromamba"):
-            raise RuntimeError("to export the models, install micromamba, or set "
-                               "ONNXINFER_EXPORT_PYTHON to a Python that has torchvision, "
-                               "ultralytics and onnx")
-        print(f"==> Installing PyTorch into {folder}", file=sys.stderr)
-        subprocess.run(["micromamba", "create", "--yes", "--quiet", "--prefix", str(folder),
-                        "--channel", "conda-forge", "python=3.12", "pytorch-cpu=2.10",
-                        "torchvision=*=cpu*", "ultralytics=8.4", "onnx"],
-                       check=True, stdout=sys.stderr)
-        (folder / "complete").touch()
-    return folder / "bin" / "python"
+def needs_test_data(name: str) -> bool:
+    return name in RECIPES or name in MADE_RECIPES
+
+
+def file_of(name: str) -> Path:
+    if name in EXPORTED or name in MADE_RECIPES:
+        return EXPORTS / f"{name}.onnx"
+    return CORPUS / "models" / f"{name}.onnx" if name in RECIPES else Path(name)
 
 
 def files_of(names: list[str]) -> list[Path]:
-    """Finds models by name or path, and exports those that the cache lacks."""
-    files = [EXPORTS / f"{name}.onnx" if name in EXPORTED else
-             CORPUS / "models" / f"{name}.onnx" if name in RECIPES else Path(name)
-             for name in names]
-    if missing := [name for name, file in zip(names, files) if name in EXPORTED and
-                   not (file.exists() and file.with_suffix(".pt").exists())]:
-        EXPORTS.mkdir(parents=True, exist_ok=True)
-        offline = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "YOLO_VERBOSE": "0",
-                   "YOLO_CONFIG_DIR": str(EXPORTS)}
-        script = Path(__file__).with_name("export.py")
-        subprocess.run([str(exporting_python()), str(script), str(EXPORTS), *missing], check=True,
-                       env=os.environ | offline, stdout=sys.stderr)
-    return files
+    """Finds models by name or path, and makes those that the cache lacks."""
+    def missing(group: tuple[str, ...], *suffixes: str) -> list[str]:
+        return [name for name in group if name in names and
+                not all(file_of(name).with_suffix(suffix).exists() for suffix in suffixes)]
+
+    if random := missing(EXPORTED, ".onnx", ".pt"):
+        making.export_with_random_weights(random)
+    for name in missing(GROUPS["transformers"], ".onnx"):
+        making.export_transformer(file_of(name))
+    for name in missing(GROUPS["nncf"], ".onnx"):
+        [source] = files_of([name.removesuffix("_nncf")])
+        making.quantize_with_nncf(source, CALIBRATION, file_of(name))
+    return list(map(file_of, names))
