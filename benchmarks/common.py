@@ -1,5 +1,6 @@
 """Where things are, and how results are printed."""
 
+import copy
 import os
 import subprocess
 import sys
@@ -46,19 +47,26 @@ def agree(ours: list[Array], theirs: list[Array], tolerance: float) -> bool:
     return len(ours) == len(theirs) and all(map(close, ours, theirs))
 
 
-def relative_errors(model: str, actual: list[Array], expected: list[Array]) -> list[float]:
-    """The largest difference over the largest value, for each output, boxes and scores apart."""
-    def parts(outputs: list[Array]) -> list[Array]:
-        axis = BOX_AXES.get(model)
-        return list(np.split(outputs[0], [4], axis)) if axis else outputs
+def parts_of(model: str, outputs: list[Array]) -> list[Array]:
+    """Boxes and scores apart, also for a variant such as yolov8n_nncf."""
+    axes = [axis for name, axis in BOX_AXES.items() if f"{model}_".startswith(f"{name}_")]
+    return [*np.split(outputs[0], [4], axes[0]), *outputs[1:]] if axes else outputs
+
+
+def relative_errors(model: str, actual: list[Array], expected: list[Array],
+                    order: float = np.inf) -> list[float]:
+    """The difference's norm over the expected values' norm, for each output, boxes and scores
+    apart. With the default order, that is the largest difference over the largest value."""
+    def norm(values: Array) -> float:
+        return float(np.linalg.norm(values.astype(np.float64).ravel(), order)) if values.size else 0
 
     def error(ours: Array, theirs: Array) -> float:
         if ours.shape != theirs.shape:
             return np.inf
-        difference = np.abs(ours.astype(np.float64) - theirs).max(initial=0)
-        return float(np.nan_to_num(difference / (np.abs(theirs).max(initial=0) or 1), nan=np.inf))
+        difference = norm(ours.astype(np.float64) - theirs)
+        return float(np.nan_to_num(difference / (norm(theirs) or 1), nan=np.inf))
 
-    return list(map(error, parts(actual), parts(expected)))
+    return list(map(error, parts_of(model, actual), parts_of(model, expected)))
 
 
 def print_row(*cells: object) -> None:
@@ -85,21 +93,37 @@ def print_heading(title: str, method: str, columns: Iterable[str]) -> None:
 class Targets:
     """Collects the verdicts for the closing table."""
 
+    MISSED = "**missed**"
+
     def __init__(self) -> None:
-        self.rows: list[tuple[str, str, str, bool]] = []
+        self.rows: list[tuple[str, str, str, str]] = []
+        self._lack: str | None = None
+
+    def unless(self, lack: str | None) -> "Targets":
+        """The same table, for rows that do not count if the processor lacks something."""
+        view = copy.copy(self)
+        view._lack = lack
+        return view
+
+    def add(self, measure: str, result: str, target: str, met: bool) -> None:
+        self.rows.append((measure, "–", target, f"unmeasured: {self._lack}") if self._lack else
+                         (measure, result, target, "met" if met else self.MISSED))
 
     def at_least(self, measure: str, ratio: float, least: float) -> None:
-        self.rows.append((measure, f"{ratio:.2f}×", f"at least {least}×", ratio >= least))
+        self.add(measure, f"{ratio:.2f}×", f"at least {least}×", ratio >= least)
 
     def at_most(self, measure: str, ratio: float, most: float) -> None:
-        self.rows.append((measure, f"{ratio:.2f}×", f"at most {most}×", ratio <= most))
+        self.add(measure, f"{ratio:.2f}×", f"at most {most}×", ratio <= most)
 
     def error_within(self, measure: str, error: float, most: float) -> None:
-        self.rows.append((measure, f"{error:.1e}", f"at most {most:g}", error <= most))
+        self.add(measure, f"{error:.1e}", f"at most {most:g}", error <= most)
+
+    def loss_within(self, measure: str, points: float, most: float) -> None:
+        self.add(measure, f"{points:.2f}", f"at most {most:g}", points <= most)
 
     def report(self) -> bool:
-        """Returns whether all were met."""
+        """Returns whether none was missed."""
         print_heading("Targets", "Each from this run alone.", ["Measure", "Result", "Target", ""])
-        for *cells, met in self.rows:
-            print_row(*cells, "met" if met else "**missed**")
-        return all(met for *_, met in self.rows)
+        for row in self.rows:
+            print_row(*row)
+        return all(verdict != self.MISSED for *_, verdict in self.rows)

@@ -1,10 +1,11 @@
 """Timing in alternation.
 
-Each contender is a process, which stays loaded but is stopped outside its turn. So none can spin
-against another, and one that crashes on a model takes nothing with it.
+Each contender is a process, which does not run outside its turn. So none can spin against another,
+and one that crashes on a model takes nothing with it.
 """
 
 import ctypes
+import json
 import multiprocessing
 import os
 import signal
@@ -19,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 
-from common import BUILD, Array, Loaded, Run
+from common import BUILD, Array, Loaded, Run, onnxinfer
 
 TURN_MS = 50
 
@@ -32,39 +33,76 @@ def die_with_parent() -> None:
 
 class Contender(ABC):
     outputs: list[Array]
+
+    @abstractmethod
+    def turn(self, runs: int) -> list[float]:
+        """Each set-up's median milliseconds, once the caches are filled again."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class Resident(Contender):
+    """It stays loaded, and is stopped between its turns."""
+
     pid: int
 
     @abstractmethod
     def _time(self, runs: int) -> list[list[float]]: ...
 
-    @abstractmethod
-    def close(self) -> None: ...
-
     def turn(self, runs: int) -> list[float]:
-        """Each set-up's median milliseconds, after one run to refill the caches."""
         os.kill(self.pid, signal.SIGCONT)
         times = self._time(1 + runs)
         os.kill(self.pid, signal.SIGSTOP)
         return [statistics.median(setup[1:]) for setup in times]
 
 
-class Probe(Contender):
-    """Our engine; probe.cpp lists the verbs. Arrays among the arguments are passed as files."""
+def as_words(arguments: Sequence[object], folder: str) -> list[str]:
+    """Arrays are saved in the folder, and passed as files."""
+    words = []
+    for index, argument in enumerate(arguments):
+        if isinstance(argument, np.ndarray):
+            np.save(file := Path(folder, f"input_{index}.npy"), argument)
+            argument = file
+        words.append(str(argument))
+    return words
+
+
+def outputs_in(folder: str) -> list[Array]:
+    count = len(list(Path(folder).glob("output_*.npy")))
+    return [np.load(Path(folder, f"output_{i}.npy")) for i in range(count)]
+
+
+class Command(Contender):
+    """Our engine as the elements load it, with whatever trial its flags call for. Each turn is a
+    new `onnxinfer bench`, which times its runs from inside, on input of its own."""
+
+    def __init__(self, model: Path, inputs: Sequence[Array], flags: Sequence[str]) -> None:
+        self._arguments = (model, *flags)
+        with tempfile.TemporaryDirectory() as folder:
+            onnxinfer("run", model, *as_words(inputs, folder), *flags, f"--out={folder}")
+            self.outputs = outputs_in(folder)
+
+    def turn(self, runs: int) -> list[float]:
+        report = json.loads(onnxinfer("bench", *self._arguments, "--json", f"--runs={runs}"))
+        return [report["median_ms"]]
+
+    def close(self) -> None:
+        pass
+
+
+class Probe(Resident):
+    """Our engine; probe.cpp lists the verbs."""
 
     def __init__(self, verb: str, *arguments: object) -> None:
         with tempfile.TemporaryDirectory() as folder:
-            command = [str(BUILD / "benchmarks" / "probe"), verb, folder]
-            for index, argument in enumerate(arguments):
-                if isinstance(argument, np.ndarray):
-                    np.save(file := Path(folder, f"input_{index}.npy"), argument)
-                    argument = file
-                command.append(str(argument))
+            command = [str(BUILD / "benchmarks" / "probe"), verb, folder,
+                       *as_words(arguments, folder)]
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                              text=True, preexec_fn=die_with_parent)
             self.pid = self._process.pid
             self._read()
-            count = len(list(Path(folder).glob("output_*.npy")))
-            self.outputs = [np.load(Path(folder, f"output_{i}.npy")) for i in range(count)]
+            self.outputs = outputs_in(folder)
 
     def _read(self) -> str:
         assert self._process.stdout
@@ -91,7 +129,7 @@ def milliseconds(run: Run) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-class Worker(Contender):
+class Worker(Resident):
     """A peer."""
 
     def __init__(self, load: Callable[[], Loaded]) -> None:

@@ -1,4 +1,4 @@
-"""The other engines, at float32. To add one, subclass Peer and list it in PEERS.
+"""The other engines. To add one, subclass Peer and list it in PEERS.
 
 Each is imported only in a process of its own; see contenders.py.
 """
@@ -29,7 +29,8 @@ class Peer(ABC):
 
     @classmethod
     @abstractmethod
-    def load(cls, case: Case, threads: int) -> Loaded: ...
+    def load(cls, case: Case, threads: int, defaults: bool = False) -> Loaded:
+        """In float32, or with nothing set but the threads."""
 
     @classmethod
     def converted(cls, case: Case, command: list[str]) -> Path:
@@ -58,12 +59,14 @@ class OnnxRuntime(Peer):
     package = "onnxruntime"
 
     @classmethod
-    def load(cls, case: Case, threads: int) -> Loaded:
+    def load(cls, case: Case, threads: int, defaults: bool = False) -> Loaded:
+        """Its default is float32."""
         model = cls._without_weight_inputs(case) or str(case.file)
         session = cls._session(model, threads)
-        # Its fast int8 kernels saturate at 16 bits on processors without VNNI, and it cannot
-        # optimise every graph without them.
-        judge = cls._session(model, 1, exact=True) if case.tolerance else session
+        # Its fast int8 kernels saturate at 16 bits on processors without VNNI. Only its optimiser
+        # replaces those of QLinear operators, but that then fails on some graphs of pairs.
+        judge = (cls._session(model, 1, exact=True, optimised="QLinearConv" in case.operators)
+                 if case.tolerance or case.quantised else session)
         return judge.run(None, case.inputs), [cls._bound(session, case)]
 
     @staticmethod
@@ -93,12 +96,13 @@ class OnnxRuntime(Peer):
         return lambda: (session.run_with_iobinding(binding), outputs)
 
     @staticmethod
-    def _session(model: str | bytes, threads: int, exact: bool = False) -> Any:
+    def _session(model: str | bytes, threads: int, exact: bool = False,
+                 optimised: bool = True) -> Any:
         import onnxruntime
         levels = onnxruntime.GraphOptimizationLevel
         options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = (levels.ORT_DISABLE_ALL if exact else
-                                            levels.ORT_ENABLE_ALL)
+        options.graph_optimization_level = (levels.ORT_ENABLE_ALL if optimised else
+                                            levels.ORT_DISABLE_ALL)
         options.intra_op_num_threads = threads
         options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
         options.log_severity_level = 3  # Errors only.
@@ -109,20 +113,33 @@ class OpenVino(Peer):
     name = "OpenVINO"
     package = "openvino"
 
+    FLOAT32 = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_PRECISION_HINT": "f32",  # The default is bf16 where the processor has it.
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0",
+        "ENABLE_HYPER_THREADING": True,  # Or it may take fewer threads than the others.
+        "ENABLE_CPU_PINNING": False,
+    }
+
     @classmethod
-    def load(cls, case: Case, threads: int) -> Loaded:
+    def _compiled(cls, case: Case, threads: int, defaults: bool) -> Any:
         import openvino
         core = openvino.Core()
         model = core.read_model(case.file)
         model.reshape({name: list(values.shape) for name, values in case.inputs.items()})
-        request = core.compile_model(model, "CPU", {
-            "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_PRECISION_HINT": "f32",  # The default is bf16 where the processor has it.
-            "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0",
-            "INFERENCE_NUM_THREADS": threads,
-            "ENABLE_HYPER_THREADING": True,  # Or it may take fewer threads than the others.
-            "ENABLE_CPU_PINNING": False,
-        }).create_infer_request()
+        settings = {} if defaults else cls.FLOAT32
+        return core.compile_model(model, "CPU", settings | {"INFERENCE_NUM_THREADS": threads})
+
+    @classmethod
+    def choices(cls, case: Case, threads: int) -> str:
+        """What it takes when it is left alone."""
+        chosen = cls._compiled(case, threads, defaults=True).get_property
+        return (f"{chosen('INFERENCE_PRECISION_HINT').get_type_name()}, "
+                f"threads={chosen('INFERENCE_NUM_THREADS')}")
+
+    @classmethod
+    def load(cls, case: Case, threads: int, defaults: bool = False) -> Loaded:
+        request = cls._compiled(case, threads, defaults).create_infer_request()
         outputs = list(request.infer(case.inputs).to_tuple())
         return outputs, [lambda: request.infer(share_outputs=True)]
 
@@ -132,7 +149,7 @@ class Ncnn(Peer):
     package = "ncnn"
 
     @classmethod
-    def load(cls, case: Case, threads: int, vulkan: bool = False) -> Loaded:
+    def load(cls, case: Case, threads: int, defaults: bool = False, vulkan: bool = False) -> Loaded:
         import ncnn
         pnnx = importlib.metadata.distribution("pnnx").locate_file("pnnx/pnnx")
         shapes = ",".join(str(list(v.shape)).replace(" ", "") for v in case.inputs.values())
@@ -142,8 +159,9 @@ class Ncnn(Peer):
         if vulkan and ncnn.get_gpu_count() == 0:
             raise RuntimeError("it would run on the CPU")
         net.opt.use_vulkan_compute = vulkan
-        for option in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage"):
-            setattr(net.opt, f"use_{option}", False)
+        if not defaults:
+            for option in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage"):
+                setattr(net.opt, f"use_{option}", False)
         if (net.load_param(str(folder / "model.ncnn.param")) or
                 net.load_model(str(folder / "model.ncnn.bin"))):
             raise RuntimeError("its converter cannot take the model")
@@ -165,14 +183,15 @@ class Mnn(Peer):
     package = "mnn"
 
     @classmethod
-    def load(cls, case: Case, threads: int) -> Loaded:
+    def load(cls, case: Case, threads: int, defaults: bool = False) -> Loaded:
         import MNN
         # Not through its mnnconvert command, which reports each use to its makers.
         folder = cls.converted(case, [
             sys.executable, "-c", "import sys, _tools; _tools.mnnconvert(sys.argv)",
             "-f", "ONNX", "--modelFile", "model.onnx", "--MNNModel", "model.mnn"])
-        runtime = MNN.nn.create_runtime_manager(
-            ({"backend": 0, "numThread": threads, "precision": "high"},))
+        precision = {} if defaults else {"precision": "high"}
+        settings: dict[str, object] = {"backend": 0, "numThread": threads, **precision}
+        runtime = MNN.nn.create_runtime_manager((settings,))
         module = MNN.nn.load_module_from_file(
             str(folder / "model.mnn"), list(case.inputs), output_names(case),
             runtime_manager=runtime, shape_mutable=False, rearrange=True)

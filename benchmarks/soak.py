@@ -138,16 +138,14 @@ def measure(options: argparse.Namespace) -> bool:
     targets = Targets()
     for name, grown in (("Growth of memory", growth([each.memory_mb for each in warm])),
                         ("Growth of open files", growth([each.files for each in warm]))):
-        targets.rows.append((name, f"{grown:+.1%}", f"under {MOST_GROWTH:.0%}",
-                             grown < MOST_GROWTH))
+        targets.add(name, f"{grown:+.1%}", f"under {MOST_GROWTH:.0%}", grown < MOST_GROWTH)
     for fault, seconds in soak.slowest.items():
-        targets.rows.append((f"Slowest return of a {fault}", f"{seconds:.1f} s",
-                             f"at most {MOST_RECOVERY_SECONDS} s",
-                             seconds <= MOST_RECOVERY_SECONDS))
-    targets.rows += [
-        ("Other cameras disturbed", str(soak.disturbances), "0", soak.disturbances == 0),
-        ("Fewest inferences since a camera's last reload", f"{inferred:.0f}", "some", inferred > 0),
-        ("Exit status after SIGTERM", str(status), "0", status == 0)]
+        targets.add(f"Slowest return of a {fault}", f"{seconds:.1f} s",
+                    f"at most {MOST_RECOVERY_SECONDS} s", seconds <= MOST_RECOVERY_SECONDS)
+    targets.add("Other cameras disturbed", str(soak.disturbances), "0", soak.disturbances == 0)
+    targets.add("Fewest inferences since a camera's last reload", f"{inferred:.0f}", "some",
+                inferred > 0)
+    targets.add("Exit status after SIGTERM", str(status), "0", status == 0)
     return targets.report()
 
 
