@@ -1,6 +1,7 @@
 #include "engine/stream/precision_trial.h"
 
 #include "engine/base/interruption.h"
+#include "engine/ops/selection.h"
 #include "engine/runtime/comparison.h"
 #include "engine/runtime/session.h"
 #include "engine/runtime/thread_pool.h"
@@ -115,17 +116,42 @@ std::vector<size_t> quickerLayers(const Variant &floats, const Variant &narrow, 
     return quicker;
 }
 
+/// Rounding may decide a near tie, which reorders all that follows. So each ranking becomes a
+/// further input, and the scores that it was made from a further output. `rankings` gets those
+/// nodes.
+Graph withRankingsGiven(Graph graph, std::vector<NodeId> &rankings)
+{
+    for (NodeId id = 0, end = graph.size(); id < end; ++id) {
+        if (!graph[id].as<ops::TopK>())
+            continue;
+        const NodeId scores = graph[id].inputs[0];
+        graph.nodes[id] = {ops::Input{graph[id].type}, {}, graph[id].type, {}};
+        graph.inputs.push_back(id);
+        graph.outputs.push_back(scores);
+        rankings.push_back(id);
+    }
+    return graph;
+}
+
 /// Takes in layers as long as the outputs stay close, and halves any run of them that goes too far.
 class LayerSifter {
 public:
     LayerSifter(const Graph &graph, std::span<const std::vector<Tensor>> samples,
                 const NarrowCpu &cpu, int threads)
-        : graph_(graph), samples_(samples), cpu_(cpu), threads_(threads), comparison_(graph)
+        : graph_(withRankingsGiven(graph, rankings_)), samples_(samples.begin(), samples.end()),
+          cpu_(cpu), threads_(threads)
     {
-        for (const std::vector<Tensor> &inputs : samples) {
-            Variant floats(comparison_.withScores(), cpu.open(filterOf({})), threads);
+        const auto inFloats = [&](const Graph &part, TensorList inputs) {
+            Variant floats(part, cpu.open(filterOf({})), threads);
             const TensorList outputs = floats.run(inputs);
-            expected_.emplace_back(outputs.begin(), outputs.end());
+            return std::vector(outputs.begin(), outputs.end());
+        };
+        Graph ranking = graph;
+        ranking.outputs = rankings_;
+        ranking = withoutDeadNodes(std::move(ranking));
+        for (std::vector<Tensor> &inputs : samples_) {
+            std::ranges::copy(inFloats(ranking, inputs), std::back_inserter(inputs));
+            expected_.push_back(inFloats(graph_, inputs));
         }
     }
 
@@ -158,11 +184,12 @@ private:
         return true;
     }
 
-    const Graph &graph_;
-    std::span<const std::vector<Tensor>> samples_;
+    std::vector<NodeId> rankings_;
+    Graph graph_;
+    std::vector<std::vector<Tensor>> samples_;
     const NarrowCpu &cpu_;
     int threads_;
-    Comparison comparison_;
+    Comparison comparison_{graph_};
     std::vector<std::vector<Tensor>> expected_;
 };
 
