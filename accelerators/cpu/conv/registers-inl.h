@@ -90,10 +90,14 @@ HWY_INLINE Vector scaledSum(float factor, Vector x, Vector y)
     return hn::MulAdd(splat(factor), x, y);
 }
 
-/// With the bounds first, a NaN passes through.
+/// A NaN passes through.
 HWY_INLINE Vector clamp(Vector x, Vector lowest, Vector highest)
 {
+#if HWY_TARGET == HWY_NEON
+    return Vector(vminq_f32(highest.raw, vmaxq_f32(lowest.raw, x.raw)));
+#else
     return hn::Min(highest, hn::Max(lowest, x));
+#endif
 }
 
 /// Into the second-level cache. The address need not be valid.
