@@ -1,6 +1,7 @@
 #include "engine/stream/precision_trial.h"
 
 #include "engine/base/interruption.h"
+#include "engine/ops/conv.h"
 #include "engine/ops/selection.h"
 #include "engine/runtime/comparison.h"
 #include "engine/runtime/session.h"
@@ -11,8 +12,8 @@
 namespace onnxinfer {
 namespace {
 
-/// As a Comparison measures.
-constexpr double kMostNarrowError = 0.03;
+/// As a Comparison measures. Detectors that stay within it lose no mAP to speak of.
+constexpr double kMostNarrowError = 0.05;
 /// Each try of some layers plans and runs the graph anew.
 constexpr int kMostTries = 24;
 /// Less than this may be chance, and is not worth any loss of precision.
@@ -133,13 +134,32 @@ Graph withRankingsGiven(Graph graph, std::vector<NodeId> &rankings)
     return graph;
 }
 
+/// Scores may all be near zero for a picture of nothing, so their logits become outputs too.
+Graph withLogits(Graph graph)
+{
+    constexpr ops::Unary sigmoid{ops::Unary::Kind::Sigmoid};
+    for (NodeId id = 0, end = graph.size(); id < end; ++id) {
+        Node node = graph[id];
+        if (const auto *function = node.as<ops::Unary>(); function && *function == sigmoid)
+            graph.outputs.push_back(node.inputs[0]);
+        if (const auto *conv = node.as<ops::Conv>(); conv && conv->activation == sigmoid) {
+            ops::Conv linear = *conv;
+            linear.activation = {};
+            node.op = std::move(linear);
+            graph.outputs.push_back(graph.size());
+            graph.nodes.push_back(std::move(node));
+        }
+    }
+    return graph;
+}
+
 /// Takes in layers as long as the outputs stay close, and halves any run of them that goes too far.
 class LayerSifter {
 public:
     LayerSifter(const Graph &graph, std::span<const std::vector<Tensor>> samples,
                 const NarrowCpu &cpu, int threads)
-        : graph_(withRankingsGiven(graph, rankings_)), samples_(samples.begin(), samples.end()),
-          cpu_(cpu), threads_(threads)
+        : graph_(withLogits(withRankingsGiven(graph, rankings_))),
+          samples_(samples.begin(), samples.end()), cpu_(cpu), threads_(threads)
     {
         const auto inFloats = [&](const Graph &part, TensorList inputs) {
             Variant floats(part, cpu.open(filterOf({})), threads);
