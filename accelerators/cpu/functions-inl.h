@@ -47,22 +47,32 @@ HWY_INLINE Vector polynomial(Vector x, float leading, Rest... rest)
     return sum;
 }
 
-/// e^x to about 3e-7 near zero, and 2e-6 at the ends of -87..87, beyond which it stays constant.
-/// Half the work of an exact one, and enough under a sigmoid or a softmax.
-HWY_INLINE Vector boundedExp(Vector x)
+/// e^(Sign x), as two factors. It is good to about 3e-7 near zero, and 2e-6 at the ends of -87..87,
+/// beyond which it stays constant. Half the work of an exact one, and enough under a sigmoid or a
+/// softmax.
+template <int Sign>
+HWY_INLINE void factorExp(Vector x, Vector &twoToTheN, Vector &fraction)
 {
     // With the constant first, a NaN passes through on x86 as it does on Arm.
     x = hn::Min(splat(87), hn::Max(splat(-87), x));
     // Adding 1.5 x 2^23 rounds to a whole n, and leaves n + 127 in the low bits.
     const Vector rounding = splat(0x1.8p23f + 127);
-    const Vector shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), rounding);
-    const Vector twoToTheN = hn::BitCast(
+    const Vector shifted = hn::MulAdd(x, splat(Sign * std::numbers::log2e_v<float>), rounding);
+    twoToTheN = hn::BitCast(
         Floats(), hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
     const Vector rest =
-        hn::NegMulAdd(hn::Sub(shifted, rounding), splat(std::numbers::ln2_v<float>), x);
+        hn::NegMulAdd(hn::Sub(shifted, rounding), splat(Sign * std::numbers::ln2_v<float>), x);
     // A minimax fit of e^r for |r| <= ln(2) / 2.
-    return hn::Mul(twoToTheN, polynomial(rest, 0.00829031464f, 0.0418979303f, 0.166676362f,
-                                         0.499991495f, 0.999999707f, 1.0f));
+    fraction = polynomial(rest, Sign * 0.00829031464f, 0.0418979303f, Sign * 0.166676362f,
+                          0.499991495f, Sign * 0.999999707f, 1.0f);
+}
+
+HWY_INLINE Vector boundedExp(Vector x)
+{
+    Vector twoToTheN;
+    Vector fraction;
+    factorExp<1>(x, twoToTheN, fraction);
+    return hn::Mul(twoToTheN, fraction);
 }
 
 HWY_INLINE Vector exponential(Vector x)
@@ -74,7 +84,11 @@ HWY_INLINE Vector exponential(Vector x)
 /// numerator / (1 + e^-x).
 HWY_INLINE Vector logistic(Vector numerator, Vector x)
 {
-    return hn::Div(numerator, hn::Add(splat(1), boundedExp(hn::Neg(x))));
+    // Its loops wait on this chain of steps, so every one that is saved counts.
+    Vector twoToTheN;
+    Vector fraction;
+    factorExp<-1>(x, twoToTheN, fraction);
+    return hn::Div(numerator, hn::MulAdd(twoToTheN, fraction, splat(1)));
 }
 
 /// Abramowitz and Stegun's formula 7.1.26, within 2e-7.

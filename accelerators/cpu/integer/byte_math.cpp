@@ -201,6 +201,12 @@ void finishLayer(const ops::IntegerConv &layer, int64_t firstFilter, Rows<float>
         };
         return roundRows(*layer.rounding, bytes, extent, steps, from, factors, shifts);
     }
+    // SiLU is not exact anyway, so it is spared a second division.
+    if (layer.rounding && !layer.residual && layer.activation.kind == ops::Unary::Kind::Silu) {
+        const Floats factor = hn::Set(FloatTag(), 1 / layer.rounding->step);
+        const auto steps = [=](const float *x) HWY_ATTR { return hn::Mul(loadFloats(x), factor); };
+        return roundRows(*layer.rounding, bytes, extent, steps, from);
+    }
     if (layer.rounding && !layer.residual)
         return bytewise::roundToBytes(*layer.rounding, from, bytes, extent);
 
