@@ -94,6 +94,7 @@ engine_sources = files(
   'passes/quantised_steps.cpp',
   'passes/resampling.cpp',
   'passes/rewriter.cpp',
+  'passes/siblings.cpp',
   'passes/slices.cpp',
   'passes/space_to_depth.cpp',
   'passes/storage.cpp',

@@ -1,6 +1,7 @@
 #include "accelerators/cpu/chain.h"
 
 #include "engine/ops/conv.h"
+#include "engine/ops/pool.h"
 
 #include <cstring>
 #include <numeric>
@@ -15,13 +16,20 @@ constexpr int64_t kFewestChainedFloats = 100 * 1024;
 /// Each link's weights, and all the bands together, must stay there.
 constexpr int64_t kMostChainedWeights = 16 * 1024;
 constexpr int64_t kChainBytes = 384 * 1024;
+/// Besides a pool at the end.
 constexpr int kMostLinks = 3;
 
 bool canBeLink(const Graph &graph, NodeId id, const KernelDefinition &kernel)
 {
     const Node &node = graph[id];
     return kernel.worksByRows && node.type.rank() == 4 && node.type.shape[0] == 1 &&
-           graph[node.inputs[Conv::Weights]].type.count() <= kMostChainedWeights;
+           (node.as<ops::Pool>() ||
+            graph[node.inputs[Conv::Weights]].type.count() <= kMostChainedWeights);
+}
+
+bool isPointwiseLayer(const Node &node)
+{
+    return node.as<Conv>() && node.as<Conv>()->isPointwise();
 }
 
 } // namespace
@@ -39,10 +47,11 @@ std::vector<NodeId> findChains(const Graph &graph, std::span<const KernelDefinit
             continue;
         const bool isLink = canBeLink(graph, id, *kernels[id]);
         // Between two pointwise layers, the value is at its narrowest.
-        const bool joins =
-            isLink && links > 0 && uses[id] == 1 && graph[next].inputs[Conv::Data] == id &&
-            graph[id].type.count() >= kFewestChainedFloats && links < kMostLinks &&
-            !(graph[id].as<Conv>()->isPointwise() && graph[next].as<Conv>()->isPointwise());
+        const bool joins = isLink && graph[id].as<Conv>() && links > 0 && uses[id] == 1 &&
+                           graph[next].inputs[Conv::Data] == id &&
+                           graph[id].type.count() >= kFewestChainedFloats &&
+                           links < kMostLinks + (graph[ends[next]].as<ops::Pool>() ? 1 : 0) &&
+                           !(isPointwiseLayer(graph[id]) && isPointwiseLayer(graph[next]));
         if (joins)
             ends[id] = ends[next];
         links = joins ? links + 1 : isLink ? 1 : 0;
@@ -86,7 +95,8 @@ int64_t Chain::rowBytes(size_t link) const
 
 const ops::WindowAxis &Chain::window(size_t link) const
 {
-    return links_[link].node->as<Conv>()->window[0];
+    const Node &node = *links_[link].node;
+    return (node.as<Conv>() ? node.as<Conv>()->window : node.as<ops::Pool>()->window)[0];
 }
 
 std::vector<int64_t> Chain::rowsBehind(int64_t rows) const

@@ -1,6 +1,6 @@
 // Layers that run together, a band of rows at a time, so that what one makes is still in the cache
 // when the next reads it. This is what fuses a depthwise convolution with the pointwise ones around
-// it.
+// it, and any of them with a pool that follows.
 #pragma once
 
 #include "accelerators/cpu/kernel.h"

@@ -72,7 +72,8 @@ public:
     virtual void run(const Addresses &at, Team &team) = 0;
 };
 
-/// A convolution that can make some rows of its one picture, reading only the rows under them.
+/// A convolution or a pool that can make some rows of its one picture, reading only the rows under
+/// them.
 class RowKernel : public Kernel {
 public:
     virtual void runRows(const Addresses &at, Range rows, int slot) const = 0;

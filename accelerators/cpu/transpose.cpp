@@ -46,8 +46,24 @@ HWY_INLINE void transposeFourByFour(const float *from, int64_t inputPitch, float
 #endif
 }
 
+void interleaveThree(Rows<const float> input, float *output, int64_t columns)
+{
+    const hn::CappedTag<float, 8> tag;
+    const auto lanes = int64_t(hn::Lanes(tag));
+    int64_t i = 0;
+    for (; i + lanes <= columns; i += lanes) {
+        const float *from = input.data + i;
+        hn::StoreInterleaved3(hn::LoadU(tag, from), hn::LoadU(tag, from + input.pitch),
+                              hn::LoadU(tag, from + 2 * input.pitch), tag, output + 3 * i);
+    }
+    transposeSingly(input.data + i, input.pitch, output + 3 * i, 3, {3, columns - i});
+}
+
 void transpose(Rows<const float> input, Rows<float> output, Extent extent)
 {
+    // A picture's colours.
+    if (extent.rows == 3 && output.pitch == 3)
+        return interleaveThree(input, output.data, extent.columns);
     // In strips, so that all of each cache line is used while it is there.
     constexpr int64_t strip = 16;
     for (int64_t top = 0; top < extent.rows; top += strip) {

@@ -207,6 +207,34 @@ void blendPixels(std::span<const float *const> pixels, const float *weights, int
     });
 }
 
+template <typename Count>
+HWY_INLINE void blendEach(const float *input, const int64_t *offsets, const float *weights,
+                          Count taps, Rows<float> output, Extent extent)
+{
+    const int64_t rounded = (extent.columns + kLanes - 1) / kLanes * kLanes;
+    for (int64_t row = 0; row < extent.rows; ++row, offsets += taps, weights += taps) {
+        // Whole vectors may reach into the rows that are still to be written.
+        const bool mayReach =
+            output.pitch == extent.columns && rounded <= (extent.rows - row) * extent.columns;
+        fillRow(output.data + row * output.pitch, mayReach ? rounded : extent.columns,
+                [&](int64_t column) HWY_ATTR {
+                    Vector sum = splat(0);
+                    for (int64_t i = 0; i < taps; ++i)
+                        sum = hn::MulAdd(load(input + offsets[i] + column), splat(weights[i]), sum);
+                    return sum;
+                });
+    }
+}
+
+void blendAlongRow(const float *input, std::span<const int64_t> offsets, const float *weights,
+                   Rows<float> output, Extent extent)
+{
+    if (const int64_t taps = std::ssize(offsets) / extent.rows; taps == 2)
+        blendEach(input, offsets.data(), weights, std::integral_constant<int, 2>(), output, extent);
+    else
+        blendEach(input, offsets.data(), weights, taps, output, extent);
+}
+
 HWY_INLINE Vector expOfNonPositive(Vector x)
 {
     return hn::IfThenZeroElse(hn::Lt(x, splat(-87)), boundedExp(x));
@@ -308,14 +336,9 @@ HWY_EXPORT(foldColumns);
 HWY_EXPORT(foldRows);
 HWY_EXPORT(foldPixels);
 HWY_EXPORT(blendPixels);
+HWY_EXPORT(blendAlongRow);
 HWY_EXPORT(softmax);
 HWY_EXPORT(normalise);
-
-void normalise(const float *input, int64_t columns, float epsilon, const float *gains,
-               const float *shifts, float *output)
-{
-    HWY_DYNAMIC_DISPATCH(normalise)(input, columns, epsilon, gains, shifts, output);
-}
 
 void apply(const ops::Unary &op, Rows<const float> input, Rows<float> output, Extent extent)
 {
@@ -357,9 +380,21 @@ void blendPixels(std::span<const float *const> pixels, const float *weights, int
     HWY_DYNAMIC_DISPATCH(blendPixels)(pixels, weights, channels, output);
 }
 
+void blendAlongRow(const float *input, std::span<const int64_t> offsets, const float *weights,
+                   Rows<float> output, Extent extent)
+{
+    HWY_DYNAMIC_DISPATCH(blendAlongRow)(input, offsets, weights, output, extent);
+}
+
 void softmax(const float *input, float *output, Extent extent)
 {
     HWY_DYNAMIC_DISPATCH(softmax)(input, output, extent);
+}
+
+void normalise(const float *input, int64_t columns, float epsilon, const float *gains,
+               const float *shifts, float *output)
+{
+    HWY_DYNAMIC_DISPATCH(normalise)(input, columns, epsilon, gains, shifts, output);
 }
 
 } // namespace onnxinfer::cpu

@@ -42,6 +42,9 @@ void foldPixels(Fold fold, std::span<const float *const> pixels, int64_t step, f
 /// The sum of the pixels, each times its weight.
 void blendPixels(std::span<const float *const> pixels, const float *weights, int64_t channels,
                  float *output);
+/// The same for each row of the output, which has an equal share of the offsets and the weights.
+void blendAlongRow(const float *input, std::span<const int64_t> offsets, const float *weights,
+                   Rows<float> output, Extent extent);
 
 /// Along each row of a dense block.
 void softmax(const float *input, float *output, Extent extent);

@@ -34,6 +34,7 @@ Graph applyPasses(Graph graph, bool narrows)
         {recogniseAttention, isA<ops::MatMul>},
         {fuseIntoConvolutions, isA<ops::Conv>},
         {convolveWhereSmaller, isA<ops::Conv>},
+        {joinNarrowSiblings, isA<ops::Conv>},
         {rejoinSlices, isA<ops::Slice>},
         {roundEarly, isA<ops::ToBytes>},
         {.rewrite = fuseIntoIntegerLayers, .concerns = isA<ops::IntegerConv>, .hidesScales = true},

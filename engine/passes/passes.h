@@ -47,6 +47,10 @@ Graph fuseIntoConvolutions(const Graph &graph);
 /// pixels.
 Graph convolveWhereSmaller(const Graph &graph);
 
+/// Makes one layer of those that read the same value with only a few filters each, as a detector's
+/// heads do, and one of the depthwise layers that follow them.
+Graph joinNarrowSiblings(const Graph &graph);
+
 /// Concatenates a value in place of its neighbouring slices, so that it can be computed where the
 /// result lies. YOLOv8's blocks split one, and later join both halves with more.
 Graph rejoinSlices(const Graph &graph);

@@ -176,5 +176,21 @@ TEST_P(OwnConvolutions, LayersOnALargeMapRunTogether)
     EXPECT_THAT(stem.check(), Contains("with next"));
 }
 
+TEST_P(OwnConvolutions, APoolRunsWithTheLayerBeforeIt)
+{
+    for (const auto &[size, stride] : {std::pair{2, 2}, {3, 2}, {2, 3}}) {
+        ConvStack stack(random, {1, 1, 61, 170});
+        stack.conv({11, 1}).activate().add(random.pick({"MaxPool", "MaxPool", "AveragePool"}), {},
+                                           {{"kernel_shape", Shape(2, size)},
+                                            {"strides", Shape(2, stride)},
+                                            {"pads", anyPads(size - 1)},
+                                            {"ceil_mode", random.between(0, 1)}});
+        stack.check();
+    }
+    ConvStack stem(random, {1, 1, 61, 170});
+    stem.conv({11, 1}).add("MaxPool", {}, {{"kernel_shape", Shape{2, 2}}});
+    EXPECT_THAT(stem.check(), Contains("with next"));
+}
+
 } // namespace
 } // namespace onnxinfer::test

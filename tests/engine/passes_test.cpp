@@ -331,6 +331,31 @@ TEST_F(Passes, APointwiseLayerReadsAMapAfterItIsAveraged)
     EXPECT_EQ(transition("Identity", "MaxPool"), 4 * 8 * 36);
 }
 
+TEST_F(Passes, NarrowHeadsOfOneValueBecomeOneLayer)
+{
+    const auto layers = [&](const Shape &widths, const char *lastActivation) {
+        ModelBuilder builder;
+        builder.input("x", floats({1, 8, 5, 6}));
+        for (std::string head; const int64_t width : widths) {
+            head += "h";
+            builder.constant(head + "w", random.tensor({width, 8, 1, 1}))
+                .constant(head + "b", random.tensor({width}))
+                .constant(head + "k", random.tensor({width, 1, 3, 3}))
+                .node("Conv", {"x", head + "w", head + "b"}, {head + "c"})
+                .node("Conv", {head + "c", head + "k"}, {head + "d"}, {{"group", width}})
+                .node(head.size() == widths.size() ? lastActivation : "Relu", {head + "d"}, {head})
+                .output(head);
+        }
+        const auto loaded = load(builder);
+        EXPECT_EQ(differenceFromReference(*loaded), "");
+        return std::ranges::count_if(optimised(*loaded).nodes,
+                                     [](const Node &node) { return node.op.name() == "Conv"; });
+    };
+    EXPECT_EQ(layers({1, 4, 1, 10}, "Relu"), 2);
+    EXPECT_EQ(layers({1, 4, 10}, "Tanh"), 4);
+    EXPECT_EQ(layers({9, 9, 7}, "Relu"), 4);
+}
+
 TEST_F(Passes, AValueThatIsSplitAndJoinedAgainIsNeverCopied)
 {
     conv("x", "wide");

@@ -24,6 +24,13 @@ void copyNarrow(const T *from, Block source, T *to, Block target, int64_t rows)
 template <typename T>
 void copyBlock(const T *from, Block source, T *to, Block target, Extent extent)
 {
+    const bool isNarrow = extent.columns <= 4 && !(extent.columns == 3 && target.pitch == 3);
+    if (sizeof(T) == sizeof(float) && source.pitch == 1 && source.step != 1 && target.step == 1 &&
+        !isNarrow) {
+        return transpose({reinterpret_cast<const float *>(from), source.step},
+                         {reinterpret_cast<float *>(to), target.pitch},
+                         {extent.columns, extent.rows});
+    }
     switch (extent.columns) {
     case 1: return copyNarrow<1>(from, source, to, target, extent.rows);
     case 2: return copyNarrow<2>(from, source, to, target, extent.rows);
@@ -36,11 +43,6 @@ void copyBlock(const T *from, Block source, T *to, Block target, Extent extent)
             std::memcpy(to + row * target.pitch, from + row * source.pitch,
                         extent.columns * sizeof(T));
         return;
-    }
-    if (sizeof(T) == sizeof(float) && source.pitch == 1 && target.step == 1) {
-        return transpose({reinterpret_cast<const float *>(from), source.step},
-                         {reinterpret_cast<float *>(to), target.pitch},
-                         {extent.columns, extent.rows});
     }
     // In strips, so that a transposition uses all of each cache line that it touches.
     constexpr int64_t strip = 16;

@@ -22,7 +22,7 @@ std::vector<Shape> coveredOffsets(const ops::WindowAxis &axis, int64_t inputLeng
     return covered;
 }
 
-class PoolKernel final : public Kernel {
+class PoolKernel final : public RowKernel {
 public:
     explicit PoolKernel(const KernelRequest &request)
         : output_(request.output), imageStride_(request.inputs[0].strides()[0])
@@ -67,11 +67,15 @@ public:
     void run(const Addresses &at, Team &team) override
     {
         const int64_t width = std::ssize(covered_[2]);
-        forEachRange(team, output_.rows() / width, width * output_.columns() * taps_,
-                     [&](int64_t row, int64_t end, int slot) {
-                         for (; row < end; ++row)
-                             runRow(at, row, pixels_[slot].data());
-                     });
+        forEachRange(
+            team, output_.rows() / width, width * output_.columns() * taps_,
+            [&](int64_t row, int64_t end, int slot) { runRows(at, {row, end - row}, slot); });
+    }
+
+    void runRows(const Addresses &at, Range rows, int slot) const override
+    {
+        for (int64_t row = rows.first; row < rows.end(); ++row)
+            runRow(at, row, pixels_[slot].data());
     }
 
 private:
@@ -123,11 +127,16 @@ private:
     /// Of neighbours in a row whose windows differ only by that step.
     std::vector<Range> runs_;
     std::array<std::vector<Shape>, kPoolAxes> covered_;
-    std::vector<std::vector<const float *>> pixels_; // Scratch for each slot.
+    mutable std::vector<std::vector<const float *>> pixels_; // Scratch for each slot.
 };
 
 } // namespace
 
-extern const KernelDefinition kPoolKernel{"highway", PoolKernel::takes, createKernel<PoolKernel>};
+extern const KernelDefinition kPoolKernel{
+    .name = "highway",
+    .takes = PoolKernel::takes,
+    .create = createKernel<PoolKernel>,
+    .worksByRows = true,
+};
 
 } // namespace onnxinfer::cpu

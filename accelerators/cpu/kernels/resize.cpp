@@ -2,6 +2,7 @@
 #include "engine/ops/resize.h"
 
 #include "accelerators/cpu/kernel.h"
+#include "accelerators/cpu/memory.h"
 #include "accelerators/cpu/vector_math.h"
 
 namespace onnxinfer::cpu {
@@ -36,7 +37,7 @@ PictureAxes pictureAxes(const ops::Resize &resize, const Shape &input)
 class ResizeKernel final : public Kernel {
 public:
     explicit ResizeKernel(const KernelRequest &request)
-        : isOfBytes_(request.output.type.element == DataType::UInt8)
+        : isOfBytes_(request.output.type.element == DataType::UInt8), scratch_(request.scratch)
     {
         const auto &resize = *request.node.as<ops::Resize>();
         const Operand &source = request.inputs[0];
@@ -62,10 +63,13 @@ public:
         columns_ = Table(resize.taps(width, input[width]), from[width]);
         outputRowStride_ = request.output.strides()[width - 1];
         outputPixelStride_ = request.output.strides()[width];
-        // Spaced out, so that two threads never write to one cache line.
-        const size_t room = rows_.count * columns_.count + kTensorAlignment;
-        blends_.assign(request.threads,
-                       {std::vector<const float *>(room), std::vector<float>(room)});
+        rowLength_ = (input[width] - 1) * from[width] + run_;
+        if (blendsPixels()) {
+            scratch_.reserve(rowLength_);
+            // Spaced out, so that two threads never write to one cache line.
+            sourceRows_.assign(request.threads,
+                               std::vector<const float *>(rows_.count + kTensorAlignment));
+        }
     }
 
     static bool takes(const Graph &graph, const Node &node)
@@ -126,10 +130,7 @@ private:
         std::vector<float> weights;
     };
 
-    struct Blend {
-        std::vector<const float *> pixels;
-        std::vector<float> weights;
-    };
+    bool blendsPixels() const { return run_ > 1 && rows_.count * columns_.count > 1; }
 
     void runRow(const Addresses &at, int64_t row, int64_t run, int slot)
     {
@@ -138,12 +139,12 @@ private:
         const int64_t y = row % height_;
         if (isOfBytes_)
             copyPixelRow(at.inputs[0] + from, y, at.output + to);
+        else if (blendsPixels())
+            blendPixelRow(at.floatInput() + from, y, at.floatOutput() + to, slot);
         else if (run_ == 1)
             runPlaneRow(at.floatInput() + from, y, at.floatOutput() + to);
-        else if (rows_.count * columns_.count == 1)
-            copyPixelRow(at.floatInput() + from, y, at.floatOutput() + to);
         else
-            blendPixelRow(at.floatInput() + from, y, at.floatOutput() + to, blends_[slot]);
+            copyPixelRow(at.floatInput() + from, y, at.floatOutput() + to);
     }
 
     template <typename T>
@@ -153,18 +154,16 @@ private:
             std::copy_n(image + rows_.offsets[y] + columns_.offsets[x], run_, output);
     }
 
-    void blendPixelRow(const float *image, int64_t y, float *output, Blend &blend) const
+    /// First down the columns, and then along the one row that this gives.
+    void blendPixelRow(const float *image, int64_t y, float *output, int slot)
     {
-        for (int64_t x = 0; x < width_; ++x, output += outputPixelStride_) {
-            size_t count = 0;
-            for (int64_t i = y * rows_.count; i < (y + 1) * rows_.count; ++i) {
-                for (int64_t j = x * columns_.count; j < (x + 1) * columns_.count; ++j, ++count) {
-                    blend.pixels[count] = image + rows_.offsets[i] + columns_.offsets[j];
-                    blend.weights[count] = rows_.weights[i] * columns_.weights[j];
-                }
-            }
-            blendPixels({blend.pixels.data(), count}, blend.weights.data(), run_, output);
-        }
+        const auto rows = std::span(sourceRows_[slot]).first(rows_.count);
+        for (int64_t i = 0; i < rows_.count; ++i)
+            rows[i] = image + rows_.offsets[y * rows_.count + i];
+        float *const row = scratch_.floats(slot);
+        blendPixels(rows, &rows_.weights[y * rows_.count], rowLength_, row);
+        blendAlongRow(row, columns_.offsets, columns_.weights.data(), {output, outputPixelStride_},
+                      {width_, run_});
     }
 
     void runPlaneRow(const float *image, int64_t y, float *output) const
@@ -198,6 +197,7 @@ private:
     }
 
     bool isOfBytes_;
+    Scratch &scratch_;
     int64_t images_;
     int64_t height_;
     int64_t width_;
@@ -211,7 +211,9 @@ private:
     int64_t outputPixelStride_;
     Table rows_;
     Table columns_;
-    std::vector<Blend> blends_; // Scratch for each slot.
+    /// From an input row's first run to the end of its last.
+    int64_t rowLength_;
+    std::vector<std::vector<const float *>> sourceRows_; // Scratch for each slot.
 };
 
 } // namespace

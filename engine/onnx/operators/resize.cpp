@@ -115,8 +115,20 @@ Expression extrapolated(const NodeContext &node, const Resize &op, Expression y)
     return y;
 }
 
+/// As after a global pool. Any filter then gives back the one value that there is.
+bool onlyRepeats(const Resize &op, const Shape &shape)
+{
+    for (int axis = 0; axis < std::ssize(shape); ++axis) {
+        if (op.changes(axis, shape[axis]) && shape[axis] != 1)
+            return false;
+    }
+    return !op.excludeOutside;
+}
+
 Expression resampled(GraphBuilder &graph, const Resize &op, Expression x)
 {
+    if (op.interpolates() && isFloat(x.element()) && onlyRepeats(op, x.shape()))
+        return {graph, graph.broadcast(x.id(), op.infer(std::array{graph[x.id()].type}).shape)};
     const DataType element = x.element();
     // Bytes go through float32 even to be copied, as only that has a tuned kernel.
     if (op.interpolates() || sizeOf(element) == 1)
