@@ -20,6 +20,7 @@ Extensions detectExtensions()
             .avx512Vnni = cpuinfo_has_x86_avx512vnni(),
             .avx512Vbmi = cpuinfo_has_x86_avx512vbmi(),
             .avx512Bf16 = cpuinfo_has_x86_avx512bf16(),
+            .neonDot = cpuinfo_has_arm_neon_dot(),
             .neonFp16 = cpuinfo_has_arm_neon_fp16_arith(),
             .neonBf16 = cpuinfo_has_arm_neon_bf16()};
 }

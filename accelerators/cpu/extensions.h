@@ -12,6 +12,7 @@ struct Extensions {
     bool avx512Vnni = false;
     bool avx512Vbmi = false;
     bool avx512Bf16 = false;
+    bool neonDot = false;
     bool neonFp16 = false;
     bool neonBf16 = false;
 };

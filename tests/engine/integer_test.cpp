@@ -290,7 +290,7 @@ std::vector<InstructionSet> instructionSets()
     std::vector<InstructionSet> sets;
     for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
         sets.push_back({target, false});
-        if (target == HWY_AVX2 || target == HWY_AVX3)
+        if (target == HWY_AVX2 || target == HWY_AVX3 || target == HWY_NEON)
             sets.push_back({target, true});
     }
     // Only the loops on bytes are generated for it.

@@ -1,7 +1,7 @@
 // Integer convolution as a matrix product that reads each window where it lies.
 //
-// A band of rows is first copied if it needs padding, or 16 bits for each value. Then all windows
-// have one form, a few runs of consecutive bytes.
+// A band of rows is first copied if it needs padding, or another form of its values. Then all
+// windows have one form, a few runs of consecutive bytes.
 #include "accelerators/cpu/integer/byte_math.h"
 #include "accelerators/cpu/integer/filters.h"
 #include "accelerators/cpu/memory.h"
@@ -18,11 +18,14 @@ public:
           geometry_(conv_.window, request.inputs[0].type.shape, request.output.type.shape),
           sink_(request), shape_(productShape()), channels_(request.inputs[0].columns()),
           inputPitch_(request.inputs[0].pitch),
-          valueBytes_(kWordBytes / static_cast<int>(shape_.bestWord)),
+          word_(inputShiftOf(shape_.bestWord) != 0 && hasWeightZeros(conv_) ? Word::Pair
+                                                                            : shape_.bestWord),
+          valueBytes_(kWordBytes / static_cast<int>(word_)),
           needsSums_(valueBytes_ == 1 && hasWeightZeros(conv_)), scratch_(request.scratch)
     {
         const ops::WindowAxis &vertical = geometry_.vertical;
-        copies_ = valueBytes_ > 1 || vertical.padBefore + vertical.padAfter > 0 ||
+        copies_ = valueBytes_ > 1 || inputShiftOf(word_) != 0 ||
+                  vertical.padBefore + vertical.padAfter > 0 ||
                   geometry_.paddedWidth() > geometry_.inputWidth;
         pixelStep_ = copies_ ? channels_ * valueBytes_ : inputPitch_;
         rowStep_ = geometry_.paddedWidth() * pixelStep_;
@@ -129,9 +132,8 @@ private:
     {
         Tensor packed({DataType::Float32, {words}});
         for (const Block &block : blocks_)
-            packFilters(conv_, block.filters, roundUp(block.filters.count, shape_.lanes),
-                        shape_.bestWord, places,
-                        reinterpret_cast<int32_t *>(packed.bytes()) + block.firstWord);
+            packFilters(conv_, block.filters, roundUp(block.filters.count, shape_.lanes), word_,
+                        places, reinterpret_cast<int32_t *>(packed.bytes()) + block.firstWord);
         return packed;
     }
 
@@ -163,7 +165,7 @@ private:
     void fillPadding(uint8_t *from, uint8_t *end) const
     {
         if (valueBytes_ == 1)
-            std::fill(from, end, conv_.zero);
+            std::fill(from, end, conv_.zero ^ inputShiftOf(word_));
         else
             std::fill(reinterpret_cast<int16_t *>(from), reinterpret_cast<int16_t *>(end),
                       conv_.zero);
@@ -173,7 +175,9 @@ private:
     {
         const Extent extent =
             inputPitch_ == channels_ ? Extent{1, count * channels_} : Extent{count, channels_};
-        if (valueBytes_ == 1)
+        if (inputShiftOf(word_) != 0)
+            flipSigns({from, inputPitch_}, {to, channels_}, extent);
+        else if (valueBytes_ == 1)
             copyBytes({from, inputPitch_}, {to, channels_}, extent);
         else
             widenBytes({from, inputPitch_}, {reinterpret_cast<int16_t *>(to), channels_}, extent);
@@ -226,7 +230,7 @@ private:
                 sink_.fill(at, {firstPixel + first, count}, block.filters,
                            reinterpret_cast<std::byte *>(staging),
                            [&](const ProductOutput &output) {
-                               multiplyBlock(shape_.bestWord, filters, windows, output);
+                               multiplyBlock(word_, filters, windows, output);
                            });
             }
         }
@@ -238,6 +242,7 @@ private:
     ProductShape shape_;
     int64_t channels_;
     int64_t inputPitch_;
+    Word word_;
     int64_t valueBytes_;
     bool needsSums_;
     /// Each block holds the staged output, the windows' sums, and the band from bandOffset_.

@@ -44,14 +44,14 @@ bool hasWeightZeros(const ops::IntegerConv &conv)
     return std::ranges::any_of(conv.weightZeros.values<int8_t>(), std::identity());
 }
 
-int32_t biasOfRawSums(const ops::IntegerConv &conv, int64_t filter)
+int32_t biasOfRawSums(const ops::IntegerConv &conv, int64_t filter, uint8_t shift)
 {
     const int32_t zero{conv.weightZeros.values<int8_t>()[filter]};
     uint32_t sum = 0;
     for (const int8_t weight :
          conv.weights.values<int8_t>().subspan(filter * conv.depth(), conv.depth()))
         sum += weight - zero;
-    return static_cast<int32_t>(conv.bias.values<int32_t>()[filter] - conv.zero * sum);
+    return static_cast<int32_t>(conv.bias.values<int32_t>()[filter] - (conv.zero - shift) * sum);
 }
 
 Packing integerPacking(std::string_view kernel, const ops::IntegerConv &conv,
@@ -70,7 +70,7 @@ void packFilters(const ops::IntegerConv &conv, Range filters, int64_t width, Wor
     for (int64_t filter = filters.first; filter < filters.end(); ++filter, ++rows) {
         const int8_t *weights = &conv.weights.values<int8_t>()[filter * depth];
         const int32_t zero{conv.weightZeros.values<int8_t>()[filter]};
-        rows[FilterBlock::Bias * width] = biasOfRawSums(conv, filter);
+        rows[FilterBlock::Bias * width] = biasOfRawSums(conv, filter, inputShiftOf(word));
         rows[FilterBlock::SumFactors * width] = -zero;
         rows[FilterBlock::Scales * width] =
             std::bit_cast<int32_t>(conv.scales.values<float>()[filter]);

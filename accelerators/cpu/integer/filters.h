@@ -28,8 +28,9 @@ struct PlaneGeometry {
 
 bool hasWeightZeros(const ops::IntegerConv &conv);
 
-/// What to add to a filter's sum of products with bytes whose zero point has not been taken off.
-int32_t biasOfRawSums(const ops::IntegerConv &conv, int64_t filter);
+/// What to add to a filter's sum of products with bytes that have lost `shift`, not their zero
+/// point.
+int32_t biasOfRawSums(const ops::IntegerConv &conv, int64_t filter, uint8_t shift = 0);
 
 /// Of all its tensors. `numbers` are whatever else decides how `kernel` lays them out.
 Packing integerPacking(std::string_view kernel, const ops::IntegerConv &conv,

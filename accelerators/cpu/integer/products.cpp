@@ -14,14 +14,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace onnxinfer::cpu::HWY_NAMESPACE::bytewise {
 
-constexpr bool kMayHaveQuads = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
+constexpr bool kIsNeon64 = HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64;
+constexpr bool kMayHaveQuads = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3 || kIsNeon64;
 /// With six pixels, three quarters of the registers hold sums.
-constexpr int kBlockVectors = HWY_TARGET == HWY_AVX3 ? 4 : 2;
+constexpr int kBlockVectors = HWY_TARGET == HWY_AVX3 || kIsNeon64 ? 4 : 2;
 
 ProductShape productShape()
 {
     const Extensions has = extensions();
-    const bool quads = HWY_TARGET == HWY_AVX3 ? has.avx512Vnni : kMayHaveQuads && has.avxVnni;
+    const bool quads =
+        HWY_TARGET == HWY_AVX3 ? has.avx512Vnni : kMayHaveQuads && (has.avxVnni || has.neonDot);
     return {kLanes, kBlockVectors * kLanes, quads ? Word::Quad : Word::Pair};
 }
 
@@ -47,6 +49,16 @@ HWY_INLINE void addProducts(Ints &sums, Ints values, Ints weights)
         int16_t(values.raw) * int16_t(weights.raw) + (values.raw >> 16) * (weights.raw >> 16);
     sums = hn::Add(sums, hn::Set(IntTag(), products));
 #else
+#if HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64
+    if constexpr (Kind == Word::Quad) {
+        auto total = sums.raw;
+        asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+            : "+w"(total)
+            : "w"(values.raw), "w"(weights.raw));
+        sums.raw = total;
+        return;
+    }
+#endif
     const hn::Repartition<int16_t, IntTag> halves;
     Ints second = hn::Zero(IntTag());
     const Ints first =
@@ -265,6 +277,8 @@ HWY_INLINE void stackRows(const DepthwiseBand &band, const uint8_t *const *rows,
             words = hn::Or(words, hn::ShiftLeft<2 * bits>(loadWidened(from[2] + x)));
         if constexpr (Count > 3)
             words = hn::Or(words, hn::ShiftLeft<3 * bits>(loadWidened(from[3] + x)));
+        if constexpr (inputShiftOf(Kind) != 0)
+            words = hn::Xor(words, hn::BitCast(IntTag(), hn::Set(ByteTag(), inputShiftOf(Kind))));
         hn::Store(words, IntTag(), to);
     }
 }
@@ -330,7 +344,8 @@ HWY_NOINLINE void convolveSized(const DepthwiseBand &given, std::byte *output, i
     const int64_t stacks = (height + perWord - 1) / perWord;
     const int64_t stackStep =
         (band.horizontal.padBefore + band.inputWidth + band.horizontal.padAfter) * kLanes;
-    const uint32_t padding = band.zero * (Kind == Word::Quad ? 0x01010101U : 0x00010001U);
+    const uint32_t padding =
+        (band.zero ^ inputShiftOf(Kind)) * (Kind == Word::Quad ? 0x01010101U : 0x00010001U);
     for (int64_t i = 0; i < stacks * stackStep; i += kLanes)
         hn::Store(hn::Set(IntTag(), static_cast<int32_t>(padding)), IntTag(), band.scratch + i);
 

@@ -1,7 +1,8 @@
 // The inner loops of integer convolutions.
 //
 // They multiply "words" of 32 bits, and add the products within a word to a 32-bit sum. A word is
-// four bytes where the processor has VNNI, and else two 16-bit numbers. Nothing saturates.
+// four bytes where the processor has VNNI or Arm's dot products, and else two 16-bit numbers.
+// Nothing saturates.
 #pragma once
 
 #include "accelerators/cpu/vector_math.h"
@@ -14,6 +15,16 @@ constexpr int64_t kWordBytes = 4;
 
 /// How many values a word holds.
 enum class Word : uint8_t { Pair = 2, Quad = 4 };
+
+/// What is taken off each input byte of such a word. Arm multiplies only bytes of one signedness.
+constexpr uint8_t inputShiftOf([[maybe_unused]] Word word)
+{
+#ifdef __aarch64__
+    return word == Word::Quad ? 128 : 0;
+#else
+    return 0;
+#endif
+}
 
 struct ProductShape {
     int64_t lanes;
@@ -69,7 +80,7 @@ struct Windows {
 /// Gives a row of output for each window.
 void multiplyBlock(Word word, FilterBlock block, const Windows &windows,
                    const ProductOutput &output);
-/// For windows of Word::Quad.
+/// For windows of Word::Quad that are not shifted.
 void sumWindows(const Windows &windows, int32_t *sums);
 void widenBytes(Rows<const uint8_t> input, Rows<int16_t> output, Extent extent);
 
