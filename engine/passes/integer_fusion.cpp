@@ -48,7 +48,7 @@ std::optional<NodeId> absorbResidual(Rewriter &graph, const Node &sum)
         const Node &other = graph[sum.inputs[1 - side]];
         auto conv = graph.absorbable<IntegerConv>(layer);
         const auto *lookup = other.as<ops::Lookup>();
-        if (!conv || conv->residual || !lookup || other.type != graph[layer].type)
+        if (!conv || conv->rounding || conv->residual || !lookup || other.type != graph[layer].type)
             continue;
         conv->residual = lookup->coding();
         if (conv->residual)
@@ -57,18 +57,66 @@ std::optional<NodeId> absorbResidual(Rewriter &graph, const Node &sum)
     return std::nullopt;
 }
 
-/// The constant of a node that has one number for each channel, or for all, as its second input.
+/// For each channel of `type`, if `id` is a finite constant with a number for each or one for all.
+std::optional<std::vector<float>> channelNumbers(const Rewriter &graph, NodeId id,
+                                                 const TensorType &type)
+{
+    const auto value = graph.value(id);
+    if (!value || value->rank() == 0 || value->count() != value->shape().back() ||
+        (value->count() != 1 && value->count() != type.shape.back()))
+        return std::nullopt;
+    std::vector<float> numbers = value->toVector<float>();
+    numbers.resize(type.shape.back(), float{numbers[0]});
+    const bool areFinite = std::ranges::all_of(numbers, [](float x) { return std::isfinite(x); });
+    return areFinite ? std::optional(numbers) : std::nullopt;
+}
+
+/// A bias or a batch normalisation that the file has apart, or a gain after a Relu.
+std::optional<NodeId> absorbLinearStep(Rewriter &graph, const Node &node, bool isProduct)
+{
+    for (const int side : {0, 1}) {
+        const NodeId layer = node.inputs[side];
+        auto conv = graph.absorbable<IntegerConv>(layer);
+        if (!conv || conv->rounding || conv->residual || graph[layer].type != node.type)
+            continue;
+        const auto numbers = channelNumbers(graph, node.inputs[1 - side], node.type);
+        if (!numbers)
+            continue;
+        const auto step = [&](float x, float number) {
+            return isProduct ? x * number : x + number;
+        };
+        if (ops::Unary &clamp = conv->activation; !clamp.isIdentity()) {
+            const auto [number, largest] = std::ranges::minmax(*numbers);
+            if (clamp.kind != ops::Unary::Kind::Clamp || clamp.alpha > clamp.beta ||
+                number != largest || (isProduct && number == 0))
+                continue;
+            const auto [lowest, highest] =
+                std::ranges::minmax({step(clamp.alpha, number), step(clamp.beta, number)});
+            clamp = {clamp.kind, lowest, highest};
+        }
+        const auto stepped = [&](const Tensor &terms) {
+            Tensor result(terms.type());
+            std::ranges::transform(terms.values<float>(), *numbers, result.values<float>().begin(),
+                                   step);
+            return result;
+        };
+        conv->offsets = stepped(conv->offsets);
+        if (isProduct)
+            conv->scales = stepped(conv->scales);
+        return extend(graph, layer, *conv);
+    }
+    return std::nullopt;
+}
+
+/// The channelNumbers() of the second input of a node of this kind.
 std::optional<std::vector<float>> channelOperand(const Rewriter &graph, NodeId id,
                                                  ops::Binary::Kind kind)
 {
     const auto op = graph.absorbable<ops::Binary>(id);
-    const auto value = op && op->kind == kind ? graph.value(graph[id].inputs[1]) : std::nullopt;
-    if (!value || value->rank() == 0 || value->count() != value->shape().back() ||
-        graph[graph[id].inputs[0]].type != graph[id].type)
-        return std::nullopt;
-    std::vector<float> numbers = value->toVector<float>();
-    numbers.resize(graph.shape(id).back(), float{numbers[0]});
-    return numbers;
+    const Node &node = graph[id];
+    return op && op->kind == kind && graph[node.inputs[0]].type == node.type
+               ? channelNumbers(graph, node.inputs[1], node.type)
+               : std::nullopt;
 }
 
 /// round(layer / steps) + zeros, as NNCF has it before a depthwise layer.
@@ -100,8 +148,14 @@ std::optional<NodeId> absorbIntoLayer(Rewriter &graph, const Node &node)
 {
     if (const auto *lookup = node.as<ops::Lookup>(); lookup && node.type.element == DataType::UInt8)
         return absorbTable(graph, node.inputs[0], *lookup);
-    if (const auto *op = node.as<ops::Binary>(); op && op->kind == ops::Binary::Kind::Add)
-        return absorbResidual(graph, node);
+    if (const auto *op = node.as<ops::Binary>()) {
+        if (op->kind == ops::Binary::Kind::Mul)
+            return absorbLinearStep(graph, node, true);
+        if (op->kind != ops::Binary::Kind::Add)
+            return std::nullopt;
+        const auto withBias = absorbLinearStep(graph, node, false);
+        return withBias ? withBias : absorbResidual(graph, node);
+    }
 
     const auto *toBytes = node.as<ops::ToBytes>();
     const auto *function = node.as<ops::Unary>();

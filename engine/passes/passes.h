@@ -59,7 +59,8 @@ Graph rejoinSlices(const Graph &graph);
 /// it.
 Graph roundEarly(const Graph &graph);
 
-/// Folds activations, residual additions, roundings and tables into integer convolutions.
+/// Folds scales, shifts, activations, residual additions, roundings and tables into integer
+/// convolutions.
 Graph fuseIntoIntegerLayers(const Graph &graph);
 
 } // namespace onnxinfer::passes

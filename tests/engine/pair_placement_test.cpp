@@ -39,6 +39,32 @@ TEST(Pairs, BeforeEachReaderLeaveNoFloats)
     EXPECT_EQ(checkedAgainstFloats(Placement::TensorRt), kAllInBytes);
 }
 
+TEST(Pairs, LeaveNoStepForABiasOrAGain)
+{
+    for (const float gain : {1.5f, -0.5f}) {
+        Random random(3);
+        ModelBuilder builder;
+        builder.input("x", floats({1, 5, 4}))
+            .constant("w", random.tensor({4, 6}, -99, 99).as(DataType::Int8))
+            .constant("step", scalar(0x1p-6f))
+            .constant("factors", random.tensor({6}))
+            .constant("bias", random.tensor({6}))
+            .constant("gain", scalar(gain))
+            .node("QuantizeLinear", {"x", "step"}, {"xq"})
+            .node("DequantizeLinear", {"xq", "step"}, {"xd"})
+            .node("DequantizeLinear", {"w", "step"}, {"wd"})
+            .node("MatMul", {"xd", "wd"}, {"sums"})
+            .node("Add", {"bias", "sums"}, {"biased"})
+            .node("Mul", {"biased", "factors"}, {"scaled"})
+            .node("Relu", {"scaled"}, {"active"})
+            .node("Mul", {"active", "gain"}, {"louder"})
+            .node("Add", {"louder", "step"}, {"y"});
+        const auto model = load(builder.output("y"));
+        EXPECT_EQ(operatorsOf(*model), "ToBytes IntegerConv");
+        EXPECT_EQ(differenceFromReference(*model), "");
+    }
+}
+
 TEST(Pairs, OfTwoScalesDoNotRepeatTheirLayer)
 {
     Random random(3);

@@ -343,7 +343,8 @@ TEST_F(Passes, NarrowHeadsOfOneValueBecomeOneLayer)
                 .constant(head + "k", random.tensor({width, 1, 3, 3}))
                 .node("Conv", {"x", head + "w", head + "b"}, {head + "c"})
                 .node("Conv", {head + "c", head + "k"}, {head + "d"}, {{"group", width}})
-                .node(head.size() == widths.size() ? lastActivation : "Relu", {head + "d"}, {head})
+                .node(head.size() == widths.size() ? lastActivation : "Identity", {head + "d"},
+                      {head})
                 .output(head);
         }
         const auto loaded = load(builder);
@@ -351,9 +352,9 @@ TEST_F(Passes, NarrowHeadsOfOneValueBecomeOneLayer)
         return std::ranges::count_if(optimised(*loaded).nodes,
                                      [](const Node &node) { return node.op.name() == "Conv"; });
     };
-    EXPECT_EQ(layers({1, 4, 1, 10}, "Relu"), 2);
+    EXPECT_EQ(layers({1, 4, 1, 10}, "Identity"), 2);
     EXPECT_EQ(layers({1, 4, 10}, "Tanh"), 4);
-    EXPECT_EQ(layers({9, 9, 7}, "Relu"), 4);
+    EXPECT_EQ(layers({9, 9, 7}, "Identity"), 4);
 }
 
 TEST_F(Passes, AValueThatIsSplitAndJoinedAgainIsNeverCopied)

@@ -34,8 +34,11 @@ ModelBuilder joinedBranches(const Shape &widths)
     int64_t channels = 0;
     for (const int64_t width : widths) {
         const std::string name = fmt::format("piece{}", pieces.size());
+        // Each has a limit of its own, or they would become one layer.
         model.constant(name + "w", wholeWeights({width, 4, 1, 1}))
-            .node("Conv", {"x", name + "w"}, {name});
+            .constant(name + "limit", scalar(float(20 + channels)))
+            .node("Conv", {"x", name + "w"}, {name + "sums"})
+            .node("Min", {name + "sums", name + "limit"}, {name});
         pieces.insert(pieces.begin(), name);
         channels += width;
     }
