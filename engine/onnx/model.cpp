@@ -129,6 +129,17 @@ OnnxModel::OnnxModel(const OnnxModel &whole, std::span<const std::string> values
     problems.raise();
 }
 
+OnnxModel::OnnxModel(const OnnxModel &original, importer::SourceModel edited)
+    : file_(original.file_), quota_(original.quota_),
+      source_(std::make_unique<importer::SourceModel>(std::move(edited)))
+{
+    importer::Problems problems;
+    importer::sortNodes(source_->graph, problems);
+    importer::checkOperators(source_->graph, problems);
+    importer::checkSignatures(source_->graph, problems);
+    problems.raise();
+}
+
 OnnxModel::~OnnxModel() = default;
 
 int OnnxModel::opset() const

@@ -26,6 +26,9 @@ public:
     /// The part of `whole` that computes `values`, which are its outputs. Its inputs take any shape
     /// of their rank. Throws if a subgraph is among it.
     OnnxModel(const OnnxModel &whole, std::span<const std::string> values);
+    /// An edited copy of `original`, within the same limits. It may share no subgraph with another
+    /// model, since sorting would change that.
+    OnnxModel(const OnnxModel &original, importer::SourceModel edited);
     ~OnnxModel();
 
     const std::filesystem::path &file() const { return file_; }

@@ -161,6 +161,8 @@ private:
 
 void findLastReaders(SourceGraph &graph)
 {
+    // Those of an earlier sort point into nodes that have since moved.
+    graph.lastReaders.clear();
     std::unordered_set<std::string_view> own;
     for (const TensorInfo &input : graph.inputs)
         own.insert(input.name);
