@@ -1,4 +1,5 @@
 settings_sources = files(
+  'carried.cpp',
   'documents/document.cpp',
   'documents/key_file.cpp',
   'documents/text.cpp',

@@ -2,6 +2,7 @@
 
 #include "engine/onnx/facts.h"
 #include "engine/runtime/thread_pool.h"
+#include "engine/settings/carried.h"
 #include "engine/settings/modelinfo.h"
 #include "engine/settings/published/published.h"
 
@@ -62,7 +63,8 @@ std::shared_ptr<const ModelProfile> ModelRequest::profileOf(const OnnxModel &mod
 {
     auto profile = std::make_shared<ModelProfile>(stated);
     profile->facts = importer::factsOf(model.source());
-    addPublished(*profile, file, model.outputs());
+    if (!addCarried(*profile))
+        addPublished(*profile, file, model.outputs());
     return profile;
 }
 
