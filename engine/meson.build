@@ -121,4 +121,5 @@ engine_lib = static_library('onnxinfer-engine', engine_sources,
                             dependencies: [base_dep, highway_dep, onnx_proto_dep, threads_dep])
 engine_dep = declare_dependency(link_with: engine_lib, dependencies: [base_dep, threads_dep])
 
+subdir('quantise')
 subdir('stream')

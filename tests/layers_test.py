@@ -22,6 +22,7 @@ MAY_INCLUDE = {
     "engine/passes": GRAPH,
     "engine/onnx": GRAPH,
     "engine/runtime": RUNTIME,
+    "engine/quantise": RUNTIME,
     "engine/settings": ["engine/base"],
     "engine/vision": SETTINGS,
     "engine/vision/convert": FRAMES,
