@@ -181,6 +181,32 @@ int parseAndRun(int argc, char **argv)
     exportVerb.footer(examples({"export model.onnx --provider tidl --out partitions"}));
     exportVerb.callback([&] { exportPartitions(model, exportOptions); });
 
+    QuantizeOptions quantizeOptions;
+    CLI::App &quantizeVerb =
+        addVerb(app, "quantize", "Write a model in 8 bits, calibrated on your pictures", model);
+    quantizeVerb
+        .add_option("PICTURES", quantizeOptions.pictures,
+                    "50 or so PNG or JPEG files, or folders of them, like those that it will see")
+        ->required();
+    quantizeVerb.add_option("--out", quantizeOptions.out, "The ONNX file to write")->required();
+    quantizeVerb
+        .add_option("--float-share", quantizeOptions.floatShare,
+                    "The share of the work that the most sensitive layers keep in floats; unless "
+                    "set, what their errors are worth")
+        ->check(CLI::Range(0.0, 1.0));
+    quantizeVerb.add_flag("--json", quantizeOptions.json, "Print JSON");
+    addPictureFlags(quantizeVerb, model);
+    // It runs on the CPU, and these two only say what the model is for.
+    quantizeVerb.get_option("--device")->description("With npu, it is written as NPUs need it");
+    quantizeVerb.get_option("--provider")->description("With a vendor's, as with --device npu");
+    for (const char *flag : {"--device-index", "--no-fallback", "--precision", "--provider-options",
+                             "--runtime-library", "--shape"})
+        quantizeVerb.remove_option(quantizeVerb.get_option(flag));
+    quantizeVerb.footer(
+        examples({"quantize model.onnx pictures --out int8.onnx",
+                  "quantize model.onnx day night/*.jpg --out int8.onnx --provider vsinpu"}));
+    quantizeVerb.callback([&] { quantize(model, quantizeOptions); });
+
     app.add_subcommand("operators", "List the ONNX operators that run, in Markdown")
         ->footer(examples({"operators | grep Resize"}))
         ->callback([] { fmt::print("{}", importer::describeOperators()); });

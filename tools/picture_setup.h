@@ -3,6 +3,7 @@
 
 #include "engine/stream/stream.h"
 #include "engine/vision/decode/evidence/trial.h"
+#include "tools/picture_files.h"
 
 namespace onnxinfer::tools {
 
@@ -23,6 +24,11 @@ public:
     /// Throws if the settings make no sense, or contradict the model.
     vision::InputChoice inputFor(const Settings &settings, vision::PictureSize size,
                                  int sizeStep = vision::kUsualSizeStep) const;
+    /// For all of `picture`, under settings().
+    vision::InputChoice inputFor(const Picture &picture) const
+    {
+        return inputFor(settings_, {double(picture.width), double(picture.height)});
+    }
     /// All the model's inputs, with any state at its start.
     std::vector<TensorType> typesWith(const TensorType &picture) const;
     std::vector<Tensor> run(const Tensor &picture) const;

@@ -36,10 +36,19 @@ struct ExportOptions {
     std::filesystem::path folder;
 };
 
+struct QuantizeOptions {
+    /// Files and folders.
+    std::vector<std::filesystem::path> pictures;
+    std::filesystem::path out;
+    std::optional<double> floatShare;
+    bool json = false;
+};
+
 void check(const ModelOptions &model, const CheckOptions &options);
 void explain(const ModelOptions &model, const ExplainOptions &options);
 void run(const ModelOptions &model, const RunVerbOptions &options);
 void bench(const ModelOptions &model, const BenchOptions &options);
 void exportPartitions(const ModelOptions &model, const ExportOptions &options);
+void quantize(const ModelOptions &model, const QuantizeOptions &options);
 
 } // namespace onnxinfer::tools

@@ -1,0 +1,83 @@
+#include "tools/model_pair.h"
+
+#include "engine/vision/decode/picture_decoder.h"
+
+#include <chrono>
+
+namespace onnxinfer::tools {
+namespace {
+
+struct Seen {
+    std::vector<Tensor> outputs;
+    vision::Results results;
+    float threshold = 0;
+};
+
+Seen lookAt(const Picture &picture, const PictureSetup &setup)
+{
+    const vision::InputChoice input = setup.inputFor(picture);
+    const auto [tensor, mapping] = convertWhole(picture.frame(), input);
+    const auto decoder = findDecoder(setup, input);
+    Seen seen{setup.run(tensor)};
+    if (decoder && !vision::isPictureFamily(decoder->family())) {
+        decoder->decode(seen.outputs, mapping, std::nullopt, seen.results);
+        seen.threshold =
+            float(setup.settings().over(decoder->defaults()).number("threshold").value_or(0));
+    }
+    return seen;
+}
+
+} // namespace
+
+std::unique_ptr<vision::Decoder> findDecoder(const PictureSetup &setup,
+                                             const vision::InputChoice &input)
+{
+    const vision::DecodeSettings decoding = vision::readDecodeSettings(setup.settings());
+    if (!decoding.customDecoder.empty())
+        return nullptr;
+    const vision::ModelDescription model = setup.describe(input);
+    try {
+        return std::make_unique<vision::Decoder>(model, decoding);
+    } catch (const Error &) {
+        if (setup.settings().has("decoder") || !decoding.labels.empty())
+            throw;
+        return nullptr;
+    }
+}
+
+void compareOn(const Picture &picture, const PictureSetup &before, const PictureSetup &after,
+               Agreement &agreement)
+{
+    const Seen first = lookAt(picture, before);
+    const Seen second = lookAt(picture, after);
+    agreement.add(first.outputs, second.outputs);
+    agreement.add(first.results, second.results, picture.width, picture.height, first.threshold);
+}
+
+std::array<double, 2> timeOn(const Picture &picture, const PictureSetup &before,
+                             const PictureSetup &after)
+{
+    using Clock = std::chrono::steady_clock;
+    constexpr int fewestRounds = 3;
+    constexpr int mostRounds = 41;
+    const auto end = Clock::now() + std::chrono::seconds(2);
+
+    const Tensor tensor = convertWhole(picture.frame(), before.inputFor(picture)).first;
+    const auto time = [&](const PictureSetup &setup) {
+        // The other has had the caches.
+        setup.run(tensor);
+        const auto start = Clock::now();
+        setup.run(tensor);
+        return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+    };
+    std::array<std::vector<double>, 2> times;
+    for (int round = 0; round < fewestRounds || (round < mostRounds && Clock::now() < end);
+         ++round) {
+        times[0].push_back(time(before));
+        times[1].push_back(time(after));
+    }
+    std::ranges::for_each(times, std::ranges::sort);
+    return {times[0][times[0].size() / 2], times[1][times[1].size() / 2]};
+}
+
+} // namespace onnxinfer::tools

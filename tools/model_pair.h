@@ -1,0 +1,22 @@
+// Two models that take the same pictures, side by side.
+#pragma once
+
+#include "tools/agreement.h"
+#include "tools/picture_files.h"
+#include "tools/picture_setup.h"
+
+namespace onnxinfer::tools {
+
+/// Null if none of ours fits, and nothing was stated of one. Otherwise that is an error.
+std::unique_ptr<vision::Decoder> findDecoder(const PictureSetup &setup,
+                                             const vision::InputChoice &input);
+
+/// Each prepares and decodes `picture` by its own settings.
+void compareOn(const Picture &picture, const PictureSetup &before, const PictureSetup &after,
+               Agreement &agreement);
+
+/// The median milliseconds of each. They take turns, so that other work slows both alike.
+std::array<double, 2> timeOn(const Picture &picture, const PictureSetup &before,
+                             const PictureSetup &after);
+
+} // namespace onnxinfer::tools
