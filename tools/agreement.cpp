@@ -195,7 +195,7 @@ std::vector<Agreement::Measure> Agreement::measures() const
                        {{"mean_cosine", cosine}},
                        fmt::format("mean cosine {:.4f}", cosine),
                        cosine < kPoorCosine});
-    if (const double error = std::sqrt(outputNoise_.value()); all.empty())
+    if (const double error = std::sqrt(outputNoise_.value()); outputNoise_.weight > 0)
         all.push_back({"outputs",
                        {{"relative_error", error}},
                        fmt::format("differ by {:.1f}% of their spread", 100 * error),

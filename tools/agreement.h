@@ -13,6 +13,7 @@ public:
     /// change, and so weighs little in the verdict.
     void add(const vision::Results &before, const vision::Results &after, int width, int height,
              float threshold);
+    /// For outputs that are not decoded to results.
     void add(std::span<const Tensor> before, std::span<const Tensor> after);
 
     struct Measure {
@@ -21,7 +22,7 @@ public:
         std::string sentence;
         bool isPoor = false;
     };
-    /// Those that the results gave something to. Failing all, that of the outputs' numbers.
+    /// Those that the results gave something to, which may be none.
     std::vector<Measure> measures() const;
 
 private:

@@ -19,7 +19,9 @@ Seen lookAt(const Picture &picture, const PictureSetup &setup)
     const auto [tensor, mapping] = convertWhole(picture.frame(), input);
     const auto decoder = findDecoder(setup, input);
     Seen seen{setup.run(tensor)};
-    if (decoder && !vision::isPictureFamily(decoder->family())) {
+    if (decoder && decoder->family() != vision::kRawDecoder &&
+        !vision::isPictureFamily(decoder->family())) {
+        seen.results.inferred = true;
         decoder->decode(seen.outputs, mapping, std::nullopt, seen.results);
         seen.threshold =
             float(setup.settings().over(decoder->defaults()).number("threshold").value_or(0));
@@ -50,8 +52,12 @@ void compareOn(const Picture &picture, const PictureSetup &before, const Picture
 {
     const Seen first = lookAt(picture, before);
     const Seen second = lookAt(picture, after);
-    agreement.add(first.outputs, second.outputs);
-    agreement.add(first.results, second.results, picture.width, picture.height, first.threshold);
+    // Numbers are results that mean no more to us than the outputs do.
+    if (first.results.inferred && first.results.findings.values.empty())
+        agreement.add(first.results, second.results, picture.width, picture.height,
+                      first.threshold);
+    else
+        agreement.add(first.outputs, second.outputs);
 }
 
 std::array<double, 2> timeOn(const Picture &picture, const PictureSetup &before,

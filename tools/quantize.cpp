@@ -114,7 +114,9 @@ public:
         for (const std::string &warning : original.warnings())
             warn(warning);
         if (!setup_.doubt().empty())
-            warn(setup_.doubt() + "\nIt is calibrated for the likeliest, and suits no other");
+            warn(setup_.doubt() +
+                 "\nThe new model will suit only the likeliest, and a pipeline will still ask for "
+                 "it. Give the right ones here as flags, and it needs no settings");
         choosePictures();
 
         const auto metadata = metadataCarrying(profileToCarry());
@@ -211,7 +213,7 @@ private:
                 .progress = std::bind_front(&Progress::show, &progress_)};
     }
 
-    /// All that decides the original's results, however it was found. Guesses stay guesses.
+    /// All that decides the original's results, however it was found.
     ModelProfile profileToCarry() const
     {
         ModelProfile profile = *stream_.model().profile();
@@ -221,7 +223,7 @@ private:
             return !hasLabelsFile || entry.name != "labels";
         });
         profile.published = settingsWhere(setup_.settings(), [&](const Statement &entry) {
-            return entry.source != kGuessSource && !stated.has(*findSetting(entry.name));
+            return !stated.has(*findSetting(entry.name));
         });
         // The pairs may hide what showed the family.
         const auto decoder = findDecoder(setup_, setup_.inputFor(readPicture(calibrating_[0])));
@@ -234,15 +236,13 @@ private:
         return profile;
     }
 
-    /// As a pipeline would find it at its place, with only the guesses to help it.
+    /// As a pipeline would find it at its place, with no property set.
     void compareWith(const std::string &contents)
     {
         if (const auto file = findModelInfo(options_.out))
             warn(fmt::format("'{}' is there already, and goes before the settings in the new model",
                              file->string()));
-        const Settings guesses = settingsWhere(
-            setup_.settings(), [](const Statement &entry) { return entry.source == kGuessSource; });
-        ModelRequest request(builtInProviders(), options_.out, guesses);
+        ModelRequest request(builtInProviders(), options_.out, {});
         request.threads = request_.threads;
         Stream stream(
             onCpu(request, std::make_shared<OnnxModel>(options_.out, contents, request_.limits)));
@@ -254,6 +254,9 @@ private:
             compareOn(readPicture(heldOut_[i]), setup_, quantised, agreement);
         }
         report_.measures = agreement.measures();
+        if (report_.measures.empty())
+            warn("neither model finds anything in the pictures that were held out, so the results "
+                 "are unchecked; give pictures of what it looks for");
         progress_.show("timing both", 0);
         report_.milliseconds = timeOn(readPicture(heldOut_[0]), setup_, quantised);
         report_.threads = ThreadPool::shared()->resolve(request_.threads);

@@ -43,7 +43,7 @@ bool findSource(const Network &network, const std::string &value, Amplifier &amp
         amplifier.source = layer;
         // A MatMul's bias belongs to the layer.
         std::erase(amplifier.constants, layer->bias);
-        return layer->spatialAxes == amplifier.spatialAxes;
+        return layer->spatialAxes == amplifier.spatialAxes && layer->filters == amplifier.channels;
     }
     const SourceNode &node = network.graph.nodes[*place];
     const auto takeConstant = [&](size_t input) {

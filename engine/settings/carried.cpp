@@ -5,6 +5,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <functional>
+
 namespace onnxinfer {
 namespace {
 
@@ -23,17 +25,17 @@ CarriedTexts textsToCarry(const Settings &settings)
     return texts;
 }
 
-Settings settingsCarriedAs(const CarriedTexts &texts)
+Settings settingsCarriedAs(const nlohmann::json &texts, std::string_view source = kCarriedSource)
 {
     Settings settings;
-    for (const auto &[name, text] : texts) {
+    for (const auto &[name, text] : texts.get<CarriedTexts>()) {
         const Setting *setting = findSetting(name);
         require(setting != nullptr,
                 "the model's metadata states '{}', which is no setting; update the plugin", name);
         require(mayBeCarried(*setting),
                 "the model's metadata states {}, which it may not; remove its entry '{}'", name,
                 kCarryingKey);
-        settings.offer(*setting, text, kCarriedSource);
+        settings.offer(*setting, text, source);
     }
     return settings;
 }
@@ -49,10 +51,13 @@ bool mayBeCarried(const Setting &setting)
 
 decltype(ModelFacts::metadata) metadataCarrying(const ModelProfile &profile)
 {
-    const nlohmann::json carried = {{"stated", textsToCarry(profile.settings)},
-                                    {"implied", textsToCarry(profile.published)},
-                                    {"labels", profile.labels},
-                                    {"ids", profile.tensorIds}};
+    const auto isGuess = [](const Statement &entry) { return entry.source == kGuessSource; };
+    const nlohmann::json carried = {
+        {"stated", textsToCarry(profile.settings)},
+        {"implied", textsToCarry(settingsWhere(profile.published, std::not_fn(isGuess)))},
+        {"guessed", textsToCarry(settingsWhere(profile.published, isGuess))},
+        {"labels", profile.labels},
+        {"ids", profile.tensorIds}};
     auto metadata = profile.facts.metadata;
     metadata[kCarryingKey] = carried.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
     return metadata;
@@ -65,9 +70,10 @@ bool addCarried(ModelProfile &profile)
         return false;
     try {
         const auto carried = nlohmann::json::parse(entry->second);
-        const Settings stated = settingsCarriedAs(carried.at("stated").get<CarriedTexts>());
+        const Settings stated = settingsCarriedAs(carried.at("stated"));
         profile.settings = overWeaker(profile.settings, stated);
-        profile.published = settingsCarriedAs(carried.at("implied").get<CarriedTexts>());
+        profile.published = settingsCarriedAs(carried.at("implied"))
+                                .over(settingsCarriedAs(carried.at("guessed"), kGuessSource));
         carried.at("labels").get_to(profile.labels);
         for (const auto &[output, id] : carried.at("ids").get<CarriedTexts>())
             profile.tensorIds.emplace(output, id);

@@ -10,7 +10,7 @@ namespace onnxinfer {
 bool mayBeCarried(const Setting &setting);
 
 /// The profile's metadata, with its `settings` and `published` as far as they may be carried, its
-/// labels and its tensor ids.
+/// labels and its tensor ids. Guesses among `published` stay guesses.
 decltype(ModelFacts::metadata) metadataCarrying(const ModelProfile &profile);
 
 /// Adds what the metadata in the profile's facts carries, under what the profile states already.

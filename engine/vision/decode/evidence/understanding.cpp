@@ -59,6 +59,29 @@ std::string describeDoubt(const ModelDescription &model, const ColourVerdict &co
     return text;
 }
 
+/// A model that was quantised on guesses suits no others, but that does not make them right.
+std::string doubtOfCarried(const ModelDescription &model, const Settings &known)
+{
+    const auto isGuess = [](const Statement &entry) { return entry.source == kGuessSource; };
+    const Settings guessed = settingsWhere(known, isGuess);
+    // Whoever has stated the range has seen this, as on the original.
+    const bool hasStatedRange =
+        statesNormalisation(model.profile->settings) &&
+        statesNormalisation(settingsWhere(model.profile->published, isGuess));
+    std::string guesses;
+    for (const auto &[name, entry] : guessed.entries()) {
+        if (name != "color-order" || !hasStatedRange)
+            guesses += fmt::format(" {}={}", name, entry.text);
+    }
+    if (guesses.empty())
+        return "";
+    return fmt::format("the model '{}' was quantised on a guess at how it takes its pictures. If "
+                       "that was wrong, quantise it again with the right flags. If it was right, "
+                       "set it on tensorconvert, or a key a line under [onnxinfer] in its "
+                       ".modelinfo:\n {}",
+                       model.name, guesses);
+}
+
 } // namespace
 
 ModelSettings understand(const ModelDescription &model, bool isDecoded)
@@ -86,6 +109,9 @@ ModelSettings understand(const ModelDescription &model, bool isDecoded)
         return {.implied = overImplied(published, family),
                 .isUntried = !statesNormalisation(known) && !isSure};
     }
+
+    if (std::string doubt = doubtOfCarried(model, known); !doubt.empty())
+        return {.implied = overImplied(published, family), .doubt = std::move(doubt)};
 
     ColourVerdict colours;
     if (statesNormalisation(known)) {
