@@ -1,8 +1,8 @@
 pixbuf_dep = dependency('gdk-pixbuf-2.0', include_type: 'system')
+agreement_source = files('agreement.cpp')
 picture_files_source = files('picture_files.cpp')
 tensor_files_source = files('tensor_files.cpp')
-command_sources = picture_files_source + tensor_files_source + files(
-  'agreement.cpp',
+command_sources = agreement_source + picture_files_source + tensor_files_source + files(
   'bench.cpp',
   'check.cpp',
   'colour_trials.cpp',

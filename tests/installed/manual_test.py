@@ -29,8 +29,10 @@ NEEDED = [*FILES.values(), "labels/coco80.txt", "media/street.mp4"]
 # Nothing counts unittest's skips, so where skips are errors a corpus that lacks a file must fail.
 HAS_CORPUS = (CORPUS.is_dir() if os.environ.get("ONNXINFER_TEST_STRICTLY") else
               all((CORPUS / file).exists() for file in NEEDED))
-# Other tests have the application, the hardware, the release or the checkout that these need.
-ELSEWHERE = re.compile(r"appsrc|custom-decoder|vulkanupload|objectdetectionoverlay|scripts/")
+# Other tests have the application, the hardware, the release, the checkout or the pictures that
+# these need.
+ELSEWHERE = re.compile(r"appsrc|custom-decoder|vulkanupload|objectdetectionoverlay|scripts/|"
+                       r"onnxinfer quantize")
 
 
 def commands_in(page):
