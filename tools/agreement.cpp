@@ -63,6 +63,7 @@ void Agreement::add(const vision::Results &before, const vision::Results &after,
         return std::max(object.kind.score - threshold, 1e-3f);
     };
     std::vector<const vision::Object *> others;
+    others.reserve(after.objects.size());
     for (const vision::Object &object : after.objects)
         others.push_back(&object);
     for (const vision::Object &object : before.objects) {

@@ -45,7 +45,7 @@ void requireWritable(const fs::path &out, const Model &original)
 }
 
 /// In one step, so that a failure leaves what was there.
-void replaceFile(const fs::path &file, std::string_view contents)
+void replaceFile(const fs::path &file, const std::string &contents)
 {
     createFolder(absolute(file).parent_path());
     GError *error = nullptr;

@@ -33,7 +33,7 @@ inline bool hasInput(const SourceNode &node, size_t index)
 }
 
 template <typename Value>
-Value attributeOr(const SourceNode &node, std::string_view name, Value otherwise)
+Value attributeOr(const SourceNode &node, std::string_view name, const Value &otherwise)
 {
     const auto attribute = node.attributes.find(name);
     const Value *value =

@@ -76,7 +76,7 @@ std::optional<ChannelSteps> stepsAfter(const SourceGraph &graph, const Layer &la
     const Tensor *constant =
         isOneOf(node, {"Add", "Mul"}) ? floatsNamed(graph, node.inputs[1 - reader.input]) : nullptr;
     if (!constant || constant->rank() > layer.spatialAxes + 2 ||
-        !(constant->count() == 1 || liesAlongChannels(*constant, layer.filters, layer.spatialAxes)))
+        (constant->count() != 1 && !liesAlongChannels(*constant, layer.filters, layer.spatialAxes)))
         return std::nullopt;
     ChannelSteps steps{std::vector<float>(layer.filters, 1), std::vector<float>(layer.filters)};
     for (int64_t c = 0; c < layer.filters; ++c)

@@ -7,15 +7,16 @@
 #include "engine/quantise/pairs.h"
 #include "engine/quantise/sensitivity.h"
 
+#include <cmath>
+
 namespace onnxinfer::quantise {
 namespace {
 
 /// Ranges need every sample. Peaks and means of channels settle sooner.
 constexpr size_t kSamplesForPeaks = 32;
 constexpr size_t kSamplesForMeans = 16;
-/// Each layer's trial runs on as many as keep all trials to so many multiplications.
-constexpr size_t kFewestSamplesForTrials = 2;
-constexpr size_t kMostSamplesForTrials = 8;
+/// Each layer's trial runs on fewer where all trials would come to more multiplications.
+constexpr size_t kSamplesForTrials = 8;
 constexpr double kWorkForTrials = 6e11;
 /// Less than this share of the work gains nothing.
 constexpr double kSmallShare = 0.005;
@@ -149,10 +150,9 @@ private:
         for (const size_t node : whole.integerLayers)
             byData[model_.graph.nodes[node].inputs[0]].insert(node);
 
-        const auto affordable = size_t(kWorkForTrials / work_.total / double(byData.size()));
-        const NoiseMeter meter(bench_, model_,
-                               request_.samples.atMost(std::clamp(
-                                   affordable, kFewestSamplesForTrials, kMostSamplesForTrials)));
+        const double affordable = std::ceil(kWorkForTrials / work_.total / double(byData.size()));
+        const NoiseMeter meter(bench_, model_, request_.samples.atMost(kSamplesForTrials),
+                               size_t(affordable));
         const Advance advance = taskOf(request_, "trying each layer");
         std::vector<Suspect> suspects;
         for (const auto &[data, layers] : byData) {

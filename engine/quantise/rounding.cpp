@@ -38,7 +38,7 @@ void roundKernel(std::span<const float> kernel, float scale, std::span<float> st
         surplus += steps[tap] - kernel[tap] / scale;
     }
     const float direction = surplus > 0 ? -1 : 1;
-    for (float left = std::abs(surplus); left > 0.5f; --left) {
+    for (long left = std::lround(std::abs(surplus)); left > 0; --left) {
         std::optional<size_t> nearest;
         float largest = 0;
         for (size_t tap = 0; tap < kernel.size(); ++tap) {

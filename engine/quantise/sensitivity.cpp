@@ -71,7 +71,8 @@ double Work::shareOf(const LayerSet &layers) const
     return sum;
 }
 
-NoiseMeter::NoiseMeter(const Workbench &bench, const SourceModel &model, const Samples &samples)
+NoiseMeter::NoiseMeter(const Workbench &bench, const SourceModel &model, const Samples &samples,
+                       size_t tried)
     : bench_(bench), probes_(Network(model.graph).valuesBeforeHead()),
       exact_(bench, copyOf(model), probes_), expected_(samples.count), powers_(probes_.size())
 {
@@ -79,11 +80,15 @@ NoiseMeter::NoiseMeter(const Workbench &bench, const SourceModel &model, const S
         for (const Tensor &value : exact_.run(inputs_.emplace_back(samples.inputs(sample))))
             expected_[sample].push_back(value.toVector<float>());
     }
+    tried = std::min(tried, samples.count);
     for (size_t sample = 0; sample < samples.count; ++sample) {
         for (size_t probe = 0; probe < probes_.size(); ++probe)
             powers_[probe] +=
+                double(tried) / double(samples.count) *
                 powerOf(expected_[sample][probe], expected_[(sample + 1) % samples.count][probe]);
     }
+    inputs_.resize(tried);
+    expected_.resize(tried);
 }
 
 double NoiseMeter::noiseOf(SourceModel edited) const

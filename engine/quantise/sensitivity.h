@@ -22,8 +22,9 @@ struct Work {
 /// Holds edited copies of a model against the model, where its layers end.
 class NoiseMeter {
 public:
-    /// It keeps the samples, and so they must be few.
-    NoiseMeter(const Workbench &bench, const SourceModel &model, const Samples &samples);
+    /// It keeps the samples, and so they must be few. Copies run on the first `tried` of them.
+    NoiseMeter(const Workbench &bench, const SourceModel &model, const Samples &samples,
+               size_t tried);
 
     /// The power of the difference over that by which the samples differ, as the mean over the
     /// values where the layers end.
@@ -34,10 +35,10 @@ private:
     std::vector<std::string> probes_;
     /// Holds the packed weights that the copies share.
     Watch exact_;
-    /// These two are for each sample.
+    /// These two are for each sample that is tried.
     std::vector<std::vector<Tensor>> inputs_;
     std::vector<std::vector<std::vector<float>>> expected_;
-    /// For each probe.
+    /// For each probe, and for as many samples.
     std::vector<double> powers_;
 };
 
