@@ -339,6 +339,17 @@ TEST_F(Quantize, HandsOnAllThatWasStatedOfTheOriginal)
     EXPECT_EQ(checked("out/q.onnx --fit stretch")["settings"]["fit"]["value"], "stretch");
 }
 
+TEST_F(Quantize, AGuessThatIsCarriedMustStillBeStated)
+{
+    saveClassifier();
+    ModelBuilder::from(folder.path() / "m.onnx")
+        .metadata("onnxinfer", R"({"stated": {}, "implied": {}, "labels": [], "ids": {},
+                                   "guessed": {"color-order": "bgr", "scale": "0.5"}})")
+        .save(folder.path() / "other.onnx");
+    expectWords(checked("other.onnx")["doubt"], {"on a guess", "color-order=bgr scale=0.5"});
+    EXPECT_FALSE(checked("other.onnx --scale 0.5").contains("doubt"));
+}
+
 TEST_F(Quantize, MetadataMayNotNameFilesOrDevices)
 {
     saveClassifier();
