@@ -82,7 +82,7 @@ void QuantizeReport::print() const
         fmt::print("  {:<10} {}\n", name, measure.sentence);
     }
     fmt::print(
-        "  {:<10} {:.3g} ms, from {:.3g} ms: {:.2f} times the speed (this CPU, threads: {})\n",
+        "  {:<10} {:.2f} ms, from {:.2f} ms: {:.2f} times the speed (this CPU, threads: {})\n",
         "time", milliseconds[1], milliseconds[0], milliseconds[0] / milliseconds[1], threads);
 
     if (isPoor())
