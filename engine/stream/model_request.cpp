@@ -6,6 +6,8 @@
 #include "engine/settings/modelinfo.h"
 #include "engine/settings/published/published.h"
 
+#include <fmt/core.h>
+
 namespace onnxinfer {
 namespace {
 
