@@ -143,6 +143,8 @@ private:
             return padded(node, input);
         if (!ops::picksElements(node) || (node.as<ops::Pool>() && !neverFalls(input.table)))
             return std::nullopt;
+        if (const auto *slice = node.as<ops::Slice>())
+            return graph().slice(input.bytes, *slice);
         std::vector<NodeId> parts;
         for (const NodeId id : node.inputs) {
             const std::optional<Coded> part = find(id);

@@ -22,6 +22,11 @@ bool isA(const Node &node)
     return node.as<Kind>() != nullptr;
 }
 
+bool slicesBytes(const Node &node)
+{
+    return node.as<ops::Slice>() && node.type.element == DataType::UInt8;
+}
+
 Graph applyPasses(Graph graph, bool narrows)
 {
     // Constants are already folded: GraphBuilder does that for the importer and for each pass.
@@ -38,6 +43,8 @@ Graph applyPasses(Graph graph, bool narrows)
         {rejoinSlices, isA<ops::Slice>},
         {roundEarly, isA<ops::ToBytes>},
         {.rewrite = fuseIntoIntegerLayers, .concerns = isA<ops::IntegerConv>, .hidesScales = true},
+        // Again, now that no rounding stands between slices of bytes and their layer.
+        {.rewrite = foldSpaceToDepth, .concerns = slicesBytes, .hidesScales = true},
     };
     for (const auto &[rewrite, concerns, hidesScales] : passes) {
         if ((narrows || !hidesScales) && std::ranges::any_of(graph.nodes, concerns))

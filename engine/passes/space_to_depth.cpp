@@ -1,4 +1,5 @@
 #include "engine/ops/conv.h"
+#include "engine/ops/integer_conv.h"
 #include "engine/passes/passes.h"
 #include "engine/passes/rewriter.h"
 
@@ -9,7 +10,7 @@ namespace {
 
 using ops::Conv;
 
-/// [N,C,H,W] cut into blocks of `step` x `step` pixels, each pixel of which goes to its own
+/// A picture cut into blocks of `step` x `step` pixels, each pixel of which goes to its own
 /// channels.
 struct SpaceToDepth {
     NodeId source;
@@ -18,30 +19,32 @@ struct SpaceToDepth {
     std::vector<std::pair<int64_t, int64_t>> phases;
 };
 
-std::optional<SpaceToDepth> matchSpaceToDepth(const Rewriter &graph, NodeId id)
+std::optional<SpaceToDepth> matchSpaceToDepth(const Rewriter &graph, NodeId id, bool isChannelsLast)
 {
     const auto concat = graph.absorbable<ops::Concat>(id);
-    if (!concat || concat->axis != 1)
+    if (!concat || concat->axis != (isChannelsLast ? 3 : 1))
         return std::nullopt;
 
+    const int down = isChannelsLast ? 1 : 2;
+    const int across = down + 1;
     SpaceToDepth found{};
     for (const NodeId part : graph[id].inputs) {
         const auto *slice = graph[part].as<ops::Slice>();
         if (!slice)
             return std::nullopt;
         if (found.phases.empty())
-            found = {graph[part].inputs[0], slice->ranges[2].step};
+            found = {graph[part].inputs[0], slice->ranges[down].step};
         const Shape shape = graph.shape(found.source);
         const int64_t step = found.step;
-        if (graph[part].inputs[0] != found.source || step < 2 || shape[2] % step != 0 ||
-            shape[3] % step != 0)
+        if (graph[part].inputs[0] != found.source || step < 2 || shape[down] % step != 0 ||
+            shape[across] % step != 0)
             return std::nullopt;
 
         const auto &[row, column] =
-            found.phases.emplace_back(slice->ranges[2].start, slice->ranges[3].start);
+            found.phases.emplace_back(slice->ranges[down].start, slice->ranges[across].start);
         ops::Slice phase = ops::Slice::whole(shape);
-        phase.ranges[2] = {row, shape[2] / step, step};
-        phase.ranges[3] = {column, shape[3] / step, step};
+        phase.ranges[down] = {row, shape[down] / step, step};
+        phase.ranges[across] = {column, shape[across] / step, step};
         if (slice->ranges != phase.ranges)
             return std::nullopt;
     }
@@ -68,33 +71,52 @@ NodeId spreadWeights(Rewriter &graph, NodeId weights, const SpaceToDepth &blocks
                          {shape[0], shape[1] * step, shape[2] * step, channels});
 }
 
-std::optional<NodeId> foldIntoConv(Rewriter &graph, const Node &node)
+/// If the input of a layer is such blocks, gives it the whole picture and the window for that.
+std::optional<SpaceToDepth> readWhole(Rewriter &graph, ops::Window &window, NodeId &data)
 {
     const Axes toChannelsLast{0, 2, 3, 1};
-    const auto *conv = node.as<Conv>();
-    if (!conv || conv->groups != 1 || !graph[node.inputs[Conv::Weights]].constant() ||
-        std::ranges::any_of(conv->window, [](const auto &axis) { return axis.dilation != 1; }))
+    if (window.size() != 2 ||
+        std::ranges::any_of(window, [](const auto &axis) { return axis.dilation != 1; }))
         return std::nullopt;
-    const auto transpose = graph.absorbable<ops::Transpose>(node.inputs[Conv::Data]);
-    if (!transpose || transpose->permutation != toChannelsLast || conv->window.size() != 2)
+    const auto transpose = graph.absorbable<ops::Transpose>(data);
+    if (transpose && transpose->permutation != toChannelsLast)
         return std::nullopt;
-    const NodeId concat = graph[node.inputs[Conv::Data]].inputs[0];
-    const auto blocks = matchSpaceToDepth(graph, concat);
+    const NodeId concat = transpose ? graph[data].inputs[0] : data;
+    auto blocks = matchSpaceToDepth(graph, concat, !transpose);
     if (!blocks)
         return std::nullopt;
 
     for (const NodeId part : std::vector(graph[concat].inputs))
         graph.absorbOrigins(part);
     graph.absorbOrigins(concat);
-    Conv wider = *conv;
-    for (ops::WindowAxis &axis : wider.window) {
+    for (ops::WindowAxis &axis : window) {
         for (int64_t *length : {&axis.size, &axis.stride, &axis.padBefore, &axis.padAfter})
             *length *= blocks->step;
     }
+    data = transpose ? graph.transpose(blocks->source, toChannelsLast) : blocks->source;
+    return blocks;
+}
+
+std::optional<NodeId> foldIntoConv(Rewriter &graph, const Node &node)
+{
     std::vector<NodeId> inputs = node.inputs;
-    inputs[Conv::Data] = graph.transpose(blocks->source, toChannelsLast);
-    inputs[Conv::Weights] = spreadWeights(graph, inputs[Conv::Weights], *blocks);
-    return graph.add(std::move(wider), std::move(inputs));
+    if (const auto *conv = node.as<Conv>();
+        conv && conv->groups == 1 && graph[inputs[Conv::Weights]].constant()) {
+        Conv wider = *conv;
+        if (const auto blocks = readWhole(graph, wider.window, inputs[Conv::Data])) {
+            inputs[Conv::Weights] = spreadWeights(graph, inputs[Conv::Weights], *blocks);
+            return graph.add(std::move(wider), std::move(inputs));
+        }
+    }
+    if (const auto *conv = node.as<ops::IntegerConv>(); conv && conv->groups == 1) {
+        ops::IntegerConv wider = *conv;
+        if (const auto blocks = readWhole(graph, wider.window, inputs[0])) {
+            wider.weights =
+                *graph[spreadWeights(graph, graph.constant(conv->weights), *blocks)].constant();
+            return graph.add(std::move(wider), std::move(inputs));
+        }
+    }
+    return std::nullopt;
 }
 
 } // namespace

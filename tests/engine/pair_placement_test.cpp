@@ -65,6 +65,33 @@ TEST(Pairs, LeaveNoStepForABiasOrAGain)
     }
 }
 
+TEST(Pairs, BeforeAFocusStemLeaveNoSlices)
+{
+    Random random(3);
+    ModelBuilder builder;
+    builder.input("x", floats({1, 3, 8, 10}))
+        .constant("w", random.tensor({5, 12, 3, 3}, -99, 99).as(DataType::Int8))
+        .constant("step", scalar(0x1p-5f))
+        .constant("zero", Tensor::of<uint8_t>({}, {120}))
+        .constant("ends", list({8, 10}))
+        .constant("axes", list({2, 3}))
+        .constant("twos", list({2, 2}))
+        .node("QuantizeLinear", {"x", "step", "zero"}, {"xq"})
+        .node("DequantizeLinear", {"xq", "step", "zero"}, {"xd"});
+    std::vector<std::string> phases;
+    for (const Shape &start : {Shape{0, 0}, Shape{1, 0}, Shape{0, 1}, Shape{1, 1}}) {
+        const std::string name = phases.emplace_back(toString(start));
+        builder.constant(name + "s", list(start))
+            .node("Slice", {"xd", name + "s", "ends", "axes", "twos"}, {name});
+    }
+    builder.node("Concat", phases, {"blocks"}, {{"axis", 1}})
+        .node("DequantizeLinear", {"w", "step"}, {"wd"})
+        .node("Conv", {"blocks", "wd"}, {"y"}, {{"pads", Shape(4, 1)}});
+    const auto model = load(builder.output("y"));
+    EXPECT_EQ(operatorsOf(*model), "ToBytes IntegerConv Transpose");
+    EXPECT_EQ(differenceFromReference(*model), "");
+}
+
 TEST(Pairs, OfTwoScalesDoNotRepeatTheirLayer)
 {
     Random random(3);
