@@ -76,14 +76,10 @@ std::array<double, 2> timeOn(const Picture &picture, const PictureSetup &before,
         setup.run(tensor);
         return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
     };
-    std::array<std::vector<double>, 2> times;
-    for (int round = 0; round < fewestRounds || (round < mostRounds && Clock::now() < end);
-         ++round) {
-        times[0].push_back(time(before));
-        times[1].push_back(time(after));
-    }
-    std::ranges::for_each(times, std::ranges::sort);
-    return {times[0][times[0].size() / 2], times[1][times[1].size() / 2]};
+    std::array shortest{time(before), time(after)};
+    for (int round = 1; round < fewestRounds || (round < mostRounds && Clock::now() < end); ++round)
+        shortest = {std::min(shortest[0], time(before)), std::min(shortest[1], time(after))};
+    return shortest;
 }
 
 } // namespace onnxinfer::tools

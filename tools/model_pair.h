@@ -15,7 +15,7 @@ std::unique_ptr<vision::Decoder> findDecoder(const PictureSetup &setup,
 void compareOn(const Picture &picture, const PictureSetup &before, const PictureSetup &after,
                Agreement &agreement);
 
-/// The median milliseconds of each. They take turns, so that other work slows both alike.
+/// The shortest run of each in milliseconds, which other work disturbs least. They take turns.
 std::array<double, 2> timeOn(const Picture &picture, const PictureSetup &before,
                              const PictureSetup &after);
 

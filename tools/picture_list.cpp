@@ -34,7 +34,7 @@ void addPicturesIn(const std::filesystem::path &folder, std::vector<std::filesys
         // A link to a folder could lead in a circle.
         if (entry.is_directory(error) && !entry.is_symlink(error))
             addPicturesIn(entry, files, warn);
-        else if (hasPicturesSuffix(entry))
+        else if (hasPicturesSuffix(entry) && !entry.is_other(error))
             files.push_back(entry);
     }
 }

@@ -14,6 +14,7 @@
 
 #include <glib.h>
 
+#include <cmath>
 #include <unistd.h>
 
 namespace onnxinfer::tools {
@@ -49,7 +50,9 @@ void replaceFile(const fs::path &file, const std::string &contents)
 {
     createFolder(absolute(file).parent_path());
     GError *error = nullptr;
-    if (!g_file_set_contents(file.c_str(), contents.data(), std::ssize(contents), &error))
+    std::error_code ignored;
+    const fs::path target = is_symlink(file, ignored) ? weakly_canonical(file, ignored) : file;
+    if (!g_file_set_contents(target.c_str(), contents.data(), std::ssize(contents), &error))
         fail("cannot write '{}': {}", file.string(), Handle<GError, g_error_free>(error)->message);
 }
 
@@ -108,6 +111,7 @@ public:
         const OnnxModel &original = stream_.model().onnx();
         const std::string context = fmt::format("cannot quantise '{}'", request_.file.string());
         withContext(context, [&] { quantise::requireFloats(original); });
+        require(!std::isnan(options_.floatShare.value_or(0)), "--float-share must be from 0 to 1");
         requireWritable(options_.out, stream_.model());
         if (request_.usesVendorRuntime())
             npu::profileFor(request_.device.provider);
