@@ -121,6 +121,8 @@ void printText(const Json &report)
                report["runs"].get<int>(), report["device"].get<std::string>(),
                report["threads"].get<int>(), report["load_ms"].get<double>(),
                report["peak_rss_mb"].get<double>());
+    if (report.contains("precision"))
+        fmt::print("With this precision, {}.\n", report["precision"].get<std::string>());
 }
 
 } // namespace
@@ -157,6 +159,8 @@ void bench(const ModelOptions &model, const BenchOptions &options)
         {"first_run_ms", firstRunTime},
         {"peak_rss_mb", peakResidentMebibytes()},
     };
+    if (!stream.model().precisionOutcome().empty())
+        report["precision"] = stream.model().precisionOutcome();
     if (options.profile)
         report["profile"] = profile(stream, tensors, options.runs);
     if (options.json)

@@ -4,12 +4,15 @@
 #include "engine/base/error.h"
 #include "engine/base/noise.h"
 #include "engine/onnx/lowering.h"
+#include "engine/onnx/source.h"
 #include "engine/stream/model.h"
 #include "engine/stream/precision_trial.h"
 #include "engine/vision/decode/evidence/pictures.h"
 
 #include <fmt/ranges.h>
 
+#include <iterator>
+#include <map>
 #include <sstream>
 
 namespace onnxinfer {
@@ -56,6 +59,45 @@ Samples samplesFor(const Model &model)
     return samples;
 }
 
+void countNames(const importer::SourceGraph &graph, std::map<std::string_view, int> &counts)
+{
+    for (const importer::SourceNode &node : graph.nodes) {
+        ++counts[node.name];
+        for (const importer::SourceGraph *subgraph : node.subgraphs())
+            countNames(*subgraph, counts);
+    }
+}
+
+/// A verdict on such a layer would also reach its namesakes, which may not have been tried.
+void forgetSharedNames(Graph &graph, const OnnxModel &model)
+{
+    std::map<std::string_view, int> counts;
+    countNames(model.source().graph, counts);
+    for (Node &node : graph.nodes) {
+        const auto name = node.origins.empty() ? counts.end() : counts.find(node.origins[0]);
+        if (name != counts.end() && name->second > 1)
+            node.origins.clear();
+    }
+}
+
+/// All that a verdict depends on, besides the model's own file.
+std::string conditionsOf(const OnnxModel &model, const ModelRequest &request,
+                         const NarrowCpu &narrow)
+{
+    std::string conditions =
+        fmt::format("{}\n{}\n{}", narrow.type, narrow.processor, request.device.threads);
+    const Settings settings = request.settings.over(request.profileOf(model)->settings);
+    for (const Setting &setting : kSettings) {
+        if (setting.owner == Setting::Owner::Convert)
+            conditions += fmt::format(" {:?}", settings.spelling(setting));
+    }
+    std::error_code ignored;
+    for (const auto &[location, stamp] : model.source().weightFiles)
+        conditions +=
+            fmt::format(" {}", last_write_time(stamp.path(), ignored).time_since_epoch().count());
+    return conditions;
+}
+
 /// Only the first of a model's graphs is tried, so what follows a node that the data sizes, or lies
 /// in a loop, stays in float32.
 PrecisionFindings tryModel(const std::shared_ptr<const OnnxModel> &onnx,
@@ -66,6 +108,7 @@ PrecisionFindings tryModel(const std::shared_ptr<const OnnxModel> &onnx,
     const Samples samples = samplesFor(Model(request, Runner(onnx, {cpu}, request.threads)));
     Graph graph = passes::fuseTransformerSteps(passes::optimise(
         importer::lowerFirstStage(onnx->source(), typesOf(samples[0]), Layout::Model).graph));
+    forgetSharedNames(graph, *onnx);
     std::make_shared<WeightStore>()->share(graph);
     return tryPrecision(graph, samples, narrow, request.threads);
 }
@@ -106,18 +149,21 @@ ChosenPrecision choosePrecision(const std::shared_ptr<const OnnxModel> &model,
 
     // The file has the outcome, and then a line with the layers.
     const std::filesystem::path file =
-        request.verdictFile("precision", fmt::format("{}\n{}", narrow->type, narrow->processor));
+        request.verdictFile("precision", conditionsOf(*model, request, *narrow));
     std::optional<std::string> verdict = readCached(file);
     if (!verdict) {
+        const uint64_t refusals = model->quota().refusals();
         try {
             const PrecisionFindings findings = tryModel(model, request, *narrow);
             verdict = fmt::format("{}\n{}", outcomeOf(findings, narrow->type),
                                   fmt::join(findings.chosen, " "));
         } catch (const Error &error) {
             // If the model is at fault, planning for the real input will say so.
+            const bool isTooLarge = model->quota().refusals() != refusals;
             return {providers.openCpu(),
-                    fmt::format("the model stays in float32, since it cannot be tried on made-up "
-                                "input: {}",
+                    fmt::format("the model stays in float32, since {}: {}",
+                                isTooLarge ? "a trial needs more memory than a run"
+                                           : "it cannot be tried on made-up input",
                                 error.what())};
         }
         writeCached(file, *verdict);

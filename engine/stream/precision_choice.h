@@ -14,7 +14,7 @@ struct ChosenPrecision {
 };
 
 /// It tries the model on made-up input. That verdict is kept on disk, and stands until the model,
-/// the type or the processor change.
+/// the settings for its pictures, the threads, the type or the processor change.
 ChosenPrecision choosePrecision(const std::shared_ptr<const OnnxModel> &model,
                                 const ModelRequest &request, Precision precision);
 

@@ -6,6 +6,7 @@
 #include "tests/support/files.h"
 
 #include <gmock/gmock.h>
+#include <onnx/onnx_pb.h>
 
 namespace onnxinfer::test {
 namespace {
@@ -35,7 +36,7 @@ private:
         void run(TensorList inputs, TensorList outputs, const RunContext &context) override
         {
             const Profiler staged = [&](const Node &node, std::string_view kernel, double) {
-                const bool isSlow = node.origins[0].ends_with("slow");
+                const bool isSlow = !node.origins.empty() && node.origins[0].ends_with("slow");
                 if (context.profiler)
                     context.profiler(node, kernel, kernel != "16-bit" ? 2 : isSlow ? 4 : 1);
             };
@@ -78,7 +79,7 @@ protected:
     }
 
     /// One layer after another. That called "delicate" works far from zero, like coordinates.
-    void save(const std::vector<std::string> &layers) const
+    void save(const std::vector<std::string> &layers, const std::string &sharedName = "") const
     {
         constexpr int64_t width = 8;
         Random random(5);
@@ -95,6 +96,8 @@ protected:
                 last = "offset";
             }
             model.constant(name + "w", weights).node("MatMul", {last, name + "w"}, {name});
+            if (!sharedName.empty() && name != layers.back())
+                model.proto().mutable_graph()->mutable_node()->rbegin()->set_name(sharedName);
             model.node("Sin", {name}, {last = name + "y"});
         }
         model.output(last).save(file_);
@@ -150,6 +153,12 @@ TEST_F(LowerPrecision, KeepsAllInFloat32AndSaysWhy)
     }
 }
 
+TEST_F(LowerPrecision, LeavesLayersThatANameDoesNotTellApart)
+{
+    save({"first", "second", "last"}, "twin");
+    EXPECT_THAT(narrowLayersOf(open("precision=reduced")), ElementsAre("MatMul_last"));
+}
+
 TEST_F(LowerPrecision, IsNeverTheDefault)
 {
     save({"first"});
@@ -159,13 +168,15 @@ TEST_F(LowerPrecision, IsNeverTheDefault)
     EXPECT_THAT(narrowLayersOf(open("precision=fp32")), IsEmpty());
 }
 
-TEST_F(LowerPrecision, IsTriedOnceUntilTheFileChanges)
+TEST_F(LowerPrecision, IsTriedOnceUntilTheFileOrItsInputChanges)
 {
     save({"first"});
     open("precision=reduced");
     StagedTimes::opened = 0;
     EXPECT_THAT(narrowLayersOf(open("precision=bf16")), ElementsAre("MatMul_first"));
     EXPECT_EQ(StagedTimes::opened, 1);
+    open("precision=bf16 scale=2");
+    EXPECT_GT(StagedTimes::opened, 2);
 
     save({"first", "second"});
     EXPECT_THAT(narrowLayersOf(open("precision=bf16")),

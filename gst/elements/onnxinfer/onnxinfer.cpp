@@ -303,6 +303,8 @@ private:
         inform(fmt::format("'{}' is ready on the {}", *file, device));
         if (const std::string &reason = inference->model().deviceReason(); !reason.empty())
             inform(fmt::format("device=auto takes the {}: {}", device, reason));
+        if (const std::string &outcome = inference->model().precisionOutcome(); !outcome.empty())
+            inform("with this precision, " + outcome);
         return inference;
     }
 
