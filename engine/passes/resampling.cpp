@@ -35,6 +35,22 @@ std::optional<ops::Resize> enlargement(const Rewriter &graph, NodeId id)
     return fits ? resize : std::nullopt;
 }
 
+/// The one pixel that a value repeats everywhere, as after a global pool.
+std::optional<NodeId> repeatedPixel(Rewriter &graph, NodeId id)
+{
+    const auto transpose = graph.absorbable<ops::Transpose>(id);
+    const NodeId repeated = transpose ? graph[id].inputs[0] : id;
+    if (!graph.absorbable<ops::Broadcast>(repeated))
+        return std::nullopt;
+    NodeId pixel = graph[repeated].inputs[0];
+    if (transpose)
+        pixel = graph.transpose(pixel, transpose->permutation);
+    const int64_t channels = graph.shape(id).back();
+    return graph.shape(pixel).back() == channels && graph[pixel].type.count() == channels
+               ? std::optional(pixel)
+               : std::nullopt;
+}
+
 /// conv(concat(enlarge(a), b)) = enlarge(conv(a)) + conv(b), as in the neck of most detectors.
 std::optional<NodeId> convolveBeforeEnlarging(Rewriter &graph, const Node &node)
 {
@@ -44,12 +60,14 @@ std::optional<NodeId> convolveBeforeEnlarging(Rewriter &graph, const Node &node)
     if (!concat || concat->axis != last || graph[data].inputs.size() < 2)
         return std::nullopt;
     std::vector<NodeId> parts = graph[data].inputs;
-    const bool comesFirst = enlargement(graph, parts.front()).has_value();
+    const bool comesFirst =
+        enlargement(graph, parts.front()) || repeatedPixel(graph, parts.front());
     const NodeId enlarged = comesFirst ? parts.front() : parts.back();
     auto resize = enlargement(graph, enlarged);
+    const auto small = resize ? graph[enlarged].inputs[0] : repeatedPixel(graph, enlarged);
     const int64_t channels = graph.shape(enlarged).back();
     const int64_t others = graph.shape(data).back() - channels;
-    if (!resize || channels < node.type.shape.back() || others == 0)
+    if (!small || channels < node.type.shape.back() || others == 0)
         return std::nullopt;
     parts.erase(comesFirst ? parts.begin() : parts.end() - 1);
 
@@ -58,16 +76,17 @@ std::optional<NodeId> convolveBeforeEnlarging(Rewriter &graph, const Node &node)
     const NodeId weights = node.inputs[Conv::Weights];
     const NodeId bias = node.inputs[Conv::Bias];
     Conv conv = *node.as<Conv>();
-    const NodeId small = graph[enlarged].inputs[0];
     const NodeId coarse =
         graph.add(Conv{conv.window},
-                  {small, graph.slice(weights, last, comesFirst ? 0 : others, channels), bias});
-    resize->axes.back().length = node.type.shape.back();
+                  {*small, graph.slice(weights, last, comesFirst ? 0 : others, channels), bias});
+    if (resize)
+        resize->axes.back().length = node.type.shape.back();
+    const NodeId fine =
+        resize ? graph.add(*resize, {coarse}) : graph.broadcast(coarse, node.type.shape);
     conv.finalActivation = std::exchange(conv.activation, {});
-    return graph.add(conv,
-                     {graph.concat(parts, last),
-                      graph.slice(weights, last, comesFirst ? channels : 0, others),
-                      graph.constant(Tensor(graph[bias].type)), graph.add(*resize, {coarse})});
+    return graph.add(conv, {graph.concat(parts, last),
+                            graph.slice(weights, last, comesFirst ? channels : 0, others),
+                            graph.constant(Tensor(graph[bias].type)), fine});
 }
 
 /// average(conv(x)) = conv(average(x)), as between DenseNet's blocks.

@@ -24,9 +24,9 @@ void copyNarrow(const T *from, Block source, T *to, Block target, int64_t rows)
 template <typename T>
 void copyBlock(const T *from, Block source, T *to, Block target, Extent extent)
 {
-    const bool isNarrow = extent.columns <= 4 && !(extent.columns == 3 && target.pitch == 3);
+    const bool suitsVectors = extent.columns > 4 || (extent.columns == 3 && target.pitch == 3);
     if (sizeof(T) == sizeof(float) && source.pitch == 1 && source.step != 1 && target.step == 1 &&
-        !isNarrow) {
+        suitsVectors) {
         return transpose({reinterpret_cast<const float *>(from), source.step},
                          {reinterpret_cast<float *>(to), target.pitch},
                          {extent.columns, extent.rows});

@@ -75,7 +75,7 @@ public:
     static bool takes(const Graph &graph, const Node &node)
     {
         const auto *resize = node.as<ops::Resize>();
-        if (!resize || !(isPlainFloat(graph, node) || node.type.element == DataType::UInt8) ||
+        if (!resize || (!isPlainFloat(graph, node) && node.type.element != DataType::UInt8) ||
             node.type.shape.size() < 2 || node.type.count() == 0)
             return false;
         const Shape &input = graph[node.inputs[0]].type.shape;

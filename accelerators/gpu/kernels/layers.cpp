@@ -283,8 +283,7 @@ View lowerIntegerConv(const ops::IntegerConv &op, const Site &site)
     const Shape &shape = site.node.type.shape;
     Axes lastOnly(shape.size(), -1);
     lastOnly.back() = 0;
-    const View unlooked =
-        op.table ? schedule.allocate(shape, DataType::Float16) : site.destination();
+    View unlooked = op.table ? schedule.allocate(shape, DataType::Float16) : site.destination();
     const bool roundsAtOnce =
         op.rounding && op.activation.isIdentity() && !op.residual && !op.rescaling;
     const bool goesOn = op.residual || (op.rounding && !roundsAtOnce);
