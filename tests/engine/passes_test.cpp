@@ -320,13 +320,13 @@ TEST_F(Passes, APointwiseLayerReadsARepeatedPixelOnce)
 {
     ModelBuilder builder;
     builder.input("x", floats({1, 8, 1, 1})).input("fine", floats({1, 2, 6, 6}));
-    builder.constant("sizes", list({1, 8, 6, 6})).constant("v", random.tensor({2, 2, 1, 1}));
-    builder.constant("w", random.tensor({4, 10, 1, 1})).constant("b", random.tensor({4}));
+    builder.constant("sizes", list({1, 8, 6, 6})).constant("v", random.tensor({8, 2, 1, 1}));
+    builder.constant("w", random.tensor({4, 16, 1, 1})).constant("b", random.tensor({4}));
     builder.node("Resize", {"x", "", "", "sizes"}, {"large"}, {{"mode", "linear"}})
         .node("Conv", {"fine", "v"}, {"mixed"})
         .node("Concat", {"large", "mixed"}, {"both"}, {{"axis", 1}})
         .node("Conv", {"both", "w", "b"}, {"y"});
-    EXPECT_EQ(convolutionWork(builder.output("y")), 2 * 2 * 36 + 4 * (8 + 36 * 2));
+    EXPECT_EQ(convolutionWork(builder.output("y")), 8 * 2 * 36 + 4 * (8 + 36 * 8));
 }
 
 TEST_F(Passes, APointwiseLayerReadsAMapAfterItIsAveraged)
