@@ -39,20 +39,29 @@ TEST(Pairs, BeforeEachReaderLeaveNoFloats)
     EXPECT_EQ(checkedAgainstFloats(Placement::TensorRt), kAllInBytes);
 }
 
+/// The input after a pair as "xd", and 8-bit weights as "wd", both in steps of "step".
+ModelBuilder quantisedOperands(Random &random, const Shape &input, const Shape &weights,
+                               uint8_t zero = 0)
+{
+    ModelBuilder builder;
+    builder.input("x", floats(input))
+        .constant("w", random.tensor(weights, -99, 99).as(DataType::Int8))
+        .constant("step", scalar(0x1p-6f))
+        .constant("zero", Tensor::of<uint8_t>({}, {zero}))
+        .node("QuantizeLinear", {"x", "step", "zero"}, {"xq"})
+        .node("DequantizeLinear", {"xq", "step", "zero"}, {"xd"})
+        .node("DequantizeLinear", {"w", "step"}, {"wd"});
+    return builder;
+}
+
 TEST(Pairs, LeaveNoStepForABiasOrAGain)
 {
     for (const float gain : {1.5f, -0.5f}) {
         Random random(3);
-        ModelBuilder builder;
-        builder.input("x", floats({1, 5, 4}))
-            .constant("w", random.tensor({4, 6}, -99, 99).as(DataType::Int8))
-            .constant("step", scalar(0x1p-6f))
-            .constant("factors", random.tensor({6}))
+        ModelBuilder builder = quantisedOperands(random, {1, 5, 4}, {4, 6});
+        builder.constant("factors", random.tensor({6}))
             .constant("bias", random.tensor({6}))
             .constant("gain", scalar(gain))
-            .node("QuantizeLinear", {"x", "step"}, {"xq"})
-            .node("DequantizeLinear", {"xq", "step"}, {"xd"})
-            .node("DequantizeLinear", {"w", "step"}, {"wd"})
             .node("MatMul", {"xd", "wd"}, {"sums"})
             .node("Add", {"bias", "sums"}, {"biased"})
             .node("Mul", {"biased", "factors"}, {"scaled"})
@@ -68,16 +77,10 @@ TEST(Pairs, LeaveNoStepForABiasOrAGain)
 TEST(Pairs, BeforeAFocusStemLeaveNoSlices)
 {
     Random random(3);
-    ModelBuilder builder;
-    builder.input("x", floats({1, 3, 8, 10}))
-        .constant("w", random.tensor({5, 12, 3, 3}, -99, 99).as(DataType::Int8))
-        .constant("step", scalar(0x1p-5f))
-        .constant("zero", Tensor::of<uint8_t>({}, {120}))
-        .constant("ends", list({8, 10}))
+    ModelBuilder builder = quantisedOperands(random, {1, 3, 8, 10}, {5, 12, 3, 3}, 120);
+    builder.constant("ends", list({8, 10}))
         .constant("axes", list({2, 3}))
-        .constant("twos", list({2, 2}))
-        .node("QuantizeLinear", {"x", "step", "zero"}, {"xq"})
-        .node("DequantizeLinear", {"xq", "step", "zero"}, {"xd"});
+        .constant("twos", list({2, 2}));
     std::vector<std::string> phases;
     for (const Shape &start : {Shape{0, 0}, Shape{1, 0}, Shape{0, 1}, Shape{1, 1}}) {
         const std::string name = phases.emplace_back(toString(start));
@@ -85,7 +88,6 @@ TEST(Pairs, BeforeAFocusStemLeaveNoSlices)
             .node("Slice", {"xd", name + "s", "ends", "axes", "twos"}, {name});
     }
     builder.node("Concat", phases, {"blocks"}, {{"axis", 1}})
-        .node("DequantizeLinear", {"w", "step"}, {"wd"})
         .node("Conv", {"blocks", "wd"}, {"y"}, {{"pads", Shape(4, 1)}});
     const auto model = load(builder.output("y"));
     EXPECT_EQ(operatorsOf(*model), "ToBytes IntegerConv Transpose");
@@ -95,16 +97,10 @@ TEST(Pairs, BeforeAFocusStemLeaveNoSlices)
 TEST(Pairs, OfTwoScalesDoNotRepeatTheirLayer)
 {
     Random random(3);
-    ModelBuilder builder;
-    builder.input("x", floats({1, 4, 3, 3}))
-        .constant("w", random.tensor({4, 4, 1, 1}, -99, 99).as(DataType::Int8))
-        .constant("fine", scalar(0x1p-6f))
-        .constant("coarse", scalar(0x1p-3f))
-        .node("QuantizeLinear", {"x", "fine"}, {"xq"})
-        .node("DequantizeLinear", {"xq", "fine"}, {"xd"})
-        .node("DequantizeLinear", {"w", "fine"}, {"wd"})
+    ModelBuilder builder = quantisedOperands(random, {1, 4, 3, 3}, {4, 4, 1, 1});
+    builder.constant("coarse", scalar(0x1p-3f))
         .node("Conv", {"xd", "wd"}, {"y"})
-        .node("QuantizeLinear", {"y", "fine"}, {"a"})
+        .node("QuantizeLinear", {"y", "step"}, {"a"})
         .node("QuantizeLinear", {"y", "coarse"}, {"b"});
     const auto model = load(builder.output("a", DataType::UInt8).output("b", DataType::UInt8));
     const std::string operators = operatorsOf(*model);

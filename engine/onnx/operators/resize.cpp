@@ -130,7 +130,7 @@ Expression resampled(GraphBuilder &graph, const Resize &op, Expression x)
     if (op.interpolates() && isFloat(x.element()) && onlyRepeats(op, x.shape()))
         return {graph, graph.broadcast(x.id(), op.infer(std::array{graph[x.id()].type}).shape)};
     const DataType element = x.element();
-    // Bytes go through float32 even to be copied, as only that has a tuned kernel.
+    // Bytes go through float32 even to be copied, as int8 has no tuned kernel.
     if (op.interpolates() || sizeOf(element) == 1)
         x = x.cast(interpolatedAs(element));
     if (op.antialias && op.interpolates()) {
