@@ -104,6 +104,7 @@ engine_sources = files(
   'runtime/fallback.cpp',
   'runtime/guard.cpp',
   'runtime/job.cpp',
+  'runtime/locality.cpp',
   'runtime/memory_plan.cpp',
   'runtime/partition.cpp',
   'runtime/plan.cpp',

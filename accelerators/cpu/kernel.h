@@ -1,6 +1,7 @@
 // One step of a model on the CPU.
 #pragma once
 
+#include "accelerators/cpu/cells.h"
 #include "accelerators/cpu/factors.h"
 #include "engine/graph/graph.h"
 #include "engine/ops/indexing.h"
@@ -25,21 +26,6 @@ struct Operand {
 
     static constexpr DataType kNarrowBits = DataType::UInt16;
 };
-
-struct Range {
-    int64_t first;
-    int64_t count;
-
-    int64_t end() const { return first + count; }
-    bool operator==(const Range &) const = default;
-};
-
-/// Part `index` of `total` cut into `parts` that differ by at most one.
-inline Range evenPart(int64_t total, int64_t parts, int64_t index)
-{
-    const int64_t first = total * index / parts;
-    return {first, total * (index + 1) / parts - first};
-}
 
 struct KernelRequest {
     const Graph &graph;
@@ -70,6 +56,11 @@ class Kernel {
 public:
     virtual ~Kernel() = default;
     virtual void run(const Addresses &at, Team &team) = 0;
+    /// Makes these cells of its one picture. With a `cellSide`, it leaves the others as they are.
+    virtual void runCells(const Addresses &at, const Cells & /*cells*/, Team &team)
+    {
+        run(at, team);
+    }
 };
 
 /// A convolution or a pool that can make some rows of its one picture, reading only the rows under
@@ -89,6 +80,8 @@ struct KernelDefinition {
     bool takesPitches = true;
     /// Whether it creates a RowKernel.
     bool worksByRows = false;
+    /// In pixels, of the cells that its runCells() takes. 0 if it has none of its own.
+    int cellSide = 0;
     /// Whether its first input, and whether its output, may be narrow.
     bool readsNarrow = false;
     bool writesNarrow = false;
@@ -107,16 +100,6 @@ const KernelDefinition *chooseNarrowKernel(const Graph &graph, const Node &node)
 
 /// Whether the result is float32 and no input is empty, as most tuned kernels need.
 bool isPlainFloat(const Graph &graph, const Node &node);
-
-inline int64_t divideRoundingUp(int64_t value, int64_t divisor)
-{
-    return (value + divisor - 1) / divisor;
-}
-
-inline int64_t roundUp(int64_t value, int64_t multiple)
-{
-    return divideRoundingUp(value, multiple) * multiple;
-}
 
 /// Shares `count` items of about `cost` elements each among the team, as task(first, end, slot).
 template <typename Task>

@@ -36,7 +36,7 @@ public:
             settled_[id] = true;
     }
 
-    Storage run() &&
+    Storage run(const std::vector<bool> &kept) &&
     {
         // Backwards, since a result must have its place before its parts can be computed into it.
         for (NodeId id = graph_.size() - 1; id >= 0; --id) {
@@ -49,7 +49,7 @@ public:
             if (!settled_[id])
                 inPlace_[id] = inPlace_[id] || tryToReadInPlace(id);
         }
-        return locate();
+        return locate(lifetimes(kept));
     }
 
 private:
@@ -110,7 +110,7 @@ private:
     }
 
     /// For each root, from the first write to any part of it until the last read.
-    std::vector<MemoryBlock> lifetimes() const
+    std::vector<MemoryBlock> lifetimes(const std::vector<bool> &kept) const
     {
         std::vector<MemoryBlock> blocks(graph_.nodes.size());
         for (NodeId id = graph_.size() - 1; id >= 0; --id)
@@ -126,10 +126,16 @@ private:
             for (const NodeId input : graph_[id].inputs)
                 keep(input, chainEnds_[input] == chainEnds_[id] ? id : chainEnds_[id]);
         }
+        for (NodeId id = 0; id < std::ssize(kept); ++id) {
+            if (kept[id]) {
+                blocks[aliases_[id].root].firstUse = 0;
+                keep(id, graph_.size());
+            }
+        }
         return blocks;
     }
 
-    Storage locate()
+    Storage locate(const std::vector<MemoryBlock> &all)
     {
         using Space = Location::Space;
         std::vector<Location> roots(graph_.nodes.size());
@@ -138,7 +144,6 @@ private:
         for (int i = 0; i < std::ssize(graph_.outputs); ++i)
             roots[graph_.outputs[i]] = {Space::Output, i};
 
-        const std::vector<MemoryBlock> all = lifetimes();
         std::vector<NodeId> inArena;
         for (NodeId id = 0; id < graph_.size(); ++id) {
             if (graph_[id].constant())
@@ -171,9 +176,9 @@ private:
 } // namespace
 
 Storage planStorage(const Graph &graph, std::span<const KernelDefinition *const> kernels,
-                    std::span<const NodeId> chainEnds)
+                    std::span<const NodeId> chainEnds, const std::vector<bool> &kept)
 {
-    return StoragePlanner(graph, kernels, chainEnds).run();
+    return StoragePlanner(graph, kernels, chainEnds).run(kept);
 }
 
 } // namespace onnxinfer::cpu

@@ -24,8 +24,9 @@ struct Storage {
 };
 
 /// `kernels` has an entry for each node, null where it is not computed. A node may go on reading
-/// its inputs until its entry in `chainEnds` has run.
+/// its inputs until its entry in `chainEnds` has run. A value that is marked in `kept` lasts
+/// from run to run.
 Storage planStorage(const Graph &graph, std::span<const KernelDefinition *const> kernels,
-                    std::span<const NodeId> chainEnds);
+                    std::span<const NodeId> chainEnds, const std::vector<bool> &kept = {});
 
 } // namespace onnxinfer::cpu

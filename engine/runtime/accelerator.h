@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/graph/graph.h"
+#include "engine/runtime/locality.h"
 #include "engine/runtime/memory_domain.h"
 
 #include <functional>
@@ -36,6 +37,32 @@ public:
     virtual void run(TensorList inputs, TensorList outputs, const RunContext &context) = 0;
 };
 
+/// What a run is to compute again.
+struct Change {
+    const BlockMask &blocks;
+    /// How many cells around them, at each layer's own scale. An infinite halo loses nothing.
+    double halo = 0;
+    /// Besides, each layer's rows between these shares of its height. After 1 comes the top again.
+    double refreshFrom = 0;
+    double refreshTo = 0;
+};
+
+/// It keeps its layers' values from run to run, and must be given the same outputs, untouched.
+class KeepingExecutable : public Executable {
+public:
+    /// For the next run alone, which must follow one that finished. Returns its share of the work.
+    virtual double limitTo(const Change &change) = 0;
+    /// Takes that back.
+    virtual void liftLimit() = 0;
+};
+
+/// What keeping a partition's values would bring and cost.
+struct Keeping {
+    /// Of the work, in layers that can compute a part of their output.
+    double share = 0;
+    size_t bytes = 0;
+};
+
 /// What all runs of a partition share, such as packed weights. Safe to use from any thread.
 class CompiledPartition {
 public:
@@ -45,6 +72,14 @@ public:
     virtual std::string_view kernelName(NodeId node) const = 0;
     /// For teams of at most `threads`. The result must not outlive this object.
     virtual std::unique_ptr<Executable> instantiate(int threads) const = 0;
+
+    virtual Keeping foreseeKeeping(const PictureInput & /*picture*/) const { return {}; }
+    /// Only where that foresees a share.
+    virtual std::unique_ptr<KeepingExecutable> instantiateKeeping(const PictureInput & /*picture*/,
+                                                                  int /*threads*/) const
+    {
+        return nullptr;
+    }
 };
 
 /// An objection that any accelerator may have.

@@ -119,21 +119,26 @@ const Plan &Job::firstPlan() const
     return session().plan();
 }
 
+std::unique_ptr<Session> Job::keepingSession(const PictureInput &picture) const
+{
+    return asModel([&] { return session().keeping(picture); });
+}
+
 std::optional<std::vector<Tensor>> Job::run(TensorList inputs, const std::stop_token &stop,
-                                            const Observer &observer)
+                                            const Observer &observer, Session *own)
 {
     if (!dependsOnData()) {
         auto outputs = asModel(
             [&] { return std::vector<Tensor>(outputTypes().begin(), outputTypes().end()); });
-        return runInto(inputs, outputs, stop, observer) ? std::optional(std::move(outputs))
-                                                        : std::nullopt;
+        return runInto(inputs, outputs, stop, observer, own) ? std::optional(std::move(outputs))
+                                                             : std::nullopt;
     }
     try {
         const Interruptible interruptible(stop);
         return asModel([&] {
             std::vector<Tensor> outputs =
                 StagedRun(*plans_, later_, backend_, observer)
-                    .run(model_->source().graph, first_->stage, session(), inputs);
+                    .run(model_->source().graph, first_->stage, own ? *own : session(), inputs);
             for (size_t i = 0; i < outputs.size(); ++i) {
                 importer::requireDeclaredElement(model_->outputs()[i], outputs[i].element());
                 outputs[i] = outputs[i].as(outputTypes()[i].element);
@@ -146,12 +151,13 @@ std::optional<std::vector<Tensor>> Job::run(TensorList inputs, const std::stop_t
 }
 
 bool Job::runInto(TensorList inputs, TensorList outputs, const std::stop_token &stop,
-                  const Observer &observer)
+                  const Observer &observer, Session *own)
 {
     assert(!dependsOnData());
     if (observer.beginPlan)
         observer.beginPlan(firstPlan());
-    return asModel([&] { return session().run(inputs, outputs, stop, observer.step); });
+    return asModel(
+        [&] { return (own ? *own : session()).run(inputs, outputs, stop, observer.step); });
 }
 
 } // namespace onnxinfer

@@ -34,13 +34,17 @@ public:
     /// All of the model, unless it dependsOnData().
     const Plan &firstPlan() const;
 
-    /// Returns nothing if `stop` interrupted it. An output may share an input's memory.
+    /// A session of that plan for the caller alone, as Session::keeping() gives.
+    std::unique_ptr<Session> keepingSession(const PictureInput &picture) const;
+
+    /// Returns nothing if `stop` interrupted it. An output may share an input's memory. The first
+    /// plan runs in `own`, unless that is null.
     std::optional<std::vector<Tensor>> run(TensorList inputs, const std::stop_token &stop = {},
-                                           const Observer &observer = {});
+                                           const Observer &observer = {}, Session *own = nullptr);
     /// The same, allocating no tensor memory, for a job that does not depend on data. The outputs
     /// have outputTypes(), and slack as the inputs do.
     bool runInto(TensorList inputs, TensorList outputs, const std::stop_token &stop = {},
-                 const Observer &observer = {});
+                 const Observer &observer = {}, Session *own = nullptr);
 
 private:
     template <typename Action>

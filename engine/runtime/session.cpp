@@ -13,7 +13,24 @@ Session::Session(std::shared_ptr<const Plan> plan, std::shared_ptr<ThreadPool> p
     withFallback([this] { instantiate(); });
 }
 
+Session::Session(const Session &other, const PictureInput &picture)
+    : plan_(other.plan_), pool_(other.pool_), threads_(other.threads_),
+      outputTypes_(other.outputTypes_)
+{
+    executables_.push_back(plan_->instantiateKeeping(picture, threads_));
+    for (const NodeId id : plan_->partitions()[0].outputs)
+        held_[id] = Tensor(plan_->graph()[id].type);
+    holdConstantOutputs();
+}
+
 Session::~Session() = default;
+
+std::unique_ptr<Session> Session::keeping(const PictureInput &picture) const
+{
+    if (plan_->foreseeKeeping(picture).share == 0)
+        return nullptr;
+    return std::unique_ptr<Session>(new Session(*this, picture));
+}
 
 void Session::instantiate()
 {
@@ -30,8 +47,13 @@ void Session::instantiate()
         for (const NodeId id : partition.outputs)
             producers[id] = partition.accelerator.get();
     }
-    for (const NodeId id : graph.outputs) {
-        if (const Tensor *value = graph[id].constant())
+    holdConstantOutputs();
+}
+
+void Session::holdConstantOutputs()
+{
+    for (const NodeId id : plan_->graph().outputs) {
+        if (const Tensor *value = plan_->graph()[id].constant())
             held_[id] = *value;
     }
 }

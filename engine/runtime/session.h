@@ -19,6 +19,11 @@ public:
             std::shared_ptr<Fallback> fallback = nullptr);
     ~Session();
 
+    /// Another of its plan, which keeps its layers' values from run to run. Null if it cannot.
+    std::unique_ptr<Session> keeping(const PictureInput &picture) const;
+    /// Only of such a session.
+    KeepingExecutable &kept() const { return static_cast<KeepingExecutable &>(*executables_[0]); }
+
     const Plan &plan() const { return *plan_; }
     const std::vector<TensorType> &outputTypes() const { return outputTypes_; }
 
@@ -29,7 +34,10 @@ public:
              const Profiler &profiler = {});
 
 private:
+    Session(const Session &other, const PictureInput &picture);
+
     void instantiate();
+    void holdConstantOutputs();
     /// Calls `action`, and again once the CPU has taken over from a device that fails in it.
     void withFallback(const std::function<void()> &action);
     void runPartitions(TensorList inputs, TensorList outputs, const std::stop_token &stop,
@@ -41,7 +49,7 @@ private:
     std::shared_ptr<Fallback> fallback_;
     std::vector<TensorType> outputTypes_;
     std::vector<std::unique_ptr<Executable>> executables_;
-    /// Results that a later partition reads, and constants that are outputs.
+    /// Results that a later partition reads or that are kept, and constants that are outputs.
     std::unordered_map<NodeId, Tensor> held_;
 };
 

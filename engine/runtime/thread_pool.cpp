@@ -186,32 +186,34 @@ Team::Limit::~Limit()
     teamLimit = outer_;
 }
 
-Team::Team(ThreadPool &pool, int threads) : pool_(pool)
+Team::Team(ThreadPool &pool, int threads) : pool_(&pool)
 {
     threads = std::min(threads, teamLimit);
     if (threads > 1)
         state_ = std::make_shared<detail::TeamState>(threads);
-    const std::scoped_lock lock(pool_.mutex_);
-    ++pool_.busy_;
-    for (ThreadPool::Worker &worker : pool_.workers_) {
-        if (size() >= threads || pool_.busy_ >= pool_.size())
+    const std::scoped_lock lock(pool_->mutex_);
+    ++pool_->busy_;
+    for (ThreadPool::Worker &worker : pool_->workers_) {
+        if (size() >= threads || pool_->busy_ >= pool_->size())
             break;
         if (worker.team)
             continue;
         worker.team = state_;
         worker.slot = state_->size++;
         state_->shares[worker.slot].wake = &worker.wake;
-        ++pool_.busy_;
+        ++pool_->busy_;
     }
 }
 
 Team::~Team()
 {
-    const std::scoped_lock lock(pool_.mutex_);
-    pool_.busy_ -= size();
+    if (!pool_)
+        return;
+    const std::scoped_lock lock(pool_->mutex_);
+    pool_->busy_ -= size();
     if (!state_)
         return;
-    for (ThreadPool::Worker &worker : pool_.workers_) {
+    for (ThreadPool::Worker &worker : pool_->workers_) {
         if (worker.team == state_)
             worker.team.reset();
     }

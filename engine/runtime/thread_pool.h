@@ -69,6 +69,8 @@ public:
     };
 
     Team(ThreadPool &pool, int threads);
+    /// The calling thread alone, within a task of another team.
+    Team() = default;
     ~Team();
     Team(const Team &) = delete;
     Team &operator=(const Team &) = delete;
@@ -90,7 +92,7 @@ public:
 private:
     void run(int64_t count, const void *task, Trampoline call);
 
-    ThreadPool &pool_;
+    ThreadPool *pool_ = nullptr;
     std::shared_ptr<detail::TeamState> state_; // Null when working alone.
 };
 

@@ -61,7 +61,17 @@ public:
     void runRows(const Addresses &at, Range rows, int slot) const override
     {
         for (int64_t row = rows.first; row < rows.end(); ++row)
-            runRow(at, row, slot);
+            runRow(at, row, {0, geometry_.width}, slot);
+    }
+
+    void runCells(const Addresses &at, const Cells &cells, Team &team) override
+    {
+        const int64_t tasks = tasksFor(cells.count() * channels_ * taps(), team.size());
+        team.forEach(tasks, [&](int64_t task, int slot) {
+            cells.forEachRun(evenPart(cells.count(), tasks, task), [&](const Cells::Run &run) {
+                runRow(at, run.row, run.columns, slot);
+            });
+        });
     }
 
 private:
@@ -93,11 +103,11 @@ private:
         return packed;
     }
 
-    void runRow(const Addresses &at, int64_t row, int slot) const
+    void runRow(const Addresses &at, int64_t row, Range columns, int slot) const
     {
-        const Rows<float> sums = epilogue_.narrows()
-                                     ? Rows<float>{scratch_.floats(slot), channels_}
-                                     : epilogue_.output(at, row * geometry_.width, 0);
+        const Range all{row * geometry_.width + columns.first, columns.count};
+        const Rows<float> sums = epilogue_.narrows() ? Rows<float>{scratch_.floats(slot), channels_}
+                                                     : epilogue_.output(at, all.first, 0);
         const ops::WindowAxis &vertical = geometry_.vertical;
         const ops::WindowAxis &horizontal = geometry_.horizontal;
         const int64_t y = row % geometry_.height;
@@ -113,7 +123,10 @@ private:
                              .weightTapStep = paddedChannels_,
                              .stage = epilogue_.stage()};
         strip.slidingStride = slides() ? horizontal.stride : 0;
-        for (const auto &[pixels, taps] : spans_) {
+        for (const auto &[span, taps] : spans_) {
+            const Range pixels = span.within(columns);
+            if (pixels.count == 0)
+                continue;
             const int64_t column = horizontal.source(pixels.first, taps.first);
             strip.input =
                 at.floatInput() + (inputRow * geometry_.inputWidth + column) * inputPitch_;
@@ -122,10 +135,11 @@ private:
             strip.taps = {tapRows.count, taps.count};
             strip.firstInside = -column;
             strip.endInside = geometry_.inputWidth - column;
-            convolveDepthwise(strip, {sums.data + pixels.first * sums.pitch, sums.pitch},
+            convolveDepthwise(strip,
+                              {sums.data + (pixels.first - columns.first) * sums.pitch, sums.pitch},
                               {pixels.count, channels_});
         }
-        epilogue_.finish(at, {row * geometry_.width, geometry_.width}, {0, channels_}, sums);
+        epilogue_.finish(at, all, {0, channels_}, sums);
     }
 
     ConvGeometry geometry_;
@@ -146,6 +160,7 @@ extern const KernelDefinition kDepthwiseConvKernel{
     .takes = DepthwiseConvKernel::takes,
     .create = createKernel<DepthwiseConvKernel>,
     .worksByRows = true,
+    .cellSide = 1,
     .writesNarrow = true,
 };
 

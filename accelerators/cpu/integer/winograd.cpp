@@ -79,11 +79,11 @@ public:
                costOfWholePoints(*conv, node.type.shape) < 0.9 && staysInRange(*conv);
     }
 
-    void run(const Addresses &at, Team &team) override
+    void run(const Addresses &at, Team &team) override { runTiles(at, tiling_, team); }
+
+    void runCells(const Addresses &at, const Cells &cells, Team &team) override
     {
-        tiling_.forEachBlock(team, [&](Range tiles, Range panels, int slot) {
-            runBlock(at, tiles, panels, scratch_.floats(slot));
-        });
+        runTiles(at, tiling_.limitedTo(cells, team.size()), team);
     }
 
 private:
@@ -149,13 +149,21 @@ private:
         }
     }
 
-    void runBlock(const Addresses &at, Range tiles, Range panels, float *scratch) const
+    void runTiles(const Addresses &at, const Tiling &tiling, Team &team) const
+    {
+        tiling.forEachBlock(team, [&](Range tiles, Range panels, int slot) {
+            runBlock(at, tiling, tiles, panels, scratch_.floats(slot));
+        });
+    }
+
+    void runBlock(const Addresses &at, const Tiling &tiling, Range tiles, Range panels,
+                  float *scratch) const
     {
         const Points input{scratch + kStagedFloats, tiles.count, stride_};
         const Points sums{input.data + tiles.count * tileVectors(stride_) * roundUp(pairs_, lanes_),
                           tiles.count, stride_};
         const Extent size{geometry_.inputHeight, geometry_.inputWidth};
-        tiling_.forEachRow(tiles, [&](int64_t image, TileRow row) {
+        tiling.forEachRow(tiles, [&](int64_t image, TileRow row) {
             row.top = geometry_.vertical.source(row.top, 0);
             row.left = geometry_.horizontal.source(row.left, 0);
             const uint8_t *pixels = reinterpret_cast<const uint8_t *>(at.inputs[0]) +
@@ -168,7 +176,7 @@ private:
                            packedAt(Weights) + own.first * lanes_ * kWeightPoints * pairs_,
                            own.count, sums.data);
             const int64_t step = kStagedFloats / (kTileSide * kTileSide * own.count * lanes_);
-            tiling_.forEachRow(tiles, [&](int64_t image, const TileRow &row) {
+            tiling.forEachRow(tiles, [&](int64_t image, const TileRow &row) {
                 for (int64_t tile = 0; tile < row.count; tile += step)
                     finish(at, sums, image,
                            {row.top, row.left + tile * kTileSide, std::min(step, row.count - tile),
@@ -217,7 +225,11 @@ private:
 
 namespace onnxinfer::cpu {
 
-extern const KernelDefinition kIntegerWinogradKernel{"winograd", winograd::IntegerKernel::takes,
-                                                     createKernel<winograd::IntegerKernel>};
+extern const KernelDefinition kIntegerWinogradKernel{
+    .name = "winograd",
+    .takes = winograd::IntegerKernel::takes,
+    .create = createKernel<winograd::IntegerKernel>,
+    .cellSide = winograd::kTileSide,
+};
 
 } // namespace onnxinfer::cpu

@@ -75,7 +75,17 @@ public:
     void runRows(const Addresses &at, Range rows, int slot) const override
     {
         for (int64_t row = rows.first; row < rows.end(); ++row)
-            runRow(at, row, pixels_[slot].data());
+            runRow(at, row, {0, std::ssize(covered_[2])}, pixels_[slot].data());
+    }
+
+    void runCells(const Addresses &at, const Cells &cells, Team &team) override
+    {
+        forEachRange(team, cells.count(), output_.columns() * taps_,
+                     [&](int64_t first, int64_t end, int slot) {
+                         cells.forEachRun({first, end - first}, [&](const Cells::Run &run) {
+                             runRow(at, run.row, run.columns, pixels_[slot].data());
+                         });
+                     });
     }
 
 private:
@@ -95,7 +105,7 @@ private:
         }
     }
 
-    void runRow(const Addresses &at, int64_t row, const float **pixels) const
+    void runRow(const Addresses &at, int64_t row, Range wanted, const float **pixels) const
     {
         const auto &[planes, rows, columns] = covered_;
         const int64_t plane = row / std::ssize(rows);
@@ -104,7 +114,10 @@ private:
         const Shape &sourceRows = rows[row % std::ssize(rows)];
         const int64_t channels = output_.columns();
         float *output = at.floatOutput() + row * std::ssize(columns) * output_.pitch;
-        for (const auto &[first, windows] : runs_) {
+        for (const Range &run : runs_) {
+            const auto [first, windows] = run.within(wanted);
+            if (windows == 0)
+                continue;
             const Shape &sourceColumns = columns[first];
             size_t count = 0;
             for (const int64_t z : sourcePlanes) {
@@ -137,6 +150,7 @@ extern const KernelDefinition kPoolKernel{
     .takes = PoolKernel::takes,
     .create = createKernel<PoolKernel>,
     .worksByRows = true,
+    .cellSide = 1,
 };
 
 } // namespace onnxinfer::cpu

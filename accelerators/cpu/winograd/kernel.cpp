@@ -75,11 +75,11 @@ public:
         return (stride == 1 || !keepsTaps(graph, node)) && relativeCost(graph, node, stride) < 0.9;
     }
 
-    void run(const Addresses &at, Team &team) override
+    void run(const Addresses &at, Team &team) override { runTiles(at, tiling_, team); }
+
+    void runCells(const Addresses &at, const Cells &cells, Team &team) override
     {
-        tiling_.forEachBlock(team, [&](Range tiles, Range panels, int slot) {
-            runBlock(at, tiles, panels, scratch_.floats(slot));
-        });
+        runTiles(at, tiling_.limitedTo(cells, team.size()), team);
     }
 
 private:
@@ -119,10 +119,10 @@ private:
         return packed;
     }
 
-    void read(const float *pictures, Range tiles, const Points &points) const
+    void read(const float *pictures, const Tiling &tiling, Range tiles, const Points &points) const
     {
         const Extent size{geometry_.inputHeight, geometry_.inputWidth};
-        tiling_.forEachRow(tiles, [&](int64_t image, TileRow row) {
+        tiling.forEachRow(tiles, [&](int64_t image, TileRow row) {
             row.top = geometry_.vertical.source(row.top, 0);
             row.left = geometry_.horizontal.source(row.left, 0);
             transformInput({pictures + image * size.rows * size.columns * inputPitch_, inputPitch_},
@@ -130,20 +130,28 @@ private:
         });
     }
 
-    void runBlock(const Addresses &at, Range tiles, Range panels, float *scratch) const
+    void runTiles(const Addresses &at, const Tiling &tiling, Team &team) const
+    {
+        tiling.forEachBlock(team, [&](Range tiles, Range panels, int slot) {
+            runBlock(at, tiling, tiles, panels, scratch_.floats(slot));
+        });
+    }
+
+    void runBlock(const Addresses &at, const Tiling &tiling, Range tiles, Range panels,
+                  float *scratch) const
     {
         const Points input{scratch, tiles.count, stride_};
         const Points output{scratch + tiles.count * inputTileFloats(), tiles.count, stride_};
         for (int64_t panel = panels.first; panel < panels.end(); ++panel) {
             const int64_t channel = panels_.firstChannel(panel);
             if (panel == panels.first || channel != panels_.firstChannel(panel - 1))
-                read(at.floatInput() + channel, tiles, input);
+                read(at.floatInput() + channel, tiling, tiles, input);
             const Range filters = panels_.filters(panel);
             const float *weights =
                 packed_ + roundUp(filters_, lanes_) + filters.first * filterFloats();
             (keepsTaps_ ? multiplyByTaps : multiply)(
                 input, channels_, weights, divideRoundingUp(filters.count, lanes_), output.data);
-            tiling_.forEachRow(tiles, [&](int64_t image, const TileRow &row) {
+            tiling.forEachRow(tiles, [&](int64_t image, const TileRow &row) {
                 finish(at, output, image, row, filters);
             });
         }
@@ -179,7 +187,11 @@ private:
 
 } // namespace
 
-extern const KernelDefinition kWinogradKernel{"winograd", WinogradKernel::takes,
-                                              createKernel<WinogradKernel>};
+extern const KernelDefinition kWinogradKernel{
+    .name = "winograd",
+    .takes = WinogradKernel::takes,
+    .create = createKernel<WinogradKernel>,
+    .cellSide = winograd::kTileSide,
+};
 
 } // namespace onnxinfer::cpu

@@ -26,20 +26,26 @@ inline bool hasScheme(const ops::Window &window)
     return window.size() == 2 && std::ranges::all_of(window, isPlain3);
 }
 
+/// All of a layer's tiles, or some.
 class Tiling {
 public:
     /// `channels` are those that one of the `panels` reads.
     Tiling(const Shape &output, int64_t stride, int64_t channels, int64_t panels, int threads)
         : across_(divideRoundingUp(output[2], kTileSide)),
-          down_(divideRoundingUp(output[1], kTileSide)), tiles_(tilesOf(output)), panels_(panels),
-          blocks_(std::max<int64_t>((tiles_ * stride + kBlockTiles / 2) / kBlockTiles, 1))
+          down_(divideRoundingUp(output[1], kTileSide)), stride_(stride), panels_(panels),
+          tileWork_(kWeightPoints * channels * output[3]), threads_(threads)
     {
-        const int64_t tasks = tasksFor(tiles_ * kWeightPoints * channels * output[3], threads);
-        // Each part of the filters transforms the input again, and each block reads all weights.
-        if (blocks_ < std::min<int64_t>(tasks, threads) && panels >= threads)
-            filterParts_ = divideRoundingUp(threads, blocks_);
-        else if (tasks > 1)
-            blocks_ = std::min(roundUp(blocks_, threads), tiles_);
+        cut(tilesOf(output), INT64_MAX);
+    }
+
+    /// Only `tiles`, which must outlive it, in blocks that are no larger than this one's.
+    Tiling limitedTo(const Cells &tiles, int threads) const
+    {
+        Tiling some = *this;
+        some.chosen_ = &tiles;
+        some.threads_ = threads;
+        some.cut(tiles.count(), mostBlockTiles());
+        return some;
     }
 
     int64_t mostBlockTiles() const { return divideRoundingUp(tiles_, blocks_); }
@@ -58,6 +64,11 @@ public:
     template <typename Visit>
     void forEachRow(Range tiles, const Visit &visit) const
     {
+        if (chosen_)
+            return chosen_->forEachRun(tiles, [&](const Cells::Run &run) {
+                visit(0, TileRow{run.row * kTileSide, run.columns.first * kTileSide,
+                                 run.columns.count, run.place});
+            });
         for (int64_t tile = tiles.first; tile < tiles.end();) {
             const int64_t row = tile / across_;
             const int64_t count = std::min(tiles.end(), (row + 1) * across_) - tile;
@@ -68,12 +79,31 @@ public:
     }
 
 private:
+    void cut(int64_t tiles, int64_t mostInBlock)
+    {
+        tiles_ = tiles;
+        blocks_ = std::max((tiles * stride_ + kBlockTiles / 2) / kBlockTiles,
+                           (tiles - 1) / mostInBlock + 1);
+        filterParts_ = 1;
+        const int64_t tasks = tasksFor(tiles * tileWork_, threads_);
+        // Each part of the filters transforms the input again, and each block reads all weights.
+        if (blocks_ < std::min<int64_t>(tasks, threads_) && panels_ >= threads_)
+            filterParts_ = divideRoundingUp(threads_, blocks_);
+        else if (tasks > 1)
+            blocks_ = std::min(roundUp(blocks_, threads_), tiles);
+    }
+
     // In tiles.
     int64_t across_;
     int64_t down_;
-    int64_t tiles_;
+    int64_t stride_;
     int64_t panels_;
-    int64_t blocks_;
+    int64_t tileWork_;
+    int threads_;
+    /// Null for all.
+    const Cells *chosen_ = nullptr;
+    int64_t tiles_ = 0;
+    int64_t blocks_ = 1;
     int64_t filterParts_ = 1;
 };
 
