@@ -30,10 +30,10 @@ public:
     {
         return std::span(marks_).subspan(size_t(y) * columns_, columns_);
     }
-    int64_t count() const { return std::ranges::count(marks_, 1); }
+    bool isEmpty() const { return std::ranges::find(marks_, 1) == marks_.end(); }
 
     void mark(int x, int y) { marks_[size_t(y) * columns_ + x] = 1; }
-    void markAll(bool isMarked) { std::ranges::fill(marks_, isMarked ? 1 : 0); }
+    void clear() { std::ranges::fill(marks_, 0); }
 
 private:
     int columns_ = 0;

@@ -9,6 +9,7 @@ namespace onnxinfer {
 namespace {
 
 thread_local MemoryQuota *quotaInForce = nullptr;
+thread_local MemoryQuota::Optional *optionalInForce = nullptr;
 
 /// Linux would promise more, and kill the process once it was used.
 size_t machineMemory()
@@ -24,6 +25,13 @@ MemoryQuota::InForce::InForce(MemoryQuota &quota) : outer_(std::exchange(quotaIn
 MemoryQuota::InForce::~InForce()
 {
     quotaInForce = outer_;
+}
+
+MemoryQuota::Optional::Optional() : outer_(std::exchange(optionalInForce, this)) {}
+
+MemoryQuota::Optional::~Optional()
+{
+    optionalInForce = outer_;
 }
 
 MemoryQuota *MemoryQuota::current()
@@ -45,10 +53,12 @@ size_t MemoryQuota::capacity() const
 void MemoryQuota::charge(size_t bytes)
 {
     const size_t total = used_ += bytes;
-    if (total <= capacity())
+    if (total <= (optionalInForce ? capacity() / 4 * 3 : capacity()))
         return;
     refund(bytes);
     ++refusals_;
+    if (optionalInForce)
+        optionalInForce->wasRefused_ = true;
     require(
         total <= machineMemory() || total > mebibytes(limits_.memoryMb),
         "its tensors need at least {} MiB of memory, and this machine has {} MiB; use a smaller "

@@ -36,6 +36,24 @@ public:
         MemoryQuota *outer_;
     };
 
+    /// While it lives, its thread asks for memory that it can do without. That is refused sooner,
+    /// so that a quarter of the quota stays for what others need.
+    class Optional {
+    public:
+        Optional();
+        ~Optional();
+        Optional(const Optional &) = delete;
+        Optional &operator=(const Optional &) = delete;
+
+        bool wasRefused() const { return wasRefused_; }
+
+    private:
+        friend class MemoryQuota;
+
+        Optional *outer_;
+        bool wasRefused_ = false;
+    };
+
     explicit MemoryQuota(const Limits &limits) : limits_(limits) {}
 
     /// Null outside any model's work.

@@ -39,9 +39,13 @@ public:
 
 /// What a run is to compute again.
 struct Change {
-    const BlockMask &blocks;
-    /// How many cells around them, at each layer's own scale. An infinite halo loses nothing.
-    double halo = 0;
+    struct Blocks {
+        const BlockMask *mask;
+        /// How many cells around them, at each layer's own scale. An infinite halo loses nothing.
+        double halo;
+    };
+
+    std::vector<Blocks> blocks;
     /// Besides, each layer's rows between these shares of its height. After 1 comes the top again.
     double refreshFrom = 0;
     double refreshTo = 0;

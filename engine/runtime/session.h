@@ -25,6 +25,7 @@ public:
     KeepingExecutable &kept() const { return static_cast<KeepingExecutable &>(*executables_[0]); }
 
     const Plan &plan() const { return *plan_; }
+    int threads() const { return threads_; }
     const std::vector<TensorType> &outputTypes() const { return outputTypes_; }
 
     /// The inputs are the bytes of the graph's inputs, and the outputs have outputTypes(). Each is

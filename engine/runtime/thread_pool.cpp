@@ -186,9 +186,14 @@ Team::Limit::~Limit()
     teamLimit = outer_;
 }
 
+int Team::Limit::of(int threads)
+{
+    return std::min(threads, teamLimit);
+}
+
 Team::Team(ThreadPool &pool, int threads) : pool_(&pool)
 {
-    threads = std::min(threads, teamLimit);
+    threads = Limit::of(threads);
     if (threads > 1)
         state_ = std::make_shared<detail::TeamState>(threads);
     const std::scoped_lock lock(pool_->mutex_);

@@ -64,6 +64,9 @@ public:
         Limit(const Limit &) = delete;
         Limit &operator=(const Limit &) = delete;
 
+        /// What the one in force leaves of `threads`.
+        static int of(int threads);
+
     private:
         int outer_;
     };

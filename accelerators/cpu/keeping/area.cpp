@@ -32,7 +32,7 @@ Interval Area::cellsOver(Interval pixels) const
     return {pixels.first / grid_.side, divideRoundingUp(pixels.end, grid_.side)};
 }
 
-void Area::markBlocks(const BlockMask &blocks)
+void Area::markBlocks(const BlockMask &blocks, const Followers &followers)
 {
     const Bits line = row(rows_);
     for (int y = 0; y < blocks.rows(); ++y) {
@@ -42,8 +42,8 @@ void Area::markBlocks(const BlockMask &blocks)
             continue;
         std::ranges::fill(line, 0);
         for (; mark != marks.end(); mark = std::find(mark + 1, marks.end(), 1))
-            setBits(line, cellsOver(grid_.across[mark - marks.begin()]));
-        const Interval rows = cellsOver(grid_.down[y]);
+            setBits(line, cellsOver(followers.across[mark - marks.begin()]));
+        const Interval rows = cellsOver(followers.down[y]);
         for (int64_t each = rows.first; each < rows.end; ++each)
             std::ranges::transform(row(each), line, row(each).begin(), std::bit_or());
     }
@@ -67,7 +67,8 @@ void Area::markRefreshed(double from, double to)
 void Area::select(const Change &change)
 {
     std::ranges::fill(bits_, 0);
-    markBlocks(change.blocks);
+    for (size_t i = 0; i < change.blocks.size(); ++i)
+        markBlocks(*change.blocks[i].mask, grid_.followers[i]);
     markRefreshed(change.refreshFrom, change.refreshTo);
 
     cells_.clear();

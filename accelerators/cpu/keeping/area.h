@@ -8,15 +8,22 @@ namespace onnxinfer::cpu {
 
 class Area {
 public:
+    /// For each block, the pixels that follow it.
+    struct Followers {
+        std::vector<Interval> down;
+        std::vector<Interval> across;
+
+        bool operator==(const Followers &) const = default;
+    };
+
     /// Layers for which this is equal can share an area.
     struct Grid {
         /// In pixels: of the layer, and of one cell.
         int64_t height;
         int64_t width;
         int side;
-        /// For each block, the pixels that follow it.
-        std::vector<Interval> down;
-        std::vector<Interval> across;
+        /// For each of a change's masks.
+        std::vector<Followers> followers;
 
         bool operator==(const Grid &) const = default;
     };
@@ -34,7 +41,7 @@ private:
 
     Interval cellsOver(Interval pixels) const;
     Bits row(int64_t y) { return Bits(bits_).subspan(y * words_, words_); }
-    void markBlocks(const BlockMask &blocks);
+    void markBlocks(const BlockMask &blocks, const Followers &followers);
     void markRefreshed(double from, double to);
 
     Grid grid_;

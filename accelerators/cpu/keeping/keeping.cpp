@@ -93,8 +93,10 @@ public:
 
     double limitTo(const Change &change) override
     {
-        if (halo_ != change.halo)
-            findAreas(change.halo);
+        std::vector<double> halos(change.blocks.size());
+        std::ranges::transform(change.blocks, halos.begin(), &Change::Blocks::halo);
+        if (halos_ != halos)
+            findAreas(halos);
         for (Area &area : areas_)
             area.select(change);
         isLimited_ = true;
@@ -134,9 +136,9 @@ private:
         std::optional<size_t> area;
     };
 
-    void findAreas(double halo)
+    void findAreas(const std::vector<double> &halos)
     {
-        halo_.reset();
+        halos_.reset();
         areas_.clear();
         for (Step &step : steps_) {
             const KeepingPlan::Layer &layer = plan_.layers[step.node];
@@ -144,14 +146,16 @@ private:
             if (layer.side == 0 || !locality)
                 continue;
             const Shape &shape = program_.graph[step.node].type.shape;
-            Area::Grid grid{shape[1], shape[2], layer.side, locality->down.within(halo),
-                            locality->across.within(halo)};
+            Area::Grid grid{shape[1], shape[2], layer.side};
+            for (const double halo : halos)
+                grid.followers.push_back(
+                    {locality->down.within(halo), locality->across.within(halo)});
             const auto same = std::ranges::find(areas_, grid, &Area::grid);
             step.area = same - areas_.begin();
             if (same == areas_.end())
                 areas_.emplace_back(std::move(grid));
         }
-        halo_ = halo;
+        halos_ = halos;
     }
 
     const Program &program_;
@@ -161,7 +165,7 @@ private:
     std::vector<Step> steps_;
     Addresses at_;
     /// That the areas are for.
-    std::optional<double> halo_;
+    std::optional<std::vector<double>> halos_;
     std::vector<Area> areas_;
     bool isLimited_ = false;
 };
