@@ -26,6 +26,7 @@ MAY_INCLUDE = {
     "engine/settings": ["engine/base"],
     "engine/vision": SETTINGS,
     "engine/vision/convert": FRAMES,
+    "engine/vision/change": [*RESULTS, *CONVERSION, "engine/vision/decode"],
     "engine/vision/results": FRAMES,
     "engine/vision/decode": [*RESULTS, *CONVERSION],
     "engine/vision/track": RESULTS,

@@ -18,13 +18,6 @@ constexpr double kPoorText = 0.8;
 constexpr double kPoorCosine = 0.97;
 constexpr double kPoorError = 0.15;
 
-float overlapOf(const vision::Box &a, const vision::Box &b)
-{
-    const float width = std::min(a.x + a.w, b.x + b.w) - std::max(a.x, b.x);
-    const float height = std::min(a.y + a.h, b.y + b.h) - std::max(a.y, b.y);
-    return width > 0 && height > 0 ? width * height / (a.w * a.h + b.w * b.h - width * height) : 0;
-}
-
 /// The one of its class that overlaps it most, if enough. The box of a mask may reach to a stray
 /// pixel, so there any overlap will do.
 auto findMatch(const vision::Object &object, const std::vector<const vision::Object *> &others)
@@ -113,21 +106,9 @@ void Agreement::addMasks(const std::optional<vision::Mask> &before,
 {
     const vision::Bitmap a = before ? rasterise(*before, width, height) : vision::Bitmap();
     const vision::Bitmap b = after ? rasterise(*after, width, height) : vision::Bitmap();
-    const auto has = [](const vision::Bitmap &bitmap, int x, int y) {
-        return bitmap.pixels[size_t(y - bitmap.area.y) * bitmap.area.width + x - bitmap.area.x] !=
-               0;
-    };
-    const int right = std::min(a.area.x + a.area.width, b.area.x + b.area.width);
-    const int bottom = std::min(a.area.y + a.area.height, b.area.y + b.area.height);
-    int64_t inBoth = 0;
-    for (int y = std::max(a.area.y, b.area.y); y < bottom; ++y) {
-        for (int x = std::max(a.area.x, b.area.x); x < right; ++x)
-            inBoth += has(a, x, y) && has(b, x, y);
-    }
-    const int64_t inEach =
-        std::ranges::count(a.pixels, UINT8_MAX) + std::ranges::count(b.pixels, UINT8_MAX);
+    const auto [inBoth, inOne] = compare(a, b);
     samePixel_.add(1, double(inBoth));
-    samePixel_.add(0, double(inEach - 2 * inBoth));
+    samePixel_.add(0, double(inOne));
 }
 
 void Agreement::add(std::span<const Tensor> before, std::span<const Tensor> after)

@@ -34,6 +34,13 @@ Orientation inverse(Orientation orientation)
     return combined(combined(orientation, orientation), orientation);
 }
 
+float overlapOf(const Box &a, const Box &b)
+{
+    const float width = std::min(a.x + a.w, b.x + b.w) - std::max(a.x, b.x);
+    const float height = std::min(a.y + a.h, b.y + b.h) - std::max(a.y, b.y);
+    return width > 0 && height > 0 ? width * height / (a.w * a.h + b.w * b.h - width * height) : 0;
+}
+
 bool swapsAxes(Orientation orientation)
 {
     return orientation == Orientation::Rotate90 || orientation == Orientation::Rotate270 ||

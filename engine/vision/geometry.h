@@ -32,6 +32,8 @@ struct Rect {
 
 /// A box outside `region` gets a size of 0 or less.
 Box clip(const Box &box, const Rect &region);
+/// Their intersection over their union.
+float overlapOf(const Box &a, const Box &b);
 
 /// What to do to the stored picture to see it upright; rotations are clockwise.
 /// The values are those of GstVideoOrientationMethod.

@@ -1,4 +1,8 @@
 vision_sources = files(
+  'change/change_detector.cpp',
+  'change/judge.cpp',
+  'change/thumbnail.cpp',
+  'change/watchlist.cpp',
   'convert/axis_filter.cpp',
   'convert/converter.cpp',
   'convert/image_writer.cpp',

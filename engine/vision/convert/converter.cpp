@@ -7,6 +7,25 @@
 #include "engine/vision/convert/row_filter.h"
 
 namespace onnxinfer::vision {
+namespace {
+
+/// Whether any of these lines crosses a marked block.
+bool crosses(const BlockMask &blocks, const convert::Placement &placement, int first, int count)
+{
+    const int from = (placement.rows.start + first) / BlockMask::kSide;
+    const int end = BlockMask::blocksOver(placement.rows.start + first + count);
+    const auto hasMark = [](std::span<const uint8_t> marks) {
+        return std::ranges::find(marks, 1) != marks.end();
+    };
+    for (int y = 0; y < blocks.rows(); ++y) {
+        if (placement.transposed ? hasMark(blocks.row(y).subspan(from, end - from))
+                                 : y >= from && y < end && hasMark(blocks.row(y)))
+            return true;
+    }
+    return false;
+}
+
+} // namespace
 
 struct Converter::State {
     convert::RowReader reader;
@@ -20,7 +39,7 @@ Converter::~Converter() = default;
 
 Mapping Converter::convert(const Frame &frame, const Rect &region, Orientation orientation,
                            const Preprocessing &preprocessing, const ImageFormat &format,
-                           std::byte *destination, const Margin &margin)
+                           std::byte *destination, const Margin &margin, const BlockMask *wanted)
 {
     convert::requireConvertible(frame, region, margin, format);
     const convert::Placement placement =
@@ -34,22 +53,28 @@ Mapping Converter::convert(const Frame &frame, const Rect &region, Orientation o
     std::array<float, 3> padding{};
     for (int c = 0; c < format.channels; ++c)
         padding[c] = preprocessing.padValue * recipe.gain[c] + recipe.bias[c];
-    writer.pad(padding);
+    if (!wanted)
+        writer.pad(padding);
 
     const ColorOrder order = format.channels == 1 ? ColorOrder::Gray : preprocessing.order;
-    if (preprocessing.resize == Resize::Bilinear) {
+    const bool isPlain = preprocessing.resize == Resize::Bilinear;
+    if (isPlain)
         reader.start(frame, placement.columns, order);
-        for (int line = 0; line < placement.rows.count; ++line) {
-            const convert::Taps rows = placement.rows.taps(line);
-            const auto [first, second] = reader.read(rows);
-            convert::blendRows(recipe, first, second, rows.weight, writer.line(line));
-            writer.commit(line);
-        }
-    } else {
+    else
         filter.start(frame, placement, order, preprocessing.resize, recipe.rounds);
-        for (int line = 0; line < placement.rows.count; ++line) {
-            const convert::RowReader::Row row = filter.line(line);
-            convert::blendRows(recipe, row, row, 0, writer.line(line));
+    for (int band = 0; band < placement.rows.count; band += writer.linesTogether()) {
+        const int lines = std::min(writer.linesTogether(), placement.rows.count - band);
+        if (wanted && !crosses(*wanted, placement, band, lines))
+            continue;
+        for (int line = band; line < band + lines; ++line) {
+            if (isPlain) {
+                const convert::Taps rows = placement.rows.taps(line);
+                const auto [first, second] = reader.read(rows);
+                convert::blendRows(recipe, first, second, rows.weight, writer.line(line));
+            } else {
+                const convert::RowReader::Row row = filter.line(line);
+                convert::blendRows(recipe, row, row, 0, writer.line(line));
+            }
             writer.commit(line);
         }
     }

@@ -1,6 +1,7 @@
 // Frame -> input tensor: colour conversion, rotation, resizing and normalisation in one pass.
 #pragma once
 
+#include "engine/base/block_mask.h"
 #include "engine/base/image_input.h"
 #include "engine/base/tensor.h"
 #include "engine/settings/table.h"
@@ -54,6 +55,7 @@ struct Margin {
     Rect bounds;
 
     bool applies() const { return factor != 1; }
+    bool operator==(const Margin &) const = default;
 };
 
 /// Keeps its tables and row buffers between frames. One thread at a time.
@@ -64,9 +66,11 @@ public:
 
     /// Fills `destination` from `region` of `frame`, seen upright. The region is in stored pixels,
     /// not empty and inside the frame. Integer elements are rounded and saturated.
+    /// With `wanted`, it was filled so before, and lines that cross none of those blocks may stay.
     Mapping convert(const Frame &frame, const Rect &region, Orientation orientation,
                     const Preprocessing &preprocessing, const ImageFormat &format,
-                    std::byte *destination, const Margin &margin = {});
+                    std::byte *destination, const Margin &margin = {},
+                    const BlockMask *wanted = nullptr);
 
 private:
     struct State;

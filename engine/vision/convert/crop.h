@@ -19,6 +19,7 @@ struct Crop {
     {
         return size_t(format.width) * format.height * format.channels * sizeOf(format.element);
     }
+    bool operator==(const Crop &) const = default;
 };
 
 } // namespace onnxinfer::vision

@@ -95,6 +95,11 @@ void ImageWriter::commit(int index)
         transposeBand(index + 1 - waiting, waiting);
 }
 
+int ImageWriter::linesTogether() const
+{
+    return transposed_ ? kBandLines : 1;
+}
+
 std::byte *ImageWriter::pixel(int plane, int x, int y) const
 {
     return destination_ + ((size_t(plane) * format_.height + y) * format_.width + x) * pixelBytes_;

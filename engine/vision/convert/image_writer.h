@@ -20,6 +20,8 @@ public:
     std::array<float *, 3> line(int index);
     /// Call after filling each line, in rising order.
     void commit(int index);
+    /// Lines may be left out only in groups of so many.
+    int linesTogether() const;
 
 private:
     std::byte *pixel(int plane, int x, int y) const;

@@ -1,7 +1,7 @@
 // Where a region of a frame lands in a tensor, and which pixels each tensor pixel is made of.
 #pragma once
 
-#include "engine/vision/convert/converter.h"
+#include "engine/vision/convert/crop.h"
 
 namespace onnxinfer::vision::convert {
 
@@ -58,5 +58,11 @@ struct Placement {
 Placement place(const Rect &region, double pixelAspect, Orientation orientation,
                 const Preprocessing &preprocessing, const ImageFormat &format,
                 const Margin &margin = {});
+
+inline Placement place(const Crop &crop, double pixelAspect)
+{
+    return place(crop.region, pixelAspect, crop.orientation, crop.preprocessing, crop.format,
+                 crop.margin);
+}
 
 } // namespace onnxinfer::vision::convert

@@ -22,6 +22,7 @@ void RowFilter::start(const Frame &frame, const Placement &placement, ColorOrder
 
 RowReader::Row RowFilter::line(int index)
 {
+    nextRow_ = std::max(nextRow_, rows_.table().windows[index].first);
     while (nextRow_ < rows_.table().windows[index].end)
         addNextRow(index);
     const std::span<float> sum = sumOf(index);

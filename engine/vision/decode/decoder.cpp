@@ -91,6 +91,16 @@ std::string customDecoderOf(const Settings &settings)
                : settings.text("custom-decoder").value_or("");
 }
 
+/// Whether most of one lies in the other, which is not so large as to be its scenery.
+bool areOneThing(const Box &a, const Box &b)
+{
+    constexpr float mostTimesLarger = 30;
+    const auto [smaller, larger] = std::minmax({a.w * a.h, b.w * b.h});
+    const float overlap = overlapOf(a, b);
+    const float shared = (smaller + larger) * overlap / (1 + overlap);
+    return 2 * shared > smaller && larger < mostTimesLarger * smaller;
+}
+
 /// In input pixels.
 Box visiblePart(const Mapping &mapping)
 {
@@ -121,7 +131,7 @@ struct Decoder::State {
         }
     }
 
-    void read(std::span<const Tensor> outputs)
+    void read(std::span<const Tensor> outputs, const Filter &wanted)
     {
         scratch.resize(outputs.size());
         values.clear();
@@ -138,7 +148,7 @@ struct Decoder::State {
             values.assign(gathered.begin(), gathered.end());
         }
         candidates.clear();
-        head->propose(values, filter, candidates);
+        head->propose(values, wanted, candidates);
         requireProbabilities();
     }
 
@@ -304,17 +314,57 @@ std::vector<std::string> Decoder::objectLabels() const
     return labels;
 }
 
+bool Decoder::findsObjects() const
+{
+    return state_->task == Task::Detect && family() != kRawDecoder && family() != kImageDecoder;
+}
+
+float Decoder::threshold() const
+{
+    return state_->filter.threshold;
+}
+
 void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,
                      std::optional<int> parentId, Results &results)
 {
     state_->filter.visible = visiblePart(mapping);
-    state_->read(outputs);
+    state_->read(outputs, state_->filter);
     switch (state_->task) {
     case Task::Detect: state_->addObjects(mapping, parentId, results); break;
     case Task::Classify: land(state_->bestClasses(), mapping, parentId, results); break;
     case Task::Measure: state_->measureObjects(mapping, results); break;
     }
     land(state_->summary(), mapping, parentId, results);
+}
+
+std::vector<Glimpse> Decoder::glimpses(std::span<const Tensor> outputs, const Mapping &mapping,
+                                       float share)
+{
+    constexpr size_t mostGlimpses = 128;
+    constexpr size_t mostCandidates = 2048;
+    if (!findsObjects() || state_->filter.threshold <= 0)
+        return {};
+    Filter lower = state_->filter;
+    lower.visible = visiblePart(mapping);
+    lower.threshold *= share;
+    for (float &threshold : lower.thresholds)
+        threshold *= share;
+    state_->read(outputs, lower);
+
+    std::vector<Candidate> &candidates = state_->candidates;
+    std::ranges::sort(candidates, isBetter);
+    std::vector<Glimpse> seen;
+    for (const Candidate &candidate :
+         std::span(candidates).first(std::min(candidates.size(), mostCandidates))) {
+        const auto covers = [&](const Glimpse &other) {
+            return areOneThing(candidate.box, other.box);
+        };
+        if (seen.size() < mostGlimpses && hasArea(candidate.box) &&
+            std::ranges::none_of(seen, covers))
+            seen.push_back(
+                {candidate.box, candidate.score / state_->filter.thresholdOf(candidate.classId)});
+    }
+    return seen;
 }
 
 } // namespace onnxinfer::vision

@@ -47,6 +47,12 @@ std::string decoderOf(const Settings &settings);
 /// Reads the labels file too. Throws if a setting makes no sense.
 DecodeSettings readDecodeSettings(const Settings &settings);
 
+struct Glimpse {
+    Box box;
+    /// Its score over its threshold.
+    float closeness = 0;
+};
+
 struct DecoderFamily {
     const char *name;
     const char *description;
@@ -70,12 +76,20 @@ public:
     const std::vector<std::string> &labels() const;
     /// Those that its objects can have, after keep-labels. A classifier has none.
     std::vector<std::string> objectLabels() const;
+    /// False for a family that classifies, measures, or leaves the outputs as they are.
+    bool findsObjects() const;
+    /// The lowest score that it reports.
+    float threshold() const;
 
     /// Adds one item's findings to `results`: on the object `parentId` or as its children if the
     /// item is a crop, else on the frame. `outputs` fit the types that the constructor was told.
     /// Throws if they hold what the family's cannot.
     void decode(std::span<const Tensor> outputs, const Mapping &mapping,
                 std::optional<int> parentId, Results &results);
+    /// In input pixels, the best boxes that score at least `share` of their threshold, without
+    /// those that are part of a better one. It makes no masks, and so is quick.
+    std::vector<Glimpse> glimpses(std::span<const Tensor> outputs, const Mapping &mapping,
+                                  float share);
 
 private:
     struct State;

@@ -40,6 +40,23 @@ Bitmap rasterise(const Mask &mask, int width, int height)
     return bitmap;
 }
 
+PixelCounts compare(const Bitmap &a, const Bitmap &b)
+{
+    const auto has = [](const Bitmap &bitmap, int x, int y) {
+        return bitmap.pixels[size_t(y - bitmap.area.y) * bitmap.area.width + x - bitmap.area.x] !=
+               0;
+    };
+    const int right = std::min(a.area.x + a.area.width, b.area.x + b.area.width);
+    const int bottom = std::min(a.area.y + a.area.height, b.area.y + b.area.height);
+    int64_t inBoth = 0;
+    for (int y = std::max(a.area.y, b.area.y); y < bottom; ++y) {
+        for (int x = std::max(a.area.x, b.area.x); x < right; ++x)
+            inBoth += has(a, x, y) && has(b, x, y);
+    }
+    return {inBoth, std::ranges::count(a.pixels, UINT8_MAX) +
+                        std::ranges::count(b.pixels, UINT8_MAX) - 2 * inBoth};
+}
+
 bool isBlank(const Mask &mask)
 {
     const auto [left, top, width, height] = mask.limit;

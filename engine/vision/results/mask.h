@@ -30,6 +30,13 @@ struct Bitmap {
 /// For a frame of this size. The area may be empty.
 Bitmap rasterise(const Mask &mask, int width, int height);
 
+struct PixelCounts {
+    int64_t inBoth = 0;
+    int64_t inOne = 0;
+};
+
+PixelCounts compare(const Bitmap &a, const Bitmap &b);
+
 /// Whether no pixel belongs to it. Its limit must lie in the frame.
 bool isBlank(const Mask &mask);
 
