@@ -154,6 +154,10 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
     }
     const std::vector<TensorType> inputs = inputTypes(model, options);
     addPlan(report, stream, options);
+    if (picture && !stream.hasState()) {
+        const Keeping keeping = stream.foreseeReuse(picture->tensor.type, picture->format);
+        report["reuse"] = {{"share", keeping.share}, {"memory_mb", inMebibytes(keeping.bytes)}};
+    }
     if (const std::string hardware = stream.accelerator().description(); !hardware.empty())
         report["hardware"] = hardware;
     if (!stream.model().deviceReason().empty())
@@ -217,6 +221,18 @@ void printLabels(std::vector<std::string> labels)
                labels.size() > most ? fmt::format(" and {} more", labels.size() - most) : "");
 }
 
+void printReuse(const Json &reuse)
+{
+    const int percent = int(100 * reuse["share"].get<double>());
+    fmt::print("\nWith reuse=true, {}. Each stream takes about {} MiB more.\n",
+               percent > 0
+                   ? fmt::format("{}% of the work can be left out where the picture has not "
+                                 "changed",
+                                 percent)
+                   : "only frames with no change at all are left out",
+               reuse["memory_mb"].get<size_t>());
+}
+
 void printReport(const Json &report, const Settings &settings)
 {
     const bool needsSettings = report.contains("doubt");
@@ -244,6 +260,8 @@ void printReport(const Json &report, const Settings &settings)
         fmt::print("\nWith this precision, {}.\n", report["precision"].get<std::string>());
     if (report.contains("reduced"))
         fmt::print("\nWith precision=reduced, {}.\n", report["reduced"].get<std::string>());
+    if (report.contains("reuse"))
+        printReuse(report["reuse"]);
     std::ranges::for_each(report["partitions"], printPartition);
     fmt::print(
         "\n{} nodes are folded away at load, or were not reached. --json lists every node.\n",

@@ -206,6 +206,9 @@ inline constexpr Setting kSettings[] = {
      .help = "Outputs that become inputs of the next buffer, as output:input pairs such as "
              "hn:h0,cn:c0. A flush or a new stream resets them",
      .changesWhilePlaying = false, .verbs = Verbs::OnPictures},
+    {.name = "reuse", .owner = Owner::Infer, .type = Flag,
+     .help = "Whether to compute only what has changed since earlier frames. It saves most of a "
+             "fixed camera's time, takes memory, and moves results a little"},
     {.name = "max-latency-ms", .owner = Owner::Infer, .type = Integer,
      .help = "Frames leave within this time, without a result if need be; 0 infers every frame",
      .highest = kHourMs},

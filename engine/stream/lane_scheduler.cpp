@@ -38,7 +38,7 @@ void LaneScheduler::arrive(int unfinished)
 
 int LaneScheduler::threadsFor(int lane) const
 {
-    if (framesToCalm_ == 0)
+    if (framesToCalm_ == 0 || allowance_ == 0)
         return lane == 0 && isIdle() ? threads_ : 0;
     if (lane >= openLanes_)
         return 0;
@@ -49,6 +49,8 @@ int LaneScheduler::begin(int lane)
 {
     taken_[lane] = threadsFor(lane);
     freeThreads_ -= taken_[lane];
+    if (allowance_ && *allowance_ > 0)
+        --*allowance_;
     return taken_[lane];
 }
 

@@ -1,6 +1,7 @@
 // Dividing a stream's threads between its frames.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 namespace onnxinfer {
@@ -29,6 +30,9 @@ public:
     int lanes() const { return static_cast<int>(taken_.size()); }
     bool isIdle() const { return freeThreads_ == threads_; }
 
+    /// From now on, only the next `runs` are independent of those before them.
+    void allowSideBySide(int runs) { allowance_ = runs; }
+
     /// A frame has come, and `unfinished` earlier ones are running or waiting.
     void arrive(int unfinished);
     /// What an idle lane would get for the next frame; 0 if it must wait.
@@ -45,6 +49,7 @@ private:
     int pile_;
     int openLanes_ = 1;
     int framesToCalm_ = 0; // Side by side while above 0.
+    std::optional<int> allowance_;
 };
 
 } // namespace onnxinfer

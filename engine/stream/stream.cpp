@@ -2,6 +2,7 @@
 
 #include "engine/base/error.h"
 #include "engine/runtime/thread_pool.h"
+#include "engine/stream/reuse/reuse.h"
 #include "engine/stream/staging.h"
 
 #include <numeric>
@@ -40,6 +41,21 @@ auto reordered(const Range &values, std::span<const size_t> order)
     return result;
 }
 
+/// Calls run(inputs), and again with new ones if those were lost with their device.
+template <typename Run>
+void withInputs(FrameTensors &frame, const FrameTensors::Items &inputs, const Run &run)
+{
+    try {
+        run(inputs);
+    } catch (const DeviceFailure &) {
+        // If the device was the model's, its session has turned to the CPU already.
+        const auto remade = frame.remakeInputs();
+        if (!remade)
+            throw;
+        run(*remade);
+    }
+}
+
 } // namespace
 
 FrameTensors::Items PlainTensors::roomFor(const ItemTypes &outputs)
@@ -59,10 +75,11 @@ public:
     Staging outputs;
 };
 
-Stream::Stream(std::shared_ptr<const Model> model, int batchSize)
+Stream::Stream(std::shared_ptr<const Model> model, int batchSize, bool reuses)
     : model_(std::move(model)), runner_(model_->runner()),
       feedback_(model_->onnx(), model_->settings().text("feedback").value_or("")),
-      wantedBatchSize_(batchSize), batchSize_(batchSize)
+      wantedBatchSize_(batchSize), batchSize_(reuses ? 1 : batchSize),
+      reuse_(reuses && !hasState() ? std::make_unique<Reuse>(model_) : nullptr)
 {
 }
 
@@ -71,9 +88,19 @@ Stream::~Stream() = default;
 LaneScheduler Stream::lanes(bool isLive) const
 {
     const int threads = ThreadPool::shared()->resolve(runner_.threads());
-    return usesDevice_ && accelerator().device() != "cpu"
-               ? LaneScheduler::forDevice(threads, !hasState())
-               : LaneScheduler(threads, !hasState(), isLive);
+    LaneScheduler lanes = usesDevice_ && accelerator().device() != "cpu"
+                              ? LaneScheduler::forDevice(threads, !hasState())
+                              : LaneScheduler(threads, !hasState(), isLive);
+    if (reuses())
+        lanes.allowSideBySide(0);
+    return lanes;
+}
+
+void Stream::forgetState()
+{
+    feedback_.reset();
+    if (const std::scoped_lock lock(reuseMutex_); reuse_)
+        reuse_->forget();
 }
 
 Stream::Lane &Stream::laneAt(int index)
@@ -127,6 +154,7 @@ std::optional<std::string> Stream::chooseBatchSize(TypeList inputs, Layout layou
     if (wantedBatchSize_ == 1)
         return std::nullopt;
     auto objection = hasState() ? "with feedback, each frame needs the one before"
+                     : reuses() ? "with reuse, each frame needs the one before"
                                 : model_->batchObjection(inputs, layout);
     batchSize_ = objection ? 1 : wantedBatchSize_;
     return objection;
@@ -136,6 +164,8 @@ Stream::Preparation Stream::prepare(const Feed &feed, const RunOptions &options)
 {
     const Interruptible interruptible(options.stop);
     prepared_.reset();
+    if (const std::scoped_lock lock(reuseMutex_); reuse_)
+        reuse_->restart(decoding_);
     Preparation preparation;
     try {
         preparation = plan(feed, options.observer);
@@ -216,30 +246,71 @@ Stream::Outcome Stream::run(std::span<FrameTensors *const> frames, const RunOpti
         const MemoryQuota::InForce quota(model_->onnx().quota());
         // Crops of a new size are planned here.
         const Interruptible interruptible(options.stop);
-        std::vector<FrameTensors::Items> inputs(frames.size());
-        std::ranges::transform(frames, inputs.begin(), &FrameTensors::inputs);
-        const auto batched = options.batch ? joinBatch(inputs, options) : std::vector<BatchItem>();
-        std::span<const BatchItem> rest = batched;
-        for (size_t i = 0; i < frames.size(); ++i) {
-            try {
-                runFrame(*frames[i], inputs[i], rest, options);
-            } catch (const DeviceFailure &) {
-                // If the device was the model's, its session has turned to the CPU already.
-                const auto remade = frames[i]->remakeInputs();
-                if (!remade)
-                    throw;
-                runFrame(*frames[i], *remade, rest, options);
-            }
-            rest = rest.subspan(std::min(inputs[i].size(), rest.size()));
+        if (reuse_) {
+            for (FrameTensors *const frame : frames)
+                runReusing(*frame, options, outcome);
+        } else {
+            outcome.itemsInBatches = runPlainly(frames, options);
+            outcome.computed = double(frames.size());
         }
-        const auto hasRun = [](const BatchItem &item) { return !item.outputs.empty(); };
-        outcome = {true, int(std::ranges::count_if(batched, hasRun))};
+        outcome.isFinished = true;
     } catch (const Interrupted &) {
         outcome = {};
     }
     laneAt(options.lane).runner.rest();
     model_->catchUp();
     return outcome;
+}
+
+int Stream::runPlainly(std::span<FrameTensors *const> frames, const RunOptions &options)
+{
+    std::vector<FrameTensors::Items> inputs(frames.size());
+    std::ranges::transform(frames, inputs.begin(), &FrameTensors::inputs);
+    const auto batched = options.batch ? joinBatch(inputs, options) : std::vector<BatchItem>();
+    std::span<const BatchItem> rest = batched;
+    for (size_t i = 0; i < frames.size(); ++i) {
+        withInputs(*frames[i], inputs[i], [&](const FrameTensors::Items &given) {
+            runFrame(*frames[i], given, rest, options);
+        });
+        rest = rest.subspan(std::min(inputs[i].size(), rest.size()));
+    }
+    return int(std::ranges::count_if(batched,
+                                     [](const BatchItem &item) { return !item.outputs.empty(); }));
+}
+
+PictureJob Stream::jobFor(const TensorType &picture, const RunOptions &options)
+{
+    return {laneAt(options.lane).runner.jobFor(complete({&picture, 1}), layout_),
+            [this](const Tensor &given) { return complete({&given, 1}); }, options.stop,
+            options.observer};
+}
+
+Keeping Stream::foreseeReuse(const TensorType &picture, const ImageFormat &format)
+{
+    const Keeping keeping = View::foresee(jobFor(picture, {}), picture, format);
+    laneAt(0).runner.rest();
+    return keeping;
+}
+
+void Stream::runReusing(FrameTensors &frame, const RunOptions &options, Outcome &outcome)
+{
+    std::optional<double> share;
+    if (std::unique_lock lock(reuseMutex_); !reuse_->takeRest()) {
+        if (const std::optional<Scene> scene = frame.scene()) {
+            share = reuse_->run(
+                *scene, frame, [&](const TensorType &picture) { return jobFor(picture, options); });
+        } else {
+            withInputs(frame, frame.inputs(), [&](const FrameTensors::Items &given) {
+                share =
+                    reuse_->run(given, frame, [&] { return runFrame(frame, given, {}, options); });
+            });
+        }
+        outcome.independentRuns = reuse_->restLeft();
+        outcome.shortage = reuse_->takeShortage();
+    }
+    if (!share)
+        runPlainly(std::array{&frame}, options);
+    outcome.computed += share.value_or(1);
 }
 
 std::vector<BatchItem> Stream::joinBatch(std::span<const FrameTensors::Items> frames,
@@ -261,8 +332,8 @@ std::vector<BatchItem> Stream::joinBatch(std::span<const FrameTensors::Items> fr
     return items;
 }
 
-void Stream::runFrame(FrameTensors &frame, const FrameTensors::Items &inputs,
-                      std::span<const BatchItem> batched, const RunOptions &options)
+FrameTensors::Items Stream::runFrame(FrameTensors &frame, const FrameTensors::Items &inputs,
+                                     std::span<const BatchItem> batched, const RunOptions &options)
 {
     FrameTensors::ItemTypes types;
     // State changes shape from item to item, and a batch has its outputs already.
@@ -272,19 +343,18 @@ void Stream::runFrame(FrameTensors &frame, const FrameTensors::Items &inputs,
             break;
         types.push_back(job.outputTypes());
     }
-    if (types.size() == inputs.size())
-        return runInPlace(inputs, frame.roomFor(types), options);
+    if (types.size() == inputs.size()) {
+        FrameTensors::Items room = frame.roomFor(types);
+        runInPlace(inputs, room, options);
+        return room;
+    }
 
     FrameTensors::Items outputs;
-    types.clear();
     for (size_t i = 0; i < inputs.size(); ++i) {
         const bool hasRun = !batched.empty() && !batched[i].outputs.empty();
         outputs.push_back(hasRun ? batched[i].outputs : runAlone(inputs[i], options));
-        types.push_back(typesOf(outputs.back()));
     }
-    const FrameTensors::Items room = frame.roomFor(types);
-    for (size_t i = 0; i < outputs.size(); ++i)
-        copyValues(outputs[i], room[i]);
+    return deliver(outputs, frame);
 }
 
 void Stream::runInPlace(const FrameTensors::Items &inputs, const FrameTensors::Items &outputs,

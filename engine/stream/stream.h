@@ -2,10 +2,14 @@
 #pragma once
 
 #include "engine/base/interruption.h"
+#include "engine/stream/frame_tensors.h"
 #include "engine/stream/lane_scheduler.h"
 #include "engine/stream/model.h"
 
 namespace onnxinfer {
+
+class Reuse;
+struct PictureJob;
 
 struct NamedTensor {
     std::string name;
@@ -21,23 +25,6 @@ struct Feed {
     Layout layout = Layout::Model;
 
     bool operator==(const Feed &) const = default;
-};
-
-/// A frame's tensors, in memory of the caller's choosing, which may be Tensor::borrowed(). Each
-/// item, such as a crop, is one run of the model. The methods are called within the model's limits.
-class FrameTensors {
-public:
-    using Items = std::vector<std::vector<Tensor>>;
-    using ItemTypes = std::vector<std::vector<TensorType>>;
-
-    virtual ~FrameTensors() = default;
-
-    /// In the order of the feed. They must last until the run ends.
-    virtual Items inputs() = 0;
-    /// The same in system memory, after they were lost with their device. Nothing if they are gone.
-    virtual std::optional<Items> remakeInputs() { return std::nullopt; }
-    /// Where outputs of these types are to be written.
-    virtual Items roomFor(const ItemTypes &outputs) = 0;
 };
 
 /// One item, whose outputs keep their memory from run to run.
@@ -64,12 +51,14 @@ struct RunOptions {
     Observer observer;
 };
 
-/// It orders the inputs, keeps the state that is fed back, joins batches, and outlasts a device
-/// that fails. One thread at a time, apart from model(), inputs(), and runs in different lanes.
+/// It orders the inputs, keeps the state that is fed back, joins batches, reuses what earlier
+/// frames computed, and outlasts a device that fails. One thread at a time, apart from model(),
+/// inputs(), and runs in different lanes.
 class Stream {
 public:
-    /// `batchSize` is the most items to run as one, if the model allows it.
-    explicit Stream(std::shared_ptr<const Model> model, int batchSize = 1);
+    /// `batchSize` is the most items to run as one, if the model allows it. A model with state
+    /// never `reuses`.
+    explicit Stream(std::shared_ptr<const Model> model, int batchSize = 1, bool reuses = false);
     ~Stream();
 
     /// Prepares for `inputs` if it must, and runs the model once. Throws an Error if the model
@@ -94,13 +83,25 @@ public:
         /// False if it was stopped.
         bool isFinished = false;
         int itemsInBatches = 0;
+        /// The work, where a frame that runs in full takes 1.
+        double computed = 0;
+        /// So many of the next runs may go on side by side, though the stream reuses().
+        int independentRuns = 0;
+        /// Why it reuses less than it might. Told once.
+        std::optional<std::string> shortage;
     };
     /// For frames of the feed that it was last prepared for.
     Outcome run(std::span<FrameTensors *const> frames, const RunOptions &options = {});
 
     /// So that the next run is like a first.
-    void forgetState() { feedback_.reset(); }
+    void forgetState();
     bool hasState() const { return !feedback_.isEmpty(); }
+    bool reuses() const { return reuse_ != nullptr; }
+    /// What reuse would bring and cost for pictures of this type. The stream has no state.
+    Keeping foreseeReuse(const TensorType &picture, const ImageFormat &format);
+    /// The properties of tensordecode, by which reuse checks its results from the next prepare()
+    /// on.
+    void assumeDecoding(Settings properties) { decoding_ = std::move(properties); }
 
     const Model &model() const { return *model_; }
     /// The model's, without those that are fed back.
@@ -137,9 +138,14 @@ private:
     /// All of the frames' items in order, with the outputs of those that have run.
     std::vector<BatchItem> joinBatch(std::span<const FrameTensors::Items> frames,
                                      const RunOptions &options);
-    /// `batched` is empty, or begins with the frame's items. These three throw Interrupted.
-    void runFrame(FrameTensors &frame, const FrameTensors::Items &inputs,
-                  std::span<const BatchItem> batched, const RunOptions &options);
+    /// Returns how many items ran in batches.
+    int runPlainly(std::span<FrameTensors *const> frames, const RunOptions &options);
+    PictureJob jobFor(const TensorType &picture, const RunOptions &options);
+    void runReusing(FrameTensors &frame, const RunOptions &options, Outcome &outcome);
+    /// `batched` is empty, or begins with the frame's items. Returns where the outputs went. These
+    /// three throw Interrupted.
+    FrameTensors::Items runFrame(FrameTensors &frame, const FrameTensors::Items &inputs,
+                                 std::span<const BatchItem> batched, const RunOptions &options);
     void runInPlace(const FrameTensors::Items &inputs, const FrameTensors::Items &outputs,
                     const RunOptions &options);
     std::vector<Tensor> runAlone(TensorList inputs, const RunOptions &options);
@@ -160,6 +166,9 @@ private:
     std::vector<size_t> order_;
     /// Each is made when it is first used.
     std::array<std::unique_ptr<Lane>, LaneScheduler::kMostLanes> lanes_;
+    Settings decoding_;
+    std::mutex reuseMutex_; // Guards what reuse_ points to.
+    std::unique_ptr<Reuse> reuse_;
 };
 
 } // namespace onnxinfer

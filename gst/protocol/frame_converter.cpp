@@ -1,5 +1,6 @@
 #include "gst/protocol/frame_converter.h"
 
+#include "engine/vision/convert/placement.h"
 #include "gst/memory/device_tensors.h"
 
 #include <utility>
@@ -31,6 +32,16 @@ vision::Affine pictureToStored(const SourceFrame &source)
 {
     const vision::Rect picture = frameWindow(source.info, source.buffer.get()).picture;
     return {.x0 = float(picture.x), .y0 = float(picture.y)};
+}
+
+/// `mapping` is to the stored pixels.
+vision::Mapping inPicture(vision::Mapping mapping, const SourceFrame &source)
+{
+    const vision::Affine toStored = pictureToStored(source);
+    mapping.toFrame = toStored.inverse()(mapping.toFrame);
+    mapping.region.x -= int(toStored.x0);
+    mapping.region.y -= int(toStored.y0);
+    return mapping;
 }
 
 size_t totalBytes(std::span<const vision::Crop> crops)
@@ -103,6 +114,28 @@ vision::InputChoice chooseInputFor(const GstCaps *wanted, const vision::InputSet
     if (!hasModel)
         input.elastic.reset();
     return isQuantised ? input.inSteps(caps.steps) : input;
+}
+
+vision::Crop cropOf(const Item &item, const SourceFrame &source, const vision::InputChoice &input)
+{
+    const auto [picture, visible] = frameWindow(source.info, source.buffer.get());
+    const vision::InputChoice own =
+        inputFor({item.rect, item.objectId, item.turned}, source, input);
+    const vision::Rect &rect = item.rect;
+    return {{rect.x + picture.x, rect.y + picture.y, rect.width, rect.height},
+            source.orientation,
+            own.preprocessing,
+            own.format,
+            item.slots[0].offset,
+            {item.objectId ? own.regionMargin : 1, visible}};
+}
+
+vision::Mapping mappingOf(const vision::Crop &crop, const vision::Frame &pixels,
+                          const SourceFrame &source)
+{
+    const auto placement = vision::convert::place(crop, pixels.pixelAspect);
+    return inPicture(
+        {crop.format.width, crop.format.height, placement.toFrame(), placement.offered}, source);
 }
 
 size_t bytesOfTensors(const SourceFrame &source, std::span<const Region> regions,
@@ -184,18 +217,9 @@ BufferPtr FrameConverter::convert(std::shared_ptr<const SourceFrame> source,
     const Item &last = payload.items.back();
     requireFrameBufferWithinLimit(last.slots[0].offset + last.byteSize());
     const SourceFrame &frame = *payload.source;
-    const auto [picture, visible] = frameWindow(frame.info, frame.buffer.get());
     std::vector<vision::Crop> crops(regions.size());
-    for (size_t i = 0; i < regions.size(); ++i) {
-        const vision::InputChoice own = inputFor(regions[i], frame, input);
-        const vision::Rect &rect = regions[i].rect;
-        crops[i] = {{rect.x + picture.x, rect.y + picture.y, rect.width, rect.height},
-                    frame.orientation,
-                    own.preprocessing,
-                    own.format,
-                    payload.items[i].slots[0].offset,
-                    {regions[i].objectId ? own.regionMargin : 1, visible}};
-    }
+    std::ranges::transform(payload.items, crops.begin(),
+                           [&](const Item &item) { return cropOf(item, frame, input); });
     BufferPtr tensors;
     if (auto inDomain = domain_ ? convertForDomain(frame, crops, payload.items) : DeviceTensors()) {
         tensors = wrapDeviceTensors(std::move(inDomain), totalBytes(crops));
@@ -204,13 +228,8 @@ BufferPtr FrameConverter::convert(std::shared_ptr<const SourceFrame> source,
         convertInto(MappedBuffer(tensors.get(), GST_MAP_WRITE).bytes().data(), frame, crops,
                     payload.items);
     }
-    const vision::Affine toPicture = pictureToStored(frame).inverse();
-    for (Item &item : payload.items) {
-        vision::Mapping &mapping = item.mapping;
-        mapping.toFrame = toPicture(mapping.toFrame);
-        mapping.region.x -= picture.x;
-        mapping.region.y -= picture.y;
-    }
+    for (Item &item : payload.items)
+        item.mapping = inPicture(item.mapping, frame);
     return labelled(std::move(tensors), std::move(payload));
 }
 

@@ -28,6 +28,12 @@ vision::PictureSize uprightSize(const GstVideoInfo &info, vision::Orientation or
 vision::InputChoice chooseInputFor(const GstCaps *wanted, const vision::InputSettings &settings,
                                    vision::PictureSize picture);
 
+/// How one of a frame's items is made.
+vision::Crop cropOf(const Item &item, const SourceFrame &source, const vision::InputChoice &input);
+/// What converting an upright crop of the source's `pixels` would give its item.
+vision::Mapping mappingOf(const vision::Crop &crop, const vision::Frame &pixels,
+                          const SourceFrame &source);
+
 size_t bytesOfTensors(const SourceFrame &source, std::span<const Region> regions,
                       const vision::InputChoice &input);
 

@@ -208,6 +208,8 @@ void Backlog::finish(Run &run, bool memoryToSpare, Clock::time_point now)
     const bool hasRun = run.buffers.size() == run.entries.size();
     run.buffers.resize(run.entries.size());
     pacing_.lanes.finish(run.lane, memoryToSpare && hasRun);
+    if (run.independentRuns > 0)
+        pacing_.lanes.allowSideBySide(run.independentRuns);
     int mostCrops = 1;
     for (size_t i = 0; i < run.entries.size(); ++i) {
         mostCrops = std::max(mostCrops, run.shares[i].count);
@@ -215,6 +217,7 @@ void Backlog::finish(Run &run, bool memoryToSpare, Clock::time_point now)
             entry.buffer = std::move(run.buffers[i]);
             entry.state = State::Inferred;
             entry.latency = now - entry.arrival;
+            entry.computed = run.computed / double(run.entries.size());
         }
     }
     if (hasRun)

@@ -58,6 +58,8 @@ public:
         Clock::duration latency{};
         /// The crops that its run had no time for.
         int lateItems = 0;
+        /// The share of a full run's work that it took.
+        double computed = 0;
         /// A frame with more items runs in parts. Each but the last is an entry of its own.
         int itemsPerPart = INT32_MAX;
         bool isPart = false;
@@ -76,6 +78,9 @@ public:
         int lane = 0;
         int threads = 0;
         Clock::time_point began;
+        /// These two are as the Stream's outcome has them.
+        double computed = 0;
+        int independentRuns = 0;
     };
 
     /// Only while it is idle.

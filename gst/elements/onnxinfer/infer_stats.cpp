@@ -79,6 +79,8 @@ void InferStats::count(const Backlog::Entry &frame)
         return;
     }
     ++counts_.inferred;
+    counts_.repeated += frame.computed == 0 ? 1 : 0;
+    counts_.computed += frame.computed;
     counts_.lateCrops += frame.lateItems;
     counts_.latencies.push_back(std::chrono::duration<double, std::milli>(frame.latency).count());
     if (counts_.latencies.size() > kLatenciesKept)
@@ -105,6 +107,12 @@ InferStats::Figures InferStats::current() const
     return figures;
 }
 
+double InferStats::computedShare() const
+{
+    const std::scoped_lock lock(mutex_);
+    return counts_.share();
+}
+
 GstStructure *InferStats::toStructure() const
 {
     const std::scoped_lock lock(mutex_);
@@ -118,10 +126,13 @@ GstStructure *InferStats::toStructure() const
                                       {"late", counts_.late},
                                       {"late-crops", counts_.lateCrops},
                                       {"batched", counts_.batched},
+                                      {"repeated", counts_.repeated},
                                       {"fallbacks", fallbacks},
                                       {"uploads", transfers.uploads},
                                       {"downloads", transfers.downloads}})
         gst_structure_set(fields, name, G_TYPE_UINT64, count, nullptr);
+    gst_structure_set(fields, "computed", G_TYPE_DOUBLE, counts_.computed, "computed-share",
+                      G_TYPE_DOUBLE, counts_.share(), nullptr);
 
     std::vector<double> sorted(counts_.latencies.begin(), counts_.latencies.end());
     std::ranges::sort(sorted);

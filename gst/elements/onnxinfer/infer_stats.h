@@ -23,6 +23,8 @@ public:
     void count(const Backlog::Entry &frame);
     void countBatched(int items);
 
+    /// Of the work that the inferred frames would have taken in full.
+    double computedShare() const;
     /// The caller owns it.
     GstStructure *toStructure() const;
 
@@ -35,6 +37,8 @@ private:
     };
 
     struct Counts {
+        double share() const { return inferred > 0 ? computed / double(inferred) : 1; }
+
         std::string model;
         std::set<std::filesystem::path> files;
         uint64_t inferred = 0;
@@ -42,6 +46,8 @@ private:
         uint64_t late = 0;
         uint64_t lateCrops = 0;
         uint64_t batched = 0;
+        uint64_t repeated = 0;
+        double computed = 0;
         /// In milliseconds, of the latest frames that were inferred.
         std::deque<double> latencies;
     };

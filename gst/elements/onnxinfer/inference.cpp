@@ -36,6 +36,29 @@ public:
     {
     }
 
+    std::optional<Scene> scene() override
+    {
+        const auto isTurned = [](const Item &item) { return item.turned.has_value(); };
+        if (!given_.recipe || std::ranges::any_of(given_.items, isTurned))
+            return std::nullopt;
+        const SourceFrame &source = *given_.source;
+        try {
+            frame_ = mappable(source.placed());
+        } catch (const DeviceFailure &) {
+            return std::nullopt; // The run will meet the failure too, and report it.
+        }
+        Scene scene{mappedFrame_.emplace(source.info, frame_.get(), GST_MAP_READ).pixels()};
+        if (const GstClockTime time = GST_BUFFER_PTS(source.buffer.get());
+            GST_CLOCK_TIME_IS_VALID(time))
+            scene.time = std::chrono::nanoseconds(time);
+        for (Item &item : given_.items) {
+            const vision::Crop crop = cropOf(item, source, *given_.recipe);
+            item.mapping = mappingOf(crop, scene.frame, source);
+            scene.items.push_back({crop, item.slots[0].type, item.objectId.has_value()});
+        }
+        return scene;
+    }
+
     Items inputs() override
     {
         const auto isOfObject = [](const Item &item) { return item.objectId.has_value(); };
@@ -96,13 +119,16 @@ private:
     BufferPtr input_;
     Payload given_;
     std::optional<MappedBuffer> mappedInput_;
+    BufferPtr frame_;
+    std::optional<MappedFrame> mappedFrame_;
     BufferPtr output_;
     std::vector<Item> results_;
     std::optional<MappedBuffer> mappedOutput_;
 };
 
 Inference::Inference(const std::shared_ptr<const Model> &model)
-    : stream_(model, model->settings().inForce<int>("batch-size")),
+    : stream_(model, model->settings().inForce<int>("batch-size"),
+              model->settings().inForce<bool>("reuse")),
       pictureModel_(model->pictures()),
       announcement_{.name = model->name(),
                     .profile =
@@ -168,6 +194,11 @@ std::vector<TensorInfo> Inference::prepare(const Feed &feed, const std::stop_tok
                              fmt::format("the {} takes no part of the model, so it runs on the "
                                          "CPU; 'onnxinfer check' with the same device says why",
                                          stream_.accelerator().device())});
+    if (model().settings().inForce<bool>("reuse") && !stream_.reuses())
+        warnings_.push_back({ONNX_INFER_WARNING_REUSE_UNUSED,
+                             fmt::format("reuse has no effect on the model '{}': with feedback, "
+                                         "each frame changes its state",
+                                         model().file().string())});
     if (prepared.batchObjection)
         warnings_.push_back({ONNX_INFER_WARNING_BATCH_UNUSED,
                              fmt::format("batch-size has no effect on the model '{}': {}",
@@ -223,7 +254,7 @@ Inference::Results Inference::run(std::vector<BufferPtr> inputs, const RunOption
     const Stream::Outcome outcome = stream_.run(frames, options);
     if (!outcome.isFinished)
         return {};
-    Results results{.itemsInBatches = outcome.itemsInBatches};
+    Results results{.outcome = outcome};
     for (BufferTensors &buffer : buffers)
         results.buffers.push_back(buffer.finish());
     return results;

@@ -44,7 +44,7 @@ public:
     struct Results {
         /// One for each input, or none if it was stopped.
         std::vector<BufferPtr> buffers;
-        int itemsInBatches = 0;
+        Stream::Outcome outcome;
     };
     /// The inputs have payloads. Tensors that were deferred, or lost with their device, are made
     /// from their frame.

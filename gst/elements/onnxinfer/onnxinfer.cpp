@@ -22,10 +22,11 @@ namespace {
 std::vector<GParamSpec *> inferProperties()
 {
     std::vector<GParamSpec *> specs = propertiesOf(Setting::Owner::Infer);
-    specs.push_back(g_param_spec_boxed(
-        "stats", "stats",
-        "Frames inferred and skipped, their latency, the device in use, and fallbacks",
-        GST_TYPE_STRUCTURE, kReadOnly));
+    specs.push_back(g_param_spec_boxed("stats", "stats",
+                                       "Frames inferred and skipped, their latency, the share of "
+                                       "them that was computed, the device "
+                                       "in use, and fallbacks",
+                                       GST_TYPE_STRUCTURE, kReadOnly));
     return specs;
 }
 
@@ -102,6 +103,9 @@ private:
 
     void stop() override
     {
+        if (inference_ && inference_->stream().reuses())
+            inform(fmt::format("reuse has computed {:.1f}% of the work",
+                               100 * stats_.computedShare()));
         // The properties name the model that was on its way.
         if (swap_.isUnderWay())
             use(nullptr);
@@ -257,7 +261,7 @@ private:
             gst_query_parse_allocation(query, nullptr, &needPool);
             FrameDemands demands = queryFrameDemands(srcPad(), needPool);
             demands.held += queue_.capacity();
-            demands.convertsItself = time_.budget().count() > 0;
+            demands.convertsItself = time_.budget().count() > 0 || inference_->stream().reuses();
             answerFrameDemands(query, demands);
             return true;
         }
@@ -477,6 +481,8 @@ private:
     std::optional<std::vector<TensorInfo>> prepare(const Feed &feed)
     {
         try {
+            if (Stream &stream = inference_->stream(); stream.reuses())
+                stream.assumeDecoding(queryProperties(srcPad()).value_or(Settings()));
             std::vector<TensorInfo> outputs = inference_->prepare(feed, queue_.flushToken());
             pace(time_.isLive().value_or(true));
             stats_.setDeviceUsed(inference_->stream().usesDevice());
@@ -550,10 +556,14 @@ private:
         guard([&] {
             for (size_t i = 0; i < run.buffers.size(); ++i)
                 keepItems(run.buffers[i], run.shares[i].first, run.shares[i].count);
-            auto [buffers, itemsInBatches] =
+            auto [buffers, outcome] =
                 inference_->run(std::exchange(run.buffers, {}), {run.lane, member, stop});
             run.buffers = std::move(buffers);
-            stats_.countBatched(itemsInBatches);
+            run.computed = outcome.computed;
+            run.independentRuns = outcome.independentRuns;
+            stats_.countBatched(outcome.itemsInBatches);
+            if (outcome.shortage)
+                warn({ONNX_INFER_WARNING_REUSE_UNUSED, *outcome.shortage});
         });
         // Another lane needs at most as much as is in use.
         return !inference_->model().onnx().quota().isTight();

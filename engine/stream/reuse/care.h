@@ -1,0 +1,38 @@
+// How much care a view takes over a change, and when that is checked.
+#pragma once
+
+#include <cstddef>
+
+namespace onnxinfer {
+
+/// A check runs a frame both ways. Where they differ, the halo widens and fainter changes count.
+/// Past the most care, reuse pauses. Checks that pass come ever more seldom, and undo all that.
+class Care {
+public:
+    /// In cells, at each layer's own scale.
+    double halo() const;
+    /// As a ChangeDetector takes it.
+    float leastChange() const;
+
+    /// For each frame that has changed. While this is false, they run in full.
+    bool admit();
+    /// For each frame that runs in part. If so, record() must follow.
+    bool isCheckDue() { return ++sinceCheck_ >= interval_; }
+    /// `difference` is a Judge's.
+    void record(double difference);
+
+private:
+    // In frames.
+    static constexpr int kShortestInterval = 6;
+    static constexpr int kShortestPause = 64;
+
+    size_t level_ = 0;
+    int interval_ = kShortestInterval;
+    int sinceCheck_ = 0;
+    /// In a row, at this level.
+    int passes_ = 0;
+    int pause_ = kShortestPause;
+    int pauseLeft_ = 0;
+};
+
+} // namespace onnxinfer

@@ -1,0 +1,75 @@
+// What a stream keeps of earlier frames, so as to compute only what has changed.
+#pragma once
+
+#include "engine/stream/frame_tensors.h"
+#include "engine/stream/model.h"
+#include "engine/stream/reuse/view.h"
+
+#include <list>
+
+namespace onnxinfer {
+
+/// One thread at a time, with the model's quota in force.
+class Reuse {
+public:
+    /// For a picture of this type.
+    using JobFor = std::function<PictureJob(const TensorType &picture)>;
+
+    explicit Reuse(std::shared_ptr<const Model> model) : model_(std::move(model)) {}
+
+    /// Gives up all that it has, before frames of another kind. `decoding` has tensordecode's
+    /// properties.
+    void restart(const Settings &decoding);
+    /// So that the next frame is like a first.
+    void forget();
+
+    /// Where nothing is gained, frames run without it for a while. Returns whether the next does.
+    bool takeRest();
+    /// How many will.
+    int restLeft() const { return restLeft_; }
+
+    /// Gives the frame its outputs, and returns the share of a full run that they took. Nothing if
+    /// there is no memory to remember them in, and then the frame must run without it.
+    std::optional<double> run(const Scene &scene, FrameTensors &frame, const JobFor &jobFor);
+    /// For tensors of no known picture, which only an exact copy repeats. `runPlainly` gives a
+    /// frame's outputs, in memory that lasts for this call.
+    double run(const FrameTensors::Items &inputs, FrameTensors &frame,
+               const std::function<FrameTensors::Items()> &runPlainly);
+
+    /// Why it has done without memory, once.
+    std::optional<std::string> takeShortage() { return std::exchange(shortage_, {}); }
+
+private:
+    struct Entry {
+        View view;
+        View::Time lastSeen;
+        /// Frames until it asks to keep its layers. Nothing if it is not to ask.
+        std::optional<int> wait;
+    };
+
+    /// Returns false if the memory that `action` wants cannot be spared.
+    bool ifSpared(const std::function<void()> &action);
+    void advanceTo(std::optional<View::Time> time);
+    /// Null if there is no memory for a new one.
+    Entry *entryFor(const vision::Frame &frame, const Scene::Item &item, const PictureJob &job);
+    void offerMemory(Entry &entry, const PictureJob &job);
+    vision::Judge judgeFor(const View &view, const Job &job) const;
+    void countRun(bool hasGained);
+
+    std::shared_ptr<const Model> model_;
+    Settings decoding_;
+    std::list<Entry> entries_;
+    ViewTools tools_;
+    View::Time now_{};
+
+    FrameTensors::Items lastInputs_;
+    FrameTensors::Items lastOutputs_;
+
+    int runsWithoutGain_ = 0;
+    int rest_ = 0;
+    int restLeft_ = 0;
+    bool hasLacked_ = false;
+    std::optional<std::string> shortage_;
+};
+
+} // namespace onnxinfer
