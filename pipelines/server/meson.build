@@ -6,6 +6,8 @@ server_lib = static_library(
   'camera/analysis.cpp',
   'camera/camera.cpp',
   'camera/capture.cpp',
+  'camera/key_frame_filter.cpp',
+  'camera/parameter_sets.cpp',
   'camera/stages.cpp',
   'camera/trial.cpp',
   'config/address.cpp',

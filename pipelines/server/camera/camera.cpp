@@ -117,6 +117,8 @@ std::optional<std::string> Camera::watch(Capture &capture, Analysis &analysis,
         handleMessages(analysis);
         if (capture.hasDelivered())
             reportUp();
+        if (const auto lack = capture.checkKeyFrames())
+            reportWarning(*lack);
         switch (message ? GST_MESSAGE_TYPE(message.get()) : GST_MESSAGE_UNKNOWN) {
         case GST_MESSAGE_ERROR:
             refusals_ = isRefusal(message.get()) ? refusals_ + 1 : 0;

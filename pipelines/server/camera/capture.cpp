@@ -1,18 +1,18 @@
 #include "pipelines/server/camera/capture.h"
 
 #include "gst/library/metas/exif.h"
+#include "pipelines/server/camera/key_frame_filter.h"
 
 #include <gio/gio.h>
 #include <gst/app/gstappsink.h>
 #include <gst/rtsp/gstrtspmessage.h>
 
+#include <algorithm>
 #include <fstream>
 
 namespace onnxinfer::server {
 namespace {
 
-/// Cameras that save bandwidth send a key frame this rarely.
-constexpr std::chrono::seconds kKeyFramePatience(30);
 constexpr unsigned kMostWaitingBytes = 64 << 20;
 
 struct SlicedFormat {
@@ -132,6 +132,8 @@ Capture::Capture(SourceConfig config, Listener listener)
     const CapsPtr video(gst_caps_from_string("video/x-raw(ANY)"));
     g_object_set(decoder_, "caps", video.get(), "expose-all-streams", FALSE, nullptr);
     connectSignal(decoder_, "element-added", forbidCorruptFrames, nullptr);
+    if (config_.decode == Decode::KeyFrames)
+        skipAllButKeyFrames();
     const GstPadProbeCallback noteData = [](GstPad *, GstPadProbeInfo *, void *self) {
         static_cast<Capture *>(self)->lastData_ = Clock::now();
         return GST_PAD_PROBE_OK;
@@ -251,14 +253,27 @@ void Capture::addDecoderQueue()
         const std::chrono::milliseconds waited(
             millisecondsNow() -
             GPOINTER_TO_UINT(gst_mini_object_get_qdata(GST_MINI_OBJECT(frame), arrivalKey())));
-        if (self.lateFrames_.admits(waited,
-                                    !GST_BUFFER_FLAG_IS_SET(frame, GST_BUFFER_FLAG_DELTA_UNIT)))
+        if (self.lateFrames_.admits(waited, isKeyFrame(frame)))
             return GST_PAD_PROBE_OK;
-        guarded(self.listener_.dropped);
+        // One that would have been skipped anyway is no loss.
+        if (self.config_.decode == Decode::All || isKeyFrame(frame))
+            guarded(self.listener_.dropped);
         return GST_PAD_PROBE_DROP;
     };
     const ObjectPtr<GstPad> way(gst_element_get_static_pad(queue, "src"));
     gst_pad_add_probe(way.get(), GST_PAD_PROBE_TYPE_BUFFER, judge, this, nullptr);
+}
+
+void Capture::skipAllButKeyFrames()
+{
+    const auto noteSkipped = [this] {
+        // A file is read far ahead, so its source may rest for longer than the timeout.
+        lastData_ = lastSkipped_ = Clock::now();
+        keyFrames_.noteSkipped();
+    };
+    decodeOnlyKeyFrames(decoder_, {.keepsPace = config_.address.kind == Address::Kind::File,
+                                   .admitted = [this] { keyFrames_.noteKeyFrame(); },
+                                   .skipped = noteSkipped});
 }
 
 void Capture::addSink()
@@ -292,6 +307,7 @@ void Capture::takeFrame()
     if (!sample || (isOnePicture_ && hasDelivered_))
         return;
     lastData_ = lastFrame_ = Clock::now();
+    keyFrames_.notePicture();
     listener_.frame(
         {gst_sample_get_buffer(sample.get()), gst_sample_get_caps(sample.get()), orientation_});
     hasDelivered_ = true;
@@ -303,9 +319,14 @@ std::optional<std::string> Capture::checkTimeout() const
     const std::chrono::milliseconds timeout(config_.timeoutMs);
     if (now - lastData_.load() > timeout)
         return fmt::format("nothing has come for {} ms", config_.timeoutMs);
-    if (now - lastFrame_.load() > timeout + kKeyFramePatience)
+    if (now - std::max(lastFrame_.load(), lastSkipped_.load()) > timeout + KeyFrameWatch::kPatience)
         return "data comes, but no frame can be decoded from it";
     return std::nullopt;
+}
+
+std::optional<std::string> Capture::checkKeyFrames() const
+{
+    return keyFrames_.complaint(Clock::now() - lastFrame_.load());
 }
 
 } // namespace onnxinfer::server

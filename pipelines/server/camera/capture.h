@@ -1,6 +1,7 @@
 // One connection to a camera, or one pass through a file: from the address to decoded frames.
 #pragma once
 
+#include "pipelines/server/camera/key_frame_watch.h"
 #include "pipelines/server/config/config.h"
 #include "pipelines/server/support/frames.h"
 #include "pipelines/server/support/pipeline.h"
@@ -50,6 +51,8 @@ public:
     bool hasDelivered() const { return hasDelivered_; }
     /// A complaint, if the camera has gone silent or sends nothing that can be decoded.
     std::optional<std::string> checkTimeout() const;
+    /// A warning, if only key frames are decoded and there seem to be none.
+    std::optional<std::string> checkKeyFrames() const;
 
 private:
     void addFileSource();
@@ -57,6 +60,7 @@ private:
     void linkStream(GstPad *pad);
     void countLostPackets();
     void addDecoderQueue();
+    void skipAllButKeyFrames();
     void addSink();
     void takeFrame();
 
@@ -64,11 +68,13 @@ private:
     const Listener listener_;
     std::atomic<Clock::time_point> lastData_ = Clock::now();
     std::atomic<Clock::time_point> lastFrame_ = Clock::now();
+    std::atomic<Clock::time_point> lastSkipped_ = Clock::now();
     std::atomic<bool> hasDelivered_ = false;
     std::atomic<int> chosenStream_ = -1;
     std::optional<uint16_t> nextPacket_; // Only for the jitter buffer's thread.
     LateFrameFilter lateFrames_;         // Only for the decoder's thread.
     std::string orientation_;            // Only for the sink's thread.
+    KeyFrameWatch keyFrames_;
     bool isOnePicture_ = false;
     /// The first element after the source.
     GstElement *entrance_ = nullptr;

@@ -134,6 +134,10 @@ SourceConfig readSource(GroupReader &reader)
     reader.read("uri",
                 [&](const std::string &value) { source.address = Address::parse(value, reader); });
     reader.integer("timeout-ms", source.timeoutMs, 100, 3'600'000);
+    reader.read("decode", [&](const std::string &value) {
+        require(value == "all" || value == "key-frames", "expected all or key-frames");
+        source.decode = value == "all" ? Decode::All : Decode::KeyFrames;
+    });
     reader.text("user", source.address.login.user);
     reader.password("password", source.address.login.password);
     reader.read("transport", [&](const std::string &value) {

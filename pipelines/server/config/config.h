@@ -8,11 +8,14 @@
 
 namespace onnxinfer::server {
 
+enum class Decode { All, KeyFrames };
+
 struct SourceConfig {
     bool operator==(const SourceConfig &) const = default;
 
     Address address;
     int timeoutMs = 5000;
+    Decode decode = Decode::All;
     std::string transport = "tcp";
     int jitterMs = 200;
     std::string caFile;
