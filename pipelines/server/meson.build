@@ -6,6 +6,7 @@ server_lib = static_library(
   'camera/analysis.cpp',
   'camera/camera.cpp',
   'camera/capture.cpp',
+  'camera/frame_repeater.cpp',
   'camera/key_frame_filter.cpp',
   'camera/parameter_sets.cpp',
   'camera/stages.cpp',

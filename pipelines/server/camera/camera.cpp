@@ -64,7 +64,10 @@ void Camera::serve(const std::stop_token &stop)
         listener_.results({config_.name, runName, std::move(frame), std::move(results)});
         ++frames_;
     };
-    Analysis analysis(config_.analysis, {listener_.frame, passOn});
+    Analysis::Listener outputs{listener_.frame, passOn};
+    if (config_.source.decode == Decode::KeyFrames)
+        outputs.frame = std::bind_front(&FrameRepeater::push, &repeater_);
+    Analysis analysis(config_.analysis, std::move(outputs));
     while (!stop.stop_requested()) {
         handleMessages(analysis);
         const Clock::time_point start = Clock::now();
@@ -115,8 +118,10 @@ std::optional<std::string> Camera::watch(Capture &capture, Analysis &analysis,
     while (!stop.stop_requested()) {
         const MessagePtr message = capture.nextMessage(kRound);
         handleMessages(analysis);
-        if (capture.hasDelivered())
+        if (capture.hasDelivered()) {
             reportUp();
+            repeater_.repeatIfDue();
+        }
         if (const auto lack = capture.checkKeyFrames())
             reportWarning(*lack);
         switch (message ? GST_MESSAGE_TYPE(message.get()) : GST_MESSAGE_UNKNOWN) {

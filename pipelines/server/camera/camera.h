@@ -3,6 +3,7 @@
 
 #include "pipelines/server/camera/analysis.h"
 #include "pipelines/server/camera/camera_results.h"
+#include "pipelines/server/camera/frame_repeater.h"
 #include "pipelines/server/support/loss_report.h"
 
 #include <atomic>
@@ -64,6 +65,8 @@ private:
 
     const CameraConfig config_;
     const Listener listener_;
+    /// It gets frames only with decode=key-frames.
+    FrameRepeater repeater_{listener_.frame};
     std::atomic<bool> isUp_ = false;
     std::atomic<bool> hasStopped_ = false;
     std::atomic<int> refusals_ = 0;
