@@ -99,6 +99,7 @@ TEST_F(Configuration, NamesTheLineAndTheCauseOfEachMistake)
         {"transprot=tcp", "did you mean 'transport'?"},
         {"timeout-ms=soon", "6: timeout-ms: expected a whole number"},
         {"track=", "6: track: the value is missing"},
+        {"decode=keyframes", "6: decode: expected all or key-frames"},
         {"loop=true", "6: loop: it is only for files"},
         {"models=finder", "6: 'models' is already set on line 5"},
         {"just words", "6: expected [group], key=value"},

@@ -1,7 +1,8 @@
 server_test = executable(
   'server-test',
   'main.cpp', 'peers.cpp', 'process.cpp', 'site.cpp',
-  'broker_test.cpp', 'clients_test.cpp', 'command_test.cpp', 'config_test.cpp', 'faults_test.cpp', 'loss_test.cpp', 'pictures_test.cpp',
+  'broker_test.cpp', 'clients_test.cpp', 'command_test.cpp', 'config_test.cpp', 'faults_test.cpp',
+  'key_frames_test.cpp', 'loss_test.cpp', 'pictures_test.cpp',
   'reload_test.cpp', 'results_test.cpp', 'safety_test.cpp', 'tls_test.cpp', 'video_test.cpp',
   dependencies: [server_dep, test_support_dep])
 
