@@ -46,6 +46,9 @@ ModelStats readStats(const std::string &name, const GstStructure *fields)
     stats.lateCrops = count("late-crops");
     stats.batched = count("batched");
     stats.fallbacks = count("fallbacks");
+    stats.repeated = count("repeated");
+    gst_structure_get_double(fields, "computed", &stats.computed);
+    gst_structure_get_double(fields, "computed-share", &stats.computedShare);
     gst_structure_get_double(fields, "latency-p50-ms", &stats.latencyP50Ms);
     gst_structure_get_double(fields, "latency-p90-ms", &stats.latencyP90Ms);
     gst_structure_get_double(fields, "latency-p99-ms", &stats.latencyP99Ms);

@@ -21,6 +21,9 @@ struct ModelStats {
     uint64_t late = 0;
     uint64_t lateCrops = 0;
     uint64_t batched = 0;
+    uint64_t repeated = 0;
+    double computed = 0;
+    double computedShare = 1;
     uint64_t fallbacks = 0;
     double latencyP50Ms = 0;
     double latencyP90Ms = 0;

@@ -80,6 +80,12 @@ void addModelMetrics(Exposition &out, const std::vector<CameraStatus> &cameras)
     add("model_late_crops_total", "Objects of inferred frames that the model had no time for.",
         &ModelStats::lateCrops);
     add("model_batched_total", "Frames or crops that ran in a batch.", &ModelStats::batched);
+    add("model_repeated_total", "Inferred frames in which reuse found no change.",
+        &ModelStats::repeated);
+    add("model_computed_total", "The work of the inferred frames, in frames that run in full.",
+        &ModelStats::computed);
+    add("model_computed_ratio", "The share of that work which reuse has not saved.",
+        &ModelStats::computedShare);
     add("model_fallbacks_total", "Times that the CPU took over.", &ModelStats::fallbacks);
 
     out.family("model_latency_seconds", "How long recent frames took to get their results.");
