@@ -79,9 +79,12 @@ Keeping View::foresee(const PictureJob &model, const TensorType &picture, const 
 {
     const Plan &plan = model.job.firstPlan();
     Keeping keeping = plan.foreseeKeeping(inputOf(model, Tensor(picture), format));
+    const bool pays = keeping.share > 1 - kMostInPart;
+    if (!pays)
+        keeping = {};
+    keeping.bytes += picture.byteSize();
     // The session has the outputs too, and a check needs them once more.
-    const size_t copies = keeping.share > 0 ? 3 : 1;
-    keeping.bytes = picture.byteSize() + (keeping.share > 0 ? keeping.bytes : 0);
+    const size_t copies = pays ? 3 : 1;
     for (const TensorType &output : plan.graph().typesOf(plan.graph().outputs))
         keeping.bytes += copies * output.byteSize();
     return keeping;
@@ -89,9 +92,11 @@ Keeping View::foresee(const PictureJob &model, const TensorType &picture, const 
 
 void View::keepLayers(const PictureJob &model, vision::Judge judge)
 {
+    if (foresee(model, pictureType_, crop_.format).share == 0)
+        return;
     const Tensor picture(pictureType_);
-    if (auto session = model.job.keepingSession(inputOf(model, picture, crop_.format)))
-        layers_ = {std::move(session), picture, std::move(judge), outputsFor(model.job)};
+    layers_ = {model.job.keepingSession(inputOf(model, picture, crop_.format)), picture,
+               std::move(judge), outputsFor(model.job)};
 }
 
 void View::forget()

@@ -48,8 +48,8 @@ public:
     /// What keepLayers() would bring, and all that the view would then hold.
     static Keeping foresee(const PictureJob &model, const TensorType &picture,
                            const ImageFormat &format);
-    /// From now on it computes only what changes, unless the plan cannot. Throws if there is no
-    /// memory for that.
+    /// From now on it computes only what changes, unless too little of the plan can. Throws if
+    /// there is no memory for that.
     void keepLayers(const PictureJob &model, vision::Judge judge);
     /// So that the next run is like a first.
     void forget();
