@@ -12,6 +12,7 @@ engine_test_sources = files(
   'functions_test.cpp',
   'importer_test.cpp',
   'integer_test.cpp',
+  'keeping_test.cpp',
   'layers_test.cpp',
   'limits_test.cpp',
   'mathematics_test.cpp',

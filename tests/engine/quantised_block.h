@@ -21,9 +21,11 @@ public:
     };
 
     /// With float weights, no layer is an integer one, and all means just what ONNX says.
-    QuantisedBlock(Placement placement, bool hasFloatWeights) : hasFloatWeights_(hasFloatWeights)
+    QuantisedBlock(Placement placement, bool hasFloatWeights, int64_t height = 12,
+                   int64_t width = 14)
+        : hasFloatWeights_(hasFloatWeights)
     {
-        model_.input("x", floats({1, kChannels, 12, 14}));
+        model_.input("x", floats({1, kChannels, height, width}));
         const bool isEarly = placement != Placement::TensorRt;
         const auto early = [&](const Name &x) { return isEarly ? pair(x) : x; };
         const auto late = [&](const Name &x) { return isEarly ? x : pair(x); };

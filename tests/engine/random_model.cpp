@@ -8,9 +8,6 @@
 namespace onnxinfer::test {
 namespace {
 
-/// Keeps the reference kernels quick.
-constexpr int64_t kMostGrownElements = 6000;
-
 std::string describe(const ModelBuilder::Attribute &attribute)
 {
     if (const auto *values = std::get_if<Shape>(&attribute.value))
@@ -558,7 +555,7 @@ void RandomModel::grow(const Value &start, int count, std::initializer_list<Step
         const int64_t newest = std::ssize(results) - 1;
         const int64_t source = random.oneIn(4) ? random.between(0, newest) : newest;
         const Value result = (this->*random.pick(steps))(results[source]);
-        if (elementCount(result.shape) > kMostGrownElements)
+        if (elementCount(result.shape) > mostGrownElements)
             continue;
         if (source != newest || random.oneIn(8))
             output(results.back());

@@ -63,6 +63,8 @@ public:
     Value passOn(const Value &x);
     bool staged = false;
 
+    /// Keeps the reference kernels quick.
+    int64_t mostGrownElements = 6000;
     using Step = Value (RandomModel::*)(const Value &x);
     /// Branches out from `start` by `count` of the steps, and makes outputs of several results.
     void grow(const Value &start, int count, std::initializer_list<Step> steps);

@@ -1,7 +1,7 @@
 # Frame -> tensor.
 test('converter',
-     executable('converter-test', 'converter_test.cpp', 'crops_test.cpp', 'geometry_test.cpp',
-                'input_choice_test.cpp',
+     executable('converter-test', 'change_test.cpp', 'converter_test.cpp', 'crops_test.cpp',
+                'geometry_test.cpp', 'input_choice_test.cpp',
                 dependencies: [vision_dep, highway_dep, test_support_dep]),
      protocol: 'gtest', suite: 'vision')
 

@@ -191,5 +191,23 @@ TEST_F(OutsideBackEnd, GivesWayToTheCpuWithoutLosingAFrame)
     EXPECT_THAT(pipeline.warnings, testing::ElementsAre(test::mentions("fallen over")));
 }
 
+TEST_F(OutsideBackEnd, RunsNothingForAFrameWithNoChange)
+{
+    Pipeline pipeline(line());
+    pipeline.set("infer", "reuse", "true");
+    expectAllGreen(pipeline.run());
+    EXPECT_EQ(counts.runs, 1u);
+}
+
+TEST_F(OutsideBackEnd, GivesWayToTheCpuWithReuseToo)
+{
+    counts.runsUntilLost = 0;
+    Pipeline pipeline(line());
+    pipeline.set("infer", "reuse", "true");
+    expectAllGreen(pipeline.run());
+    EXPECT_EQ(pipeline.stats("infer")["fallbacks"], 1);
+    EXPECT_GE(pipeline.stats("infer")["repeated"], kFrames - 2);
+}
+
 } // namespace
 } // namespace onnxinfer::gst
