@@ -10,6 +10,7 @@
 #include "engine/ops/resize.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace onnxinfer {
 namespace {
@@ -274,6 +275,19 @@ std::vector<Interval> AxisLocality::within(double halo) const
         const double start = offset + side * double(block);
         near[block] = overlap(reach[block], {int64_t(std::floor(start - margin)),
                                              int64_t(std::ceil(start + side + margin))});
+    }
+    // Wide padding adds cells that lie near no block. They follow the outermost that reach them.
+    Interval covered = std::reduce(near.begin(), near.end(), Interval(), hull);
+    for (size_t step = 0; step < reach.size(); ++step) {
+        const size_t opposite = reach.size() - 1 - step;
+        if (!reach[step].isEmpty() && reach[step].first < covered.first) {
+            near[step] = hull(near[step], {reach[step].first, covered.first});
+            covered.first = reach[step].first;
+        }
+        if (reach[opposite].end > covered.end) {
+            near[opposite] = hull(near[opposite], {covered.end, reach[opposite].end});
+            covered.end = reach[opposite].end;
+        }
     }
     return near;
 }

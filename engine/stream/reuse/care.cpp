@@ -12,7 +12,7 @@ struct Level {
 };
 
 constexpr std::array<Level, 4> kLevels{{{0.5, 8}, {1, 5}, {2, 3.5}, {4, 2.5}}};
-constexpr int kLongestInterval = 96;
+constexpr int kLongestInterval = 97;
 constexpr int kLongestPause = 1024;
 constexpr int kPassesToRelax = 3;
 /// Of what is tolerated. A check that comes nearer has passed only by luck.
@@ -42,7 +42,8 @@ void Care::record(double difference)
 {
     sinceCheck_ = 0;
     if (difference <= kClearPass) {
-        interval_ = std::min(2 * interval_, kLongestInterval);
+        // Odd and mostly prime, so that what flickers is not always met in the same phase.
+        interval_ = std::min(2 * interval_ + 1, kLongestInterval);
         if (++passes_ == kPassesToRelax) {
             passes_ = 0;
             level_ -= level_ > 0 ? 1 : 0;

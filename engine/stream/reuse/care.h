@@ -23,7 +23,7 @@ public:
 
 private:
     // In frames.
-    static constexpr int kShortestInterval = 6;
+    static constexpr int kShortestInterval = 5;
     static constexpr int kShortestPause = 64;
 
     size_t level_ = 0;

@@ -35,7 +35,7 @@ class View {
 public:
     using Time = std::chrono::nanoseconds;
 
-    /// Nothing that it gives rests on a frame that is older.
+    /// No cell goes longer without being computed.
     static constexpr std::chrono::seconds kOldest{10};
 
     /// The crop becomes a tensor of the type `picture`.
