@@ -229,7 +229,7 @@ void printReuse(const Json &reuse)
                    ? fmt::format("{}% of the work can be left out where the picture has not "
                                  "changed",
                                  percent)
-                   : "only frames with no change at all are left out",
+                   : "only whole frames that show no change are left out",
                reuse["memory_mb"].get<size_t>());
 }
 

@@ -34,6 +34,18 @@ MemoryQuota::Optional::~Optional()
     optionalInForce = outer_;
 }
 
+MemoryQuota::Borrower::Borrower(MemoryQuota &quota, std::function<void()> giveBack) : quota_(quota)
+{
+    const std::scoped_lock lock(quota.borrowersMutex_);
+    place_ = quota.borrowers_.insert(quota.borrowers_.begin(), std::move(giveBack));
+}
+
+MemoryQuota::Borrower::~Borrower()
+{
+    const std::scoped_lock lock(quota_.borrowersMutex_);
+    quota_.borrowers_.erase(place_);
+}
+
 MemoryQuota *MemoryQuota::current()
 {
     return quotaInForce;
@@ -50,10 +62,20 @@ size_t MemoryQuota::capacity() const
     return std::min(mebibytes(limits_.memoryMb), machineMemory());
 }
 
+bool MemoryQuota::reclaim()
+{
+    const std::scoped_lock lock(borrowersMutex_);
+    for (const std::function<void()> &giveBack : borrowers_) {
+        if (used_ > capacity())
+            giveBack();
+    }
+    return used_ <= capacity();
+}
+
 void MemoryQuota::charge(size_t bytes)
 {
     const size_t total = used_ += bytes;
-    if (total <= (optionalInForce ? capacity() / 4 * 3 : capacity()))
+    if (optionalInForce ? total <= capacity() / 4 * 3 : total <= capacity() || reclaim())
         return;
     refund(bytes);
     ++refusals_;

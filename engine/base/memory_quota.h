@@ -3,7 +3,10 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <list>
 #include <memory>
+#include <mutex>
 
 namespace onnxinfer {
 
@@ -54,6 +57,20 @@ public:
         bool wasRefused_ = false;
     };
 
+    /// Holds such memory. While it lives, a thread whose need does not fit first calls `giveBack`,
+    /// which must charge nothing. The quota must outlive it.
+    class Borrower {
+    public:
+        Borrower(MemoryQuota &quota, std::function<void()> giveBack);
+        ~Borrower();
+        Borrower(const Borrower &) = delete;
+        Borrower &operator=(const Borrower &) = delete;
+
+    private:
+        MemoryQuota &quota_;
+        std::list<std::function<void()>>::iterator place_;
+    };
+
     explicit MemoryQuota(const Limits &limits) : limits_(limits) {}
 
     /// Null outside any model's work.
@@ -72,10 +89,14 @@ public:
 
 private:
     size_t capacity() const;
+    /// Returns whether what is charged then fits.
+    bool reclaim();
 
     Limits limits_;
     std::atomic<size_t> used_ = 0;
     std::atomic<uint64_t> refusals_ = 0;
+    std::mutex borrowersMutex_;
+    std::list<std::function<void()>> borrowers_;
 };
 
 /// Bytes that count, while it lives, against the quota that was in force when it was made.

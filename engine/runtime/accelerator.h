@@ -43,6 +43,10 @@ struct Change {
         const BlockMask *mask;
         /// How many cells around them, at each layer's own scale. An infinite halo loses nothing.
         double halo;
+        /// Layers with finer cells, in the picture's pixels, ignore them.
+        double finestCell = 0;
+
+        bool operator==(const Blocks &) const = default;
     };
 
     std::vector<Blocks> blocks;

@@ -99,8 +99,10 @@ LaneScheduler Stream::lanes(bool isLive) const
 void Stream::forgetState()
 {
     feedback_.reset();
-    if (const std::scoped_lock lock(reuseMutex_); reuse_)
+    if (reuse_) {
+        const std::scoped_lock lock(*reuse_);
         reuse_->forget();
+    }
 }
 
 Stream::Lane &Stream::laneAt(int index)
@@ -164,8 +166,10 @@ Stream::Preparation Stream::prepare(const Feed &feed, const RunOptions &options)
 {
     const Interruptible interruptible(options.stop);
     prepared_.reset();
-    if (const std::scoped_lock lock(reuseMutex_); reuse_)
+    if (reuse_) {
+        const std::scoped_lock lock(*reuse_);
         reuse_->restart(decoding_);
+    }
     Preparation preparation;
     try {
         preparation = plan(feed, options.observer);
@@ -295,14 +299,14 @@ Keeping Stream::foreseeReuse(const TensorType &picture, const ImageFormat &forma
 void Stream::runReusing(FrameTensors &frame, const RunOptions &options, Outcome &outcome)
 {
     std::optional<double> share;
-    if (std::unique_lock lock(reuseMutex_); !reuse_->takeRest()) {
+    if (const std::scoped_lock lock(*reuse_); !reuse_->takeRest()) {
         if (const std::optional<Scene> scene = frame.scene()) {
             share = reuse_->run(
                 *scene, frame, [&](const TensorType &picture) { return jobFor(picture, options); });
         } else {
             withInputs(frame, frame.inputs(), [&](const FrameTensors::Items &given) {
-                share =
-                    reuse_->run(given, frame, [&] { return runFrame(frame, given, {}, options); });
+                share = reuse_->runUnlessCopy(given, frame,
+                                              [&] { return runFrame(frame, given, {}, options); });
             });
         }
         outcome.independentRuns = reuse_->restLeft();

@@ -167,7 +167,6 @@ private:
     /// Each is made when it is first used.
     std::array<std::unique_ptr<Lane>, LaneScheduler::kMostLanes> lanes_;
     Settings decoding_;
-    std::mutex reuseMutex_; // Guards what reuse_ points to.
     std::unique_ptr<Reuse> reuse_;
 };
 

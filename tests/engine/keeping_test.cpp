@@ -143,7 +143,8 @@ TEST_P(KeptLayers, OfRandomNetworksFollowRandomBlocksAsTheReferenceDoes)
         ASSERT_EQ(difference(got, expected, roundingTolerance(expected)), "");
 
         runs.repaint(runs.mask(true));
-        ASSERT_EQ(difference(runs.update(runs.mask(true), 0), runs.dense()), "");
+        // A cell that sees only padding takes its last bit from the rest of its Winograd tile.
+        ASSERT_EQ(difference(runs.update(runs.mask(true), 0), runs.dense(), {1e-6, 1e-6}), "");
     }
     EXPECT_GT(savings, count / 3);
 }

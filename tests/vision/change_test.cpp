@@ -19,7 +19,8 @@ public:
 
     Camera() : scene_(size_t{3} * kWidth * kHeight), pixels_(scene_.size())
     {
-        std::ranges::generate(scene_, [&] { return float(70 + random_() % 100); });
+        for (size_t i = 0; i < scene_.size(); ++i)
+            scene_[i] = float(i) / float(scene_.size()) * 100 + float(random_() % 100);
     }
 
     void brighten(const Rect &part, float levels)
@@ -52,7 +53,7 @@ constexpr Rect kAllOfCamera{0, 0, Camera::kWidth, Camera::kHeight};
 
 class Changes : public testing::Test {
 protected:
-    static constexpr float kLeast = 8;
+    static constexpr float kLeast = 7;
 
     void begin(float noise = 0)
     {
@@ -157,7 +158,7 @@ TEST_F(Changes, AddUpUntilTheyCount)
         camera.brighten(kAllOfCamera, 1);
     } while (++frames < 20 && !seesChange());
     // Over a wide area, half as much counts.
-    EXPECT_EQ(frames, kLeast / 2 + 1);
+    EXPECT_EQ(frames, 4);
     EXPECT_TRUE(detector->isWidespread());
     detector->acceptChanged();
     EXPECT_FALSE(seesChange());
@@ -171,10 +172,24 @@ TEST_F(Changes, AreWidespreadWhenTheCameraMoves)
     EXPECT_TRUE(detector->isWidespread());
 }
 
-TEST(ChangesInDeepFrames, CountInLevelsOf255)
+TEST_F(Changes, ToAPartOfAnObjectMarkAllOfIt)
+{
+    begin();
+    camera.brighten({100, 180, 80, 20}, 60);
+    ASSERT_TRUE(seesChange());
+    BlockMask blocks(320, 320);
+    detector->markIfAltered({200, 80, 80, 160}, blocks);
+    EXPECT_TRUE(blocks.isEmpty());
+    detector->markIfAltered({96, 80, 88, 160}, blocks);
+    EXPECT_EQ(std::ranges::count(blocks.row(10), 1), 11);
+}
+
+TEST(ChangesInDeepFrames, CountByTheRangeThatThePictureUses)
 {
     constexpr int side = 64;
-    for (const auto [depth, shift] : {std::pair{10, 0}, {10, 6}, {16, 0}}) {
+    // The depth, the shift, and what a level of the picture comes to.
+    for (const auto [depth, shift, unit] :
+         {std::array{10, 0, 4}, {10, 6, 256}, {16, 0, 256}, {16, 0, 1}}) {
         std::vector<uint16_t> words(size_t{side} * side);
         Frame frame{.width = side,
                     .height = side,
@@ -184,15 +199,16 @@ TEST(ChangesInDeepFrames, CountInLevelsOf255)
         frame.components[0] = {reinterpret_cast<uint8_t *>(words.data()), ptrdiff_t{2} * side, 2};
         ChangeDetector detector(
             frame, {.region = {0, 0, side, side}, .format = {DataType::Float32, side, side}});
-        const auto seesLevel = [&, bits = depth - 8 + shift](int level) {
-            std::ranges::fill(words, level << bits);
+        const auto seesLight = [&, level = unit](int light) {
+            for (int i = 0; i < side * side; ++i)
+                words[i] = uint16_t((3 * (i / side) + light) * level);
             detector.compare(frame, 8);
             return !detector.changed().isEmpty();
         };
-        seesLevel(250);
+        seesLight(0);
         detector.acceptAll();
-        EXPECT_FALSE(seesLevel(253)) << depth;
-        EXPECT_TRUE(seesLevel(255)) << depth;
+        EXPECT_FALSE(seesLight(3)) << unit;
+        EXPECT_TRUE(seesLight(12)) << unit;
     }
 }
 

@@ -35,7 +35,7 @@ Interval Area::cellsOver(Interval pixels) const
 void Area::markBlocks(const BlockMask &blocks, const Followers &followers)
 {
     const Bits line = row(rows_);
-    for (int y = 0; y < blocks.rows(); ++y) {
+    for (int y = 0; y < std::ssize(followers.down); ++y) {
         const std::span<const uint8_t> marks = blocks.row(y);
         auto mark = std::ranges::find(marks, 1);
         if (mark == marks.end())

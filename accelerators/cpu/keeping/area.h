@@ -8,7 +8,7 @@ namespace onnxinfer::cpu {
 
 class Area {
 public:
-    /// For each block, the pixels that follow it.
+    /// For each block, the pixels that follow it. Empty if none do.
     struct Followers {
         std::vector<Interval> down;
         std::vector<Interval> across;

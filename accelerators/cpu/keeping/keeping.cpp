@@ -93,10 +93,11 @@ public:
 
     double limitTo(const Change &change) override
     {
-        std::vector<double> halos(change.blocks.size());
-        std::ranges::transform(change.blocks, halos.begin(), &Change::Blocks::halo);
-        if (halos_ != halos)
-            findAreas(halos);
+        std::vector<Change::Blocks> kinds = change.blocks;
+        for (Change::Blocks &kind : kinds)
+            kind.mask = nullptr;
+        if (kinds_ != kinds)
+            findAreas(kinds);
         for (Area &area : areas_)
             area.select(change);
         isLimited_ = true;
@@ -136,9 +137,9 @@ private:
         std::optional<size_t> area;
     };
 
-    void findAreas(const std::vector<double> &halos)
+    void findAreas(const std::vector<Change::Blocks> &kinds)
     {
-        halos_.reset();
+        kinds_.reset();
         areas_.clear();
         for (Step &step : steps_) {
             const KeepingPlan::Layer &layer = plan_.layers[step.node];
@@ -147,15 +148,17 @@ private:
                 continue;
             const Shape &shape = program_.graph[step.node].type.shape;
             Area::Grid grid{shape[1], shape[2], layer.side};
-            for (const double halo : halos)
-                grid.followers.push_back(
-                    {locality->down.within(halo), locality->across.within(halo)});
+            for (const auto &[mask, halo, finestCell] : kinds) {
+                Area::Followers &followers = grid.followers.emplace_back();
+                if (locality->down.scale * finestCell <= 1)
+                    followers = {locality->down.within(halo), locality->across.within(halo)};
+            }
             const auto same = std::ranges::find(areas_, grid, &Area::grid);
             step.area = same - areas_.begin();
             if (same == areas_.end())
                 areas_.emplace_back(std::move(grid));
         }
-        halos_ = halos;
+        kinds_ = kinds;
     }
 
     const Program &program_;
@@ -164,8 +167,8 @@ private:
     std::vector<Tray> trays_;
     std::vector<Step> steps_;
     Addresses at_;
-    /// That the areas are for.
-    std::optional<std::vector<double>> halos_;
+    /// That the areas are for, without their masks.
+    std::optional<std::vector<Change::Blocks>> kinds_;
     std::vector<Area> areas_;
     bool isLimited_ = false;
 };

@@ -14,6 +14,8 @@ struct Level {
 constexpr std::array<Level, 4> kLevels{{{0.5, 8}, {1, 5}, {2, 3.5}, {4, 2.5}}};
 constexpr int kLongestInterval = 97;
 constexpr int kLongestPause = 1024;
+constexpr int kFramesToSettle = 3;
+constexpr int kFramesBetweenSettlings = 50;
 constexpr int kPassesToRelax = 3;
 /// Of what is tolerated. A check that comes nearer has passed only by luck.
 constexpr double kClearPass = 0.6;
@@ -36,6 +38,23 @@ bool Care::admit()
         return true;
     --pauseLeft_;
     return false;
+}
+
+bool Care::countPartialRun()
+{
+    stillFrames_ = 0;
+    framesUntilSettling_ = std::max(framesUntilSettling_ - 1, 0);
+    return ++sinceCheck_ >= interval_;
+}
+
+bool Care::countStillFrame()
+{
+    stillFrames_ = std::min(stillFrames_ + 1, kFramesToSettle);
+    framesUntilSettling_ = std::max(framesUntilSettling_ - 1, 0);
+    if (stillFrames_ < kFramesToSettle || framesUntilSettling_ > 0)
+        return false;
+    framesUntilSettling_ = kFramesBetweenSettlings;
+    return true;
 }
 
 void Care::record(double difference)

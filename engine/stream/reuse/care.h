@@ -16,8 +16,12 @@ public:
 
     /// For each frame that has changed. While this is false, they run in full.
     bool admit();
-    /// For each frame that runs in part. If so, record() must follow.
-    bool isCheckDue() { return ++sinceCheck_ >= interval_; }
+    /// For each frame that runs in part. Returns whether to check it, and then record() must
+    /// follow.
+    bool countPartialRun();
+    /// For each frame with no change since one that did. The same, for results that would otherwise
+    /// stand for long with nobody to check them.
+    bool countStillFrame();
     /// `difference` is a Judge's.
     void record(double difference);
 
@@ -28,7 +32,10 @@ private:
 
     size_t level_ = 0;
     int interval_ = kShortestInterval;
+    /// Of the runs in part.
     int sinceCheck_ = 0;
+    int stillFrames_ = 0;
+    int framesUntilSettling_ = 0;
     /// In a row, at this level.
     int passes_ = 0;
     int pause_ = kShortestPause;

@@ -36,6 +36,40 @@ void copyItems(const FrameTensors::Items &from, FrameTensors::Items &to)
 
 } // namespace
 
+Reuse::Reuse(std::shared_ptr<const Model> model)
+    : model_(std::move(model)), borrower_(model_->onnx().quota(), [this] { giveBack(); })
+{
+}
+
+void Reuse::lock()
+{
+    mutex_.lock();
+    holder_ = std::this_thread::get_id();
+}
+
+void Reuse::unlock()
+{
+    holder_ = std::thread::id();
+    mutex_.unlock();
+}
+
+void Reuse::giveBack()
+{
+    // The holder may itself be waiting to be given memory.
+    constexpr std::chrono::seconds patience{2};
+    if (holder_ == std::this_thread::get_id())
+        return;
+    const std::unique_lock lock(mutex_, patience);
+    if (!lock || (entries_.empty() && lastOutputs_.empty()))
+        return;
+    entries_.clear();
+    tools_.picture = {};
+    lastInputs_.clear();
+    lastOutputs_.clear();
+    keepsFrom_ = frame_ + kFramesBetweenAskings;
+    noteShortage();
+}
+
 void Reuse::restart(const Settings &decoding)
 {
     decoding_ = decoding;
@@ -74,6 +108,16 @@ void Reuse::countRun(bool hasGained)
     }
 }
 
+void Reuse::noteShortage()
+{
+    if (!std::exchange(hasLacked_, true))
+        shortage_ = fmt::format(
+            "the model '{}' has too little memory left for reuse, so this stream computes whole "
+            "frames; raise max-memory-mb from {}. Reuse leaves a quarter of it free, and "
+            "'onnxinfer check' says what each stream takes",
+            model_->file().string(), MemoryQuota::limits().memoryMb);
+}
+
 bool Reuse::ifSpared(const std::function<void()> &action)
 {
     MemoryQuota::Optional optional;
@@ -83,22 +127,21 @@ bool Reuse::ifSpared(const std::function<void()> &action)
     } catch (const Error &) {
         if (!optional.wasRefused())
             throw;
-        if (!std::exchange(hasLacked_, true))
-            shortage_ = fmt::format(
-                "the model '{}' has too little memory left for reuse, so this stream computes "
-                "whole frames; raise max-memory-mb, which is {}",
-                model_->file().string(), MemoryQuota::limits().memoryMb);
+        noteShortage();
         return false;
     }
 }
 
-void Reuse::advanceTo(std::optional<View::Time> time)
+void Reuse::advanceTo(const Scene &scene)
 {
-    // A crowded frame comes in parts, which have one time.
-    if (time == now_)
+    if (const auto last = frameIdentity_.lock(); last && last == scene.identity.lock())
         return;
-    entries_.remove_if([&](const Entry &entry) { return entry.lastSeen != now_; });
-    now_ = time.value_or(now_ + kAssumedFramePeriod);
+    frameIdentity_ = scene.identity;
+    entries_.remove_if([&](const Entry &entry) { return entry.lastFrame != frame_; });
+    ++frame_;
+    const View::Time step = scene.time && stamp_ ? abs(*scene.time - *stamp_) : View::Time();
+    now_ += step > View::Time() ? std::min<View::Time>(step, View::kOldest) : kAssumedFramePeriod;
+    stamp_ = scene.time;
 }
 
 Reuse::Entry *Reuse::entryFor(const vision::Frame &frame, const Scene::Item &item,
@@ -110,13 +153,13 @@ Reuse::Entry *Reuse::entryFor(const vision::Frame &frame, const Scene::Item &ite
         std::ranges::find(entries_, crop, [](const Entry &entry) { return entry.view.crop(); });
     if (known != entries_.end())
         return &*known;
-    // A whole frame that is seen otherwise is not seen the old way again, and may need its memory.
-    if (!item.isOfObject)
-        entries_.remove_if(
-            [&](const Entry &entry) { return entry.view.crop().region == crop.region; });
+    // A crop that differs from an earlier one may differ again in the next frame.
+    constexpr uint64_t framesToProve = 2;
+    const uint64_t asksFrom =
+        item.isOfObject ? kNever
+                        : std::max(keepsFrom_, entries_.empty() ? 0 : frame_ + framesToProve);
     const auto add = [&] {
-        entries_.push_back({View(frame, crop, item.type, job.job), now_,
-                            item.isOfObject ? std::nullopt : std::optional(0)});
+        entries_.push_back({View(frame, crop, item.type, job.job), frame_, asksFrom});
     };
     return ifSpared(add) ? &entries_.back() : nullptr;
 }
@@ -134,16 +177,16 @@ vision::Judge Reuse::judgeFor(const View &view, const Job &job) const
 void Reuse::offerMemory(Entry &entry, const PictureJob &job)
 {
     // A device that fails leaves the plan to the CPU, which can keep it.
-    if (!entry.wait || job.job.firstPlan().usesDevice() || (*entry.wait)-- > 0)
+    if (frame_ < entry.asksFrom || job.job.firstPlan().usesDevice())
         return;
     vision::Judge judge = judgeFor(entry.view, job.job);
     const bool isSettled = ifSpared([&] { entry.view.keepLayers(job, std::move(judge)); });
-    entry.wait = isSettled ? std::nullopt : std::optional(kFramesBetweenAskings);
+    entry.asksFrom = isSettled ? kNever : frame_ + kFramesBetweenAskings;
 }
 
 std::optional<double> Reuse::run(const Scene &scene, FrameTensors &frame, const JobFor &jobFor)
 {
-    advanceTo(scene.time);
+    advanceTo(scene);
     FrameTensors::Items outputs;
     double share = 0;
     bool hasGained = false;
@@ -154,11 +197,12 @@ std::optional<double> Reuse::run(const Scene &scene, FrameTensors &frame, const 
             countRun(false);
             return std::nullopt;
         }
-        entry->lastSeen = now_;
+        entry->lastFrame = frame_;
         offerMemory(*entry, job);
         const double own = entry->view.run(scene.frame, now_, job, tools_);
         outputs.push_back(entry->view.outputs());
         share += own / double(scene.items.size());
+        // A check takes more than a full run, but comes only where there is a gain.
         hasGained |= own != 1;
     }
     deliver(outputs, frame);
@@ -166,8 +210,8 @@ std::optional<double> Reuse::run(const Scene &scene, FrameTensors &frame, const 
     return share;
 }
 
-double Reuse::run(const FrameTensors::Items &inputs, FrameTensors &frame,
-                  const std::function<FrameTensors::Items()> &runPlainly)
+double Reuse::runUnlessCopy(const FrameTensors::Items &inputs, FrameTensors &frame,
+                            const std::function<FrameTensors::Items()> &runPlainly)
 {
     FrameTensors::Items given = inputs;
     for (std::vector<Tensor> &item : given)

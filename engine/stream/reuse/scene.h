@@ -18,6 +18,8 @@ struct Scene {
 
     vision::Frame frame;
     std::vector<Item> items;
+    /// The same for the parts in which a crowded frame comes.
+    std::weak_ptr<const void> identity;
     /// In the stream, if it tells.
     std::optional<std::chrono::nanoseconds> time;
 };

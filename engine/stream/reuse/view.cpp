@@ -15,6 +15,9 @@ constexpr double kMostInPart = 0.75;
 /// is scenery.
 constexpr double kHaloOfWatched = 3;
 constexpr float kLargestWatched = 0.06f;
+/// In pixels. A box is read at its middle, which layers this coarse tell of a change at its edge.
+constexpr double kCellOfLargeObjects = 12;
+constexpr float kLargeObject = 96;
 /// The refresh waits so long for a frame that has changed, and has the rest to go down the picture.
 constexpr std::chrono::seconds kLongestIdle{2};
 constexpr std::chrono::duration<double> kRefreshPeriod = View::kOldest - kLongestIdle;
@@ -133,7 +136,7 @@ double View::run(const vision::Frame &frame, Time time, const PictureJob &model,
     if (hasOutputs_ && layers_)
         return update(step, *layers_);
     const bool isRepeat =
-        hasOutputs_ && detector_.changed().isEmpty() && abs(time - computedAt_) < kOldest;
+        hasOutputs_ && detector_.changed().isEmpty() && time - computedAt_ < kOldest;
     return isRepeat ? 0 : runInFull(step);
 }
 
@@ -148,16 +151,33 @@ BlockMask View::watch()
     return watched;
 }
 
+BlockMask View::alteredObjects() const
+{
+    BlockMask blocks(crop_.format.width, crop_.format.height);
+    for (const vision::Box &box : watchlist_.found()) {
+        if (std::max(box.w, box.h) >= kLargeObject)
+            detector_.markIfAltered(box, blocks);
+    }
+    return blocks;
+}
+
 double View::update(const Step &step, Layers &layers)
 {
     const BlockMask changed = detector_.changed();
     const BlockMask watched = watch();
-    const Time age = abs(step.time - computedAt_);
-    if (detector_.changed().isEmpty() && age < (layers.areCurrent ? kLongestIdle : kOldest))
-        return 0;
+    const Time age = step.time - computedAt_;
+    if (detector_.changed().isEmpty()) {
+        if (layers.arePatched && care_.countStillFrame())
+            return check(step, layers);
+        if (age < (layers.areCurrent ? kLongestIdle : kOldest))
+            return 0;
+    }
 
+    const BlockMask altered = alteredObjects();
     const BlockMask none(crop_.format.width, crop_.format.height);
-    Change change{{{&changed, care_.halo()}, {&none, std::max(kHaloOfWatched, care_.halo())}},
+    Change change{{{&changed, care_.halo()},
+                   {&altered, 0, kCellOfLargeObjects},
+                   {&none, std::max(kHaloOfWatched, care_.halo())}},
                   refreshed_,
                   refreshed_ + std::min(age / kRefreshPeriod, 1.0)};
     double share = layers.session->kept().limitTo(change);
@@ -186,8 +206,10 @@ double View::runInFull(const Step &step)
     if (keeps)
         layers_->session->kept().liftLimit();
     step.model.run(picture, outputs_, keeps ? layers_->session.get() : nullptr);
-    if (layers_)
+    if (layers_) {
         layers_->areCurrent = keeps;
+        layers_->arePatched = false;
+    }
     if (keeps)
         watchlist_.update(layers_->judge.glimpses(outputs_, mappingOf(step)));
     detector_.acceptAll();
@@ -209,17 +231,24 @@ double View::runInPart(const Step &step, Layers &layers, const Change &change, d
             std::max(int(std::ceil(share * Team::Limit::of(layers.session->threads()))), 1));
         step.model.run(layers.picture, outputs_, layers.session.get());
     }
-    if (care_.isCheckDue()) {
-        outputs_.swap(layers.otherOutputs);
-        share += runInFull(step);
-        care_.record(layers.judge.difference(layers.otherOutputs, outputs_, mappingOf(step)));
-        return share;
+    if (!detector_.changed().isEmpty()) {
+        layers.arePatched = true;
+        if (care_.countPartialRun())
+            return share + check(step, layers);
     }
     watchlist_.update(layers.judge.glimpses(outputs_, mappingOf(step)));
     detector_.acceptChanged();
     hasOutputs_ = true;
     computedAt_ = step.time;
     refreshed_ = std::fmod(change.refreshTo, 1);
+    return share;
+}
+
+double View::check(const Step &step, Layers &layers)
+{
+    outputs_.swap(layers.otherOutputs);
+    const double share = runInFull(step);
+    care_.record(layers.judge.difference(layers.otherOutputs, outputs_, mappingOf(step)));
     return share;
 }
 

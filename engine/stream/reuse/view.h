@@ -68,17 +68,22 @@ private:
         std::vector<Tensor> otherOutputs;
         /// Whether they are those of `outputs_`.
         bool areCurrent = false;
+        /// Whether a change has been computed in part since the last full run.
+        bool arePatched = false;
     };
 
     struct Step;
 
-    /// These three return the share of a full run that they took.
+    /// These four return the share of a full run that they took.
     double update(const Step &step, Layers &layers);
     double runInFull(const Step &step);
     double runInPart(const Step &step, Layers &layers, const Change &change, double share);
+    /// Runs in full, and compares that with `outputs_`.
+    double check(const Step &step, Layers &layers);
 
     /// Adds to the frame's changes the places where something is about to be found.
     BlockMask watch();
+    BlockMask alteredObjects() const;
     void convert(const Step &step, const Tensor &picture, const BlockMask *wanted = nullptr) const;
     /// To the tensor's own pixels.
     vision::Mapping mappingOf(const Step &step) const;

@@ -20,10 +20,28 @@ constexpr float kDeviations = 5;
 constexpr int kSquaresInPatch = 4;
 constexpr float kPatchWeight = 2;
 
+/// About so many squares stand for a picture.
+constexpr size_t kSamples = 400;
+
 constexpr int kBlocksInDistrict = 4;
 /// With faint changes in no more of the districts, those are no flicker.
 constexpr double kMostStirredWhenStill = 0.1;
 constexpr double kLeastWidespread = 0.5;
+
+float quantile(std::span<float> values, double share)
+{
+    const auto place = values.begin() + ptrdiff_t(share * double(values.size()));
+    std::ranges::nth_element(values, place);
+    return *place;
+}
+
+void markAll(const Rect &which, BlockMask &blocks)
+{
+    for (int y = which.y; y < which.y + which.height; ++y) {
+        for (int x = which.x; x < which.x + which.width; ++x)
+            blocks.mark(x, y);
+    }
+}
 
 convert::Placement checkedPlacement(const Frame &frame, const Crop &crop)
 {
@@ -48,16 +66,19 @@ ChangeDetector::ChangeDetector(const Frame &frame, const Crop &crop)
 void ChangeDetector::compare(const Frame &frame, float least)
 {
     thumbnail_.take(frame, current_);
+    contrast_ = contrast(frame.depth);
+    const float faintest = kFaintest * contrast_;
     std::ranges::fill(strengths_, computed_.empty() ? INFINITY : 0);
     for (size_t first = 0; first < computed_.size(); first += differences_.size()) {
         for (size_t i = 0; i < differences_.size(); ++i)
             differences_[i] = current_[first + i] - computed_[first + i];
-        const float threshold = std::min(kDeviations * noise(), kMostNoise);
-        weighSquares(std::max(threshold, kFaintest));
-        weighPatches(std::max(threshold / kSquaresInPatch, kFaintest / kPatchWeight));
+        const float threshold =
+            std::min(kDeviations * noise(), kMostNoise * std::min(2 * contrast_, 1.0f));
+        weighSquares(std::max(threshold, faintest));
+        weighPatches(std::max(threshold / kSquaresInPatch, faintest / kPatchWeight));
     }
 
-    least_ = districtsPast(0) <= kMostStirredWhenStill ? 0 : least;
+    least_ = districtsPast(0) <= kMostStirredWhenStill ? 0 : least * contrast_;
     changed_.clear();
     for (size_t i = 0; i < strengths_.size(); ++i) {
         if (strengths_[i] > least_)
@@ -65,20 +86,29 @@ void ChangeDetector::compare(const Frame &frame, float least)
     }
 }
 
+float ChangeDetector::contrast(int depth)
+{
+    // A thermal camera fills a few hundred of its 65,536 levels, which the user then stretches.
+    constexpr float usualRange = 96;
+    float range = 0;
+    for (size_t first = 0; first < current_.size(); first += differences_.size()) {
+        work_.clear();
+        for (size_t i = 0; i < differences_.size(); i += differences_.size() / kSamples | 1)
+            work_.push_back(current_[first + i]);
+        range = std::max(range, quantile(work_, 0.98) - quantile(work_, 0.02));
+    }
+    return std::clamp(range / usualRange, std::ldexp(0.5f, 8 - std::max(depth, 8)), 1.0f);
+}
+
 float ChangeDetector::noise()
 {
     // Between neighbours, a change of light cancels. The lower quartile leaves out what moves.
-    constexpr size_t samples = 512;
     constexpr float quartileOfUnitNoise = 0.45f;
-    const size_t step = differences_.size() / samples | 1;
+    const size_t step = differences_.size() / kSamples | 1;
     work_.clear();
     for (size_t i = 1; i < differences_.size(); i += step)
         work_.push_back(std::abs(differences_[i] - differences_[i - 1]));
-    if (work_.empty())
-        return 0;
-    const auto quartile = work_.begin() + std::ssize(work_) / 4;
-    std::ranges::nth_element(work_, quartile);
-    return *quartile / quartileOfUnitNoise;
+    return work_.empty() ? 0 : quantile(work_, 0.25) / quartileOfUnitNoise;
 }
 
 void ChangeDetector::weigh(int column, int row, float strength)
@@ -137,7 +167,7 @@ bool ChangeDetector::isWidespread() const
     return districtsPast(least_) >= kLeastWidespread;
 }
 
-void ChangeDetector::watch(const Box &box, BlockMask &blocks)
+Rect ChangeDetector::blocksUnder(const Box &box) const
 {
     const auto along = [](float start, float length, int count) {
         return convert::pixelsBetween(start / BlockMask::kSide,
@@ -145,17 +175,35 @@ void ChangeDetector::watch(const Box &box, BlockMask &blocks)
     };
     const auto [left, width] = along(box.x, box.w, changed_.columns());
     const auto [top, height] = along(box.y, box.h, changed_.rows());
-    bool hasStirred = false;
-    for (int y = top; y < top + height; ++y) {
-        for (int x = left; x < left + width; ++x)
-            hasStirred |= strengths_[size_t(y) * changed_.columns() + x] > 0;
+    return {left, top, width, height};
+}
+
+int ChangeDetector::countPast(const Rect &blocks, float strength) const
+{
+    int count = 0;
+    for (int y = blocks.y; y < blocks.y + blocks.height; ++y) {
+        for (int x = blocks.x; x < blocks.x + blocks.width; ++x)
+            count += strengths_[size_t(y) * changed_.columns() + x] > strength ? 1 : 0;
     }
-    for (int y = top; hasStirred && y < top + height; ++y) {
-        for (int x = left; x < left + width; ++x) {
-            changed_.mark(x, y);
-            blocks.mark(x, y);
-        }
+    return count;
+}
+
+void ChangeDetector::watch(const Box &box, BlockMask &blocks)
+{
+    if (const Rect under = blocksUnder(box); countPast(under, 0) > 0) {
+        markAll(under, changed_);
+        markAll(under, blocks);
     }
+}
+
+void ChangeDetector::markIfAltered(const Box &box, BlockMask &blocks) const
+{
+    // Less is an edge that shimmers.
+    constexpr float strong = 24;
+    constexpr double leastShare = 0.02;
+    const Rect under = blocksUnder(box);
+    if (countPast(under, strong * contrast_) > leastShare * under.width * under.height)
+        markAll(under, blocks);
 }
 
 void ChangeDetector::acceptChanged()

@@ -7,26 +7,23 @@ namespace {
 
 /// Two for each of the tensor's rows, however large the frame.
 constexpr int kMostRowsInSquare = 2 * Thumbnail::kSide;
-/// So that the sum of that many fits 16 bits.
-constexpr int kMostSampleBits = 12;
 
 template <int Stride>
-void addBytes(const uint8_t *__restrict from, uint16_t *__restrict sums, int count,
+void addBytes(const uint8_t *__restrict from, uint32_t *__restrict sums, int count,
               int stride = Stride)
 {
     for (ptrdiff_t i = 0; i < count; ++i)
         sums[i] += from[i * (Stride > 0 ? Stride : stride)];
 }
 
-void addSamples(const Frame &frame, const uint8_t *from, int stride, std::span<uint16_t> sums)
+void addSamples(const Frame &frame, const uint8_t *from, int stride, std::span<uint32_t> sums)
 {
     const int count = int(sums.size());
     if (frame.depth > 8) {
         const int high = frame.bigEndian ? 0 : 1;
-        const int lost = std::max(frame.depth - kMostSampleBits, 0);
-        for (uint16_t &sum : sums) {
+        for (uint32_t &sum : sums) {
             const int word = from[high] << 8 | from[1 - high];
-            sum += (word >> frame.shift & ((1 << frame.depth) - 1)) >> lost;
+            sum += word >> frame.shift & ((1 << frame.depth) - 1);
             from += stride;
         }
         return;
@@ -82,7 +79,7 @@ std::pair<int, int> Thumbnail::blockOf(int column, int row) const
 
 void Thumbnail::take(const Frame &frame, std::span<float> levels)
 {
-    const float level = std::ldexp(1.0f, 8 - std::min(frame.depth, kMostSampleBits));
+    const float level = std::ldexp(1.0f, 8 - frame.depth);
     float *to = levels.data();
     for (size_t c = 0; c < components_.size(); ++c) {
         const Component &component = frame.components[c];

@@ -44,7 +44,7 @@ private:
     int firstColumn_;
     int firstRow_;
     bool transposed_;
-    std::vector<uint16_t> sums_;
+    std::vector<uint32_t> sums_;
     std::vector<uint32_t> runningSums_;
 };
 

@@ -28,9 +28,12 @@ void Watchlist::update(std::span<const Glimpse> glimpses)
         ++entry.framesAbsent;
         entry.framesToWatch = std::max(entry.framesToWatch - 1, 0);
     }
+    found_.clear();
     for (const Glimpse &miss : glimpses) {
-        if (miss.closeness >= 1)
+        if (miss.closeness >= 1) {
+            found_.push_back(miss.box);
             continue;
+        }
         const auto likeness = [&](const Entry &entry) {
             return overlapOf(entry.latest.box, miss.box);
         };

@@ -16,6 +16,8 @@ public:
     /// Those that have lately come closer than ever. The more watching has cost, the closer they
     /// must be.
     std::vector<Box> boxes() const;
+    /// What was found in the last of those frames.
+    const std::vector<Box> &found() const { return found_; }
     /// What watching them has added to a frame, in full runs.
     void charge(double work) { spent_ += work; }
 
@@ -28,6 +30,7 @@ private:
     };
 
     std::vector<Entry> entries_;
+    std::vector<Box> found_;
     bool hasBegun_ = false;
     double spent_ = 0;
 };

@@ -48,6 +48,7 @@ public:
             return std::nullopt; // The run will meet the failure too, and report it.
         }
         Scene scene{mappedFrame_.emplace(source.info, frame_.get(), GST_MAP_READ).pixels()};
+        scene.identity = given_.source;
         if (const GstClockTime time = GST_BUFFER_PTS(source.buffer.get());
             GST_CLOCK_TIME_IS_VALID(time))
             scene.time = std::chrono::nanoseconds(time);

@@ -74,7 +74,7 @@ void addModelMetrics(Exposition &out, const std::vector<CameraStatus> &cameras)
         for (const auto &[labels, model] : models)
             out.sample(labels, model->*member);
     };
-    add("model_inferred_total", "Frames that the model ran on.", &ModelStats::inferred);
+    add("model_inferred_total", "Frames that got the model's results.", &ModelStats::inferred);
     add("model_skipped_total", "Frames that passed the model by.", &ModelStats::skipped);
     add("model_late_total", "Skipped frames that the model had no time for.", &ModelStats::late);
     add("model_late_crops_total", "Objects of inferred frames that the model had no time for.",
@@ -84,7 +84,7 @@ void addModelMetrics(Exposition &out, const std::vector<CameraStatus> &cameras)
         &ModelStats::repeated);
     add("model_computed_total", "The work of the inferred frames, in frames that run in full.",
         &ModelStats::computed);
-    add("model_computed_ratio", "The share of that work which reuse has not saved.",
+    add("model_computed_ratio", "The share of the model's work that reuse has not saved.",
         &ModelStats::computedShare);
     add("model_fallbacks_total", "Times that the CPU took over.", &ModelStats::fallbacks);
 

@@ -78,7 +78,7 @@ protected:
             pipeline->push(shot.frameAt(time));
         }
         side_ = shot.side;
-        time += 40 * GST_MSECOND;
+        time += period;
     }
 
     /// The most by which the two streams' next outputs differ.
@@ -122,6 +122,7 @@ protected:
     std::unique_ptr<Pipeline> reusing;
     std::unique_ptr<Pipeline> plain;
     GstClockTime time = 0;
+    GstClockTime period = 40 * GST_MSECOND;
 
 private:
     int side_ = 0;
@@ -259,6 +260,40 @@ TEST_F(Reusing, RunsInFullWhereTheLayersDoNotFit)
     EXPECT_TRUE(reusing->hasWarned("max-memory-mb"));
 }
 
+TEST_F(Reusing, GivesItsMemoryToAStreamThatNeedsIt)
+{
+    const std::string model = blur() + " max-memory-mb=24 threads=1";
+    start(model);
+    EXPECT_LT(play(3, [](int frame) { return Shot{.square = 10 * frame, .side = 512}; }).work, 2);
+    Pipeline large(fmt::format("videotestsrc num-buffers=1 ! video/x-raw,format=GRAY8,width=960,"
+                               "height=960 ! tensorconvert scale=1 fit=stretch ! onnxinfer "
+                               "device=cpu model={} ! fakesink",
+                               model));
+    large.run();
+    EXPECT_THAT(large.errors, IsEmpty());
+    EXPECT_LT(play(1, [](int) { return Shot{.side = 512}; }).error, kRounding);
+    EXPECT_TRUE(reusing->hasWarned("max-memory-mb"));
+}
+
+TEST_F(Reusing, ChecksWhatItHasPatchedOnceTheSceneIsStill)
+{
+    start(blur(20));
+    play(1, [](int) { return Shot{.square = 1000}; });
+    EXPECT_GT(play(3, [](int) { return Shot(); }).error, 1);
+    const auto [error, work] = play(30, [](int) { return Shot(); });
+    EXPECT_LT(error, kRounding);
+    EXPECT_NEAR(work, 1, 1e-9);
+}
+
+TEST_F(Reusing, GoesByFramesWhereTheirTimesStandStill)
+{
+    start(blur());
+    period = 0;
+    play(1, [](int) { return Shot(); });
+    play(650, [](int) { return Shot{.light = 0.99f}; });
+    EXPECT_LT(play(1, [](int) { return Shot{.light = 0.99f}; }).error, kRounding);
+}
+
 TEST_F(Reusing, KeepsStreamsOfOneModelApart)
 {
     start(blur());
@@ -284,7 +319,7 @@ TEST_F(Reusing, RepeatsTheResultsOfCropsThatHaveNotChanged)
     pipeline.setCaps(rgbCaps(64, 64));
     pipeline.setState(GST_STATE_PLAYING);
     for (const int colour : {1, 1, 1, 2, 2}) {
-        pipeline.push(solidFrame(64, 64, colour, time += 40 * GST_MSECOND));
+        pipeline.push(solidFrame(64, 64, colour, time += period));
         EXPECT_EQ(column(pipeline.pullLine()["objects"], "/classes/0/class_id"),
                   Json({colour, colour}));
     }
