@@ -121,7 +121,7 @@ const Plan &Job::firstPlan() const
 
 std::unique_ptr<Session> Job::keepingSession(const PictureInput &picture) const
 {
-    return asModel([&] { return session().keeping(picture); });
+    return asModel([&] { return session().keeping(picture, dependsOnData()); });
 }
 
 std::optional<std::vector<Tensor>> Job::run(TensorList inputs, const std::stop_token &stop,

@@ -34,7 +34,8 @@ public:
     /// All of the model, unless it dependsOnData().
     const Plan &firstPlan() const;
 
-    /// A session of that plan for the caller alone, as Session::keeping() gives.
+    /// A session of that plan for the caller alone, as Session::keeping() gives. It holds its
+    /// outputs if the job dependsOnData().
     std::unique_ptr<Session> keepingSession(const PictureInput &picture) const;
 
     /// Returns nothing if `stop` interrupted it. An output may share an input's memory. The first

@@ -13,23 +13,25 @@ Session::Session(std::shared_ptr<const Plan> plan, std::shared_ptr<ThreadPool> p
     withFallback([this] { instantiate(); });
 }
 
-Session::Session(const Session &other, const PictureInput &picture)
+Session::Session(const Session &other, const PictureInput &picture, bool holdsOutputs)
     : plan_(other.plan_), pool_(other.pool_), threads_(other.threads_),
       outputTypes_(other.outputTypes_)
 {
     executables_.push_back(plan_->instantiateKeeping(picture, threads_));
-    for (const NodeId id : plan_->partitions()[0].outputs)
-        held_[id] = Tensor(plan_->graph()[id].type);
+    for (const NodeId id : plan_->partitions()[0].outputs) {
+        if (holdsOutputs)
+            held_[id] = Tensor(plan_->graph()[id].type);
+    }
     holdConstantOutputs();
 }
 
 Session::~Session() = default;
 
-std::unique_ptr<Session> Session::keeping(const PictureInput &picture) const
+std::unique_ptr<Session> Session::keeping(const PictureInput &picture, bool holdsOutputs) const
 {
     if (plan_->foreseeKeeping(picture).share == 0)
         return nullptr;
-    return std::unique_ptr<Session>(new Session(*this, picture));
+    return std::unique_ptr<Session>(new Session(*this, picture, holdsOutputs));
 }
 
 void Session::instantiate()

@@ -20,9 +20,10 @@ public:
     ~Session();
 
     /// Another of its plan, which keeps its layers' values from run to run. Null if it cannot.
-    std::unique_ptr<Session> keeping(const PictureInput &picture) const;
+    /// Unless it `holdsOutputs`, a limited run must be given those of the run before, untouched.
+    std::unique_ptr<Session> keeping(const PictureInput &picture, bool holdsOutputs) const;
     /// Only of such a session.
-    KeepingExecutable &kept() const { return static_cast<KeepingExecutable &>(*executables_[0]); }
+    KeepingExecutable &kept() const { return dynamic_cast<KeepingExecutable &>(*executables_[0]); }
 
     const Plan &plan() const { return *plan_; }
     int threads() const { return threads_; }
@@ -35,7 +36,7 @@ public:
              const Profiler &profiler = {});
 
 private:
-    Session(const Session &other, const PictureInput &picture);
+    Session(const Session &other, const PictureInput &picture, bool holdsOutputs);
 
     void instantiate();
     void holdConstantOutputs();

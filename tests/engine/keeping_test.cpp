@@ -22,7 +22,7 @@ public:
             inputs_.push_back(random_.tensor(input.type.shape));
         const Shape &shape = inputs_[0].shape();
         format_ = {DataType::Float32, int(shape[3]), int(shape[2]), int(shape[1])};
-        kept_ = dense_.keeping({0, format_});
+        kept_ = dense_.keeping({0, format_}, true);
         if (kept_)
             runGuarded(*kept_, inputs_);
     }

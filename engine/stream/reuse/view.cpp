@@ -86,8 +86,8 @@ Keeping View::foresee(const PictureJob &model, const TensorType &picture, const 
     if (!pays)
         keeping = {};
     keeping.bytes += picture.byteSize();
-    // The session has the outputs too, and a check needs them once more.
-    const size_t copies = pays ? 3 : 1;
+    // A check needs the outputs twice.
+    const size_t copies = pays ? 2 : 1;
     for (const TensorType &output : plan.graph().typesOf(plan.graph().outputs))
         keeping.bytes += copies * output.byteSize();
     return keeping;
