@@ -37,6 +37,7 @@ MemoryQuota::Optional::~Optional()
 MemoryQuota::Borrower::Borrower(MemoryQuota &quota, std::function<void()> giveBack) : quota_(quota)
 {
     const std::scoped_lock lock(quota.borrowersMutex_);
+    rank_ = quota.borrowers_.size();
     place_ = quota.borrowers_.insert(quota.borrowers_.begin(), std::move(giveBack));
 }
 

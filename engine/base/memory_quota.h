@@ -66,9 +66,13 @@ public:
         Borrower(const Borrower &) = delete;
         Borrower &operator=(const Borrower &) = delete;
 
+        /// How many others the quota had when it came.
+        size_t rank() const { return rank_; }
+
     private:
         MemoryQuota &quota_;
         std::list<std::function<void()>>::iterator place_;
+        size_t rank_;
     };
 
     explicit MemoryQuota(const Limits &limits) : limits_(limits) {}

@@ -9,6 +9,10 @@ namespace onnxinfer {
 /// Past the most care, reuse pauses. Checks that pass come ever more seldom, and undo all that.
 class Care {
 public:
+    /// Streams that begin together have different values of `phase`, or their checks would all come
+    /// at once.
+    explicit Care(size_t phase) : sinceCheck_(-int(phase % kPhases)) {}
+
     /// In cells, at each layer's own scale.
     double halo() const;
     /// As a ChangeDetector takes it.
@@ -28,12 +32,13 @@ public:
 private:
     // In frames.
     static constexpr int kShortestInterval = 5;
+    static constexpr int kPhases = 16;
     static constexpr int kShortestPause = 64;
 
     size_t level_ = 0;
     int interval_ = kShortestInterval;
     /// Of the runs in part.
-    int sinceCheck_ = 0;
+    int sinceCheck_;
     int stillFrames_ = 0;
     int framesUntilSettling_ = 0;
     /// In a row, at this level.

@@ -159,7 +159,8 @@ Reuse::Entry *Reuse::entryFor(const vision::Frame &frame, const Scene::Item &ite
         item.isOfObject ? kNever
                         : std::max(keepsFrom_, entries_.empty() ? 0 : frame_ + framesToProve);
     const auto add = [&] {
-        entries_.push_back({View(frame, crop, item.type, job.job), frame_, asksFrom});
+        entries_.push_back(
+            {View(frame, crop, item.type, job.job, borrower_.rank()), frame_, asksFrom});
     };
     return ifSpared(add) ? &entries_.back() : nullptr;
 }

@@ -72,9 +72,10 @@ struct View::Step {
     ViewTools &tools;
 };
 
-View::View(const vision::Frame &frame, const vision::Crop &crop, TensorType picture, const Job &job)
+View::View(const vision::Frame &frame, const vision::Crop &crop, TensorType picture, const Job &job,
+           size_t phase)
     : crop_(crop), pictureType_(std::move(picture)), detector_(frame, crop),
-      outputs_(outputsFor(job))
+      outputs_(outputsFor(job)), phase_(phase)
 {
 }
 
@@ -105,7 +106,7 @@ void View::keepLayers(const PictureJob &model, vision::Judge judge)
 void View::forget()
 {
     fallBehind();
-    care_ = {};
+    care_ = Care(phase_);
     watchlist_ = {};
     busyFrames_ = 0;
 }

@@ -38,8 +38,9 @@ public:
     /// No cell goes longer without being computed.
     static constexpr std::chrono::seconds kOldest{10};
 
-    /// The crop becomes a tensor of the type `picture`.
-    View(const vision::Frame &frame, const vision::Crop &crop, TensorType picture, const Job &job);
+    /// The crop becomes a tensor of the type `picture`. `phase` is as Care takes it.
+    View(const vision::Frame &frame, const vision::Crop &crop, TensorType picture, const Job &job,
+         size_t phase);
 
     const vision::Crop &crop() const { return crop_; }
     /// Of the last run.
@@ -94,7 +95,8 @@ private:
     std::vector<Tensor> outputs_;
     bool hasOutputs_ = false;
     std::optional<Layers> layers_;
-    Care care_;
+    size_t phase_;
+    Care care_{phase_};
     vision::Watchlist watchlist_;
     /// Of the last run.
     Time computedAt_{};
