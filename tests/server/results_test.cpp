@@ -71,6 +71,7 @@ TEST_F(Outputs, AChainRunsEachModelAndTheMetricsFollow)
          {R"(camera_frames_total{camera="gate"})",
           R"(model_inferred_total{camera="gate",model="finder"})",
           R"(model_inferred_total{camera="gate",model="parts"})",
+          R"(model_computed_total{camera="gate",model="finder"})",
           R"(model_latency_seconds{camera="gate",model="finder",percentile="99"})",
           R"(results_delivered_total{output="jsonl"})"})
         await(series, [&] { return server.metric(series) > 0; });

@@ -49,6 +49,20 @@ TEST_F(Command, CheckJsonPlacesEveryNodeOfTheFile)
     EXPECT_EQ(report["folded"].dump(), R"(["Identity_shift"])");
 }
 
+TEST_F(Command, CheckSaysHowMuchCanBeReused)
+{
+    // Two equal layers, of which the second follows a global pool.
+    ModelBuilder model;
+    model.input("images", {DataType::Float32, {1, 3, 64, 64}});
+    model.constant("w", Tensor::of({3, 3, 7, 7}, std::vector<float>(441, 0.5f)));
+    model.node("Conv", {"images", "w"}, {"local"}, {{"pads", Shape(4, 3)}});
+    model.node("GlobalMaxPool", {"local"}, {"most"}).node("Sub", {"local", "most"}, {"less"});
+    model.node("Conv", {"less", "w"}, {"y"}, {{"pads", Shape(4, 3)}}).output("y");
+    model.save(folder.path() / "half.onnx");
+    expectWords(succeed("check half.onnx"), {"With reuse=true, 49% of the work", "1 MiB more"});
+    EXPECT_FALSE(Json::parse(succeed("check shift.onnx --json")).contains("reuse"));
+}
+
 TEST_F(Command, CheckReportsARefusalInJsonToo)
 {
     folder.write("page.onnx", "<html>");

@@ -262,7 +262,7 @@ TEST_F(Reusing, RunsInFullWhereTheLayersDoNotFit)
 
 TEST_F(Reusing, GivesItsMemoryToAStreamThatNeedsIt)
 {
-    const std::string model = blur() + " max-memory-mb=24 threads=1";
+    const std::string model = blur() + " max-memory-mb=22 threads=1";
     start(model);
     EXPECT_LT(play(3, [](int frame) { return Shot{.square = 10 * frame, .side = 512}; }).work, 2);
     Pipeline large(fmt::format("videotestsrc num-buffers=1 ! video/x-raw,format=GRAY8,width=960,"
