@@ -35,7 +35,6 @@ class Run:
     frames: list[list[Found]]
     processor_seconds: float
     seconds: float
-    peak_mb: float
     computed: float
 
 
@@ -58,7 +57,7 @@ def run(video: Path, model: Path, reuse: bool) -> Run:
         with Path(folder, "results").open() as lines:
             frames = [json.loads(line)["objects"] for line in lines]
     computed = re.search(r"computed ([\d.]+)%", log)
-    return Run(frames, usage.ru_utime + usage.ru_stime, seconds, usage.ru_maxrss / 1024,
+    return Run(frames, usage.ru_utime + usage.ru_stime, seconds,
                float(computed[1]) / 100 if computed else 1)
 
 
@@ -101,7 +100,7 @@ def add_share(targets: Targets, measure: str, share: float, least: float) -> Non
 def measure_time(targets: Targets, clips: dict[str, Path], models: dict[str, Path]) -> None:
     print_heading("Time", "From file to JSON on all cores, start-up included.",
                   ["Footage", "Model", "Processor, ms a frame", "With reuse", "Less by",
-                   "Frames a second", "With reuse", "Work computed", "More memory, MB"])
+                   "Frames a second", "With reuse", "Work computed"])
     for clip, video in clips.items():
         for name in ("yolov8n", "yolox_nano"):
             plain, reusing = both(video, models[name])
@@ -110,7 +109,7 @@ def measure_time(targets: Targets, clips: dict[str, Path], models: dict[str, Pat
             print_row(clip, name,
                       *(f"{1000 * each.processor_seconds / frames:.1f}" for each in (plain, reusing)),
                       f"{gain:.2f}×", *(f"{frames / each.seconds:.0f}" for each in (plain, reusing)),
-                      f"{reusing.computed:.0%}", f"{reusing.peak_mb - plain.peak_mb:.0f}")
+                      f"{reusing.computed:.0%}")
             least = {"vtest": 2.5 if name == "yolov8n" else 2, "bottles": 4, "noise": 1.5}
             if clip in least:
                 targets.at_least(f"{clip}, {name}: less time by", gain, least[clip])
