@@ -67,7 +67,7 @@ def both(video: Path, model: Path) -> tuple[Run, Run]:
 
 def overlap(one: Found, other: Found) -> float:
     width, height = (max(0, min(one[at] + one[size], other[at] + other[size]) -
-                         max(one[at], other[at])) for at, size in ("xw", "yh"))
+                         max(one[at], other[at])) for at, size in (("x", "w"), ("y", "h")))
     return float(width * height / (one["w"] * one["h"] + other["w"] * other["h"] - width * height))
 
 
@@ -106,9 +106,10 @@ def measure_time(targets: Targets, clips: dict[str, Path], models: dict[str, Pat
             plain, reusing = both(video, models[name])
             frames = len(plain.frames)
             gain = plain.processor_seconds / reusing.processor_seconds
+            pair = (plain, reusing)
             print_row(clip, name,
-                      *(f"{1000 * each.processor_seconds / frames:.1f}" for each in (plain, reusing)),
-                      f"{gain:.2f}×", *(f"{frames / each.seconds:.0f}" for each in (plain, reusing)),
+                      *(f"{1000 * each.processor_seconds / frames:.1f}" for each in pair),
+                      f"{gain:.2f}×", *(f"{frames / each.seconds:.0f}" for each in pair),
                       f"{reusing.computed:.0%}")
             least = {"vtest": 2.5 if name == "yolov8n" else 2, "bottles": 4, "noise": 1.5}
             if clip in least:
@@ -147,8 +148,8 @@ def first_sight(frames: list[list[Found]], how: str) -> int | None:
 
 
 def measure_entrances(targets: Targets, detectors: dict[str, Path]) -> None:
-    print_heading("Entrances", f"The frame, of {footage.ENTRANCE_FRAMES}, at which someone is first "
-                  "found: without reuse, and with it.", ["Someone", "Street", *detectors])
+    print_heading("Entrances", f"The frame, of {footage.ENTRANCE_FRAMES}, at which someone is "
+                  "first found: without reuse, and with it.", ["Someone", "Street", *detectors])
     delays = []
     for how, is_busy in product(footage.ENTRANCES, (False, True)):
         video = footage.entrance(how, is_busy)
