@@ -22,7 +22,17 @@ struct Setting {
         Numbers, ///< With commas.
     };
     /// The element whose property it is. A head's keys are only in a .modelinfo.
-    enum class Owner : uint8_t { Convert, Infer, Decode, Track, Head };
+    enum class Owner : uint8_t {
+        Convert,
+        Infer,
+        Decode,
+        Track,
+        Events,
+        Redact,
+        Overlay,
+        Json,
+        Head
+    };
     /// The verbs of the command that have it as a flag.
     enum class Verbs : uint8_t { None, OnPictures, All };
     enum class Path : uint8_t {
@@ -43,6 +53,8 @@ struct Setting {
     Type type;
     /// For gst-inspect, --help and the manual. A head's keys are described with their families.
     const char *help = "";
+    /// The property's name, where that alone would not say whose setting it is.
+    const char *property = name;
 
     double lowest = 0;
     double highest = INT32_MAX;

@@ -47,6 +47,7 @@ inline constexpr Option kDirections[] = {
 inline constexpr Option kRegions[] = {
     {"frame", "The whole frame"},
     {"objects", "Each object already found"},
+    {"tiles", "Overlapping tiles, and the whole frame"},
 };
 inline constexpr Option kDevices[] = {
     {"auto", "The provider's device, or else a GPU where that is faster"},
@@ -71,6 +72,20 @@ inline constexpr Option kSuppressions[] = {
     {"auto", "As the family does, which is mostly within each class"},
     {"class", "A box yields only to one of its own class"},
     {"all", "A box yields to one of any class"},
+};
+inline constexpr Option kRedactStyles[] = {
+    {"blur", "Blur past recognition"},
+    {"pixelate", "A few large blocks"},
+    {"fill", "One colour"},
+};
+inline constexpr Option kRedactShapes[] = {
+    {"auto", "An object's mask if it has one, else its box"},
+    {"box", "Always its box"},
+};
+inline constexpr Option kJsonLines[] = {
+    {"frames", "Every frame"},
+    {"inferred", "Frames that a model saw, and those with events"},
+    {"events", "Only frames with events"},
 };
 inline constexpr Option kAnchorSpacings[] = {{"stride"}, {"even"}};
 inline constexpr Option kCropRoundings[] = {{"down"}, {"even"}};
@@ -139,22 +154,32 @@ inline constexpr Setting kSettings[] = {
              "itself stays as it is",
      .usual = std::size(kDirections) - 1, .mayBeOpen = true, .choices = kDirections},
     {.name = "inference-interval", .owner = Owner::Convert, .type = Unsigned,
-     .help = "Give the model every Nth frame; the others pass without results",
+     .help = "Give the model every Nth frame; the others pass without results. With "
+             "region=objects after tensortrack, it counts for each track by itself",
      .lowest = 1, .highest = UINT32_MAX, .usual = 1},
     {.name = "inference-rate", .owner = Owner::Convert, .type = Rate,
      .help = "Give the model at most this many frames a second of running time; 0/1 is no limit. A "
              "frame must pass both this and inference-interval"},
     {.name = "region", .owner = Owner::Convert, .type = Choice,
-     .help = "What the model looks at: the whole frame, or each object that was found so far",
+     .help = "What the model looks at: the whole frame, each object that was found so far, or "
+             "overlapping tiles and the whole frame",
      .choices = kRegions},
     {.name = "region-labels", .owner = Owner::Convert, .type = List,
      .help = "With region=objects, only those with these labels, such as person,car; unless set, "
              "all. A name that no earlier model reports gives a warning"},
-
     {.name = "region-margin", .owner = Owner::Convert, .type = Number,
      .help = "With region=objects, the crop is the object's box times this, such as 1.25; 0 is as "
              "the model's family says, else 1",
      .lowest = 0.1, .highest = 10, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "tile-size", .owner = Owner::Convert, .type = Integer,
+     .help = "With region=tiles, a tile's longer side in the frame's pixels; 0 is the model's own",
+     .lowest = 16, .highest = kLongestSide, .mayBeOpen = true},
+    {.name = "tile-overlap", .owner = Owner::Convert, .type = Number,
+     .help = "With region=tiles, the least share of a tile that its neighbour also has",
+     .highest = 0.9, .usual = 0.2},
+    {.name = "area", .owner = Owner::Convert, .type = Numbers,
+     .help = "The part to look at, as x,y,w,h in fractions of the upright frame; unless set, all"},
+
     {.name = "model", .owner = Owner::Infer, .type = Text,
      .help = "The ONNX file. Set while playing, it loads aside and takes over between two frames",
      .isModelInfoKey = false, .path = Path::Always},
@@ -283,8 +308,59 @@ inline constexpr Setting kSettings[] = {
      .help = "Objects that score at least this have the first pick of the tracks",
      .highest = 1, .usual = 0.5, .isModelInfoKey = false},
     {.name = "predict", .owner = Owner::Track, .type = Flag,
-     .help = "Add predicted boxes to frames that a model skipped",
+     .help = "Add predicted boxes where a model skipped the frame, briefly missed an object, or "
+             "scored it under the threshold",
      .usual = 1, .isModelInfoKey = false},
+    {.name = "confirm-ms", .owner = Owner::Track, .type = Unsigned,
+     .help = "How long a new track must be seen until it is no longer tentative. One that scores "
+             "under confident-score takes longer; 0 confirms all at once",
+     .highest = kHourMs, .usual = 200, .isModelInfoKey = false},
+    {.name = "still-ms", .owner = Owner::Track, .type = Unsigned,
+     .help = "How long an object must stay in its place to be stationary",
+     .highest = UINT32_MAX, .usual = 3000, .isModelInfoKey = false},
+
+    {.name = "rules", .owner = Owner::Events, .type = Text,
+     .help = "A key file of lines, zones and masks. It is read again when it changes",
+     .isModelInfoKey = false, .path = Path::Always},
+
+    {.name = "redact-labels", .owner = Owner::Redact, .type = List,
+     .help = "The objects to hide, such as face,plate; unless set, all",
+     .property = "labels", .isModelInfoKey = false},
+    {.name = "redact-style", .owner = Owner::Redact, .type = Choice,
+     .help = "How they are hidden",
+     .property = "style", .choices = kRedactStyles, .isModelInfoKey = false},
+    {.name = "redact-invert", .owner = Owner::Redact, .type = Flag,
+     .help = "Hide everything but them",
+     .property = "invert", .isModelInfoKey = false},
+    {.name = "redact-shape", .owner = Owner::Redact, .type = Choice,
+     .help = "What of an object is hidden. Auto takes its mask if it has one",
+     .property = "shape", .choices = kRedactShapes, .isModelInfoKey = false},
+    {.name = "redact-margin", .owner = Owner::Redact, .type = Number,
+     .help = "How much more is hidden on each side, as a share of the object's size",
+     .property = "margin", .highest = 2, .usual = 0.15, .isModelInfoKey = false},
+    {.name = "redact-hold-ms", .owner = Owner::Redact, .type = Unsigned,
+     .help = "How long an object stays hidden after it was last found",
+     .property = "hold-ms", .highest = kHourMs, .usual = 1000, .isModelInfoKey = false},
+    {.name = "redact-color", .owner = Owner::Redact, .type = Unsigned,
+     .help = "With style=fill, the colour as 0xRRGGBB",
+     .property = "color", .highest = 0xffffff, .isModelInfoKey = false},
+
+    {.name = "tags", .owner = Owner::Overlay, .type = Flag,
+     .help = "Whether objects get a tag with their id, label and score",
+     .usual = 1, .isModelInfoKey = false},
+    {.name = "text-size", .owner = Owner::Overlay, .type = Integer,
+     .help = "The height of text in pixels; 0 follows the frame",
+     .lowest = 1, .highest = 512, .mayBeOpen = true, .isModelInfoKey = false},
+    {.name = "trails", .owner = Owner::Overlay, .type = Flag,
+     .help = "Whether to draw the path that each track has lately taken",
+     .isModelInfoKey = false},
+
+    {.name = "lines", .owner = Owner::Json, .type = Choice,
+     .help = "Which frames get a line. One with events always does",
+     .choices = kJsonLines, .isModelInfoKey = false},
+    {.name = "omit", .owner = Owner::Json, .type = List,
+     .help = "Keys to leave out, such as embedding,mask",
+     .isModelInfoKey = false},
 
     {"labels", Owner::Head, List},
     {"output", Owner::Head, Text},

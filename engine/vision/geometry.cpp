@@ -5,6 +5,14 @@
 #include <cmath>
 
 namespace onnxinfer::vision {
+namespace {
+
+using AxisPair = std::pair<int, int>;
+/// What each orientation makes of the point (1, 2), with y downwards.
+constexpr std::array<AxisPair, 8> kImages = {
+    {{1, 2}, {-2, 1}, {-1, -2}, {2, -1}, {-1, 2}, {1, -2}, {2, 1}, {-2, -1}}};
+
+} // namespace
 
 Box clip(const Box &box, const Rect &region)
 {
@@ -16,16 +24,13 @@ Box clip(const Box &box, const Rect &region)
 
 Orientation combined(Orientation first, Orientation second)
 {
-    // What each makes of the point (1, 2), with y downwards.
-    using Pair = std::pair<int, int>;
-    constexpr std::array<Pair, 8> images = {
-        {{1, 2}, {-2, 1}, {-1, -2}, {2, -1}, {-1, 2}, {1, -2}, {2, 1}, {-2, -1}}};
-    const Pair before = images[size_t(first)];
+    const AxisPair before = kImages[size_t(first)];
     const auto pick = [&](int axis) {
         return (std::abs(axis) == 1 ? before.first : before.second) * (axis < 0 ? -1 : 1);
     };
-    const auto [across, down] = images[size_t(second)];
-    return Orientation(std::ranges::find(images, Pair{pick(across), pick(down)}) - images.begin());
+    const auto [across, down] = kImages[size_t(second)];
+    return Orientation(std::ranges::find(kImages, AxisPair{pick(across), pick(down)}) -
+                       kImages.begin());
 }
 
 Orientation inverse(Orientation orientation)
@@ -34,11 +39,17 @@ Orientation inverse(Orientation orientation)
     return combined(combined(orientation, orientation), orientation);
 }
 
-float overlapOf(const Box &a, const Box &b)
+float sharedArea(const Box &a, const Box &b)
 {
     const float width = std::min(a.x + a.w, b.x + b.w) - std::max(a.x, b.x);
     const float height = std::min(a.y + a.h, b.y + b.h) - std::max(a.y, b.y);
-    return width > 0 && height > 0 ? width * height / (a.w * a.h + b.w * b.h - width * height) : 0;
+    return width > 0 && height > 0 ? width * height : 0;
+}
+
+float overlapOf(const Box &a, const Box &b)
+{
+    const float shared = sharedArea(a, b);
+    return shared > 0 ? shared / (a.w * a.h + b.w * b.h - shared) : 0;
 }
 
 bool swapsAxes(Orientation orientation)
@@ -67,6 +78,16 @@ Affine Affine::inverse() const
 {
     const float area = xx * yy - xy * yx;
     return Affine{yy / area, -xy / area, 0, -yx / area, xx / area, 0}(Affine{.x0 = -x0, .y0 = -y0});
+}
+
+Affine fromUprightFractions(Orientation orientation, int width, int height)
+{
+    const auto [across, down] = kImages[size_t(inverse(orientation))];
+    const auto factor = [](int image, int axis, int length) {
+        return std::abs(image) == axis ? float(image < 0 ? -length : length) : 0;
+    };
+    return {factor(across, 1, width), factor(across, 2, width), float(across < 0 ? width : 0),
+            factor(down, 1, height),  factor(down, 2, height),  float(down < 0 ? height : 0)};
 }
 
 } // namespace onnxinfer::vision

@@ -9,6 +9,8 @@ namespace onnxinfer::vision {
 struct Point {
     float x = 0;
     float y = 0;
+
+    bool operator==(const Point &) const = default;
 };
 
 struct Box {
@@ -32,6 +34,8 @@ struct Rect {
 
 /// A box outside `region` gets a size of 0 or less.
 Box clip(const Box &box, const Rect &region);
+/// The area that they have in common.
+float sharedArea(const Box &a, const Box &b);
 /// Their intersection over their union.
 float overlapOf(const Box &a, const Box &b);
 
@@ -70,6 +74,9 @@ struct Affine {
                 yx * first.xy + yy * first.yy,      yx * first.x0 + yy * first.y0 + y0};
     }
 };
+
+/// From fractions of the upright picture to the pixels of a stored one of this size.
+Affine fromUprightFractions(Orientation orientation, int width, int height);
 
 /// Where an input tensor's pixels came from.
 struct Mapping {

@@ -3,6 +3,7 @@ gst_analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24',
 gst_core_sources = files(
   'caps_features.cpp',
   'capture_time.cpp',
+  'frame_timer.cpp',
   'neighbours.cpp',
   'orientation_tags.cpp',
   'tensor_caps.cpp',

@@ -55,6 +55,15 @@ bool leadsOnlyTo(GstPad *pad, std::string_view factory)
     return walk(pad, [&](const Neighbour &next) { return factoryNameOf(next.element) == factory; });
 }
 
+bool leadsToAny(GstPad *pad, std::initializer_list<std::string_view> factories)
+{
+    bool isFound = false;
+    walk(pad, [&](const Neighbour &next) {
+        return isFound |= std::ranges::count(factories, factoryNameOf(next.element)) > 0;
+    });
+    return isFound;
+}
+
 ObjectPtr<GstElement> pipelineOf(GstElement *element)
 {
     ObjectPtr<GstElement> outermost(GST_ELEMENT(gst_object_ref(element)));

@@ -26,6 +26,9 @@ std::string_view factoryNameOf(GstElement *element);
 /// Whether all that leaves `pad` comes to an element of that factory.
 bool leadsOnlyTo(GstPad *pad, std::string_view factory);
 
+/// Whether any of it comes to an element of one of these.
+bool leadsToAny(GstPad *pad, std::initializer_list<std::string_view> factories);
+
 /// The outermost bin around `element`, or else the element itself.
 ObjectPtr<GstElement> pipelineOf(GstElement *element);
 

@@ -21,8 +21,7 @@ gst_elements_sources = files(
   'tensordecode/stream_decoder.cpp',
   'tensordecode/tensordecode.cpp',
   'tensorjson.cpp',
-  'tensortrack/frame_timer.cpp',
-  'tensortrack/tensortrack.cpp',
+  'tensortrack.cpp',
   'transform_element.cpp',
 )
 if have_overlay

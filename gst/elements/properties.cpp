@@ -7,13 +7,14 @@
 namespace onnxinfer::gst {
 namespace {
 
+/// Its nick is the setting's name.
 GParamSpec *specOf(const Setting &setting, GType enumeration)
 {
     const auto flags = GParamFlags(
         G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS |
         int(setting.changesWhilePlaying ? GST_PARAM_MUTABLE_PLAYING : GST_PARAM_MUTABLE_READY));
     const auto make = [&](auto function, auto... values) {
-        return function(setting.name, setting.name, setting.help, values..., flags);
+        return function(setting.property, setting.name, setting.help, values..., flags);
     };
     if (enumeration != G_TYPE_INVALID)
         return make(g_param_spec_enum, enumeration, int(setting.usual));
@@ -64,19 +65,19 @@ std::vector<GParamSpec *> propertiesOf(Setting::Owner owner,
     return specs;
 }
 
-void Properties::store(const GParamSpec *spec, const GValue *value)
+void Properties::store(GParamSpec *spec, const GValue *value)
 {
     std::shared_ptr<const GValue> copy(static_cast<GValue *>(g_boxed_copy(G_TYPE_VALUE, value)),
                                        [](GValue *own) { g_boxed_free(G_TYPE_VALUE, own); });
     const std::scoped_lock lock(mutex_);
-    values_[spec->name] = std::move(copy);
+    values_[g_param_spec_get_nick(spec)] = std::move(copy);
     changed_ = true;
 }
 
 void Properties::load(GParamSpec *spec, GValue *value) const
 {
     const std::scoped_lock lock(mutex_);
-    if (const auto entry = values_.find(spec->name); entry != values_.end())
+    if (const auto entry = values_.find(g_param_spec_get_nick(spec)); entry != values_.end())
         g_value_copy(entry->second.get(), value);
     else
         g_param_value_set_default(spec, value);

@@ -33,7 +33,7 @@ public:
     /// Each setting of a property makes a new value, so equal pointers mean untouched.
     using Snapshot = std::map<std::string_view, std::shared_ptr<const GValue>>;
 
-    void store(const GParamSpec *spec, const GValue *value);
+    void store(GParamSpec *spec, const GValue *value);
     void load(GParamSpec *spec, GValue *value) const;
 
     Snapshot snapshot() const;

@@ -13,27 +13,13 @@ constexpr const char *kFindingsQuery = "onnxinfer-findings";
 
 bool keepsResults(GstElement *element)
 {
-    constexpr std::string_view keepers[] = {"capsfilter",
-                                            "clocksync",
-                                            "concat",
-                                            "funnel",
-                                            "identity",
-                                            "input-selector",
-                                            "multiqueue",
-                                            "onnxinfer",
-                                            "output-selector",
-                                            "queue",
-                                            "queue2",
-                                            "tee",
-                                            "tensorconvert",
-                                            "tensordecode",
-                                            "tensoroverlay",
-                                            "tensortrack",
-                                            "valve",
-                                            "videoconvert",
-                                            "videoconvertscale",
-                                            "videorate",
-                                            "videoscale"};
+    constexpr std::string_view keepers[] = {
+        "capsfilter",        "clocksync",      "concat",       "funnel",
+        "identity",          "input-selector", "multiqueue",   "onnxinfer",
+        "output-selector",   "queue",          "queue2",       "tee",
+        "tensorconvert",     "tensordecode",   "tensorevents", "tensoroverlay",
+        "tensorredact",      "tensortrack",    "valve",        "videoconvert",
+        "videoconvertscale", "videorate",      "videoscale"};
     return GST_IS_BIN(element) || std::ranges::count(keepers, factoryNameOf(element)) > 0;
 }
 
@@ -67,13 +53,8 @@ void requireNoneLost(GstPad *sinkPad)
 
 void requireNoneLostBetween(GstPad *sinkPad, GstPad *srcPad)
 {
-    bool areWanted = false;
-    walk(srcPad, [&](const Neighbour &later) {
-        const std::string_view factory = factoryNameOf(later.element);
-        return areWanted |= factory == "tensorjson" || factory == "tensoroverlay" ||
-                            factory == "tensortrack" || factory == "appsink";
-    });
-    if (areWanted)
+    if (leadsToAny(srcPad, {"appsink", "tensorevents", "tensorjson", "tensoroverlay",
+                            "tensorredact", "tensortrack"}))
         requireNoneLostSince(sinkPad, {"tee", "tensoroverlay"});
 }
 
@@ -82,6 +63,11 @@ Warning lackOfResults(GstPad *sinkPad)
     requireNoneLost(sinkPad);
     return {ONNX_INFER_WARNING_NO_RESULTS,
             "a frame came without results; put tensordecode before this element"};
+}
+
+bool areCandidatesWanted(GstPad *srcPad)
+{
+    return leadsToAny(srcPad, {"tensorredact", "tensortrack"});
 }
 
 bool isFindingsQuery(GstQuery *query)

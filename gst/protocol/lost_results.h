@@ -14,6 +14,9 @@ void requireNoneLostBetween(GstPad *sinkPad, GstPad *srcPad);
 /// Like requireNoneLost(), and otherwise says that nothing gives any.
 Warning lackOfResults(GstPad *sinkPad);
 
+/// Whether a later element reads the boxes that are under their threshold.
+bool areCandidatesWanted(GstPad *srcPad);
+
 /// A tensordecode answers it on its source pad, unless it only makes pictures or raw tensors.
 bool isFindingsQuery(GstQuery *query);
 

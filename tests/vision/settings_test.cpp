@@ -88,7 +88,7 @@ protected:
         for (const Setting::Option &choice : setting.choices)
             meaning += fmt::format("{}`{}`", &choice == setting.choices.data() ? ". One of " : ", ",
                                    choice.name);
-        return fmt::format("| `{}` | {} | {} |\n", setting.name,
+        return fmt::format("| `{}` | {} | {} |\n", setting.property,
                            usual.empty() ? "" : "`" + usual + "`", meaning);
     }
 

@@ -28,7 +28,9 @@ void CustomFinisher::finish(Results found, const Mapping &mapping, std::optional
     std::vector<Classification> &classes = found.findings.classes;
     for (Classification &kind : classes)
         name(kind);
-    std::erase_if(classes, [this](const Classification &kind) { return !isWanted(kind); });
+    std::erase_if(classes, [this](const Classification &kind) {
+        return !isKept(kind) || kind.score < thresholdOf(kind);
+    });
     classes.resize(std::min(classes.size(), limit_));
     land(std::move(found.findings), mapping, parentId, results);
 }
@@ -40,17 +42,21 @@ void CustomFinisher::name(Classification &kind) const
         kind.label = settings_.labels[kind.classId];
 }
 
-bool CustomFinisher::isWanted(const Classification &kind)
+bool CustomFinisher::isKept(const Classification &kind)
 {
     if (kind.label.empty() && !settings_.keepLabels.empty() && settings_.labels.empty() && warn_) {
         std::exchange(warn_, {})("keep-labels drops what the custom decoder finds, since its "
                                  "classes have no names; set labels-file");
     }
+    return settings_.keepLabels.empty() || anySelects(settings_.keepLabels, kind.label);
+}
+
+float CustomFinisher::thresholdOf(const Classification &kind) const
+{
     float least = settings_.threshold.value_or(kind.score);
     for (const auto &[label, own] : settings_.thresholds)
         least = selects(label, kind.label) ? own : least;
-    return kind.score >= least &&
-           (settings_.keepLabels.empty() || anySelects(settings_.keepLabels, kind.label));
+    return least;
 }
 
 void CustomFinisher::addObjects(std::vector<Object> objects, const Mapping &mapping,
@@ -72,18 +78,29 @@ void CustomFinisher::addObjects(std::vector<Object> objects, const Mapping &mapp
 
     const size_t full = results.objects.size() + limit_;
     int id = nextId(results);
+    std::vector<Object> weak;
     for (Object &object : objects) {
         if (results.objects.size() == full)
-            break;
+            return;
         name(object.kind);
-        if (!isWanted(object.kind) || !hasArea(object.box) || isSuppressed(object) ||
-            !land(object, mapping))
+        if (!isKept(object.kind) || !hasArea(object.box))
+            continue;
+        if (const float least = thresholdOf(object.kind); object.kind.score < least) {
+            if (!parentId && object.kind.score >= candidateThreshold(least))
+                weak.push_back({.kind = object.kind, .box = object.box, .angle = object.angle});
+            continue;
+        }
+        if (isSuppressed(object) || !land(object, mapping))
             continue;
         object.id = id++;
         object.parentId = parentId;
         for (Classification &kind : object.findings.classes)
             name(kind);
         results.objects.push_back(std::move(object));
+    }
+    for (Object &candidate : weak) {
+        if (!isSuppressed(candidate) && land(candidate, mapping))
+            results.candidates.push_back(std::move(candidate));
     }
 }
 

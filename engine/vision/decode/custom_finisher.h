@@ -21,7 +21,8 @@ public:
 
 private:
     void name(Classification &kind) const;
-    bool isWanted(const Classification &kind);
+    bool isKept(const Classification &kind);
+    float thresholdOf(const Classification &kind) const;
     void addObjects(std::vector<Object> objects, const Mapping &mapping,
                     std::optional<int> parentId, Results &results);
 

@@ -96,9 +96,7 @@ bool areOneThing(const Box &a, const Box &b)
 {
     constexpr float mostTimesLarger = 30;
     const auto [smaller, larger] = std::minmax({a.w * a.h, b.w * b.h});
-    const float overlap = overlapOf(a, b);
-    const float shared = (smaller + larger) * overlap / (1 + overlap);
-    return 2 * shared > smaller && larger < mostTimesLarger * smaller;
+    return 2 * sharedArea(a, b) > smaller && larger < mostTimesLarger * smaller;
 }
 
 /// In input pixels.
@@ -208,11 +206,12 @@ struct Decoder::State {
             std::ranges::sort(candidates, {}, &Candidate::row);
         }
         suppressor.clear();
+        isFull = true;
         size_t full = results.objects.size() + limit;
         int id = nextId(results);
         for (const Candidate &candidate : candidates) {
             if (results.objects.size() == full)
-                break;
+                return;
             if (!hasArea(candidate.box) || !suppressor.admit(candidate))
                 continue;
             Object object{.id = id,
@@ -231,6 +230,36 @@ struct Decoder::State {
             results.objects.push_back(std::move(object));
             ++id;
         }
+        isFull = results.objects.size() == full;
+    }
+
+    /// Suppression goes on where addObjects() ended.
+    void addCandidates(const Mapping &mapping, Results &results)
+    {
+        std::erase_if(candidates, [&](const Candidate &candidate) {
+            return filter.accepts(candidate.classId, candidate.score) || !hasArea(candidate.box);
+        });
+        std::ranges::sort(candidates, isBetter);
+        const size_t full = results.candidates.size() + limit;
+        for (const Candidate &candidate : candidates) {
+            if (results.candidates.size() == full)
+                break;
+            if (!suppressor.admit(candidate))
+                continue;
+            Object object{
+                .kind = kindOf(candidate), .box = candidate.box, .angle = candidate.angle};
+            if (land(object, mapping))
+                results.candidates.push_back(std::move(object));
+        }
+    }
+
+    Filter lowered(const Mapping &mapping, const auto &lower) const
+    {
+        Filter lenient = filter;
+        lenient.visible = visiblePart(mapping);
+        lenient.threshold = lower(lenient.threshold);
+        std::ranges::transform(lenient.thresholds, lenient.thresholds.begin(), lower);
+        return lenient;
     }
 
     std::string modelName;
@@ -245,6 +274,8 @@ struct Decoder::State {
     std::vector<std::string> names;
     Filter filter;
     size_t limit;
+    /// Whether the last item had all the objects that it may.
+    bool isFull = false;
 
     // Kept between items for their memory only.
     Suppressor suppressor;
@@ -337,6 +368,16 @@ void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,
     land(state_->summary(), mapping, parentId, results);
 }
 
+void Decoder::addCandidates(std::span<const Tensor> outputs, const Mapping &mapping,
+                            Results &results)
+{
+    if (!findsObjects() || state_->isFull)
+        return;
+    // A pass of its own, since a family's masks and lists may depend on the threshold.
+    state_->read(outputs, state_->lowered(mapping, candidateThreshold));
+    state_->addCandidates(mapping, results);
+}
+
 std::vector<Glimpse> Decoder::glimpses(std::span<const Tensor> outputs, const Mapping &mapping,
                                        float share)
 {
@@ -344,12 +385,7 @@ std::vector<Glimpse> Decoder::glimpses(std::span<const Tensor> outputs, const Ma
     constexpr size_t mostCandidates = 2048;
     if (!findsObjects() || state_->filter.threshold <= 0)
         return {};
-    Filter lower = state_->filter;
-    lower.visible = visiblePart(mapping);
-    lower.threshold *= share;
-    for (float &threshold : lower.thresholds)
-        threshold *= share;
-    state_->read(outputs, lower);
+    state_->read(outputs, state_->lowered(mapping, [&](float least) { return least * share; }));
 
     std::vector<Candidate> &candidates = state_->candidates;
     std::ranges::sort(candidates, isBetter);

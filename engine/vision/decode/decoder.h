@@ -5,6 +5,7 @@
 #include "engine/settings/profile.h"
 #include "engine/vision/results/results.h"
 
+#include <algorithm>
 #include <memory>
 
 namespace onnxinfer::vision {
@@ -47,6 +48,12 @@ std::string decoderOf(const Settings &settings);
 /// Reads the labels file too. Throws if a setting makes no sense.
 DecodeSettings readDecodeSettings(const Settings &settings);
 
+/// The lowest score of a candidate, where objects need `threshold`.
+inline float candidateThreshold(float threshold)
+{
+    return std::clamp(threshold / 4, std::min(threshold, 0.1f), threshold);
+}
+
 struct Glimpse {
     Box box;
     /// Its score over its threshold.
@@ -86,6 +93,9 @@ public:
     /// Throws if they hold what the family's cannot.
     void decode(std::span<const Tensor> outputs, const Mapping &mapping,
                 std::optional<int> parentId, Results &results);
+    /// After decode() of the same outputs, which are not a crop's: adds the boxes that fell short
+    /// of their threshold to Results::candidates.
+    void addCandidates(std::span<const Tensor> outputs, const Mapping &mapping, Results &results);
     /// In input pixels, the best boxes that score at least `share` of their threshold, without
     /// those that are part of a better one. It makes no masks, and so is quick.
     std::vector<Glimpse> glimpses(std::span<const Tensor> outputs, const Mapping &mapping,

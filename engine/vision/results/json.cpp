@@ -150,7 +150,34 @@ void addObject(Json &json, const Object &object, const Line &line)
         json["track_id"] = *object.trackId;
     if (object.predicted)
         json["predicted"] = true;
+    if (object.tentative)
+        json["tentative"] = true;
+    if (object.stationary)
+        json["stationary"] = true;
+    if (!object.zones.empty())
+        json["zones"] = object.zones;
     addFindings(json, object.findings, line);
+}
+
+void addEvent(Json &json, const Event &event)
+{
+    json["type"] = nameOf(event.type);
+    json["track_id"] = event.trackId;
+    addText(json, "label", event.label);
+    addText(json, "rule", event.rule);
+    if (event.direction)
+        json["direction"] = nameOf(*event.direction);
+    if (event.dwellMs)
+        json["dwell_ms"] = *event.dwellMs;
+}
+
+void addCounts(Json &json, const RuleCounts &counts)
+{
+    const Rule &rule = *counts.rule;
+    if (rule.kind == Rule::Kind::Line)
+        json["counts"][rule.name] = {{"forward", counts.forward}, {"backward", counts.backward}};
+    else if (rule.kind == Rule::Kind::Zone)
+        json["counts"][rule.name] = {{"inside", counts.inside}, {"entered", counts.entered}};
 }
 
 } // namespace
@@ -175,6 +202,10 @@ std::string toJson(const FrameRecord &frame, const Results &results, const Strea
     for (const Object &object : results.objects)
         addObject(json["objects"].emplace_back(), object, line);
     addFindings(json, results.findings, line);
+    for (const Event &event : results.events)
+        addEvent(json["events"].emplace_back(), event);
+    for (const RuleCounts &counts : results.rules)
+        addCounts(json, counts);
     // A model's name comes from a file name, which need not be UTF-8.
     return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace onnxinfer::vision {
 
@@ -16,15 +17,31 @@ void endStage(Results &results, Stage stage)
         claim(object.kind);
         std::ranges::for_each(object.findings.classes, claim);
     }
+    for (Object &candidate : results.candidates)
+        claim(candidate.kind);
     results.stages.push_back(std::move(stage));
 }
 
 int nextId(const Results &results)
 {
     int id = 0;
-    for (const Object &object : results.objects)
-        id = std::max(id, object.id + 1);
+    for (const auto *objects : {&results.objects, &results.withheld}) {
+        for (const Object &object : *objects)
+            id = std::max(id, object.id + 1);
+    }
     return id;
+}
+
+void withhold(Results &results, std::set<int> ids)
+{
+    if (ids.empty())
+        return;
+    // A parent comes before its children.
+    for (Object &object : std::exchange(results.objects, {})) {
+        if (object.parentId && ids.contains(*object.parentId))
+            ids.insert(object.id);
+        (ids.contains(object.id) ? results.withheld : results.objects).push_back(std::move(object));
+    }
 }
 
 Findings *findingsOf(Results &results, std::optional<int> objectId)
@@ -79,8 +96,12 @@ void transform(Object &object, const Affine &affine)
 void transform(Results &results, const Affine &affine)
 {
     transform(results.findings, affine);
-    for (Object &object : results.objects)
-        transform(object, affine);
+    for (auto *objects : {&results.objects, &results.candidates, &results.withheld}) {
+        for (Object &object : *objects)
+            transform(object, affine);
+    }
+    for (RuleCounts &counts : results.rules)
+        counts.toFrame = affine(counts.toFrame);
 }
 
 bool clip(Object &object, const Rect &region)
@@ -96,12 +117,12 @@ bool clip(Object &object, const Rect &region)
 void crop(Results &results, const Rect &part)
 {
     transform(results, {.x0 = -float(part.x), .y0 = -float(part.y)});
-    std::vector<Object> kept;
-    for (Object &object : results.objects) {
-        if (clip(object, {0, 0, part.width, part.height}))
-            kept.push_back(std::move(object));
+    for (auto *objects : {&results.objects, &results.candidates, &results.withheld}) {
+        for (Object &object : std::exchange(*objects, {})) {
+            if (clip(object, {0, 0, part.width, part.height}))
+                objects->push_back(std::move(object));
+        }
     }
-    results.objects = std::move(kept);
 }
 
 } // namespace onnxinfer::vision

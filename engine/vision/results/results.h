@@ -1,10 +1,12 @@
 // What models found in a frame, in the frame's stored pixels.
 #pragma once
 
+#include "engine/vision/results/events.h"
 #include "engine/vision/results/mask.h"
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -53,8 +55,15 @@ struct Object {
     Box box;
     std::optional<float> angle;
     std::optional<int64_t> trackId;
-    /// By the tracker alone.
+    /// No model has reported it in this frame: the tracker has put it there.
     bool predicted = false;
+    /// It is predicted, but a candidate under the threshold bears the box out.
+    bool glimpsed = false;
+    /// Its track is not confirmed yet.
+    bool tentative = false;
+    bool stationary = false;
+    /// The names of those that it is in.
+    std::vector<std::string> zones;
     Findings findings;
 };
 
@@ -66,6 +75,8 @@ struct Stage {
     std::string model;
     bool sawWholeFrame = false;
     Vocabulary vocabulary;
+    /// The ids of the objects whose crops it saw, in rising order.
+    std::vector<int> sawObjects;
 };
 
 struct Results {
@@ -76,13 +87,29 @@ struct Results {
     /// How the frame was turned for the first model, and so which way is up.
     std::optional<Orientation> orientation;
     std::vector<Stage> stages;
+
+    /// These two are for our elements alone, and nothing that a user reads shows them. Candidates
+    /// are boxes under their threshold, with neither ids nor findings.
+    std::vector<Object> candidates;
+    /// Objects as a model reported them, which a mask has since removed, or the tracker has taken
+    /// for another label. They must still be redacted.
+    std::vector<Object> withheld;
+
+    /// The ids of all tracks that have not ended, seen or not, in rising order. Nothing unless
+    /// tensortrack has seen the frame.
+    std::optional<std::vector<int64_t>> liveTracks;
+    std::vector<Event> events;
+    std::vector<RuleCounts> rules;
 };
 
 /// Adds the stage, and makes it the owner of what its model has found since the last one.
 void endStage(Results &results, Stage stage);
 
-/// An id that no object has, and that follows theirs.
+/// An id that no object has or had, and that follows theirs.
 int nextId(const Results &results);
+
+/// Moves the objects with these ids, and all that was found inside them, to Results::withheld.
+void withhold(Results &results, std::set<int> ids);
 
 /// Those of an object, or without an id those of the frame. Null if there is no such object.
 Findings *findingsOf(Results &results, std::optional<int> objectId);

@@ -84,6 +84,8 @@ void StreamDecoder::decodeItem(const MappedBuffer &tensors, const Item &item,
                 decoding_->results->family());
         if (decoding_->results->family() != vision::kImageDecoder)
             decoding_->results->decode(values, item.mapping, item.objectId, decoded.results);
+        if (wantsCandidates_ && !item.objectId)
+            decoding_->results->addCandidates(values, item.mapping, decoded.results);
         if (decoding_->pictures)
             decoded.picture = decoding_->pictures->make(source, values);
     } else if (description_) {
@@ -111,9 +113,16 @@ void StreamDecoder::finish(const SourceFrame &source, Frame &frame)
         if (vision::Findings *findings = isLeftOut ? findingsOf(results, subject) : nullptr)
             findings->skipped.push_back(name);
     }
-    endStage(results, {.model = name,
-                       .sawWholeFrame = frame.subjects.contains(std::nullopt) && !frame.isUndecoded,
-                       .vocabulary = decoding_ ? decoding_->vocabulary : nullptr});
+    vision::Stage stage{.model = name, .vocabulary = decoding_ ? decoding_->vocabulary : nullptr};
+    if (frame.isUndecoded)
+        frame.subjects.clear();
+    for (const std::optional<int> &subject : frame.subjects) {
+        if (subject)
+            stage.sawObjects.push_back(*subject);
+        else
+            stage.sawWholeFrame = true;
+    }
+    endStage(results, std::move(stage));
 }
 
 bool StreamDecoder::accepts(const SourceFrame &source)

@@ -38,6 +38,8 @@ public:
     /// Nothing until the frame's last part has come.
     std::optional<Decoded> decode(GstBuffer *tensors, const Payload &payload,
                                   const std::vector<TensorInfo> &outputs);
+    /// Whether a later element has a use for Results::candidates.
+    void wantCandidates(bool areWanted) { wantsCandidates_ = areWanted; }
     /// After a flush.
     void forgetParts() { unfinished_.reset(); }
 
@@ -95,6 +97,7 @@ private:
     /// Those that the stream has used, which it keeps whatever the application registers later.
     std::map<std::string, CustomDecoder> customDecoders_;
     bool hasWarnedOfGuess_ = false;
+    bool wantsCandidates_ = false;
     std::optional<Frame> unfinished_;
     Staging staging_;
 };

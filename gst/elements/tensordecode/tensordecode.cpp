@@ -44,6 +44,7 @@ private:
                       properties(), [this](const Warning &warning) { warn(warning); },
                       [this](const std::string &message) { inform(message); }),
                   FrameConsumer(srcPad())});
+        isRelinked_ = true;
     }
 
     void stop() override { state_.reset(); }
@@ -57,6 +58,8 @@ private:
         const GstVideoInfo info = payload.source->info;
         const Domain domain = payload.source->domain;
         BufferPtr frame = ref(payload.source->buffer.get());
+        if (isRelinked_.exchange(false))
+            state_->decoder.wantCandidates(areCandidatesWanted(srcPad()));
         auto finished = state_->decoder.decode(tensors.get(), payload, state_->input.tensors);
         if (!finished)
             return GST_FLOW_OK;
@@ -102,6 +105,13 @@ private:
             !gst_pad_has_current_caps(srcPad()))
             return takeEventBeforeCaps(std::move(event));
         return ChainElement::sinkEvent(std::move(event));
+    }
+
+    bool srcEvent(EventPtr event) override
+    {
+        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_RECONFIGURE)
+            isRelinked_ = true;
+        return ChainElement::srcEvent(std::move(event));
     }
 
     bool takeEventBeforeCaps(EventPtr event)
@@ -186,6 +196,7 @@ private:
     }
 
     std::unique_ptr<State> state_; // Only for the streaming thread.
+    std::atomic<bool> isRelinked_ = true;
 };
 
 } // namespace

@@ -124,7 +124,10 @@ void writeResults(GstBuffer *frame, vision::Results results, const vision::Rect 
     for (size_t i = 0; foreign && i < foreign->size(); ++i) {
         const auto &[read, region, detection] = (*foreign)[i];
         const auto kept = std::ranges::find(results.objects, read.id, &vision::Object::id);
-        if (kept == results.objects.end() || !kept->kind.model.empty() || kept->predicted)
+        const bool isKept =
+            kept != results.objects.end() && kept->kind.model.empty() && !kept->predicted;
+        // Its entries stay, so without a claim it would be read as a new object.
+        if (!isKept && std::ranges::count(results.withheld, read.id, &vision::Object::id) == 0)
             continue;
         if (region)
             stored.regions.push_back(claimRegion(region, read.id));

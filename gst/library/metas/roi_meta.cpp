@@ -230,7 +230,10 @@ void writeRegions(GstBuffer *frame, const vision::Results &results, const vision
             ++target.region->id;
     }
 
-    claims.clear();
+    std::erase_if(claims, [&](const RegionClaim &claim) {
+        return claim.made || targets.contains(claim.objectId) ||
+               std::ranges::count(results.withheld, claim.objectId, &vision::Object::id) == 0;
+    });
     for (const vision::Object &object : results.objects) {
         const auto [region, made] = targets[object.id];
         resetRegion(region, object.id);

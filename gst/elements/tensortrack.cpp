@@ -2,9 +2,9 @@
 //
 //   ... ! tensordecode ! tensortrack ! tensoroverlay ! ...
 #include "engine/vision/track/tracker.h"
+#include "gst/core/frame_timer.h"
 #include "gst/core/video.h"
 #include "gst/elements/elements.h"
-#include "gst/elements/tensortrack/frame_timer.h"
 #include "gst/elements/transform_element.h"
 #include "gst/library/metas/results_meta.h"
 #include "gst/protocol/lost_results.h"

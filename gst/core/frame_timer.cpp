@@ -1,4 +1,4 @@
-#include "gst/elements/tensortrack/frame_timer.h"
+#include "gst/core/frame_timer.h"
 
 namespace onnxinfer::gst {
 namespace {
