@@ -1,5 +1,6 @@
 gst_protocol_sources = files(
   'buffer_pool.cpp',
+  'closing_event.cpp',
   'frame_converter.cpp',
   'frame_copy.cpp',
   'lost_results.cpp',
