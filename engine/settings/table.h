@@ -314,7 +314,7 @@ inline constexpr Setting kSettings[] = {
     {.name = "confirm-ms", .owner = Owner::Track, .type = Unsigned,
      .help = "How long a new track must be seen until it is no longer tentative. One that scores "
              "under confident-score takes longer; 0 confirms all at once",
-     .highest = kHourMs, .usual = 200, .isModelInfoKey = false},
+     .highest = kHourMs, .usual = 150, .isModelInfoKey = false},
     {.name = "still-ms", .owner = Owner::Track, .type = Unsigned,
      .help = "How long an object must stay in its place to be stationary",
      .highest = UINT32_MAX, .usual = 3000, .isModelInfoKey = false},

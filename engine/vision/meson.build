@@ -82,8 +82,11 @@ vision_sources = files(
   'track/appearance.cpp',
   'track/assignment.cpp',
   'track/association.cpp',
+  'track/ballot.cpp',
   'track/box_index.cpp',
+  'track/camera_motion.cpp',
   'track/motion.cpp',
+  'track/recollection.cpp',
   'track/track.cpp',
   'track/tracker.cpp',
 )

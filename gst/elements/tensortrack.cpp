@@ -16,6 +16,8 @@ vision::TrackerSettings trackerSettings(const Settings &settings)
 {
     return {.confidentScore = settings.inForce<double>("confident-score"),
             .maxLostSeconds = settings.inForce<double>("max-lost-ms") / 1000,
+            .confirmSeconds = settings.inForce<double>("confirm-ms") / 1000,
+            .stillSeconds = settings.inForce<double>("still-ms") / 1000,
             .predict = settings.inForce<bool>("predict")};
 }
 
@@ -45,6 +47,7 @@ private:
             results = vision::Results{.inferred = true};
         }
 
+        const bool hadTracks = state_.tracker.hasTracks();
         const std::optional<double> seconds = state_.timer.step(frame.get());
         if (properties().takeChanged())
             settings_ = trackerSettings(properties().asSettings());
@@ -53,7 +56,8 @@ private:
             state_.tracker.forget();
         state_.tracker.update(*results, picture.width, picture.height, seconds.value_or(0),
                               settings_);
-        if (hadResults) {
+        // Other elements must learn of the boxes that it bridges, and of the tracks that end.
+        if (hadResults || hadTracks) {
             frame = makeWritable(std::move(frame));
             writeResults(frame.get(), std::move(*results), picture, srcPad());
         }

@@ -37,6 +37,30 @@ TEST(Decoder, SuppressesGreedilyWithinAClass)
     EXPECT_THAT(model.decode({.threshold = 0.75f}).objects, SizeIs(1));
 }
 
+TEST(Decoder, CandidatesAreTheBoxesUnderTheirThresholdThatNoneSuppresses)
+{
+    const FakeModel model = smallYolox();
+    addBox(model, 0, {0, 0, 30, 10}, 0, 0.9f);
+    addBox(model, 1, {1, 0, 30, 10}, 0, 0.3f);
+    addBox(model, 2, {40, 0, 30, 10}, 0, 0.3f);
+    addBox(model, 3, {41, 0, 30, 10}, 0, 0.2f);
+    addBox(model, 4, {0, 30, 30, 10}, 0, 0.05f);
+    addBox(model, 5, {40, 30, 30, 10}, 1, 0.6f);
+    const auto candidates = [&](vision::DecodeSettings settings) {
+        settings.labels = {"a", "b", "c"};
+        vision::Decoder decoder(model.description(), settings);
+        vision::Results results;
+        decoder.decode(model.outputs, model.mapping, std::nullopt, results);
+        decoder.addCandidates(model.outputs, model.mapping, results);
+        return results.candidates;
+    };
+    EXPECT_THAT(candidates({}), ElementsAre(isBox(40, 0, 30, 10)));
+    EXPECT_THAT(candidates({.thresholds = {{"b", 0.7f}}}),
+                ElementsAre(isBox(40, 30, 30, 10), isBox(40, 0, 30, 10)));
+    EXPECT_THAT(candidates({.keepLabels = {"b"}}), IsEmpty());
+    EXPECT_THAT(candidates({.maxDetections = 2}), IsEmpty());
+}
+
 TEST(Decoder, SuppressesThenMapsThenClips)
 {
     FakeModel model = smallYolox();

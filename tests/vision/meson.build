@@ -29,7 +29,9 @@ test('decoder',
            'ONNXINFER_RECORDINGS': meson.current_source_dir() / 'trained'},
      protocol: 'gtest', suite: 'vision')
 
-# Results -> tracks.
+# Results -> tracks and events.
 test('tracking',
-     executable('tracking-test', 'tracking_test.cpp', dependencies: [vision_dep, test_support_dep]),
+     executable('tracking-test', 'matching_test.cpp',
+                'steadiness_test.cpp', 'tracking_test.cpp',
+                dependencies: [vision_dep, test_support_dep]),
      protocol: 'gtest', suite: 'vision')

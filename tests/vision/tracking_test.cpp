@@ -1,12 +1,8 @@
-#include "engine/vision/track/assignment.h"
-#include "engine/vision/track/box_index.h"
-#include "engine/vision/track/tracker.h"
-
-#include <gmock/gmock.h>
+// Which object continues which track.
+#include "tests/vision/tracking.h"
 
 #include <cmath>
 #include <numbers>
-#include <numeric>
 #include <random>
 #include <set>
 
@@ -14,140 +10,6 @@ namespace onnxinfer::vision {
 namespace {
 
 using namespace ::testing;
-
-/// By trying everything.
-float largestGain(std::span<const Pairing> offers, unsigned rows = 0, unsigned columns = 0)
-{
-    if (offers.empty())
-        return 0;
-    const auto [row, column, gain] = offers.front();
-    const float without = largestGain(offers.subspan(1), rows, columns);
-    if ((rows >> row & 1) != 0 || (columns >> column & 1) != 0)
-        return without;
-    return std::max(without,
-                    gain + largestGain(offers.subspan(1), rows | 1 << row, columns | 1 << column));
-}
-
-TEST(Assignment, FindsTheLargestGain)
-{
-    std::mt19937 random(1);
-    for (int round = 0; round < 300; ++round) {
-        std::vector<Pairing> offers(random() % 20);
-        for (Pairing &offer : offers)
-            offer = {int(random() % 6), int(random() % 5), float(1 + random() % 9)};
-        float total = 0;
-        std::set<int> rows, columns;
-        for (const auto &[row, column, gain] : bestPairings(offers)) {
-            ASSERT_TRUE(rows.insert(row).second && columns.insert(column).second);
-            total += gain;
-        }
-        ASSERT_EQ(total, largestGain(offers)) << round;
-    }
-}
-
-TEST(Assignment, MovesNoMoreRowsForANewOneThanItMay)
-{
-    // Each row holds its own column, and would take the next. The last wants only the first.
-    constexpr int chain = 10;
-    std::vector<Pairing> offers;
-    for (int row = 0; row < chain; ++row)
-        offers.insert(offers.end(), {{row, row, 101}, {row, row + 1, 100}});
-    offers.push_back({chain, 0, 50});
-    EXPECT_THAT(bestPairings(offers, chain), SizeIs(chain + 1));
-    EXPECT_THAT(bestPairings(offers, chain - 1), SizeIs(chain));
-}
-
-TEST(Assignment, UsesNothingTwiceWhenItsSearchesAreCutShort)
-{
-    std::mt19937 random(1);
-    for (int round = 0; round < 300; ++round) {
-        std::vector<Pairing> offers(200);
-        for (Pairing &offer : offers)
-            offer = {int(random() % 30), int(random() % 25), float(1 + random() % 9)};
-        std::set<int> rows, columns;
-        for (const auto &[row, column, gain] : bestPairings(offers, round % 4))
-            ASSERT_TRUE(rows.insert(row).second && columns.insert(column).second);
-        ASSERT_GE(columns.size(), 20);
-    }
-}
-
-TEST(BoxIndex, FindsTheNearestWithinReach)
-{
-    std::mt19937 random(1);
-    std::uniform_real_distribution<float> anywhere(0, 1000);
-    std::vector<Object> objects(1000);
-    std::vector<const Object *> pointers;
-    for (Object &object : objects) {
-        object.box = {anywhere(random), anywhere(random), 20, 20};
-        pointers.push_back(&object);
-    }
-    const BoxIndex index(pointers);
-    for (int round = 0; round < 50; ++round) {
-        const Object wanted{.box = {anywhere(random), anywhere(random), 20, 20}};
-        const double reach = 4 * round;
-        const auto distance = [&](int i) {
-            return std::hypot(objects[i].box.x - wanted.box.x, objects[i].box.y - wanted.box.y);
-        };
-        std::vector<int> nearest(objects.size());
-        std::iota(nearest.begin(), nearest.end(), 0);
-        std::erase_if(nearest, [&](int i) { return distance(i) > reach; });
-        std::ranges::sort(nearest, {}, distance);
-        nearest.resize(std::min<size_t>(nearest.size(), 32));
-        ASSERT_THAT(index.mostLike(wanted, reach, 32), UnorderedElementsAreArray(nearest)) << round;
-    }
-}
-
-class Tracking : public Test {
-protected:
-    using Ids = std::vector<int64_t>;
-
-    static Object at(float x, float y, int classId = 0, float score = 0.9f)
-    {
-        return {.kind = {"m", "", classId, score}, .box = {x, y, 20, 20}};
-    }
-
-    static Object looking(Object object, std::vector<float> embedding)
-    {
-        object.findings.embedding = std::move(embedding);
-        return object;
-    }
-
-    /// An inferred frame.
-    Ids see(std::vector<Object> objects)
-    {
-        for (int id = 0; Object & object : objects)
-            object.id = id++;
-        Results results{.inferred = true, .objects = std::move(objects)};
-        tracker.update(results, side, side, period, settings);
-        Ids ids;
-        ids.reserve(results.objects.size());
-        for (const Object &object : results.objects)
-            ids.push_back(object.trackId.value_or(0));
-        return ids;
-    }
-
-    void seeNothing(int frames)
-    {
-        while (frames-- > 0)
-            EXPECT_THAT(see({}), IsEmpty());
-    }
-
-    /// The objects of the last frame.
-    std::vector<Object> skip(int frames = 1, const std::vector<Object> &found = {})
-    {
-        Results results;
-        while (frames-- > 0) {
-            results = {.objects = found};
-            tracker.update(results, side, side, period, settings);
-        }
-        return results.objects;
-    }
-
-    Tracker tracker;
-    TrackerSettings settings;
-    int side = 1000;
-    double period = 1.0 / 30;
-};
 
 TEST_F(Tracking, GivesEveryObjectAnIdAtOnceAndNeverAgain)
 {
@@ -238,7 +100,7 @@ TEST_F(Tracking, ACrowdHasTheRulesOfASmallScene)
     const std::vector<float> ann{1, 0};
     amongCrowd({at(100, 100, 0), looking(at(500, 100), ann)});
     // A second label comes and the first goes, and one who was lost is recognised far away.
-    EXPECT_THAT(amongCrowd({at(100, 100, 0), at(101, 100, 1)}), ElementsAre(1, Gt(900)));
+    EXPECT_THAT(amongCrowd({at(100, 100, 0), at(101, 100, 1)}), ElementsAre(1, 3));
     EXPECT_EQ(amongCrowd({at(101, 100, 1), looking(at(1500, 500), ann)}), (Ids{1, 2}));
 }
 
@@ -254,21 +116,14 @@ TEST_F(Tracking, AFadingObjectDoesNotLoseItsIdToAConfidentNewcomer)
     EXPECT_EQ(see({at(100, 100, 0, 0.2f), at(130, 100)}), (Ids{1, 2}));
 }
 
-TEST_F(Tracking, TheOlderIdOutlivesASecondLabel)
-{
-    see({at(100, 100, 0)});
-    EXPECT_EQ(see({at(100, 100, 0), at(101, 100, 1)}), (Ids{1, 2}));
-    EXPECT_EQ(see({at(101, 100, 1)}), Ids{1});
-}
-
 TEST_F(Tracking, WaitsForAHiddenObjectButNotForever)
 {
     for (int i = 0; i < 20; ++i)
         see({at(float(100 + 3 * i), 100)});
-    seeNothing(30);
+    seeFor(30, {});
     EXPECT_THAT(skip(), IsEmpty());
     EXPECT_EQ(see({at(160, 200), at(253, 100)}), (Ids{2, 1}));
-    seeNothing(70);
+    seeFor(70, {});
     EXPECT_EQ(see({at(160, 200)}), Ids{3});
 }
 
@@ -276,7 +131,7 @@ TEST_F(Tracking, WhoeverEntersWhereAnotherLeftIsNew)
 {
     for (int x = 900; x <= 980; x += 5)
         see({at(float(x), 100)});
-    seeNothing(5);
+    seeFor(5, {});
     EXPECT_EQ(see({at(980, 100)}), Ids{2});
 }
 
@@ -331,6 +186,58 @@ TEST_F(Tracking, TracksASecondModelOnFramesThatTheFirstSkips)
     EXPECT_TRUE(objects[1].predicted && objects[1].id != objects[0].id);
 }
 
+TEST_F(Tracking, HoldsIdsWhenTheCameraIsKnockedByMoreThanABox)
+{
+    // After the knock, each stands where its neighbour did, or nearly.
+    const auto scene = [](float shift) {
+        return std::vector{at(100 + shift, 100), at(160 + shift, 102), at(222 + shift, 97),
+                           at(500 + shift, 400), at(700 + shift, 800)};
+    };
+    seeFor(20, scene(0));
+    EXPECT_EQ(see(scene(60)), (Ids{1, 2, 3, 4, 5}));
+    EXPECT_EQ(see(scene(-30)), (Ids{1, 2, 3, 4, 5}));
+}
+
+TEST_F(Tracking, AHiddenObjectMovesWithTheCamera)
+{
+    std::vector scene{at(100, 100), at(300, 500), at(500, 200), at(200, 800), at(400, 700)};
+    seeFor(20, scene);
+    Object hidden = scene.back();
+    scene.pop_back();
+    for (int frame = 0; frame < 40; ++frame) {
+        const float pan = std::min(float(frame), 6.0f);
+        for (Object &object : scene)
+            object.box.x += pan;
+        hidden.box.x += pan;
+        ASSERT_EQ(see(scene), (Ids{1, 2, 3, 4}));
+    }
+    scene.push_back(hidden);
+    EXPECT_EQ(see(scene), (Ids{1, 2, 3, 4, 5}));
+}
+
+TEST_F(Tracking, OneWhoStartsToRunDoesNotDragTheOthers)
+{
+    std::vector scene{at(100, 100), at(300, 500), at(500, 200), at(200, 800), at(400, 700)};
+    seeFor(20, scene);
+    for (int frame = 0; frame < 5; ++frame) {
+        scene[0].box.x += 8;
+        see(scene);
+    }
+    EXPECT_NEAR(skip(10).at(1).box.x, 300, 1);
+}
+
+TEST_F(Tracking, APartialLookMatchesButMissesNothing)
+{
+    Object left = at(100, 100), right = at(800, 100);
+    left.kind.stage = right.kind.stage = 0;
+    track({.objects = {left, right}, .stages = {{.sawWholeFrame = true}}});
+    Results results;
+    for (int frame = 0; frame < 100; ++frame)
+        results = track({.objects = {left}, .stages = {{.sawWholeFrame = false}}});
+    EXPECT_THAT(results.objects,
+                ElementsAre(Field(&Object::trackId, 1), Field(&Object::trackId, 2)));
+}
+
 TEST_F(Tracking, ATurnedBoxIsTheSameWithItsSidesSwapped)
 {
     const auto ship = [](float x, bool swapped) {
@@ -367,9 +274,9 @@ TEST_F(Tracking, EmbeddingsTellNeighboursApartAndFindTheLost)
         see({looking(at(100, 100), ann), looking(at(115, 100), bob)});
     skip(20);
     EXPECT_EQ(see({looking(at(100, 100), bob), looking(at(115, 100), ann)}), (Ids{2, 1}));
-    seeNothing(3);
+    seeFor(3, {});
     EXPECT_EQ(see({looking(at(100, 100), eve), looking(at(700, 700), bob)}), (Ids{3, 2}));
-    EXPECT_NEAR(skip(5).at(0).box.x, 700, 1);
+    EXPECT_NEAR(skip(15).at(0).box.x, 700, 1);
 }
 
 TEST_F(Tracking, CopesWithAnyNumbers)

@@ -4,6 +4,7 @@
 #include "engine/vision/track/box_index.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <utility>
 
@@ -13,7 +14,7 @@ namespace {
 /// Bounds the assignment's work where a great many boxes lie on one another.
 constexpr size_t kMostOffersPerTrack = 32;
 /// A track waits for the second round if a weak detection suits it better by this much.
-constexpr float kDecisiveAffinity = 3;
+constexpr float kDecisiveAffinity = 4;
 /// In a crowd, how many matches may be reconsidered to make room for one more.
 constexpr size_t kLongestSearchInCrowd = 16;
 /// In a crowd, the tracks whose few candidates all went to others try again among the rest.
@@ -22,10 +23,11 @@ constexpr int kMostAttempts = 3;
 /// The tracks and sightings that are still single.
 class Matchmaker {
 public:
+    using Affinity = std::function<float(const Track &, const Sighting &)>;
+
     Matchmaker(std::span<const Track> tracks, std::vector<int> sought,
-               std::span<const Sighting> sightings, const LikenessScale &likeness,
-               double confidentScore)
-        : tracks_(tracks), likeness_(likeness), confidentScore_(confidentScore),
+               std::span<const Sighting> sightings, Affinity affinity, double confidentScore)
+        : tracks_(tracks), affinity_(std::move(affinity)), confidentScore_(confidentScore),
           sought_(std::move(sought)), result_{std::vector<const Sighting *>(tracks.size())}
     {
         for (const Sighting &sighting : sightings)
@@ -47,7 +49,7 @@ public:
 private:
     /// A row is a place in `sought_`, and a column one in `single_`.
     struct Rounds {
-        std::vector<Pairing> confident, weak, duplicates;
+        std::vector<Pairing> confident, weak;
     };
 
     Rounds allOffers()
@@ -80,7 +82,7 @@ private:
         result_.pairsWeighed += columns.size();
         offers_.clear();
         for (const int column : columns) {
-            if (const float gain = track.affinity(*single_[column], likeness_); gain > 0)
+            if (const float gain = affinity_(track, *single_[column]); gain > 0)
                 offers_.push_back({row, column, gain});
         }
         std::ranges::sort(offers_, std::greater(), &Pairing::gain);
@@ -91,9 +93,7 @@ private:
             const bool isWeak = single_[offer.column]->object->kind.score < confidentScore_;
             if (isWeak)
                 bestWeak = std::max(bestWeak, offer.gain);
-            if (track.duplicate)
-                rounds.duplicates.push_back(offer);
-            else if (isWeak || offer.gain + kDecisiveAffinity < bestWeak)
+            if (isWeak || offer.gain + kDecisiveAffinity < bestWeak)
                 rounds.weak.push_back(offer);
             else
                 rounds.confident.push_back(offer);
@@ -103,7 +103,7 @@ private:
     void match(Rounds rounds, size_t longestSearch)
     {
         std::vector<const Sighting *> &matches = result_.matches;
-        for (std::vector<Pairing> *round : {&rounds.confident, &rounds.weak, &rounds.duplicates}) {
+        for (std::vector<Pairing> *round : {&rounds.confident, &rounds.weak}) {
             std::erase_if(*round, [&](const Pairing &offer) {
                 return matches[sought_[offer.row]] || !single_[offer.column];
             });
@@ -115,7 +115,7 @@ private:
     }
 
     std::span<const Track> tracks_;
-    const LikenessScale &likeness_;
+    Affinity affinity_;
     double confidentScore_;
     std::vector<int> sought_;
     std::vector<const Sighting *> single_;
@@ -129,7 +129,17 @@ Association associate(std::span<const Track> tracks, std::vector<int> sought,
                       std::span<const Sighting> sightings, const LikenessScale &likeness,
                       double confidentScore)
 {
-    return Matchmaker(tracks, std::move(sought), sightings, likeness, confidentScore).settle();
+    const auto affinity = [&](const Track &track, const Sighting &sighting) {
+        return track.affinity(sighting, likeness);
+    };
+    return Matchmaker(tracks, std::move(sought), sightings, affinity, confidentScore).settle();
+}
+
+Association associateCandidates(std::span<const Track> tracks, std::vector<int> sought,
+                                std::span<const Sighting> candidates)
+{
+    return Matchmaker(tracks, std::move(sought), candidates, &Track::affinityToCandidate, 0)
+        .settle();
 }
 
 } // namespace onnxinfer::vision

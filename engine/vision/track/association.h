@@ -21,4 +21,8 @@ Association associate(std::span<const Track> tracks, std::vector<int> sought,
                       std::span<const Sighting> sightings, const LikenessScale &likeness,
                       double confidentScore);
 
+/// The same for candidates under the threshold.
+Association associateCandidates(std::span<const Track> tracks, std::vector<int> sought,
+                                std::span<const Sighting> candidates);
+
 } // namespace onnxinfer::vision

@@ -9,17 +9,23 @@ namespace {
 
 // Standard deviations. Those of the centre are in sizes of the box, those of its sides are
 // relative, and those of its angle are in radians.
-/// Of a detector's box about the true one.
-constexpr double kCentreJitter = 0.06;
-constexpr double kShapeJitter = 0.12;
+/// Of a detector's box about the true one. Limbs make its short side vary more than its long one.
+constexpr double kCentreJitter = 0.04;
+constexpr double kShapeJitter = 0.22;
+constexpr double kLongSideJitter = 0.075;
 /// Of the rate, for a box that has only just appeared.
-constexpr double kFirstSpeed = 2;
-constexpr double kFirstShapeRate = 0.15;
+constexpr double kFirstSpeed = 2.5;
+constexpr double kFirstShapeRate = 0.25;
 /// Of the change in the rate over a second.
-constexpr double kSpeedDrift = 0.6;
-constexpr double kShapeRateDrift = 0.1;
+constexpr double kSpeedDrift = 0.4;
+constexpr double kSpeedDriftAtRest = 0.2;
+constexpr double kShapeRateDrift = 0.045;
 /// A miss of more deviations than this is a change of course, not noise.
-constexpr double kSwerve = 3;
+constexpr double kSwerve = 7;
+/// The same for the logarithm of a side.
+constexpr double kShapeStep = 0.4;
+/// How many times its own noise a box with a score of 0 has besides.
+constexpr double kDoubt = 2.5;
 
 constexpr double kRightAngle = std::numbers::pi / 2;
 /// In pixels; they keep all the arithmetic finite.
@@ -110,9 +116,9 @@ BoxMotion::BoxMotion(const BoxPose &pose)
     y_ = {pose.y, x_.variance, x_.rateVariance};
 }
 
-void BoxMotion::predict(double seconds)
+void BoxMotion::predict(double seconds, bool isAtRest)
 {
-    const double drift = squared(kSpeedDrift * size());
+    const double drift = squared((isAtRest ? kSpeedDriftAtRest : kSpeedDrift) * size());
     for (KalmanAxis *axis : {&x_, &y_})
         axis->predict(seconds, drift);
     for (KalmanAxis *axis : {&logWidth_, &logHeight_, &angle_})
@@ -120,26 +126,25 @@ void BoxMotion::predict(double seconds)
     unseen_ += seconds;
 }
 
-void BoxMotion::correct(const BoxPose &pose)
+void BoxMotion::correct(const BoxPose &pose, float score)
 {
+    const double doubt = 1 + kDoubt * squared(1 - score);
     const long turns = quarterTurnsTo(pose);
     angle_.value += double(turns) * kRightAngle;
     if (turns % 2 != 0)
         std::swap(logWidth_, logHeight_);
 
-    const auto swerves = [](const KalmanAxis &axis, double measured, double noise) {
-        return squared(measured - axis.value) > squared(kSwerve) * (axis.variance + noise);
-    };
     const auto correctCentre = [&](KalmanAxis &axis, double measured, double noise) {
-        if (unseen_ > 0 && swerves(axis, measured, noise))
+        if (unseen_ > 0 &&
+            squared(measured - axis.value) > squared(kSwerve) * (axis.variance + noise))
             axis.allowFor(measured - axis.value, unseen_);
-        axis.correct(measured, noise);
+        axis.correct(measured, noise * doubt);
     };
     const auto correctShape = [&](KalmanAxis &axis, double measured) {
         // An arm that is stretched out is a step, and does not go on growing.
-        if (swerves(axis, measured, squared(kShapeJitter)))
+        if (std::abs(measured - axis.value) > kShapeStep)
             axis.variance += squared(measured - axis.value);
-        axis.correct(measured, squared(kShapeJitter));
+        axis.correct(measured, squared(kShapeJitter) * doubt);
     };
     const auto [noiseX, noiseY] = centreNoise(pose.logWidth, pose.logHeight);
     correctCentre(x_, pose.x, noiseX);
@@ -147,8 +152,24 @@ void BoxMotion::correct(const BoxPose &pose)
     correctShape(logWidth_, pose.logWidth);
     correctShape(logHeight_, pose.logHeight);
     correctShape(angle_, pose.angle);
+    knowsSpeed_ |= unseen_ > 0;
     unseen_ = 0;
-    knowsSpeed_ = true;
+}
+
+void BoxMotion::shift(Point offset, double pace)
+{
+    x_.value += offset.x;
+    y_.value += offset.y;
+    x_.rate += offset.x * pace;
+    y_.rate += offset.y * pace;
+}
+
+void BoxMotion::coast(bool isAtRest)
+{
+    // Its last boxes were cut by whatever hides it.
+    logWidth_.rate = logHeight_.rate = 0;
+    if (isAtRest)
+        x_.rate = y_.rate = 0;
 }
 
 void BoxMotion::scale(double across, double down)
@@ -181,14 +202,24 @@ BoxMotion::Fit BoxMotion::fit(const BoxPose &pose) const
     const auto [noiseX, noiseY] = centreNoise(logWidth, logHeight);
     const double spreadX = x_.variance + noiseX;
     const double spreadY = y_.variance + noiseY;
-    const double shapeSpread = logWidth_.variance + squared(kShapeJitter);
+    const auto shapeMiss = [&](double miss, bool isLongSide) {
+        return squared(miss) /
+               (logWidth_.variance + squared(isLongSide ? kLongSideJitter : kShapeJitter));
+    };
+    const bool isTall = ours.h > ours.w;
     return {.overlap = shared / (ours.w * ours.h + width * height - shared),
             .widthRatio = std::exp(std::abs(wider)),
             .heightRatio = std::exp(std::abs(taller)),
             .logLikelihood =
                 heavyTailed(squared(dx) / spreadX + squared(dy) / spreadY) +
-                heavyTailed((squared(wider) + squared(taller)) / shapeSpread) -
+                heavyTailed(shapeMiss(wider, !isTall) + shapeMiss(taller, isTall)) -
                 std::log(std::sqrt(spreadX * spreadY) / squared(kCentreJitter * size()))};
+}
+
+BoxMotion::Surprise BoxMotion::surpriseAt(const BoxPose &pose) const
+{
+    const auto [noiseX, noiseY] = centreNoise(pose.logWidth, pose.logHeight);
+    return {{pose.x - x_.value, pose.y - y_.value}, {x_.variance + noiseX, y_.variance + noiseY}};
 }
 
 double BoxMotion::squaredDistance(const BoxPose &pose) const
@@ -217,7 +248,7 @@ std::pair<double, double> BoxMotion::centreNoise(double logWidth, double logHeig
 {
     // When a part is hidden or comes into view, the centre shifts though nothing has moved.
     const auto noise = [jitter = kCentreJitter * size()](double logSide, const KalmanAxis &side) {
-        return squared(jitter) + squared((sideOf(logSide) - sideOf(side.value)) / 2);
+        return squared(jitter) + squared(sideOf(logSide) - sideOf(side.value));
     };
     return {noise(logWidth, logWidth_), noise(logHeight, logHeight_)};
 }

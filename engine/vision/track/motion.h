@@ -3,6 +3,8 @@
 
 #include "engine/vision/results/results.h"
 
+#include <array>
+
 namespace onnxinfer::vision {
 
 /// One quantity and its rate of change. A box's five are independent, so they need no matrices.
@@ -40,14 +42,26 @@ public:
         double logLikelihood = 0; ///< 0 for a perfect fit to a certain prediction.
     };
 
+    /// How far a box's centre is from the prediction, and the variance of that: across and down.
+    struct Surprise {
+        std::array<double, 2> offset, variance;
+    };
+
     explicit BoxMotion(const BoxPose &pose);
 
-    void predict(double seconds);
-    void correct(const BoxPose &pose);
+    /// What has been at rest is expected to stay so.
+    void predict(double seconds, bool isAtRest);
+    /// The lower its `score`, the less the box is believed.
+    void correct(const BoxPose &pose, float score);
+    /// Moves it by `offset`, and by `pace` times that in each second from now on.
+    void shift(Point offset, double pace);
+    /// For an object that has gone out of sight: it keeps its size, and its speed unless at rest.
+    void coast(bool isAtRest);
     /// For a frame that was resized.
     void scale(double across, double down);
 
     Fit fit(const BoxPose &pose) const;
+    Surprise surpriseAt(const BoxPose &pose) const;
     double squaredDistance(const BoxPose &pose) const;
 
     Box box() const;

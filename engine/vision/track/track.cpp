@@ -2,30 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 namespace onnxinfer::vision {
 namespace {
 
 /// Boxes that overlap this much may be of one object, however else they differ.
-constexpr double kSufficientOverlap = 0.25;
+constexpr double kSufficientOverlap = 0.27;
 /// Boxes that overlap less must be of about one size.
-constexpr double kLargestSizeRatio = 2.2;
-constexpr double kDuplicateOverlap = 0.7;
+constexpr double kLargestSizeRatio = 1.9;
+
+/// A box that scores under this share of the track's mean is more often a stray one than its own...
+constexpr double kWeakShare = 0.6;
+/// ...so it must overlap this much, as a candidate must.
+constexpr double kOverlapOfWeakBox = 0.5;
+constexpr double kOverlapOfWeakBoxWhenLost = 0.67;
+constexpr float kNewScoreWeight = 0.06f;
 
 // Reach, in sizes of the box.
 constexpr double kReachOfNewTrack = 4;
-constexpr double kReachOfSteadyTrack = 1;
-constexpr double kReachPerSecond = 3;
+constexpr double kReachOfSteadyTrack = 0.5;
+constexpr double kReachPerSecond = 2;
 constexpr double kLongestReach = 6;
 /// A lost object is only looked for near its course, or it would take the next newcomer.
-constexpr double kReachOfLostTrack = 0.75;
+constexpr double kReachOfLostTrack = 0.9;
 
 // Terms of the affinity, which is a log-likelihood ratio against the object being new.
-constexpr double kContinuityOdds = 18;
-constexpr double kOverlapOdds = 4;
-constexpr double kOtherLabelOdds = -2.5;
-constexpr double kLostOdds = -2;
+constexpr double kContinuityOdds = 14;
+constexpr double kOverlapOdds = 3.5;
+constexpr double kOtherLabelOdds = -5;
+constexpr double kLostOdds = -0.4;
+constexpr double kTentativeOdds = -4.5;
 /// Enough for a lost track to win its object back from one that looks unlike it.
 constexpr double kLikenessOdds = 8;
 /// For a pair that is possible but unlikely: better than a new id, and worse than any other pair.
@@ -35,10 +41,26 @@ constexpr double kFaintestAffinity = 0.01;
 constexpr float kRecognisedLikeness = 0.7f;
 constexpr float kStrangerLikeness = -0.9f;
 
-bool sameKind(const Classification &a, const Classification &b)
-{
-    return a.classId == b.classId && a.label == b.label;
-}
+/// Under confident-score, a detection's worth towards confirming falls with this power of its
+/// score.
+constexpr double kWorthPower = 5;
+/// Under this score, one that lies in a better box is likely a part of that object.
+constexpr double kScoreBeyondSuspicion = 0.75;
+constexpr double kSuspectCover = 0.67;
+constexpr double kWorthWhenCovered = 0.05;
+
+/// In sizes of the box: within this, it has stayed in its place.
+constexpr float kRestingRoom = 0.15f;
+constexpr double kSecondsToRest = 1;
+/// How many times max-lost-ms an object at rest is waited for while another hides it.
+constexpr double kPatienceWhileHidden = 15;
+/// Candidates alone may carry a track this many times as long as it has been seen.
+constexpr double kLifeOnCandidates = 10;
+/// An object has left the frame once less than this of its width or height would be in it.
+constexpr double kLeastShareInFrame = 0.67;
+
+/// Sums of frame periods fall a little short.
+constexpr double kRounding = 1e-6;
 
 bool touchesEdge(const Box &box, const Rect &frame)
 {
@@ -48,47 +70,73 @@ bool touchesEdge(const Box &box, const Rect &frame)
            box.y + box.h > float(frame.height) - margin;
 }
 
-/// Takes what lies in `from` along to `to`, without stretching it.
-Affine displacement(const Object &from, const Object &to)
+bool hasMoved(const Box &from, const Box &to)
 {
-    const float turn = to.angle.value_or(0) - from.angle.value_or(0);
-    const Affine centred{.x0 = -from.box.x - from.box.w / 2, .y0 = -from.box.y - from.box.h / 2};
-    return Affine{std::cos(turn), -std::sin(turn), to.box.x + to.box.w / 2,
-                  std::sin(turn), std::cos(turn),  to.box.y + to.box.h / 2}(centred);
+    // When a part of it is hidden one side moves, so both must have.
+    const auto haveShifted = [room = kRestingRoom * std::sqrt(from.w * from.h)](float start,
+                                                                                float end) {
+        return start * end > 0 && std::min(std::abs(start), std::abs(end)) > room;
+    };
+    return haveShifted(to.x - from.x, to.x + to.w - from.x - from.w) ||
+           haveShifted(to.y - from.y, to.y + to.h - from.y - from.h) || overlapOf(from, to) < 0.5f;
+}
+
+/// From 0 to 1: how much the time until this sighting counts towards confirming its track.
+double worthOf(const Sighting &sighting, double confidentScore)
+{
+    const double worth = sighting.score < confidentScore
+                             ? std::pow(sighting.score / confidentScore, kWorthPower)
+                             : 1;
+    return sighting.score < kScoreBeyondSuspicion
+               ? worth * std::max(1 - sighting.covered / kSuspectCover, kWorthWhenCovered)
+               : worth;
 }
 
 } // namespace
 
 Sighting::Sighting(Object &seen, const Rect &frame)
-    : object(&seen), pose(seen), appearance(seen.findings.embedding),
-      cutOff(touchesEdge(boundsOf(seen), frame))
+    : object(&seen), pose(seen), score(seen.kind.score > 0 ? std::min(seen.kind.score, 1.0f) : 0),
+      appearance(seen.findings.embedding), cutOff(touchesEdge(boundsOf(seen), frame))
 {
 }
 
-Track::Track(int64_t id, const Sighting &sighting) : id_(id), motion_(sighting.pose)
+Track::Track(int64_t id, const Sighting &sighting, const TrackerSettings &settings)
+    : id_(id), motion_(sighting.pose), appearance_(sighting.appearance), cutOff_(sighting.cutOff),
+      meanScore_(sighting.score), isConfirmed_(settings.confirmSeconds <= 0),
+      restingPlace_(motion_.box())
 {
-    remember(sighting);
 }
 
 void Track::advance(double seconds)
 {
-    motion_.predict(seconds);
+    motion_.predict(seconds, isAtRest());
     reach_ = reach();
+    unreportedSeconds_ += seconds;
+    if (isLost()) {
+        missedSeconds_ += seconds;
+        hiddenSeconds_ += isHidden_ ? seconds : 0;
+    }
 }
 
 void Track::scale(float across, float down)
 {
+    const Affine scaling{.xx = across, .yy = down};
     motion_.scale(across, down);
-    for (Object &object : family_)
-        transform(object, {.xx = across, .yy = down});
+    recollection_.transform(scaling);
+    restingPlace_ = scaling(restingPlace_);
+}
+
+bool Track::isAtRest() const
+{
+    return restSeconds_ > kSecondsToRest;
 }
 
 double Track::reach() const
 {
     const double seconds = motion_.secondsUnseen();
     const double travelled = motion_.speed() * seconds;
-    if (lost())
-        return kReachOfLostTrack * motion_.size() + travelled / 2;
+    if (isLost())
+        return kReachOfLostTrack * motion_.size() + travelled / 3;
     const double sizes = motion_.knowsSpeed() ? kReachOfSteadyTrack : kReachOfNewTrack;
     // An object that turned back is twice its way from the prediction.
     return std::min(sizes + kReachPerSecond * seconds, kLongestReach) * motion_.size() +
@@ -97,116 +145,154 @@ double Track::reach() const
 
 Object Track::expected() const
 {
-    return {.id = lastSeen().id,
+    const Object &latest = recollection_.latest();
+    return {.id = latest.id,
             .box = motion_.box(),
-            .angle = lastSeen().angle ? std::optional(motion_.angle()) : std::nullopt};
+            .angle = latest.angle ? std::optional(motion_.angle()) : std::nullopt};
 }
 
 double Track::farthest() const
 {
-    return reach_ + lastSeen().box.w + lastSeen().box.h;
+    const Box &box = recollection_.latest().box;
+    return reach_ + box.w + box.h;
+}
+
+double Track::overlapOfWeakBox() const
+{
+    return isLost() ? kOverlapOfWeakBoxWhenLost : kOverlapOfWeakBox;
 }
 
 float Track::affinity(const Sighting &sighting, const LikenessScale &scale) const
 {
+    const Classification &seen = sighting.object->kind;
     const double distance = motion_.squaredDistance(sighting.pose);
     const std::optional<float> unlikeness = appearance_.distanceTo(sighting.appearance);
     const float likeness = unlikeness ? scale.likeness(*unlikeness) : 0;
     const bool recognised = likeness >= kRecognisedLikeness;
-    if (!recognised && distance > farthest() * farthest())
+    if (seen.stage != kind().stage || (!recognised && distance > farthest() * farthest()))
         return 0;
 
     const BoxMotion::Fit fit = motion_.fit(sighting.pose);
     const bool stranger = likeness <= kStrangerLikeness;
-    const bool overlaps = fit.overlap >= kSufficientOverlap && !(stranger && lost());
+    const bool isWeak = sighting.score < kWeakShare * meanScore_;
+    const bool overlaps = fit.overlap >= (isWeak ? overlapOfWeakBox() : kSufficientOverlap) &&
+                          !(stranger && isLost());
     const double sizeRatio = cutOff_ || sighting.cutOff ? std::min(fit.widthRatio, fit.heightRatio)
                                                         : std::max(fit.widthRatio, fit.heightRatio);
-    const bool near = distance <= reach_ * reach_ && sizeRatio <= kLargestSizeRatio && !stranger;
+    const bool near =
+        distance <= reach_ * reach_ && sizeRatio <= kLargestSizeRatio && !stranger && !isWeak;
     if (!overlaps && !near && !recognised)
         return 0;
     const double odds = kContinuityOdds + fit.logLikelihood + kOverlapOdds * fit.overlap +
-                        kLikenessOdds * likeness + (lost() ? kLostOdds : 0) +
-                        (sameKind(kind(), sighting.object->kind) ? 0 : kOtherLabelOdds);
+                        kLikenessOdds * likeness + (isLost() ? kLostOdds : 0) +
+                        (isConfirmed_ ? 0 : kTentativeOdds) +
+                        (isSameClass(kind(), seen) ? 0 : kOtherLabelOdds);
     // Softplus keeps unlikely pairs in their order.
     return float(kFaintestAffinity + std::log1p(std::exp(odds)));
 }
 
-void Track::follow(const Sighting &sighting, LikenessScale &scale)
+float Track::affinityToCandidate(const Sighting &candidate) const
 {
+    const Classification &seen = candidate.object->kind;
+    if (seen.stage != kind().stage ||
+        motion_.squaredDistance(candidate.pose) > farthest() * farthest())
+        return 0;
+    const double overlap = motion_.fit(candidate.pose).overlap;
+    const double least = isSameClass(kind(), seen) ? overlapOfWeakBox() : kOverlapOfWeakBoxWhenLost;
+    return overlap >= least ? float(overlap + candidate.score / 2) : 0;
+}
+
+void Track::follow(const Sighting &sighting, LikenessScale &scale, const TrackerSettings &settings)
+{
+    if (!isLost())
+        seenSeconds_ += (isConfirmed_ ? 1 : worthOf(sighting, settings.confidentScore)) *
+                        motion_.secondsUnseen();
+    isConfirmed_ |= seenSeconds_ + kRounding >= settings.confirmSeconds;
+    meanScore_ = std::lerp(meanScore_, sighting.score, kNewScoreWeight);
+    unreportedSeconds_ = 0;
+
     if (const auto distance = appearance_.distanceTo(sighting.appearance))
         scale.learnSame(*distance);
+    appearance_.blend(sighting.appearance);
     // Where it was recognised far off its course, the way there says nothing about its speed.
     const double offCourse = reach_ + motion_.size();
-    if (lost() && motion_.squaredDistance(sighting.pose) > offCourse * offCourse)
+    if (isLost() && motion_.squaredDistance(sighting.pose) > offCourse * offCourse)
         motion_ = BoxMotion(sighting.pose);
-    else
-        motion_.correct(sighting.pose);
-    remember(sighting);
+    moveTo(sighting);
 }
 
-void Track::remember(const Sighting &sighting)
+void Track::moveTo(const Sighting &sighting)
 {
-    sighting.object->trackId = id_;
-    misses_ = 0;
+    restSeconds_ += motion_.secondsUnseen();
+    motion_.correct(sighting.pose, sighting.score);
+    if (hasMoved(restingPlace_, motion_.box())) {
+        restingPlace_ = motion_.box();
+        restSeconds_ = 0;
+    }
     cutOff_ = sighting.cutOff;
-    appearance_.blend(sighting.appearance);
-    family_.assign(1, *sighting.object);
-    for (const Object *descendant : sighting.descendants)
-        family_.push_back(*descendant);
-    // An embedding measures pixels, and a repeat would pass for a new measurement.
-    for (Object &object : family_) {
-        object.findings.embedding = {};
-        object.findings.earlier = {};
-    }
+    misses_ = 0;
+    missedSeconds_ = hiddenSeconds_ = 0;
 }
 
-void Track::predict(const Rect &frame, int &nextId, std::vector<Object> &objects) const
+void Track::miss(bool isCovered)
 {
-    const Object now = expected();
-    const Affine move = displacement(lastSeen(), now);
-
-    std::map<int, int> newIds;
-    for (const Object &member : family_) {
-        if (member.parentId && !newIds.contains(*member.parentId))
-            continue;
-        Object object = member;
-        transform(object, move);
-        if (member.parentId) {
-            object.parentId = newIds[*member.parentId];
-        } else {
-            object.box = now.box;
-            object.angle = now.angle;
-        }
-        if (!clip(object, frame))
-            continue;
-        object.id = newIds[member.id] = nextId++;
-        object.predicted = true;
-        objects.push_back(std::move(object));
-    }
+    if (misses_++ == 0)
+        motion_.coast(isAtRest());
+    isHidden_ = isCovered && isAtRest();
+    // What only flickers is not confirmed in the end.
+    if (!isConfirmed_)
+        seenSeconds_ /= 2;
 }
 
-bool Track::expired(const Rect &frame, double maxLostSeconds) const
+void Track::mark(Object &object, const TrackerSettings &settings) const
 {
-    if (!lost())
+    object.trackId = id_;
+    object.tentative = !isConfirmed_;
+    object.stationary = restSeconds_ + kRounding >= settings.stillSeconds;
+}
+
+void Track::report(const Sighting &sighting, Revision &revision, const TrackerSettings &settings)
+{
+    mark(*sighting.object, settings);
+    recollection_.revise(*sighting.object, revision, sighting.secondKind);
+}
+
+void Track::predict(const Sighting *candidate, Revision &revision, const TrackerSettings &settings)
+{
+    const double bridged = std::min(kBridgedSeconds, settings.maxLostSeconds);
+    if (isLost() && (!isConfirmed_ || missedSeconds_ + kRounding >= bridged))
+        return;
+    Object &object = revision.addPredicted(candidate ? *candidate->object : expected());
+    object.kind = kind();
+    if (candidate) {
+        object.glimpsed = true;
+        object.kind.score = candidate->object->kind.score;
+    }
+    mark(object, settings);
+    recollection_.revise(object, revision);
+}
+
+bool Track::wantsCandidates(const TrackerSettings &settings) const
+{
+    // A track must not live for ever on what may be a shadow.
+    return unreportedSeconds_ <= settings.maxLostSeconds + kLifeOnCandidates * seenSeconds_;
+}
+
+bool Track::hasExpired(const Rect &frame, const TrackerSettings &settings) const
+{
+    if (!isLost())
         return false;
     // Whoever comes in where it went out is someone else, unless an embedding can tell.
     const Box box = motion_.box();
     const Box inside = clip(box, frame);
-    const bool left = inside.w < box.w / 2 || inside.h < box.h / 2;
+    const bool left =
+        inside.w < box.w * kLeastShareInFrame || inside.h < box.h * kLeastShareInFrame;
+    const double limit = settings.maxLostSeconds;
+    const double unseen =
+        motion_.secondsUnseen() - std::min(hiddenSeconds_, kPatienceWhileHidden * limit);
     // Where inferences are far apart, one miss must not use up all the time.
-    const bool forgiven = misses_ == 1 && motion_.secondsUnseen() <= 2 * maxLostSeconds;
-    return (left && !appearance_.known()) ||
-           (motion_.secondsUnseen() > maxLostSeconds && !forgiven);
-}
-
-bool Track::coincidesWith(const Track &other) const
-{
-    const Box &ours = family_.front().box;
-    const Box &theirs = other.family_.front().box;
-    return std::abs(ours.x - theirs.x) < ours.w && std::abs(ours.y - theirs.y) < ours.h &&
-           !lost() && !other.lost() && !sameKind(kind(), other.kind()) &&
-           BoxMotion(BoxPose(family_.front())).fit(BoxPose(other.family_.front())).overlap >=
-               kDuplicateOverlap;
+    const bool forgiven = misses_ == 1 && unseen <= 2 * limit;
+    return (left && !appearance_.known()) || (unseen > limit && !forgiven);
 }
 
 } // namespace onnxinfer::vision

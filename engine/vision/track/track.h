@@ -1,32 +1,49 @@
 // One object over time, and how well a detection would continue it.
 #pragma once
 
+#include "engine/settings/table.h"
 #include "engine/vision/track/appearance.h"
 #include "engine/vision/track/motion.h"
+#include "engine/vision/track/recollection.h"
 
 namespace onnxinfer::vision {
 
-/// A top-level object of the frame at hand.
+struct TrackerSettings {
+    /// Detections that score at least this are matched first.
+    double confidentScore = Key<>("confident-score")->usual;
+    /// How long an object that is no longer found keeps its id.
+    double maxLostSeconds = Key<>("max-lost-ms")->usual / 1000;
+    double confirmSeconds = Key<>("confirm-ms")->usual / 1000;
+    double stillSeconds = Key<>("still-ms")->usual / 1000;
+    /// Whether to add the objects that no model has reported.
+    bool predict = Key<>("predict")->usual != 0;
+};
+
+/// A top-level object of the frame at hand, or a candidate under the threshold.
 struct Sighting {
     Sighting(Object &seen, const Rect &frame);
 
     Object *object;
     BoxPose pose;
+    float score; ///< From 0 to 1, whatever the object's is.
     Appearance appearance;
     /// It touches the frame's edge, so it may be larger than its box.
     bool cutOff;
-    /// What was found inside it, each after its parent.
-    std::vector<const Object *> descendants;
+    /// The share of it that a better box of its class has too.
+    float covered = 0;
+    /// Another label that the same box was given.
+    const Classification *secondKind = nullptr;
 };
 
 class Track {
 public:
-    /// Gives the sighting's object the id.
-    Track(int64_t id, const Sighting &sighting);
+    Track(int64_t id, const Sighting &sighting, const TrackerSettings &settings);
 
     void advance(double seconds);
     /// For a frame that was resized.
     void scale(float across, float down);
+    /// For a camera that has moved unforeseen; see BoxMotion::shift().
+    void shift(Point offset, double pace) { motion_.shift(offset, pace); }
 
     /// Its box as it should be by now, with the id that the object had in its last frame.
     Object expected() const;
@@ -34,39 +51,61 @@ public:
     double farthest() const;
     /// Above 0 if the sighting could be of this object, and higher the likelier that is.
     float affinity(const Sighting &sighting, const LikenessScale &scale) const;
-    /// Gives the sighting's object the id.
-    void follow(const Sighting &sighting, LikenessScale &scale);
-    /// A model looked, and did not find it.
-    void miss() { ++misses_; }
+    /// The same for a candidate, which must lie where the object is expected.
+    float affinityToCandidate(const Sighting &candidate) const;
+    BoxMotion::Surprise surpriseAt(const Sighting &sighting) const
+    {
+        return motion_.surpriseAt(sighting.pose);
+    }
 
-    /// Appends the object and its descendants as they should be by now, as far as they are in
-    /// `frame`. Their ids count up from `nextId`.
-    void predict(const Rect &frame, int &nextId, std::vector<Object> &objects) const;
+    /// After a model has looked, one of these three is called. The second is for a candidate.
+    void follow(const Sighting &sighting, LikenessScale &scale, const TrackerSettings &settings);
+    void moveTo(const Sighting &sighting);
+    /// It is covered if another object lies over its place.
+    void miss(bool isCovered);
 
-    const Object &lastSeen() const { return family_.front(); }
-    const Classification &kind() const { return family_.front().kind; }
-    bool lost() const { return misses_ > 0; }
-    /// Whether it was found when a model last looked, which was before this frame.
-    bool awaited() const { return !lost() && motion_.secondsUnseen() > 0; }
-    bool expired(const Rect &frame, double maxLostSeconds) const;
-    /// Whether both have just been given one box under two labels.
-    bool coincidesWith(const Track &other) const;
+    /// Gives the object that it has just followed its id and state, and what has been voted.
+    void report(const Sighting &sighting, Revision &revision, const TrackerSettings &settings);
+    /// For a frame in which it has no such object: adds one, unless it has been lost for too long.
+    void predict(const Sighting *candidate, Revision &revision, const TrackerSettings &settings);
 
-    /// It last coincided with an older track, which has the first claim on that object.
-    bool duplicate = false;
+    int64_t id() const { return id_; }
+    const Classification &kind() const { return recollection_.latest().kind; }
+    bool isConfirmed() const { return isConfirmed_; }
+    bool isLost() const { return misses_ > 0; }
+    /// Whether it is known where it should be.
+    bool isReliable() const { return !isLost() && motion_.knowsSpeed(); }
+    bool wantsCandidates(const TrackerSettings &settings) const;
+    bool hasExpired(const Rect &frame, const TrackerSettings &settings) const;
 
 private:
-    void remember(const Sighting &sighting);
     double reach() const;
+    double overlapOfWeakBox() const;
+    bool isAtRest() const;
+    void mark(Object &object, const TrackerSettings &settings) const;
 
     int64_t id_;
     BoxMotion motion_;
     double reach_ = 0; ///< How far from the prediction the object may be, in pixels.
     Appearance appearance_;
+    Recollection recollection_;
     bool cutOff_ = false;
+    float meanScore_ = 0;
+
+    /// How long it has been seen, where a weak detection counts for less.
+    double seenSeconds_ = 0;
+    bool isConfirmed_ = false;
+    /// Since a model last reported it, whatever candidates there were.
+    double unreportedSeconds_ = 0;
     int misses_ = 0;
-    /// The object as last seen, and then its descendants.
-    std::vector<Object> family_;
+    double missedSeconds_ = 0; ///< Since the first of them.
+    /// It is at rest behind another object, and how long it has been.
+    bool isHidden_ = false;
+    double hiddenSeconds_ = 0;
+
+    /// Where it has stayed, and for how long.
+    Box restingPlace_;
+    double restSeconds_ = 0;
 };
 
 } // namespace onnxinfer::vision

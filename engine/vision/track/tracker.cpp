@@ -5,35 +5,269 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 #include <set>
+#include <utility>
 
 namespace onnxinfer::vision {
 namespace {
 
-/// In a crowd, the boxes most like a track's among which it may have a double.
-constexpr size_t kDoublesConsidered = 8;
+/// In a crowd, how many of the boxes most like one are taken for its neighbours.
+constexpr size_t kNeighboursConsidered = 8;
 
-std::vector<Sighting> sightingsIn(std::vector<Object> &objects, const Rect &frame)
-{
-    std::vector<Sighting> sightings;
-    std::map<int, size_t> sightingOf;
-    // A cascade appends what it finds, so parents come before their children.
-    for (Object &object : objects) {
-        if (!object.parentId) {
-            sightingOf[object.id] = sightings.size();
-            sightings.emplace_back(object, frame);
-        } else if (const auto parent = sightingOf.find(*object.parentId);
-                   parent != sightingOf.end()) {
-            sightings[parent->second].descendants.push_back(&object);
-            sightingOf[object.id] = parent->second;
-        }
+/// Two labels on boxes that overlap this much are of one object, unless they came there apart...
+constexpr double kTwinOverlap = 0.7;
+/// ...and with this much they always are.
+constexpr double kSameBoxOverlap = 0.9;
+constexpr size_t kMostTracksSearched = 256;
+
+/// A candidate that overlaps an object this much is only an echo of it.
+constexpr double kOverlapOfEcho = 0.6;
+constexpr double kCoveredShare = 0.5;
+/// A move of the camera is taken to go on, as if it had built up over this time.
+constexpr double kPanSeconds = 0.28;
+
+/// The sightings that may overlap a box.
+class Neighbourhood {
+public:
+    Neighbourhood(std::span<const Sighting> sightings, size_t &pairsWeighed)
+        : near_(sightings.size()), pairsWeighed_(pairsWeighed)
+    {
+        std::iota(near_.begin(), near_.end(), 0);
+        if (sightings.size() * sightings.size() <= kMostPairsWeighed)
+            return;
+        std::vector<const Object *> objects(sightings.size());
+        std::ranges::transform(sightings, objects.begin(), &Sighting::object);
+        crowd_.emplace(objects);
     }
-    return sightings;
+
+    /// Their places, in order. It holds until the next call.
+    std::span<const int> of(const Object &object)
+    {
+        if (crowd_)
+            near_ = crowd_->mostLike(object, object.box.w + object.box.h, kNeighboursConsidered);
+        pairsWeighed_ += near_.size();
+        return near_;
+    }
+
+private:
+    std::optional<BoxIndex> crowd_;
+    std::vector<int> near_;
+    size_t &pairsWeighed_;
+};
+
+/// Their intersection over their union. Either may be turned.
+double overlapOfObjects(const Object &a, const Object &b)
+{
+    return a.angle || b.angle ? BoxMotion(BoxPose(a)).fit(BoxPose(b)).overlap
+                              : overlapOf(a.box, b.box);
+}
+
+float coveredShare(const Object &object, const Object &cover)
+{
+    const Box bounds = boundsOf(object);
+    const float shared = sharedArea(bounds, boundsOf(cover));
+    return shared > 0 ? shared / (bounds.w * bounds.h) : 0;
 }
 
 } // namespace
+
+/// What one frame does to the tracks.
+class Tracker::Look {
+public:
+    Look(Tracker &tracker, Results &results, const TrackerSettings &settings)
+        : tracker_(tracker), tracks_(tracker.tracks_), results_(results), settings_(settings),
+          matches_(tracks_.size()), glimpses_(tracks_.size())
+    {
+        for (Object &object : results.objects) {
+            if (object.parentId)
+                continue;
+            sightings_.emplace_back(object, tracker.frame_);
+            stagesWithObjects_.insert(object.kind.stage);
+        }
+        for (int i = 0; i < std::ssize(tracks_); ++i) {
+            if (const int stage = tracks_[i].kind().stage;
+                sawAll(stage) || stagesWithObjects_.contains(stage))
+                sought_.push_back(i);
+        }
+    }
+
+    void apply()
+    {
+        if (!sought_.empty() || !sightings_.empty()) {
+            foldTwins();
+            match();
+            followUnmatched();
+            beginTracks();
+        }
+        report();
+        withhold(results_, std::move(twins_));
+    }
+
+private:
+    bool sawAll(int stage) const
+    {
+        // A detector that is not ours leaves no note.
+        return stage >= 0 && stage < std::ssize(results_.stages)
+                   ? results_.stages[stage].sawWholeFrame
+                   : stagesWithObjects_.contains(stage) || results_.inferred;
+    }
+
+    bool hasOwnTrack(const Object &object) const
+    {
+        return std::ranges::any_of(sought_, [&](int i) {
+            return tracks_[i].isConfirmed() && isSameClass(tracks_[i].kind(), object.kind) &&
+                   overlapOfObjects(tracks_[i].expected(), object) >= kTwinOverlap;
+        });
+    }
+
+    bool areTwins(const Object &a, const Object &b) const
+    {
+        const double overlap = overlapOfObjects(a, b);
+        return overlap >= kSameBoxOverlap ||
+               (overlap >= kTwinOverlap &&
+                !(sought_.size() <= kMostTracksSearched && hasOwnTrack(a) && hasOwnTrack(b)));
+    }
+
+    /// Suppression works within each class, so a detector that wavers between car and truck
+    /// reports both at times.
+    void foldTwins()
+    {
+        Neighbourhood neighbours(sightings_, tracker_.pairsWeighed_);
+        for (Sighting &sighting : sightings_) {
+            const Object &object = *sighting.object;
+            for (const int i : neighbours.of(object)) {
+                Sighting &other = sightings_[i];
+                // Of two that score the same, the earlier is the better.
+                if (std::pair(other.score, &sighting) <= std::pair(sighting.score, &other) ||
+                    other.object->kind.stage != object.kind.stage)
+                    continue;
+                if (isSameClass(object.kind, other.object->kind)) {
+                    sighting.covered =
+                        std::max(sighting.covered, coveredShare(object, *other.object));
+                    continue;
+                }
+                if (!areTwins(object, *other.object))
+                    continue;
+                twins_.insert(object.id);
+                if (!other.secondKind || other.secondKind->score < object.kind.score)
+                    other.secondKind = &object.kind;
+            }
+        }
+        std::erase_if(sightings_,
+                      [&](const Sighting &each) { return twins_.contains(each.object->id); });
+    }
+
+    void shiftAll(Point offset, double pace)
+    {
+        for (Track &track : tracks_)
+            track.shift(offset, pace);
+    }
+
+    void match()
+    {
+        for (size_t i = 1; i < sightings_.size(); ++i) {
+            if (const auto distance =
+                    sightings_[i].appearance.distanceTo(sightings_[i - 1].appearance))
+                tracker_.likeness_.learnDifferent(*distance);
+        }
+        if (const auto jolt = findJolt(tracks_, sought_, sightings_))
+            shiftAll(*jolt, 0);
+        auto [matches, work] =
+            associate(tracks_, sought_, sightings_, tracker_.likeness_, settings_.confidentScore);
+        matches_ = std::move(matches);
+        tracker_.pairsWeighed_ += work;
+
+        std::vector<BoxMotion::Surprise> surprises;
+        for (const int i : sought_) {
+            if (matches_[i] && tracks_[i].isReliable())
+                surprises.push_back(tracks_[i].surpriseAt(*matches_[i]));
+        }
+        const double seconds = tracker_.time_ - std::exchange(tracker_.lastLook_, tracker_.time_);
+        shiftAll(tracker_.sway_.estimate(surprises), 1 / (seconds + kPanSeconds));
+        for (const int i : sought_) {
+            if (matches_[i])
+                tracks_[i].follow(*matches_[i], tracker_.likeness_, settings_);
+        }
+    }
+
+    void followUnmatched()
+    {
+        std::erase_if(sought_, [&](int i) { return matches_[i] != nullptr; });
+        if (sought_.empty())
+            return;
+        Neighbourhood neighbours(sightings_, tracker_.pairsWeighed_);
+        const auto most = [&](const Object &object, auto measure) {
+            double highest = 0;
+            for (const int i : neighbours.of(object))
+                highest = std::max<double>(highest, measure(object, *sightings_[i].object));
+            return highest;
+        };
+
+        for (Object &candidate : results_.candidates) {
+            if (most(candidate, overlapOfObjects) < kOverlapOfEcho)
+                candidates_.emplace_back(candidate, tracker_.frame_);
+        }
+        std::vector<int> wanting;
+        std::ranges::copy_if(sought_, std::back_inserter(wanting),
+                             [&](int i) { return tracks_[i].wantsCandidates(settings_); });
+        auto [glimpses, work] = associateCandidates(tracks_, std::move(wanting), candidates_);
+        glimpses_ = std::move(glimpses);
+        tracker_.pairsWeighed_ += work;
+
+        for (const int i : sought_) {
+            if (glimpses_[i])
+                tracks_[i].moveTo(*glimpses_[i]);
+            else if (sawAll(tracks_[i].kind().stage))
+                tracks_[i].miss(most(tracks_[i].expected(), coveredShare) >= kCoveredShare);
+        }
+    }
+
+    void beginTracks()
+    {
+        std::vector<bool> isTaken(sightings_.size());
+        for (const Sighting *match : matches_) {
+            if (match)
+                isTaken[match - sightings_.data()] = true;
+        }
+        for (size_t i = 0; i < sightings_.size(); ++i) {
+            if (isTaken[i])
+                continue;
+            tracks_.emplace_back(tracker_.nextId_++, sightings_[i], settings_);
+            matches_.push_back(&sightings_[i]);
+        }
+    }
+
+    void report()
+    {
+        Revision revision(results_, tracker_.frame_, tracker_.time_);
+        std::vector<int64_t> &live = results_.liveTracks.emplace();
+        for (size_t i = 0; i < tracks_.size(); ++i) {
+            live.push_back(tracks_[i].id());
+            if (matches_[i])
+                tracks_[i].report(*matches_[i], revision, settings_);
+            else if (settings_.predict)
+                tracks_[i].predict(glimpses_[i], revision, settings_);
+        }
+        revision.finish();
+    }
+
+    Tracker &tracker_;
+    std::vector<Track> &tracks_;
+    Results &results_;
+    const TrackerSettings &settings_;
+
+    std::vector<Sighting> sightings_;
+    std::vector<Sighting> candidates_;
+    std::set<int> stagesWithObjects_;
+    /// The ids of the objects that are another's second label.
+    std::set<int> twins_;
+    /// The tracks whose model has looked.
+    std::vector<int> sought_;
+    /// For each track, the sighting or else the candidate that continues it.
+    std::vector<const Sighting *> matches_;
+    std::vector<const Sighting *> glimpses_;
+};
 
 void Tracker::update(Results &results, int width, int height, double seconds,
                      const TrackerSettings &settings)
@@ -42,20 +276,8 @@ void Tracker::update(Results &results, int width, int height, double seconds,
     std::erase_if(results.objects, [](const Object &object) { return object.predicted; });
 
     advance({0, 0, width, height}, seconds);
-    std::erase_if(tracks_, [&](const Track &track) {
-        return track.expired(frame_, settings.maxLostSeconds);
-    });
-    observe(results, settings.confidentScore);
-    if (!settings.predict)
-        return;
-
-    int nextObjectId = 0;
-    for (const Object &object : results.objects)
-        nextObjectId = std::max(nextObjectId, object.id + 1);
-    for (const Track &track : tracks_) {
-        if (track.awaited())
-            track.predict(frame_, nextObjectId, results.objects);
-    }
+    std::erase_if(tracks_, [&](const Track &track) { return track.hasExpired(frame_, settings); });
+    Look(*this, results, settings).apply();
 }
 
 void Tracker::advance(const Rect &frame, double seconds)
@@ -68,76 +290,7 @@ void Tracker::advance(const Rect &frame, double seconds)
         track.advance(seconds);
     }
     frame_ = frame;
-}
-
-void Tracker::observe(Results &results, double confidentScore)
-{
-    const std::vector<Sighting> sightings = sightingsIn(results.objects, frame_);
-    std::set<int> stagesWithObjects;
-    for (const Sighting &sighting : sightings) {
-        stagesWithObjects.insert(sighting.object->kind.stage);
-        sighting.object->trackId.reset();
-    }
-    const auto hasLooked = [&](int stage) {
-        // A detector that is not ours leaves no note.
-        return stage >= 0 && stage < std::ssize(results.stages)
-                   ? results.stages[stage].sawWholeFrame
-                   : stagesWithObjects.contains(stage) || results.inferred;
-    };
-    std::vector<int> sought;
-    for (int i = 0; i < std::ssize(tracks_); ++i) {
-        if (hasLooked(tracks_[i].kind().stage))
-            sought.push_back(i);
-    }
-
-    if (sought.empty() && sightings.empty())
-        return;
-
-    for (size_t i = 1; i < sightings.size(); ++i) {
-        if (const auto distance = sightings[i].appearance.distanceTo(sightings[i - 1].appearance))
-            likeness_.learnDifferent(*distance);
-    }
-    const auto [matches, work] = associate(tracks_, sought, sightings, likeness_, confidentScore);
-    pairsWeighed_ += work;
-    for (const int i : sought) {
-        if (matches[i])
-            tracks_[i].follow(*matches[i], likeness_);
-        else
-            tracks_[i].miss();
-    }
-    for (const Sighting &sighting : sightings) {
-        if (!sighting.object->trackId)
-            tracks_.emplace_back(nextId_++, sighting);
-    }
-    markDuplicates();
-}
-
-/// Suppression works within each class, so a detector that wavers between car and truck reports
-/// both at times. When one of the two goes again, the older id must be the one that stays.
-void Tracker::markDuplicates()
-{
-    std::vector<Track *> found;
-    std::vector<const Object *> objects;
-    for (Track &track : tracks_) {
-        if (!track.lost()) {
-            found.push_back(&track);
-            objects.push_back(&track.lastSeen());
-        }
-    }
-    std::optional<BoxIndex> crowd;
-    if (found.size() * found.size() > kMostPairsWeighed)
-        crowd.emplace(objects);
-
-    std::vector<int> others(found.size());
-    std::iota(others.begin(), others.end(), 0);
-    for (int i = 0; i < std::ssize(found); ++i) {
-        if (crowd)
-            others = crowd->mostLike(*objects[i], HUGE_VAL, kDoublesConsidered);
-        const std::span older(others.begin(), std::ranges::lower_bound(others, i));
-        pairsWeighed_ += older.size();
-        found[i]->duplicate = std::ranges::any_of(
-            older, [&](int other) { return found[i]->coincidesWith(*found[other]); });
-    }
+    time_ += seconds;
 }
 
 } // namespace onnxinfer::vision
