@@ -30,6 +30,7 @@ MAY_INCLUDE = {
     "engine/vision/results": FRAMES,
     "engine/vision/decode": [*RESULTS, *CONVERSION],
     "engine/vision/track": RESULTS,
+    "engine/vision/events": RESULTS,
     "engine/vision/draw": RESULTS,
     "engine/stream": ["engine/"],
     "accelerators/cpu": RUNTIME,

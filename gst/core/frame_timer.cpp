@@ -17,14 +17,18 @@ void FrameTimer::setFrameRate(const GstCaps *caps)
     period_ = frames > 0 ? double(seconds) / frames : 0;
 }
 
+GstClockTime FrameTimer::timeOf(GstBuffer *frame) const
+{
+    return segment_.format == GST_FORMAT_TIME
+               ? gst_segment_to_stream_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(frame))
+               : GST_BUFFER_PTS(frame);
+}
+
 std::optional<double> FrameTimer::step(GstBuffer *frame)
 {
     const double period = period_ > 0 ? period_ : kAssumedFramePeriod;
     const double direction = segment_.rate < 0 ? -1 : 1;
-    const GstClockTime stamp =
-        segment_.format == GST_FORMAT_TIME
-            ? gst_segment_to_stream_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(frame))
-            : GST_BUFFER_PTS(frame);
+    const GstClockTime stamp = timeOf(frame);
     if (!GST_CLOCK_TIME_IS_VALID(stamp)) {
         if (lastTime_)
             *lastTime_ += direction * period;

@@ -15,6 +15,8 @@ public:
     void setSegment(GstEvent *event) { gst_event_copy_segment(event, &segment_); }
     void setFrameRate(const GstCaps *caps);
 
+    /// Its stream time, if it has one.
+    GstClockTime timeOf(GstBuffer *frame) const;
     /// Seconds since the last frame, always above 0; one frame's worth where timestamps do not
     /// tell. Nothing if the video has jumped back.
     std::optional<double> step(GstBuffer *frame);

@@ -8,7 +8,7 @@ bool registerElements(GstPlugin *plugin, const Providers &providers)
 {
     useProviders(providers);
     const std::array elements = {
-        &kTensorConvert, &kOnnxInfer, &kTensorDecode, &kTensorTrack, &kTensorJson,
+        &kTensorConvert, &kOnnxInfer, &kTensorDecode, &kTensorTrack, &kTensorEvents, &kTensorJson,
 #if ONNXINFER_OVERLAY
         &kTensorOverlay,
 #endif

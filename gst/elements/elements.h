@@ -16,6 +16,7 @@ extern const ElementDefinition kTensorConvert;
 extern const ElementDefinition kOnnxInfer;
 extern const ElementDefinition kTensorDecode;
 extern const ElementDefinition kTensorTrack;
+extern const ElementDefinition kTensorEvents;
 extern const ElementDefinition kTensorJson;
 extern const ElementDefinition kTensorOverlay;
 

@@ -30,6 +30,9 @@ struct TransformElement::Glue {
     /// Whoever pulled frames through it would send no caps.
     static gboolean query(GstBaseTransform *base, GstPadDirection direction, GstQuery *query)
     {
+        if (TransformElement &element = self(base);
+            direction == GST_PAD_SINK && GST_QUERY_IS_SERIALIZED(query))
+            element.guard([&] { element.drain(); });
         return GST_QUERY_TYPE(query) != GST_QUERY_SCHEDULING &&
                parent().query(base, direction, query);
     }

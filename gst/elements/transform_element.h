@@ -17,7 +17,10 @@ protected:
     virtual void setCaps(GstCaps *caps) = 0;
     /// Sees each event of the sink pad before it is passed on.
     virtual void watch(GstEvent * /*event*/) {}
-    /// The frame is not writable yet, so that one which needs no change is never copied.
+    /// Before each serialized query: upstream may want all its frames back.
+    virtual void drain() {}
+    /// The frame is not writable yet, so that one which needs no change is never copied. Null
+    /// passes nothing on.
     virtual BufferPtr transform(BufferPtr frame) = 0;
 
 private:

@@ -33,7 +33,36 @@ OnnxInferObject toPublic(const vision::Object &object)
             .h = h,
             .angle = object.angle.value_or(0),
             .track_id = object.trackId.value_or(-1),
-            .predicted = object.predicted};
+            .predicted = object.predicted,
+            .tentative = object.tentative,
+            .stationary = object.stationary};
+}
+
+OnnxInferEvent toPublic(const vision::Event &event)
+{
+    return {.type = interned(nameOf(event.type)),
+            .track_id = event.trackId,
+            .label = interned(event.label),
+            .rule = interned(event.rule),
+            .direction = interned(event.direction ? nameOf(*event.direction) : ""),
+            .dwell_ms = event.dwellMs.value_or(-1)};
+}
+
+OnnxInferCounts toPublic(const vision::RuleCounts &counts)
+{
+    return {.rule = interned(counts.rule->name),
+            .is_zone = counts.rule->kind == vision::Rule::Kind::Zone,
+            .forward = counts.forward,
+            .backward = counts.backward,
+            .inside = counts.inside,
+            .entered = counts.entered};
+}
+
+char **toPublic(const std::vector<std::string> &texts)
+{
+    std::vector<const char *> names(texts.size() + 1);
+    std::ranges::transform(texts, names.begin(), interned);
+    return g_strdupv(const_cast<char **>(names.data()));
 }
 
 OnnxInferClassification toPublic(const vision::Classification &kind)
@@ -111,6 +140,16 @@ GType onnx_infer_keypoint_get_type()
     return plainBoxType<OnnxInferKeypoint>("OnnxInferKeypoint");
 }
 
+GType onnx_infer_event_get_type()
+{
+    return plainBoxType<OnnxInferEvent>("OnnxInferEvent");
+}
+
+GType onnx_infer_counts_get_type()
+{
+    return plainBoxType<OnnxInferCounts>("OnnxInferCounts");
+}
+
 GType onnx_infer_results_get_type()
 {
     return sharedBoxType<OnnxInferResults>("OnnxInferResults");
@@ -134,6 +173,28 @@ gboolean onnx_infer_results_is_inferred(OnnxInferResults *results)
 GPtrArray *onnx_infer_results_get_objects(OnnxInferResults *results)
 {
     return inspecting(__func__, results, [&] { return toPublic(results->value.objects); });
+}
+
+GPtrArray *onnx_infer_results_get_events(OnnxInferResults *results)
+{
+    return inspecting(__func__, results, [&] { return toPublic(results->value.events); });
+}
+
+GPtrArray *onnx_infer_results_get_counts(OnnxInferResults *results)
+{
+    return inspecting(__func__, results, [&] {
+        std::vector<vision::RuleCounts> rules = results->value.rules;
+        std::erase_if(rules, [](const vision::RuleCounts &counts) {
+            return counts.rule->kind == vision::Rule::Kind::Mask;
+        });
+        return toPublic(rules);
+    });
+}
+
+gchar **onnx_infer_results_get_zones(OnnxInferResults *results, gint id)
+{
+    return inspecting(__func__, results,
+                      [&] { return toPublic(objectWithId(*results, id).zones); });
 }
 
 GPtrArray *onnx_infer_results_get_classes(OnnxInferResults *results, gint id)
@@ -180,13 +241,7 @@ gfloat *onnx_infer_results_get_values(OnnxInferResults *results, gint id, gsize 
 
 gchar **onnx_infer_results_get_skipped(OnnxInferResults *results, gint id)
 {
-    return inspecting(__func__, results, [&] {
-        std::vector<const char *> names;
-        for (const std::string &model : results->findings(id).skipped)
-            names.push_back(interned(model));
-        names.push_back(nullptr);
-        return g_strdupv(const_cast<char **>(names.data()));
-    });
+    return inspecting(__func__, results, [&] { return toPublic(results->findings(id).skipped); });
 }
 
 GBytes *onnx_infer_results_get_mask(OnnxInferResults *results, gint id, gint *x, gint *y,

@@ -37,6 +37,29 @@ protected:
     Models models;
 };
 
+TEST_F(LibraryResults, HaveTheEventsCountsAndZones)
+{
+    const std::string rules =
+        models.file("r", "[line door]\npoints=0,0;1,0\n[mask corner]\npoints=0,0;0.1,0;0,0.1\n"
+                         "[zone all]\npoints=0,0;1,0;1,1;0,1\nlabels=right\n");
+    const SamplePtr sample = firstSample(
+        detecting(2) + " ! tensortrack confirm-ms=0 still-ms=0 ! tensorevents rules=" + rules);
+    const ResultsPtr results(onnx_infer_results_from_sample(sample.get()));
+    const auto events = takeItems<OnnxInferEvent>(onnx_infer_results_get_events(results.get()));
+    using ::testing::FieldsAre, ::testing::StrEq;
+    ASSERT_EQ(events.size(), 3);
+    EXPECT_THAT(events[2],
+                FieldsAre(StrEq("enter"), 2, StrEq("right"), StrEq("all"), StrEq(""), -1));
+    EXPECT_THAT(takeItems<OnnxInferCounts>(onnx_infer_results_get_counts(results.get())),
+                ElementsAre(FieldsAre(StrEq("door"), FALSE, 0, 0, 0, 0),
+                            FieldsAre(StrEq("all"), TRUE, 0, 0, 1, 1)));
+    const auto right =
+        takeItems<OnnxInferObject>(onnx_infer_results_get_objects(results.get())).at(1);
+    EXPECT_TRUE(right.stationary && !right.tentative);
+    const Handle<char *, g_strfreev> zones(onnx_infer_results_get_zones(results.get(), right.id));
+    EXPECT_STREQ(*zones, "all");
+}
+
 TEST_F(LibraryResults, AProbeSeesEachFrameOfAList)
 {
     Pipeline pipeline("appsrc name=in format=time ! " + kJsonSink);

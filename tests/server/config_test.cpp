@@ -89,7 +89,7 @@ TEST_F(Configuration, KeepsTheRulesOfItsDialect)
                     ElementsAre(EndsWith(complaint)));
     }
     EXPECT_THAT(complaintOf("user=a\n" + kSmallest),
-                EndsWith("1: 'user' must follow a heading such as [camera NAME]"));
+                EndsWith("1: 'user' must follow a heading in square brackets"));
 }
 
 TEST_F(Configuration, NamesTheLineAndTheCauseOfEachMistake)

@@ -85,7 +85,7 @@ private:
         if (isInBadGroup_)
             return;
         if (!group_)
-            fail("'{}' must follow a heading such as [camera NAME]", entry.key);
+            fail("'{}' must follow a heading in square brackets", entry.key);
         const size_t group = *group_;
         std::vector<KeyFile::Entry> &entries = file_.groups[group].entries;
         const auto [known, isNew] = entryIndices_.try_emplace({group, entry.key}, entries.size());

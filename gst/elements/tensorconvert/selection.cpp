@@ -1,25 +1,12 @@
 #include "gst/elements/tensorconvert/selection.h"
 
-#include "engine/settings/labels/labels.h"
-
-#include <fmt/core.h>
-#include <glib.h>
-
 #include <algorithm>
-#include <functional>
 
 namespace onnxinfer::gst {
 namespace {
 
 /// Containers round timestamps, Matroska to a millisecond.
 constexpr GstClockTimeDiff kRounding = GST_MSECOND;
-
-std::string unknownName(const std::string &name, const std::string &nearest)
-{
-    return fmt::format("region-labels names '{}', which nothing before this element reports. The "
-                       "nearest: {}",
-                       name, nearest);
-}
 
 } // namespace
 
@@ -41,54 +28,40 @@ bool FrameSelector::rateAdmits(GstClockTime time, Fraction rate)
     return true;
 }
 
-bool LabelFilter::admits(const std::string &label) const
+std::set<int> TrackSelector::admit(const vision::Results &results, const std::set<int> &wanted,
+                                   GstClockTime time, unsigned interval, Fraction rate)
 {
-    return wanted_.empty() || anySelects(wanted_, label);
-}
+    std::erase_if(tracks_, [&](const auto &track) {
+        return !results.liveTracks || !std::ranges::binary_search(*results.liveTracks, track.first);
+    });
+    for (auto &[id, schedule] : tracks_)
+        schedule.isDue |= schedule.selector.admit(time, interval, rate);
 
-std::vector<std::string> LabelFilter::unknownNames(const vision::Results &results) const
-{
-    std::vector<std::string> labels;
-    for (const vision::Stage &stage : results.stages)
-        labels.insert(labels.end(), stage.vocabulary->begin(), stage.vocabulary->end());
-    std::ranges::transform(results.objects, std::back_inserter(labels),
-                           [](const vision::Object &object) { return object.kind.label; });
-    std::vector<std::string> mistakes;
-    for (const std::string &name : wanted_) {
-        if (std::ranges::any_of(labels, std::bind_front(selects, name)))
-            continue;
-        if (const std::string nearest = nearestLabels(name, labels); !nearest.empty())
-            mistakes.push_back(unknownName(name, nearest));
-    }
-    return mistakes;
-}
-
-std::vector<std::string> LabelFilter::review(const vision::Results &results)
-{
-    if (wanted_.empty())
-        return {};
-    std::vector<vision::Vocabulary> vocabularies(results.stages.size());
-    std::ranges::transform(results.stages, vocabularies.begin(), &vision::Stage::vocabulary);
-    const bool isKnown = !vocabularies.empty() && std::ranges::count(vocabularies, nullptr) == 0;
-    std::vector<std::string> mistakes;
-    if (isKnown && vocabularies != reviewed_) {
-        reviewed_ = vocabularies;
-        mistakes = unknownNames(results);
-    }
+    // A parent comes before its children.
+    std::map<int, int64_t> trackOf;
+    std::set<int> admitted;
+    std::set<int64_t> served;
     for (const vision::Object &object : results.objects) {
-        const std::string &label = object.kind.label;
-        if (label.empty())
-            mistakes.emplace_back("region-labels is set, but objects have no labels; set "
-                                  "labels-file on the detector's tensordecode");
-        if (isKnown || admits(label))
+        if (object.trackId)
+            trackOf[object.id] = *object.trackId;
+        else if (object.parentId && trackOf.contains(*object.parentId))
+            trackOf[object.id] = trackOf[*object.parentId];
+        if (!wanted.contains(object.id))
             continue;
-        // Of another element's labels, only those that have come are known.
-        for (const std::string &name : wanted_) {
-            if (g_ascii_strcasecmp(name.c_str(), label.c_str()) == 0)
-                mistakes.push_back(unknownName(name, fmt::format("'{}'", label)));
+        if (const auto track = trackOf.find(object.id); track != trackOf.end()) {
+            const auto [known, isNew] = tracks_.try_emplace(track->second);
+            Schedule &schedule = known->second;
+            if (isNew)
+                schedule.isDue = schedule.selector.admit(time, interval, rate);
+            if (!schedule.isDue)
+                continue;
+            served.insert(track->second);
         }
+        admitted.insert(object.id);
     }
-    return mistakes;
+    for (const int64_t track : served)
+        tracks_[track].isDue = false;
+    return admitted;
 }
 
 } // namespace onnxinfer::gst

@@ -1,8 +1,10 @@
-// Which frames, and which objects in them, the model is to look at.
+// Which frames, and which tracks in them, the model is to look at.
 #pragma once
 
 #include "engine/vision/results/results.h"
 #include "gst/elements/properties.h"
+
+#include <map>
 
 namespace onnxinfer::gst {
 
@@ -19,21 +21,21 @@ private:
     std::optional<GstClockTime> lastDue_;
 };
 
-class LabelFilter {
+/// Gives each track an interval and a rate of its own, so that a new one is looked at at once.
+class TrackSelector {
 public:
-    /// With no names, it admits all.
-    explicit LabelFilter(std::vector<std::string> wanted = {}) : wanted_(std::move(wanted)) {}
-
-    bool admits(const std::string &label) const;
-    /// What a frame shows to be wrong with the names, perhaps not for the first time. These are no
-    /// errors, since an application or another element may add objects with any label.
-    std::vector<std::string> review(const vision::Results &results);
+    /// Call it once for each frame that has been tracked. Of the objects with the ids `wanted`, it
+    /// gives those whose track is due. A track stays due until it has had its turn.
+    std::set<int> admit(const vision::Results &results, const std::set<int> &wanted,
+                        GstClockTime time, unsigned interval, Fraction rate);
 
 private:
-    std::vector<std::string> unknownNames(const vision::Results &results) const;
+    struct Schedule {
+        FrameSelector selector;
+        bool isDue = false;
+    };
 
-    std::vector<std::string> wanted_;
-    std::vector<vision::Vocabulary> reviewed_;
+    std::map<int64_t, Schedule> tracks_;
 };
 
 } // namespace onnxinfer::gst

@@ -6,6 +6,7 @@
 #include "gst/core/orientation_tags.h"
 #include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
+#include "gst/elements/label_filter.h"
 #include "gst/elements/tensorconvert/convert_settings.h"
 #include "gst/elements/tensorconvert/selection.h"
 #include "gst/library/metas/exif.h"
@@ -353,7 +354,7 @@ private:
         if (!model)
             return false;
         state.settings = readConvertSettings(*state.settings.user, *model);
-        state.labels = LabelFilter(state.settings.regionLabels);
+        state.labels = LabelFilter("region-labels", state.settings.regionLabels);
         const CapsPtr preferred = preferredCaps();
         state.input = chooseInput(state.settings.input, preferred);
         if (!state.input.defaults.empty()) {

@@ -19,7 +19,9 @@ G_BEGIN_DECLS
  * @h: its height
  * @angle: how far the box is then turned about its centre, in radians clockwise
  * @track_id: from tensortrack, or -1
- * @predicted: whether the box comes from the tracker alone
+ * @predicted: whether the box comes from the tracker, and no model has reported it in this frame
+ * @tentative: whether its track is not confirmed yet
+ * @stationary: whether it has stayed in its place for a while
  *
  * A copy of one object. Its strings are interned, and so last for good. Only the library makes
  * one, and may add fields at its end.
@@ -35,6 +37,8 @@ typedef struct {
     gfloat angle;
     gint64 track_id;
     gboolean predicted;
+    gboolean tentative;
+    gboolean stationary;
 } OnnxInferObject;
 
 /**
@@ -65,6 +69,45 @@ typedef struct {
 } OnnxInferKeypoint;
 
 /**
+ * OnnxInferEvent:
+ * @type: "appear", "disappear", "cross", "enter", "exit", "loiter" or "crowd"
+ * @track_id: the track that it happened to
+ * @label: that track's, or empty
+ * @rule: the name of the line or zone, or empty
+ * @direction: "forward" or "backward" for a crossing, and otherwise empty
+ * @dwell_ms: how long it has been in the zone or, when it disappears, in view; otherwise -1
+ *
+ * A copy of one event from tensorevents. Like #OnnxInferObject, it has interned strings and may
+ * grow.
+ */
+typedef struct {
+    const gchar *type;
+    gint64 track_id;
+    const gchar *label;
+    const gchar *rule;
+    const gchar *direction;
+    gint64 dwell_ms;
+} OnnxInferEvent;
+
+/**
+ * OnnxInferCounts:
+ * @rule: the name of a line or zone
+ * @is_zone: which of the two it is. The other's counts are 0
+ * @forward: the crossings of a line so far, from left to right as one walks along it
+ * @backward: those the other way
+ * @inside: how many are in a zone now
+ * @entered: how many have entered it so far
+ *
+ * A copy of one rule's totals. Like #OnnxInferObject, it has interned strings and may grow.
+ */
+typedef struct {
+    const gchar *rule;
+    gboolean is_zone;
+    gint64 forward, backward;
+    gint64 inside, entered;
+} OnnxInferCounts;
+
+/**
  * OnnxInferResults:
  *
  * A copy of one frame's results, which does not hold the frame. One thread at a time may use it.
@@ -74,11 +117,15 @@ typedef struct OnnxInferResults OnnxInferResults;
 #define ONNX_INFER_TYPE_OBJECT (onnx_infer_object_get_type())
 #define ONNX_INFER_TYPE_CLASSIFICATION (onnx_infer_classification_get_type())
 #define ONNX_INFER_TYPE_KEYPOINT (onnx_infer_keypoint_get_type())
+#define ONNX_INFER_TYPE_EVENT (onnx_infer_event_get_type())
+#define ONNX_INFER_TYPE_COUNTS (onnx_infer_counts_get_type())
 #define ONNX_INFER_TYPE_RESULTS (onnx_infer_results_get_type())
 
 ONNX_INFER_API GType onnx_infer_object_get_type(void);
 ONNX_INFER_API GType onnx_infer_classification_get_type(void);
 ONNX_INFER_API GType onnx_infer_keypoint_get_type(void);
+ONNX_INFER_API GType onnx_infer_event_get_type(void);
+ONNX_INFER_API GType onnx_infer_counts_get_type(void);
 ONNX_INFER_API GType onnx_infer_results_get_type(void);
 
 /**
@@ -137,6 +184,28 @@ ONNX_INFER_API gchar *onnx_infer_results_to_json(OnnxInferResults *results);
  *   them with g_ptr_array_unref()
  */
 ONNX_INFER_API GPtrArray *onnx_infer_results_get_objects(OnnxInferResults *results);
+
+/**
+ * onnx_infer_results_get_events:
+ *
+ * Returns: (transfer container) (element-type OnnxInferEvent): what has happened in this frame
+ */
+ONNX_INFER_API GPtrArray *onnx_infer_results_get_events(OnnxInferResults *results);
+
+/**
+ * onnx_infer_results_get_counts:
+ *
+ * Returns: (transfer container) (element-type OnnxInferCounts): those of each line and zone
+ */
+ONNX_INFER_API GPtrArray *onnx_infer_results_get_counts(OnnxInferResults *results);
+
+/**
+ * onnx_infer_results_get_zones:
+ * @id: an object's
+ *
+ * Returns: (transfer full) (array zero-terminated=1): the names of the zones that it is in
+ */
+ONNX_INFER_API gchar **onnx_infer_results_get_zones(OnnxInferResults *results, gint id);
 
 /**
  * onnx_infer_results_get_classes:

@@ -24,6 +24,7 @@ inference_test_sources = files(
   'signals_test.cpp',
   'stages_test.cpp',
   'stream_test.cpp',
+  'tracks_test.cpp',
   'trial_test.cpp',
 )
 test('inference',

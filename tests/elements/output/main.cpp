@@ -8,6 +8,7 @@ int main(int argc, char **argv)
     ::testing::InitGoogleTest(&argc, argv);
     gst_init(nullptr, nullptr);
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
+    registerElement(nullptr, kTensorEvents);
     registerElement(nullptr, kTensorJson);
     registerElement(nullptr, kTensorOverlay);
     registerElement(nullptr, kTensorTrack);

@@ -1,0 +1,69 @@
+#include "gst/elements/label_filter.h"
+
+#include "engine/settings/labels/labels.h"
+
+#include <fmt/core.h>
+#include <glib.h>
+
+#include <algorithm>
+#include <functional>
+
+namespace onnxinfer::gst {
+
+std::string LabelFilter::unknownName(const std::string &name, const std::string &nearest) const
+{
+    return fmt::format("{} names '{}', which nothing before this element reports. The nearest: {}",
+                       owner_, name, nearest);
+}
+
+bool LabelFilter::admits(const std::string &label) const
+{
+    return wanted_.empty() || anySelects(wanted_, label);
+}
+
+std::vector<std::string> LabelFilter::unknownNames(const vision::Results &results) const
+{
+    std::vector<std::string> labels;
+    for (const vision::Stage &stage : results.stages)
+        labels.insert(labels.end(), stage.vocabulary->begin(), stage.vocabulary->end());
+    std::ranges::transform(results.objects, std::back_inserter(labels),
+                           [](const vision::Object &object) { return object.kind.label; });
+    std::vector<std::string> mistakes;
+    for (const std::string &name : wanted_) {
+        if (std::ranges::any_of(labels, std::bind_front(selects, name)))
+            continue;
+        if (const std::string nearest = nearestLabels(name, labels); !nearest.empty())
+            mistakes.push_back(unknownName(name, nearest));
+    }
+    return mistakes;
+}
+
+std::vector<std::string> LabelFilter::review(const vision::Results &results)
+{
+    if (wanted_.empty())
+        return {};
+    std::vector<vision::Vocabulary> vocabularies(results.stages.size());
+    std::ranges::transform(results.stages, vocabularies.begin(), &vision::Stage::vocabulary);
+    const bool isKnown = !vocabularies.empty() && std::ranges::count(vocabularies, nullptr) == 0;
+    std::vector<std::string> mistakes;
+    if (isKnown && vocabularies != reviewed_) {
+        reviewed_ = vocabularies;
+        mistakes = unknownNames(results);
+    }
+    for (const vision::Object &object : results.objects) {
+        const std::string &label = object.kind.label;
+        if (label.empty())
+            mistakes.push_back(owner_ + " asks for labels, but objects have no labels; set "
+                                        "labels-file on the detector's tensordecode");
+        if (isKnown || admits(label))
+            continue;
+        // Of another element's labels, only those that have come are known.
+        for (const std::string &name : wanted_) {
+            if (g_ascii_strcasecmp(name.c_str(), label.c_str()) == 0)
+                mistakes.push_back(unknownName(name, fmt::format("'{}'", label)));
+        }
+    }
+    return mistakes;
+}
+
+} // namespace onnxinfer::gst
