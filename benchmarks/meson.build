@@ -5,5 +5,7 @@ executable('probe', 'probe.cpp', tensor_files_source,
 
 executable('crowds', 'crowds.cpp', implicit_include_directories: false, dependencies: vision_dep,
            build_by_default: false)
+executable('replay', 'replay.cpp', implicit_include_directories: false, dependencies: library_dep,
+           build_by_default: false)
 executable('checking', 'checking.cpp', implicit_include_directories: false,
            dependencies: accelerators_dep, build_by_default: false)
