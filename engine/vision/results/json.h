@@ -3,6 +3,7 @@
 
 #include "engine/vision/results/results.h"
 
+#include <span>
 #include <string_view>
 
 namespace onnxinfer::vision {
@@ -24,9 +25,22 @@ struct StreamRecord {
     std::string_view run;
 };
 
+/// Some of a line's keys. A mask counts as one value, and a rule's name is no key.
+class JsonKeys {
+public:
+    JsonKeys() = default;
+    /// Throws, with the nearest keys, for a name that is none.
+    explicit JsonKeys(std::span<const std::string> names);
+
+    uint64_t bits() const { return bits_; }
+
+private:
+    uint64_t bits_ = 0;
+};
+
 /// Valid UTF-8 in any locale, without a line break. Coordinates have at most two decimals,
-/// scores and angles four; embeddings and values lose nothing.
+/// scores and angles four; embeddings and values lose nothing. What is `omitted` is not computed.
 std::string toJson(const FrameRecord &frame, const Results &results,
-                   const StreamRecord &stream = {});
+                   const StreamRecord &stream = {}, JsonKeys omitted = {});
 
 } // namespace onnxinfer::vision
