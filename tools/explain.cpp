@@ -67,8 +67,7 @@ void writeAnnotated(const std::filesystem::path &file, Picture picture,
 {
     drawing::Canvas canvas(picture.frame(), {0, 0, picture.width, picture.height},
                            vision::Orientation::Identity);
-    drawing::TagRenderer tags;
-    drawing::annotate(canvas, tags, results, {});
+    drawing::Annotator().draw(canvas, results, {0, 0, picture.width, picture.height});
     writePng(file, picture);
     fmt::print("{}: the picture, with what it found\n", file.string());
 }

@@ -2,6 +2,7 @@
 //
 //   ... ! tensordecode ! tensoroverlay ! videoconvert ! autovideosink
 #include "engine/vision/draw/annotator.h"
+#include "gst/core/frame_timer.h"
 #include "gst/core/video.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/transform_element.h"
@@ -11,6 +12,13 @@
 namespace onnxinfer::gst {
 namespace {
 
+drawing::AnnotatorSettings annotatorSettings(const Settings &settings)
+{
+    return {.tags = settings.inForce<bool>("tags"),
+            .textSize = settings.integer("text-size"),
+            .trails = settings.inForce<bool>("trails")};
+}
+
 class TensorOverlay : public TransformElement {
 public:
     using TransformElement::TransformElement;
@@ -19,8 +27,8 @@ private:
     struct State {
         std::optional<GstVideoInfo> info;
         vision::Orientation orientation = vision::Orientation::Identity;
-        std::unique_ptr<drawing::TagRenderer>
-            tags; ///< Fonts load only once there is something to say.
+        FrameTimer timer;
+        drawing::Annotator annotator;
     };
 
     void stop() override { state_ = {}; }
@@ -30,23 +38,41 @@ private:
         if (!state_.info)
             fail("a frame came before its caps; set the source's caps");
         const FrameWindow window = frameWindow(*state_.info, frame.get());
-        auto results = readResults(frame.get(), window.picture);
-        if (!results) {
+        auto found = readResults(frame.get(), window.picture);
+        if (!found)
             warnOnce(lackOfResults(sinkPad()));
-        } else if (drawing::worthDrawing(*results)) {
+        vision::Results results = std::move(found).value_or(vision::Results{});
+
+        const std::optional<double> seconds = state_.timer.step(frame.get());
+        if (!seconds)
+            state_.annotator.forget();
+        state_.annotator.advance(results, seconds.value_or(0));
+        if (drawing::worthDrawing(results)) {
             frame = makeWritable(std::move(frame));
             const MappedFrame mapped(*state_.info, frame.get(), GST_MAP_READWRITE);
-            draw(mapped.pixels(), window, std::move(*results));
+            draw(mapped.pixels(), window, std::move(results));
         }
         return frame;
     }
 
-    void setCaps(GstCaps *caps) override { state_.info = parseVideoCaps(caps); }
+    void setCaps(GstCaps *caps) override
+    {
+        state_.info = parseVideoCaps(caps);
+        state_.timer.setFrameRate(caps);
+    }
 
     void watch(GstEvent *event) override
     {
         switch (GST_EVENT_TYPE(event)) {
-        case GST_EVENT_STREAM_START: state_.orientation = vision::Orientation::Identity; break;
+        case GST_EVENT_STREAM_START:
+            state_.orientation = vision::Orientation::Identity;
+            state_.annotator.forget();
+            break;
+        case GST_EVENT_SEGMENT:
+            // Every seek brings one, whether it flushes or not.
+            state_.timer.setSegment(event);
+            state_.annotator.forget();
+            break;
         case GST_EVENT_TAG:
             state_.orientation = orientationTag(event).value_or(state_.orientation);
             break;
@@ -56,14 +82,14 @@ private:
 
     void draw(const vision::Frame &pixels, const FrameWindow &window, vision::Results results)
     {
-        if (!state_.tags)
-            state_.tags = std::make_unique<drawing::TagRenderer>();
+        if (properties().takeChanged())
+            settings_ = annotatorSettings(properties().asSettings());
         drawing::Canvas canvas(pixels, window.visible,
                                results.orientation.value_or(state_.orientation));
-        drawing::annotate(canvas, *state_.tags, std::move(results),
-                          {float(window.picture.x), float(window.picture.y)});
+        state_.annotator.draw(canvas, std::move(results), window.picture, settings_);
     }
 
+    drawing::AnnotatorSettings settings_;
     State state_; // Only for the streaming thread.
 };
 
@@ -77,6 +103,7 @@ constexpr ElementDefinition kTensorOverlay = {
     .description = "Draws what models found on the video: boxes, masks, keypoints, labels and text",
     .sinkCaps = readableVideoCaps,
     .srcCaps = readableVideoCaps,
+    .properties = [] { return propertiesOf(Setting::Owner::Overlay); },
     .kind = kindOf<TensorOverlay>(),
 };
 

@@ -1,5 +1,7 @@
 #include "engine/vision/draw/canvas.h"
 
+#include "engine/vision/draw/tint.h"
+
 #include <algorithm>
 
 namespace onnxinfer::drawing {
@@ -175,6 +177,22 @@ void Canvas::blend(const Stencil &stencil, Color color)
             }
         }
     }
+}
+
+void Canvas::stroke(std::span<const Stroke> strokes, const Pen &pen, Color color)
+{
+    for (const Stencil &stencil : stencilsAlong(strokes, pen, width(), height()))
+        blend(stencil, color);
+}
+
+void Canvas::tint(std::span<const vision::Point> corners, Color color, uint8_t opacity)
+{
+    std::vector<vision::Point> stored(corners.size());
+    std::ranges::transform(corners, stored.begin(), fromStored().inverse());
+    std::array<unsigned, 3> values{};
+    for (int c = 0; c < components(); ++c)
+        values[c] = encodings_[c](color);
+    tintPolygon(frame_, window_, stored, std::span(values).first(components()), opacity);
 }
 
 } // namespace onnxinfer::drawing

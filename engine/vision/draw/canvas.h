@@ -35,6 +35,9 @@ public:
     void draw(const Image &image, int x, int y);
     /// The stencil must lie inside the canvas.
     void blend(const Stencil &stencil, Color color);
+    void stroke(std::span<const Stroke> strokes, const Pen &pen, Color color);
+    /// Blends `opacity` 256ths of the colour into a polygon, whose edges are not antialiased.
+    void tint(std::span<const vision::Point> corners, Color color, uint8_t opacity);
 
 private:
     /// One component's value as a function of red, green and blue.

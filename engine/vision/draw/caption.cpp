@@ -31,25 +31,37 @@ std::string percentage(float score)
 
 } // namespace
 
-Caption captionOf(const vision::Object &object)
+Caption captionOf(const vision::Object &object, Wording wording)
 {
     Caption caption;
-    if (object.trackId)
+    if (object.trackId) {
         caption.push_back(fmt::format("#{}", *object.trackId));
+        if (wording == Wording::Id)
+            return caption;
+    }
 
+    const bool withScores = wording == Wording::Whole;
     // What was read says more than the label and score of its box.
     if (const auto &text = object.findings.text; text && !text->empty()) {
         caption.push_back(*text);
+    } else if (object.tentative) {
+        caption.push_back(displayName(object.kind) + '?');
     } else {
         caption.push_back(displayName(object.kind));
-        if (!object.predicted)
-            caption.push_back(percentage(object.kind.score));
+        // A prediction keeps its score, or the tag's width would flicker between inferences.
+        if (withScores)
+            caption.push_back(object.stationary ? "still" : percentage(object.kind.score));
     }
+    if (wording >= Wording::IdAndName)
+        return caption;
 
     const vision::Classification *last = nullptr;
     for (const vision::Classification &kind : object.findings.classes) {
-        if (!last || !last->sharesStageWith(kind) || kind.score >= kNotableScore)
-            caption.insert(caption.end(), {displayName(kind), percentage(kind.score)});
+        if (!last || !last->sharesStageWith(kind) || kind.score >= kNotableScore) {
+            caption.push_back(displayName(kind));
+            if (withScores)
+                caption.push_back(percentage(kind.score));
+        }
         last = &kind;
     }
     if (!object.findings.values.empty())

@@ -6,6 +6,8 @@ drawing_dep = declare_dependency(compile_args: '-DONNXINFER_OVERLAY=@0@'.format(
 if have_overlay
   drawing_deps = [vision_dep, pango_dep]
   drawing_lib = static_library('onnxinfer-drawing', 'annotator.cpp', 'canvas.cpp', 'caption.cpp',
-                               'stencil.cpp', 'tag_renderer.cpp', dependencies: drawing_deps)
+                               'object_painter.cpp', 'pixel_set.cpp', 'rule_painter.cpp',
+                               'stencil.cpp', 'tag_font.cpp', 'tag_layout.cpp', 'tag_renderer.cpp',
+                               'tint.cpp', 'trails.cpp', dependencies: drawing_deps)
   drawing_dep = declare_dependency(link_with: drawing_lib, dependencies: [drawing_dep, drawing_deps])
 endif

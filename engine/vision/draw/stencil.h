@@ -14,6 +14,8 @@ using Stencil = vision::Bitmap;
 struct Stroke {
     vision::Point from;
     vision::Point to;
+    /// From 0 to 1. Where strokes meet, the greater holds.
+    float opacity = 1;
 };
 
 struct Pen {
@@ -24,6 +26,11 @@ struct Pen {
 
 /// Antialiased, with round ends, on a canvas of this size. The coordinates may be any numbers.
 Stencil stencilOf(std::span<const Stroke> strokes, const Pen &pen, int width, int height);
+
+/// The same in small parts that do not overlap, so that a long line costs its length and not the
+/// area of its bounds.
+std::vector<Stencil> stencilsAlong(std::span<const Stroke> strokes, const Pen &pen, int width,
+                                   int height);
 
 /// Translucent, with a solid rim.
 Stencil stencilOf(const vision::Mask &mask, int width, int height);

@@ -1,6 +1,8 @@
+#include "engine/vision/draw/canvas.h"
 #include "tests/elements/output/support.h"
 
 #include <cmath>
+#include <functional>
 #include <set>
 
 namespace onnxinfer::gst {
@@ -64,6 +66,17 @@ public:
         return right > 0 ? vision::Rect{left, top, right - left, bottom - top} : vision::Rect{};
     }
 
+    /// How many pixels of `area` have the colour.
+    int count(uint32_t color, const vision::Rect &area) const
+    {
+        int found = 0;
+        for (int y = area.y; y < area.y + area.height; ++y) {
+            for (int x = area.x; x < area.x + area.width; ++x)
+                found += at(x, y) == color;
+        }
+        return found;
+    }
+
     bool operator==(const Picture &) const = default;
 
 private:
@@ -97,6 +110,39 @@ Results oneObject(vision::Box box, const std::string &label = "cat")
 {
     return {.inferred = true, .objects = {{.kind = {"m", label, 0, 0.9f}, .box = box}}};
 }
+
+using RuleKind = vision::Rule::Kind;
+
+vision::RuleCounts ruleOf(RuleKind kind, const std::string &name, std::vector<vision::Point> points,
+                          int width, int height, vision::Orientation orientation = {})
+{
+    return {std::make_shared<vision::Rule>(vision::Rule{kind, name, std::move(points)}),
+            fromUprightFractions(orientation, width, height)};
+}
+
+/// An overlay on frames that are a tenth of a second apart.
+struct Film {
+    explicit Film(const char *property = "tags", const char *value = "true")
+    {
+        set(property, value);
+    }
+
+    void set(const char *property, const char *value) const
+    {
+        gst_util_set_object_arg(G_OBJECT(harness->element), property, value);
+    }
+
+    Picture next(const Results &results)
+    {
+        BufferPtr frame = zeroFrame(info);
+        GST_BUFFER_PTS(frame.get()) = pts += 100 * GST_MSECOND;
+        return {info, pass(harness, std::move(frame), results).get()};
+    }
+
+    GstVideoInfo info = videoInfo(320, 240);
+    HarnessPtr harness = overlayFor(info);
+    GstClockTime pts = 0;
+};
 
 TEST(TensorOverlay, DrawsAnOutlineATagAndDots)
 {
@@ -312,6 +358,13 @@ TEST(TensorOverlay, CopesWithAnyResultsOnAnyFrame)
                  .findings = {.keypoints = {17, {{value, 0}, 1}}, .mask = leftHalfOf(box)}});
         }
     }
+    for (const float value : {NAN, INFINITY, -1e30f, 0.0f, 1e5f}) {
+        for (const RuleKind kind : {RuleKind::Line, RuleKind::Zone, RuleKind::Mask}) {
+            results.rules.push_back(
+                ruleOf(kind, "\xff", {{value, 0}, {1, value}, {0.5f, 1}}, 64, 64));
+            results.rules.push_back(ruleOf(kind, "", {}, 64, 64));
+        }
+    }
     for (const int side : {1, 3, 64})
         EXPECT_NE(draw(videoInfo(side, side), results).at(0, 0), 0u);
 }
@@ -341,6 +394,198 @@ TEST(TensorOverlay, DrawsAfterEveryRestart)
         gst_harness_set_src_caps(harness.get(), gst_video_info_to_caps(&info));
         const BufferPtr frame = pass(harness, zeroFrame(info), oneObject({8, 20, 8, 8}));
         ASSERT_EQ(Picture(info, frame.get()).at(8, 24), kGreen);
+    }
+}
+
+TEST(TensorOverlay, TagsCanBeResizedAndTurnedOffWhilePlaying)
+{
+    Film film("text-size", "30");
+    const Results results = oneObject({20, 100, 100, 50});
+    EXPECT_THAT(100 - film.next(results).bounds().y, AllOf(Ge(30), Le(45)));
+    film.set("text-size", "0");
+    EXPECT_THAT(100 - film.next(results).bounds().y, AllOf(Ge(10), Le(15)));
+    film.set("tags", "false");
+    EXPECT_EQ(film.next(results).bounds(), (vision::Rect{20, 100, 100, 50}));
+}
+
+TEST(TensorOverlay, TagsLeaveSmallObjectsAndTheListVisible)
+{
+    Results results = oneObject({20, 60, 30, 30});
+    results.objects.push_back({.id = 1, .kind = {.classId = 1}, .box = {30, 48, 12, 12}});
+    const Picture crowded = Film().next(results);
+    EXPECT_EQ(crowded.count(0, {32, 50, 8, 8}), 64);
+    EXPECT_GT(crowded.count(kGreen, {20, 90, 40, 10}), 100);
+
+    results = oneObject({0, 16, 30, 30});
+    results.findings.text = "a long line";
+    EXPECT_EQ(Film().next(results).count(kGreen, {0, 0, 320, 16}), 0);
+}
+
+TEST(TensorOverlay, ShowsOnlyTheCornersOfATentativeTrack)
+{
+    Results results = oneObject({20.5f, 40, 100, 80});
+    results.objects[0].tentative = true;
+    for (const std::optional<float> angle : {std::optional<float>(), {0.0f}}) {
+        results.objects[0].angle = angle;
+        const Picture picture = Film().next(results);
+        EXPECT_EQ(picture.count(kGreen, {15, 105, 10, 10}), 10);
+        EXPECT_EQ(picture.count(0, {15, 70, 10, 20}), 200);
+    }
+}
+
+/// Track 1, whose feet are at (x, 100.5) times `scale`.
+Results walkerAt(float x, float scale = 1)
+{
+    Results results{.objects = {{.box = {x - 5, 80.5f, 10, 20}, .trackId = 1}},
+                    .liveTracks = {{1}}};
+    transform(results, {.xx = scale, .yy = scale});
+    return results;
+}
+
+/// It has walked from 20 to 100.
+Film filmOfAWalk()
+{
+    Film film("trails", "true");
+    film.set("tags", "false");
+    for (int x = 20; x <= 100; x += 20)
+        film.next(walkerAt(float(x)));
+    return film;
+}
+
+TEST(TensorOverlay, DrawsATrailThatFadesAway)
+{
+    Film film = filmOfAWalk();
+    const Picture picture = film.next(walkerAt(120));
+    EXPECT_GT(picture.at(90, 100), picture.at(30, 100));
+    EXPECT_GT(picture.at(30, 100), 0u);
+    EXPECT_EQ(picture.at(30, 90), 0u);
+    film.pts += 3 * GST_SECOND;
+    EXPECT_EQ(film.next(walkerAt(120)).at(90, 100), 0u);
+
+    Film plain;
+    plain.next(walkerAt(20));
+    EXPECT_EQ(plain.next(walkerAt(120)).at(70, 100), 0u);
+}
+
+TEST(TensorOverlay, ForgetsATrailWithItsTrackOrItsStream)
+{
+    const auto outlasts = [](const std::function<void(Film &)> &happen) {
+        Film film = filmOfAWalk();
+        happen(film);
+        return film.next(walkerAt(120)).at(50, 100) != 0;
+    };
+    EXPECT_TRUE(outlasts([](Film &film) { film.next({.liveTracks = {{1}}}); }));
+    EXPECT_FALSE(outlasts([](Film &film) { film.next({.liveTracks = {{2}}}); }));
+    EXPECT_FALSE(outlasts([](Film &film) {
+        gst_harness_push_event(film.harness.get(), gst_event_new_stream_start("next"));
+    }));
+    EXPECT_FALSE(outlasts([](Film &film) {
+        GstSegment segment;
+        gst_segment_init(&segment, GST_FORMAT_TIME);
+        gst_harness_push_event(film.harness.get(), gst_event_new_segment(&segment));
+    }));
+}
+
+TEST(TensorOverlay, KeepsATrailOnTheFeetAtAnotherSizeOrRotation)
+{
+    Film film = filmOfAWalk();
+    film.info = videoInfo(640, 480);
+    gst_harness_push_event(film.harness.get(),
+                           gst_event_new_caps(CapsPtr(gst_video_info_to_caps(&film.info)).get()));
+    const Picture larger = film.next(walkerAt(120, 2));
+    EXPECT_NE(larger.at(100, 201), 0u);
+    EXPECT_EQ(larger.at(50, 100), 0u);
+
+    Film upsideDown("trails", "true");
+    gst_harness_push_event(upsideDown.harness.get(), rotationTag("rotate-180").release());
+    upsideDown.next(walkerAt(20));
+    const Picture picture = upsideDown.next(walkerAt(220));
+    EXPECT_NE(picture.at(120, 80), 0u);
+    EXPECT_EQ(picture.at(120, 100), 0u);
+}
+
+TEST(TensorOverlay, PointsALinesArrowToTheRightOfOneWhoWalksAlongIt)
+{
+    // The head is the heavier end.
+    const auto excessBelow = [](const vision::RuleCounts &rule, const char *rotation = "rotate-0") {
+        const Picture picture = draw(videoInfo(320, 240), {.rules = {rule}}, rotation);
+        return picture.count(0, {140, 100, 40, 20}) - picture.count(0, {140, 120, 40, 20});
+    };
+    const std::vector<vision::Point> east = {{0.2f, 0.5f}, {0.8f, 0.5f}};
+    EXPECT_GT(excessBelow(ruleOf(RuleKind::Line, "a", east, 320, 240)), 10);
+    EXPECT_LT(excessBelow(ruleOf(RuleKind::Line, "a", {east[1], east[0]}, 320, 240)), -10);
+    EXPECT_LT(
+        excessBelow(ruleOf(RuleKind::Line, "a", east, 320, 240, vision::Orientation::FlipVertical),
+                    "flip-rotate-180"),
+        -10);
+}
+
+TEST(TensorOverlay, LightsUpALineAndTheCountOfItsDirectionBriefly)
+{
+    constexpr uint32_t lit = 0xfff04d;
+    using vision::Event;
+    Results results{.rules = {ruleOf(RuleKind::Line, "a", {{0.5f, 0.1f}, {0.5f, 0.9f}}, 320, 240)}};
+    Film film;
+    const Picture calm = film.next(results);
+    const auto litCount = [&](const char *rule, Event::Direction direction) {
+        Results crossed = results;
+        crossed.events = {{Event::Type::Cross, 1, "cat", rule, direction}};
+        film.next(crossed);
+        const Picture picture = film.next(results);
+        film.pts += GST_SECOND;
+        EXPECT_EQ(film.next(results), calm);
+        return std::array{picture.at(160, 200) == lit, picture.count(lit, {150, 20, 8, 8}) > 0,
+                          picture.count(lit, {170, 20, 8, 8}) > 0};
+    };
+    EXPECT_THAT(litCount("a", Event::Direction::Forward), ElementsAre(true, true, false));
+    EXPECT_THAT(litCount("a", Event::Direction::Backward), ElementsAre(true, false, true));
+    EXPECT_THAT(litCount("b", Event::Direction::Forward), Each(false));
+}
+
+TEST(TensorOverlay, ShowsEachRulesNameAndItsOwnCounts)
+{
+    using Counts = vision::RuleCounts;
+    for (const RuleKind kind : {RuleKind::Line, RuleKind::Zone, RuleKind::Mask}) {
+        const auto drawn = [&](const char *name, int64_t Counts::*count = nullptr) {
+            Counts rule = ruleOf(kind, name, {{0.2f, 0.2f}, {0.8f, 0.2f}, {0.5f, 0.8f}}, 320, 240);
+            if (count)
+                rule.*count = 7;
+            return draw(videoInfo(320, 240), {.rules = {rule}});
+        };
+        const Picture plain = drawn("a");
+        EXPECT_NE(drawn("<span>a</span>"), plain);
+        EXPECT_EQ(plain.at(160, 100) != 0, kind != RuleKind::Line);
+        for (const auto count : {&Counts::forward, &Counts::backward})
+            EXPECT_EQ(drawn("a", count) != plain, kind == RuleKind::Line);
+        for (const auto count : {&Counts::inside, &Counts::entered})
+            EXPECT_EQ(drawn("a", count) != plain, kind == RuleKind::Zone);
+    }
+}
+
+TEST(TensorOverlay, TintsAZoneAlikeInEveryFormat)
+{
+    const CapsPtr caps = readableVideoCaps();
+    const GValue *formats =
+        gst_structure_get_value(gst_caps_get_structure(caps.get(), 0), "format");
+    // It reaches past the last odd column.
+    const Results results{
+        .rules = {ruleOf(RuleKind::Zone, "", {{0.5f, -1}, {2, -1}, {2, 2}, {0.5f, 2}}, 161, 121)}};
+    const uint32_t expected = draw(videoInfo(161, 121), results).at(130, 30);
+    ASSERT_GT(expected & 0xff, 30u);
+    for (unsigned i = 0; i < gst_value_list_get_size(formats); ++i) {
+        const char *name = g_value_get_string(gst_value_list_get_value(formats, i));
+        const GstVideoInfo info = videoInfo(161, 121, gst_video_format_from_string(name));
+        BufferPtr frame = zeroFrame(info);
+        {
+            const MappedFrame mapped(info, frame.get(), GST_MAP_WRITE);
+            drawing::Canvas(mapped.pixels(), {0, 0, 161, 121}, {}).fill({0, 0, 161, 121}, 0);
+        }
+        const Picture picture(info, pass(overlayFor(info), std::move(frame), results).get());
+        for (const int shift : {0, 8, 16}) {
+            EXPECT_LE(picture.at(30, 30) >> shift & 0xff, 4u) << name;
+            const uint32_t wanted = GST_VIDEO_INFO_IS_GRAY(&info) ? 24 : expected >> shift & 0xff;
+            EXPECT_NEAR(picture.at(130, 30) >> shift & 0xff, wanted, 6) << name;
+        }
     }
 }
 
