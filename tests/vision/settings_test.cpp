@@ -120,6 +120,8 @@ TEST_F(Manual, HasTheTablesProperties)
     expectTable("elements.md", "onnxinfer", Owner::Infer);
     expectTable("elements.md", "tensordecode", Owner::Decode);
     expectTable("elements.md", "tensortrack", Owner::Track);
+    expectTable("elements.md", "tensoroverlay", Owner::Overlay);
+    expectTable("elements.md", "tensorjson", Owner::Json);
     expectTable("models.md", "limits", Owner::Infer, true);
 }
 
