@@ -27,12 +27,14 @@ struct SourceFrame {
     bool isUntried = false;
     /// What the model is to look at: objects' ids, or no id for the whole frame.
     std::vector<std::optional<int>> subjects;
+    /// As Stage has them.
+    vision::Vocabulary regionLabels;
 
     std::shared_ptr<SourceFrame> copy() const
     {
-        return std::make_shared<SourceFrame>(SourceFrame{ref(buffer.get()), info, settings,
-                                                         orientation, skipped, userSettings,
-                                                         profile, domain, isUntried, subjects});
+        return std::make_shared<SourceFrame>(
+            SourceFrame{ref(buffer.get()), info, settings, orientation, skipped, userSettings,
+                        profile, domain, isUntried, subjects, regionLabels});
     }
 
     PlacedFrame placed() const { return {info, buffer.get(), domain}; }

@@ -112,7 +112,8 @@ Box visiblePart(const Mapping &mapping)
 struct Decoder::State {
     State(const ModelDescription &model, const DecodeSettings &settings, FamilyMatch match)
         : modelName(model.name), family(match.family.name), task(match.family.task),
-          listsByRow(match.family.listsByRow), defaults(defaultsOf(match)), keys(match.family.keys),
+          proposes(match.family.proposes), listsByRow(match.family.listsByRow),
+          defaults(defaultsOf(match)), keys(match.family.keys),
           checksScores(statedActivation(model) != Activation::None),
           joined(std::move(match.joined)), head(std::move(match.head)),
           names(classNames(model, match.family, head->classCount(), completed(settings, *head))),
@@ -265,6 +266,7 @@ struct Decoder::State {
     std::string modelName;
     std::string_view family;
     Task task;
+    bool proposes;
     bool listsByRow;
     Settings defaults;
     std::string_view keys;
@@ -338,7 +340,8 @@ const std::vector<std::string> &Decoder::labels() const
 std::vector<std::string> Decoder::objectLabels() const
 {
     std::vector<std::string> labels;
-    for (size_t i = 0; state_->task == Task::Detect && i < state_->names.size(); ++i) {
+    for (size_t i = 0; state_->task == Task::Detect && state_->proposes && i < state_->names.size();
+         ++i) {
         if (state_->filter.keptClasses[i])
             labels.push_back(state_->names[i]);
     }
@@ -348,6 +351,11 @@ std::vector<std::string> Decoder::objectLabels() const
 bool Decoder::findsObjects() const
 {
     return state_->task == Task::Detect && family() != kRawDecoder && family() != kImageDecoder;
+}
+
+bool Decoder::locates() const
+{
+    return (findsObjects() && state_->proposes) || family() == "matte";
 }
 
 float Decoder::threshold() const

@@ -85,6 +85,8 @@ public:
     std::vector<std::string> objectLabels() const;
     /// False for a family that classifies, measures, or leaves the outputs as they are.
     bool findsObjects() const;
+    /// Whether it tells where things are, by objects or by a matte.
+    bool locates() const;
     /// The lowest score that it reports.
     float threshold() const;
 

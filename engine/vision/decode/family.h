@@ -148,6 +148,8 @@ struct Family {
     bool suppressesAcrossClasses = false;
     /// Whether it also reads outputs that are split by stride, once they are joined.
     bool readsJoined = false;
+    /// False if it proposes no candidates, and only summarises the picture.
+    bool proposes = true;
 };
 
 } // namespace onnxinfer::vision

@@ -77,6 +77,10 @@ struct Stage {
     Vocabulary vocabulary;
     /// The ids of the objects whose crops it saw, in rising order.
     std::vector<int> sawObjects;
+    /// False if it tells where nothing is, as a classifier or decoder=raw.
+    bool locates = true;
+    /// A cascade's region-labels, of which none takes every object. Null for any other stage.
+    Vocabulary regionLabels;
 };
 
 struct Results {

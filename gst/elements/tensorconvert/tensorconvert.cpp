@@ -129,6 +129,9 @@ private:
                         settings.user, settings.profile, state.framesDomain, settings.isUntried});
         const auto regions = admitted ? chooseRegions(*source) : std::nullopt;
         source->skipped = !regions;
+        if (settings.region == RegionKind::Objects)
+            source->regionLabels =
+                std::make_shared<std::vector<std::string>>(settings.regionLabels);
         // An object stands upright the way that its detector saw it.
         if (settings.region == RegionKind::Objects && !settings.orientation) {
             if (const auto earlier = source->results())

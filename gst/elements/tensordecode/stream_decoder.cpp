@@ -114,6 +114,9 @@ void StreamDecoder::finish(const SourceFrame &source, Frame &frame)
             findings->skipped.push_back(name);
     }
     vision::Stage stage{.model = name, .vocabulary = decoding_ ? decoding_->vocabulary : nullptr};
+    if (decoding_ && !decoding_->custom)
+        stage.locates = decoding_->results && decoding_->results->locates();
+    stage.regionLabels = source.regionLabels;
     if (frame.isUndecoded)
         frame.subjects.clear();
     for (const std::optional<int> &subject : frame.subjects) {

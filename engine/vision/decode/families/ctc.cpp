@@ -225,6 +225,7 @@ extern constexpr Family kCtc = {
     .match = matchCtc,
     .expectation = describeCtc,
     .keys = "labels-file, blank, steps-last",
+    .proposes = false,
 };
 
 } // namespace onnxinfer::vision

@@ -119,6 +119,7 @@ extern constexpr Family kEmbedding = {
     .match = matchEmbedding,
     .expectation = describeEmbedding,
     .keys = "output",
+    .proposes = false,
 };
 
 } // namespace onnxinfer::vision

@@ -107,6 +107,7 @@ extern constexpr Family kMatte = {
     .expectation = describeMatte,
     .keys = "output, activation, mask-threshold",
     .readsBytes = true,
+    .proposes = false,
 };
 
 } // namespace onnxinfer::vision
