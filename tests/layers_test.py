@@ -32,6 +32,7 @@ MAY_INCLUDE = {
     "engine/vision/track": RESULTS,
     "engine/vision/events": RESULTS,
     "engine/vision/draw": RESULTS,
+    "engine/vision/redact": [*RESULTS, "engine/vision/draw"],
     "engine/stream": ["engine/"],
     "accelerators/cpu": RUNTIME,
     "accelerators/gpu": [*RUNTIME, *CONVERSION],

@@ -112,3 +112,4 @@ vision_lib = static_library('onnxinfer-vision', vision_sources, link_with: visio
 vision_dep = declare_dependency(link_with: vision_lib, dependencies: settings_dep)
 
 subdir('draw')
+subdir('redact')

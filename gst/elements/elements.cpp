@@ -8,7 +8,8 @@ bool registerElements(GstPlugin *plugin, const Providers &providers)
 {
     useProviders(providers);
     const std::array elements = {
-        &kTensorConvert, &kOnnxInfer, &kTensorDecode, &kTensorTrack, &kTensorEvents, &kTensorJson,
+        &kTensorConvert, &kOnnxInfer,    &kTensorDecode, &kTensorTrack,
+        &kTensorEvents,  &kTensorRedact, &kTensorJson,
 #if ONNXINFER_OVERLAY
         &kTensorOverlay,
 #endif

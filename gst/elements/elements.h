@@ -19,5 +19,6 @@ extern const ElementDefinition kTensorTrack;
 extern const ElementDefinition kTensorEvents;
 extern const ElementDefinition kTensorJson;
 extern const ElementDefinition kTensorOverlay;
+extern const ElementDefinition kTensorRedact;
 
 } // namespace onnxinfer::gst

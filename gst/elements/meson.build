@@ -24,13 +24,14 @@ gst_elements_sources = files(
   'tensorevents/rules_source.cpp',
   'tensorevents/tensorevents.cpp',
   'tensorjson.cpp',
+  'tensorredact.cpp',
   'tensortrack.cpp',
   'transform_element.cpp',
 )
 if have_overlay
   gst_elements_sources += files('tensoroverlay.cpp')
 endif
-gst_elements_deps = [drawing_dep, gst_base_dep, gst_protocol_dep]
+gst_elements_deps = [drawing_dep, gst_base_dep, gst_protocol_dep, redaction_dep]
 gst_elements_lib = static_library('onnxinfer-gst-elements', gst_elements_sources,
                                   dependencies: gst_elements_deps)
 gst_elements_dep = declare_dependency(link_with: gst_elements_lib, dependencies: gst_elements_deps)

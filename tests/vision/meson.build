@@ -35,3 +35,9 @@ test('tracking',
                 'steadiness_test.cpp', 'tracking_test.cpp',
                 dependencies: [vision_dep, test_support_dep]),
      protocol: 'gtest', suite: 'vision')
+
+# Results -> what is hidden.
+test('redaction',
+     executable('redaction-test', 'redaction_test.cpp',
+                dependencies: [redaction_dep, test_support_dep]),
+     protocol: 'gtest', suite: 'vision')

@@ -11,6 +11,7 @@ int main(int argc, char **argv)
     registerElement(nullptr, kTensorEvents);
     registerElement(nullptr, kTensorJson);
     registerElement(nullptr, kTensorOverlay);
+    registerElement(nullptr, kTensorRedact);
     registerElement(nullptr, kTensorTrack);
     return RUN_ALL_TESTS();
 }

@@ -4,6 +4,7 @@ output_test_sources = files(
   'tensorevents_test.cpp',
   'tensorjson_test.cpp',
   'tensoroverlay_test.cpp',
+  'tensorredact_test.cpp',
   'tensortrack_test.cpp',
 )
 test('output',

@@ -1,0 +1,196 @@
+// tensorredact: blurs, pixelates or fills what models found, or all but that.
+//
+//   ... ! tensordecode ! tensorredact labels=person ! videoconvert ! autovideosink
+#include "engine/vision/redact/glance.h"
+#include "engine/vision/redact/labels.h"
+#include "engine/vision/redact/painter.h"
+#include "engine/vision/redact/planner.h"
+#include "gst/core/frame_timer.h"
+#include "gst/core/video.h"
+#include "gst/elements/elements.h"
+#include "gst/elements/transform_element.h"
+#include "gst/library/metas/results_meta.h"
+#include "gst/protocol/lost_results.h"
+
+#include <algorithm>
+
+namespace onnxinfer::gst {
+namespace {
+
+redaction::RedactSettings redactSettings(const Settings &settings)
+{
+    using redaction::Style;
+    return {.labels = settings.list("redact-labels"),
+            .style = settings.choice<Style>("redact-style").value_or(Style::Blur),
+            .invert = settings.inForce<bool>("redact-invert"),
+            .usesMasks = settings.spelling("redact-shape") == kAuto,
+            .margin = settings.inForce<float>("redact-margin"),
+            .holdSeconds = settings.inForce<double>("redact-hold-ms") / 1000,
+            .color = settings.inForce<uint32_t>("redact-color")};
+}
+
+class TensorRedact : public TransformElement {
+public:
+    using TransformElement::TransformElement;
+
+private:
+    struct State {
+        std::optional<GstVideoInfo> info;
+        FrameTimer timer;
+        /// Nothing until the first frame. `adopted` has the properties that they come from.
+        std::optional<redaction::RedactSettings> settings;
+        Properties::Snapshot adopted;
+        /// Those of the latest results, whose vocabularies the labels are known to fit.
+        std::optional<std::vector<vision::Stage>> stages;
+        redaction::Planner planner;
+        /// At the last frame that the models saw, or at a cut since then.
+        std::optional<redaction::Glance> glance;
+    };
+
+    void stop() override { state_ = {}; }
+
+    BufferPtr transform(BufferPtr frame) override
+    {
+        if (!state_.info)
+            fail("a frame came before its caps; set the source's caps");
+        const GstVideoInfo &info = *state_.info;
+        const vision::Rect picture = frameWindow(info, frame.get()).picture;
+        const auto results = readResults(frame.get(), picture);
+        const redaction::RedactSettings &settings = settingsFor(results);
+
+        const std::optional<double> seconds = state_.timer.step(frame.get());
+        if (!seconds)
+            state_.planner = {};
+        if (results) {
+            checkLabels(settings.labels, *results);
+            watchScene({MappedFrame(info, frame.get(), GST_MAP_READ).pixels(), picture},
+                       state_.planner.restsOnThePast(*results, settings));
+        }
+        const redaction::Plan plan =
+            state_.planner.plan(results ? &*results : nullptr, seconds.value_or(0), settings);
+        if (plan.doubt)
+            explain(*plan.doubt);
+        else if (plan.patches.empty() && !settings.invert)
+            return frame;
+
+        // Mapping copies the pixels if another buffer shares them.
+        frame = makeWritable(std::move(frame));
+        const MappedFrame mapped(info, frame.get(), GST_MAP_READWRITE);
+        if (plan.doubt)
+            hideAll(mapped.pixels(), picture, settings);
+        else
+            hide(mapped.pixels(), picture, plan.patches, settings);
+        return frame;
+    }
+
+    void setCaps(GstCaps *caps) override
+    {
+        const GstVideoInfo info = parseVideoCaps(caps);
+        if (const auto &before = state_.info;
+            before && (before->width != info.width || before->height != info.height)) {
+            state_.planner.scale(float(info.width) / float(before->width),
+                                 float(info.height) / float(before->height));
+        }
+        state_.info = info;
+        state_.timer.setFrameRate(caps);
+    }
+
+    void watch(GstEvent *event) override
+    {
+        switch (GST_EVENT_TYPE(event)) {
+        case GST_EVENT_STREAM_START:
+        case GST_EVENT_FLUSH_STOP: state_.planner = {}; break;
+        case GST_EVENT_SEGMENT: state_.timer.setSegment(event); break;
+        default: break;
+        }
+    }
+
+    /// A mistake does not end a stream that is already running.
+    const redaction::RedactSettings &settingsFor(const std::optional<vision::Results> &results)
+    {
+        if (!properties().takeChanged() && state_.settings)
+            return *state_.settings;
+        const Properties::Snapshot wanted = properties().snapshot();
+        redaction::RedactSettings settings = redactSettings(Properties::asSettings(wanted));
+        if (state_.settings && state_.stages) {
+            try {
+                const auto known = results.value_or(vision::Results{.stages = *state_.stages});
+                redaction::requireReportable(settings.labels, known);
+                redaction::requireLabelled(settings.labels, known);
+            } catch (const Error &error) {
+                properties().revert(wanted, state_.adopted);
+                warn({ONNX_INFER_WARNING_SETTINGS_REFUSED,
+                      fmt::format("keeping the earlier settings: {}", error.what())});
+                return *state_.settings;
+            }
+            // What it remembers was chosen for another purpose.
+            if (settings.labels != state_.settings->labels ||
+                settings.invert != state_.settings->invert)
+                state_.planner = {};
+        }
+        state_.adopted = wanted;
+        return state_.settings.emplace(std::move(settings));
+    }
+
+    void checkLabels(const std::vector<std::string> &labels, const vision::Results &results)
+    {
+        constexpr auto vocabulary = &vision::Stage::vocabulary;
+        if (!state_.stages ||
+            !std::ranges::equal(*state_.stages, results.stages, {}, vocabulary, vocabulary)) {
+            redaction::requireReportable(labels, results);
+            state_.stages = results.stages;
+        }
+        redaction::requireLabelled(labels, results);
+    }
+
+    void watchScene(const redaction::Glance &glance, bool isSkipped)
+    {
+        const bool isCut = state_.glance && glance.showsOtherSceneThan(*state_.glance);
+        if (isCut)
+            state_.planner.distrust();
+        if (isCut || !isSkipped)
+            state_.glance = glance;
+    }
+
+    /// Only where the user can do something about it.
+    void explain(redaction::Doubt doubt)
+    {
+        const auto say = [&](std::string_view reason) {
+            warnOnce(
+                {ONNX_INFER_WARNING_NO_RESULTS, fmt::format("hiding whole frames: {}", reason)});
+        };
+        switch (doubt) {
+        case redaction::Doubt::NoResults: say(lackOfResults(sinkPad()).text); break;
+        case redaction::Doubt::NoLocator:
+            say("no earlier model tells where things are; use a detector or a segmenter, and a "
+                "decoder other than raw");
+            break;
+        case redaction::Doubt::SeenLongAgo:
+            say("a model has not looked for longer than hold-ms; infer more often, or raise "
+                "hold-ms");
+            break;
+        case redaction::Doubt::Unplaced:
+            say("objects are too many, or their boxes make no sense; check the detector");
+            break;
+        case redaction::Doubt::NotSeenYet: break;
+        }
+    }
+
+    State state_; // Only for the streaming thread.
+};
+
+} // namespace
+
+constexpr ElementDefinition kTensorRedact = {
+    .name = "tensorredact",
+    .typeName = "GstTensorRedact",
+    .longName = "Redactor",
+    .classification = "Filter/Effect/Video",
+    .description = "Blurs, pixelates or fills what models found, or all but that",
+    .sinkCaps = readableVideoCaps,
+    .srcCaps = readableVideoCaps,
+    .properties = [] { return propertiesOf(Setting::Owner::Redact); },
+    .kind = kindOf<TensorRedact>(),
+};
+
+} // namespace onnxinfer::gst

@@ -1,0 +1,252 @@
+#include "tests/elements/output/support.h"
+
+#include <random>
+
+namespace onnxinfer::gst {
+namespace {
+
+using namespace ::testing;
+
+class TensorRedact : public Test {
+protected:
+    using Bytes = std::vector<uint8_t>;
+
+    TensorRedact()
+    {
+        gst_element_set_bus(harness_->element, bus_.get());
+        set("style", "fill");
+        set("margin", "0");
+        setFormat(GST_VIDEO_FORMAT_GRAY8, 64, 48);
+    }
+
+    void set(const char *name, const char *value) const
+    {
+        gst_util_set_object_arg(G_OBJECT(harness_->element), name, value);
+    }
+
+    void setFormat(GstVideoFormat format, int width, int height)
+    {
+        gst_video_info_set_format(&info, format, width, height);
+        info.fps_n = 10;
+        gst_harness_set_src_caps(harness_.get(), gst_video_info_to_caps(&info));
+    }
+
+    void send(GstEvent *event) const { gst_harness_push_event(harness_.get(), event); }
+
+    static vision::Results cats(std::initializer_list<vision::Box> boxes, bool isInferred = true)
+    {
+        static const auto labels =
+            std::make_shared<std::vector<std::string>>(std::vector<std::string>{"cat", "dog"});
+        vision::Results results{.inferred = isInferred, .stages = {{"m", isInferred, labels}}};
+        for (const vision::Box &box : boxes)
+            results.objects.push_back({.kind = {"m", "cat", 0, 1, 0}, .box = box});
+        return results;
+    }
+
+    static vision::Results skip() { return cats({}, false); }
+
+    static BufferPtr bufferOf(const Bytes &bytes)
+    {
+        return BufferPtr(gst_buffer_new_memdup(bytes.data(), bytes.size()));
+    }
+
+    static Bytes bytesOf(const BufferPtr &frame)
+    {
+        const MappedBuffer mapped(frame.get(), GST_MAP_READ);
+        const auto *first = reinterpret_cast<const uint8_t *>(mapped.bytes().data());
+        return {first, first + mapped.bytes().size()};
+    }
+
+    /// Null if the element refuses it.
+    BufferPtr pass(BufferPtr frame, const std::optional<vision::Results> &results) const
+    {
+        if (results)
+            writeResults(frame.get(), *results, frameWindow(info, frame.get()).picture);
+        gst_harness_push(harness_.get(), frame.release());
+        return BufferPtr(gst_harness_try_pull(harness_.get()));
+    }
+
+    /// How many pixels of a plain grey frame are filled.
+    ptrdiff_t hidden(const std::optional<vision::Results> &results, uint8_t level = 200) const
+    {
+        return std::ranges::count(bytesOf(pass(bufferOf(Bytes(info.size, level)), results)), 0);
+    }
+
+    /// The text of the next such message.
+    std::string said(GstMessageType type) const
+    {
+        const MiniObjectPtr<GstMessage> message(gst_bus_pop_filtered(bus_.get(), type));
+        if (!message)
+            return "";
+        GError *error = nullptr;
+        (type == GST_MESSAGE_ERROR ? gst_message_parse_error
+                                   : gst_message_parse_warning)(message.get(), &error, nullptr);
+        return Handle<GError, g_error_free>(error)->message;
+    }
+
+    /// Four components of 16 bits for each pixel, alpha first, by GStreamer's own unpacking.
+    std::vector<int> unpacked(const BufferPtr &frame) const
+    {
+        MappedFrame mapped(info, frame.get(), GST_MAP_READ);
+        const bool isWide = gst_video_format_get_info(info.finfo->unpack_format)->bits > 8;
+        std::vector<int> values;
+        std::vector<uint16_t> line(size_t(info.width + 8) * 4);
+        for (int y = 0; y < info.height; ++y) {
+            info.finfo->unpack_func(info.finfo, GST_VIDEO_PACK_FLAG_NONE, line.data(),
+                                    mapped.get()->data, info.stride, 0, y, info.width);
+            for (int i = 0; i < info.width * 4; ++i)
+                values.push_back(isWide ? line[i]
+                                        : reinterpret_cast<uint8_t *>(line.data())[i] << 8);
+        }
+        return values;
+    }
+
+    /// Noise in the upper half of each component's range, as the format stores it.
+    BufferPtr noise() const
+    {
+        std::minstd_rand random(1);
+        BufferPtr frame = bufferOf(Bytes(info.size + 64));
+        MappedFrame mapped(info, frame.get(), GST_MAP_WRITE);
+        std::vector<uint16_t> line(size_t(info.width + 8) * 4);
+        for (int y = 0; y < info.height; ++y) {
+            std::ranges::generate(line, [&] { return random() >> 8 | 0x8080; });
+            info.finfo->pack_func(info.finfo, GST_VIDEO_PACK_FLAG_NONE, line.data(), 0,
+                                  mapped.get()->data, info.stride, info.chroma_site, y, info.width);
+        }
+        return frame;
+    }
+
+    static constexpr int kAllPixels = 64 * 48;
+    GstVideoInfo info{};
+
+private:
+    ObjectPtr<GstBus> bus_{gst_bus_new()};
+    HarnessPtr harness_{gst_harness_new("tensorredact")};
+};
+
+TEST_F(TensorRedact, HidesInEveryFormatAndLeavesTheRest)
+{
+    const CapsPtr caps = readableVideoCaps();
+    const GValue *formats =
+        gst_structure_get_value(gst_caps_get_structure(caps.get(), 0), "format");
+    for (unsigned i = 0; i < gst_value_list_get_size(formats); ++i) {
+        const char *name = g_value_get_string(gst_value_list_get_value(formats, i));
+        setFormat(gst_video_format_from_string(name), 61, 45);
+        const std::vector<int> before = unpacked(noise());
+        for (const auto &[style, invert] :
+             {std::pair{"fill", false}, {"fill", true}, {"blur", false}, {"pixelate", false}}) {
+            set("style", style);
+            set("invert", invert ? "true" : "false");
+            send(
+                gst_event_new_stream_start(g_intern_string(fmt::format("{}{}", i, style).c_str())));
+            // It begins at odd pixels, and ends in the last row and column.
+            const std::vector<int> after = unpacked(pass(noise(), cats({{13, 9, 48, 36}})));
+            for (int at = 0; at < std::ssize(after); ++at) {
+                const int x = at / 4 % 61, y = at / 4 / 61, c = at % 4;
+                // Pixels may share their colour with as many as three neighbours.
+                const bool isShown = invert ? x >= 16 && y >= 12 : x < 12 || y < 8;
+                const bool isHidden = invert != (x >= 13 && y >= 9);
+                if (isShown || c == 0 || c > int(colorComponents(*info.finfo))) {
+                    ASSERT_EQ(after[at], before[at])
+                        << name << " " << style << " " << x << "," << y;
+                } else if (isHidden && style == std::string("fill")) {
+                    const bool isYuv = GST_VIDEO_INFO_IS_YUV(&info);
+                    ASSERT_EQ(after[at] >> 8, !isYuv ? 0 : c == 1 ? 16 : 128) << name;
+                } else if (isHidden && (c == 1 || info.finfo->h_sub[c - 1] < 2)) {
+                    ASSERT_NEAR(after[at] >> 8, 192, 26) << name << " " << style;
+                }
+            }
+        }
+    }
+}
+
+TEST_F(TensorRedact, FillsWithItsColour)
+{
+    setFormat(GST_VIDEO_FORMAT_BGR, 4, 1);
+    set("color", "0x102030");
+    EXPECT_THAT(bytesOf(pass(bufferOf(Bytes(12, 9)), cats({{1, 0, 1, 1}}))),
+                ElementsAre(9, 9, 9, 0x30, 0x20, 0x10, 9, 9, 9, 9, 9, 9));
+}
+
+TEST_F(TensorRedact, WritesInPlaceUnlessThePixelsAreShared)
+{
+    BufferPtr frame = bufferOf(Bytes(info.size, 200));
+    const GstMemory *memory = gst_buffer_peek_memory(frame.get(), 0);
+    EXPECT_THAT(bytesOf(pass(ref(frame.get()), std::nullopt)), Each(0));
+    EXPECT_THAT(bytesOf(pass(BufferPtr(gst_buffer_copy(frame.get())), std::nullopt)), Each(0));
+    EXPECT_THAT(bytesOf(frame), Each(200));
+    frame = pass(std::move(frame), cats({{8, 8, 8, 8}}));
+    EXPECT_EQ(gst_buffer_peek_memory(frame.get(), 0), memory);
+}
+
+TEST_F(TensorRedact, FindsThePictureInAPaddedBuffer)
+{
+    BufferPtr frame = bufferOf(Bytes(size_t(128) * 60, 200));
+    gst_buffer_add_video_meta(frame.get(), GST_VIDEO_FRAME_FLAG_NONE, GST_VIDEO_FORMAT_GRAY8, 100,
+                              60)
+        ->stride[0] = 128;
+    GstVideoCropMeta *crop = gst_buffer_add_video_crop_meta(frame.get());
+    std::tie(crop->x, crop->y, crop->width, crop->height) = std::tuple(30, 10, 64, 48);
+    const Bytes bytes = bytesOf(pass(std::move(frame), cats({{60, 5, 50, 2}})));
+    EXPECT_EQ(std::ranges::count(bytes, 0), 8);
+    EXPECT_EQ(std::ranges::find(bytes, 0) - bytes.begin(), 15 * 128 + 90);
+}
+
+TEST_F(TensorRedact, HidesAllOfAFrameWithoutResults)
+{
+    EXPECT_EQ(hidden(cats({})), 0);
+    EXPECT_EQ(hidden(std::nullopt), kAllPixels);
+    EXPECT_THAT(said(GST_MESSAGE_WARNING), HasSubstr("put tensordecode before"));
+}
+
+TEST_F(TensorRedact, TrustsNoResultsFromBeforeASeekANewStreamOrACut)
+{
+    EXPECT_EQ(hidden(cats({})), 0);
+    EXPECT_EQ(hidden(skip(), 205), 0);
+    EXPECT_EQ(hidden(skip(), 90), kAllPixels);
+    EXPECT_EQ(hidden(skip(), 90), kAllPixels);
+
+    EXPECT_EQ(hidden(cats({})), 0);
+    EXPECT_EQ(hidden(skip()), 0);
+    send(gst_event_new_stream_start("other"));
+    EXPECT_EQ(hidden(skip()), kAllPixels);
+
+    EXPECT_EQ(hidden(cats({})), 0);
+    send(gst_event_new_flush_start());
+    send(gst_event_new_flush_stop(TRUE));
+    GstSegment segment;
+    gst_segment_init(&segment, GST_FORMAT_TIME);
+    send(gst_event_new_segment(&segment));
+    EXPECT_EQ(hidden(skip()), kAllPixels);
+}
+
+TEST_F(TensorRedact, HoldsAnObjectOverAChangeOfSize)
+{
+    hidden(cats({{48, 32, 8, 8}}));
+    setFormat(GST_VIDEO_FORMAT_GRAY8, 128, 96);
+    const Bytes bytes = bytesOf(pass(bufferOf(Bytes(info.size, 200)), cats({})));
+    EXPECT_EQ(bytes[72 * 128 + 104], 0);
+    EXPECT_EQ(bytes[36 * 128 + 52], 200);
+}
+
+TEST_F(TensorRedact, RefusesALabelThatNothingReports)
+{
+    set("labels", "cats");
+    EXPECT_EQ(pass(bufferOf(Bytes(info.size)), skip()), nullptr);
+    EXPECT_THAT(said(GST_MESSAGE_ERROR), HasSubstr("The nearest: 'cat'"));
+}
+
+TEST_F(TensorRedact, KeepsItsLabelsIfNewOnesAreWrong)
+{
+    const vision::Results results = cats({{8, 8, 4, 4}});
+    set("labels", "cat");
+    EXPECT_EQ(hidden(results), 16);
+    set("labels", "cta");
+    EXPECT_EQ(hidden(results), 16);
+    EXPECT_THAT(said(GST_MESSAGE_WARNING), HasSubstr("keeping the earlier settings"));
+    set("labels", "dog");
+    EXPECT_EQ(hidden(results), 0);
+}
+
+} // namespace
+} // namespace onnxinfer::gst
