@@ -2,8 +2,13 @@
 # Shared by the launch lines: their arguments, and what becomes of the results.
 set -euo pipefail
 
-usage() {
+# Prints the comment that the script begins with.
+describe() {
   sed -n '2,/^[^#]/s/^# \?//p' "$0"
+}
+
+usage() {
+  describe
   echo
   echo "OUTPUT is 'window', or a file: .jsonl, .webm, or .png or .jpg for the first frame."
   echo "Without it, JSON Lines go to standard output."

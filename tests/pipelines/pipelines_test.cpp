@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include <cmath>
+#include <fstream>
 #include <set>
 
 namespace onnxinfer::gst {
@@ -101,8 +102,12 @@ protected:
     std::vector<std::string> launchLine(const char *script, const std::vector<Path> &arguments,
                                         int interval = 1) const
     {
-        permissions(folder_.write("gst-launch-1.0", "#!/bin/sh\nprintf '%s\\n' \"$@\"\n"),
-                    std::filesystem::perms::owner_all);
+        // A line that ends in a fakesink only looks into the input, and needs none of our elements.
+        constexpr const char *standIn = R"(#!/bin/sh
+case "$*" in *fakesink*) PATH=${PATH#*:} exec gst-launch-1.0 "$@" ;; esac
+printf '%s\n' "$@"
+)";
+        permissions(folder_.write("gst-launch-1.0", standIn), std::filesystem::perms::owner_all);
         std::string command = fmt::format(
             "env {} INTERVAL={} {}",
             shellWord(fmt::format("PATH={}:{}", folder_.path().string(), g_getenv("PATH"))),
@@ -206,6 +211,77 @@ TEST_F(Scripts, WritePicturesAndVideo)
         play(launchLine("detect", {yolo("detect", {}), picture(), awkward(name)}));
         EXPECT_THAT(readFile(awkward(name), "output", 1 << 20).substr(0, 64), HasSubstr(magic));
     }
+}
+
+class BlurFaces : public Scripts {
+protected:
+    /// Ten white frames of 65x48.
+    Path clip(bool hasSound) const
+    {
+        play(wordsOf(fmt::format(
+            "videotestsrc num-buffers=10 pattern=white ! video/x-raw,width=65,height=48 ! "
+            "jpegenc ! qtmux name=mux ! filesink location={}{}",
+            scratch("clip.mov"),
+            hasSound ? " audiotestsrc num-buffers=15 ! audio/x-raw,rate=48000 ! mux." : "")));
+        std::filesystem::rename(scratch("clip.mov"), awkward("clip.mov"));
+        return awkward("clip.mov");
+    }
+
+    /// Writes a quarter turn into the matrix of its track's header, as a phone does.
+    static Path turned(Path video)
+    {
+        using namespace std::string_view_literals;
+        constexpr auto quarterTurn = "\0\0\0\0\0\1\0\0\0\0\0\0\xff\xff\0\0\0\0\0\0"sv;
+        std::string bytes = readFile(video, "clip", 1 << 20);
+        bytes.replace(bytes.rfind("tkhd") + 44, quarterTurn.size(), quarterTurn);
+        std::ofstream(video, std::ios::binary) << bytes;
+        return video;
+    }
+
+    void redact(const Path &video) const
+    {
+        g_setenv("STYLE", "fill", TRUE);
+        play(launchLine("blur-faces", {yolo("detect", {}), video, awkward("out.mp4")}));
+        g_unsetenv("STYLE");
+        std::filesystem::rename(awkward("out.mp4"), scratch("out.mp4"));
+    }
+
+    /// The bytes of one stream of the output.
+    std::string decoded(const std::string &elements) const
+    {
+        play(wordsOf(fmt::format("filesrc location={} ! decodebin ! {} ! filesink location={}",
+                                 scratch("out.mp4"), elements, scratch("raw"))));
+        return readFile(scratch("raw"), "stream", 1 << 22);
+    }
+
+    std::string scratch(const char *name) const { return awkward("").replace_filename(name); }
+
+    static std::vector<std::string> wordsOf(const std::string &line)
+    {
+        const Arguments words(g_strsplit(line.c_str(), " ", -1));
+        return {words.get(), words.get() + g_strv_length(words.get())};
+    }
+};
+
+TEST_F(BlurFaces, KeepsTheSound)
+{
+    redact(clip(true));
+    const std::string luma = decoded("videoconvert ! video/x-raw,format=GRAY8,width=64,height=48");
+    ASSERT_EQ(luma.size(), 10 * 64 * 48);
+    EXPECT_LT(uint8_t(luma[24 * 64 + 32]), 30);
+    EXPECT_GT(uint8_t(luma[0]), 220);
+
+    const std::string sound = decoded("audioconvert ! audio/x-raw,format=S8,channels=1");
+    // AAC adds up to two blocks of 1024 samples.
+    EXPECT_NEAR(sound.size(), 16 * 1024, 1024);
+    EXPECT_GT(std::ranges::max(sound, {}, [](char sample) { return int8_t(sample); }), 90);
+}
+
+TEST_F(BlurFaces, TurnsASilentVideoUpright)
+{
+    redact(turned(clip(false)));
+    EXPECT_EQ(decoded("videoconvert ! video/x-raw,format=GRAY8,width=48,height=64").size(),
+              10 * 48 * 64);
 }
 
 TEST_F(Scripts, Pose)
