@@ -5,6 +5,7 @@
 #include "engine/vision/redact/coverage.h"
 #include "engine/vision/redact/plane.h"
 
+#include <opencv2/core/hal/hal.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include <algorithm>
@@ -134,13 +135,6 @@ cv::Mat blockMeans(const Plane &plane, const Rect &samples, cv::Size blocks, Sam
     return means;
 }
 
-/// `weight` is b's, of 65535. The result may be 2 too low, in return for 16-bit vector
-/// instructions.
-Level mixed(Level a, Level b, uint16_t weight)
-{
-    return Level((uint32_t(a) * uint16_t(~weight) >> 16) + (uint32_t(b) * weight >> 16));
-}
-
 /// What takes the place of some samples, row by row.
 class Veil {
 public:
@@ -166,10 +160,10 @@ public:
             std::clamp((y + 0.5) * lines_.rows / height_ - 0.5, 0.0, lines_.rows - 1.0);
         const Level *above = lines_[int(at)];
         const Level *below = lines_[std::min(int(at) + 1, lines_.rows - 1)];
-        std::transform(above, above + lines_.cols, below, between_.begin(),
-                       [weight = uint16_t((at - int(at)) * UINT16_MAX)](Level a, Level b) {
-                           return mixed(a, b, weight);
-                       });
+        const double weight = at - int(at);
+        std::array weights{1 - weight, weight, 0.0};
+        cv::hal::addWeighted16u(above, 0, below, 0, between_.data(), 0, lines_.cols, 1,
+                                weights.data());
         return between_;
     }
 
@@ -205,13 +199,31 @@ private:
     std::vector<Level> between_;
 };
 
-void blendRow(std::span<Level> levels, const Level *veil, const uint8_t *cover)
+/// Draws a row of the veil as far as `cover` says. Most of a row is wholly hidden or wholly shown,
+/// so it goes by runs, and only those on an edge are read.
+void blendRow(const Plane &plane, int column, int row, std::span<const Level> veil,
+              std::span<const uint8_t> cover)
 {
-    for (size_t i = 0; i < levels.size(); ++i) {
-        const Level old = levels[i], hidden = veil[i];
-        const auto weight = uint16_t(cover[i] * 257);
-        const Level partly = mixed(old, hidden, weight);
-        levels[i] = weight == 0 ? old : weight == UINT16_MAX ? hidden : partly;
+    constexpr size_t longestRun = 64;
+    for (size_t first = 0; first < veil.size(); first += longestRun) {
+        const size_t count = std::min(longestRun, veil.size() - first);
+        uint8_t inAll = UINT8_MAX, inAny = 0;
+        for (const uint8_t share : cover.subspan(first, count)) {
+            inAll &= share;
+            inAny |= share;
+        }
+        if (inAll == UINT8_MAX) {
+            plane.write(column + int(first), row, veil.subspan(first, count));
+        } else if (inAny != 0) {
+            std::array<Level, longestRun> storage{};
+            const std::span levels(storage.data(), count);
+            plane.read(column + int(first), row, levels);
+            for (size_t i = 0; i < count; ++i) {
+                const unsigned share = cover[first + i];
+                levels[i] = Level((veil[first + i] * share + levels[i] * (255 - share)) / 255);
+            }
+            plane.write(column + int(first), row, levels);
+        }
     }
 }
 
@@ -241,12 +253,8 @@ public:
             }
             SampleCoverage cover(coverage, area, plane);
             Veil veil = veilOver(area, c, block, &cover);
-            std::vector<Level> levels(samples.width);
-            for (int y = 0; y < samples.height; ++y) {
-                plane.read(samples.x, samples.y + y, levels);
-                blendRow(levels, veil.row(y).data(), cover.row(y).data());
-                plane.write(samples.x, samples.y + y, levels);
-            }
+            for (int y = 0; y < samples.height; ++y)
+                blendRow(plane, samples.x, samples.y + y, veil.row(y), cover.row(y));
         }
     }
 
