@@ -16,7 +16,6 @@ using namespace ::testing;
 using vision::Box;
 using vision::Object;
 using vision::Results;
-using vision::Stage;
 
 constexpr int kWidth = 320;
 constexpr int kHeight = 240;
@@ -205,9 +204,9 @@ TEST(RedactionStyles, GiveWhatIsShownNoHalo)
     const Patch patch{{110, 70, 100, 100}};
     hide(picture.frame(), {0, 0, kWidth, kHeight}, {&patch, 1},
          {.style = Style::Fill, .color = 0xffffff});
-    const Grey before = picture;
+    const std::vector<uint8_t> before = picture.pixels;
     hide(picture.frame(), {0, 0, kWidth, kHeight}, {&patch, 1}, {.invert = true});
-    EXPECT_EQ(picture.pixels, before.pixels);
+    EXPECT_EQ(picture.pixels, before);
 }
 
 TEST_F(Redaction, FollowsAnObjectThroughSkippedFramesAndMisses)
@@ -357,9 +356,9 @@ TEST_F(Redaction, HidesEachOfThousandsOfObjectsOfAnyShape)
     const auto upTo = [&](int most) { return float(random() % most); };
     for (int frame = 0; frame < 8; ++frame) {
         settings.invert = frame >= 6;
-        std::vector<Object> objects;
-        for (int i = 0; i < 2000; ++i)
-            objects.push_back(person({upTo(kWidth - 3), upTo(kHeight - 3), 1 + upTo(3), 2}, i));
+        std::vector<Object> objects(2000);
+        for (Object &object : objects)
+            object = person({upTo(kWidth - 3), upTo(kHeight - 3), 1 + upTo(3), 2});
         Object &wild = objects.emplace_back(person({-upTo(900000), upTo(99), upTo(900000), 0}));
         wild.angle = upTo(1000);
         wild.findings.mask = disc();
@@ -380,6 +379,10 @@ TEST(RedactionLabels, ThatWouldHideNothingAreRefused)
     EXPECT_NO_THROW(requireReportable({"car", "face"}, withFaces(found({}), {})));
     EXPECT_THAT(refusal([] { requireReportable({"car"}, {.stages = {{"m", true, words({""})}}}); }),
                 mentions("labels-file"));
+    Results misspelt = withFaces(found({}), {});
+    misspelt.stages[1].regionLabels = words({"Person"});
+    EXPECT_THAT(refusal([&] { requireReportable({"face"}, misspelt); }),
+                mentions("region-labels names 'Person'"));
     EXPECT_THAT(refusal([] { requireLabelled({"car"}, found({Object{}})); }),
                 mentions("without a label"));
     EXPECT_THAT(refusal([] { requireLabelled({"Person"}, {.objects = {person({})}}); }),

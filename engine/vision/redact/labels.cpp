@@ -11,16 +11,17 @@
 namespace onnxinfer::redaction {
 namespace {
 
-[[noreturn]] void refuseName(const std::string &name, const std::vector<std::string> &labels)
+[[noreturn]] void refuseName(std::string_view property, const std::string &name,
+                             const std::vector<std::string> &labels)
 {
     const std::string nearest = nearestLabels(name, labels);
     require(!nearest.empty(),
-            "labels names '{}', but what the earlier models find has no labels; set labels-file on "
-            "the detector's tensordecode, or leave labels unset",
-            name);
-    fail("labels names '{}', which nothing before this element reports, so it would stay in view. "
-         "The nearest: {}",
-         name, nearest);
+            "{0} names '{1}', but what the earlier models find has no labels; set labels-file on "
+            "the detector's tensordecode, or leave {0} unset",
+            property, name);
+    fail("{} names '{}', which nothing before this element reports, so what is to be hidden would "
+         "stay in view. The nearest: {}",
+         property, name, nearest);
 }
 
 bool mayReport(const vision::Stage &stage, const std::vector<std::string> &names)
@@ -71,9 +72,17 @@ void requireReportable(const std::vector<std::string> &names, const vision::Resu
         return;
     for (const vision::Object &object : results.objects)
         labels.push_back(object.kind.label);
-    for (const std::string &name : names) {
-        if (std::ranges::none_of(labels, std::bind_front(selects, name)))
-            refuseName(name, labels);
+    const auto requireAll = [&](std::string_view property, const std::vector<std::string> &wanted) {
+        for (const std::string &name : wanted) {
+            if (std::ranges::none_of(labels, std::bind_front(selects, name)))
+                refuseName(property, name, labels);
+        }
+    };
+    requireAll("labels", names);
+    const std::vector<bool> needed = neededStages(names, results.stages);
+    for (size_t i = 0; i < needed.size() && !names.empty(); ++i) {
+        if (needed[i] && results.stages[i].regionLabels)
+            requireAll("region-labels", *results.stages[i].regionLabels);
     }
 }
 
@@ -90,7 +99,7 @@ void requireLabelled(const std::vector<std::string> &names, const vision::Result
             // Of another element's labels, only those that have come are known.
             for (const std::string &name : names) {
                 if (g_ascii_strcasecmp(name.c_str(), label.c_str()) == 0)
-                    refuseName(name, {label});
+                    refuseName("labels", name, {label});
             }
         }
     }

@@ -52,6 +52,7 @@ std::vector<Trace> contentsOf(const Trace &parent, double searchedAt)
     const vision::Box bounds = boundsOf(parent.object);
     const vision::Affine fromFractions{bounds.w, 0, bounds.x, 0, bounds.h, bounds.y};
     std::vector<Trace> children;
+    children.reserve(parent.contents.size());
     for (const vision::Box &part : parent.contents) {
         children.push_back({.object = {.box = fromFractions(part)},
                             .seenAt = searchedAt,

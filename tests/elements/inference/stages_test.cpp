@@ -57,6 +57,33 @@ TEST_F(Stages, TwoWithOneFileKeepTheirOwnTracks)
     EXPECT_THAT(column(lines, "/objects/1/model"), Each("quarters"));
 }
 
+TEST_F(Stages, RedactionKnowsWhatEachHasLookedAt)
+{
+    // Of the top left quarter's middle and the bottom right one's, in the second frame.
+    const auto levelsAfter = [](const std::string &stages) {
+        Pipeline pipeline(fmt::format("{} ! {} style=fill margin=0 ! appsink name=out sync=false",
+                                      testVideo(2, "white"), stages));
+        pipeline.setState(GST_STATE_PLAYING);
+        pipeline.pull();
+        const auto luma = valuesOf<uint8_t>(gst_sample_get_buffer(pipeline.pull().get()));
+        return std::pair<int, int>(luma.at(24 * 128 + 32), luma.at(72 * 128 + 96));
+    };
+    constexpr int black = 16, white = 235;
+    EXPECT_THAT(levelsAfter(quarters() + " ! tensorredact labels=car"), Pair(white, black));
+    EXPECT_THAT(levelsAfter(quarters("", "", "threshold=1") + " ! tensorredact"),
+                Pair(white, white));
+    EXPECT_THAT(levelsAfter(quarters("", "", "decoder=raw") + " ! tensorredact"),
+                Pair(black, black));
+
+    // A cascade that finds nothing in cars, and skips the second frame.
+    const std::string cascade = fmt::format(
+        "{} ! tensorconvert region=objects region-labels=car inference-interval=2 ! "
+        "onnxinfer model={} ! tensordecode threshold=1 labels-file={} ! tensorredact labels=plate",
+        quarters(), models.quarters(), models.file("parts.txt", "plate\nwheel\n"));
+    EXPECT_THAT(levelsAfter(cascade), Pair(white, white));
+    EXPECT_THAT(levelsAfter(cascade + " hold-ms=0"), Pair(white, black));
+}
+
 TEST_F(Stages, ModelNameIsWhatResultsCallOne)
 {
     Pipeline pipeline(fmt::format("{} ! {} ! {} ! {}", testVideo(1), quarters(),
