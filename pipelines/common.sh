@@ -14,6 +14,11 @@ usage() {
   echo "Without it, JSON Lines go to standard output."
 }
 
+refuse() {
+  echo "error: $1" >&2
+  exit 1
+}
+
 # Prints NAME="VALUE" so that gst-launch takes the value as it is.
 property() {
   local value=${2//\\/\\\\}
@@ -29,7 +34,7 @@ read_arguments() {
   [[ ${1:-} == -h || ${1:-} == --help ]] && usage && exit
   (($# == ${#names[@]} || $# == ${#names[@]} + 1)) || { usage >&2 && exit 2; }
   for name in "${names[@]}"; do
-    [[ -e $1 ]] || { echo "error: there is no file $1" >&2 && exit 1; }
+    [[ -e $1 ]] || refuse "there is no file $1"
     printf -v "$name" %s "$1"
     shift
   done
