@@ -122,6 +122,7 @@ TEST_F(Manual, HasTheTablesProperties)
     expectTable("elements.md", "tensortrack", Owner::Track);
     expectTable("elements.md", "tensoroverlay", Owner::Overlay);
     expectTable("elements.md", "tensorjson", Owner::Json);
+    expectTable("redaction.md", "tensorredact", Owner::Redact);
     expectTable("models.md", "limits", Owner::Infer, true);
 }
 
