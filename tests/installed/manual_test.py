@@ -22,6 +22,8 @@ FILES = {
     "resnet.onnx": "models/squeezenet_fp16.onnx",
     "best.onnx": "models/yolox_nano.onnx",
     "reader.onnx": "models/squeezenet_fp16.onnx",
+    "colour.onnx": "models/squeezenet_fp16.onnx",
+    "selfie.onnx": "models/deeplab_v3_257.onnx",
     "ultraface.onnx": "models/ultraface_rfb_320.onnx",
     "super_resolution.onnx": "models/super_resolution_x3.onnx",
 }
@@ -45,8 +47,10 @@ def commands_in(page):
 def completed(line):
     """Puts a source and a sink in place of the dots."""
     start = "gst-launch-1.0 filesrc location=street.mp4 ! decodebin"
-    if line.startswith("... ! onnxinfer"):
+    if line.startswith(("... ! onnxinfer", "... ! tensordecode")):
         start += " ! tensorconvert"
+    if line.startswith("... ! tensordecode"):
+        start += " ! onnxinfer model=m.onnx"
     return re.sub(r"\.\.\.$", "fakesink", re.sub(r"^\.\.\.", start, line))
 
 
@@ -57,6 +61,8 @@ class Manual(InstalledTest):
             (self.folder / name).symlink_to(CORPUS / file)
         names = (CORPUS / "labels/coco80.txt").read_text().splitlines()
         (self.folder / "data.yaml").write_text(f"names: {names}\n")
+        rules = re.findall(r"```ini\n(.*?)```", (SOURCE / "docs/events.md").read_text(), re.DOTALL)
+        (self.folder / "street.rules").write_text(rules[0])
         self.run_program("ffmpeg", "-i", CORPUS / "media/street.mp4", "-frames:v", "4",
                          "street.mp4")
         env = self.env | {"DISPLAY": self.enterContext(self.screen())}

@@ -119,7 +119,8 @@ TEST_F(Manual, HasTheTablesProperties)
     expectTable("elements.md", "tensorconvert", Owner::Convert);
     expectTable("elements.md", "onnxinfer", Owner::Infer);
     expectTable("elements.md", "tensordecode", Owner::Decode);
-    expectTable("elements.md", "tensortrack", Owner::Track);
+    expectTable("tracking.md", "tensortrack", Owner::Track);
+    expectTable("events.md", "tensorevents", Owner::Events);
     expectTable("elements.md", "tensoroverlay", Owner::Overlay);
     expectTable("elements.md", "tensorjson", Owner::Json);
     expectTable("redaction.md", "tensorredact", Owner::Redact);

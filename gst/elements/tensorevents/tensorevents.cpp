@@ -111,7 +111,7 @@ private:
             closeStream();
         else if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
             state_.held.reset();
-        else if (GST_EVENT_IS_SERIALIZED(event))
+        else if (hasFlag(event, GST_EVENT_TYPE_SERIALIZED))
             drain();
 
         switch (GST_EVENT_TYPE(event)) {
