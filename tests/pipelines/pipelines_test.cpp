@@ -383,8 +383,10 @@ TEST_F(Scripts, CountAgreesWithTheLabelledWalkers)
 {
     REQUIRE_TEST_DATA(corpus, "corpus", "models/yolox_nano.onnx", "media/street.mp4");
     const test::ScratchFolder folder;
-    const auto rules = folder.write("street.rules", "[line path]\npoints=0.8,0;0.8,1\nlabels=person\n");
-    const Json lines = run("count", {corpus / "models/yolox_nano.onnx", rules, corpus / "media/street.mp4"}, 3);
+    const auto rules =
+        folder.write("street.rules", "[line path]\npoints=0.8,0;0.8,1\nlabels=person\n");
+    const Json lines =
+        run("count", {corpus / "models/yolox_nano.onnx", rules, corpus / "media/street.mp4"}, 3);
     ASSERT_EQ(lines.size(), 150);
     // As PETS 2009 has labelled these frames.
     EXPECT_EQ(lines.back()["counts"]["path"], Json({{"forward", 6}, {"backward", 4}}));

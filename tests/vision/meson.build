@@ -29,6 +29,12 @@ test('decoder',
            'ONNXINFER_RECORDINGS': meson.current_source_dir() / 'trained'},
      protocol: 'gtest', suite: 'vision')
 
+# Frame -> tiles, and their results -> the frame's.
+test('stitching',
+     executable('stitching-test', 'framing_test.cpp', 'stitching_test.cpp',
+                dependencies: [vision_dep, test_support_dep]),
+     protocol: 'gtest', suite: 'vision')
+
 # Results -> tracks and events.
 test('tracking',
      executable('tracking-test', 'events_test.cpp', 'matching_test.cpp', 'rules_file_test.cpp',

@@ -21,9 +21,10 @@ CustomFinisher::CustomFinisher(const ModelDescription &model, DecodeSettings set
 }
 
 void CustomFinisher::finish(Results found, const Mapping &mapping, std::optional<int> parentId,
-                            Results &results)
+                            Results &results, bool isForStitcher)
 {
-    addObjects(std::move(found.objects), mapping, parentId, results);
+    addObjects(std::move(found.objects), mapping, parentId, isForStitcher ? INT32_MAX : limit_,
+               results);
 
     std::vector<Classification> &classes = found.findings.classes;
     for (Classification &kind : classes)
@@ -33,6 +34,14 @@ void CustomFinisher::finish(Results found, const Mapping &mapping, std::optional
     });
     classes.resize(std::min(classes.size(), limit_));
     land(std::move(found.findings), mapping, parentId, results);
+}
+
+StitchRules CustomFinisher::stitchRules() const
+{
+    const bool suppresses = settings_.iouThreshold || settings_.suppressesAcrossClasses;
+    return {.iouThreshold = suppresses ? settings_.iouThreshold.value_or(kUsualIouThreshold) : 1,
+            .suppressesAcrossClasses = settings_.suppressesAcrossClasses.value_or(false),
+            .mostObjects = limit_};
 }
 
 void CustomFinisher::name(Classification &kind) const
@@ -60,23 +69,21 @@ float CustomFinisher::thresholdOf(const Classification &kind) const
 }
 
 void CustomFinisher::addObjects(std::vector<Object> objects, const Mapping &mapping,
-                                std::optional<int> parentId, Results &results)
+                                std::optional<int> parentId, size_t most, Results &results)
 {
     std::ranges::sort(
         objects, {}, [](const Object &object) { return std::pair(-object.kind.score, object.id); });
-    const bool suppresses = settings_.iouThreshold || settings_.suppressesAcrossClasses;
-    Suppressor suppressor(settings_.iouThreshold.value_or(kUsualIouThreshold),
-                          settings_.suppressesAcrossClasses.value_or(false));
+    const StitchRules rules = stitchRules();
+    Suppressor suppressor(rules.iouThreshold, rules.suppressesAcrossClasses);
     // A decoder may tell its classes apart by number, by name or by both.
     std::map<std::pair<int, std::string>, int> kinds;
     const auto isSuppressed = [&](const Object &object) {
         const auto kind = kinds.try_emplace({object.kind.classId, object.kind.label}, kinds.size());
-        return suppresses &&
-               !suppressor.admit(
-                   {.classId = kind.first->second, .box = object.box, .angle = object.angle});
+        return !suppressor.admit(
+            {.classId = kind.first->second, .box = object.box, .angle = object.angle});
     };
 
-    const size_t full = results.objects.size() + limit_;
+    const size_t full = results.objects.size() + most;
     int id = nextId(results);
     std::vector<Object> weak;
     for (Object &object : objects) {

@@ -16,15 +16,17 @@ public:
                    std::function<void(const std::string &)> warn);
 
     /// As Decoder::decode(), for what was `found` in the input's pixels, with classes best first.
+    /// A Stitcher gets all objects, and applies the limit itself.
     void finish(Results found, const Mapping &mapping, std::optional<int> parentId,
-                Results &results);
+                Results &results, bool isForStitcher = false);
+    StitchRules stitchRules() const;
 
 private:
     void name(Classification &kind) const;
     bool isKept(const Classification &kind);
     float thresholdOf(const Classification &kind) const;
     void addObjects(std::vector<Object> objects, const Mapping &mapping,
-                    std::optional<int> parentId, Results &results);
+                    std::optional<int> parentId, size_t most, Results &results);
 
     std::string modelName_;
     DecodeSettings settings_;

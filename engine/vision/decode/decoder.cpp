@@ -72,12 +72,16 @@ Filter filterFor(const std::vector<std::string> &names, const DecodeSettings &se
     return filter;
 }
 
-Suppressor suppressorFor(const DecodeSettings &settings, const Family &family)
+StitchRules rulesFor(const DecodeSettings &settings, const Family &family)
 {
     const bool isAskedFor = settings.suppressesAcrossClasses && family.iouThreshold >= 1;
-    return Suppressor(
-        settings.iouThreshold.value_or(isAskedFor ? kUsualIouThreshold : family.iouThreshold),
-        settings.suppressesAcrossClasses.value_or(family.suppressesAcrossClasses));
+    return {.iouThreshold = settings.iouThreshold.value_or(isAskedFor ? kUsualIouThreshold
+                                                                      : family.iouThreshold),
+            .suppressesAcrossClasses =
+                settings.suppressesAcrossClasses.value_or(family.suppressesAcrossClasses),
+            .mostObjects = size_t(settings.maxDetections.value_or(INT32_MAX)),
+            .listsByRow = family.listsByRow,
+            .joinsMaps = family.finds == Finds::Maps || family.finds == Finds::Matte};
 }
 
 /// A custom decoder is used in place of `decoder`, unless the user has set only that property.
@@ -112,14 +116,15 @@ Box visiblePart(const Mapping &mapping)
 struct Decoder::State {
     State(const ModelDescription &model, const DecodeSettings &settings, FamilyMatch match)
         : modelName(model.name), family(match.family.name), task(match.family.task),
-          proposes(match.family.proposes), listsByRow(match.family.listsByRow),
-          defaults(defaultsOf(match)), keys(match.family.keys),
-          checksScores(statedActivation(model) != Activation::None),
+          finds(task == Task::Detect ? match.family.finds : Finds::Nothing),
+          rules(rulesFor(settings, match.family)), defaults(defaultsOf(match)),
+          keys(match.family.keys), checksScores(statedActivation(model) != Activation::None),
           joined(std::move(match.joined)), head(std::move(match.head)),
           names(classNames(model, match.family, head->classCount(), completed(settings, *head))),
           filter(filterFor(names, settings, match.family.threshold)),
           limit(std::max(settings.maxDetections.value_or(match.family.maxDetections), 0)),
-          suppressor(suppressorFor(settings, match.family))
+          limitOfPieces(std::max<size_t>(limit, match.family.maxDetections)),
+          suppressor(rules.iouThreshold, rules.suppressesAcrossClasses)
     {
         // A quantised score means nothing without its scale, which the file does not give.
         for (const auto &[name, type] : model.outputs) {
@@ -199,16 +204,17 @@ struct Decoder::State {
         return findings;
     }
 
-    void addObjects(const Mapping &mapping, std::optional<int> parentId, Results &results)
+    void addObjects(const Mapping &mapping, std::optional<int> parentId, size_t most,
+                    Results &results)
     {
         std::ranges::sort(candidates, isBetter);
-        if (listsByRow) {
-            candidates.resize(std::min(limit, candidates.size()));
+        if (rules.listsByRow) {
+            candidates.resize(std::min(most, candidates.size()));
             std::ranges::sort(candidates, {}, &Candidate::row);
         }
         suppressor.clear();
         isFull = true;
-        size_t full = results.objects.size() + limit;
+        size_t full = results.objects.size() + most;
         int id = nextId(results);
         for (const Candidate &candidate : candidates) {
             if (results.objects.size() == full)
@@ -266,8 +272,8 @@ struct Decoder::State {
     std::string modelName;
     std::string_view family;
     Task task;
-    bool proposes;
-    bool listsByRow;
+    Finds finds;
+    StitchRules rules;
     Settings defaults;
     std::string_view keys;
     bool checksScores;
@@ -276,6 +282,7 @@ struct Decoder::State {
     std::vector<std::string> names;
     Filter filter;
     size_t limit;
+    size_t limitOfPieces;
     /// Whether the last item had all the objects that it may.
     bool isFull = false;
 
@@ -340,7 +347,8 @@ const std::vector<std::string> &Decoder::labels() const
 std::vector<std::string> Decoder::objectLabels() const
 {
     std::vector<std::string> labels;
-    for (size_t i = 0; state_->task == Task::Detect && state_->proposes && i < state_->names.size();
+    for (size_t i = 0; (state_->finds == Finds::Boxes || state_->finds == Finds::Maps) &&
+                       i < state_->names.size();
          ++i) {
         if (state_->filter.keptClasses[i])
             labels.push_back(state_->names[i]);
@@ -355,12 +363,21 @@ bool Decoder::findsObjects() const
 
 bool Decoder::locates() const
 {
-    return (findsObjects() && state_->proposes) || family() == "matte";
+    return findsObjects() && state_->finds != Finds::Nothing;
 }
 
 float Decoder::threshold() const
 {
     return state_->filter.threshold;
+}
+
+StitchRules Decoder::stitchRules() const
+{
+    require(state_->finds != Finds::Nothing,
+            "decoder={} gives one result for a whole picture, so those of region=tiles cannot be "
+            "joined; set region=frame, or decoder=raw to get each tile's outputs",
+            family());
+    return state_->rules;
 }
 
 void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,
@@ -369,11 +386,20 @@ void Decoder::decode(std::span<const Tensor> outputs, const Mapping &mapping,
     state_->filter.visible = visiblePart(mapping);
     state_->read(outputs, state_->filter);
     switch (state_->task) {
-    case Task::Detect: state_->addObjects(mapping, parentId, results); break;
+    case Task::Detect: state_->addObjects(mapping, parentId, state_->limit, results); break;
     case Task::Classify: land(state_->bestClasses(), mapping, parentId, results); break;
     case Task::Measure: state_->measureObjects(mapping, results); break;
     }
     land(state_->summary(), mapping, parentId, results);
+}
+
+void Decoder::decodePieces(std::span<const Tensor> outputs, const Mapping &mapping,
+                           Results &results)
+{
+    state_->filter.visible = visiblePart(mapping);
+    state_->read(outputs, state_->filter);
+    state_->addObjects(mapping, std::nullopt, state_->limitOfPieces, results);
+    land(state_->summary(), mapping, std::nullopt, results);
 }
 
 void Decoder::addCandidates(std::span<const Tensor> outputs, const Mapping &mapping,

@@ -60,6 +60,17 @@ struct Glimpse {
     float closeness = 0;
 };
 
+/// How the results of a frame's tiles become the frame's.
+struct StitchRules {
+    float iouThreshold = 1;
+    bool suppressesAcrossClasses = false;
+    /// Only what the user has stated: a family's default is for one tile.
+    size_t mostObjects = SIZE_MAX;
+    bool listsByRow = false;
+    /// Whether masks cover the picture, with one object for each class.
+    bool joinsMaps = false;
+};
+
 struct DecoderFamily {
     const char *name;
     const char *description;
@@ -89,12 +100,16 @@ public:
     bool locates() const;
     /// The lowest score that it reports.
     float threshold() const;
+    /// Throws if its results are about one picture as a whole, and so cannot be joined.
+    StitchRules stitchRules() const;
 
     /// Adds one item's findings to `results`: on the object `parentId` or as its children if the
     /// item is a crop, else on the frame. `outputs` fit the types that the constructor was told.
     /// Throws if they hold what the family's cannot.
     void decode(std::span<const Tensor> outputs, const Mapping &mapping,
                 std::optional<int> parentId, Results &results);
+    /// The same for a Stitcher. It needs every piece of the best objects, however few are wanted.
+    void decodePieces(std::span<const Tensor> outputs, const Mapping &mapping, Results &results);
     /// After decode() of the same outputs, which are not a crop's: adds the boxes that fell short
     /// of their threshold to Results::candidates.
     void addCandidates(std::span<const Tensor> outputs, const Mapping &mapping, Results &results);

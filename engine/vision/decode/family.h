@@ -117,6 +117,14 @@ enum class LabelSet : uint8_t {
     Voc,      ///< 21 with the background.
 };
 
+/// What a family of Task::Detect tells the place of.
+enum class Finds : uint8_t {
+    Boxes,
+    Maps,    ///< One object for each class, whose masks cover the picture.
+    Matte,   ///< One mask of the picture, and no object.
+    Nothing, ///< Its results are about the picture as a whole.
+};
+
 struct Family {
     const char *name;
     const char *description;
@@ -130,6 +138,7 @@ struct Family {
     /// Settings that bring a model of free size near the size that it was trained at.
     const char *freeSize = "";
     Task task = Task::Detect;
+    Finds finds = Finds::Boxes;
     float threshold = 0;
     float iouThreshold = 1;
     int maxDetections = 1000;
@@ -148,8 +157,6 @@ struct Family {
     bool suppressesAcrossClasses = false;
     /// Whether it also reads outputs that are split by stride, once they are joined.
     bool readsJoined = false;
-    /// False if it proposes no candidates, and only summarises the picture.
-    bool proposes = true;
 };
 
 } // namespace onnxinfer::vision

@@ -225,7 +225,7 @@ extern constexpr Family kCtc = {
     .match = matchCtc,
     .expectation = describeCtc,
     .keys = "labels-file, blank, steps-last",
-    .proposes = false,
+    .finds = Finds::Nothing,
 };
 
 } // namespace onnxinfer::vision

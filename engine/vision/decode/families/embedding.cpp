@@ -119,7 +119,7 @@ extern constexpr Family kEmbedding = {
     .match = matchEmbedding,
     .expectation = describeEmbedding,
     .keys = "output",
-    .proposes = false,
+    .finds = Finds::Nothing,
 };
 
 } // namespace onnxinfer::vision

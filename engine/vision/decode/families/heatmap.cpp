@@ -293,7 +293,7 @@ extern constexpr Family kHeatmap = {
     .expectation = describeHeatmap,
     .keys = "output, point-format, point-units, offsets-output, activation",
     .freeSize = "width=192 height=256",
-    .proposes = false,
+    .finds = Finds::Nothing,
 };
 
 } // namespace onnxinfer::vision

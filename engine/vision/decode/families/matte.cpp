@@ -106,8 +106,8 @@ extern constexpr Family kMatte = {
     .match = matchMatte,
     .expectation = describeMatte,
     .keys = "output, activation, mask-threshold",
+    .finds = Finds::Matte,
     .readsBytes = true,
-    .proposes = false,
 };
 
 } // namespace onnxinfer::vision

@@ -315,6 +315,7 @@ extern constexpr Family kSemantic = {
     .match = matchSemantic,
     .expectation = describeSemantic,
     .keys = "output, background, activation=sigmoid if masks can overlap",
+    .finds = Finds::Maps,
     .hasBackground = true,
     .readsBytes = true,
     .builtinLabels = LabelSet::Voc,

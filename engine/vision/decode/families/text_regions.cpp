@@ -1,6 +1,7 @@
 // Differentiable binarisation (DB), as in PaddleOCR: a map of the shrunken cores of text lines.
 #include "engine/vision/decode/parts/clues.h"
 #include "engine/vision/decode/parts/dense_map.h"
+#include "engine/vision/decode/parts/reading_order.h"
 
 #include <opencv2/imgproc.hpp>
 
@@ -14,42 +15,6 @@ constexpr float kQuarterTurn = std::numbers::pi_v<float> / 2;
 constexpr float kThinnestCore = 3;
 /// Noise has tens of thousands of outlines, and each score costs its area.
 constexpr size_t kMostLines = 3000;
-
-Point centreOf(const Candidate &line)
-{
-    return {line.box.x + line.box.w / 2, line.box.y + line.box.h / 2};
-}
-
-/// Numbers the lines' rows from the top, and from the left among those that stand side by side.
-void numberInReadingOrder(std::span<Candidate> lines)
-{
-    // The page is as tilted as its long lines are.
-    float length = 0;
-    float tilt = 0;
-    for (const Candidate &line : lines) {
-        if (const float angle = line.angle.value_or(0); std::abs(angle) <= kQuarterTurn / 2) {
-            length += line.box.w;
-            tilt += angle * line.box.w;
-        }
-    }
-    const float slope = length > 0 ? std::tan(tilt / length) : 0;
-    const auto depth = [&](const Candidate &line) {
-        return centreOf(line).y - slope * centreOf(line).x;
-    };
-
-    std::ranges::sort(lines, {}, depth);
-    for (auto first = lines.begin(); first != lines.end();) {
-        const auto end = std::find_if(first + 1, lines.end(), [&](const Candidate &line) {
-            return depth(line) - depth(*first) > std::min(line.box.h, first->box.h) / 2;
-        });
-        std::sort(first, end, [](const Candidate &a, const Candidate &b) {
-            return centreOf(a).x < centreOf(b).x;
-        });
-        first = end;
-    }
-    for (int row = 0; Candidate & line : lines)
-        line.row = row++;
-}
 
 class TextRegionsHead : public Head {
 public:
@@ -95,7 +60,9 @@ public:
             if (++scored == kMostLines)
                 break;
         }
-        numberInReadingOrder(candidates);
+        sortInReadingOrder(candidates);
+        for (int row = 0; Candidate & line : candidates)
+            line.row = row++;
     }
 
 private:
