@@ -19,6 +19,8 @@ public:
     /// What the inputs are made from, if that is a picture. It lasts until the run ends, which may
     /// then do without them.
     virtual std::optional<Scene> scene() { return std::nullopt; }
+    /// Whether more of the frame's items follow in another run.
+    virtual bool isPart() const { return false; }
     /// In the order of the feed. They must last until the run ends.
     virtual Items inputs() = 0;
     /// The same in system memory, after they were lost with their device. Nothing if they are gone.

@@ -299,7 +299,7 @@ Keeping Stream::foreseeReuse(const TensorType &picture, const ImageFormat &forma
 void Stream::runReusing(FrameTensors &frame, const RunOptions &options, Outcome &outcome)
 {
     std::optional<double> share;
-    if (const std::scoped_lock lock(*reuse_); !reuse_->takeRest()) {
+    if (const std::scoped_lock lock(*reuse_); !reuse_->takeRest(frame)) {
         if (const std::optional<Scene> scene = frame.scene()) {
             share = reuse_->run(
                 *scene, frame, [&](const TensorType &picture) { return jobFor(picture, options); });

@@ -87,17 +87,21 @@ void Reuse::forget()
     runsWithoutGain_ = rest_ = restLeft_ = 0;
 }
 
-bool Reuse::takeRest()
+bool Reuse::takeRest(const FrameTensors &frame)
 {
     if (restLeft_ == 0)
         return false;
-    --restLeft_;
+    if (!frame.isPart())
+        --restLeft_;
     return true;
 }
 
-void Reuse::countRun(bool hasGained)
+void Reuse::countRun(const FrameTensors &frame, bool hasGained)
 {
-    if (hasGained) {
+    hasFrameGained_ |= hasGained;
+    if (frame.isPart())
+        return;
+    if (std::exchange(hasFrameGained_, false)) {
         runsWithoutGain_ = rest_ = 0;
     } else if (++runsWithoutGain_ > kRunsBeforeRest) {
         // It takes one run to catch up, another to fill the layers, and a third to gain.
@@ -195,7 +199,7 @@ std::optional<double> Reuse::run(const Scene &scene, FrameTensors &frame, const 
         const PictureJob job = jobFor(item.type);
         Entry *const entry = entryFor(scene.frame, item, job);
         if (!entry) {
-            countRun(false);
+            countRun(frame, false);
             return std::nullopt;
         }
         entry->lastFrame = frame_;
@@ -207,7 +211,7 @@ std::optional<double> Reuse::run(const Scene &scene, FrameTensors &frame, const 
         hasGained |= own != 1;
     }
     deliver(outputs, frame);
-    countRun(hasGained);
+    countRun(frame, hasGained);
     return share;
 }
 
@@ -218,7 +222,7 @@ double Reuse::runUnlessCopy(const FrameTensors::Items &inputs, FrameTensors &fra
     for (std::vector<Tensor> &item : given)
         std::ranges::transform(item, item.begin(), &Tensor::onHost);
     const bool isRepeated = areCopies(given, lastInputs_);
-    countRun(isRepeated);
+    countRun(frame, isRepeated);
     if (isRepeated) {
         deliver(lastOutputs_, frame);
         return 0;

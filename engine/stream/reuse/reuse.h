@@ -27,8 +27,8 @@ public:
     /// So that the next frame is like a first.
     void forget();
 
-    /// Where nothing is gained, frames run without it for a while. Returns whether the next does.
-    bool takeRest();
+    /// Where nothing is gained, frames run without it for a while. Returns whether this one does.
+    bool takeRest(const FrameTensors &frame);
     /// How many will.
     int restLeft() const { return restLeft_; }
 
@@ -63,7 +63,8 @@ private:
     Entry *entryFor(const vision::Frame &frame, const Scene::Item &item, const PictureJob &job);
     void offerMemory(Entry &entry, const PictureJob &job);
     vision::Judge judgeFor(const View &view, const Job &job) const;
-    void countRun(bool hasGained);
+    /// A frame counts once, with its last part.
+    void countRun(const FrameTensors &frame, bool hasGained);
 
     std::shared_ptr<const Model> model_;
     Settings decoding_;
@@ -80,6 +81,7 @@ private:
     FrameTensors::Items lastInputs_;
     FrameTensors::Items lastOutputs_;
 
+    bool hasFrameGained_ = false;
     int runsWithoutGain_ = 0;
     int rest_ = 0;
     int restLeft_ = 0;
