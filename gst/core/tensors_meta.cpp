@@ -83,8 +83,9 @@ GstTensorDataType tensorDataType(DataType type)
 } // namespace
 
 RawOutputs::RawOutputs(vision::ModelDescription model, std::span<const Tensor> outputs,
-                       const vision::Mapping &mapping, std::optional<int> objectId)
-    : model_(std::move(model)), mapping_(mapping), objectId_(objectId)
+                       const vision::Mapping &mapping, std::optional<int> objectId,
+                       bool isWholeFrame)
+    : model_(std::move(model)), mapping_(mapping), objectId_(objectId), isWholeFrame_(isWholeFrame)
 {
     values_.reserve(outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i) {
@@ -132,8 +133,8 @@ void RawOutputs::attachTo(GstBuffer *frame, const vision::Rect &picture) const
         .append(GST_TYPE_STRUCTURE, g_value_take_boxed, toItem(picture).release())
         .moveTo(meta, "items");
 
-    // GstTensorMeta cannot say that it is about a crop.
-    if (!objectId_)
+    // GstTensorMeta cannot say that it is about a part of the frame.
+    if (isWholeFrame_)
         addTensorMeta(frame);
 }
 

@@ -14,7 +14,7 @@ using StructurePtr = Handle<GstStructure, gst_structure_free>;
 class RawOutputs {
 public:
     RawOutputs(vision::ModelDescription model, std::span<const Tensor> outputs,
-               const vision::Mapping &mapping, std::optional<int> objectId);
+               const vision::Mapping &mapping, std::optional<int> objectId, bool isWholeFrame);
 
     /// As the meta lists them. The mapping leads to `picture`.
     StructurePtr toItem(const vision::Rect &picture) const;
@@ -29,6 +29,7 @@ private:
     vision::ModelDescription model_;
     vision::Mapping mapping_;
     std::optional<int> objectId_;
+    bool isWholeFrame_;
     std::vector<Handle<GBytes, g_bytes_unref>> values_;
 };
 

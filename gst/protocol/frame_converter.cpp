@@ -13,19 +13,14 @@ double pixelAspectOf(const GstVideoInfo &info)
     return info.par_n > 0 && info.par_d > 0 ? double(info.par_n) / info.par_d : 1;
 }
 
-vision::PictureSize upright(vision::PictureSize size, vision::Orientation orientation)
-{
-    return swapsAxes(orientation) ? vision::PictureSize{size.height, size.width} : size;
-}
-
 vision::InputChoice inputFor(const Region &region, const SourceFrame &source,
                              const vision::InputChoice &input)
 {
     const double aspect = pixelAspectOf(source.info);
     if (const auto &turned = region.turned)
         return input.forCrop({turned->box.w * turned->pixelAspect(aspect), turned->box.h});
-    const vision::PictureSize stored{region.rect.width * aspect, double(region.rect.height)};
-    return region.objectId ? input.forCrop(upright(stored, source.orientation)) : input;
+    const vision::Window part{region.rect, source.orientation, aspect};
+    return region.objectId ? input.forCrop(part.uprightSize()) : inputForPart(input, part);
 }
 
 vision::Affine pictureToStored(const SourceFrame &source)
@@ -60,8 +55,12 @@ Payload outline(std::shared_ptr<const SourceFrame> source, std::span<const Regio
     payload.items.reserve(regions.size());
     for (const Region &region : regions) {
         const TensorType type = inputFor(region, *payload.source, input).tensor.type;
-        payload.items.push_back(
-            {appendSlots({&type, 1}, size), region.objectId, region.turned, {}, region.rect});
+        payload.items.push_back({appendSlots({&type, 1}, size),
+                                 region.objectId,
+                                 region.turned,
+                                 {},
+                                 region.rect,
+                                 region.isTile});
     }
     return payload;
 }
@@ -82,7 +81,7 @@ std::vector<Region> regionsOf(const Payload &payload)
 {
     std::vector<Region> regions(payload.items.size());
     std::ranges::transform(payload.items, regions.begin(), [](const Item &item) {
-        return Region{item.rect, item.objectId, item.turned};
+        return Region{item.rect, item.objectId, item.turned, item.isTile};
     });
     return regions;
 }
@@ -93,13 +92,39 @@ vision::Rect visibleRect(const SourceFrame &source)
     return {visible.x - picture.x, visible.y - picture.y, visible.width, visible.height};
 }
 
-vision::PictureSize uprightSize(const GstVideoInfo &info, vision::Orientation orientation)
+vision::Window areaOf(const SourceFrame &source)
 {
-    return upright({info.width * pixelAspectOf(info), double(info.height)}, orientation);
+    return areaOf(source.framing,
+                  {visibleRect(source), source.orientation, pixelAspectOf(source.info)});
+}
+
+vision::Window areaOf(const vision::Framing &framing, const GstVideoInfo &info,
+                      vision::Orientation orientation)
+{
+    return areaOf(framing, {{0, 0, info.width, info.height}, orientation, pixelAspectOf(info)});
+}
+
+std::vector<Region> regionsOfArea(const SourceFrame &source, const vision::InputChoice &input)
+{
+    const vision::Window area = areaOf(source);
+    std::vector<Region> regions{{area.pixels}};
+    for (const vision::Rect &tile : tilesOf(source.framing, input, area))
+        regions.push_back({.rect = tile, .isTile = true});
+    return regions;
+}
+
+void setSubjects(SourceFrame &source, std::span<const Region> regions)
+{
+    source.tileCount = int(std::ranges::count(regions, true, &Region::isTile));
+    source.subjects.clear();
+    for (const Region &region : regions) {
+        if (!region.isTile)
+            source.subjects.push_back(region.objectId);
+    }
 }
 
 vision::InputChoice chooseInputFor(const GstCaps *wanted, const vision::InputSettings &settings,
-                                   vision::PictureSize picture)
+                                   const vision::Framing &framing, const vision::Window &area)
 {
     const bool hasModel = gst_structure_has_field(gst_caps_get_structure(wanted, 0), "shapes");
     const TensorInfo anyPicture{"image", {DataType::Float32, {1, kFreeAxis, kFreeAxis, kFreeAxis}}};
@@ -108,11 +133,14 @@ vision::InputChoice chooseInputFor(const GstCaps *wanted, const vision::InputSet
     const bool isQuantised = caps.layout == Layout::Quantised && !caps.tensors.empty();
     if (isQuantised)
         caps.tensors[0].type.element = DataType::Float32;
-    vision::InputChoice input = vision::chooseInput(caps.tensors, caps.layout, settings, picture,
+    vision::InputChoice input = vision::chooseInput(caps.tensors, caps.layout, settings,
+                                                    pictureFor(framing, settings.sides, area),
                                                     hasModel ? vision::kUsualSizeStep : 1);
     // An application has only the caps to tell one crop from the next.
     if (!hasModel)
         input.elastic.reset();
+    // So that too many tiles are refused with the settings, and not with a frame.
+    tilesOf(framing, input, area);
     return isQuantised ? input.inSteps(caps.steps) : input;
 }
 

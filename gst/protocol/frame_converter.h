@@ -6,14 +6,13 @@
 
 namespace onnxinfer::gst {
 
-enum class RegionKind : uint8_t { Frame, Objects };
-
 /// What becomes one item.
 struct Region {
     vision::Rect rect; ///< In the picture that the caps describe, and inside visibleRect().
     std::optional<int> objectId;
     /// For an oriented object, which `rect` lies around.
     std::optional<vision::TurnedBox> turned;
+    bool isTile = false;
 };
 
 /// What a buffer's items were made of.
@@ -22,11 +21,21 @@ std::vector<Region> regionsOf(const Payload &payload);
 /// The part of the picture that a crop meta leaves.
 vision::Rect visibleRect(const SourceFrame &source);
 
-vision::PictureSize uprightSize(const GstVideoInfo &info, vision::Orientation orientation);
+/// The part of it that the setting `area` leaves.
+vision::Window areaOf(const SourceFrame &source);
+/// The same for any frame of a stream, as far as the caps tell.
+vision::Window areaOf(const vision::Framing &framing, const GstVideoInfo &info,
+                      vision::Orientation orientation);
 
-/// The input that `wanted`, which are fixed caps of tensors, call for.
+/// The whole area, and then any tiles of it. Throws if they are too many.
+std::vector<Region> regionsOfArea(const SourceFrame &source, const vision::InputChoice &input);
+/// Has the source say that these are what the model is to look at.
+void setSubjects(SourceFrame &source, std::span<const Region> regions);
+
+/// The input that `wanted`, which are fixed caps of tensors, call for. Throws if the settings do
+/// not fit it, or would cut `area` into too many tiles.
 vision::InputChoice chooseInputFor(const GstCaps *wanted, const vision::InputSettings &settings,
-                                   vision::PictureSize picture);
+                                   const vision::Framing &framing, const vision::Window &area);
 
 /// How one of a frame's items is made.
 vision::Crop cropOf(const Item &item, const SourceFrame &source, const vision::InputChoice &input);

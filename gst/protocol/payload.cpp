@@ -100,17 +100,22 @@ BufferPtr markedAsPart(BufferPtr tensors)
     return tensors;
 }
 
-void keepItems(BufferPtr &tensors, int first, int count)
+void keepItems(BufferPtr &tensors, int first, int count, bool withWhole)
 {
     if (count == std::ssize(PayloadMeta::find(tensors.get())->items))
         return;
     tensors = makeWritable(std::move(tensors));
     std::vector<Item> &items = PayloadMeta::ensure(tensors.get()).items;
-    // A detector lists them by score, which would give another order in each frame.
-    std::ranges::sort(items, {}, [](const Item &item) {
-        return std::tuple(item.rect.x, item.rect.y, item.objectId);
-    });
-    std::ranges::rotate(items, items.begin() + first % std::ssize(items));
+    if (!items.back().isTile) {
+        // A detector lists them by score, which would give another order in each frame.
+        std::ranges::sort(items, {}, [](const Item &item) {
+            return std::tuple(item.rect.x, item.rect.y, item.objectId);
+        });
+    } else if (!withWhole) {
+        items.erase(items.begin());
+    }
+    const auto inTurn = std::span(items).subspan(withWhole ? 1 : 0);
+    std::ranges::rotate(inTurn, inTurn.begin() + first % std::ssize(inTurn));
     items.resize(count);
 }
 

@@ -1,6 +1,7 @@
 // The meta that says what a buffer of tensors holds, and carries the frame that it came from.
 #pragma once
 
+#include "engine/vision/convert/framing.h"
 #include "engine/vision/convert/input_settings.h"
 #include "engine/vision/convert/turned_crop.h"
 #include "gst/core/tensor_caps.h"
@@ -29,12 +30,15 @@ struct SourceFrame {
     std::vector<std::optional<int>> subjects;
     /// As Stage has them.
     vision::Vocabulary regionLabels;
+    vision::Framing framing;
+    /// The items that follow the one for the whole frame.
+    int tileCount = 0;
 
     std::shared_ptr<SourceFrame> copy() const
     {
         return std::make_shared<SourceFrame>(
             SourceFrame{ref(buffer.get()), info, settings, orientation, skipped, userSettings,
-                        profile, domain, isUntried, subjects, regionLabels});
+                        profile, domain, isUntried, subjects, regionLabels, framing, tileCount});
     }
 
     PlacedFrame placed() const { return {info, buffer.get(), domain}; }
@@ -52,7 +56,7 @@ struct Slot {
     size_t offset = 0;
 };
 
-/// The tensors of one run of a model: for a whole frame, or for a crop.
+/// The tensors of one run of a model: for a whole frame, a tile or a crop.
 struct Item {
     std::vector<Slot> slots;
     /// The object that was cropped.
@@ -62,6 +66,7 @@ struct Item {
     vision::Mapping mapping;
     /// The pixels that were asked for, which a margin makes fewer or more than the mapping's.
     vision::Rect rect;
+    bool isTile = false;
 
     std::vector<TensorType> types() const;
     size_t byteSize() const;
@@ -103,7 +108,8 @@ constexpr size_t kBytesOfPart = size_t{16} << 20;
 BufferPtr markedAsPart(BufferPtr tensors);
 
 /// Leaves `count` of the items in its meta: from the `first` from the left, and round again.
-void keepItems(BufferPtr &tensors, int first, int count);
+/// Tiles keep their order, and the whole frame stays before them only `withWhole`.
+void keepItems(BufferPtr &tensors, int first, int count, bool withWhole);
 
 /// `tensors` is writable.
 void attachPayload(GstBuffer *tensors, Payload payload);

@@ -105,10 +105,12 @@ Backlog::Share Backlog::shareOf(const Entry &entry, Clock::time_point now, int t
 {
     const int count = itemsToRun(entry, now, threads);
     if (count == entry.items)
-        return {0, count};
-    const int first = nextCrop_ % entry.items;
-    nextCrop_ = first + count;
-    return {first, count};
+        return {0, count, entry.isTiled};
+    // Only the whole frame shows large objects, so it runs each time that a tile can run too.
+    ranWhole_ = entry.isTiled && (count > 1 || !ranWhole_);
+    const int first = nextCrop_ % (entry.items - int{entry.isTiled});
+    nextCrop_ = first + count - int{ranWhole_};
+    return {first, count, ranWhole_};
 }
 
 bool Backlog::isReady(size_t place) const
@@ -127,7 +129,7 @@ void Backlog::beginAt(size_t place, Run &run)
     if (!rest)
         entry->lateItems = entry->items - share.count;
     if (const int count = entry->itemsPerPart; share.count > count) {
-        entry->rest = {share.first + count, share.count - count};
+        entry->rest = {share.first + count - int{share.withWhole}, share.count - count};
         share.count = count;
         entry = std::make_shared<Entry>(Entry{.buffer = ref(entry->buffer.get()),
                                               .items = count,

@@ -45,6 +45,8 @@ public:
     struct Share {
         int first = 0;
         int count = 0;
+        /// Whether one of the `count` is the whole frame, which `first` passes over for its tiles.
+        bool withWhole = false;
     };
 
     struct Entry {
@@ -65,6 +67,8 @@ public:
         bool isPart = false;
         /// What is still to run, once a part has begun.
         std::optional<Share> rest;
+        /// Whether the items are the whole frame and then its tiles.
+        bool isTiled = false;
 
         bool isUnfinished() const { return state == State::Waiting || state == State::Running; }
     };
@@ -142,6 +146,7 @@ private:
     RunTimes times_;
     int crops_ = 1;    // Of the newest frame that has items.
     int nextCrop_ = 0; // The first that the last crowded frame had no time for.
+    bool ranWhole_ = false;
     /// A run that outlasts its frame's deadline still holds the entry.
     std::deque<std::shared_ptr<Entry>> entries_;
 };

@@ -32,7 +32,7 @@ class Inference::BufferTensors final : public FrameTensors {
 public:
     BufferTensors(Inference &inference, BufferPtr input, int lane)
         : inference_(inference), lane_(lane), input_(std::move(input)),
-          given_(readPayload(input_.get(), {}))
+          given_(readPayload(input_.get(), {})), isPart_(given_.isPart)
     {
     }
 
@@ -60,12 +60,15 @@ public:
         return scene;
     }
 
+    bool isPart() const override { return isPart_; }
+
     Items inputs() override
     {
-        const auto isOfObject = [](const Item &item) { return item.objectId.has_value(); };
-        require(!inference_.stream_.hasState() || std::ranges::none_of(given_.items, isOfObject),
-                "feedback follows a stream, not the objects in it; set region=frame on "
-                "tensorconvert, or leave feedback out");
+        const auto isCrop = [](const Item &item) { return item.objectId || item.isTile; };
+        require(
+            !inference_.stream_.hasState() || std::ranges::none_of(given_.items, isCrop),
+            "feedback follows a stream, not the objects in it or its tiles; set region=frame on "
+            "tensorconvert, or leave feedback out");
         return read(given_.isDeferred ? inference_.convert(given_, lane_) : std::move(input_));
     }
 
@@ -119,6 +122,7 @@ private:
     int lane_;
     BufferPtr input_;
     Payload given_;
+    bool isPart_;
     std::optional<MappedBuffer> mappedInput_;
     BufferPtr frame_;
     std::optional<MappedFrame> mappedFrame_;

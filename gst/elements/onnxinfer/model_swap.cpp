@@ -97,16 +97,21 @@ Refit refit(const Payload &payload, const Inference &inference, GstPad *sinkPad,
     source->settings = vision::readInputSettings(settings);
     source->profile = ofModel.profile;
     source->isUntried = ofModel.isUntried;
+    source->framing = vision::readFraming(settings);
     const vision::InputChoice input =
-        chooseInputFor(capsToCome(inference, sinkPad).get(), source->settings,
-                       uprightSize(source->info, source->orientation));
+        chooseInputFor(capsToCome(inference, sinkPad).get(), source->settings, source->framing,
+                       areaOf(source->framing, source->info, source->orientation));
 
     Feed feed{{input.tensor}, input.layout};
     std::vector<Region> regions = regionsOf(payload);
-    if (input.elastic && settings.choice<RegionKind>("region") == RegionKind::Objects)
+    const bool isOfObjects = source->framing.region == vision::RegionKind::Objects;
+    if (input.elastic && isOfObjects)
         feed.tensors[0].type = input.elastic->declared();
     else if (asSample)
-        regions = {{visibleRect(*source)}};
+        regions = {{areaOf(*source).pixels}};
+    else if (!isOfObjects && !regions.empty())
+        regions = regionsOfArea(*source, input);
+    setSubjects(*source, regions);
     return {deferConversion(source, regions, input), std::move(feed)};
 }
 

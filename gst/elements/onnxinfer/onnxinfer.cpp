@@ -139,9 +139,12 @@ private:
         if (state_->swapped && isForAnotherModel(payload)) {
             Refit refitted = refit(payload, *inference_, sinkPad(), srcPad());
             buffer = std::move(refitted.buffer);
+            payload = payloadOf(buffer.get());
             feed = std::move(refitted.feed);
         }
-        Backlog::Entry frame{.items = int(payload.items.size()), .arrival = arrival};
+        Backlog::Entry frame{.items = int(payload.items.size()),
+                             .arrival = arrival,
+                             .isTiled = !payload.items.empty() && payload.items.back().isTile};
         const auto largest = std::ranges::max_element(payload.items, {}, &Item::byteSize);
         const size_t bytesOfItem = frame.items > 0 ? largest->byteSize() : 0;
         // The frame must not be held here while it is pushed on.
@@ -536,8 +539,8 @@ private:
             time_.measure(frame.latency);
             if (frame.lateItems > 0 && !std::exchange(state_->hasLeftCropsOut, true))
                 warn({ONNX_INFER_WARNING_OBJECTS_SKIPPED,
-                      "a frame has more objects than max-latency-ms has time for, so they take "
-                      "turns; raise it, or use a smaller model or input"});
+                      "a frame has more objects or tiles than max-latency-ms has time for, so they "
+                      "take turns; raise it, or use a smaller model or input"});
             // Where the data decides the shapes, an application may need new caps to split it.
             const Payload payload = readPayload(result.get(), {});
             if (payload.items.size() != 1 || frame.rest ||
@@ -554,8 +557,12 @@ private:
     bool infer(Backlog::Run &run, Batch::Member *member, const std::stop_token &stop)
     {
         guard([&] {
-            for (size_t i = 0; i < run.buffers.size(); ++i)
-                keepItems(run.buffers[i], run.shares[i].first, run.shares[i].count);
+            for (size_t i = 0; i < run.buffers.size(); ++i) {
+                const auto [first, count, withWhole] = run.shares[i];
+                keepItems(run.buffers[i], first, count, withWhole);
+                if (run.entries[i]->isPart)
+                    run.buffers[i] = markedAsPart(std::move(run.buffers[i]));
+            }
             auto [buffers, outcome] =
                 inference_->run(std::exchange(run.buffers, {}), {run.lane, member, stop});
             run.buffers = std::move(buffers);

@@ -32,9 +32,28 @@ ConvertSettings readConvertSettings(Settings user, const vision::ModelSettings &
         .orientation = settings.choice<vision::Orientation>("video-direction"),
         .interval = settings.inForce<unsigned>("inference-interval"),
         .rate = readRate(settings),
-        .region = settings.choice<RegionKind>("region").value_or(RegionKind::Frame),
+        .framing = vision::readFraming(settings),
         .regionLabels = settings.list("region-labels"),
     };
+}
+
+std::vector<std::string> unusedSettings(const ConvertSettings &settings)
+{
+    std::vector<std::string> warnings;
+    const auto note = [&](bool isStated, std::string_view name, std::string_view region) {
+        if (isStated)
+            warnings.push_back(fmt::format("{} has no effect; set region={} too", name, region));
+    };
+    const vision::Framing &framing = settings.framing;
+    if (framing.region != vision::RegionKind::Objects) {
+        note(!settings.regionLabels.empty(), "region-labels", "objects");
+        note(settings.user->has("region-margin"), "region-margin", "objects");
+    }
+    if (framing.region != vision::RegionKind::Tiles) {
+        note(settings.user->has("tile-size"), "tile-size", "tiles");
+        note(settings.user->has("tile-overlap"), "tile-overlap", "tiles");
+    }
+    return warnings;
 }
 
 } // namespace onnxinfer::gst

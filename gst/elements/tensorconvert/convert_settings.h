@@ -18,7 +18,7 @@ struct ConvertSettings {
     std::optional<vision::Orientation> orientation;
     unsigned interval = 1;
     Fraction rate;
-    RegionKind region = RegionKind::Frame;
+    vision::Framing framing;
     /// Empty takes every object.
     std::vector<std::string> regionLabels;
 };
@@ -27,5 +27,8 @@ std::vector<GParamSpec *> convertProperties();
 
 /// Throws if a setting makes no sense.
 ConvertSettings readConvertSettings(Settings user, const vision::ModelSettings &model);
+
+/// A warning for each setting that is stated, but is for another kind of region.
+std::vector<std::string> unusedSettings(const ConvertSettings &settings);
 
 } // namespace onnxinfer::gst

@@ -40,6 +40,13 @@ std::optional<vision::Rect> pixelsOf(const vision::Box &box, const vision::Rect 
     return vision::Rect{x, y, width, height};
 }
 
+bool isCentredIn(const vision::Box &box, const vision::Rect &area)
+{
+    const float x = box.x + box.w / 2 - float(area.x);
+    const float y = box.y + box.h / 2 - float(area.y);
+    return x >= 0 && x < float(area.width) && y >= 0 && y < float(area.height);
+}
+
 /// Whether a pool, if there is one, has a buffer to fill while `held` others are out.
 bool canSpare(GstBufferPool *pool, unsigned held)
 {
@@ -127,19 +134,19 @@ private:
         auto source = std::make_shared<SourceFrame>(
             SourceFrame{std::move(frame), state.info, settings.input, orientation(), false,
                         settings.user, settings.profile, state.framesDomain, settings.isUntried});
-        const auto regions = admitted ? chooseRegions(*source) : std::nullopt;
-        source->skipped = !regions;
-        if (settings.region == RegionKind::Objects)
+        source->framing = settings.framing;
+        if (settings.framing.region == vision::RegionKind::Objects)
             source->regionLabels =
                 std::make_shared<std::vector<std::string>>(settings.regionLabels);
         // An object stands upright the way that its detector saw it.
-        if (settings.region == RegionKind::Objects && !settings.orientation) {
+        if (settings.framing.region == vision::RegionKind::Objects && !settings.orientation) {
             if (const auto earlier = source->results())
                 source->orientation = earlier->orientation.value_or(source->orientation);
         }
+        const auto regions = admitted ? chooseRegions(*source) : std::nullopt;
+        source->skipped = !regions;
         const std::vector<Region> chosen = regions.value_or(std::vector<Region>());
-        for (const Region &region : chosen)
-            source->subjects.push_back(region.objectId);
+        setSubjects(*source, chosen);
         const bool isDeferred = state.isDeferred || isCrowded(*source, chosen);
         // In a statement of its own, so that only the tensors hold the frame during the push.
         BufferPtr tensors = isDeferred
@@ -271,10 +278,11 @@ private:
         return CapsPtr(gst_caps_fixate(caps.release()));
     }
 
-    vision::InputChoice chooseInput(const vision::InputSettings &settings,
-                                    const CapsPtr &preferred) const
+    vision::InputChoice chooseInput(const ConvertSettings &settings, const CapsPtr &preferred) const
     {
-        return chooseInputFor(preferred.get(), settings, uprightSize(state_->info, orientation()));
+        const vision::Orientation turn = settings.orientation.value_or(state_->tag);
+        return chooseInputFor(preferred.get(), settings.input, settings.framing,
+                              areaOf(settings.framing, state_->info, turn));
     }
 
     /// A mistake does not end a stream that is already running.
@@ -286,7 +294,7 @@ private:
             ConvertSettings settings =
                 readConvertSettings(properties().asSettings(),
                                     queryModelSettings(srcPad()).value_or(vision::ModelSettings()));
-            chooseInput(settings.input, preferredCaps());
+            chooseInput(settings, preferredCaps());
             state_->settings = std::move(settings);
             state_->negotiated = false;
         } catch (const Error &error) {
@@ -300,17 +308,10 @@ private:
     /// Nothing if there is no telling what is in the frame.
     std::optional<std::vector<Region>> chooseRegions(const SourceFrame &source)
     {
-        const vision::Rect visible = visibleRect(source);
-        if (state_->settings.region == RegionKind::Frame) {
-            if (!state_->settings.regionLabels.empty())
-                warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED,
-                          "region-labels has no effect; set region=objects too"});
-            if (state_->settings.user->has("region-margin"))
-                warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED,
-                          "region-margin has no effect; set region=objects too"});
+        if (source.framing.region != vision::RegionKind::Objects) {
             if (!std::exchange(state_->isWayClear, true) && !source.results())
                 requireNoneLostBetween(sinkPad(), srcPad());
-            return std::vector<Region>{{visible}};
+            return regionsOfArea(source, state_->input);
         }
         const auto results = source.results();
         if (!results) {
@@ -323,10 +324,13 @@ private:
         }
         for (const std::string &mistake : state_->labels.review(*results))
             warnOnce({ONNX_INFER_WARNING_UNKNOWN_LABEL, mistake});
+        const vision::Rect visible = visibleRect(source);
+        const vision::Rect area = areaOf(source).pixels;
         std::vector<Region> regions;
         for (const vision::Object &object : results->objects) {
             const auto rect = pixelsOf(boundsOf(object), visible);
-            if (!rect || object.predicted || !state_->labels.admits(object.kind.label))
+            if (!rect || object.predicted || !state_->labels.admits(object.kind.label) ||
+                (source.framing.area && !isCentredIn(object.box, area)))
                 continue;
             Region &region = regions.emplace_back(Region{*rect, object.id});
             if (object.angle && object.box.w > 0 && object.box.h > 0)
@@ -359,7 +363,7 @@ private:
         state.settings = readConvertSettings(*state.settings.user, *model);
         state.labels = LabelFilter("region-labels", state.settings.regionLabels);
         const CapsPtr preferred = preferredCaps();
-        state.input = chooseInput(state.settings.input, preferred);
+        state.input = chooseInput(state.settings, preferred);
         if (!state.input.defaults.empty()) {
             warnOnce(
                 {ONNX_INFER_WARNING_GUESSED_INPUT,
@@ -368,12 +372,15 @@ private:
                              state.input.defaults)});
         }
 
+        for (const std::string &warning : unusedSettings(state.settings))
+            warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED, warning});
+
         const Settings inForce = model->under(*state.settings.user);
         for (const auto &[name, entry] : inForce.entries())
             inform(fmt::format("{}={}, from {}", name, entry.text, entry.source));
 
         TensorInfo tensor = state.input.tensor;
-        if (state.settings.region == RegionKind::Objects && state.input.elastic)
+        if (state.settings.framing.region == vision::RegionKind::Objects && state.input.elastic)
             tensor.type = state.input.elastic->declared();
         CapsPtr caps = makeTensorCaps({&tensor, 1}, state.input.layout, state.videoCaps.get());
         if (state.input.layout == Layout::Quantised)

@@ -1,6 +1,7 @@
 #include "gst/elements/tensordecode/picture_output.h"
 
 #include "gst/memory/memory.h"
+#include "gst/protocol/frame_converter.h"
 
 namespace onnxinfer::gst {
 namespace {
@@ -50,11 +51,14 @@ PictureOutput::Picture PictureOutput::make(const SourceFrame &source,
                                            std::span<const Tensor> outputs)
 {
     GstBuffer *frame = source.buffer.get();
-    const auto [picture, visible] = frameWindow(source.info, frame);
+    const vision::Rect picture = frameWindow(source.info, frame).picture;
+    vision::Rect area = areaOf(source).pixels;
+    area.x += picture.x;
+    area.y += picture.y;
     const BufferPtr pixels = mappable(source.placed());
     const MappedFrame original(source.info, pixels.get(), GST_MAP_READ);
     const vision::PictureLayout layout =
-        decoder_.prepare(original.pixels(), visible, source.orientation, source.settings);
+        decoder_.prepare(original.pixels(), area, source.orientation, source.settings);
 
     const GstVideoInfo info = pictureInfo(layout, source.info);
     BufferPtr buffer = pool_.acquire(info.size);

@@ -1,5 +1,7 @@
 #include "gst/elements/tensordecode/stream_decoder.h"
 
+#include "gst/protocol/frame_converter.h"
+
 #include <utility>
 
 namespace onnxinfer::gst {
@@ -53,11 +55,16 @@ std::optional<Decoded> StreamDecoder::decode(GstBuffer *tensors, const Payload &
                 outputs.size());
         prepare(item.mapping.inputWidth, item.mapping.inputHeight,
                 withTypes(outputs, item.types()));
-        growing.subjects.insert(item.objectId);
-        if (decoding_ && accepts(source))
-            decodeItem(mapped, item, source, growing.decoded);
-        else
+        if (!item.isTile)
+            growing.subjects.insert(item.objectId);
+        if (!decoding_ || !accepts(source)) {
             growing.isUndecoded = true;
+            continue;
+        }
+        if (source.tileCount > 0 && !growing.stitcher)
+            expectTiles(source, growing);
+        if (growing.stitcher || !item.isTile)
+            decodeItem(mapped, item, source, growing);
     }
     if (payload.isPart)
         return std::nullopt;
@@ -65,14 +72,34 @@ std::optional<Decoded> StreamDecoder::decode(GstBuffer *tensors, const Payload &
     Frame frame = std::move(growing);
     unfinished_.reset();
     finish(source, frame);
-    if (payload.items.empty() && makesPictures())
+    if (!frame.decoded.picture && !frame.isUndecoded && makesPictures())
         frame.decoded.picture = decoding_->pictures->make(source, {});
     return std::move(frame.decoded);
 }
 
-void StreamDecoder::decodeItem(const MappedBuffer &tensors, const Item &item,
-                               const SourceFrame &source, Decoded &decoded)
+void StreamDecoder::expectTiles(const SourceFrame &source, Frame &frame)
 {
+    try {
+        if (decoding_->results)
+            frame.rules = decoding_->results->stitchRules();
+        else if (decoding_->finisher)
+            frame.rules = decoding_->finisher->stitchRules();
+        frame.stitcher.emplace(areaOf(source).pixels, source.tileCount);
+        hasWarnedOfTiles_ = false;
+    } catch (const Error &error) {
+        if (!hasFinishedFrame_)
+            throw;
+        if (!std::exchange(hasWarnedOfTiles_, true))
+            warn_({ONNX_INFER_WARNING_SETTINGS_REFUSED,
+                   fmt::format("going by the whole frame alone: {}", error.what())});
+    }
+}
+
+void StreamDecoder::decodeItem(const MappedBuffer &tensors, const Item &item,
+                               const SourceFrame &source, Frame &frame)
+{
+    Decoded &decoded = frame.decoded;
+    vision::Results &results = frame.stitcher ? frame.stitcher->add(item.mapping) : decoded.results;
     std::vector<Tensor> stored(item.slots.size());
     std::ranges::transform(item.slots, stored.begin(),
                            [&](const Slot &slot) { return tensorIn(tensors, slot); });
@@ -82,18 +109,21 @@ void StreamDecoder::decodeItem(const MappedBuffer &tensors, const Item &item,
                 "decoder={} replaces the whole frame, so it cannot follow region=objects; set "
                 "decoder=raw to get the crops",
                 decoding_->results->family());
-        if (decoding_->results->family() != vision::kImageDecoder)
-            decoding_->results->decode(values, item.mapping, item.objectId, decoded.results);
+        if (frame.stitcher)
+            decoding_->results->decodePieces(values, item.mapping, results);
+        else if (decoding_->results->family() != vision::kImageDecoder)
+            decoding_->results->decode(values, item.mapping, item.objectId, results);
         if (wantsCandidates_ && !item.objectId)
-            decoding_->results->addCandidates(values, item.mapping, decoded.results);
+            decoding_->results->addCandidates(values, item.mapping, results);
         if (decoding_->pictures)
             decoded.picture = decoding_->pictures->make(source, values);
     } else if (description_) {
-        RawOutputs raw(*description_, values, item.mapping, item.objectId);
+        const bool isWholeFrame = !item.objectId && item.rect == visibleRect(source);
+        RawOutputs raw(*description_, values, item.mapping, item.objectId, isWholeFrame);
         if (decoding_->custom) {
             const vision::Rect picture = frameWindow(source.info, source.buffer.get()).picture;
             decoding_->finisher->finish(decoding_->custom(*raw.toItem(picture)), item.mapping,
-                                        item.objectId, decoded.results);
+                                        item.objectId, results, frame.stitcher.has_value());
         } else {
             decoded.raw.push_back(std::move(raw));
         }
@@ -106,10 +136,19 @@ void StreamDecoder::finish(const SourceFrame &source, Frame &frame)
     const std::string name = model_ ? model_->name : "";
     if (!results.orientation)
         results.orientation = source.orientation;
+    // Some tiles say something, but not that there is nothing in the others.
+    const bool lacksTiles = frame.stitcher && !frame.stitcher->isComplete();
+    const bool hasLooked =
+        source.tileCount > 0 ? frame.stitcher || !frame.subjects.empty() : !source.skipped;
+    if (lacksTiles)
+        frame.subjects.clear();
     if (frame.isFirstStage)
-        results.inferred = !source.skipped && !frame.isUndecoded;
+        results.inferred = hasLooked && !frame.isUndecoded;
+    if (frame.stitcher)
+        std::move(*frame.stitcher).finish(frame.rules, results);
     for (const std::optional<int> &subject : source.subjects) {
-        const bool isLeftOut = !frame.isFirstStage && !frame.subjects.contains(subject);
+        const bool isLeftOut =
+            (!frame.isFirstStage || lacksTiles) && !frame.subjects.contains(subject);
         if (vision::Findings *findings = isLeftOut ? findingsOf(results, subject) : nullptr)
             findings->skipped.push_back(name);
     }
@@ -126,6 +165,7 @@ void StreamDecoder::finish(const SourceFrame &source, Frame &frame)
             stage.sawWholeFrame = true;
     }
     endStage(results, std::move(stage));
+    hasFinishedFrame_ |= !frame.subjects.empty() || lacksTiles;
 }
 
 bool StreamDecoder::accepts(const SourceFrame &source)

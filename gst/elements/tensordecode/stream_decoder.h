@@ -3,6 +3,7 @@
 
 #include "engine/stream/staging.h"
 #include "engine/vision/decode/custom_finisher.h"
+#include "engine/vision/decode/stitching/stitcher.h"
 #include "gst/core/tensors_meta.h"
 #include "gst/core/warning.h"
 #include "gst/elements/properties.h"
@@ -64,12 +65,17 @@ private:
         /// Those of SourceFrame::subjects whose tensors have come.
         std::set<std::optional<int>> subjects;
         bool isUndecoded = false;
+        /// Set if the frame has tiles, whose results wait in it.
+        std::optional<vision::Stitcher> stitcher;
+        vision::StitchRules rules;
     };
 
     /// Our own decoders read nothing that rests on a guess.
     bool accepts(const SourceFrame &source);
+    /// Gives the frame a stitcher, unless the decoder has no use for tiles.
+    void expectTiles(const SourceFrame &source, Frame &frame);
     void decodeItem(const MappedBuffer &tensors, const Item &item, const SourceFrame &source,
-                    Decoded &decoded);
+                    Frame &frame);
     void finish(const SourceFrame &source, Frame &frame);
     void prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs);
     /// Throws if the settings do not fit the model.
@@ -97,6 +103,8 @@ private:
     /// Those that the stream has used, which it keeps whatever the application registers later.
     std::map<std::string, CustomDecoder> customDecoders_;
     bool hasWarnedOfGuess_ = false;
+    bool hasFinishedFrame_ = false;
+    bool hasWarnedOfTiles_ = false;
     bool wantsCandidates_ = false;
     std::optional<Frame> unfinished_;
     Staging staging_;

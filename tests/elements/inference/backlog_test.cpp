@@ -59,6 +59,21 @@ protected:
         return letters;
     }
 
+    /// Of a frame whose first item is the whole of it.
+    Backlog::Share runTiles(int items, Clock::duration each, int itemsPerPart = INT32_MAX)
+    {
+        backlog.takeAll();
+        backlog.add({.buffer = BufferPtr(gst_buffer_new()),
+                     .items = items,
+                     .arrival = now,
+                     .deadline = now + 450ms,
+                     .itemsPerPart = itemsPerPart,
+                     .isTiled = true});
+        Backlog::Run run = backlog.begin(0, 1, now);
+        backlog.finish(run, true, now += run.shares.at(0).count * each);
+        return run.shares[0];
+    }
+
     Backlog backlog;
     Clock::time_point now;
 };
@@ -79,16 +94,16 @@ TEST_F(Paced, ACrowdedFrameRunsInPartsThatWaitToBeTaken)
                  .arrival = now,
                  .deadline = now + 450ms,
                  .itemsPerPart = 3});
-    EXPECT_THAT(runCrops(0), FieldsAre(0, 3));
+    EXPECT_THAT(runCrops(0), FieldsAre(0, 3, false));
     // A newer frame does not take the place of one that has begun.
-    EXPECT_THAT(runCrops(1), FieldsAre(3, 3));
-    EXPECT_THAT(runCrops(0), FieldsAre(0, 1));
-    EXPECT_THAT(runCrops(0), FieldsAre(0, 0));
+    EXPECT_THAT(runCrops(1), FieldsAre(3, 3, false));
+    EXPECT_THAT(runCrops(0), FieldsAre(0, 1, false));
+    EXPECT_THAT(runCrops(0), FieldsAre(0, 0, false));
     backlog.removeFirst();
     backlog.removeFirst();
-    EXPECT_THAT(runCrops(0), FieldsAre(6, 3));
+    EXPECT_THAT(runCrops(0), FieldsAre(6, 3, false));
     // Its time is up.
-    EXPECT_THAT(runCrops(0), FieldsAre(0, 0));
+    EXPECT_THAT(runCrops(0), FieldsAre(0, 0, false));
     EXPECT_TRUE(takeStates().starts_with("IL"));
 }
 
@@ -118,24 +133,42 @@ TEST_F(Paced, AModelThatIsTooSlowIsOnlyTriedNowAndThen)
 
 TEST_F(Paced, TheCropsOfACrowdedFrameTakeTurns)
 {
-    EXPECT_THAT(runCrops(2), FieldsAre(0, 2));
+    EXPECT_THAT(runCrops(2), FieldsAre(0, 2, false));
     EXPECT_EQ(backlog.takeAll().back()->lateItems, 0);
     // Three quarters of 450 ms have room for eleven.
-    EXPECT_THAT(runCrops(20), FieldsAre(0, 11));
+    EXPECT_THAT(runCrops(20), FieldsAre(0, 11, false));
     EXPECT_EQ(backlog.takeAll().back()->lateItems, 9);
-    EXPECT_THAT(runCrops(20), FieldsAre(11, 11));
-    EXPECT_THAT(runCrops(20, 250ms), FieldsAre(2, 5));
+    EXPECT_THAT(runCrops(20), FieldsAre(11, 11, false));
+    EXPECT_THAT(runCrops(20, 250ms), FieldsAre(2, 5, false));
     EXPECT_FALSE(backlog.isTooSlow());
     EXPECT_EQ(backlog.takeAll().back()->lateItems, 15);
 
-    EXPECT_THAT(runCrops(15), FieldsAre(0, 15));
+    EXPECT_THAT(runCrops(15), FieldsAre(0, 15, false));
+}
+
+TEST_F(Paced, TilesTakeTurnsBesideTheWholeFrame)
+{
+    EXPECT_THAT(runTiles(3, 30ms), FieldsAre(0, 3, true));
+    EXPECT_THAT(runTiles(17, 30ms), FieldsAre(0, 11, true));
+    EXPECT_THAT(runTiles(17, 30ms), FieldsAre(10, 11, true));
+    EXPECT_THAT(runTiles(17, 30ms, 6), FieldsAre(4, 6, true));
+    EXPECT_THAT(runCrops(0), FieldsAre(9, 5, false));
+}
+
+TEST_F(Paced, WithTimeForOneRunTheWholeFrameAndATileAlternate)
+{
+    runTiles(3, 300ms);
+    for (const int tile : {0, 1, 0}) {
+        EXPECT_THAT(runTiles(3, 300ms), FieldsAre(tile, 1, true));
+        EXPECT_THAT(runTiles(3, 300ms), FieldsAre(tile, 1, false));
+    }
 }
 
 TEST_F(Paced, ACrowdIsSplitFinerThanABatch)
 {
     backlog.pace({.batchSize = 32, .budget = 450ms, .period = kPeriod, .isLive = true});
     runCrops(2);
-    EXPECT_THAT(runCrops(60), FieldsAre(0, 11));
+    EXPECT_THAT(runCrops(60), FieldsAre(0, 11, false));
 }
 
 TEST_F(Paced, AFrameThatHasOnlyWaitedTooLongIsNotSplit)
@@ -143,7 +176,7 @@ TEST_F(Paced, AFrameThatHasOnlyWaitedTooLongIsNotSplit)
     for (int frame = 0; frame < 3; ++frame)
         runCrops(10);
     runCrops(10, 250ms);
-    EXPECT_THAT(runCrops(10), FieldsAre(0, 10));
+    EXPECT_THAT(runCrops(10), FieldsAre(0, 10, false));
     EXPECT_EQ(takeStates(), "IIILI");
 }
 

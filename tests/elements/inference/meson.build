@@ -34,6 +34,10 @@ test('inference',
      depends: [gst_plugin, npu_worker],
      protocol: 'gtest', suite: 'elements', timeout: 180)
 
+test('tiles', executable('tiles-test', 'tiles_test.cpp', dependencies: pipeline_test_dep),
+     env: element_test_env + {'ONNXINFER_PLUGIN': gst_plugin.full_path()},
+     depends: gst_plugin, protocol: 'gtest', suite: 'elements', timeout: 120)
+
 test('outside-back-end',
      executable('outside-back-end-test', 'outside_back_end_test.cpp',
                 dependencies: [pipeline_test_dep, gst_elements_dep, providers_dep]),
