@@ -94,6 +94,24 @@ TEST_F(CustomDecoders, AnObjectsClassesAreNamedAndSorted)
     EXPECT_EQ(column(line["objects"][0]["classes"], "/label"), Json::array({"dog", "cat"}));
 }
 
+TEST_F(CustomDecoders, TheirPiecesInTilesAreJoined)
+{
+    // A band across each of three tiles, and across the whole frame.
+    registerMine([](OnnxInferOutputs *, OnnxInferResults *results) {
+        onnx_infer_results_add_object(results, "band", 0, 1, 0, 8, 32, 8);
+        onnx_infer_results_add_class(results, ONNX_INFER_FRAME, "striped", 0, 1);
+    });
+    const Json line =
+        Pipeline(fmt::format("{} ! {} region=tiles tile-size=160 ! onnxinfer model={} ! "
+                             "tensordecode custom-decoder=mine ! {}",
+                             wideVideo(1), kConvert, models.colours(), kJsonSink))
+            .run()
+            .at(0);
+    ASSERT_EQ(line["objects"].size(), 1);
+    EXPECT_EQ(boxIn(line["objects"][0]), Json({0, 40, 320, 40}));
+    EXPECT_EQ(line["classes"].size(), 1);
+}
+
 TEST_F(CustomDecoders, InACascadeTheyDescribeEachObject)
 {
     registerMine([](OnnxInferOutputs *, OnnxInferResults *results) {

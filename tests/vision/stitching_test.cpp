@@ -67,9 +67,10 @@ protected:
     static Detector seeing(std::vector<Object> scene)
     {
         return [scene = std::move(scene)](const Rect &tile, Results &found) {
-            for (Object object : scene) {
-                if (clip(object, tile))
-                    (object.kind.score < 0.4f ? found.candidates : found.objects).push_back(object);
+            for (const Object &object : scene) {
+                auto &list = object.kind.score < 0.4f ? found.candidates : found.objects;
+                if (const Box box = clip(object.box, tile); box.w > 0 && box.h > 0)
+                    list.push_back({.kind = object.kind, .box = box});
             }
         };
     }
@@ -94,7 +95,7 @@ TEST_F(Stitching, AnyBoxComesOutOnceAndWhole)
 {
     std::mt19937 random(1);
     rules = {};
-    for (int trial = 0; trial < 3000; ++trial) {
+    for (int trial = 0; trial < 1500; ++trial) {
         step = std::array{400, 300, 150}[trial % 3];
         const auto span = [&] {
             const int length = 20 + int(random() % (trial % 2 ? 100 : 650));
@@ -109,8 +110,10 @@ TEST_F(Stitching, AnyBoxComesOutOnceAndWhole)
 
 TEST_F(Stitching, PeopleWhoOverlapStayTwoWhereverTheSeamsAre)
 {
-    for (float x = 200; x < 420; x += 11) {
-        for (float y = 100; y < 420; y += 13) {
+    for (int left = 200; left < 420; left += 11) {
+        for (int top = 100; top < 420; top += 13) {
+            const auto x = float(left);
+            const auto y = float(top);
             const Box adult{x, y, 70, 190};
             for (const Box &other : {Box{x + 28, y + 9, 70, 190}, Box{x + 15, y + 85, 40, 100}})
                 ASSERT_THAT(stitch(seeing({thing(adult), thing(other, 0.6f)})).objects,

@@ -27,9 +27,9 @@ std::optional<Box> readArea(const Settings &settings)
     if (std::ranges::max(numbers) > 1)
         settings.refuse("area", fmt::format("but it must not be in pixels; give {}", form));
     const Box area{numbers[0], numbers[1], numbers[2], numbers[3]};
-    if (!(area.w > 0 && area.h > 0))
+    if (area.w <= 0 || area.h <= 0)
         settings.refuse("area", fmt::format("which is empty; give {}", form));
-    if (!(area.x >= 0 && area.y >= 0 && area.x + area.w <= farthest && area.y + area.h <= farthest))
+    if (area.x < 0 || area.y < 0 || area.x + area.w > farthest || area.y + area.h > farthest)
         settings.refuse("area", fmt::format("which reaches past the frame; give {}", form));
     return area;
 }

@@ -159,6 +159,7 @@ void sortForReading(std::vector<Object> &objects, const Affine &toUpright)
     }
     sortInReadingOrder(lines);
     std::vector<Object> sorted;
+    sorted.reserve(lines.size());
     for (const Candidate &line : lines)
         sorted.push_back(std::move(objects[line.row]));
     objects = std::move(sorted);
