@@ -1,6 +1,8 @@
 // onnxinfer check. The report is built as JSON, and the text is a view of it.
 #include "engine/onnx/operators/operators.h"
 #include "engine/settings/modelinfo.h"
+#include "engine/vision/convert/framing.h"
+#include "engine/vision/decode/picture_decoder.h"
 #include "tools/launch_line.h"
 #include "tools/output.h"
 #include "tools/partition_report.h"
@@ -96,6 +98,14 @@ Settings addDecoder(Json &report, const vision::ModelDescription &model, const S
     }
 }
 
+/// Throws if the decoder cannot join them.
+void addTiles(Json &report, const vision::ModelDescription &model, const Settings &settings)
+{
+    if (report.value("decoder", vision::kRawDecoder) != vision::kRawDecoder)
+        vision::Decoder(model, vision::readDecodeSettings(settings)).stitchRules();
+    report["tiles"] = true;
+}
+
 void addWarning(Json &report, const std::string &warning)
 {
     printWarning(warning);
@@ -172,6 +182,8 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
         settings =
             overWeaker(options.settings, setup->settings()).over({picture->defaults, kGuessSource});
         settings = settings.over(addDecoder(report, setup->describe(*picture), settings));
+        if (vision::readFraming(settings).region == vision::RegionKind::Tiles)
+            addTiles(report, setup->describe(*picture), settings);
         if (!setup->doubt().empty())
             report["doubt"] = setup->doubt();
         report["launch"] = videoLaunchLine(model, options.settings, report.value("decoder", ""));
@@ -262,6 +274,8 @@ void printReport(const Json &report, const Settings &settings)
         fmt::print("\nWith precision=reduced, {}.\n", report["reduced"].get<std::string>());
     if (report.contains("reuse"))
         printReuse(report["reuse"]);
+    if (report.contains("tiles"))
+        fmt::print("\nWith region=tiles, the work and the memory of reuse count for each tile.\n");
     std::ranges::for_each(report["partitions"], printPartition);
     fmt::print(
         "\n{} nodes are folded away at load, or were not reached. --json lists every node.\n",

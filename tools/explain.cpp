@@ -1,5 +1,7 @@
 // onnxinfer explain.
+#include "engine/vision/convert/framing.h"
 #include "engine/vision/decode/picture_decoder.h"
+#include "engine/vision/decode/stitching/stitcher.h"
 #include "engine/vision/results/json.h"
 #include "tools/colour_trials.h"
 #include "tools/output.h"
@@ -16,6 +18,16 @@ namespace {
 
 /// Below this, the preprocessing is in doubt.
 constexpr float kSoundScore = 0.5f;
+
+std::pair<Tensor, vision::Mapping> convertPart(const vision::Frame &frame,
+                                               const vision::Window &part,
+                                               const vision::InputChoice &input)
+{
+    const Tensor tensor(input.tensor.type);
+    return {tensor, vision::Converter().convert(frame, part.pixels, part.orientation,
+                                                inputForPart(input, part).preprocessing,
+                                                input.format, tensor.bytes())};
+}
 
 /// With the normalisation and the colour order undone.
 Picture pictureIn(const Tensor &tensor, const vision::InputChoice &input)
@@ -45,13 +57,13 @@ void writeInput(const std::filesystem::path &file, const Tensor &tensor,
 }
 
 Picture pictureFrom(TensorList outputs, const vision::ModelDescription &model,
-                    std::string_view family, const Picture &source, const Settings &settings)
+                    std::string_view family, const Picture &source, const vision::Rect &area,
+                    const Settings &settings)
 {
     vision::PictureDecoder decoder(model, family);
     const vision::Frame frame = source.frame();
-    const vision::PictureLayout layout =
-        decoder.prepare(frame, {0, 0, frame.width, frame.height}, vision::Orientation::Identity,
-                        vision::readInputSettings(settings));
+    const vision::PictureLayout layout = decoder.prepare(frame, area, vision::Orientation::Identity,
+                                                         vision::readInputSettings(settings));
     Picture picture(layout.width, layout.height);
     std::vector<uint8_t> values(picture.pixels.size() / 3 * layout.channels);
     decoder.write(outputs, values.data(), ptrdiff_t(layout.width) * layout.channels);
@@ -100,28 +112,49 @@ void explain(const ModelOptions &model, const ExplainOptions &options)
     require(decoding.customDecoder.empty(), "{}; name one of ours with --decoder",
             onlyInApplication(decoding.customDecoder));
     const Picture picture = readPicture(options.picture);
-    const vision::InputChoice input =
-        setup->inputFor(setup->settings(), {double(picture.width), double(picture.height)});
+    vision::Framing framing = vision::readFraming(setup->settings());
+    // The picture then stands for an object's crop.
+    if (framing.region == vision::RegionKind::Objects)
+        framing = {};
+    const vision::Window area = areaOf(framing, {{0, 0, picture.width, picture.height}});
+    const vision::InputChoice input = setup->inputFor(
+        setup->settings(),
+        pictureFor(framing, vision::readInputSettings(setup->settings()).sides, area));
+    const std::vector<vision::Rect> tiles = tilesOf(framing, input, area);
     printSettings(setup->settings().over({input.defaults, kGuessSource}));
 
     if (!setup->doubt().empty())
         printWarning(setup->doubt());
-    const auto [tensor, mapping] = convertWhole(picture.frame(), input);
+    const auto [tensor, mapping] = convertPart(picture.frame(), area, input);
     createFolder(options.folder);
     writeInput(options.folder / "input.png", tensor, input);
 
     const vision::ModelDescription description = setup->describe(input);
     vision::Decoder decoder(description, decoding);
+    const bool stitches = !tiles.empty() && decoder.family() != vision::kRawDecoder;
+    const vision::StitchRules rules = stitches ? decoder.stitchRules() : vision::StitchRules();
     const std::vector<Tensor> outputs = setup->run(tensor);
     if (vision::isPictureFamily(decoder.family())) {
         const std::filesystem::path file = options.folder / "result.png";
-        writePng(file,
-                 pictureFrom(outputs, description, decoder.family(), picture, setup->settings()));
+        writePng(file, pictureFrom(outputs, description, decoder.family(), picture, area.pixels,
+                                   setup->settings()));
         fmt::print("{}: what it made\n", file.string());
         return;
     }
     vision::Results results{.inferred = true};
-    decoder.decode(outputs, mapping, std::nullopt, results);
+    if (stitches) {
+        vision::Stitcher stitcher(area.pixels, int(tiles.size()));
+        decoder.decodePieces(outputs, mapping, stitcher.add(mapping));
+        for (const vision::Rect &tile : tiles) {
+            const auto [ofTile, toFrame] = convertPart(picture.frame(), {tile}, input);
+            decoder.decodePieces(setup->run(ofTile), toFrame, stitcher.add(toFrame));
+        }
+        std::move(stitcher).finish(rules, results);
+        fmt::print("It also saw {} tiles of {}x{}.\n", tiles.size(), tiles[0].width,
+                   tiles[0].height);
+    } else {
+        decoder.decode(outputs, mapping, std::nullopt, results);
+    }
     writeResults(options.folder, picture, results);
 
     const bool hasScores = decoder.family() != vision::kRawDecoder &&
