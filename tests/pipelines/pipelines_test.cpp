@@ -305,6 +305,18 @@ TEST_F(Scripts, OrientedBoxes)
               0.5);
 }
 
+TEST_F(Scripts, Tiles)
+{
+    // The model has 64 pixels, so this makes four tiles, and finds a thing in the middle of each.
+    const Path model = yolo("detect", {});
+    Json lines = run("tiles", {copyOf(model, "tile-size=32\ntile-overlap=0\n"), picture()});
+    std::set<std::pair<int, int>> corners;
+    for (const Json &object : lines[0]["objects"])
+        corners.emplace(object["x"], object["w"]);
+    EXPECT_EQ(lines[0]["objects"].size(), 5);
+    EXPECT_THAT(corners, ElementsAre(Pair(11, 10), Pair(22, 20), Pair(43, 10)));
+}
+
 TEST_F(Scripts, Raw)
 {
     Json lines = run("raw", {yolo("detect", {}), picture()});
