@@ -31,7 +31,7 @@ struct TransformElement::Glue {
     static gboolean query(GstBaseTransform *base, GstPadDirection direction, GstQuery *query)
     {
         if (TransformElement &element = self(base);
-            direction == GST_PAD_SINK && hasFlag(query, GST_QUERY_TYPE_SERIALIZED))
+            direction == GST_PAD_SINK && isSerialized(query))
             element.guard([&] { element.drain(); });
         return GST_QUERY_TYPE(query) != GST_QUERY_SCHEDULING &&
                parent().query(base, direction, query);

@@ -126,8 +126,11 @@ TEST(Decoder, AttachesToAParent)
     vision::Decoder decoder(detector.description(), {});
     decoder.decode(detector.outputs, detector.mapping, 4, results);
     decoder.decode(detector.outputs, detector.mapping, std::nullopt, results);
-    ASSERT_THAT(results.objects, ElementsAre(_, FieldsAre(5, 4, _, _, _, _, _, _),
-                                             FieldsAre(6, std::nullopt, _, _, _, _, _, _)));
+    ASSERT_THAT(
+        results.objects,
+        ElementsAre(
+            _, AllOf(Field(&vision::Object::id, 5), Field(&vision::Object::parentId, 4)),
+            AllOf(Field(&vision::Object::id, 6), Field(&vision::Object::parentId, std::nullopt))));
 
     const FakeModel classifier(8, 8, {{1, 2}});
     vision::Decoder(classifier.description(), {})

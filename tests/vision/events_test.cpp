@@ -208,7 +208,7 @@ TEST_F(Events, AZoneTellsOfDwellLoiteringAndCrowds)
     walk({{300, 500}, {700, 500}});
     EXPECT_THAT(events, ElementsAre(_, Field(&Event::type, Event::Type::Enter),
                                     Field(&Event::dwellMs, Optional(AllOf(Ge(1000), Le(1040)))),
-                                    Field(&Event::dwellMs, Optional(AllOf(Ge(2000), Le(2150))))));
+                                    Field(&Event::dwellMs, Optional(AllOf(Ge(1960), Le(2040))))));
     EXPECT_EQ(log(), (Log{"enter", "loiter", "exit"}));
 
     const Object ann = feetAt({480, 500}, 2), bob = feetAt({520, 500}, 3),

@@ -226,16 +226,23 @@ TEST_F(Tracking, OneWhoStartsToRunDoesNotDragTheOthers)
     EXPECT_NEAR(skip(10).at(1).box.x, 300, 1);
 }
 
-TEST_F(Tracking, APartialLookMatchesButMissesNothing)
+TEST_F(Tracking, WhereTilesTakeTurnsAnObjectIsMissedOnlyInItsOwn)
 {
     Object left = at(100, 100), right = at(800, 100);
     left.kind.stage = right.kind.stage = 0;
-    track({.objects = {left, right}, .stages = {{.sawWholeFrame = true}}});
-    Results results;
-    for (int frame = 0; frame < 100; ++frame)
-        results = track({.objects = {left}, .stages = {{.sawWholeFrame = false}}});
-    EXPECT_THAT(results.objects,
-                ElementsAre(Field(&Object::trackId, 1), Field(&Object::trackId, 2)));
+    const Stage onLeft{.sawTiles = {{0, 0, 500, 500}}}, onRight{.sawTiles = {{500, 0, 500, 500}}};
+    const auto turn = [&](const Stage &stage, const std::vector<Object> &found) {
+        Results results;
+        for (int frame = 0; frame < 150; ++frame)
+            results = track({.inferred = true, .objects = found, .stages = {stage}});
+        return results.objects;
+    };
+    turn(onRight, {right});
+    EXPECT_THAT(turn(onLeft, {left}),
+                ElementsAre(Field(&Object::trackId, 2), Field(&Object::trackId, 1)));
+    EXPECT_THAT(turn(onRight, {}), ElementsAre(Field(&Object::trackId, 2)));
+    turn(onRight, {});
+    EXPECT_THAT(turn(onRight, {}), IsEmpty());
 }
 
 TEST_F(Tracking, ATurnedBoxIsTheSameWithItsSidesSwapped)

@@ -77,15 +77,13 @@ void Monitor::update(Results &results, const Affine &toFrame, double seconds)
             follow(object, toRules);
     }
 
-    const auto hasEnded = [&](const Subject &subject) {
+    const auto isGone = [&](const Subject &subject) {
         const bool isOverdue = results.inferred && time_ - subject.lastSeen > kPatienceSeconds;
-        if (!results.liveTracks)
-            return isOverdue;
-        return !std::ranges::binary_search(*results.liveTracks, subject.trackId) ||
-               (isOverdue && masked.contains(subject.trackId));
+        return hasEnded(results, subject.trackId) ||
+               (isOverdue && (!results.liveTracks || masked.contains(subject.trackId)));
     };
     for (auto each = subjects_.begin(); each != subjects_.end();) {
-        if (hasEnded(each->second)) {
+        if (isGone(each->second)) {
             end(each->second);
             each = subjects_.erase(each);
         } else {

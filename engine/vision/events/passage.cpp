@@ -120,7 +120,7 @@ void ZonePassage::take(const Stride &stride, const Outline &zone,
                        const std::function<void(double)> &change)
 {
     if (!isInside_ && !zone.mayMeet(stride.from, stride.to)) {
-        sightingsWithin_ = 0;
+        isWithin_ = false;
         return;
     }
     // A narrow zone must leave room to be in it.
@@ -131,27 +131,25 @@ void ZonePassage::take(const Stride &stride, const Outline &zone,
     const int points =
         int(std::clamp(std::ceil(std::max(std::abs(way.x) / depth.x, std::abs(way.y) / depth.y)),
                        1.0f, float(kMostPointsTried)));
-    bool isWithin = false;
+    const auto settle = [&] {
+        isInside_ = isWithin_;
+        change(since_);
+    };
     for (int i = 1; i <= points; ++i) {
         const float share = float(i) / float(points);
         const Point point{stride.from.x + share * way.x, stride.from.y + share * way.y};
-        const double time = std::lerp(stride.fromTime, stride.toTime, double(share));
-        isWithin = zone.contains(point);
-        if (!isWithin)
-            sightingsWithin_ = 0;
-        if (sightingsWithin_ == 0)
-            withinSince_ = time;
-        if (isWithin != isInside_ && zone.isClearOf(point, isWithin ? depth : stride.band)) {
-            isInside_ = isWithin;
-            change(isWithin ? withinSince_ : time);
+        if (const bool isWithin = zone.contains(point);
+            std::exchange(isWithin_, isWithin) != isWithin) {
+            since_ = std::lerp(stride.fromTime, stride.toTime, double(share));
+            sightingsSince_ = 0;
         }
+        if (isWithin_ != isInside_ && zone.isClearOf(point, isWithin_ ? depth : stride.band))
+            settle();
     }
-    sightingsWithin_ = std::min(sightingsWithin_ + isWithin, kSettlingSightings);
-    if (!isInside_ && sightingsWithin_ == kSettlingSightings &&
-        stride.toTime - withinSince_ >= kSettlingSeconds) {
-        isInside_ = true;
-        change(withinSince_);
-    }
+    sightingsSince_ = std::min(sightingsSince_ + 1, kSettlingSightings);
+    if (isWithin_ && !isInside_ && sightingsSince_ == kSettlingSightings &&
+        stride.toTime - since_ >= kSettlingSeconds)
+        settle();
 }
 
 } // namespace onnxinfer::vision

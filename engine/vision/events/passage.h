@@ -55,17 +55,18 @@ private:
 
 class ZonePassage {
 public:
-    /// Calls `change(time)` whenever isInside() has changed, which a long stride may do twice.
+    /// Calls `change`, with the time at the border, whenever isInside() has changed, which a long
+    /// stride may do twice.
     void take(const Stride &stride, const Outline &zone, const std::function<void(double)> &change);
 
     bool isInside() const { return isInside_; }
 
 private:
     bool isInside_ = false;
-    /// While it has not entered: since when its anchor has been in the zone, and for how many
-    /// sightings.
-    double withinSince_ = 0;
-    int sightingsWithin_ = 0;
+    /// On which side of the border its anchor is, dead band or not, and since when.
+    bool isWithin_ = false;
+    double since_ = 0;
+    int sightingsSince_ = 0;
 };
 
 } // namespace onnxinfer::vision

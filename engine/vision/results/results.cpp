@@ -32,6 +32,11 @@ int nextId(const Results &results)
     return id;
 }
 
+bool hasEnded(const Results &results, int64_t trackId)
+{
+    return results.liveTracks && !std::ranges::binary_search(*results.liveTracks, trackId);
+}
+
 void withhold(Results &results, std::set<int> ids)
 {
     if (ids.empty())
@@ -99,6 +104,10 @@ void transform(Results &results, const Affine &affine)
     for (auto *objects : {&results.objects, &results.candidates, &results.withheld}) {
         for (Object &object : *objects)
             transform(object, affine);
+    }
+    for (Stage &stage : results.stages) {
+        for (Box &tile : stage.sawTiles)
+            tile = affine(tile);
     }
     for (RuleCounts &counts : results.rules)
         counts.toFrame = affine(counts.toFrame);

@@ -81,6 +81,8 @@ struct Stage {
     bool locates = true;
     /// A cascade's region-labels, of which none takes every object. Null for any other stage.
     Vocabulary regionLabels;
+    /// Where it had time for only some of the frame's tiles, those.
+    std::vector<Box> sawTiles;
 };
 
 struct Results {
@@ -111,6 +113,9 @@ void endStage(Results &results, Stage stage);
 
 /// An id that no object has or had, and that follows theirs.
 int nextId(const Results &results);
+
+/// Whether tensortrack has said so.
+bool hasEnded(const Results &results, int64_t trackId);
 
 /// Moves the objects with these ids, and all that was found inside them, to Results::withheld.
 void withhold(Results &results, std::set<int> ids);

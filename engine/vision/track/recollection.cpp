@@ -234,11 +234,9 @@ void Recollection::transform(const Affine &affine)
 
 void StageMemory::revise(Results &results, int width, int height, double seconds)
 {
-    if (!results.liveTracks)
+    if (!results.liveTracks || results.stages.empty() || !results.stages.back().regionLabels)
         return;
-    std::erase_if(tracks_, [&live = *results.liveTracks](const auto &track) {
-        return !std::ranges::binary_search(live, track.first);
-    });
+    std::erase_if(tracks_, [&](const auto &track) { return hasEnded(results, track.first); });
     if (const Rect frame{0, 0, width, height}; frame != frame_) {
         for (Recollection &track : std::views::values(tracks_))
             track.transform({.xx = float(width) / float(frame_.width),

@@ -77,7 +77,8 @@ private:
 /// For a stage that follows the tracker: the same steadiness for what that stage finds.
 class StageMemory {
 public:
-    /// For the frame's last stage. It does nothing unless the frame has been tracked.
+    /// For the frame's last stage. It does nothing unless that is a cascade, and the frame has been
+    /// tracked.
     void revise(Results &results, int width, int height, double seconds);
 
 private:

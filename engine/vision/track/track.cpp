@@ -181,7 +181,11 @@ float Track::affinity(const Sighting &sighting, const LikenessScale &scale) cons
                                                         : std::max(fit.widthRatio, fit.heightRatio);
     const bool near =
         distance <= reach_ * reach_ && sizeRatio <= kLargestSizeRatio && !stranger && !isWeak;
-    if (!overlaps && !near && !recognised)
+    // The filters lag behind a box that grows quickly.
+    const bool follows =
+        !isLost() && !isWeak && !sighting.object->angle &&
+        overlapOf(recollection_.latest().box, sighting.object->box) >= kOverlapOfWeakBox;
+    if (!overlaps && !near && !follows && !recognised)
         return 0;
     const double odds = kContinuityOdds + fit.logLikelihood + kOverlapOdds * fit.overlap +
                         kLikenessOdds * likeness + (isLost() ? kLostOdds : 0) +

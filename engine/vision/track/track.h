@@ -72,6 +72,7 @@ public:
     int64_t id() const { return id_; }
     const Classification &kind() const { return recollection_.latest().kind; }
     bool isConfirmed() const { return isConfirmed_; }
+    double secondsUnseen() const { return motion_.secondsUnseen(); }
     bool isLost() const { return misses_ > 0; }
     /// Whether it is known where it should be.
     bool isReliable() const { return !isLost() && motion_.knowsSpeed(); }

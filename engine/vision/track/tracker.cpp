@@ -24,6 +24,8 @@ constexpr size_t kMostTracksSearched = 256;
 /// A candidate that overlaps an object this much is only an echo of it.
 constexpr double kOverlapOfEcho = 0.6;
 constexpr double kCoveredShare = 0.5;
+/// Where tiles take turns, how many times max-lost-ms a track waits for its own.
+constexpr double kPatienceForTile = 5;
 /// A move of the camera is taken to go on, as if it had built up over this time.
 constexpr double kPanSeconds = 0.28;
 
@@ -86,8 +88,7 @@ public:
             stagesWithObjects_.insert(object.kind.stage);
         }
         for (int i = 0; i < std::ssize(tracks_); ++i) {
-            if (const int stage = tracks_[i].kind().stage;
-                sawAll(stage) || stagesWithObjects_.contains(stage))
+            if (stagesWithObjects_.contains(tracks_[i].kind().stage) || wasLookedFor(tracks_[i]))
                 sought_.push_back(i);
         }
     }
@@ -105,12 +106,21 @@ public:
     }
 
 private:
-    bool sawAll(int stage) const
+    bool wasLookedFor(const Track &track) const
     {
+        const int index = track.kind().stage;
         // A detector that is not ours leaves no note.
-        return stage >= 0 && stage < std::ssize(results_.stages)
-                   ? results_.stages[stage].sawWholeFrame
-                   : stagesWithObjects_.contains(stage) || results_.inferred;
+        if (index < 0 || index >= std::ssize(results_.stages))
+            return stagesWithObjects_.contains(index) || results_.inferred;
+        const Stage &stage = results_.stages[index];
+        if (stage.sawTiles.empty())
+            return stage.sawWholeFrame;
+        const Box box = track.expected().box;
+        const Box centre{box.x + box.w / 2, box.y + box.h / 2, 1, 1};
+        // One that has left the tiles' area would never be looked for.
+        return track.secondsUnseen() > kPatienceForTile * settings_.maxLostSeconds ||
+               std::ranges::any_of(stage.sawTiles,
+                                   [&](const Box &tile) { return sharedArea(tile, centre) > 0; });
     }
 
     bool hasOwnTrack(const Object &object) const
@@ -218,7 +228,7 @@ private:
         for (const int i : sought_) {
             if (glimpses_[i])
                 tracks_[i].moveTo(*glimpses_[i]);
-            else if (sawAll(tracks_[i].kind().stage))
+            else if (wasLookedFor(tracks_[i]))
                 tracks_[i].miss(most(tracks_[i].expected(), coveredShare) >= kCoveredShare);
         }
     }

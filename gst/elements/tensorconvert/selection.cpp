@@ -10,8 +10,9 @@ constexpr GstClockTimeDiff kRounding = GST_MSECOND;
 
 } // namespace
 
-bool FrameSelector::admit(GstClockTime time, unsigned interval, Fraction rate)
+bool FrameSelector::admit(const Occasion &occasion)
 {
+    const auto &[time, interval, rate] = occasion;
     return frames_++ % interval == 0 && (rate.numerator == 0 || rateAdmits(time, rate));
 }
 
@@ -28,40 +29,33 @@ bool FrameSelector::rateAdmits(GstClockTime time, Fraction rate)
     return true;
 }
 
-std::set<int> TrackSelector::admit(const vision::Results &results, const std::set<int> &wanted,
-                                   GstClockTime time, unsigned interval, Fraction rate)
+void TrackSelector::keepDue(std::vector<Region> &regions, const vision::Results &results,
+                            const Occasion &occasion, bool isFrameDue)
 {
-    std::erase_if(tracks_, [&](const auto &track) {
-        return !results.liveTracks || !std::ranges::binary_search(*results.liveTracks, track.first);
-    });
+    std::erase_if(tracks_, [&](const auto &track) { return hasEnded(results, track.first); });
     for (auto &[id, schedule] : tracks_)
-        schedule.isDue |= schedule.selector.admit(time, interval, rate);
+        schedule.isDue |= schedule.selector.admit(occasion);
 
     // A parent comes before its children.
-    std::map<int, int64_t> trackOf;
-    std::set<int> admitted;
-    std::set<int64_t> served;
+    std::map<std::optional<int>, int64_t> trackOf;
     for (const vision::Object &object : results.objects) {
         if (object.trackId)
             trackOf[object.id] = *object.trackId;
-        else if (object.parentId && trackOf.contains(*object.parentId))
-            trackOf[object.id] = trackOf[*object.parentId];
-        if (!wanted.contains(object.id))
-            continue;
-        if (const auto track = trackOf.find(object.id); track != trackOf.end()) {
-            const auto [known, isNew] = tracks_.try_emplace(track->second);
-            Schedule &schedule = known->second;
-            if (isNew)
-                schedule.isDue = schedule.selector.admit(time, interval, rate);
-            if (!schedule.isDue)
-                continue;
-            served.insert(track->second);
-        }
-        admitted.insert(object.id);
+        else if (trackOf.contains(object.parentId))
+            trackOf[object.id] = trackOf[object.parentId];
     }
-    for (const int64_t track : served)
-        tracks_[track].isDue = false;
-    return admitted;
+    std::vector<Schedule *> served;
+    std::erase_if(regions, [&](const Region &region) {
+        if (!trackOf.contains(region.objectId))
+            return !isFrameDue;
+        const auto [track, isNew] = tracks_.try_emplace(trackOf[region.objectId]);
+        Schedule &schedule = *served.emplace_back(&track->second);
+        if (isNew)
+            schedule.isDue = schedule.selector.admit(occasion);
+        return !schedule.isDue;
+    });
+    for (Schedule *schedule : served)
+        schedule->isDue = false;
 }
 
 } // namespace onnxinfer::gst

@@ -1,17 +1,24 @@
 // Which frames, and which tracks in them, the model is to look at.
 #pragma once
 
-#include "engine/vision/results/results.h"
 #include "gst/elements/properties.h"
+#include "gst/protocol/frame_converter.h"
 
 #include <map>
 
 namespace onnxinfer::gst {
 
+/// A frame's time, and how often the model is to look. A `rate` of 0 is no limit.
+struct Occasion {
+    GstClockTime time = 0;
+    unsigned interval = 1;
+    Fraction rate;
+};
+
 class FrameSelector {
 public:
-    /// Call it once for each frame. The first always passes. A `rate` of 0 is no limit.
-    bool admit(GstClockTime time, unsigned interval, Fraction rate);
+    /// Call it once for each frame. The first always passes.
+    bool admit(const Occasion &occasion);
 
 private:
     bool rateAdmits(GstClockTime time, Fraction rate);
@@ -24,10 +31,10 @@ private:
 /// Gives each track an interval and a rate of its own, so that a new one is looked at at once.
 class TrackSelector {
 public:
-    /// Call it once for each frame that has been tracked. Of the objects with the ids `wanted`, it
-    /// gives those whose track is due. A track stays due until it has had its turn.
-    std::set<int> admit(const vision::Results &results, const std::set<int> &wanted,
-                        GstClockTime time, unsigned interval, Fraction rate);
+    /// Call it once for each frame that has been tracked. It leaves the regions whose track is due,
+    /// and if `isFrameDue` those that have none. A track stays due until it has had its turn.
+    void keepDue(std::vector<Region> &regions, const vision::Results &results,
+                 const Occasion &occasion, bool isFrameDue);
 
 private:
     struct Schedule {

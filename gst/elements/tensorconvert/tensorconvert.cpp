@@ -93,6 +93,7 @@ private:
         const GstBufferPool *pool = nullptr;
         bool poolCanSpare = true;
         FrameSelector selector;
+        TrackSelector tracks;
         LabelFilter labels;
         FrameConverter converter;
         BufferPool copies;
@@ -123,8 +124,8 @@ private:
             state.isDeferred = queryFrameDemands(srcPad(), false).convertsItself;
 
         const ConvertSettings &settings = state.settings;
-        const bool admitted =
-            state.selector.admit(timeOf(frame.get()), settings.interval, settings.rate);
+        const Occasion occasion{timeOf(frame.get()), settings.interval, settings.rate};
+        const bool isDue = state.selector.admit(occasion);
         if (std::exchange(state.pool, frame->pool) != frame->pool)
             state.poolCanSpare = canSpare(frame->pool, state.framesHeld);
         // A copy would not be in the memory that other caps promise.
@@ -135,15 +136,11 @@ private:
             SourceFrame{std::move(frame), state.info, settings.input, orientation(), false,
                         settings.user, settings.profile, state.framesDomain, settings.isUntried});
         source->framing = settings.framing;
+        std::optional<std::vector<Region>> regions;
         if (settings.framing.region == vision::RegionKind::Objects)
-            source->regionLabels =
-                std::make_shared<std::vector<std::string>>(settings.regionLabels);
-        // An object stands upright the way that its detector saw it.
-        if (settings.framing.region == vision::RegionKind::Objects && !settings.orientation) {
-            if (const auto earlier = source->results())
-                source->orientation = earlier->orientation.value_or(source->orientation);
-        }
-        const auto regions = admitted ? chooseRegions(*source) : std::nullopt;
+            regions = chooseObjects(*source, occasion, isDue);
+        else if (isDue)
+            regions = chooseArea(*source);
         source->skipped = !regions;
         const std::vector<Region> chosen = regions.value_or(std::vector<Region>());
         setSubjects(*source, chosen);
@@ -305,14 +302,19 @@ private:
         }
     }
 
-    /// Nothing if there is no telling what is in the frame.
-    std::optional<std::vector<Region>> chooseRegions(const SourceFrame &source)
+    std::vector<Region> chooseArea(const SourceFrame &source)
     {
-        if (source.framing.region != vision::RegionKind::Objects) {
-            if (!std::exchange(state_->isWayClear, true) && !source.results())
-                requireNoneLostBetween(sinkPad(), srcPad());
-            return regionsOfArea(source, state_->input);
-        }
+        if (!std::exchange(state_->isWayClear, true) && !source.results())
+            requireNoneLostBetween(sinkPad(), srcPad());
+        return regionsOfArea(source, state_->input);
+    }
+
+    /// Nothing if the frame is left out, or there is no telling what is in it.
+    std::optional<std::vector<Region>> chooseObjects(SourceFrame &source, const Occasion &occasion,
+                                                     bool isFrameDue)
+    {
+        const ConvertSettings &settings = state_->settings;
+        source.regionLabels = std::make_shared<std::vector<std::string>>(settings.regionLabels);
         const auto results = source.results();
         if (!results) {
             requireNoneLost(sinkPad());
@@ -322,6 +324,11 @@ private:
                  "tensordecode before this element"});
             return std::nullopt;
         }
+        // An object stands upright the way that its detector saw it.
+        if (!settings.orientation)
+            source.orientation = results->orientation.value_or(source.orientation);
+        if (!isFrameDue && !results->liveTracks)
+            return std::nullopt;
         for (const std::string &mistake : state_->labels.review(*results))
             warnOnce({ONNX_INFER_WARNING_UNKNOWN_LABEL, mistake});
         const vision::Rect visible = visibleRect(source);
@@ -336,6 +343,8 @@ private:
             if (object.angle && object.box.w > 0 && object.box.h > 0)
                 region.turned = {object.box, *object.angle};
         }
+        if (results->liveTracks)
+            state_->tracks.keepDue(regions, *results, occasion, isFrameDue);
         return regions;
     }
 

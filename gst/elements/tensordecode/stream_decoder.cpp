@@ -133,7 +133,6 @@ void StreamDecoder::decodeItem(const MappedBuffer &tensors, const Item &item,
 void StreamDecoder::finish(const SourceFrame &source, Frame &frame)
 {
     vision::Results &results = frame.decoded.results;
-    const std::string name = model_ ? model_->name : "";
     if (!results.orientation)
         results.orientation = source.orientation;
     // Some tiles say something, but not that there is nothing in the others.
@@ -142,6 +141,7 @@ void StreamDecoder::finish(const SourceFrame &source, Frame &frame)
         source.tileCount > 0 ? frame.stitcher || !frame.subjects.empty() : !source.skipped;
     if (lacksTiles)
         frame.subjects.clear();
+    vision::Stage stage = stageOf(source, frame);
     if (frame.isFirstStage)
         results.inferred = hasLooked && !frame.isUndecoded;
     if (frame.stitcher)
@@ -150,22 +150,30 @@ void StreamDecoder::finish(const SourceFrame &source, Frame &frame)
         const bool isLeftOut =
             (!frame.isFirstStage || lacksTiles) && !frame.subjects.contains(subject);
         if (vision::Findings *findings = isLeftOut ? findingsOf(results, subject) : nullptr)
-            findings->skipped.push_back(name);
+            findings->skipped.push_back(stage.model);
     }
-    vision::Stage stage{.model = name, .vocabulary = decoding_ ? decoding_->vocabulary : nullptr};
+    endStage(results, std::move(stage));
+    hasFinishedFrame_ |= (!frame.subjects.empty() && !frame.isUndecoded) || lacksTiles;
+}
+
+vision::Stage StreamDecoder::stageOf(const SourceFrame &source, const Frame &frame) const
+{
+    vision::Stage stage{.model = model_ ? model_->name : "",
+                        .vocabulary = decoding_ ? decoding_->vocabulary : nullptr,
+                        .regionLabels = source.regionLabels};
     if (decoding_ && !decoding_->custom)
         stage.locates = decoding_->results && decoding_->results->locates();
-    stage.regionLabels = source.regionLabels;
     if (frame.isUndecoded)
-        frame.subjects.clear();
+        return stage;
     for (const std::optional<int> &subject : frame.subjects) {
         if (subject)
             stage.sawObjects.push_back(*subject);
         else
             stage.sawWholeFrame = true;
     }
-    endStage(results, std::move(stage));
-    hasFinishedFrame_ |= !frame.subjects.empty() || lacksTiles;
+    if (frame.stitcher && !frame.stitcher->isComplete())
+        stage.sawTiles = frame.stitcher->tiles();
+    return stage;
 }
 
 bool StreamDecoder::accepts(const SourceFrame &source)

@@ -77,6 +77,7 @@ private:
     void decodeItem(const MappedBuffer &tensors, const Item &item, const SourceFrame &source,
                     Frame &frame);
     void finish(const SourceFrame &source, Frame &frame);
+    vision::Stage stageOf(const SourceFrame &source, const Frame &frame) const;
     void prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs);
     /// Throws if the settings do not fit the model.
     std::unique_ptr<Decoding> decodingFor(const vision::ModelDescription &model,

@@ -1,6 +1,8 @@
 // tensordecode: a model's outputs -> the original video, with results on it.
 //
 //   ... ! onnxinfer model=m.onnx ! tensordecode labels-file=coco80.txt ! tensoroverlay ! ...
+#include "engine/vision/track/recollection.h"
+#include "gst/core/frame_timer.h"
 #include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/tensordecode/frame_consumer.h"
@@ -35,6 +37,9 @@ private:
         TensorCaps input;
         /// Events that wait for the first caps, which a picture has only with its first frame.
         std::vector<EventPtr> heldEvents;
+        /// These two are for a cascade after a tracker.
+        FrameTimer timer;
+        vision::StageMemory memory;
     };
 
     void start() override
@@ -78,6 +83,8 @@ private:
             return GST_FLOW_FLUSHING;
         frame = state_->consumer.adapt(info, std::move(frame), domain);
         const vision::Rect picture = frameWindow(info, frame.get()).picture;
+        state_->memory.revise(decoded.results, picture.width, picture.height,
+                              state_->timer.step(frame.get()).value_or(0));
         writeResults(frame.get(), std::move(decoded.results), picture, srcPad());
         for (const RawOutputs &outputs : decoded.raw)
             outputs.attachTo(frame.get(), picture);
@@ -92,10 +99,13 @@ private:
                     "these tensors do not come from video, so there is no frame to put results "
                     "on; put tensorconvert before onnxinfer, or read them with an appsink");
             state_->consumer.setCaps(state_->input.source.get());
+            state_->timer.setFrameRate(state_->input.source.get());
             return !passesVideoOn() || sendCaps(state_->consumer.caps());
         }
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP)
             state_->decoder.forgetParts();
+        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT)
+            state_->timer.setSegment(event.get());
         if (const auto model = parseModelEvent(event.get())) {
             state_->decoder.setModel(*model, state_->input.tensors);
             return !state_->input.source || state_->decoder.makesPictures() ||

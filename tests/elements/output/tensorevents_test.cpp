@@ -107,6 +107,9 @@ TEST_F(TensorEvents, ASeekOrAStopEndsTheTracksAndASeekKeepsTheCounts)
     stand({100, 100});
     gst_harness_push_event(harness(), gst_event_new_flush_start());
     gst_harness_push_event(harness(), gst_event_new_flush_stop(FALSE));
+    GstSegment segment;
+    gst_segment_init(&segment, GST_FORMAT_TIME);
+    gst_harness_push_event(harness(), gst_event_new_segment(&segment));
     EXPECT_THAT(stand({100, 100}, 1).events,
                 ElementsAre(Field(&vision::Event::type, vision::Event::Type::Exit), _));
     EXPECT_THAT(stand({100, 100}).rules, ElementsAre(FieldsAre(_, _, 0, 0, 1, 2)));

@@ -173,6 +173,16 @@ Results &Stitcher::add(const Mapping &mapping)
     return looks_.emplace_back(Decoded{mapping}).results;
 }
 
+std::vector<Box> Stitcher::tiles() const
+{
+    std::vector<Box> tiles;
+    for (const auto &[mapping, results] : looks_) {
+        if (mapping.region != area_)
+            tiles.push_back(stitching::Extent::of(mapping.region).box());
+    }
+    return tiles;
+}
+
 void Stitcher::finish(const StitchRules &rules, Results &results) &&
 {
     if (looks_.empty())

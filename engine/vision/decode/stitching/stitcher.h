@@ -15,6 +15,8 @@ public:
     Results &add(const Mapping &mapping);
     /// Whether every tile has come, and the whole area too.
     bool isComplete() const { return std::ssize(looks_) > tileCount_; }
+    /// Those that have come.
+    std::vector<Box> tiles() const;
 
     /// Adds each object once, and each candidate that is none of them. Where tiles are missing,
     /// what is cut by a seam is left out.
