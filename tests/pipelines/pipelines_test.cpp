@@ -415,7 +415,8 @@ TEST_F(Scripts, EmbedGivesEachWalkerAnId)
     ASSERT_EQ(lines.size(), 150);
     for (const Json &line : lines) {
         for (const Json &person : line.at("objects"))
-            ASSERT_EQ(person.at("embedding").size(), 256);
+            ASSERT_EQ(person.value("embedding", Json()).size(),
+                      person.contains("predicted") ? 0 : 256);
     }
 
     // Another encoder's noise is enough to change who is who after an occlusion.

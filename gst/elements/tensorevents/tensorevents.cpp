@@ -107,26 +107,29 @@ private:
 
     void watch(GstEvent *event) override
     {
-        if (GST_EVENT_TYPE(event) == GST_EVENT_EOS)
-            closeStream();
-        else if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP)
-            state_.held.reset();
-        else if (hasFlag(event, GST_EVENT_TYPE_SERIALIZED))
-            drain();
-
         switch (GST_EVENT_TYPE(event)) {
+        case GST_EVENT_STREAM_GROUP_DONE:
+        case GST_EVENT_EOS: closeStream(); break;
         case GST_EVENT_STREAM_START:
             state_.orientation = vision::Orientation::Identity;
             state_.isFromFile.reset();
             state_.monitor.endTracks();
             break;
-        case GST_EVENT_FLUSH_STOP: state_.monitor.endTracks(); break;
+        case GST_EVENT_FLUSH_STOP:
+            state_.held.reset();
+            state_.monitor.endTracks();
+            break;
         case GST_EVENT_SEGMENT: state_.timer.setSegment(event); break;
         case GST_EVENT_TAG:
+            // A file's last tags come after its last frame, which must stay.
+            if (orientationTag(event).value_or(state_.orientation) == state_.orientation)
+                return;
             state_.orientation = orientationTag(event).value_or(state_.orientation);
             break;
         default: break;
         }
+        if (hasFlag(event, GST_EVENT_TYPE_SERIALIZED))
+            drain();
     }
 
     void drain() override

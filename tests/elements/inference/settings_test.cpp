@@ -213,7 +213,8 @@ TEST_F(Cascade, SkipsPredictedObjects)
                                   quarters("region=objects", "three\nfour"), kJsonSink));
     const Json lines = pipeline.run();
     EXPECT_EQ(lines.at(0)["objects"].size(), 6);
-    EXPECT_EQ(column(lines.at(1)["objects"], "/predicted"), "[true, true]"_json);
+    // What the second model found comes along, and it has not looked again.
+    EXPECT_EQ(column(lines.at(1)["objects"], "/predicted"), Json(std::vector(6, true)));
 }
 
 TEST_F(Cascade, GivesEachCropOfAFreeSizeItsOwnShape)
