@@ -16,8 +16,9 @@ constexpr float kBandPerJitter = 8;
 /// Of the way that the anchor has moved only because the box is not of its usual size.
 constexpr float kBandPerSlip = 1.8f;
 constexpr double kSizeMemorySeconds = 1;
-/// This share of the band is enough to cross a line, for one who is that far past it twice running.
+/// This share of the band is enough to cross a line, for one who stays that far past it this long.
 constexpr float kLastingShare = 0.6f;
+constexpr double kLastingSeconds = 0.25;
 /// The jitter is the mean of about this many sightings...
 constexpr int kJitterMemory = 50;
 /// ...and begins as if this many had called for the widest band.
@@ -101,8 +102,10 @@ std::optional<Event::Direction> LinePassage::take(const Stride &stride, const Ou
         crossings_ += line.crossings(stride.from, stride.to);
     const Point inner{kLastingShare * stride.band.x, kLastingShare * stride.band.y};
     const bool isPast = (!hasSide_ || crossings_ != 0) && line.isClearOf(stride.to, inner);
-    const bool wasPast = std::exchange(isPast_, isPast) && crossings_ == before;
-    if (!isPast || !(wasPast || line.isClearOf(stride.to, stride.band)))
+    if (!std::exchange(isPast_, isPast) || crossings_ != before)
+        pastSince_ = stride.toTime;
+    if (!isPast ||
+        (stride.toTime - pastSince_ < kLastingSeconds && !line.isClearOf(stride.to, stride.band)))
         return std::nullopt;
     // Where it began is judged only now, since a new track's band is wide.
     const bool counts = std::exchange(hasSide_, true) || line.isClearOf(*start_, inner);

@@ -50,7 +50,8 @@ private:
     /// Whether it is known on which side the track was.
     bool hasSide_ = false;
     bool isPast_ = false; ///< At its last sighting, if only by a little.
-    int crossings_ = 0;   ///< Since it was last clear of the line.
+    double pastSince_ = 0;
+    int crossings_ = 0; ///< Since it was last clear of the line.
 };
 
 class ZonePassage {

@@ -94,7 +94,7 @@ private:
         post(std::span(results->events).subspan(earlier));
 
         frame = makeWritable(std::move(frame));
-        writeResults(frame.get(), std::move(*results), picture, srcPad());
+        writeRemarks(frame.get(), std::move(*results), picture, srcPad());
         state_.heldPicture = picture;
         return isFromFile() ? std::exchange(state_.held, std::move(frame)) : std::move(frame);
     }
@@ -220,7 +220,7 @@ private:
             state_.held ? readResults(state_.held.get(), state_.heldPicture) : std::nullopt;
         vision::Results results = endTracks(last.value_or(vision::Results()));
         if (state_.held) {
-            writeResults(state_.held.get(), std::move(results), state_.heldPicture, srcPad());
+            writeRemarks(state_.held.get(), std::move(results), state_.heldPicture, srcPad());
             drain();
         } else if (!results.events.empty()) {
             gst_pad_push_event(srcPad(), makeClosingEvent(std::move(results)).release());

@@ -143,6 +143,20 @@ void writeResults(GstBuffer *frame, vision::Results results, const vision::Rect 
         stored.pad = WeakPad(pad);
 }
 
+void writeRemarks(GstBuffer *frame, vision::Results results, const vision::Rect &picture,
+                  GstPad *pad)
+{
+    constexpr auto id = &vision::Object::id;
+    StoredResults &stored = ResultsMeta::ensure(frame);
+    if (stored.picture != picture || stored.results.withheld.size() != results.withheld.size() ||
+        !std::ranges::equal(stored.results.objects, results.objects, {}, id, id)) {
+        writeResults(frame, std::move(results), picture, pad);
+        return;
+    }
+    stored.results = std::move(results);
+    stored.pad = WeakPad(pad);
+}
+
 std::optional<vision::Results> readResults(GstBuffer *frame, const vision::Rect &picture)
 {
     const StoredResults *stored = ResultsMeta::find(frame);

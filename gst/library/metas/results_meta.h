@@ -13,6 +13,11 @@ namespace onnxinfer::gst {
 ONNXINFER_FOR_PLUGIN void writeResults(GstBuffer *frame, vision::Results results,
                                        const vision::Rect &picture, GstPad *pad = nullptr);
 
+/// The same, and quicker, for a caller that may have removed objects, but has changed nothing else
+/// that the standard metas hold.
+ONNXINFER_FOR_PLUGIN void writeRemarks(GstBuffer *frame, vision::Results results,
+                                       const vision::Rect &picture, GstPad *pad);
+
 /// The results as they count in `picture`, which a crop may have changed since they were written.
 /// Other detectors' boxes are among them, without a model's name. Nothing when neither a
 /// tensordecode nor one of those has seen the frame. Throws if a scaler has left their place
