@@ -2,7 +2,7 @@
 
 #include "engine/ops/binary.h"
 #include "engine/ops/conv.h"
-#include "engine/ops/integer_conv.h"
+#include "engine/ops/convolutions.h"
 #include "engine/ops/layer_norm.h"
 #include "engine/ops/movement.h"
 #include "engine/ops/pool.h"
@@ -111,10 +111,8 @@ Followed throughReshape(AxisLocality along, const Shape &from, const Shape &to)
 
 const ops::Window *windowOf(const Node &node)
 {
-    if (const auto *conv = node.as<ops::Conv>())
-        return &conv->window;
-    if (const auto *conv = node.as<ops::IntegerConv>())
-        return &conv->window;
+    if (const ops::Window *window = convWindowOf(node))
+        return window;
     if (const auto *mean = node.as<ops::ByteMean>())
         return &mean->window;
     const auto *pool = node.as<ops::Pool>();
@@ -155,8 +153,7 @@ Followed follow(AxisLocality along, const Node &node, size_t operand, const Shap
         return throughWindow(std::move(along), window, from[axis], to[axis]);
     };
     if (const ops::Window *window = windowOf(node)) {
-        const size_t residual = node.as<ops::Conv>() ? size_t{ops::Conv::Residual} : 1;
-        if (axis == std::ssize(to) - 1 || (operand != 0 && operand != residual))
+        if (axis == std::ssize(to) - 1 || (operand != 0 && operand != residualOperandOf(node)))
             return std::nullopt;
         const bool slides = operand == 0 && axis > 0 && axis <= std::ssize(*window);
         return slid(slides ? (*window)[axis - 1] : ops::WindowAxis());

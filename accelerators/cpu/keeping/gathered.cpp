@@ -1,27 +1,13 @@
 #include "accelerators/cpu/keeping/gathered.h"
 
 #include "accelerators/cpu/conv/shared.h"
-#include "engine/ops/integer_conv.h"
+#include "engine/ops/convolutions.h"
 
 #include <cstring>
 #include <utility>
 
 namespace onnxinfer::cpu {
 namespace {
-
-const ops::Window *convWindowOf(const Node &node)
-{
-    if (const auto *conv = node.as<ops::Conv>())
-        return &conv->window;
-    const auto *conv = node.as<ops::IntegerConv>();
-    return conv ? &conv->window : nullptr;
-}
-
-/// Where it would be among the inputs.
-size_t residualOperandOf(const Node &node)
-{
-    return node.as<ops::Conv>() ? size_t{ops::Conv::Residual} : 1;
-}
 
 /// The form of a node's trays. Each gives one line of pixels.
 struct TrayLayout {
