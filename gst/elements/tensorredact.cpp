@@ -5,14 +5,13 @@
 #include "engine/vision/redact/labels.h"
 #include "engine/vision/redact/painter.h"
 #include "engine/vision/redact/planner.h"
-#include "gst/core/frame_timer.h"
-#include "gst/core/video.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/transform_element.h"
 #include "gst/library/metas/results_meta.h"
 #include "gst/protocol/lost_results.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace onnxinfer::gst {
 namespace {
@@ -35,8 +34,8 @@ public:
 
 private:
     struct State {
-        std::optional<GstVideoInfo> info;
-        FrameTimer timer;
+        /// Of the last frame.
+        vision::Rect picture;
         /// Nothing until the first frame. `adopted` has the properties that they come from.
         std::optional<redaction::RedactSettings> settings;
         Properties::Snapshot adopted;
@@ -47,27 +46,30 @@ private:
         std::optional<redaction::Glance> glance;
     };
 
+    bool readsPixels() const override { return true; }
     void stop() override { state_ = {}; }
 
-    BufferPtr transform(BufferPtr frame) override
+    BufferPtr transform(BufferPtr frame, const FrameContext &context) override
     {
-        if (!state_.info)
-            fail("a frame came before its caps; set the source's caps");
-        const GstVideoInfo &info = *state_.info;
-        const vision::Rect picture = frameWindow(info, frame.get()).picture;
+        const GstVideoInfo &info = context.info;
+        const vision::Rect picture = context.window.picture;
         const auto results = readResults(frame.get(), picture);
         const redaction::RedactSettings &settings = settingsFor(results);
 
-        const std::optional<double> seconds = state_.timer.step(frame.get());
-        if (!seconds)
+        const vision::Rect before = std::exchange(state_.picture, picture);
+        if (context.followsBreak || before.width == 0) {
             state_.planner = {};
+        } else if (before.width != picture.width || before.height != picture.height) {
+            state_.planner.scale(float(picture.width) / float(before.width),
+                                 float(picture.height) / float(before.height));
+        }
         if (results) {
             checkLabels(settings.labels, *results);
             watchScene({MappedFrame(info, frame.get(), GST_MAP_READ).pixels(), picture},
                        state_.planner.restsOnThePast(*results, settings));
         }
         const redaction::Plan plan =
-            state_.planner.plan(results ? &*results : nullptr, seconds.value_or(0), settings);
+            state_.planner.plan(results ? &*results : nullptr, context.seconds, settings);
         if (plan.doubt)
             explain(*plan.doubt);
         else if (plan.patches.empty() && !settings.invert)
@@ -81,28 +83,6 @@ private:
         else
             hide(mapped.pixels(), picture, plan.patches, settings);
         return frame;
-    }
-
-    void setCaps(GstCaps *caps) override
-    {
-        const GstVideoInfo info = parseVideoCaps(caps);
-        if (const auto &before = state_.info;
-            before && (before->width != info.width || before->height != info.height)) {
-            state_.planner.scale(float(info.width) / float(before->width),
-                                 float(info.height) / float(before->height));
-        }
-        state_.info = info;
-        state_.timer.setFrameRate(caps);
-    }
-
-    void watch(GstEvent *event) override
-    {
-        switch (GST_EVENT_TYPE(event)) {
-        case GST_EVENT_STREAM_START:
-        case GST_EVENT_FLUSH_STOP: state_.planner = {}; break;
-        case GST_EVENT_SEGMENT: state_.timer.setSegment(event); break;
-        default: break;
-        }
     }
 
     /// A mistake does not end a stream that is already running.

@@ -2,8 +2,6 @@
 //
 //   ... ! tensordecode ! tensortrack ! tensoroverlay ! ...
 #include "engine/vision/track/tracker.h"
-#include "gst/core/frame_timer.h"
-#include "gst/core/video.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/transform_element.h"
 #include "gst/library/metas/results_meta.h"
@@ -26,19 +24,11 @@ public:
     using TransformElement::TransformElement;
 
 private:
-    struct State {
-        std::optional<GstVideoInfo> info;
-        FrameTimer timer;
-        vision::Tracker tracker;
-    };
+    void stop() override { tracker_ = {}; }
 
-    void stop() override { state_ = {}; }
-
-    BufferPtr transform(BufferPtr frame) override
+    BufferPtr transform(BufferPtr frame, const FrameContext &context) override
     {
-        if (!state_.info)
-            fail("a frame came before its caps; set the source's caps");
-        const vision::Rect picture = frameWindow(*state_.info, frame.get()).picture;
+        const vision::Rect picture = context.window.picture;
         auto results = readResults(frame.get(), picture);
         const bool hadResults = results.has_value();
         if (!results) {
@@ -47,15 +37,14 @@ private:
             results = vision::Results{.inferred = true};
         }
 
-        const bool hadTracks = state_.tracker.hasTracks();
-        const std::optional<double> seconds = state_.timer.step(frame.get());
+        const bool hadTracks = tracker_.hasTracks();
         if (properties().takeChanged())
             settings_ = trackerSettings(properties().asSettings());
         // Whoever stands there when a camera comes back may be someone else.
-        if (!seconds || (GST_BUFFER_IS_DISCONT(frame.get()) && *seconds > settings_.maxLostSeconds))
-            state_.tracker.forget();
-        state_.tracker.update(*results, picture.width, picture.height, seconds.value_or(0),
-                              settings_);
+        if (context.followsBreak ||
+            (GST_BUFFER_IS_DISCONT(frame.get()) && context.seconds > settings_.maxLostSeconds))
+            tracker_.forget();
+        tracker_.update(*results, picture.width, picture.height, context.seconds, settings_);
         // Other elements must learn of the boxes that it bridges, and of the tracks that end.
         if (hadResults || hadTracks) {
             frame = makeWritable(std::move(frame));
@@ -64,24 +53,8 @@ private:
         return frame;
     }
 
-    void setCaps(GstCaps *caps) override
-    {
-        state_.info = parseVideoSize(caps);
-        state_.timer.setFrameRate(caps);
-    }
-
-    void watch(GstEvent *event) override
-    {
-        switch (GST_EVENT_TYPE(event)) {
-        case GST_EVENT_STREAM_START:
-        case GST_EVENT_FLUSH_STOP: state_.tracker.forget(); break;
-        case GST_EVENT_SEGMENT: state_.timer.setSegment(event); break;
-        default: break;
-        }
-    }
-
     vision::TrackerSettings settings_;
-    State state_; // Only for the streaming thread.
+    vision::Tracker tracker_; // Only for the streaming thread.
 };
 
 } // namespace

@@ -37,14 +37,19 @@ struct TransformElement::Glue {
                parent().query(base, direction, query);
     }
 
+    static gboolean start(GstBaseTransform *base)
+    {
+        self(base).video_ = {};
+        return TRUE;
+    }
+
     static gboolean sinkEvent(GstBaseTransform *base, GstEvent *event)
     {
         TransformElement &element = self(base);
         element.note(base->sinkpad, event);
         const bool isTaken = element.guard([&] {
-            if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS)
-                element.setCaps(capsOf(event));
             element.watch(event);
+            element.follow(event);
         });
         // Refusing it would make upstream add a bare "not-negotiated" to our error.
         if (!isTaken) {
@@ -61,10 +66,46 @@ struct TransformElement::Glue {
         if (!frame)
             return GST_FLOW_OK;
         element.note(frame.get());
-        const auto transform = [&] { *output = element.transform(std::move(frame)).release(); };
+        const auto transform = [&] {
+            const FrameContext context = element.advanceTo(frame.get());
+            *output = element.transform(std::move(frame), context).release();
+        };
         return !element.failed() && element.guard(transform) ? GST_FLOW_OK : kFlowAfterOwnError;
     }
 };
+
+void TransformElement::follow(GstEvent *event)
+{
+    switch (GST_EVENT_TYPE(event)) {
+    case GST_EVENT_STREAM_START:
+        video_.orientation = vision::Orientation::Identity;
+        video_.isBroken = true;
+        break;
+    case GST_EVENT_FLUSH_STOP: video_.isBroken = true; break;
+    case GST_EVENT_CAPS:
+        video_.info = readsPixels() ? parseVideoCaps(capsOf(event)) : parseVideoSize(capsOf(event));
+        video_.timer.setFrameRate(capsOf(event));
+        break;
+    case GST_EVENT_SEGMENT: video_.timer.setSegment(event); break;
+    case GST_EVENT_TAG:
+        video_.orientation = orientationTag(event).value_or(video_.orientation);
+        break;
+    default: break;
+    }
+}
+
+FrameContext TransformElement::advanceTo(GstBuffer *frame)
+{
+    if (!video_.info)
+        fail("a frame came before its caps; set the source's caps");
+    const std::optional<double> seconds = video_.timer.step(frame);
+    return {.info = *video_.info,
+            .window = frameWindow(*video_.info, frame),
+            .orientation = video_.orientation,
+            .streamTime = video_.timer.timeOf(frame),
+            .seconds = seconds.value_or(0),
+            .followsBreak = std::exchange(video_.isBroken, false) || !seconds};
+}
 
 GType TransformElement::parentType()
 {
@@ -76,6 +117,7 @@ void TransformElement::initClass(void *klass)
     GstBaseTransformClass *transform = GST_BASE_TRANSFORM_CLASS(klass);
     transform->accept_caps = Glue::acceptCaps;
     transform->query = Glue::query;
+    transform->start = Glue::start;
     transform->sink_event = Glue::sinkEvent;
     transform->generate_output = Glue::generateOutput;
 }

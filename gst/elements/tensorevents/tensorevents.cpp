@@ -1,10 +1,7 @@
 // tensorevents: says what tracks do at lines and in zones, and counts them.
 //
-//   ... ! tensordecode ! tensortrack ! tensorevents rules=shop.rules ! tensorjson lines=events !
-//   ...
+//   ... ! tensordecode ! tensortrack ! tensorevents rules=shop.rules ! tensorjson ! ...
 #include "engine/vision/events/monitor.h"
-#include "gst/core/frame_timer.h"
-#include "gst/core/video.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/label_filter.h"
 #include "gst/elements/tensorevents/rules_source.h"
@@ -41,9 +38,6 @@ public:
 
 private:
     struct State {
-        std::optional<GstVideoInfo> info;
-        vision::Orientation orientation = vision::Orientation::Identity;
-        FrameTimer timer;
         GstClockTime time = GST_CLOCK_TIME_NONE;
         RulesSource source;
         vision::Monitor monitor;
@@ -67,12 +61,10 @@ private:
         state_ = {};
     }
 
-    BufferPtr transform(BufferPtr frame) override
+    BufferPtr transform(BufferPtr frame, const FrameContext &context) override
     {
-        if (!state_.info)
-            fail("a frame came before its caps; set the source's caps");
         followRules();
-        const vision::Rect picture = frameWindow(*state_.info, frame.get()).picture;
+        const vision::Rect picture = context.window.picture;
         auto results = readResults(frame.get(), picture);
         if (!results) {
             warnOnce(lackOfResults(sinkPad()));
@@ -81,16 +73,14 @@ private:
         }
         review(*results);
 
-        const std::optional<double> seconds = state_.timer.step(frame.get());
-        if (!seconds)
+        if (context.followsBreak)
             state_.monitor.endTracks();
-        state_.time = state_.timer.timeOf(frame.get());
+        state_.time = context.streamTime;
         const size_t earlier = results->events.size();
-        state_.monitor.update(
-            *results,
-            fromUprightFractions(results->orientation.value_or(state_.orientation), picture.width,
-                                 picture.height),
-            seconds.value_or(0));
+        const vision::Orientation orientation = results->orientation.value_or(context.orientation);
+        state_.monitor.update(*results,
+                              fromUprightFractions(orientation, picture.width, picture.height),
+                              context.seconds);
         post(std::span(results->events).subspan(earlier));
 
         frame = makeWritable(std::move(frame));
@@ -99,32 +89,17 @@ private:
         return isFromFile() ? std::exchange(state_.held, std::move(frame)) : std::move(frame);
     }
 
-    void setCaps(GstCaps *caps) override
-    {
-        state_.info = parseVideoSize(caps);
-        state_.timer.setFrameRate(caps);
-    }
-
     void watch(GstEvent *event) override
     {
         switch (GST_EVENT_TYPE(event)) {
         case GST_EVENT_STREAM_GROUP_DONE:
         case GST_EVENT_EOS: closeStream(); break;
-        case GST_EVENT_STREAM_START:
-            state_.orientation = vision::Orientation::Identity;
-            state_.isFromFile.reset();
-            state_.monitor.endTracks();
-            break;
-        case GST_EVENT_FLUSH_STOP:
-            state_.held.reset();
-            state_.monitor.endTracks();
-            break;
-        case GST_EVENT_SEGMENT: state_.timer.setSegment(event); break;
+        case GST_EVENT_STREAM_START: state_.isFromFile.reset(); break;
+        case GST_EVENT_FLUSH_STOP: state_.held.reset(); break;
         case GST_EVENT_TAG:
             // A file's last tags come after its last frame, which must stay.
-            if (orientationTag(event).value_or(state_.orientation) == state_.orientation)
+            if (orientationTag(event).value_or(taggedOrientation()) == taggedOrientation())
                 return;
-            state_.orientation = orientationTag(event).value_or(state_.orientation);
             break;
         default: break;
         }
