@@ -53,9 +53,8 @@ public:
         const Chance chance = [&] { return std::uniform_real_distribution<float>()(random_); };
         Results results{.inferred = true};
         for (int number = 0; number < count_; ++number)
-            results.objects.push_back({.id = number,
-                                       .kind = {.classId = number % 3, .score = 0.9f},
-                                       .box = scene_.box(number, frame, chance)});
+            results.objects.push_back(
+                {.id = number, .kind = {.score = 0.9f}, .box = scene_.box(number, frame, chance)});
         const std::clock_t start = std::clock();
         tracker_.update(results, kFrameSide, kFrameSide, 1.0 / 30);
         return 1000.0 * double(std::clock() - start) / CLOCKS_PER_SEC;

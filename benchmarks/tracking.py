@@ -26,7 +26,7 @@ Detection = tuple[int, float, float, float, float, float]
 # Width, height and frames a second.
 SEQUENCES = {"02": (1920, 1080, 30), "05": (640, 480, 14), "09": (1920, 1080, 30),
              "10": (1920, 1080, 30)}
-# The targets are for the first, at which the released tracker gives its published figures.
+# The targets are for the first.
 THRESHOLDS = (0.3, 0.1, 0.5)
 FORGIVEN_CLASSES = ("2", "7", "8", "12")
 LEAST_OVERLAP = 0.5
@@ -45,7 +45,8 @@ def replay(line: str, detections: Iterable[Detection], video: tuple[int, int, in
 
 def confirmed_people(lines: list[Line]) -> Frames:
     return [{thing["track_id"]: (thing["x"], thing["y"], thing["w"], thing["h"])
-             for thing in line["objects"] if thing["label"] == "person" and "tentative" not in thing}
+             for thing in line["objects"]
+             if thing["label"] == "person" and "tentative" not in thing}
             for line in lines]
 
 
@@ -75,9 +76,10 @@ def for_trackeval(truth: Frames, tracks: Frames, width: int, height: int) -> dic
 
 def scores(sequences: list[dict[str, Any]]) -> tuple[float, float]:
     """HOTA and IDF1 of all together."""
+    metrics = trackeval.metrics.HOTA(), trackeval.metrics.Identity({"PRINT_CONFIG": False})
     hota, identity = (
         metric.combine_sequences(dict(enumerate(map(metric.eval_sequence, sequences))))
-        for metric in (trackeval.metrics.HOTA(), trackeval.metrics.Identity({"PRINT_CONFIG": False})))
+        for metric in metrics)
     return 100 * float(hota["HOTA"].mean()), 100 * float(identity["IDF1"])
 
 
