@@ -82,6 +82,7 @@ vision_sources = files(
   'decode/stitching/piece.cpp',
   'decode/stitching/reconciling.cpp',
   'decode/stitching/stitcher.cpp',
+  'events/anchor_path.cpp',
   'events/monitor.cpp',
   'events/outline.cpp',
   'events/passage.cpp',

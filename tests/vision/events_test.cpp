@@ -132,6 +132,8 @@ TEST_F(Events, ABoxThatJittersOnALineForAMinuteCountsNothing)
         [&](int) { return 0.25f * even(random); },
         [](int i) { return i % 2 != 0 ? 0.2f : -0.2f; },
         [](int i) { return 0.05f * std::sin(float(i) / 10); },
+        [](int i) { return i / 12 % 2 != 0 ? 0.07f : -0.07f; },
+        [&, level = 0.0f](int) mutable { return level = 0.8f * level + 0.02f * noise(random); },
     };
     for (const double seconds : {0.04, 0.5}) {
         for (const auto &jitter : jitters) {
@@ -157,12 +159,21 @@ TEST_F(Events, OneWhoLingersOnTheLineCountsOnceIfTheyGoOn)
     }
 }
 
+TEST_F(Events, OneWhoIsFirstSeenOnTheLineHasNotCrossedIt)
+{
+    for (const float start : {499.0f, 493.0f}) {
+        restart({door()});
+        walk({{start, 500}, {700, 500}});
+        EXPECT_EQ(log(), start < 495 ? Log{"backward"} : Log{});
+    }
+}
+
 TEST_F(Events, HiddenFeetAndPredictedBoxesCrossNothing)
 {
     restart({{.name = "step", .points = {{0, 0.5f}, {1, 0.5f}}}});
     for (int i = 0; i < 100; ++i) {
         Object person = feetAt({500, 520});
-        if (i >= 30 && i < 40)
+        if (i >= 30 && i < 65)
             person.box.h = 55;
         if (i >= 70 && i < 80) {
             person.box.y -= 100;
@@ -173,28 +184,45 @@ TEST_F(Events, HiddenFeetAndPredictedBoxesCrossNothing)
     EXPECT_EQ(log(), Log{});
 }
 
-TEST_F(Events, ALineNearTheEdgeCountsThoseWhoLeaveOverIt)
+TEST_F(Events, ALineAtTheEdgeCountsThoseWhoLeaveOrComeOverIt)
 {
-    restart({{.name = "sill", .points = {{0, 0.99f}, {1, 0.99f}}}});
-    walk({{500, 800}, {500, 1060}});
+    for (const float y : {0.99f, 1.0f}) {
+        restart({{.name = "sill", .points = {{0, y}, {1, y}}}});
+        walk({{500, 800}, {500, 1060}});
+        frame({});
+        EXPECT_EQ(log(), Log{"forward"}) << y;
+        walk({{500, 1060}, {500, 800}});
+        EXPECT_EQ(log(), Log{"backward"}) << y;
+        // One who is still there when the stream ends has not left.
+        walk({{500, 800}, {500, 992}});
+        monitor.endTracks();
+        frame({});
+        EXPECT_EQ(log(), Log{}) << y;
+    }
+}
+
+TEST_F(Events, ACarThatComesQuicklyAtTheCameraCounts)
+{
+    period = 0.3;
+    restart({{.name = "stop", .points = {{0, 0.5f}, {1, 0.5f}}}});
+    for (const float side : {200.0f, 245.0f, 300.0f, 370.0f})
+        frame({{.box = {500 - side, 220, 2 * side, side}, .trackId = 1}});
     frame({});
     EXPECT_EQ(log(), Log{"forward"});
-    walk({{500, 1060}, {500, 800}});
-    EXPECT_EQ(log(), Log{"backward"});
 }
 
 TEST_F(Events, OnlyAConfirmedTrackCountsButThenItsWholeWay)
 {
     restart({door()});
     for (const int64_t track : {1, 2}) {
-        for (int x = 400; x <= 600; x += 20) {
+        for (int x = 400; x <= 800; x += 2) {
             Object person = feetAt({float(x), 500}, track);
             person.tentative = true;
             ASSERT_THAT(frame({person}).events, IsEmpty());
         }
     }
     EXPECT_THAT(
-        frame({feetAt({620, 500}, 2)}).events,
+        frame({feetAt({802, 500}, 2)}).events,
         ElementsAre(Event{Event::Type::Appear, 2, "person"},
                     Event{Event::Type::Cross, 2, "person", "door", Event::Direction::Backward}));
 }
@@ -232,15 +260,17 @@ TEST_F(Events, ALostTrackStaysInsideUntilItEnds)
                             Event{Event::Type::Disappear, 1, "person", "", {}, 1000}));
 }
 
-TEST_F(Events, FeetAtTheFramesEdgeOrJustOverABorderAreInside)
+TEST_F(Events, FeetAtTheFramesEdgeAreInsideAndThoseNearABorderSettle)
 {
     Rule floor = till();
     floor.points = {{0, 0.5f}, {1, 0.5f}, {1, 0.998f}, {0, 0.998f}};
     restart({floor});
     EXPECT_THAT(frame({feetAt({500, 1030})}).objects.at(0).zones, SizeIs(1));
-    for (int i = 0; i < 30; ++i)
-        frame({feetAt({500, 502}, 2)});
-    EXPECT_THAT(last.objects.at(0).zones, SizeIs(1));
+    for (const float y : {503.0f, 497.0f}) {
+        for (int i = 0; i < 200; ++i)
+            frame({feetAt({500, y}, 2)});
+        EXPECT_THAT(last.objects.at(0).zones, SizeIs(y > 500 ? 1 : 0));
+    }
 }
 
 TEST_F(Events, RulesHeedTheirLabelsAndAnchor)

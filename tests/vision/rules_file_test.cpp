@@ -55,6 +55,7 @@ TEST_F(RulesFile, NamesEachMistakeWithItsLine)
         {"[line a]\npoints=0.5,0 0.5,1", 2, "semicolon"},
         {"[line a]\npoints=nan,0;0.5,1", 2, "nan,0"},
         {"[line a]\npoints=0.5,0;0.5,0", 2, "two different points"},
+        {"[line a]\npoints=0.001,0.5;0.004,0.5", 2, "two different points"},
         {"[line a]\npoints=0,0;1,1 # the door", 2, "line of its own"},
         {"[zone a]\npoints=0,0;1,1", 2, "three corners"},
         {"[zone a]\npoints=0,0;1,1;1,0;0,1", 2, "sides cross"},

@@ -14,7 +14,7 @@ namespace {
 /// How long a track is waited for where tensortrack does not say: behind a mask, or from another
 /// tracker.
 constexpr double kPatienceSeconds = Key<>("max-lost-ms")->usual / 1000;
-/// Of a tentative track.
+/// Of a tentative track. A longer one is thinned out.
 constexpr size_t kLongestWay = 64;
 
 int64_t millisecondsOf(double seconds)
@@ -27,41 +27,49 @@ bool appliesTo(const Rule &rule, const std::string &label)
     return rule.labels.empty() || anySelects(rule.labels, label);
 }
 
+template <typename T>
+void thinOut(std::vector<T> &items)
+{
+    for (size_t i = 1; i < items.size() / 2; ++i)
+        items[i] = items[2 * i];
+    items.resize(items.size() / 2);
+}
+
 } // namespace
 
 void Monitor::setRules(std::vector<Rule> rules)
 {
-    std::vector<Watch> watches;
+    std::vector<ActiveRule> next;
     std::vector<std::optional<size_t>> earlierPlaces;
     for (Rule &rule : rules) {
-        const auto earlier = std::ranges::find_if(watches_, [&](const Watch &watch) {
-            return watch.rule().kind == rule.kind && watch.rule().name == rule.name;
+        const auto earlier = std::ranges::find_if(rules_, [&](const ActiveRule &active) {
+            return active.rule().kind == rule.kind && active.rule().name == rule.name;
         });
-        const bool isNew = earlier == watches_.end();
+        const bool isNew = earlier == rules_.end();
         earlierPlaces.push_back(isNew ? std::nullopt
-                                      : std::optional<size_t>(earlier - watches_.begin()));
-        watches.push_back({isNew ? RuleCounts() : earlier->counts,
-                           Outline(rule.points, rule.kind != Rule::Kind::Line)});
-        watches.back().counts.rule = std::make_shared<const Rule>(std::move(rule));
+                                      : std::optional<size_t>(earlier - rules_.begin()));
+        next.push_back({isNew ? RuleCounts() : earlier->counts,
+                        Outline(rule.points, rule.kind != Rule::Kind::Line)});
+        next.back().counts.rule = std::make_shared<const Rule>(std::move(rule));
     }
     for (Subject &subject : std::views::values(subjects_)) {
-        for (size_t i = 0; i < watches_.size(); ++i) {
+        for (size_t i = 0; i < rules_.size(); ++i) {
             if (std::ranges::count(earlierPlaces, i) == 0)
                 exitZone(subject, i, subject.lastSeen);
         }
-        std::vector<Standing> standings(watches.size());
-        for (size_t i = 0; i < watches.size(); ++i) {
+        std::vector<Progress> progress(next.size());
+        for (size_t i = 0; i < next.size(); ++i) {
             const std::optional<size_t> place = earlierPlaces[i];
             if (!place)
                 continue;
-            standings[i] = subject.standings[*place];
+            progress[i] = subject.progress[*place];
             // A line that moves past someone has not been crossed.
-            if (watches[i].rule() != watches_[*place].rule())
-                standings[i].line = {};
+            if (next[i].rule() != rules_[*place].rule())
+                progress[i].line = {};
         }
-        subject.standings = std::move(standings);
+        subject.progress = std::move(progress);
     }
-    watches_ = std::move(watches);
+    rules_ = std::move(next);
     for (Subject &subject : std::views::values(subjects_))
         matchLabel(subject);
 }
@@ -78,13 +86,14 @@ void Monitor::update(Results &results, const Affine &toFrame, double seconds)
     }
 
     const auto isGone = [&](const Subject &subject) {
-        const bool isOverdue = results.inferred && time_ - subject.lastSeen > kPatienceSeconds;
+        const bool isOverdue = time_ - subject.lastSeen > kPatienceSeconds;
         return hasEnded(results, subject.trackId) ||
-               (isOverdue && (!results.liveTracks || masked.contains(subject.trackId)));
+               (isOverdue &&
+                ((!results.liveTracks && results.inferred) || masked.contains(subject.trackId)));
     };
     for (auto each = subjects_.begin(); each != subjects_.end();) {
         if (isGone(each->second)) {
-            end(each->second);
+            end(each->second, true);
             each = subjects_.erase(each);
         } else {
             ++each;
@@ -96,7 +105,7 @@ void Monitor::update(Results &results, const Affine &toFrame, double seconds)
 void Monitor::endTracks()
 {
     for (Subject &subject : std::views::values(subjects_))
-        end(subject);
+        end(subject, false);
     subjects_.clear();
 }
 
@@ -107,21 +116,21 @@ void Monitor::report(Results &results)
         if (!event.rule.empty() || std::ranges::count(results.events, event) == 0)
             results.events.push_back(std::move(event));
     }
-    for (Watch &watch : watches_) {
-        watch.counts.toFrame = toFrame_;
+    for (ActiveRule &active : rules_) {
+        active.counts.toFrame = toFrame_;
         const auto earlier = std::ranges::find_if(results.rules, [&](const RuleCounts &counts) {
-            return counts.rule == watch.counts.rule;
+            return counts.rule == active.counts.rule;
         });
-        (earlier != results.rules.end() ? *earlier : results.rules.emplace_back()) = watch.counts;
+        (earlier != results.rules.end() ? *earlier : results.rules.emplace_back()) = active.counts;
     }
 }
 
 bool Monitor::isMasked(const Object &object, const Affine &toRules) const
 {
-    return std::ranges::any_of(watches_, [&](const Watch &watch) {
-        const Rule &rule = watch.rule();
+    return std::ranges::any_of(rules_, [&](const ActiveRule &active) {
+        const Rule &rule = active.rule();
         return rule.kind == Rule::Kind::Mask &&
-               watch.outline.contains(anchorOf(toRules(boundsOf(object)), rule.anchor)) &&
+               active.outline.contains(anchorOf(toRules(boundsOf(object)), rule.anchor)) &&
                appliesTo(rule, object.kind.label);
     });
 }
@@ -144,17 +153,17 @@ std::set<int64_t> Monitor::applyMasks(Results &results, const Affine &toRules) c
 void Monitor::follow(Object &object, const Affine &toRules)
 {
     const int64_t id = object.trackId.value_or(0);
-    const Sight sight{toRules(boundsOf(object)), time_};
+    const TimedBox seen{toRules(boundsOf(object)), time_};
     // A box that the tracker has only moved on may cross a line at which its object stopped.
-    const bool isSeen = (!object.predicted || object.glimpsed) &&
-                        std::isfinite(sight.box.x + sight.box.y + sight.box.w + sight.box.h);
+    const bool isSeen = (!object.predicted || object.fromCandidate) &&
+                        std::isfinite(seen.box.x + seen.box.y + seen.box.w + seen.box.h);
     if (!isSeen && !subjects_.contains(id))
         return;
     const auto [entry, isNew] = subjects_.try_emplace(id);
     Subject &subject = entry->second;
     if (isNew)
         subject = {
-            .trackId = id, .firstSeen = time_, .standings = std::vector<Standing>(watches_.size())};
+            .trackId = id, .firstSeen = time_, .progress = std::vector<Progress>(rules_.size())};
     if (isNew || subject.label != object.kind.label) {
         subject.label = object.kind.label;
         matchLabel(subject);
@@ -162,112 +171,115 @@ void Monitor::follow(Object &object, const Affine &toRules)
     if (isSeen) {
         subject.lastSeen = time_;
         if (subject.way.size() == kLongestWay)
-            subject.way.erase(subject.way.begin());
-        subject.way.push_back(sight);
+            thinOut(subject.way);
+        subject.way.push_back(seen);
     }
     if (!object.tentative && !std::exchange(subject.isConfirmed, true))
         announce(Event::Type::Appear, subject);
     if (!subject.isConfirmed)
         return;
 
-    for (const Sight &each : subject.way)
+    for (const TimedBox &each : subject.way)
         step(subject, each);
     subject.way.clear();
-    for (size_t i = 0; i < watches_.size(); ++i) {
-        if (subject.standings[i].enteredAt)
-            object.zones.push_back(watches_[i].rule().name);
+    for (size_t i = 0; i < rules_.size(); ++i) {
+        if (subject.progress[i].enteredAt)
+            object.zones.push_back(rules_[i].rule().name);
     }
 }
 
 void Monitor::matchLabel(Subject &subject)
 {
-    for (size_t i = 0; i < watches_.size(); ++i) {
-        subject.standings[i].isOfLabel = appliesTo(watches_[i].rule(), subject.label);
+    for (size_t i = 0; i < rules_.size(); ++i) {
+        subject.progress[i].isOfLabel = appliesTo(rules_[i].rule(), subject.label);
         settleZone(subject, i, time_);
     }
 }
 
-void Monitor::step(Subject &subject, const Sight &sight)
+void Monitor::step(Subject &subject, const TimedBox &seen)
 {
+    const float aspect =
+        std::hypot(toFrame_.xx, toFrame_.yx) / std::hypot(toFrame_.xy, toFrame_.yy);
     const auto strideOf = [&](Rule::Anchor anchor) {
-        return subject.pacers[size_t(anchor)].strideTo(sight.box, anchor, sight.time);
+        return subject.paths[size_t(anchor)].strideTo(seen.box, anchor, seen.time, aspect);
     };
     const std::array strides{strideOf(Rule::Anchor::Bottom), strideOf(Rule::Anchor::Centre)};
-    for (size_t i = 0; i < watches_.size(); ++i) {
-        const Watch &watch = watches_[i];
-        const Rule &rule = watch.rule();
+    for (size_t i = 0; i < rules_.size(); ++i) {
+        const ActiveRule &active = rules_[i];
+        const Rule &rule = active.rule();
         const Stride &stride = strides[size_t(rule.anchor)];
-        Standing &standing = subject.standings[i];
+        Progress &progress = subject.progress[i];
         if (rule.kind == Rule::Kind::Line)
-            countCrossing(subject, i, standing.line.take(stride, watch.outline));
+            countCrossing(subject, i, progress.line.take(stride, active.outline));
         if (rule.kind != Rule::Kind::Zone)
             continue;
 
         const auto settle = [&](double time) { settleZone(subject, i, time); };
-        standing.zone.take(stride, watch.outline, std::ref(settle));
-        if (!rule.loiterMs || !standing.enteredAt || standing.hasLoitered)
+        progress.zone.take(stride, active.outline, std::ref(settle));
+        if (!rule.loiterMs || !progress.enteredAt || progress.hasLoitered ||
+            !progress.zone.isWithin())
             continue;
-        if (const int64_t dwell = millisecondsOf(sight.time - *standing.enteredAt);
+        if (const int64_t dwell = millisecondsOf(seen.time - *progress.enteredAt);
             dwell >= *rule.loiterMs) {
-            standing.hasLoitered = true;
-            announce(Event::Type::Loiter, subject, &watch).dwellMs = dwell;
+            progress.hasLoitered = true;
+            announce(Event::Type::Loiter, subject, &active).dwellMs = dwell;
         }
     }
 }
 
-void Monitor::settleZone(Subject &subject, size_t watch, double time)
+void Monitor::settleZone(Subject &subject, size_t rule, double time)
 {
-    Standing &standing = subject.standings[watch];
-    if (!standing.zone.isInside() || !standing.isOfLabel) {
-        exitZone(subject, watch, time);
-    } else if (!standing.enteredAt) {
-        standing.enteredAt = time;
-        RuleCounts &counts = watches_[watch].counts;
+    Progress &progress = subject.progress[rule];
+    if (!progress.zone.isInside() || !progress.isOfLabel) {
+        exitZone(subject, rule, time);
+    } else if (!progress.enteredAt) {
+        progress.enteredAt = time;
+        RuleCounts &counts = rules_[rule].counts;
         ++counts.entered;
-        announce(Event::Type::Enter, subject, &watches_[watch]);
+        announce(Event::Type::Enter, subject, &rules_[rule]);
         if (++counts.inside == counts.rule->crowd)
-            announce(Event::Type::Crowd, subject, &watches_[watch]);
+            announce(Event::Type::Crowd, subject, &rules_[rule]);
     }
 }
 
-void Monitor::exitZone(Subject &subject, size_t watch, double time)
+void Monitor::exitZone(Subject &subject, size_t rule, double time)
 {
-    Standing &standing = subject.standings[watch];
-    if (const std::optional<double> enteredAt = std::exchange(standing.enteredAt, std::nullopt)) {
-        standing.hasLoitered = false;
-        --watches_[watch].counts.inside;
-        announce(Event::Type::Exit, subject, &watches_[watch]).dwellMs =
+    Progress &progress = subject.progress[rule];
+    if (const std::optional<double> enteredAt = std::exchange(progress.enteredAt, std::nullopt)) {
+        progress.hasLoitered = false;
+        --rules_[rule].counts.inside;
+        announce(Event::Type::Exit, subject, &rules_[rule]).dwellMs =
             millisecondsOf(time - *enteredAt);
     }
 }
 
-void Monitor::countCrossing(const Subject &subject, size_t watch,
+void Monitor::countCrossing(const Subject &subject, size_t rule,
                             std::optional<Event::Direction> direction)
 {
-    if (!direction || !subject.standings[watch].isOfLabel)
+    if (!direction || !subject.progress[rule].isOfLabel)
         return;
-    RuleCounts &counts = watches_[watch].counts;
+    RuleCounts &counts = rules_[rule].counts;
     ++(direction == Event::Direction::Forward ? counts.forward : counts.backward);
-    announce(Event::Type::Cross, subject, &watches_[watch]).direction = direction;
+    announce(Event::Type::Cross, subject, &rules_[rule]).direction = direction;
 }
 
-void Monitor::end(Subject &subject)
+void Monitor::end(Subject &subject, bool hasLeft)
 {
     if (!subject.isConfirmed)
         return;
-    for (size_t i = 0; i < watches_.size(); ++i) {
-        const Stride &last = subject.pacers[size_t(watches_[i].rule().anchor)].lastStride();
-        countCrossing(subject, i, subject.standings[i].line.end(last, watches_[i].outline));
+    for (size_t i = 0; i < rules_.size(); ++i) {
+        const Stride &last = subject.paths[size_t(rules_[i].rule().anchor)].lastStride();
+        countCrossing(subject, i, subject.progress[i].line.end(last, rules_[i].outline, hasLeft));
         exitZone(subject, i, subject.lastSeen);
     }
     announce(Event::Type::Disappear, subject).dwellMs =
         millisecondsOf(subject.lastSeen - subject.firstSeen);
 }
 
-Event &Monitor::announce(Event::Type type, const Subject &subject, const Watch *watch)
+Event &Monitor::announce(Event::Type type, const Subject &subject, const ActiveRule *active)
 {
     return unreported_.emplace_back(
-        Event{type, subject.trackId, subject.label, watch ? watch->rule().name : ""});
+        Event{type, subject.trackId, subject.label, active ? active->rule().name : ""});
 }
 
 } // namespace onnxinfer::vision

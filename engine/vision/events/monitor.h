@@ -25,7 +25,7 @@ public:
     void report(Results &results);
 
 private:
-    struct Watch {
+    struct ActiveRule {
         RuleCounts counts;
         Outline outline;
 
@@ -33,7 +33,7 @@ private:
     };
 
     /// What one track has done at one rule.
-    struct Standing {
+    struct Progress {
         LinePassage line;
         ZonePassage zone;
         bool isOfLabel = false;
@@ -42,7 +42,7 @@ private:
         bool hasLoitered = false;
     };
 
-    struct Sight {
+    struct TimedBox {
         Box box; ///< In fractions of the upright frame.
         double time = 0;
     };
@@ -52,12 +52,12 @@ private:
         std::string label;
         /// Nothing is reported of it until it is confirmed. Then its way so far counts too.
         bool isConfirmed = false;
-        std::vector<Sight> way;
+        std::vector<TimedBox> way;
         double firstSeen = 0;
         double lastSeen = 0;
-        std::array<Pacer, 2> pacers; ///< For each Rule::Anchor.
-        /// One for each of `watches_`.
-        std::vector<Standing> standings;
+        std::array<AnchorPath, 2> paths; ///< For each Rule::Anchor.
+        /// One for each of `rules_`.
+        std::vector<Progress> progress;
     };
 
     bool isMasked(const Object &object, const Affine &toRules) const;
@@ -65,16 +65,17 @@ private:
     std::set<int64_t> applyMasks(Results &results, const Affine &toRules) const;
     void follow(Object &object, const Affine &toRules);
     void matchLabel(Subject &subject);
-    void step(Subject &subject, const Sight &sight);
+    void step(Subject &subject, const TimedBox &seen);
     /// Brings an `enter` or `exit` about if it is due.
-    void settleZone(Subject &subject, size_t watch, double time);
-    void exitZone(Subject &subject, size_t watch, double time);
-    void countCrossing(const Subject &subject, size_t watch,
+    void settleZone(Subject &subject, size_t rule, double time);
+    void exitZone(Subject &subject, size_t rule, double time);
+    void countCrossing(const Subject &subject, size_t rule,
                        std::optional<Event::Direction> direction);
-    void end(Subject &subject);
-    Event &announce(Event::Type type, const Subject &subject, const Watch *watch = nullptr);
+    /// It has not left if only the stream has ended.
+    void end(Subject &subject, bool hasLeft);
+    Event &announce(Event::Type type, const Subject &subject, const ActiveRule *active = nullptr);
 
-    std::vector<Watch> watches_;
+    std::vector<ActiveRule> rules_;
     std::map<int64_t, Subject> subjects_;
     std::vector<Event> unreported_;
     Affine toFrame_;

@@ -36,7 +36,7 @@ Outline::Outline(std::span<const Point> points, bool isClosed)
     : lowest_(snappedToEdge(points[0])), highest_(lowest_)
 {
     const auto isEdge = [](float a, float b) { return a == b && (a == 0 || a == 1); };
-    double area = 0, length = 0;
+    double area = 0;
     for (size_t i = 0; i < points.size() - !isClosed; ++i) {
         const Point from = snappedToEdge(points[i]);
         const Point to = snappedToEdge(points[(i + 1) % points.size()]);
@@ -46,9 +46,9 @@ Outline::Outline(std::span<const Point> points, bool isClosed)
         lowest_ = {std::min(lowest_.x, to.x), std::min(lowest_.y, to.y)};
         highest_ = {std::max(highest_.x, to.x), std::max(highest_.y, to.y)};
         area += rightwardsOf({}, from, to) / 2;
-        length += std::hypot(to.x - from.x, to.y - from.y);
+        length_ += std::hypot(to.x - from.x, to.y - from.y);
     }
-    thickness_ = length > 0 ? float(std::abs(area) / length) : 0;
+    thickness_ = length_ > 0 ? float(std::abs(area) / length_) : 0;
 }
 
 int Outline::crossings(Point from, Point to) const

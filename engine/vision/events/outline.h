@@ -22,6 +22,7 @@ public:
     /// False only if the step is nowhere near it.
     bool mayMeet(Point from, Point to) const;
 
+    float length() const { return length_; }
     /// These three are for a closed one.
     bool contains(Point point) const;
     bool crossesItself() const;
@@ -36,6 +37,7 @@ private:
 
     std::vector<Side> sides_;
     Point lowest_, highest_;
+    float length_ = 0;
     float thickness_ = 0;
 };
 

@@ -52,7 +52,8 @@ std::vector<Point> readPoints(std::string_view text, Rule::Kind kind)
     }
     points.erase(std::unique(points.begin(), points.end()), points.end());
     if (kind == Rule::Kind::Line) {
-        require(points.size() >= 2, "a line needs two different points, as in 0.5,0;0.5,1");
+        require(points.size() >= 2 && Outline(points, false).length() > 0,
+                "a line needs two different points, as in 0.5,0;0.5,1");
         return points;
     }
     if (points.size() > 1 && points.front() == points.back())
