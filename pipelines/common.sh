@@ -39,6 +39,9 @@ read_arguments() {
     shift
   done
   output=${1:-}
+  for name in "${names[@]}"; do
+    [[ ! $output -ef ${!name} ]] || refuse "the output would overwrite ${!name}"
+  done
 }
 
 # Usage: launch VIDEO ELEMENT...

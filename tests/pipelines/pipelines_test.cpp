@@ -220,7 +220,7 @@ protected:
     {
         play(wordsOf(fmt::format(
             "videotestsrc num-buffers=10 pattern=white ! video/x-raw,width=65,height=48 ! "
-            "jpegenc ! qtmux name=mux ! filesink location={}{}",
+            "taginject tags=title=Jane ! jpegenc ! qtmux name=mux ! filesink location={}{}",
             scratch("clip.mov"),
             hasSound ? " audiotestsrc num-buffers=15 ! audio/x-raw,rate=48000 ! mux." : "")));
         std::filesystem::rename(scratch("clip.mov"), awkward("clip.mov"));
@@ -263,9 +263,12 @@ protected:
     }
 };
 
-TEST_F(BlurFaces, KeepsTheSound)
+TEST_F(BlurFaces, KeepsTheSoundButNoTags)
 {
-    redact(clip(true));
+    const Path video = clip(true);
+    ASSERT_THAT(readFile(video, "clip", 1 << 20), HasSubstr("Jane"));
+    redact(video);
+    EXPECT_THAT(readFile(scratch("out.mp4"), "output", 1 << 20), Not(HasSubstr("Jane")));
     const std::string luma = decoded("videoconvert ! video/x-raw,format=GRAY8,width=64,height=48");
     ASSERT_EQ(luma.size(), 10 * 64 * 48);
     EXPECT_LT(uint8_t(luma[24 * 64 + 32]), 30);
