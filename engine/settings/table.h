@@ -79,8 +79,9 @@ inline constexpr Option kRedactStyles[] = {
     {"fill", "One colour"},
 };
 inline constexpr Option kRedactShapes[] = {
-    {"auto", "An object's mask if it has one, else its box"},
+    {"auto", "The mask that an object's own model gave it, or else its box"},
     {"box", "Always its box"},
+    {"mask", "Its mask, even one that a later model made"},
 };
 inline constexpr Option kJsonLines[] = {
     {"frames", "Every frame"},
@@ -333,7 +334,7 @@ inline constexpr Setting kSettings[] = {
      .help = "Whether to hide everything but them",
      .property = "invert", .isModelInfoKey = false},
     {.name = "redact-shape", .owner = Owner::Redact, .type = Choice,
-     .help = "What of an object is hidden. Auto takes its mask if it has one",
+     .help = "What of an object is hidden. Auto takes a mask that its detector gave it, or with invert any mask",
      .property = "shape", .mayBeOpen = true, .choices = kRedactShapes, .isModelInfoKey = false},
     {.name = "redact-margin", .owner = Owner::Redact, .type = Number,
      .help = "How much more is hidden on each side, as a share of the object's size. It has no "

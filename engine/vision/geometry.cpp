@@ -39,6 +39,12 @@ Orientation inverse(Orientation orientation)
     return combined(combined(orientation, orientation), orientation);
 }
 
+Box around(const Box &a, const Box &b)
+{
+    const float left = std::min(a.x, b.x), top = std::min(a.y, b.y);
+    return {left, top, std::max(a.x + a.w, b.x + b.w) - left, std::max(a.y + a.h, b.y + b.h) - top};
+}
+
 float sharedArea(const Box &a, const Box &b)
 {
     const float width = std::min(a.x + a.w, b.x + b.w) - std::max(a.x, b.x);

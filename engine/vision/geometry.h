@@ -34,6 +34,13 @@ struct Rect {
 
 /// A box outside `region` gets a size of 0 or less.
 Box clip(const Box &box, const Rect &region);
+inline Point centreOf(const Box &box)
+{
+    return {box.x + box.w / 2, box.y + box.h / 2};
+}
+
+/// The smallest box that holds both.
+Box around(const Box &a, const Box &b);
 /// The area that they have in common.
 float sharedArea(const Box &a, const Box &b);
 /// Their intersection over their union.

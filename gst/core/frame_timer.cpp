@@ -1,5 +1,7 @@
 #include "gst/core/frame_timer.h"
 
+#include <utility>
+
 namespace onnxinfer::gst {
 namespace {
 
@@ -8,6 +10,12 @@ constexpr double kAssumedFramePeriod = 1.0 / 30;
 constexpr double kLargestStepBack = 0.5;
 
 } // namespace
+
+void FrameTimer::setSegment(GstEvent *event)
+{
+    gst_event_copy_segment(event, &segment_);
+    isNewSegment_ = true;
+}
 
 void FrameTimer::setFrameRate(const GstCaps *caps)
 {
@@ -38,7 +46,9 @@ std::optional<double> FrameTimer::step(GstBuffer *frame)
     const double time = double(stamp) / GST_SECOND;
     const double elapsed = direction * (time - lastTime_.value_or(time));
     lastTime_ = time;
-    if (elapsed < -kLargestStepBack)
+    const bool hasSought =
+        std::exchange(isNewSegment_, false) && elapsed > period + kLargestStepBack;
+    if (hasSought || elapsed < -kLargestStepBack)
         return std::nullopt;
     return elapsed > 0 ? elapsed : period;
 }

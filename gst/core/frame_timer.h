@@ -12,17 +12,18 @@ class FrameTimer {
 public:
     FrameTimer() { gst_segment_init(&segment_, GST_FORMAT_UNDEFINED); }
 
-    void setSegment(GstEvent *event) { gst_event_copy_segment(event, &segment_); }
+    void setSegment(GstEvent *event);
     void setFrameRate(const GstCaps *caps);
 
     /// Its stream time, if it has one.
     GstClockTime timeOf(GstBuffer *frame) const;
     /// Seconds since the last frame, always above 0; one frame's worth where timestamps do not
-    /// tell. Nothing if the video has jumped back.
+    /// tell. Nothing if the video has jumped back, or with a new segment either way.
     std::optional<double> step(GstBuffer *frame);
 
 private:
     GstSegment segment_;
+    bool isNewSegment_ = false;
     double period_ = 0;
     /// In seconds.
     std::optional<double> lastTime_;

@@ -22,7 +22,8 @@ redaction::RedactSettings redactSettings(const Settings &settings)
     return {.labels = settings.list("redact-labels"),
             .style = settings.choice<Style>("redact-style").value_or(Style::Blur),
             .invert = settings.inForce<bool>("redact-invert"),
-            .usesMasks = settings.spelling("redact-shape") == kAuto,
+            .usesMasks = settings.spelling("redact-shape") != "box",
+            .trustsCascades = settings.spelling("redact-shape") == "mask",
             .margin = settings.inForce<float>("redact-margin"),
             .holdSeconds = settings.inForce<double>("redact-hold-ms") / 1000,
             .color = settings.inForce<uint32_t>("redact-color")};
@@ -146,8 +147,9 @@ private:
                 "decoder other than raw");
             break;
         case redaction::Doubt::SeenLongAgo:
-            say("a model has not looked for longer than hold-ms; infer more often, or raise "
-                "hold-ms");
+            say("a model has not seen a whole frame for longer than hold-ms; infer more often, "
+                "raise "
+                "max-latency-ms where tiles take turns, or raise hold-ms");
             break;
         case redaction::Doubt::Unplaced:
             say("objects are too many, or their boxes make no sense; check the detector");

@@ -9,6 +9,9 @@
 #include "gst/library/metas/results_meta.h"
 #include "gst/memory/memory.h"
 
+#include <atomic>
+#include <map>
+
 namespace onnxinfer::gst {
 
 /// A frame, and the recipe that turns it into any model's input.
@@ -33,12 +36,14 @@ struct SourceFrame {
     vision::Framing framing;
     /// The items that follow the one for the whole frame.
     int tileCount = 0;
+    /// By object. Whoever finds that one was left out sets its flag, and it is offered again.
+    std::map<int, std::shared_ptr<std::atomic<bool>>> dueFlags;
 
     std::shared_ptr<SourceFrame> copy() const
     {
-        return std::make_shared<SourceFrame>(
-            SourceFrame{ref(buffer.get()), info, settings, orientation, skipped, userSettings,
-                        profile, domain, isUntried, subjects, regionLabels, framing, tileCount});
+        return std::make_shared<SourceFrame>(SourceFrame{
+            ref(buffer.get()), info, settings, orientation, skipped, userSettings, profile, domain,
+            isUntried, subjects, regionLabels, framing, tileCount, dueFlags});
     }
 
     PlacedFrame placed() const { return {info, buffer.get(), domain}; }

@@ -183,6 +183,32 @@ TEST_F(Redaction, TakesAMaskUnlessItIsBlankOrUnwanted)
     EXPECT_TRUE(next(found({object})).hides(corner));
 }
 
+TEST_F(Redaction, ALaterOrOlderMaskUncoversNothingOfTheDetectorsBox)
+{
+    Object object = person({100, 60, 120, 120});
+    vision::Mask &mask = object.findings.mask.emplace(disc());
+    const Box corner{100, 60, 4, 4};
+    const auto alone = [&] {
+        planner = {};
+        return next(found({object}));
+    };
+    mask.isFromCascade = true;
+    EXPECT_TRUE(alone().hides(corner));
+    settings.trustsCascades = true;
+    EXPECT_TRUE(alone().shows(corner));
+    mask.isRecalled = true;
+    EXPECT_TRUE(alone().hides(corner));
+    settings.invert = true;
+    EXPECT_TRUE(alone().hides(kAll));
+}
+
+TEST_F(Redaction, SaysSoIfNoWholeLookEverComes)
+{
+    const Results results = skipped();
+    EXPECT_EQ(planner.plan(&results, 0.1, settings).doubt, Doubt::NotSeenYet);
+    EXPECT_EQ(planner.plan(&results, 1.1, settings).doubt, Doubt::SeenLongAgo);
+}
+
 TEST(RedactionStyles, LeaveNoDetailOfAnObjectOfAnySize)
 {
     for (const Style style : {Style::Blur, Style::Pixelate}) {
@@ -320,7 +346,11 @@ TEST_F(Redaction, HidesAParentThatACascadeHasNotSearched)
     EXPECT_TRUE(unsearched.shows(other));
     EXPECT_TRUE(next(withFaces(skipped(), {})).hides(body));
     EXPECT_TRUE(next(withFaces(found({person(body)}), {0})).shows(kAll));
+    // Whoever showed no face may have turned round since.
+    EXPECT_TRUE(next(withFaces(found({person(body)}), {})).shows(kAll));
+    EXPECT_TRUE(after(2, withFaces(found({person(body)}), {})).hides(body));
 
+    next(withFaces(found({person(body)}), {0}));
     Object hurried = person(body);
     hurried.findings.skipped = {"faces"};
     EXPECT_TRUE(next(withFaces(found({hurried}), {})).hides(body));

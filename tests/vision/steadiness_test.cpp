@@ -63,6 +63,20 @@ TEST_F(Steadiness, WhatOnlyFlickersIsNeverConfirmedOrBridged)
         ASSERT_TRUE(look({at(100, 100)}).at(0).tentative);
         ASSERT_TRUE(look({at(100, 100)}).at(0).tentative);
         ASSERT_THAT(look({}), IsEmpty());
+        seeFor(7, {});
+    }
+}
+
+TEST_F(Steadiness, WhatIsFoundHalfTheTimeIsConfirmedAtAnyRate)
+{
+    for (const int rate : {2, 10, 60}) {
+        tracker = {};
+        period = 1.0 / rate;
+        for (int frame = 0; frame < rate; frame += 2) {
+            look({at(100, 100)});
+            look({});
+        }
+        EXPECT_FALSE(look({at(100, 100)}).at(0).tentative) << rate;
     }
 }
 
@@ -72,7 +86,7 @@ TEST_F(Steadiness, AShortMissIsBridgedAndALongOneOnlyKeepsTheId)
         look({at(float(100 + 2 * i), 100)});
     for (int i = 20; i < 30; ++i) {
         const Object bridged = look({}).at(0);
-        ASSERT_TRUE(bridged.predicted && !bridged.glimpsed && bridged.trackId == 1);
+        ASSERT_TRUE(bridged.predicted && !bridged.fromCandidate && bridged.trackId == 1);
         ASSERT_NEAR(bridged.box.x, 100 + 2 * i, 1);
     }
     seeFor(5, {});
@@ -90,7 +104,7 @@ TEST_F(Steadiness, ACandidateContinuesATrackButNeverStartsOne)
     for (int i = 0; i < 150; ++i) {
         const auto objects = look({}, {at(100, float(100 + i), 0, 0.2f), at(500, 500, 0, 0.3f)});
         ASSERT_THAT(objects, SizeIs(1));
-        ASSERT_TRUE(objects[0].predicted && objects[0].glimpsed && objects[0].trackId == 1);
+        ASSERT_TRUE(objects[0].predicted && objects[0].fromCandidate && objects[0].trackId == 1);
         ASSERT_EQ(objects[0].box.y, 100 + i);
         ASSERT_EQ(objects[0].kind.score, 0.2f);
     }
@@ -112,6 +126,8 @@ TEST_F(Steadiness, WithoutPredictionsCandidatesStillHoldTheId)
     for (int i = 0; i < 100; ++i)
         ASSERT_THAT(look({}, {at(100, 100, 0, 0.2f)}), IsEmpty());
     EXPECT_EQ(see({at(100, 100), at(500, 500)}), (Ids{1, 3}));
+    look({at(100, 100), plateOf(at(100, 100), "AB 12")});
+    EXPECT_THAT(look({at(100, 100)}), SizeIs(1));
 }
 
 TEST_F(Steadiness, OneBoxWithTwoLabelsIsOneTrackWithOneLabel)

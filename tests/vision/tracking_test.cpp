@@ -127,6 +127,16 @@ TEST_F(Tracking, WaitsForAHiddenObjectButNotForever)
     EXPECT_EQ(see({at(160, 200)}), Ids{3});
 }
 
+TEST_F(Tracking, OnlyWhatStoodStillOutlastsAGapInTheFrames)
+{
+    for (int i = 0; i < 60; ++i)
+        see({at(float(100 + i), 100), at(500, 500)});
+    period = 7;
+    EXPECT_EQ(see({at(370, 100), at(500, 500)}), (Ids{3, 2}));
+    // Now frames are simply rare.
+    EXPECT_EQ(see({at(400, 100), at(500, 500)}), (Ids{3, 2}));
+}
+
 TEST_F(Tracking, WhoeverEntersWhereAnotherLeftIsNew)
 {
     for (int x = 900; x <= 980; x += 5)

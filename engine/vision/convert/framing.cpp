@@ -24,7 +24,7 @@ std::optional<Box> readArea(const Settings &settings)
         return std::nullopt;
     if (numbers.size() != 4)
         settings.refuse("area", fmt::format("but it must be four numbers: {}", form));
-    if (std::ranges::max(numbers) > 1)
+    if (std::max(numbers[2], numbers[3]) > 2)
         settings.refuse("area", fmt::format("but it must not be in pixels; give {}", form));
     const Box area{numbers[0], numbers[1], numbers[2], numbers[3]};
     if (area.w <= 0 || area.h <= 0)

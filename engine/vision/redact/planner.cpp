@@ -46,6 +46,15 @@ bool wasSought(const vision::Object &object, const vision::Results &results)
            });
 }
 
+/// For how long what a cascade found in it serves.
+double trustIn(const Trace &parent, const RedactSettings &settings)
+{
+    // Someone who showed no face soon turns round.
+    constexpr double ofEmptyLook = 0.25;
+    return kRoundingSeconds + (parent.contents.empty() ? std::min(ofEmptyLook, settings.holdSeconds)
+                                                       : settings.holdSeconds);
+}
+
 /// What was last found in a parent, moved along with it.
 std::vector<Trace> contentsOf(const Trace &parent, double searchedAt)
 {
@@ -118,8 +127,10 @@ std::optional<Doubt> Planner::noteLooks(const vision::Results &results,
                                         const std::vector<bool> &needed, double holdSeconds)
 {
     const size_t others = results.stages.size();
-    if (looks_.size() != others + 1)
+    if (looks_.size() != others + 1) {
         looks_.assign(others + 1, std::nullopt);
+        unseenSince_ = now_;
+    }
     for (size_t i = 0; i <= others; ++i) {
         if (i < others ? results.stages[i].sawWholeFrame : hasOthersDetections(results))
             looks_[i] = now_;
@@ -134,7 +145,8 @@ std::optional<Doubt> Planner::noteLooks(const vision::Results &results,
     for (const size_t searcher : searchers) {
         const std::optional<double> &look = looks_[searcher];
         if (!look)
-            return Doubt::NotSeenYet;
+            return holdSeconds > 0 && now_ - unseenSince_ > holdSeconds ? Doubt::SeenLongAgo
+                                                                        : Doubt::NotSeenYet;
         if (now_ > *look && now_ - *look > (holdSeconds > 0 ? holdSeconds + kRoundingSeconds : 0))
             return Doubt::SeenLongAgo;
     }
@@ -197,7 +209,8 @@ std::vector<Patch> Planner::patches(const std::vector<Sighting> &predicted,
         } else if (trace.searchedAt == trace.seenAt) {
             // What was found in it then has traces of its own.
             continue;
-        } else if (trace.searchedAt && now_ - *trace.searchedAt <= settings.holdSeconds) {
+        } else if (trace.searchedAt &&
+                   trace.seenAt - *trace.searchedAt <= trustIn(trace, settings)) {
             std::ranges::for_each(contentsOf(trace, *trace.searchedAt), hide);
         } else {
             hide(trace);

@@ -49,6 +49,7 @@ private:
     double before_ = 0;
     /// When each stage last saw the whole frame; after them, when another element's detector did.
     std::vector<std::optional<double>> looks_;
+    double unseenSince_ = 0; ///< For those that have not.
     /// When something could last not be remembered.
     std::optional<double> unplacedAt_;
     std::vector<Trace> traces_;

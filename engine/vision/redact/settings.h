@@ -15,6 +15,8 @@ struct RedactSettings {
     Style style = Style::Blur;
     bool invert = false;
     bool usesMasks = true;
+    /// Whether a later model's mask may uncover some of the detector's box.
+    bool trustsCascades = false;
     float margin = 0;
     double holdSeconds = 0;
     /// 0xRRGGBB.

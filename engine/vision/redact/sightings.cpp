@@ -133,7 +133,7 @@ public:
         if (!sighting)
             return;
         if (object.predicted) {
-            if (object.glimpsed)
+            if (object.fromCandidate)
                 found_.weak.push_back(*sighting);
             found_.predicted.push_back(std::move(*sighting));
             return;
@@ -158,6 +158,13 @@ public:
     Sightings take() { return std::move(found_); }
 
 private:
+    bool isReliable(const Mask &mask, const Object &object) const
+    {
+        const bool hasNewerBox = mask.isRecalled && (!object.predicted || object.fromCandidate);
+        return !hasNewerBox &&
+               (!mask.isFromCascade || settings_.invert || settings_.trustsCascades);
+    }
+
     std::optional<Sighting> sightingOf(const Object &object)
     {
         std::optional<Sighting> sighting;
@@ -177,7 +184,7 @@ private:
                             .trackId = object.trackId};
         const std::optional<Mask> &mask = object.findings.mask;
         if (mask && sighting->isMeant && settings_.usesMasks) {
-            if (extentOf(*mask))
+            if (isReliable(*mask, object) && extentOf(*mask))
                 sighting->object.findings.mask = mask;
             else if (settings_.invert)
                 return std::nullopt;

@@ -25,11 +25,6 @@ constexpr double kFadingSeconds = 0.7;
 /// An object is compared with this many traces to its left, and as many to its right.
 constexpr ptrdiff_t kNeighbours = 32;
 
-Point centreOf(const Box &box)
-{
-    return {box.x + box.w / 2, box.y + box.h / 2};
-}
-
 float ageOf(const Trace &trace, double now)
 {
     return float(std::min(now - trace.seenAt, kLongestCourseSeconds));
@@ -118,12 +113,6 @@ std::optional<float> costOf(const Trace &trace, const Box &expected, const Objec
 }
 
 } // namespace
-
-Box around(const Box &a, const Box &b)
-{
-    const float left = std::min(a.x, b.x), top = std::min(a.y, b.y);
-    return {left, top, std::max(a.x + a.w, b.x + b.w) - left, std::max(a.y + a.h, b.y + b.h) - top};
-}
 
 Patch patchToHide(const Trace &trace, double now, float margin)
 {

@@ -44,6 +44,4 @@ std::vector<int> continuations(std::span<const Trace> traces,
 /// Makes `object` the latest that is known of the trace. `before` is the time of the last frame.
 void advance(Trace &trace, vision::Object object, double before, double now);
 
-vision::Box around(const vision::Box &a, const vision::Box &b);
-
 } // namespace onnxinfer::redaction

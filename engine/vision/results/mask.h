@@ -18,6 +18,10 @@ struct Mask {
     Affine toFrame;
     /// In the frame. Nothing outside it belongs.
     Box limit;
+    /// A later model made it, from the object's crop.
+    bool isFromCascade = false;
+    /// It is of an earlier frame, and the tracker has moved it here.
+    bool isRecalled = false;
 };
 
 /// The part of a frame that a mask can touch.

@@ -58,7 +58,7 @@ struct Object {
     /// No model has reported it in this frame: the tracker has put it there.
     bool predicted = false;
     /// It is predicted, but a candidate under the threshold bears the box out.
-    bool glimpsed = false;
+    bool fromCandidate = false;
     /// Its track is not confirmed yet.
     bool tentative = false;
     bool stationary = false;
@@ -104,6 +104,8 @@ struct Results {
     /// The ids of all tracks that have not ended, seen or not, in rising order. Nothing unless
     /// tensortrack has seen the frame.
     std::optional<std::vector<int64_t>> liveTracks;
+    /// As its property `predict`, which holds for the cascades after it too.
+    bool mayPredict = true;
     std::vector<Event> events;
     std::vector<RuleCounts> rules;
 };

@@ -30,7 +30,7 @@ Box shifted(Box box, Point shift)
 /// From the centre of one to that of the other.
 Point offsetOf(const Box &from, const Box &to)
 {
-    return {to.x - from.x + (to.w - from.w) / 2, to.y - from.y + (to.h - from.h) / 2};
+    return {centreOf(to).x - centreOf(from).x, centreOf(to).y - centreOf(from).y};
 }
 
 size_t countInPlace(std::span<const Box> expected, std::span<const Box> found, Point shift)

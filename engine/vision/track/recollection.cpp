@@ -61,6 +61,8 @@ Object &Revision::addPredicted(Object object)
 
 void Revision::finish()
 {
+    if (!results_.mayPredict)
+        return;
     std::set<int> outside;
     for (Object &object : std::exchange(added_, {})) {
         if ((object.parentId && outside.contains(*object.parentId)) || !clip(object, frame_))
@@ -177,8 +179,10 @@ void Recollection::fillIn(Findings &findings, const Affine &move) const
         findings.values.insert(findings.values.end(),
                                known.values.begin() + std::ssize(findings.values),
                                known.values.end());
-    if (!findings.mask)
+    if (!findings.mask && known.mask) {
+        known.mask->isRecalled = true;
         findings.mask = std::move(known.mask);
+    }
 }
 
 void Recollection::reviseChildren(const Object &object, const Affine &move, Revision &revision)

@@ -48,6 +48,8 @@ constexpr double kWorthPower = 5;
 constexpr double kScoreBeyondSuspicion = 0.75;
 constexpr double kSuspectCover = 0.67;
 constexpr double kWorthWhenCovered = 0.05;
+/// So what is found less than a third of the time is never confirmed.
+constexpr double kCostOfMiss = 0.5;
 
 /// In sizes of the box: within this, it has stayed in its place.
 constexpr float kRestingRoom = 0.15f;
@@ -112,6 +114,7 @@ void Track::advance(double seconds)
     motion_.predict(seconds, isAtRest());
     reach_ = reach();
     unreportedSeconds_ += seconds;
+    unsoughtSeconds_ += seconds;
     if (isLost()) {
         missedSeconds_ += seconds;
         hiddenSeconds_ += isHidden_ ? seconds : 0;
@@ -208,9 +211,8 @@ float Track::affinityToCandidate(const Sighting &candidate) const
 
 void Track::follow(const Sighting &sighting, LikenessScale &scale, const TrackerSettings &settings)
 {
-    if (!isLost())
-        seenSeconds_ += (isConfirmed_ ? 1 : worthOf(sighting, settings.confidentScore)) *
-                        motion_.secondsUnseen();
+    seenSeconds_ +=
+        (isConfirmed_ ? 1 : worthOf(sighting, settings.confidentScore)) * unsoughtSeconds_;
     isConfirmed_ |= seenSeconds_ + kRounding >= settings.confirmSeconds;
     meanScore_ = std::lerp(meanScore_, sighting.score, kNewScoreWeight);
     unreportedSeconds_ = 0;
@@ -222,20 +224,20 @@ void Track::follow(const Sighting &sighting, LikenessScale &scale, const Tracker
     const double offCourse = reach_ + motion_.size();
     if (isLost() && motion_.squaredDistance(sighting.pose) > offCourse * offCourse)
         motion_ = BoxMotion(sighting.pose);
-    moveTo(sighting);
+    followCandidate(sighting);
 }
 
-void Track::moveTo(const Sighting &sighting)
+void Track::followCandidate(const Sighting &candidate)
 {
     restSeconds_ += motion_.secondsUnseen();
-    motion_.correct(sighting.pose, sighting.score);
+    motion_.correct(candidate.pose, candidate.score);
     if (hasMoved(restingPlace_, motion_.box())) {
         restingPlace_ = motion_.box();
         restSeconds_ = 0;
     }
-    cutOff_ = sighting.cutOff;
+    cutOff_ = candidate.cutOff;
     misses_ = 0;
-    missedSeconds_ = hiddenSeconds_ = 0;
+    missedSeconds_ = hiddenSeconds_ = unsoughtSeconds_ = 0;
 }
 
 void Track::miss(bool isCovered)
@@ -243,9 +245,9 @@ void Track::miss(bool isCovered)
     if (misses_++ == 0)
         motion_.coast(isAtRest());
     isHidden_ = isCovered && isAtRest();
-    // What only flickers is not confirmed in the end.
     if (!isConfirmed_)
-        seenSeconds_ /= 2;
+        seenSeconds_ = std::max(seenSeconds_ - kCostOfMiss * unsoughtSeconds_, 0.0);
+    unsoughtSeconds_ = 0;
 }
 
 void Track::mark(Object &object, const TrackerSettings &settings) const
@@ -269,7 +271,7 @@ void Track::predict(const Sighting *candidate, Revision &revision, const Tracker
     Object &object = revision.addPredicted(candidate ? *candidate->object : expected());
     object.kind = kind();
     if (candidate) {
-        object.glimpsed = true;
+        object.fromCandidate = true;
         object.kind.score = candidate->object->kind.score;
     }
     mark(object, settings);

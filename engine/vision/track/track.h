@@ -58,9 +58,9 @@ public:
         return motion_.surpriseAt(sighting.pose);
     }
 
-    /// After a model has looked, one of these three is called. The second is for a candidate.
+    /// After a model has looked, one of these three is called.
     void follow(const Sighting &sighting, LikenessScale &scale, const TrackerSettings &settings);
-    void moveTo(const Sighting &sighting);
+    void followCandidate(const Sighting &candidate);
     /// It is covered if another object lies over its place.
     void miss(bool isCovered);
 
@@ -73,6 +73,7 @@ public:
     const Classification &kind() const { return recollection_.latest().kind; }
     bool isConfirmed() const { return isConfirmed_; }
     double secondsUnseen() const { return motion_.secondsUnseen(); }
+    bool isAtRest() const;
     bool isLost() const { return misses_ > 0; }
     /// Whether it is known where it should be.
     bool isReliable() const { return !isLost() && motion_.knowsSpeed(); }
@@ -82,7 +83,6 @@ public:
 private:
     double reach() const;
     double overlapOfWeakBox() const;
-    bool isAtRest() const;
     void mark(Object &object, const TrackerSettings &settings) const;
 
     int64_t id_;
@@ -98,6 +98,7 @@ private:
     bool isConfirmed_ = false;
     /// Since a model last reported it, whatever candidates there were.
     double unreportedSeconds_ = 0;
+    double unsoughtSeconds_ = 0; ///< Since a model last looked for it.
     int misses_ = 0;
     double missedSeconds_ = 0; ///< Since the first of them.
     /// It is at rest behind another object, and how long it has been.

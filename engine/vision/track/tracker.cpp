@@ -26,6 +26,10 @@ constexpr double kOverlapOfEcho = 0.6;
 constexpr double kCoveredShare = 0.5;
 /// Where tiles take turns, how many times max-lost-ms a track waits for its own.
 constexpr double kPatienceForTile = 5;
+/// Frames are missing if the time between two is this many times the longest of late...
+constexpr double kStepsInGap = 4;
+/// ...of which each frame keeps this share.
+constexpr double kStepKept = 0.8;
 /// A move of the camera is taken to go on, as if it had built up over this time.
 constexpr double kPanSeconds = 0.28;
 
@@ -75,11 +79,11 @@ float coveredShare(const Object &object, const Object &cover)
 } // namespace
 
 /// What one frame does to the tracks.
-class Tracker::Look {
+class Tracker::FrameUpdate {
 public:
-    Look(Tracker &tracker, Results &results, const TrackerSettings &settings)
+    FrameUpdate(Tracker &tracker, Results &results, const TrackerSettings &settings)
         : tracker_(tracker), tracks_(tracker.tracks_), results_(results), settings_(settings),
-          matches_(tracks_.size()), glimpses_(tracks_.size())
+          matches_(tracks_.size()), candidateMatches_(tracks_.size())
     {
         for (Object &object : results.objects) {
             if (object.parentId)
@@ -115,8 +119,8 @@ private:
         const Stage &stage = results_.stages[index];
         if (stage.sawTiles.empty())
             return stage.sawWholeFrame;
-        const Box box = track.expected().box;
-        const Box centre{box.x + box.w / 2, box.y + box.h / 2, 1, 1};
+        const auto [x, y] = centreOf(track.expected().box);
+        const Box centre{x, y, 1, 1};
         // One that has left the tiles' area would never be looked for.
         return track.secondsUnseen() > kPatienceForTile * settings_.maxLostSeconds ||
                std::ranges::any_of(stage.sawTiles,
@@ -134,9 +138,10 @@ private:
     bool areTwins(const Object &a, const Object &b) const
     {
         const double overlap = overlapOfObjects(a, b);
-        return overlap >= kSameBoxOverlap ||
-               (overlap >= kTwinOverlap &&
-                !(sought_.size() <= kMostTracksSearched && hasOwnTrack(a) && hasOwnTrack(b)));
+        if (overlap < kTwinOverlap)
+            return false;
+        return overlap >= kSameBoxOverlap || sought_.size() > kMostTracksSearched ||
+               !hasOwnTrack(a) || !hasOwnTrack(b);
     }
 
     /// Suppression works within each class, so a detector that wavers between car and truck
@@ -221,13 +226,13 @@ private:
         std::vector<int> wanting;
         std::ranges::copy_if(sought_, std::back_inserter(wanting),
                              [&](int i) { return tracks_[i].wantsCandidates(settings_); });
-        auto [glimpses, work] = associateCandidates(tracks_, std::move(wanting), candidates_);
-        glimpses_ = std::move(glimpses);
+        auto [matches, work] = associateCandidates(tracks_, std::move(wanting), candidates_);
+        candidateMatches_ = std::move(matches);
         tracker_.pairsWeighed_ += work;
 
         for (const int i : sought_) {
-            if (glimpses_[i])
-                tracks_[i].moveTo(*glimpses_[i]);
+            if (candidateMatches_[i])
+                tracks_[i].followCandidate(*candidateMatches_[i]);
             else if (wasLookedFor(tracks_[i]))
                 tracks_[i].miss(most(tracks_[i].expected(), coveredShare) >= kCoveredShare);
         }
@@ -250,6 +255,7 @@ private:
 
     void report()
     {
+        results_.mayPredict = settings_.predict;
         Revision revision(results_, tracker_.frame_, tracker_.time_);
         std::vector<int64_t> &live = results_.liveTracks.emplace();
         for (size_t i = 0; i < tracks_.size(); ++i) {
@@ -257,7 +263,7 @@ private:
             if (matches_[i])
                 tracks_[i].report(*matches_[i], revision, settings_);
             else if (settings_.predict)
-                tracks_[i].predict(glimpses_[i], revision, settings_);
+                tracks_[i].predict(candidateMatches_[i], revision, settings_);
         }
         revision.finish();
     }
@@ -276,7 +282,7 @@ private:
     std::vector<int> sought_;
     /// For each track, the sighting or else the candidate that continues it.
     std::vector<const Sighting *> matches_;
-    std::vector<const Sighting *> glimpses_;
+    std::vector<const Sighting *> candidateMatches_;
 };
 
 void Tracker::update(Results &results, int width, int height, double seconds,
@@ -285,9 +291,17 @@ void Tracker::update(Results &results, int width, int height, double seconds,
     // Those of an earlier tracker.
     std::erase_if(results.objects, [](const Object &object) { return object.predicted; });
 
+    // Nobody knows who went where while frames were missing, but what stood still may yet do so.
+    if (usualStep_ > 0 && seconds > std::max(settings.maxLostSeconds, kStepsInGap * usualStep_)) {
+        std::erase_if(tracks_, [](const Track &track) { return !track.isAtRest(); });
+        seconds = std::exchange(usualStep_, seconds);
+    } else {
+        // The time before a first frame is made up.
+        usualStep_ = tracks_.empty() ? 0 : std::max(seconds, kStepKept * usualStep_);
+    }
     advance({0, 0, width, height}, seconds);
     std::erase_if(tracks_, [&](const Track &track) { return track.hasExpired(frame_, settings); });
-    Look(*this, results, settings).apply();
+    FrameUpdate(*this, results, settings).apply();
 }
 
 void Tracker::advance(const Rect &frame, double seconds)

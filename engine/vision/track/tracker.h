@@ -25,7 +25,7 @@ public:
     size_t pairsWeighed() const { return pairsWeighed_; }
 
 private:
-    class Look;
+    class FrameUpdate;
 
     void advance(const Rect &frame, double seconds);
 
@@ -33,6 +33,7 @@ private:
     Rect frame_;
     double time_ = 0;
     double lastLook_ = 0;
+    double usualStep_ = 0;
     LikenessScale likeness_;
     Sway sway_;
     int64_t nextId_ = 1;

@@ -29,12 +29,15 @@ bool FrameSelector::rateAdmits(GstClockTime time, Fraction rate)
     return true;
 }
 
-void TrackSelector::keepDue(std::vector<Region> &regions, const vision::Results &results,
-                            const Occasion &occasion, bool isFrameDue)
+void TrackSelector::keepDue(std::vector<Region> &regions, SourceFrame &source,
+                            const vision::Results &results, const Occasion &occasion,
+                            bool isFrameDue)
 {
     std::erase_if(tracks_, [&](const auto &track) { return hasEnded(results, track.first); });
-    for (auto &[id, schedule] : tracks_)
-        schedule.isDue |= schedule.selector.admit(occasion);
+    for (auto &[id, schedule] : tracks_) {
+        if (schedule.selector.admit(occasion))
+            *schedule.isDue = true;
+    }
 
     // A parent comes before its children.
     std::map<std::optional<int>, int64_t> trackOf;
@@ -44,18 +47,18 @@ void TrackSelector::keepDue(std::vector<Region> &regions, const vision::Results 
         else if (trackOf.contains(object.parentId))
             trackOf[object.id] = trackOf[object.parentId];
     }
-    std::vector<Schedule *> served;
+    // One track may have several regions.
+    std::set<int64_t> served;
     std::erase_if(regions, [&](const Region &region) {
-        if (!trackOf.contains(region.objectId))
+        if (!region.objectId || !trackOf.contains(region.objectId))
             return !isFrameDue;
         const auto [track, isNew] = tracks_.try_emplace(trackOf[region.objectId]);
-        Schedule &schedule = *served.emplace_back(&track->second);
-        if (isNew)
-            schedule.isDue = schedule.selector.admit(occasion);
-        return !schedule.isDue;
+        auto &[id, schedule] = *track;
+        if (isNew ? schedule.selector.admit(occasion) : schedule.isDue->exchange(false))
+            served.insert(id);
+        source.dueFlags[*region.objectId] = schedule.isDue;
+        return !served.contains(id);
     });
-    for (Schedule *schedule : served)
-        schedule->isDue = false;
 }
 
 } // namespace onnxinfer::gst

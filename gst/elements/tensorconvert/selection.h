@@ -33,13 +33,13 @@ class TrackSelector {
 public:
     /// Call it once for each frame that has been tracked. It leaves the regions whose track is due,
     /// and if `isFrameDue` those that have none. A track stays due until it has had its turn.
-    void keepDue(std::vector<Region> &regions, const vision::Results &results,
+    void keepDue(std::vector<Region> &regions, SourceFrame &source, const vision::Results &results,
                  const Occasion &occasion, bool isFrameDue);
 
 private:
     struct Schedule {
         FrameSelector selector;
-        bool isDue = false;
+        std::shared_ptr<std::atomic<bool>> isDue = std::make_shared<std::atomic<bool>>();
     };
 
     std::map<int64_t, Schedule> tracks_;

@@ -344,7 +344,7 @@ private:
                 region.turned = {object.box, *object.angle};
         }
         if (results->liveTracks)
-            state_->tracks.keepDue(regions, *results, occasion, isFrameDue);
+            state_->tracks.keepDue(regions, source, *results, occasion, isFrameDue);
         return regions;
     }
 

@@ -151,6 +151,8 @@ void StreamDecoder::finish(const SourceFrame &source, Frame &frame)
             (!frame.isFirstStage || lacksTiles) && !frame.subjects.contains(subject);
         if (vision::Findings *findings = isLeftOut ? findingsOf(results, subject) : nullptr)
             findings->skipped.push_back(stage.model);
+        if (isLeftOut && subject && source.dueFlags.contains(*subject))
+            *source.dueFlags.at(*subject) = true;
     }
     endStage(results, std::move(stage));
     hasFinishedFrame_ |= (!frame.subjects.empty() && !frame.isUndecoded) || lacksTiles;

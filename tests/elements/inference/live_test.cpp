@@ -99,6 +99,35 @@ TEST_F(Live, AModelSlowerThanTheBudgetGetsOneWarningAndLosesNoFrame)
     EXPECT_THAT(pipeline.warnings, ElementsAre(test::mentions("slow.onnx", "max-latency-ms=2")));
 }
 
+TEST_F(Live, ATrackThatHadNoTimeStaysDue)
+{
+    Pipeline pipeline(fmt::format(
+        "{} ! tensortrack max-lost-ms=600000 ! {} region=objects inference-interval=100000 ! "
+        "onnxinfer model={} max-latency-ms=400 ! tensordecode ! {}",
+        kLiveAppSrc, kConvert, models.slow(), kJsonSink));
+    play(pipeline);
+    // The first object shows how long a crop takes.
+    size_t classified = 0;
+    const auto pass = [&](int objects) {
+        BufferPtr frame = solidFrame(8, 8, kRed, GST_CLOCK_TIME_NONE);
+        for (int i = 0; i < objects; ++i)
+            gst_buffer_add_video_region_of_interest_meta(frame.get(), "thing", 0, 0, 8, 8);
+        pipeline.push(std::move(frame));
+        const Json line = pipeline.pullLine();
+        require(line["frame"] < 200, "no more results come");
+        const size_t before = std::exchange(
+            classified, std::ranges::count_if(line["objects"], [](const Json &object) {
+                return object.contains("classes");
+            }));
+        return classified > before;
+    };
+    for (const int objects : {1, 400, 400}) {
+        while (!pass(objects))
+            std::this_thread::sleep_for(100ms);
+    }
+    EXPECT_GT(classified, 2);
+}
+
 TEST_F(Live, TheObjectsOfACrowdTakeTurnsAndGetTheirOwnResults)
 {
     Pipeline pipeline(fmt::format("{} ! {} region=objects ! onnxinfer name=infer model={} "

@@ -68,6 +68,11 @@ TEST_F(TensorTrack, NeverRepeatsAnIdAfterAJump)
     EXPECT_EQ(idAt(5200), 2);
     EXPECT_EQ(idAt(5150), 2);
     EXPECT_EQ(idAt(0), 3);
+    // A seek need not flush.
+    pushSegment(1);
+    EXPECT_EQ(idAt(100), 3);
+    pushSegment(1);
+    EXPECT_EQ(idAt(1500), 4);
 }
 
 TEST_F(TensorTrack, EndsTracksAtALongBreakButNotBetweenRareFrames)

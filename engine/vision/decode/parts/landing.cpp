@@ -54,8 +54,10 @@ void land(Findings findings, const Mapping &mapping, std::optional<int> parentId
     }
     if (!findings.embedding.empty())
         displaced.embedding = std::exchange(into->embedding, std::move(findings.embedding));
-    if (findings.mask)
+    if (findings.mask) {
+        findings.mask->isFromCascade = parentId.has_value();
         displaced.mask = std::exchange(into->mask, std::move(findings.mask));
+    }
     if (!displaced.keypoints.empty() || displaced.text || !displaced.embedding.empty() ||
         displaced.mask)
         into->earlier.push_back(std::move(displaced));
