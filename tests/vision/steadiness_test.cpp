@@ -154,6 +154,29 @@ TEST_F(Steadiness, TwoThatCameApartStayTwoWhenTheyOverlap)
         ASSERT_EQ(see({at(100, 100, 0), at(float(x), 100, 1)}), (Ids{1, 2})) << x;
 }
 
+TEST_F(Steadiness, TwoMasksInOneBoxAreOneObjectOnlyIfTheyAgree)
+{
+    const auto masked = [](int classId, std::vector<float> halves) {
+        Object object = at(100, 100, classId);
+        object.findings.mask = {2,
+                                1,
+                                std::make_shared<std::vector<float>>(std::move(halves)),
+                                0.5f,
+                                {10, 0, 100, 0, 20, 100},
+                                object.box};
+        return object;
+    };
+    EXPECT_THAT(see({masked(0, {1, 0}), masked(1, {0, 1})}), SizeIs(2));
+    EXPECT_THAT(see({masked(0, {1, 0}), masked(1, {1, 0})}), SizeIs(1));
+}
+
+TEST_F(Steadiness, ADogWhereAPersonWasLostIsNoPerson)
+{
+    seeFor(20, {at(100, 100, 0)});
+    seeFor(15, {});
+    EXPECT_THAT(look({at(108, 100, 16)}), ElementsAre(Field(&Object::trackId, 2)));
+}
+
 TEST_F(Steadiness, ClassesAreVotedAndFollowALastingChange)
 {
     for (int i = 0; i < 60; ++i) {

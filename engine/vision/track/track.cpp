@@ -177,7 +177,9 @@ float Track::affinity(const Sighting &sighting, const LikenessScale &scale) cons
 
     const BoxMotion::Fit fit = motion_.fit(sighting.pose);
     const bool stranger = likeness <= kStrangerLikeness;
-    const bool isWeak = sighting.score < kWeakShare * meanScore_;
+    // Whatever turns up where a track was lost would be voted into its class.
+    const bool isWeak =
+        sighting.score < kWeakShare * meanScore_ || (isLost() && !isSameClass(kind(), seen));
     const bool overlaps = fit.overlap >= (isWeak ? overlapOfWeakBox() : kSufficientOverlap) &&
                           !(stranger && isLost());
     const double sizeRatio = cutOff_ || sighting.cutOff ? std::min(fit.widthRatio, fit.heightRatio)

@@ -76,6 +76,23 @@ float coveredShare(const Object &object, const Object &cover)
     return shared > 0 ? shared / (bounds.w * bounds.h) : 0;
 }
 
+/// A road and the sky may have one box. Coarse masks are enough to tell.
+bool haveOtherMasks(const Object &a, const Object &b)
+{
+    constexpr int side = 32;
+    if (!a.findings.mask || !b.findings.mask)
+        return false;
+    const Box both = around(boundsOf(a), boundsOf(b));
+    const Affine shrink = Affine{both.w / side, 0, both.x, 0, both.h / side, both.y}.inverse();
+    const auto coarse = [&](Mask mask) {
+        mask.toFrame = shrink(mask.toFrame);
+        mask.limit = shrink(mask.limit);
+        return rasterise(mask, side, side);
+    };
+    const auto [inBoth, inOne] = compare(coarse(*a.findings.mask), coarse(*b.findings.mask));
+    return inBoth <= inOne;
+}
+
 } // namespace
 
 /// What one frame does to the tracks.
@@ -138,7 +155,7 @@ private:
     bool areTwins(const Object &a, const Object &b) const
     {
         const double overlap = overlapOfObjects(a, b);
-        if (overlap < kTwinOverlap)
+        if (overlap < kTwinOverlap || haveOtherMasks(a, b))
             return false;
         return overlap >= kSameBoxOverlap || sought_.size() > kMostTracksSearched ||
                !hasOwnTrack(a) || !hasOwnTrack(b);
