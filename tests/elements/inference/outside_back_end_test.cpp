@@ -206,7 +206,8 @@ TEST_F(OutsideBackEnd, GivesWayToTheCpuWithReuseToo)
     pipeline.set("infer", "reuse", "true");
     expectAllGreen(pipeline.run());
     EXPECT_EQ(pipeline.stats("infer")["fallbacks"], 1);
-    EXPECT_GE(pipeline.stats("infer")["repeated"], kFrames - 2);
+    // The first frame runs, and the first on the CPU, and whichever follows the new caps.
+    EXPECT_GE(pipeline.stats("infer")["repeated"], kFrames - 3);
 }
 
 } // namespace
