@@ -37,7 +37,7 @@ constexpr double kPanSeconds = 0.28;
 class Neighbourhood {
 public:
     Neighbourhood(std::span<const Sighting> sightings, size_t &pairsWeighed)
-        : near_(sightings.size()), pairsWeighed_(pairsWeighed)
+        : sightings_(sightings), near_(sightings.size()), pairsWeighed_(pairsWeighed)
     {
         std::iota(near_.begin(), near_.end(), 0);
         if (sightings.size() * sightings.size() <= kMostPairsWeighed)
@@ -56,7 +56,17 @@ public:
         return near_;
     }
 
+    /// Of `measure(object, neighbour)`, or else 0.
+    double highest(const Object &object, auto measure)
+    {
+        double most = 0;
+        for (const int i : of(object))
+            most = std::max<double>(most, measure(object, *sightings_[i].object));
+        return most;
+    }
+
 private:
+    std::span<const Sighting> sightings_;
     std::optional<BoxIndex> crowd_;
     std::vector<int> near_;
     size_t &pairsWeighed_;
@@ -229,15 +239,8 @@ private:
         if (sought_.empty())
             return;
         Neighbourhood neighbours(sightings_, tracker_.pairsWeighed_);
-        const auto most = [&](const Object &object, auto measure) {
-            double highest = 0;
-            for (const int i : neighbours.of(object))
-                highest = std::max<double>(highest, measure(object, *sightings_[i].object));
-            return highest;
-        };
-
         for (Object &candidate : results_.candidates) {
-            if (most(candidate, overlapOfObjects) < kOverlapOfEcho)
+            if (neighbours.highest(candidate, overlapOfObjects) < kOverlapOfEcho)
                 candidates_.emplace_back(candidate, tracker_.frame_);
         }
         std::vector<int> wanting;
@@ -251,7 +254,8 @@ private:
             if (candidateMatches_[i])
                 tracks_[i].followCandidate(*candidateMatches_[i]);
             else if (wasLookedFor(tracks_[i]))
-                tracks_[i].miss(most(tracks_[i].expected(), coveredShare) >= kCoveredShare);
+                tracks_[i].miss(neighbours.highest(tracks_[i].expected(), coveredShare) >=
+                                kCoveredShare);
         }
     }
 
