@@ -11,6 +11,15 @@ namespace onnxinfer::gst {
 
 using HarnessPtr = Handle<GstHarness, gst_harness_teardown>;
 
+/// An element holds its bus, and a message that nobody has read holds the element.
+inline void closeBus(GstBus *bus)
+{
+    gst_bus_set_flushing(bus, TRUE);
+    gst_object_unref(bus);
+}
+
+using BusPtr = Handle<GstBus, closeBus>;
+
 inline EventPtr rotationTag(const char *name)
 {
     return EventPtr(gst_event_new_tag(gst_tag_list_new(GST_TAG_IMAGE_ORIENTATION, name, nullptr)));

@@ -77,7 +77,7 @@ protected:
     test::ScratchFolder folder;
 
 private:
-    ObjectPtr<GstBus> bus_{gst_bus_new()};
+    BusPtr bus_{gst_bus_new()};
     ObjectPtr<GstElement> events_;
     HarnessPtr harness_;
     uint64_t frames_ = 0;

@@ -120,7 +120,7 @@ protected:
     GstVideoInfo info{};
 
 private:
-    ObjectPtr<GstBus> bus_{gst_bus_new()};
+    BusPtr bus_{gst_bus_new()};
     HarnessPtr harness_{gst_harness_new("tensorredact")};
 };
 
