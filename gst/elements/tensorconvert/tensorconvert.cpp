@@ -95,6 +95,7 @@ private:
         FrameSelector selector;
         TrackSelector tracks;
         LabelFilter labels;
+        vision::Vocabulary regionLabels;
         FrameConverter converter;
         BufferPool copies;
     };
@@ -314,7 +315,7 @@ private:
                                                      bool isFrameDue)
     {
         const ConvertSettings &settings = state_->settings;
-        source.regionLabels = std::make_shared<std::vector<std::string>>(settings.regionLabels);
+        source.regionLabels = state_->regionLabels;
         const auto results = source.results();
         if (!results) {
             requireNoneLost(sinkPad());
@@ -370,6 +371,8 @@ private:
         if (!model)
             return false;
         state.settings = readConvertSettings(*state.settings.user, *model);
+        state.regionLabels =
+            std::make_shared<std::vector<std::string>>(state.settings.regionLabels);
         state.labels = LabelFilter("region-labels", state.settings.regionLabels);
         const CapsPtr preferred = preferredCaps();
         state.input = chooseInput(state.settings, preferred);
