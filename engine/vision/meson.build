@@ -89,6 +89,7 @@ vision_sources = files(
   'events/rules_file.cpp',
   'geometry.cpp',
   'results/json.cpp',
+  'results/label_filter.cpp',
   'results/mask.cpp',
   'results/results.cpp',
   'track/appearance.cpp',

@@ -2,7 +2,6 @@ gst_elements_sources = files(
   'chain_element.cpp',
   'element.cpp',
   'elements.cpp',
-  'label_filter.cpp',
   'onnxinfer/backlog.cpp',
   'onnxinfer/infer_stats.cpp',
   'onnxinfer/inference.cpp',

@@ -1,12 +1,12 @@
 // tensorconvert: video -> the input tensors of the model downstream.
 //
 //   ... ! decodebin ! tensorconvert ! onnxinfer model=m.onnx ! ...
+#include "engine/vision/results/label_filter.h"
 #include "gst/core/caps_features.h"
 #include "gst/core/neighbours.h"
 #include "gst/core/orientation_tags.h"
 #include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
-#include "gst/elements/label_filter.h"
 #include "gst/elements/tensorconvert/convert_settings.h"
 #include "gst/elements/tensorconvert/selection.h"
 #include "gst/library/metas/exif.h"
@@ -94,7 +94,7 @@ private:
         bool poolCanSpare = true;
         FrameSelector selector;
         TrackSelector tracks;
-        LabelFilter labels;
+        vision::LabelFilter labels;
         vision::Vocabulary regionLabels;
         FrameConverter converter;
         BufferPool copies;
@@ -373,7 +373,7 @@ private:
         state.settings = readConvertSettings(*state.settings.user, *model);
         state.regionLabels =
             std::make_shared<std::vector<std::string>>(state.settings.regionLabels);
-        state.labels = LabelFilter("region-labels", state.settings.regionLabels);
+        state.labels = vision::LabelFilter("region-labels", state.settings.regionLabels);
         const CapsPtr preferred = preferredCaps();
         state.input = chooseInput(state.settings, preferred);
         if (!state.input.defaults.empty()) {

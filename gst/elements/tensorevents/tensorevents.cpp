@@ -2,8 +2,8 @@
 //
 //   ... ! tensordecode ! tensortrack ! tensorevents rules=shop.rules ! tensorjson ! ...
 #include "engine/vision/events/monitor.h"
+#include "engine/vision/results/label_filter.h"
 #include "gst/elements/elements.h"
-#include "gst/elements/label_filter.h"
 #include "gst/elements/tensorevents/rules_source.h"
 #include "gst/elements/transform_element.h"
 #include "gst/library/metas/results_meta.h"
@@ -41,7 +41,7 @@ private:
         GstClockTime time = GST_CLOCK_TIME_NONE;
         RulesSource source;
         vision::Monitor monitor;
-        std::vector<LabelFilter> labels;
+        std::vector<vision::LabelFilter> labels;
         bool hasOnlyMasks = false;
         std::optional<bool> isFromFile;
         /// A file's newest frame waits for the next, since its last must carry the last exits.
@@ -141,7 +141,7 @@ private:
 
     void review(const vision::Results &results)
     {
-        for (LabelFilter &labels : state_.labels) {
+        for (vision::LabelFilter &labels : state_.labels) {
             for (const std::string &mistake : labels.review(results))
                 warnOnce({ONNX_INFER_WARNING_UNKNOWN_LABEL, mistake});
         }

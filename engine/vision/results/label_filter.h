@@ -3,7 +3,7 @@
 
 #include "engine/vision/results/results.h"
 
-namespace onnxinfer::gst {
+namespace onnxinfer::vision {
 
 class LabelFilter {
 public:
@@ -16,15 +16,15 @@ public:
     bool admits(const std::string &label) const;
     /// What a frame shows to be wrong with the names, perhaps not for the first time. These are no
     /// errors, since an application or another element may add objects with any label.
-    std::vector<std::string> review(const vision::Results &results);
+    std::vector<std::string> review(const Results &results);
 
 private:
-    std::vector<std::string> unknownNames(const vision::Results &results) const;
+    std::vector<std::string> unknownNames(const Results &results) const;
     std::string unknownName(const std::string &name, const std::string &nearest) const;
 
     std::string owner_;
     std::vector<std::string> wanted_;
-    std::vector<vision::Vocabulary> reviewed_;
+    std::vector<Vocabulary> reviewed_;
 };
 
-} // namespace onnxinfer::gst
+} // namespace onnxinfer::vision

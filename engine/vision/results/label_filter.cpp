@@ -1,4 +1,4 @@
-#include "gst/elements/label_filter.h"
+#include "engine/vision/results/label_filter.h"
 
 #include "engine/settings/labels/labels.h"
 
@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <functional>
 
-namespace onnxinfer::gst {
+namespace onnxinfer::vision {
 
 std::string LabelFilter::unknownName(const std::string &name, const std::string &nearest) const
 {
@@ -21,13 +21,13 @@ bool LabelFilter::admits(const std::string &label) const
     return wanted_.empty() || anySelects(wanted_, label);
 }
 
-std::vector<std::string> LabelFilter::unknownNames(const vision::Results &results) const
+std::vector<std::string> LabelFilter::unknownNames(const Results &results) const
 {
     std::vector<std::string> labels;
-    for (const vision::Stage &stage : results.stages)
+    for (const Stage &stage : results.stages)
         labels.insert(labels.end(), stage.vocabulary->begin(), stage.vocabulary->end());
     std::ranges::transform(results.objects, std::back_inserter(labels),
-                           [](const vision::Object &object) { return object.kind.label; });
+                           [](const Object &object) { return object.kind.label; });
     std::vector<std::string> mistakes;
     for (const std::string &name : wanted_) {
         if (std::ranges::any_of(labels, std::bind_front(selects, name)))
@@ -38,19 +38,19 @@ std::vector<std::string> LabelFilter::unknownNames(const vision::Results &result
     return mistakes;
 }
 
-std::vector<std::string> LabelFilter::review(const vision::Results &results)
+std::vector<std::string> LabelFilter::review(const Results &results)
 {
     if (wanted_.empty())
         return {};
-    std::vector<vision::Vocabulary> vocabularies(results.stages.size());
-    std::ranges::transform(results.stages, vocabularies.begin(), &vision::Stage::vocabulary);
+    std::vector<Vocabulary> vocabularies(results.stages.size());
+    std::ranges::transform(results.stages, vocabularies.begin(), &Stage::vocabulary);
     const bool isKnown = !vocabularies.empty() && std::ranges::count(vocabularies, nullptr) == 0;
     std::vector<std::string> mistakes;
     if (isKnown && vocabularies != reviewed_) {
         reviewed_ = vocabularies;
         mistakes = unknownNames(results);
     }
-    for (const vision::Object &object : results.objects) {
+    for (const Object &object : results.objects) {
         const std::string &label = object.kind.label;
         if (label.empty())
             mistakes.push_back(owner_ + " asks for labels, but objects have no labels; set "
@@ -66,4 +66,4 @@ std::vector<std::string> LabelFilter::review(const vision::Results &results)
     return mistakes;
 }
 
-} // namespace onnxinfer::gst
+} // namespace onnxinfer::vision
