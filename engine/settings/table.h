@@ -347,6 +347,9 @@ inline constexpr Setting kSettings[] = {
     {.name = "redact-color", .owner = Owner::Redact, .type = Unsigned,
      .help = "With style=fill, the colour as 0xRRGGBB",
      .property = "color", .highest = 0xffffff, .isModelInfoKey = false},
+    {.name = "redact-keep-text", .owner = Owner::Redact, .type = Flag,
+     .help = "Whether text that a model has read in what is hidden stays in the results",
+     .property = "keep-text", .isModelInfoKey = false},
 
     {.name = "tags", .owner = Owner::Overlay, .type = Flag,
      .help = "Whether objects get a tag with their id, label and score",

@@ -16,8 +16,8 @@ namespace {
 /// GLib judges each line by itself, and this puts them together.
 class KeyFileReader {
 public:
-    explicit KeyFileReader(KeyFile::Dialect dialect)
-        : isStrict_(dialect == KeyFile::Dialect::ServerConfig)
+    KeyFileReader(KeyFile::Dialect dialect, bool (*mayRepeat)(std::string_view))
+        : isStrict_(dialect == KeyFile::Dialect::ServerConfig), mayRepeat_(mayRepeat)
     {
     }
 
@@ -58,6 +58,8 @@ private:
         std::string heading = String(g_key_file_get_start_group(parse("", line).get())).get();
         if (isStrict_)
             heading = asKindAndName(heading);
+        if (mayRepeat_ && mayRepeat_(heading))
+            groupIndices_.erase(heading);
         const auto [known, isNew] = groupIndices_.try_emplace(heading, file_.groups.size());
         if (isNew)
             file_.groups.push_back({heading, line_});
@@ -141,6 +143,7 @@ private:
     }
 
     const bool isStrict_;
+    bool (*const mayRepeat_)(std::string_view);
     KeyFile file_;
     int line_ = 0;
     std::optional<size_t> group_;
@@ -159,9 +162,10 @@ const KeyFile::Entry *KeyFile::Group::find(std::string_view key) const
     return found == entries.end() ? nullptr : &*found;
 }
 
-KeyFile readKeyFile(std::string_view text, KeyFile::Dialect dialect)
+KeyFile readKeyFile(std::string_view text, KeyFile::Dialect dialect,
+                    bool (*mayRepeat)(std::string_view heading))
 {
-    return KeyFileReader(dialect).read(text);
+    return KeyFileReader(dialect, mayRepeat).read(text);
 }
 
 } // namespace onnxinfer

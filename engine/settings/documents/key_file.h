@@ -41,6 +41,8 @@ struct KeyFile {
     std::vector<Mistake> mistakes;
 };
 
-KeyFile readKeyFile(std::string_view text, KeyFile::Dialect dialect);
+/// A heading for which `mayRepeat` holds begins another group each time.
+KeyFile readKeyFile(std::string_view text, KeyFile::Dialect dialect,
+                    bool (*mayRepeat)(std::string_view heading) = nullptr);
 
 } // namespace onnxinfer

@@ -125,20 +125,29 @@ void readRuleEntry(const KeyFile::Entry &entry, Rule &rule)
         refuseKey(key, rule.kind);
 }
 
+const std::string_view *findRuleKind(std::string_view heading)
+{
+    return std::ranges::find(kRuleKinds, inLowerCase(heading.substr(0, heading.find(' '))));
+}
+
 Rule readRuleHeading(const std::string &heading)
 {
     const size_t space = heading.find(' ');
-    const std::string word = inLowerCase(heading.substr(0, space));
-    const auto *kind = std::ranges::find(kRuleKinds, word);
+    const std::string_view *kind = findRuleKind(heading);
     require(kind != std::end(kRuleKinds),
             "[{:.40}] is no rule; begin one with [line NAME], [zone NAME] or [mask NAME]", heading);
-    require(space != std::string::npos, "the {0} needs a name, as in [{0} door]", word);
+    require(space != std::string::npos, "the {0} needs a name, as in [{0} door]", *kind);
     require(heading.size() - space <= kLongestRuleName + 1, "a name may have at most {} bytes",
             kLongestRuleName);
     return {.kind = Rule::Kind(kind - kRuleKinds), .name = heading.substr(space + 1)};
 }
 
 } // namespace
+
+bool isRuleHeading(std::string_view heading)
+{
+    return findRuleKind(heading) != std::end(kRuleKinds);
+}
 
 std::vector<Rule> rulesIn(std::span<const KeyFile::Group> groups,
                           std::vector<KeyFile::Mistake> &mistakes)

@@ -12,6 +12,9 @@ namespace onnxinfer::vision {
 constexpr size_t kMostRules = 256;
 constexpr size_t kMostRulePoints = 256;
 
+/// Whether it begins with line, zone or mask.
+bool isRuleHeading(std::string_view heading);
+
 /// Each group is a rule. One that has a mistake is left out, and the mistake is added to
 /// `mistakes`.
 std::vector<Rule> rulesIn(std::span<const KeyFile::Group> groups,
