@@ -1,8 +1,12 @@
-server_deps = []
 have_server = true
-foreach name : ['gstreamer-app-1.0', 'gstreamer-rtsp-server-1.0', 'libmosquitto', 'libsoup-3.0']
-  found = dependency(name, required: get_option('server'), include_type: 'system')
-  server_deps += found
+# It has no file for pkg-config.
+server_deps = [cpp.find_library('SQLiteCpp', has_headers: 'SQLiteCpp/SQLiteCpp.h',
+                                required: get_option('server'))]
+foreach name : ['gstreamer-app-1.0', 'gstreamer-rtsp-server-1.0', 'libavcodec', 'libavformat',
+                'libavutil', 'libmosquitto', 'libsoup-3.0', 'libturbojpeg', 'sqlite3']
+  server_deps += dependency(name, required: get_option('server'), include_type: 'system')
+endforeach
+foreach found : server_deps
   have_server = have_server and found.found()
 endforeach
 

@@ -1,5 +1,7 @@
 #include "pipelines/server/fleet.h"
 
+#include "pipelines/server/recording/camera_recorder.h"
+
 #include <algorithm>
 
 namespace onnxinfer::server {
@@ -7,6 +9,16 @@ namespace {
 
 /// After this, a camera that is stuck no longer holds up its successor.
 constexpr std::chrono::seconds kHandOverPatience(5);
+
+std::set<std::string> redactedAmong(const std::vector<CameraConfig> &cameras)
+{
+    std::set<std::string> names;
+    for (const CameraConfig &camera : cameras) {
+        if (camera.analysis.isRedacted())
+            names.insert(camera.name);
+    }
+    return names;
+}
 
 } // namespace
 
@@ -18,35 +30,96 @@ Fleet::Member::Member(const CameraConfig &config)
 
 Fleet::Changes Fleet::apply(const std::vector<CameraConfig> &wanted)
 {
+    if (Archive *archive = journal_.archive())
+        archive->setRedacted(redactedAmong(wanted));
     Changes changes;
     for (auto at = members_.begin(); at != members_.end();) {
-        auto &[name, member] = *at;
-        if (std::ranges::find(wanted, name, &CameraConfig::name) != wanted.end()) {
+        if (std::ranges::find(wanted, at->first, &CameraConfig::name) != wanted.end()) {
             ++at;
             continue;
         }
-        stopCamera(member);
-        if (video_)
-            video_->unmount(name);
-        member.feed->end();
+        board_.remove(at->first);
+        dismiss(at->second);
         at = members_.erase(at);
         ++changes.removed;
     }
     for (const CameraConfig &config : wanted) {
         const auto [at, isNew] = members_.try_emplace(config.name, config);
         Member &member = at->second;
+        const bool isLockedOut = member.camera && member.camera->isLockedOut();
         if (isNew) {
             if (video_)
                 video_->mount(config.name, member.feed);
+            renewView(member);
             ++changes.added;
-        } else if (member.config != config || (member.camera && member.camera->isLockedOut())) {
-            stopCamera(member);
-            member.config = config;
+        } else if (member.config != config || isLockedOut) {
+            if (!isLockedOut && adjust(member, config)) {
+                ++changes.adjusted;
+            } else {
+                stopCamera(member);
+                member.config = config;
+                renewView(member);
+            }
             ++changes.changed;
         }
     }
     tend();
     return changes;
+}
+
+void Fleet::stopAll()
+{
+    for (auto &[name, member] : members_)
+        dismiss(member);
+    members_.clear();
+}
+
+bool Fleet::adjust(Member &member, const CameraConfig &config)
+{
+    // A file that has ended plays again.
+    if (!member.camera || member.camera->hasStopped() || member.config.source != config.source ||
+        !canAdjust(member.config.analysis, config.analysis))
+        return false;
+    member.config = config;
+    member.camera->adjust(config.analysis);
+    member.view->setRules(config.analysis.rules);
+    return true;
+}
+
+// The camera that is stopping keeps the old one, since it may not be redacted yet.
+void Fleet::renewView(Member &member)
+{
+    const CameraConfig &config = member.config;
+    member.view = std::make_shared<CameraView>(config.name, config.analysis.isRedacted(),
+                                               journal_.tallyOf(config.name));
+    member.view->setRules(config.analysis.rules);
+    board_.put(member.view);
+}
+
+void Fleet::startCamera(Member &member)
+{
+    const auto recorder = std::make_shared<CameraRecorder>(journal_, member.view, bitrateKbps_);
+    const auto takeResults =
+        [this, recorder, view = member.view](const Frame &frame,
+                                             const std::shared_ptr<const CameraResults> &results) {
+            recorder->takeFrame(frame, *results);
+            results_.send(*results);
+            view->show(frame, results);
+        };
+    const auto takeClosing = [this, recorder](const CameraResults &results) {
+        recorder->takeClosing(results);
+        // Without rules, every line is a frame's.
+        if (!results.results.rules.empty())
+            results_.send(results);
+    };
+    const auto setUp = [feed = member.feed, view = member.view](bool isUp) {
+        feed->setLive(isUp);
+        view->setUp(isUp);
+    };
+    member.camera = std::make_unique<Camera>(
+        member.config, journal_.tallyOf(member.config.name), recorder->cameraTape(),
+        Camera::Listener{std::bind_front(&VideoFeed::push, member.feed), takeResults, takeClosing,
+                         setUp});
 }
 
 void Fleet::tend()
@@ -55,12 +128,8 @@ void Fleet::tend()
                   [](const StoppingCamera &stopping) { return stopping.camera->hasStopped(); });
     for (auto &[name, member] : members_) {
         member.lostVideo.update(member.feed->dropped());
-        if (member.camera || mustWait(name))
-            continue;
-        member.camera = std::make_unique<Camera>(
-            member.config, Camera::Listener{std::bind_front(&VideoFeed::push, member.feed),
-                                            std::bind_front(&ResultOutputs::send, &results_),
-                                            std::bind_front(&VideoFeed::setLive, member.feed)});
+        if (!member.camera && !mustWait(name))
+            startCamera(member);
     }
 }
 
@@ -70,7 +139,16 @@ void Fleet::stopCamera(Member &member)
         return;
     member.camera->requestStop();
     member.feed->setLive(false);
+    member.view->setUp(false);
     stopping_.push_back({std::move(member.camera), Clock::now()});
+}
+
+void Fleet::dismiss(Member &member)
+{
+    stopCamera(member);
+    if (video_)
+        video_->unmount(member.config.name);
+    member.feed->end();
 }
 
 // A device opens only once, and a camera's results should stay in order. The files that a removed
@@ -78,7 +156,7 @@ void Fleet::stopCamera(Member &member)
 bool Fleet::mustWait(const std::string &name) const
 {
     return std::ranges::any_of(stopping_, [&](const StoppingCamera &stopping) {
-        const std::string &other = stopping.camera->config().name;
+        const std::string &other = stopping.camera->name();
         return (other == name || !members_.contains(other)) &&
                Clock::now() - stopping.since < kHandOverPatience;
     });

@@ -15,6 +15,10 @@ constexpr rlim_t kFilesPerCamera = 12;
 /// UDP's sockets, or the buffers that a device exports.
 constexpr rlim_t kMoreFilesPerCamera = 12;
 constexpr rlim_t kFilesPerModel = 4;
+/// The database's, and a clip for each client.
+constexpr rlim_t kFilesOfStore = 8 + kMostHttpClients;
+/// Two clips, and an encoder or the sockets for sound.
+constexpr rlim_t kFilesPerRecorder = 12;
 /// With an encoder of its own.
 constexpr rlim_t kFilesPerViewer = 12;
 constexpr rlim_t kFewestViewers = 2;
@@ -37,13 +41,16 @@ void raiseFileLimit()
     }
 }
 
-int roomForViewers(const std::vector<CameraConfig> &cameras)
+int roomForViewers(const Config &config)
 {
+    const std::vector<CameraConfig> &cameras = config.cameras;
     rlimit files{RLIM_INFINITY, RLIM_INFINITY};
     getrlimit(RLIMIT_NOFILE, &files);
     rlim_t taken = kFilesOfServer;
     for (const CameraConfig &camera : cameras)
         taken += filesOf(camera);
+    if (config.server.recording)
+        taken += kFilesOfStore + kFilesPerRecorder * cameras.size();
     const rlim_t needed = taken + kFewestViewers * kFilesPerViewer;
     require(needed <= files.rlim_cur,
             "{} cameras need up to {} open files, and the limit is {}; raise it with ulimit -n or "

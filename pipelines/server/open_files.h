@@ -9,6 +9,6 @@ namespace onnxinfer::server {
 void raiseFileLimit();
 
 /// How many viewers fit beside these cameras. Throws, naming the limit, if the cameras do not fit.
-int roomForViewers(const std::vector<CameraConfig> &cameras);
+int roomForViewers(const Config &config);
 
 } // namespace onnxinfer::server

@@ -1,6 +1,7 @@
 #include "pipelines/server/server.h"
 
 #include "pipelines/server/camera/trial.h"
+#include "pipelines/server/support/encoder.h"
 #include "pipelines/server/support/heap.h"
 #include "pipelines/server/support/names.h"
 
@@ -26,8 +27,7 @@ std::unique_ptr<VideoServer> startVideo(const VideoConfig &config)
     }
     const auto line = encodingLine(config.bitrateKbps);
     if (!line) {
-        say("no video is served, since GStreamer has no H.264 encoder; install x264enc "
-            "(gstreamer1.0-plugins-ugly) or openh264enc (gstreamer1.0-plugins-bad)");
+        say("no video is served, since {}", kLackOfEncoder);
         return nullptr;
     }
     auto server = std::make_unique<VideoServer>(config, *line);
@@ -62,10 +62,11 @@ void exitAfter(std::chrono::seconds limit)
 } // namespace
 
 Server::Server(Invocation invocation, Config config)
-    : invocation_(std::move(invocation)), config_(std::move(config)),
+    : invocation_(std::move(invocation)), config_(std::move(config)), journal_(config_),
       video_(startVideo(config_.server.video)),
-      http_(startHttp(config_.server.http, [this] { return status(); })), results_(config_),
-      fleet_(results_, video_.get())
+      http_(startHttp(config_.server.http, [this] { return status(); })),
+      results_(config_, board_, journal_),
+      fleet_(board_, journal_, results_, video_.get(), config_.server.video.bitrateKbps)
 {
 }
 
@@ -77,7 +78,9 @@ void Server::run()
     const Watch trimming(g_timeout_source_new_seconds(kTrimmingSeconds), trimHeap);
     while (!stopDeadline_ || (!fleet_.isEmpty() && Clock::now() < *stopDeadline_))
         g_main_context_iteration(nullptr, TRUE);
-    results_.drain(Clock::now() + kOutputPatience);
+    const Clock::time_point deadline = Clock::now() + kOutputPatience;
+    journal_.awaitEmpty(deadline);
+    results_.drain(deadline);
 }
 
 void Server::reload()
@@ -93,7 +96,7 @@ void Server::stop()
     stopDeadline_ = Clock::now() + kCameraPatience;
     say("stopping");
     reloadStop_.request_stop();
-    fleet_.apply({});
+    fleet_.stopAll();
     exitAfter(kLongestStop);
 }
 
@@ -141,14 +144,16 @@ void Server::finishReload()
         say("the changes to [server] need a restart");
     if (config.mqtt != config_.mqtt)
         say("the changes to [mqtt] need a restart");
-    const auto [added, changed, removed] = apply(config);
-    say("reloaded: {} added, {} changed, {} removed", added, changed, removed);
+    const auto [added, changed, adjusted, removed] = apply(config);
+    say("reloaded: {} added, {} changed, {} removed{}", added, changed, removed,
+        adjusted > 0 ? fmt::format("; {} of the changed went on running", adjusted) : "");
     ++reloads_;
 }
 
 Status Server::status()
 {
     Status status{.isStopping = stopDeadline_.has_value(),
+                  .journal = journal_.stats(),
                   .reloads = reloads_,
                   .refusedReloads = refusedReloads_};
     fleet_.describe(status);

@@ -12,7 +12,7 @@ namespace onnxinfer::server {
 /// For the main thread, which waits for no camera, model or reader.
 class Server {
 public:
-    /// Throws if a port or the results file is not to be had.
+    /// Throws if a port, the results file or the store is not to be had.
     Server(Invocation invocation, Config config);
 
     /// Returns once stop() has taken effect.
@@ -31,6 +31,8 @@ private:
     const Invocation invocation_;
     /// As at the start, since only the cameras can change.
     const Config config_;
+    Board board_;
+    Journal journal_;
     std::unique_ptr<VideoServer> video_;
     std::unique_ptr<StatusServer> http_;
     ResultOutputs results_;

@@ -1,6 +1,6 @@
 // decode=key-frames.
 #include "pipelines/server/camera/key_frame_watch.h"
-#include "pipelines/server/camera/parameter_sets.h"
+#include "pipelines/server/support/parameter_sets.h"
 #include "tests/server/site.h"
 #include "tests/support/model_builder.h"
 

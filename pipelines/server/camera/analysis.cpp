@@ -77,9 +77,40 @@ GstClockTime timeOf(GstBuffer *frame, GstPad *pad, decltype(gst_segment_to_strea
     return convert(segment, GST_FORMAT_TIME, GST_BUFFER_PTS(frame));
 }
 
+/// Owns what its view points to.
+struct FrameOnPad {
+    FrameOnPad(GstPad *pad, GstBuffer *buffer)
+        : caps(gst_pad_get_current_caps(pad)),
+          tags(gst_pad_get_sticky_event(pad, GST_EVENT_TAG, 0)),
+          view{buffer, caps.get(), orientationIn(tags.get())}
+    {
+        require(caps != nullptr, "a frame came without caps");
+    }
+
+    CapsPtr caps;
+    gst::EventPtr tags;
+    Frame view;
+};
+
 } // namespace
 
-Analysis::Analysis(const AnalysisConfig &config, Listener listener) : listener_(std::move(listener))
+template <void (Analysis::*Take)(GstPad *, GstPadProbeInfo *)>
+void Analysis::watchFrames(GstElement *element)
+{
+    const GstPadProbeCallback onFrame = [](GstPad *pad, GstPadProbeInfo *info, void *data) {
+        auto &self = *static_cast<Analysis *>(data);
+        try {
+            (self.*Take)(pad, info);
+        } catch (const std::exception &error) {
+            GST_ELEMENT_ERROR(self.sink_, STREAM, FAILED, ("%s", error.what()), (nullptr));
+        }
+        return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(sinkPadOf(element).get(), GST_PAD_PROBE_TYPE_BUFFER, onFrame, this, nullptr);
+}
+
+Analysis::Analysis(const AnalysisConfig &config, RuleKeeper &rules, Listener listener)
+    : rules_(rules), listener_(std::move(listener))
 {
     source_ = pipeline_.add("appsrc");
     g_object_set(source_, "is-live", TRUE, "format", GST_FORMAT_TIME, "max-bytes", guint64{0},
@@ -90,7 +121,21 @@ Analysis::Analysis(const AnalysisConfig &config, Listener listener) : listener_(
         stages_.emplace_back(element, std::move(stage));
     }
     addSink();
+    // Redaction comes last, and must know what the masks have removed.
+    watchFrames<&Analysis::applyRules>(config.isRedacted() ? stages_.back().first : sink_);
+    watchFrames<&Analysis::deliver>(sink_);
     pipeline_.setState(GST_STATE_PLAYING);
+}
+
+void Analysis::adjust(const AnalysisConfig &config)
+{
+    std::vector<Stage> wanted = stagesOf(config);
+    for (size_t i = 0; i < stages_.size(); ++i) {
+        auto &[element, stage] = stages_[i];
+        resetSettings(stage.settingsDroppedBy(wanted.at(i)), element);
+        applySettings(wanted[i].settingsBeyond(stage), element);
+        stage = std::move(wanted[i]);
+    }
 }
 
 // Not an appsink, which would keep the last frame from its pool.
@@ -100,30 +145,45 @@ void Analysis::addSink()
     sink_ = pipeline_.append("fakesink");
     g_object_set(sink_, "sync", FALSE, "async", FALSE, "enable-last-sample", FALSE, nullptr);
 
-    const GstPadProbeCallback onFrame = [](GstPad *pad, GstPadProbeInfo *info, void *data) {
-        auto &self = *static_cast<Analysis *>(data);
-        try {
-            self.deliver(pad, gst_pad_probe_info_get_buffer(info));
-        } catch (const std::exception &error) {
-            GST_ELEMENT_ERROR(self.sink_, STREAM, FAILED, ("%s", error.what()), (nullptr));
-        }
-        return GST_PAD_PROBE_OK;
-    };
-    const ObjectPtr<GstPad> pad(gst_element_get_static_pad(sink_, "sink"));
-    gst_pad_add_probe(pad.get(), GST_PAD_PROBE_TYPE_BUFFER, onFrame, this, nullptr);
     gst_pad_add_probe(
-        pad.get(), GstPadProbeType(GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PUSH),
+        sinkPadOf(sink_).get(),
+        GstPadProbeType(GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM | GST_PAD_PROBE_TYPE_PUSH),
         acceptAnyLayout, nullptr, nullptr);
 }
 
-void Analysis::deliver(GstPad *pad, GstBuffer *frame)
+void Analysis::applyRules(GstPad *pad, GstPadProbeInfo *info)
 {
-    const CapsPtr caps(gst_pad_get_current_caps(pad));
-    require(caps != nullptr, "a frame came without caps");
-    const gst::EventPtr tags(gst_pad_get_sticky_event(pad, GST_EVENT_TAG, 0));
-    const std::string_view orientation = orientationIn(tags.get());
-    listener_.frame({frame, caps.get(), orientation},
-                    gst_element_get_base_time(source_) + GST_BUFFER_PTS(frame));
+    GstBuffer *buffer = gst_buffer_make_writable(gst_pad_probe_info_get_buffer(info));
+    info->data = buffer;
+    const FrameOnPad frame(pad, buffer);
+    const vision::Rect picture =
+        gst::frameWindow(gst::parseVideoSize(frame.caps.get()), buffer).picture;
+    auto results = gst::readResults(buffer, picture);
+    if (!results)
+        return;
+    const GstClockTime time = GST_BUFFER_PTS(buffer);
+    const vision::Orientation orientation = orientationOf(frame.view, *results);
+    for (const std::string &warning :
+         rules_.update(*results, fromUprightFractions(orientation, picture.width, picture.height),
+                       double(time - std::exchange(lastRuled_, time)) / GST_SECOND))
+        GST_ELEMENT_WARNING(sink_, STREAM, FAILED, ("%s", warning.c_str()), (nullptr));
+    gst::writeRemarks(buffer, std::move(*results), picture, pad);
+}
+
+GstClockTime Analysis::momentOf(GstClockTime arrival)
+{
+    const std::scoped_lock lock(mutex_);
+    while (moments_.size() > 1 && moments_.front().first < arrival)
+        moments_.pop_front();
+    return moments_.empty() ? 0 : moments_.front().second;
+}
+
+void Analysis::deliver(GstPad *pad, GstPadProbeInfo *info)
+{
+    GstBuffer *frame = gst_pad_probe_info_get_buffer(info);
+    auto [caps, tags, view] = FrameOnPad(pad, frame);
+    view.moment = momentOf(GST_BUFFER_PTS(frame));
+    listener_.frame(view, gst_element_get_base_time(source_) + GST_BUFFER_PTS(frame));
 
     const GstVideoInfo size = gst::parseVideoSize(caps.get());
     vision::FrameRecord record{
@@ -131,7 +191,7 @@ void Analysis::deliver(GstPad *pad, GstBuffer *frame)
         .time = gst::captureTime(sink_, frame, timeOf(frame, pad, gst_segment_to_running_time)),
         .width = size.width,
         .height = size.height,
-        .orientation = std::string(orientation)};
+        .orientation = std::string(view.orientation)};
     if (const auto pts = timeOf(frame, pad, gst_segment_to_stream_time);
         GST_CLOCK_TIME_IS_VALID(pts))
         record.pts = pts;
@@ -142,16 +202,14 @@ void Analysis::deliver(GstPad *pad, GstBuffer *frame)
                             ("a frame came without results, so its line lists nothing"), (nullptr));
     }
     --framesUnderWay_;
-    listener_.results(std::move(record), std::move(results).value_or(vision::Results{}));
+    listener_.results(view, std::move(record), std::move(results).value_or(vision::Results{}));
 }
 
 // Keeps the camera's spacing, which the tracker needs, but not its clock: that starts again with
 // each connection, drifts, and jumps.
 GstClockTime Analysis::arrivalOf(GstClockTime sourceTime)
 {
-    const ObjectPtr<GstClock> clock(gst_system_clock_obtain());
-    const GstClockTimeDiff now =
-        GST_CLOCK_DIFF(gst_element_get_base_time(source_), gst_clock_get_time(clock.get()));
+    const GstClockTimeDiff now = GST_CLOCK_DIFF(gst_element_get_base_time(source_), systemTime());
     GstClockTimeDiff time = now;
     if (sourceTime < GstClockTime(G_MAXINT64 / 4)) {
         const GstClockTimeDiff expected = GstClockTimeDiff(sourceTime) + offset_;
@@ -165,9 +223,13 @@ GstClockTime Analysis::arrivalOf(GstClockTime sourceTime)
 bool Analysis::push(const Frame &frame)
 {
     const GstClockTime time = arrivalOf(GST_BUFFER_PTS(frame.buffer));
-    const bool isTaken =
-        gst_app_src_get_current_level_buffers(GST_APP_SRC(source_)) < kMostWaitingFrames &&
-        pushFrame(source_, frame, time);
+    if (gst_app_src_get_current_level_buffers(GST_APP_SRC(source_)) >= kMostWaitingFrames)
+        return false;
+    {
+        const std::scoped_lock lock(mutex_);
+        moments_.emplace_back(time, frame.moment);
+    }
+    const bool isTaken = pushFrame(source_, frame, time);
     framesUnderWay_ += isTaken;
     return isTaken;
 }

@@ -1,13 +1,15 @@
-// A camera's models and tracker: from decoded frames to results.
+// A camera's models, tracker, rules and redaction: from decoded frames to results.
 #pragma once
 
 #include "engine/vision/results/json.h"
+#include "pipelines/server/camera/rule_keeper.h"
 #include "pipelines/server/camera/stages.h"
 #include "pipelines/server/support/frames.h"
 #include "pipelines/server/support/pipeline.h"
 
 #include <atomic>
 #include <cstdint>
+#include <deque>
 
 namespace onnxinfer::server {
 
@@ -38,11 +40,14 @@ public:
         /// A frame with its results attached, and when it arrived by GStreamer's system clock.
         std::function<void(const Frame &, GstClockTime)> frame;
         /// The same frame's results.
-        std::function<void(vision::FrameRecord, vision::Results)> results;
+        std::function<void(const Frame &, vision::FrameRecord, vision::Results)> results;
     };
 
     /// Loads the models. A failure comes as a message.
-    Analysis(const AnalysisConfig &config, Listener listener);
+    Analysis(const AnalysisConfig &config, RuleKeeper &rules, Listener listener);
+
+    /// Takes the settings of a configuration for which canAdjust() holds.
+    void adjust(const AnalysisConfig &config);
 
     /// From one thread at a time. Returns false, having dropped the frame, if too many are waiting.
     bool push(const Frame &frame);
@@ -64,10 +69,15 @@ public:
     std::vector<FileStamp> files() const;
 
 private:
+    template <void (Analysis::*Take)(GstPad *, GstPadProbeInfo *)>
+    void watchFrames(GstElement *element);
     void addSink();
-    void deliver(GstPad *pad, GstBuffer *frame);
+    void applyRules(GstPad *pad, GstPadProbeInfo *info);
+    void deliver(GstPad *pad, GstPadProbeInfo *info);
+    GstClockTime momentOf(GstClockTime arrival);
     GstClockTime arrivalOf(GstClockTime sourceTime);
 
+    RuleKeeper &rules_;
     const Listener listener_;
     std::vector<std::pair<GstElement *, Stage>> stages_;
     GstElement *source_ = nullptr;
@@ -75,7 +85,11 @@ private:
     GstClockTimeDiff offset_ = 0;
     GstClockTimeDiff lastArrival_ = 0;
     std::atomic<int> framesUnderWay_ = 0;
-    // These two are only for the sink's thread.
+    std::mutex mutex_; // Guards moments_.
+    /// Of the frames under way, by their arrival.
+    std::deque<std::pair<GstClockTime, GstClockTime>> moments_;
+    // These three are only for the sink's thread.
+    GstClockTime lastRuled_ = 0;
     uint64_t framesDelivered_ = 0;
     bool hasLackedResults_ = false;
     Pipeline pipeline_; // Last, so that its threads end first.

@@ -1,6 +1,7 @@
 #include "pipelines/server/camera/camera.h"
 
 #include "pipelines/server/camera/capture.h"
+#include "pipelines/server/support/calendar.h"
 
 #include <utility>
 
@@ -26,9 +27,11 @@ bool isRefusal(GstMessage *message)
 
 } // namespace
 
-Camera::Camera(CameraConfig config, Listener listener)
-    : config_(std::move(config)), listener_(std::move(listener)),
-      thread_([this](const std::stop_token &stop) {
+Camera::Camera(CameraConfig config, std::shared_ptr<Tally> tally, std::shared_ptr<Tape> tape,
+               Listener listener)
+    : name_(std::move(config.name)), source_(std::move(config.source)), tape_(std::move(tape)),
+      listener_(std::move(listener)), rules_(config.analysis.rules, std::move(tally)),
+      analysis_(std::move(config.analysis)), thread_([this](const std::stop_token &stop) {
           guarded([&] { run(stop); });
           losses_.clear();
           hasStopped_ = true;
@@ -39,42 +42,70 @@ Camera::Camera(CameraConfig config, Listener listener)
 CameraStats Camera::stats() const
 {
     const std::scoped_lock lock(mutex_);
-    return {config_.name, isUp_, frames_, dropped_, lostPackets_, reconnects_, models_};
+    return {name_, isUp_, frames_, dropped_, lostPackets_, reconnects_, models_};
+}
+
+void Camera::adjust(AnalysisConfig config)
+{
+    rules_.setRules(config.rules);
+    const std::scoped_lock lock(mutex_);
+    adjustment_ = std::move(config);
+}
+
+std::optional<AnalysisConfig> Camera::takeAdjustment()
+{
+    const std::scoped_lock lock(mutex_);
+    return std::exchange(adjustment_, std::nullopt);
 }
 
 void Camera::run(const std::stop_token &stop)
 {
     while (!stop.stop_requested()) {
+        // Frames and tracks are numbered anew with each analysis.
+        const std::string runName = StringPtr(g_uuid_string_random()).get();
         try {
-            serve(stop);
+            serve(runName, stop);
+            endTracks(runName);
             return;
         } catch (const std::exception &error) {
             reportDown(error.what());
+            endTracks(runName);
             backoff_.pause(stop);
             ++reconnects_;
         }
     }
 }
 
-void Camera::serve(const std::stop_token &stop)
+void Camera::endTracks(const std::string &runName)
 {
-    // Frames and tracks are numbered anew with each analysis.
-    const std::string runName = StringPtr(g_uuid_string_random()).get();
-    const auto passOn = [&](vision::FrameRecord frame, vision::Results results) {
-        listener_.results({config_.name, runName, std::move(frame), std::move(results)});
+    if (vision::Results last = rules_.endTracks(); !last.events.empty()) {
+        listener_.closing({name_,
+                           runName,
+                           {.number = std::nullopt, .time = toText(calendarTime())},
+                           std::move(last)});
+    }
+}
+
+void Camera::serve(const std::string &runName, const std::stop_token &stop)
+{
+    const auto passOn = [&](const Frame &frame, vision::FrameRecord record,
+                            vision::Results results) {
+        listener_.results(frame, std::make_shared<const CameraResults>(
+                                     name_, runName, std::move(record), std::move(results)));
         ++frames_;
     };
     Analysis::Listener outputs{listener_.frame, passOn};
-    if (config_.source.decode == Decode::KeyFrames)
+    if (source_.decode == Decode::KeyFrames)
         outputs.frame = std::bind_front(&FrameRepeater::push, &repeater_);
-    Analysis analysis(config_.analysis, std::move(outputs));
+    analysis_ = takeAdjustment().value_or(analysis_);
+    Analysis analysis(analysis_, rules_, std::move(outputs));
     while (!stop.stop_requested()) {
         handleMessages(analysis);
         const Clock::time_point start = Clock::now();
         if (connect(analysis, stop)) {
             pauseAfterFailure(stop);
             ++reconnects_;
-        } else if (config_.source.loop) {
+        } else if (source_.loop) {
             sleepUntil(start + kShortestLoop, stop);
         } else {
             break;
@@ -102,7 +133,7 @@ void Camera::pauseAfterFailure(const std::stop_token &stop)
 
 std::optional<std::string> Camera::connect(Analysis &analysis, const std::stop_token &stop)
 {
-    Capture capture(config_.source,
+    Capture capture(source_, tape_,
                     {[&](const Frame &frame) { dropped_ += !analysis.push(frame); },
                      [&] { ++dropped_; }, [&](unsigned count) { lostPackets_ += count; }});
     auto failure = watch(capture, analysis, stop);
@@ -126,11 +157,15 @@ std::optional<std::string> Camera::watch(Capture &capture, Analysis &analysis,
             reportWarning(*lack);
         switch (message ? GST_MESSAGE_TYPE(message.get()) : GST_MESSAGE_UNKNOWN) {
         case GST_MESSAGE_ERROR:
+            if (capture.isAboutSound(message.get())) {
+                reportWarning("clips have no sound: " + describeMessage(message.get()));
+                break;
+            }
             refusals_ = isRefusal(message.get()) ? refusals_ + 1 : 0;
             return describeMessage(message.get());
         case GST_MESSAGE_WARNING: reportWarning(describeMessage(message.get())); break;
         case GST_MESSAGE_EOS:
-            if (config_.source.address.kind == Address::Kind::File && capture.hasDelivered())
+            if (source_.address.kind == Address::Kind::File && capture.hasDelivered())
                 return std::nullopt;
             return "the stream has ended";
         default: break;
@@ -143,6 +178,10 @@ std::optional<std::string> Camera::watch(Capture &capture, Analysis &analysis,
 
 bool Camera::handleMessages(Analysis &analysis, std::chrono::milliseconds patience)
 {
+    if (auto wanted = takeAdjustment()) {
+        analysis_ = std::move(*wanted);
+        analysis.adjust(analysis_);
+    }
     bool hasEnded = false;
     for (; const MessagePtr message = analysis.nextMessage(patience); patience = {}) {
         if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS) {
@@ -168,7 +207,7 @@ void Camera::drain(Analysis &analysis)
     const Clock::time_point deadline = Clock::now() + kDrainPatience;
     while (!handleMessages(analysis, kRound)) {
         if (Clock::now() > deadline) {
-            say("camera '{}': its last frames took too long, and {} have no results", config_.name,
+            say("camera '{}': its last frames took too long, and {} have no results", name_,
                 analysis.framesUnderWay());
             return;
         }
@@ -181,7 +220,7 @@ void Camera::reportLosses(const std::vector<ModelStats> &models)
                                const char *cause) {
         losses_.try_emplace({loser, things}, loser, things, cause).first->second.update(total);
     };
-    const std::string camera = fmt::format("camera '{}'", config_.name);
+    const std::string camera = fmt::format("camera '{}'", name_);
     follow(camera, "packets", lostPackets_, "they come late or never, so pictures are damaged");
     follow(camera, "frames", dropped_, "there is no time to decode or convert them");
     for (const ModelStats &model : models) {
@@ -201,7 +240,7 @@ void Camera::reportUp()
     refusals_ = 0;
     backoff_.connected();
     lastReason_.clear();
-    say("camera '{}' is up", config_.name);
+    say("camera '{}' is up", name_);
 }
 
 void Camera::reportDown(const std::string &reason)
@@ -210,16 +249,16 @@ void Camera::reportDown(const std::string &reason)
     isUp_ = false;
     // A camera that is away for a month says so once.
     if (std::exchange(lastReason_, reason) != reason)
-        say("camera '{}' is down: {}", config_.name, reason);
+        say("camera '{}' is down: {}", name_, reason);
 }
 
 void Camera::reportWarning(const std::string &text)
 {
     if (warnings_.size() >= kMostWarnings || !warnings_.insert(text).second)
         return;
-    say("camera '{}': {}", config_.name, text);
+    say("camera '{}': {}", name_, text);
     if (warnings_.size() == kMostWarnings)
-        say("camera '{}': no more than these {} warnings are shown", config_.name, kMostWarnings);
+        say("camera '{}': no more than these {} warnings are shown", name_, kMostWarnings);
 }
 
 } // namespace onnxinfer::server

@@ -4,6 +4,7 @@
 #include "pipelines/server/camera/analysis.h"
 #include "pipelines/server/camera/camera_results.h"
 #include "pipelines/server/camera/frame_repeater.h"
+#include "pipelines/server/clips/tape.h"
 #include "pipelines/server/support/loss_report.h"
 
 #include <atomic>
@@ -30,13 +31,19 @@ public:
     /// Called from any thread.
     struct Listener {
         decltype(Analysis::Listener::frame) frame;
-        std::function<void(const CameraResults &)> results;
+        std::function<void(const Frame &, const std::shared_ptr<const CameraResults> &)> results;
+        /// The last events of a run, which no frame carries.
+        std::function<void(const CameraResults &)> closing;
         std::function<void(bool)> up;
     };
 
-    Camera(CameraConfig config, Listener listener);
+    /// The camera's own stream goes on `tape`, which may be null.
+    Camera(CameraConfig config, std::shared_ptr<Tally> tally, std::shared_ptr<Tape> tape,
+           Listener listener);
 
-    const CameraConfig &config() const { return config_; }
+    const std::string &name() const { return name_; }
+    /// Goes on with a configuration for which canAdjust() holds.
+    void adjust(AnalysisConfig config);
     CameraStats stats() const;
     /// Whether it is waiting long, because the camera keeps refusing the login.
     bool isLockedOut() const;
@@ -48,7 +55,10 @@ public:
 private:
     void run(const std::stop_token &stop);
     /// Throws if the analysis fails.
-    void serve(const std::stop_token &stop);
+    void serve(const std::string &runName, const std::stop_token &stop);
+    /// Nothing unless it has been adjusted since the last call.
+    std::optional<AnalysisConfig> takeAdjustment();
+    void endTracks(const std::string &runName);
     void pauseAfterFailure(const std::stop_token &stop);
     /// Returns why the connection broke, or nothing after a file's end or a request to stop.
     std::optional<std::string> connect(Analysis &analysis, const std::stop_token &stop);
@@ -63,8 +73,11 @@ private:
     void reportDown(const std::string &reason);
     void reportWarning(const std::string &text);
 
-    const CameraConfig config_;
+    const std::string name_;
+    const SourceConfig source_;
+    const std::shared_ptr<Tape> tape_;
     const Listener listener_;
+    RuleKeeper rules_;
     /// It gets frames only with decode=key-frames.
     FrameRepeater repeater_{listener_.frame};
     std::atomic<bool> isUp_ = false;
@@ -74,10 +87,12 @@ private:
     std::atomic<uint64_t> dropped_ = 0;
     std::atomic<uint64_t> lostPackets_ = 0;
     std::atomic<uint64_t> reconnects_ = 0;
-    mutable std::mutex mutex_; // Guards models_.
+    mutable std::mutex mutex_; // Guards these two.
     std::vector<ModelStats> models_;
+    std::optional<AnalysisConfig> adjustment_;
 
     // Only for the thread.
+    AnalysisConfig analysis_;
     Backoff backoff_;
     std::string lastReason_;
     std::set<std::string> warnings_;

@@ -2,6 +2,7 @@
 
 #include "gst/library/metas/exif.h"
 #include "pipelines/server/camera/key_frame_filter.h"
+#include "pipelines/server/clips/tape_input.h"
 
 #include <gio/gio.h>
 #include <gst/app/gstappsink.h>
@@ -42,11 +43,6 @@ GQuark arrivalKey()
     return kKey;
 }
 
-ObjectPtr<GstPad> sinkPadOf(GstElement *element)
-{
-    return ObjectPtr<GstPad>(gst_element_get_static_pad(element, "sink"));
-}
-
 /// Any later pad finds `next` taken, and stays unlinked.
 void linkFirstPad(GstElement *element, GstElement *next)
 {
@@ -65,13 +61,11 @@ std::string startOf(const std::string &file)
     return start;
 }
 
-gboolean selectFirstVideo(GstElement * /*source*/, unsigned stream, GstCaps *caps,
-                          std::atomic<int> *chosen)
+bool isRtpOf(const GstCaps *caps, const char *media)
 {
-    if (g_strcmp0(gst_structure_get_string(gst_caps_get_structure(caps, 0), "media"), "video") != 0)
-        return FALSE;
-    int earlier = -1;
-    return chosen->compare_exchange_strong(earlier, int(stream)) || earlier == int(stream);
+    return gst_caps_get_size(caps) > 0 &&
+           g_strcmp0(gst_structure_get_string(gst_caps_get_structure(caps, 0), "media"), media) ==
+               0;
 }
 
 /// The only pause is on the way to TEARDOWN, which should not wait for a frozen camera's answer.
@@ -111,9 +105,13 @@ gboolean explainDistrust(GstElement *source, GTlsConnection * /*connection*/,
 
 } // namespace
 
-Capture::Capture(SourceConfig config, Listener listener)
-    : config_(std::move(config)), listener_(std::move(listener))
+Capture::Capture(SourceConfig config, std::shared_ptr<Tape> tape, Listener listener)
+    : config_(std::move(config)), tape_(std::move(tape)), listener_(std::move(listener))
 {
+    if (tape_)
+        tape_->interrupt();
+    if (tape_ && config_.recordSound)
+        sound_.emplace(tape_, origin_);
     const char *location = config_.address.location.c_str();
     switch (config_.address.kind) {
     case Address::Kind::Rtsp: addRtspSource(); break;
@@ -132,6 +130,8 @@ Capture::Capture(SourceConfig config, Listener listener)
     const CapsPtr video(gst_caps_from_string("video/x-raw(ANY)"));
     g_object_set(decoder_, "caps", video.get(), "expose-all-streams", FALSE, nullptr);
     connectSignal(decoder_, "element-added", forbidCorruptFrames, nullptr);
+    if (tape_ && config_.address.kind != Address::Kind::Rtsp)
+        recordFromDecoders();
     if (config_.decode == Decode::KeyFrames)
         skipAllButKeyFrames();
     const GstPadProbeCallback noteData = [](GstPad *, GstPadProbeInfo *, void *self) {
@@ -177,12 +177,19 @@ void Capture::addRtspSource()
         require(authorities != nullptr, "cannot use ca-file: {}", error.message());
         g_object_set(source, "tls-database", authorities.get(), nullptr);
     }
-    connectSignal(source, "select-stream", selectFirstVideo, &chosenStream_);
+    const auto select = [](GstElement *element, unsigned stream, GstCaps *caps, Capture *self) {
+        gboolean isWanted = FALSE;
+        guarded([&] { isWanted = self->selectStream(element, int(stream), caps); });
+        return isWanted;
+    };
+    connectSignal(source, "select-stream", +select, this);
     connectSignal(source, "before-send", sendUnlessPause, nullptr);
     const auto takeStream = [](GstElement *, GstPad *pad, Capture *self) {
         guarded([&] { self->linkStream(pad); });
     };
     connectSignal(source, "pad-added", +takeStream, this);
+    if (sound_)
+        sound_->addParserTo(pipeline_);
     entrance_ = pipeline_.add("identity");
     parser_ = pipeline_.add("parsebin");
     countLostPackets();
@@ -190,11 +197,22 @@ void Capture::addRtspSource()
     decoder_ = pipeline_.append("decodebin");
 }
 
+bool Capture::selectStream(GstElement *source, int stream, const GstCaps *caps)
+{
+    if (isRtpOf(caps, "audio"))
+        return sound_ && sound_->select(source, stream, caps);
+    int earlier = -1;
+    return isRtpOf(caps, "video") &&
+           (chosenStream_.compare_exchange_strong(earlier, stream) || earlier == stream);
+}
+
 void Capture::linkStream(GstPad *pad)
 {
+    const CapsPtr caps(gst_pad_query_caps(pad, nullptr));
+    if (sound_ && isRtpOf(caps.get(), "audio"))
+        return sound_->takePackets(pad);
     if (gst_pad_link(pad, sinkPadOf(entrance_).get()) != GST_PAD_LINK_OK)
         return;
-    const CapsPtr caps(gst_pad_query_caps(pad, nullptr));
     GstElement *last = entrance_;
     for (const auto &[encoding, factory, output] : kSlicedFormats) {
         if (!gst_caps_is_subset(caps.get(), CapsPtr(gst_caps_from_string(encoding)).get()))
@@ -239,6 +257,9 @@ void Capture::addDecoderQueue()
     g_object_set(queue, "max-size-buffers", 0u, "max-size-time", guint64{0}, "max-size-bytes",
                  kMostWaitingBytes, nullptr);
     linkFirstPad(parser_, queue);
+    // Before any frame is dropped for the decoder's sake.
+    if (tape_)
+        recordFrom(sinkPadOf(queue).get(), {tape_, TapeInput::Kind::Camera, origin_});
 
     const GstPadProbeCallback stamp = [](GstPad *, GstPadProbeInfo *info, void *) {
         gst_mini_object_set_qdata(GST_MINI_OBJECT(info->data), arrivalKey(),
@@ -262,6 +283,26 @@ void Capture::addDecoderQueue()
     };
     const ObjectPtr<GstPad> way(gst_element_get_static_pad(queue, "src"));
     gst_pad_add_probe(way.get(), GST_PAD_PROBE_TYPE_BUFFER, judge, this, nullptr);
+}
+
+// A file's video keeps its pace only from there on.
+void Capture::recordFromDecoders()
+{
+    const auto attach = [](GstBin *, GstElement *element, Capture *self) {
+        GstElementFactory *factory = gst_element_get_factory(element);
+        const ObjectPtr<GstPad> input = sinkPadOf(element);
+        if (factory && input &&
+            gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER |
+                                                          GST_ELEMENT_FACTORY_TYPE_MEDIA_VIDEO |
+                                                          GST_ELEMENT_FACTORY_TYPE_MEDIA_IMAGE)) {
+            guarded([&] {
+                recordFrom(input.get(), {self->tape_, TapeInput::Kind::Camera, self->origin_});
+            });
+        }
+    };
+    connectSignal(decoder_, "element-added", +attach, this);
+    if (sound_)
+        sound_->searchIn(decoder_);
 }
 
 void Capture::skipAllButKeyFrames()
@@ -308,8 +349,11 @@ void Capture::takeFrame()
         return;
     lastData_ = lastFrame_ = Clock::now();
     keyFrames_.notePicture();
+    GstBuffer *buffer = gst_sample_get_buffer(sample.get());
+    const auto moment =
+        momentIn(*gst_sample_get_segment(sample.get()), GST_BUFFER_PTS(buffer), origin_);
     listener_.frame(
-        {gst_sample_get_buffer(sample.get()), gst_sample_get_caps(sample.get()), orientation_});
+        {buffer, gst_sample_get_caps(sample.get()), orientation_, moment.value_or(systemTime())});
     hasDelivered_ = true;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pipelines/server/camera/key_frame_watch.h"
+#include "pipelines/server/camera/sound_branch.h"
 #include "pipelines/server/config/config.h"
 #include "pipelines/server/support/frames.h"
 #include "pipelines/server/support/pipeline.h"
@@ -41,13 +42,16 @@ public:
         std::function<void(unsigned)> packetsLost;
     };
 
-    Capture(SourceConfig config, Listener listener);
+    /// The coded stream and its sound go on `tape`, which may be null.
+    Capture(SourceConfig config, std::shared_ptr<Tape> tape, Listener listener);
 
     /// See Pipeline.
     MessagePtr nextMessage(std::chrono::milliseconds patience)
     {
         return pipeline_.nextMessage(patience);
     }
+    /// Such an error leaves the video unharmed.
+    bool isAboutSound(GstMessage *message) const { return sound_ && sound_->hasSent(message); }
     bool hasDelivered() const { return hasDelivered_; }
     /// A complaint, if the camera has gone silent or sends nothing that can be decoded.
     std::optional<std::string> checkTimeout() const;
@@ -57,15 +61,21 @@ public:
 private:
     void addFileSource();
     void addRtspSource();
+    bool selectStream(GstElement *source, int stream, const GstCaps *caps);
     void linkStream(GstPad *pad);
     void countLostPackets();
     void addDecoderQueue();
+    void recordFromDecoders();
     void skipAllButKeyFrames();
     void addSink();
     void takeFrame();
 
     const SourceConfig config_;
+    const std::shared_ptr<Tape> tape_;
     const Listener listener_;
+    /// The moment at which the running time is 0.
+    const GstClockTime origin_ = systemTime();
+    std::optional<SoundBranch> sound_;
     std::atomic<Clock::time_point> lastData_ = Clock::now();
     std::atomic<Clock::time_point> lastFrame_ = Clock::now();
     std::atomic<Clock::time_point> lastSkipped_ = Clock::now();

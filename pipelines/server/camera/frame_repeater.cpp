@@ -9,11 +9,6 @@ constexpr GstClockTime kRepeatPeriod = 200 * GST_MSECOND;
 /// Recorders round times to the frame rate, and refuse two frames at the same.
 constexpr GstClockTime kRoomAfterRepeat = kRepeatPeriod / 2;
 
-GstClockTime systemTime()
-{
-    return gst_clock_get_time(ObjectPtr<GstClock>(gst_system_clock_obtain()).get());
-}
-
 } // namespace
 
 void FrameRepeater::push(const Frame &frame, GstClockTime time)

@@ -1,6 +1,6 @@
 #include "pipelines/server/camera/key_frame_filter.h"
 
-#include "pipelines/server/camera/parameter_sets.h"
+#include "pipelines/server/support/parameter_sets.h"
 
 namespace onnxinfer::server {
 namespace {
@@ -11,12 +11,6 @@ bool isVideoDecoder(GstElement *element)
     return factory &&
            gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER |
                                                          GST_ELEMENT_FACTORY_TYPE_MEDIA_VIDEO);
-}
-
-/// AVI files and bare streams have only decoding times.
-GstClockTime presentationTimeOf(const GstBuffer *coded)
-{
-    return GST_BUFFER_PTS_IS_VALID(coded) ? GST_BUFFER_PTS(coded) : GST_BUFFER_DTS(coded);
 }
 
 /// Theora's come in buffers of their own, which are not marked as key frames.

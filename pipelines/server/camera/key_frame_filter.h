@@ -1,14 +1,9 @@
 // decode=key-frames: keeps all other frames from a camera's decoder.
 #pragma once
 
-#include "pipelines/server/support/glib.h"
+#include "pipelines/server/support/frames.h"
 
 namespace onnxinfer::server {
-
-inline bool isKeyFrame(const GstBuffer *coded)
-{
-    return !GST_BUFFER_FLAG_IS_SET(coded, GST_BUFFER_FLAG_DELTA_UNIT);
-}
 
 struct KeyFrameFilter {
     /// Whether a sink that goes by the clock is to wait out the frames that are skipped.

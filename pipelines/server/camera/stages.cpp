@@ -22,6 +22,26 @@ bool needsOwnName(const ModelConfig &model, const std::vector<ModelConfig> &chai
            std::ranges::count(chain, nameOf(model), nameOf) > 1;
 }
 
+/// The others may change what a model is given, what its outputs mean, or where it runs.
+bool isAdjustable(const ElementSetting &setting)
+{
+    constexpr std::string_view kOfModels[] = {
+        "threshold", "thresholds",         "iou-threshold",  "max-detections", "keep-labels",
+        "suppress",  "inference-interval", "inference-rate", "max-latency-ms"};
+    return std::ranges::count(kModelElements, setting.element) == 0 ||
+           std::ranges::count(kOfModels, setting.property) > 0;
+}
+
+/// A property that is set to its default still overrules a .modelinfo, unless that value leaves
+/// it open.
+bool canBeTakenBack(const ElementSetting &setting)
+{
+    const Setting *declared = setting.declaration();
+    return isAdjustable(setting) && declared &&
+           (declared->mayBeOpen || declared->type == Setting::Type::List ||
+            !declared->isModelInfoKey);
+}
+
 } // namespace
 
 std::vector<Stage> stagesOf(const AnalysisConfig &config)
@@ -36,7 +56,38 @@ std::vector<Stage> stagesOf(const AnalysisConfig &config)
     }
     if (config.track)
         stages.push_back({"tensortrack", config.tracker});
+    if (config.isRedacted())
+        stages.push_back({"tensorredact", config.redaction});
     return stages;
+}
+
+ElementSettings Stage::settingsBeyond(const Stage &other) const
+{
+    ElementSettings beyond;
+    for (const ElementSetting &setting : settings) {
+        if (setting.element == element && std::ranges::count(other.settings, setting) == 0)
+            beyond.push_back(setting);
+    }
+    return beyond;
+}
+
+ElementSettings Stage::settingsDroppedBy(const Stage &next) const
+{
+    ElementSettings dropped = settingsBeyond(next);
+    std::erase_if(dropped, [&](const ElementSetting &setting) {
+        return std::ranges::count(next.settings, setting.property, &ElementSetting::property) > 0;
+    });
+    return dropped;
+}
+
+bool canAdjust(const AnalysisConfig &from, const AnalysisConfig &to)
+{
+    const auto canBecome = [](const Stage &stage, const Stage &next) {
+        return stage.element == next.element && stage.model == next.model &&
+               std::ranges::all_of(next.settingsBeyond(stage), isAdjustable) &&
+               std::ranges::all_of(stage.settingsDroppedBy(next), canBeTakenBack);
+    };
+    return from.files == to.files && std::ranges::equal(stagesOf(from), stagesOf(to), canBecome);
 }
 
 } // namespace onnxinfer::server

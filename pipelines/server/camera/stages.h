@@ -6,6 +6,11 @@
 namespace onnxinfer::server {
 
 struct Stage {
+    /// Those of its own that `other` lacks, or has with another value.
+    ElementSettings settingsBeyond(const Stage &other) const;
+    /// Those of its own that `next` lacks.
+    ElementSettings settingsDroppedBy(const Stage &next) const;
+
     std::string element;
     /// Those that are for other elements are passed over.
     ElementSettings settings;
@@ -14,5 +19,8 @@ struct Stage {
 };
 
 std::vector<Stage> stagesOf(const AnalysisConfig &config);
+
+/// Whether running elements can go from one to the other, and so keep their tracks.
+bool canAdjust(const AnalysisConfig &from, const AnalysisConfig &to);
 
 } // namespace onnxinfer::server

@@ -17,31 +17,44 @@ void pushGreyFrame(Analysis &analysis)
     analysis.push({buffer.get(), caps.get()});
 }
 
-/// The line of the longest of an element's keys that `complaint` names, or else the model file's.
-int lineToBlame(const Group &group, const ModelConfig &model, std::string_view element,
-                std::string_view complaint)
+/// The line of the longest of a stage's keys that `complaint` names, or else its first key's.
+int lineToBlame(const Group &group, const Stage &stage, std::string_view complaint)
 {
     const Entry *blamed = nullptr;
-    for (const ElementSetting &setting : model.settings) {
-        const Entry *entry = group.find(setting.property);
-        if (entry && setting.element == element &&
-            complaint.find(entry->key) != std::string_view::npos &&
+    const Entry *first = group.find("model");
+    for (const ElementSetting &setting : stage.settings) {
+        const Setting *declared = setting.declaration();
+        const Entry *entry = group.find(declared ? declared->name : setting.property);
+        if (!entry || setting.element != stage.element)
+            continue;
+        first = first ? first : entry;
+        if (complaint.find(setting.property) != std::string_view::npos &&
             (!blamed || entry->key.size() > blamed->key.size()))
             blamed = entry;
     }
-    blamed = blamed ? blamed : group.find("model");
+    blamed = blamed ? blamed : first;
     return blamed ? blamed->line : group.line;
 }
 
-/// Returns the files of its models, unless it fails.
-std::vector<FileStamp> tryChain(const Config &config, AnalysisConfig chain, Problems &problems,
-                                Problems &warnings, const std::stop_token &stop)
+/// All that a trial can find wrong with rules.
+std::set<std::string> labelsIn(const std::vector<vision::Rule> &rules)
 {
+    std::set<std::string> labels;
+    for (const vision::Rule &rule : rules)
+        labels.insert(rule.labels.begin(), rule.labels.end());
+    return labels;
+}
+
+/// Returns the files of its models, unless it fails.
+std::vector<FileStamp> tryChain(const Config &config, const CameraConfig &camera,
+                                Problems &problems, Problems &warnings, const std::stop_token &stop)
+{
+    AnalysisConfig chain = camera.analysis;
     // Or else a slow model would let the frame pass, and prove nothing.
     for (ModelConfig &model : chain.models)
         model.settings.push_back({"onnxinfer", "max-latency-ms", "0"});
-    Analysis analysis(chain, {[](const Frame &, GstClockTime) {},
-                              [](const vision::FrameRecord &, const vision::Results &) {}});
+    RuleKeeper rules(chain.rules, std::make_shared<Tally>());
+    Analysis analysis(chain, rules, {[](const auto &...) {}, [](const auto &...) {}});
     pushGreyFrame(analysis);
     analysis.finish();
     while (!stop.stop_requested()) {
@@ -51,11 +64,10 @@ std::vector<FileStamp> tryChain(const Config &config, AnalysisConfig chain, Prob
         if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS)
             return analysis.files();
         const Stage stage = analysis.stageOf(message.get());
-        const auto found = std::ranges::find(chain.models, stage.model, &ModelConfig::name);
-        const ModelConfig &model = found == chain.models.end() ? chain.models.back() : *found;
+        const Group &group = stage.model.empty() ? config.cameraGroups.at(camera.name)
+                                                 : config.modelGroups.at(stage.model);
         const std::string complaint = describeMessage(message.get());
-        const int line =
-            lineToBlame(config.modelGroups.at(model.name), model, stage.element, complaint);
+        const int line = lineToBlame(group, stage, complaint);
         if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR) {
             problems.add(line, complaint);
             break;
@@ -81,12 +93,13 @@ Problems tryModels(const std::filesystem::path &file, Config &config,
         AnalysisConfig &chain = camera.analysis;
         const auto same = std::ranges::find_if(proven, [&](const AnalysisConfig &other) {
             return other.models == chain.models && other.track == chain.track &&
-                   other.tracker == chain.tracker;
+                   other.tracker == chain.tracker && other.redaction == chain.redaction &&
+                   labelsIn(other.rules) == labelsIn(chain.rules);
         });
         if (same != proven.end()) {
             chain.files = same->files;
         } else {
-            chain.files = tryChain(config, chain, problems, warnings, stop);
+            chain.files = tryChain(config, camera, problems, warnings, stop);
             proven.push_back(chain);
         }
     }

@@ -2,10 +2,11 @@
 
 #include "engine/base/file.h"
 #include "engine/settings/documents/text.h"
+#include "engine/vision/events/rules_file.h"
+#include "pipelines/server/config/camera_rules.h"
+#include "pipelines/server/config/services.h"
 #include "pipelines/server/support/glib.h"
-
-#include <gio/gio.h>
-#include <mosquitto.h>
+#include "pipelines/server/support/names.h"
 
 #include <algorithm>
 
@@ -13,17 +14,7 @@ namespace onnxinfer::server {
 namespace {
 
 constexpr size_t kLongestConfig = 16 << 20;
-constexpr size_t kLongestName = 200;
-constexpr int kHighestPort = 65535;
-constexpr int kLongestQueue = 1'000'000;
 constexpr const char *kDefaultMaxLatencyMs = "500";
-
-/// MQTT is the strictest of the places where names go.
-bool isPlainText(const std::string &text)
-{
-    return text.size() <= kLongestName &&
-           mosquitto_validate_utf8(text.c_str(), int(text.size())) == MOSQ_ERR_SUCCESS;
-}
 
 void checkHeading(const Group &group)
 {
@@ -31,9 +22,10 @@ void checkHeading(const Group &group)
         require(group.name.empty(), "[{}] takes no name", group.kind);
         return;
     }
-    require(group.kind == "camera" || group.kind == "model",
-            "expected [server], [mqtt], [camera NAME] or [model NAME]{}",
-            suggestion(group.kind, {"server", "mqtt", "camera", "model"}));
+    require(group.kind == "camera" || group.kind == "model" || vision::isRuleHeading(group.kind),
+            "expected [server], [mqtt], [camera NAME], [model NAME], [line NAME], [zone NAME] or "
+            "[mask NAME]{}",
+            suggestion(group.kind, {"server", "mqtt", "camera", "model", "line", "zone", "mask"}));
     require(!group.name.empty(), "expected [{} NAME]", group.kind);
     require(isPlainText(group.name), "a name has at most {} bytes, and no control characters",
             kLongestName);
@@ -41,80 +33,6 @@ void checkHeading(const Group &group)
             "names are published, so keep addresses out of them");
     require(group.kind != "model" || group.name.find_first_of(",;") == std::string::npos,
             "a model's name has no comma or semicolon");
-}
-
-void readEndpoint(GroupReader &reader, const std::string &service, Endpoint &endpoint)
-{
-    reader.read(service + "-address", [&](const std::string &value) {
-        require(g_hostname_is_ip_address(value.c_str()),
-                "expected an IP address, such as 127.0.0.1, or 0.0.0.0 for all");
-        endpoint.address = value;
-    });
-    reader.read(service + "-port",
-                [&](const std::string &value) { endpoint.port = parsePort(value); });
-}
-
-ServerConfig readServer(GroupReader &reader)
-{
-    ServerConfig server;
-    readEndpoint(reader, "http", server.http);
-    readEndpoint(reader, "rtsp", server.video.endpoint);
-    if (server.http == server.video.endpoint && server.http.port > 0)
-        reader.forbid({"http-port", "rtsp-port"}, "HTTP and RTSP need different ports");
-    reader.text("rtsp-user", server.video.login.user);
-    reader.password("rtsp-password", server.video.login.password);
-    if (!reader.group().find("rtsp-password") && !reader.group().find("rtsp-password-file"))
-        reader.forbid({"rtsp-user"}, "it protects nothing without rtsp-password");
-    reader.integer("rtsp-bitrate-kbps", server.video.bitrateKbps, 16, 100'000);
-    reader.readVerbatim("results", [&](const std::string &value) {
-        if (value == kStandardOutput || value == kOff) {
-            server.results = value;
-            return;
-        }
-        require(!g_regex_match_simple("^(off|false|no|none|0|on|true|yes|1|stdout)$", value.c_str(),
-                                      G_REGEX_CASELESS, {}),
-                "expected off, - for standard output, or a file such as ./{}", value);
-        const std::filesystem::path file = reader.resolve(value);
-        std::error_code ignored;
-        require(is_directory(file.parent_path(), ignored), "there is no folder '{}'",
-                file.parent_path().string());
-        require(!is_directory(file, ignored), "'{}' is a folder", file.string());
-        server.results = file;
-    });
-    reader.integer("queue-size", server.queueSize, 1, kLongestQueue);
-    return server;
-}
-
-MqttConfig readMqtt(GroupReader &reader)
-{
-    MqttConfig mqtt;
-    reader.read("host", [&](const std::string &value) {
-        require(g_hostname_is_ip_address(value.c_str()) ||
-                    value.find_first_of(":/@ ") == std::string::npos,
-                "expected only a name or an IP address; port and user have keys of their own");
-        mqtt.host = value;
-    });
-    reader.file("ca-file", mqtt.caFile);
-    if (constexpr int kTlsPort = 8883; !mqtt.caFile.empty())
-        mqtt.port = kTlsPort;
-    reader.integer("port", mqtt.port, 1, kHighestPort);
-    reader.text("user", mqtt.login.user);
-    reader.password("password", mqtt.login.password);
-    if (mqtt.login.user.empty())
-        reader.forbid({"password", "password-file"}, "MQTT needs a user with it");
-    reader.readVerbatim("client-id", [&](const std::string &value) {
-        require(isPlainText(value), "expected at most {} bytes of text", kLongestName);
-        mqtt.clientId = value;
-    });
-    reader.readVerbatim("topic", [&](const std::string &value) {
-        require(isPlainText(value) && value.find_first_of("+#") == std::string::npos &&
-                    !value.starts_with('$') && !value.ends_with('/'),
-                "expected a topic such as site/video, without wildcards or a last slash");
-        mqtt.topic = value;
-    });
-    reader.integer("qos", mqtt.qos, 0, 1);
-    reader.integer("queue-size", mqtt.queueSize, 1, kLongestQueue);
-    return mqtt;
 }
 
 ModelConfig readModel(GroupReader &reader)
@@ -153,6 +71,7 @@ SourceConfig readSource(GroupReader &reader)
         source.caps = value;
     });
     reader.flag("loop", source.loop);
+    reader.flag("record-sound", source.recordSound);
 
     if (source.address.location.empty())
         return source;
@@ -206,17 +125,11 @@ AnalysisConfig readAnalysis(GroupReader &reader, const std::vector<ModelConfig> 
                 [&](const std::string &value) { analysis.models = parseChain(value, models); });
     reader.flag("track", analysis.track);
     analysis.tracker = readElementSettings(reader, {"tensortrack"});
+    analysis.redaction = readElementSettings(reader, {"tensorredact"});
     return analysis;
 }
 
 } // namespace
-
-std::optional<int> parsePort(std::string_view text)
-{
-    const auto port = parseInteger(text, 0, kHighestPort);
-    require(port || text == kOff, "expected a port up to {}, 0 for any, or off", kHighestPort);
-    return port;
-}
 
 Config Config::load(const std::filesystem::path &file)
 {
@@ -239,7 +152,12 @@ Config Config::load(const std::filesystem::path &file)
 
     Config config;
     std::vector<ModelConfig> models;
+    std::vector<Group> rules;
     for (const Group &group : groups) {
+        if (vision::isRuleHeading(group.kind)) {
+            rules.push_back(group);
+            continue;
+        }
         GroupReader reader(group, std::filesystem::absolute(file).parent_path(), problems);
         if (group.kind == "server") {
             config.server = readServer(reader);
@@ -251,9 +169,11 @@ Config Config::load(const std::filesystem::path &file)
         } else {
             config.cameras.push_back(
                 {group.name, readSource(reader), readAnalysis(reader, models)});
+            config.cameraGroups.emplace(group.name, group);
         }
         reader.finish();
     }
+    addRules(std::move(rules), config.cameras, problems);
     problems.raise();
     // Also what a reload sees if an editor has emptied the file and not yet written it.
     if (groups.empty())

@@ -1,6 +1,7 @@
 // What the server is to do. docs/server.md has the meaning of each key.
 #pragma once
 
+#include "engine/vision/results/events.h"
 #include "pipelines/server/config/address.h"
 #include "pipelines/server/config/element_settings.h"
 
@@ -22,6 +23,7 @@ struct SourceConfig {
     bool verifyCertificate = true;
     std::string caps;
     bool loop = true;
+    bool recordSound = true;
 };
 
 /// What runs a model. Their properties are the keys of its group.
@@ -37,9 +39,13 @@ struct ModelConfig {
 struct AnalysisConfig {
     bool operator==(const AnalysisConfig &) const = default;
 
+    bool isRedacted() const { return !redaction.empty(); }
+
     std::vector<ModelConfig> models;
     bool track = true;
     ElementSettings tracker;
+    std::vector<vision::Rule> rules;
+    ElementSettings redaction;
     /// What the models are made of, which only tryModels() can tell.
     std::vector<FileStamp> files;
 };
@@ -69,6 +75,16 @@ struct VideoConfig {
     int bitrateKbps = 2000;
 };
 
+struct RecordingConfig {
+    bool operator==(const RecordingConfig &) const = default;
+
+    uint64_t mostBytes() const { return uint64_t(retainMb) << 20; }
+
+    std::filesystem::path folder;
+    double retainDays = 14;
+    int retainMb = 10240;
+};
+
 inline constexpr std::string_view kStandardOutput = "-";
 inline constexpr std::string_view kOff = "off";
 
@@ -76,24 +92,38 @@ struct ServerConfig {
     bool operator==(const ServerConfig &) const = default;
 
     Endpoint http{.port = 9464};
+    /// For the page and the API. Needed only if it has a password.
+    Login httpLogin{.user = "viewer"};
     VideoConfig video;
     /// A file, kStandardOutput or kOff.
     std::string results{kStandardOutput};
     int queueSize = 1000;
+    std::optional<RecordingConfig> recording;
+    /// An http:// or https:// address, which may hold secrets; or empty.
+    std::string webhook;
 };
 
 struct MqttConfig {
+    /// Which frames' lines are published.
+    enum class Results { Frames, Events, Off };
+
     bool operator==(const MqttConfig &) const = default;
 
     std::string host = "localhost";
     int port = 1883;
     Login login;
     std::string caFile;
+    /// Both or neither.
+    std::string certFile;
+    std::string keyFile;
     std::string clientId;
     std::string topic = "onnxinfer";
     /// With 0, a broker does not tell of a result that it denies.
     int qos = 1;
     int queueSize = 1000;
+    Results results = Results::Frames;
+    bool homeAssistant = false;
+    std::string discoveryPrefix = "homeassistant";
 };
 
 struct Config {
@@ -107,6 +137,7 @@ struct Config {
     int roomForViewers = 0;
     /// By name, to give a line to what is found wrong once a model runs.
     std::map<std::string, Group> modelGroups;
+    std::map<std::string, Group> cameraGroups;
 };
 
 /// A number, or kOff for none.

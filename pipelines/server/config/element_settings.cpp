@@ -74,7 +74,21 @@ std::vector<GParamSpec *> ownWritableProperties(GstElement *element)
     return specs;
 }
 
+/// Null if the setting is for another kind of element.
+GParamSpec *propertyFor(const ElementSetting &setting, GstElement *element)
+{
+    if (setting.element != GST_OBJECT_NAME(gst_element_get_factory(element)))
+        return nullptr;
+    return g_object_class_find_property(G_OBJECT_GET_CLASS(element), setting.property.c_str());
+}
+
 } // namespace
+
+// Only tensorredact's have other names than their properties.
+const Setting *ElementSetting::declaration() const
+{
+    return findSetting(element == "tensorredact" ? "redact-" + property : property);
+}
 
 ElementSettings readElementSettings(GroupReader &reader, const std::vector<std::string> &elements)
 {
@@ -82,16 +96,17 @@ ElementSettings readElementSettings(GroupReader &reader, const std::vector<std::
     for (const std::string &name : elements) {
         const ObjectPtr<GstElement> element = makeElement(name.c_str());
         for (GParamSpec *spec : ownWritableProperties(element.get())) {
-            reader.read(spec->name, [&](const std::string &value) {
-                ElementSetting setting{name, spec->name, value};
+            ElementSetting setting{name, spec->name};
+            const Setting *declared = setting.declaration();
+            reader.read(declared ? declared->name : spec->name, [&](const std::string &value) {
                 if (!PropertyValue(spec).parse(value))
                     fail("expected {}", describeValues(spec));
-                if (const Setting *declared = findSetting(spec->name);
-                    declared && declared->namesFile(value)) {
+                setting.value = value;
+                if (declared && declared->namesFile(value)) {
                     setting.value = reader.resolveFile(value);
                     setting.file.emplace(setting.value);
                 }
-                settings.push_back(std::move(setting));
+                settings.push_back(setting);
             });
         }
     }
@@ -101,14 +116,20 @@ ElementSettings readElementSettings(GroupReader &reader, const std::vector<std::
 void applySettings(const ElementSettings &settings, GstElement *element)
 {
     for (const ElementSetting &setting : settings) {
-        if (setting.element != GST_OBJECT_NAME(gst_element_get_factory(element)))
-            continue;
-        GParamSpec *spec =
-            g_object_class_find_property(G_OBJECT_GET_CLASS(element), setting.property.c_str());
+        GParamSpec *spec = propertyFor(setting, element);
         if (!spec)
             continue;
         if (PropertyValue value(spec); value.parse(setting.value))
             g_object_set_property(G_OBJECT(element), spec->name, value.get());
+    }
+}
+
+void resetSettings(const ElementSettings &settings, GstElement *element)
+{
+    for (const ElementSetting &setting : settings) {
+        if (GParamSpec *spec = propertyFor(setting, element))
+            g_object_set_property(G_OBJECT(element), spec->name,
+                                  g_param_spec_get_default_value(spec));
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/base/file.h"
+#include "engine/settings/setting.h"
 #include "pipelines/server/config/group_reader.h"
 
 #include <gst/gst.h>
@@ -10,6 +11,9 @@ namespace onnxinfer::server {
 
 struct ElementSetting {
     bool operator==(const ElementSetting &) const = default;
+
+    /// Whose name is its key. Null if the table lacks it.
+    const Setting *declaration() const;
 
     std::string element;
     std::string property;
@@ -25,5 +29,7 @@ ElementSettings readElementSettings(GroupReader &reader, const std::vector<std::
 
 /// Sets those of `settings` that are for this kind of element.
 void applySettings(const ElementSettings &settings, GstElement *element);
+/// Gives them their default values instead.
+void resetSettings(const ElementSettings &settings, GstElement *element);
 
 } // namespace onnxinfer::server

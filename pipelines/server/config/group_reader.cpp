@@ -3,6 +3,7 @@
 #include "engine/base/edit_distance.h"
 #include "engine/base/error.h"
 #include "engine/base/file.h"
+#include "engine/vision/events/rules_file.h"
 #include "pipelines/server/support/secrets.h"
 
 #include <glib.h>
@@ -49,7 +50,7 @@ void Problems::raise() const
 
 std::vector<Group> readGroups(std::string_view text, Problems &problems)
 {
-    const KeyFile file = readKeyFile(text, KeyFile::Dialect::ServerConfig);
+    const KeyFile file = readKeyFile(text, KeyFile::Dialect::ServerConfig, vision::isRuleHeading);
     for (const auto &[line, mistake] : file.mistakes)
         problems.add(line, mistake);
     std::vector<Group> groups;

@@ -35,6 +35,7 @@ struct Group : KeyFile::Group {
 };
 
 /// Leaves out what it has complained of: bad lines, and groups and keys that are given twice.
+/// Rules may share a heading, since each camera has its own.
 std::vector<Group> readGroups(std::string_view text, Problems &problems);
 
 std::optional<int> parseInteger(std::string_view text, int least, int most);

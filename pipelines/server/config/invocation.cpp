@@ -22,13 +22,16 @@ Config Invocation::loadConfig() const
     Config config = Config::load(file);
     std::erase_if(config.cameras,
                   [&](const CameraConfig &camera) { return !shard.owns(camera.name); });
-    config.roomForViewers = roomForViewers(config.cameras);
+    config.roomForViewers = roomForViewers(config);
     if (!httpPort.empty())
         config.server.http.port = parsePort(httpPort);
     if (!rtspPort.empty())
         config.server.video.endpoint.port = parsePort(rtspPort);
     if (!results.empty())
         config.server.results = results;
+    // The first keeps what a single server has stored.
+    if (config.server.recording && shard.index > 0)
+        config.server.recording->folder /= fmt::format("shard-{}", shard.index);
     if (config.mqtt) {
         std::string &id = config.mqtt->clientId;
         if (id.empty())

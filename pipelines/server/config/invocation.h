@@ -7,7 +7,7 @@
 namespace onnxinfer::server {
 
 struct Invocation {
-    /// Has only the cameras of this shard, and an MQTT client id of its own.
+    /// Has only the cameras of this shard, and a store and an MQTT client id of its own.
     Config loadConfig() const;
 
     std::filesystem::path file;

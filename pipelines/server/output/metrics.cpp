@@ -111,6 +111,20 @@ void addOutputMetrics(Exposition &out, const std::vector<OutputStatus> &outputs)
     add("results_pending", "Results on their way.", &OutputStatus::pending);
 }
 
+void addJournalMetrics(Exposition &out, const JournalStats &journal)
+{
+    out.family("events_total", "Events of all cameras.");
+    out.sample("", journal.events);
+    if (!journal.storedBytes)
+        return;
+    out.family("recordings_bytes", "What the store takes of the disk.");
+    out.sample("", *journal.storedBytes);
+    out.family("recordings_lost_total", "What could not be stored.");
+    out.sample(R"(kind="event")", journal.lostEvents);
+    out.sample(R"(kind="snapshot")", journal.lostSnapshots);
+    out.sample(R"(kind="clip")", journal.lostClips);
+}
+
 } // namespace
 
 std::string toMetrics(const Status &status)
@@ -119,6 +133,7 @@ std::string toMetrics(const Status &status)
     addCameraMetrics(out, status.cameras);
     addModelMetrics(out, status.cameras);
     addOutputMetrics(out, status.outputs);
+    addJournalMetrics(out, status.journal);
     if (status.isBrokerUp) {
         out.family("mqtt_up", "Whether the broker is connected.");
         out.sample("", *status.isBrokerUp);

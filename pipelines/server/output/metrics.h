@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pipelines/server/camera/camera.h"
-#include "pipelines/server/support/outbox.h"
+#include "pipelines/server/recording/journal.h"
 
 namespace onnxinfer::server {
 
@@ -21,6 +21,7 @@ struct Status {
     std::vector<CameraStatus> cameras;
     std::vector<OutputStatus> outputs;
     std::optional<bool> isBrokerUp;
+    JournalStats journal;
     uint64_t reloads = 0;
     uint64_t refusedReloads = 0;
 };

@@ -43,7 +43,7 @@ private:
 
 } // namespace
 
-ResultOutputs::ResultOutputs(const Config &config)
+ResultOutputs::ResultOutputs(const Config &config, const Board & /*board*/, Journal & /*journal*/)
 {
     if (config.server.results != kOff)
         outputs_.emplace_back(std::make_unique<JsonLinesOutput>(config.server));

@@ -13,7 +13,7 @@ namespace onnxinfer::server {
 class ResultOutputs {
 public:
     /// Throws if the file cannot be written.
-    explicit ResultOutputs(const Config &config);
+    ResultOutputs(const Config &config, const Board &board, Journal &journal);
 
     /// From any thread. It never waits.
     void send(const CameraResults &results);

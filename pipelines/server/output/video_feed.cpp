@@ -1,14 +1,10 @@
 #include "pipelines/server/output/video_feed.h"
 
+#include "pipelines/server/support/encoder.h"
+
 #include <gst/app/gstappsrc.h>
 
 namespace onnxinfer::server {
-namespace {
-
-/// Frames that wait behind one that is being inferred leave together with it.
-constexpr uint64_t kMostFramesToEncode = 16;
-
-} // namespace
 
 void VideoFeed::push(const Frame &frame, GstClockTime time)
 {

@@ -1,5 +1,6 @@
 #include "pipelines/server/output/video_mounts.h"
 
+#include "pipelines/server/support/encoder.h"
 #include "pipelines/server/support/names.h"
 
 namespace onnxinfer::server {
@@ -8,8 +9,6 @@ namespace {
 using SharedFeed = std::shared_ptr<VideoFeed>;
 
 constexpr const char *kFeedKey = "onnxinfer-feed";
-/// A viewer who joins others waits for the next key frame.
-constexpr int kFramesPerKeyFrame = 25;
 
 char *canonicalPath(GstRTSPMountPoints * /*mounts*/, const GstRTSPUrl *url)
 {
@@ -56,13 +55,6 @@ void connectFeed(GstRTSPMediaFactory *factory, GstRTSPMedia *media, void * /*dat
     });
 }
 
-/// GST_PLUGIN_FEATURE_RANK=x264enc:NONE rules one out.
-bool isUsable(const char *element)
-{
-    const ObjectPtr<GstElementFactory> factory(gst_element_factory_find(element));
-    return factory && gst_plugin_feature_get_rank(GST_PLUGIN_FEATURE(factory.get())) > 0;
-}
-
 } // namespace
 
 ObjectPtr<GstRTSPMountPoints> makeMountPoints()
@@ -76,25 +68,12 @@ ObjectPtr<GstRTSPMountPoints> makeMountPoints()
 
 std::optional<std::string> encodingLine(int bitrateKbps)
 {
-    std::string encoder;
-    if (isUsable("x264enc")) {
-        encoder = fmt::format(
-            "x264enc tune=zerolatency speed-preset=ultrafast threads=1 bitrate={} key-int-max={}",
-            bitrateKbps, kFramesPerKeyFrame);
-    } else if (isUsable("openh264enc")) {
-        encoder = fmt::format("openh264enc complexity=low rate-control=bitrate multi-thread=1 "
-                              "bitrate={} gop-size={}",
-                              bitrateKbps * 1000, kFramesPerKeyFrame);
-    } else {
+    const auto encoder = encoderLine(bitrateKbps);
+    if (!encoder)
         return std::nullopt;
-    }
-    // H.264 in 4:2:0 needs an even size.
     return fmt::format("( appsrc name=frames is-live=true format=time max-bytes=0 ! tensoroverlay "
-                       "! videoconvert ! videoflip video-direction=auto "
-                       "! videoscale ! capsfilter caps=\"video/x-raw,format=I420,"
-                       "width=[16,16384,2],height=[16,16384,2]\" ! {} "
-                       "! rtph264pay name=pay0 pt=96 config-interval=-1 )",
-                       encoder);
+                       "! {} ! rtph264pay name=pay0 pt=96 config-interval=-1 )",
+                       *encoder);
 }
 
 ObjectPtr<GstRTSPMediaFactory> makeFactory(const std::string &line, std::shared_ptr<VideoFeed> feed)

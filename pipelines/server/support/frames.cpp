@@ -1,5 +1,7 @@
 #include "pipelines/server/support/frames.h"
 
+#include "gst/core/video.h"
+
 #include <gst/app/gstappsrc.h>
 
 namespace onnxinfer::server {
@@ -29,6 +31,26 @@ std::string_view orientationIn(GstEvent *event)
     gst_event_parse_tag(event, &tags);
     const char *name = nullptr;
     return gst_tag_list_peek_string_index(tags, GST_TAG_IMAGE_ORIENTATION, 0, &name) ? name : "";
+}
+
+GstClockTime systemTime()
+{
+    return gst_clock_get_time(ObjectPtr<GstClock>(gst_system_clock_obtain()).get());
+}
+
+vision::Orientation orientationOf(const Frame &frame, const vision::Results &results)
+{
+    if (results.orientation || frame.orientation.empty())
+        return results.orientation.value_or(vision::Orientation::Identity);
+    const gst::MiniObjectPtr<GstTagList> tags(gst_tag_list_new(
+        GST_TAG_IMAGE_ORIENTATION, std::string(frame.orientation).c_str(), nullptr));
+    return gst::orientationIn(tags.get()).value_or(vision::Orientation::Identity);
+}
+
+bool isOnLoan(GstBuffer *buffer)
+{
+    return gst_buffer_n_memory(buffer) > 0 &&
+           !gst_memory_is_type(gst_buffer_peek_memory(buffer, 0), GST_ALLOCATOR_SYSMEM);
 }
 
 bool pushFrame(GstElement *source, const Frame &frame, GstClockTime time)

@@ -19,6 +19,8 @@ public:
     LossReport(const LossReport &) = delete;
     LossReport &operator=(const LossReport &) = delete;
 
+    /// For what it tells from now on.
+    void setCause(std::string cause) { cause_ = std::move(cause); }
     /// Call it often, also while `total` stays the same. A lower one has begun again at 0.
     void update(uint64_t total, Clock::time_point now = Clock::now());
 
@@ -31,7 +33,7 @@ private:
 
     const std::string loser_;
     const std::string things_;
-    const std::string cause_;
+    std::string cause_;
     uint64_t total_ = 0;
     /// Since this loss began, or 0 if there is none.
     uint64_t lost_ = 0;

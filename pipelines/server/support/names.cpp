@@ -2,7 +2,16 @@
 
 #include "pipelines/server/support/glib.h"
 
+#include <mosquitto.h>
+
 namespace onnxinfer::server {
+
+// MQTT is the strictest.
+bool isPlainText(const std::string &text)
+{
+    return text.size() <= kLongestName &&
+           mosquitto_validate_utf8(text.c_str(), int(text.size())) == MOSQ_ERR_SUCCESS;
+}
 
 std::string asTopicLevel(const std::string &name)
 {

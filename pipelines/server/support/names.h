@@ -5,6 +5,11 @@
 
 namespace onnxinfer::server {
 
+inline constexpr size_t kLongestName = 200;
+
+/// Whether it is short UTF-8 without control characters, which all of those places can take.
+bool isPlainText(const std::string &text);
+
 /// Percent-encodes "+", "#", "/" and "%".
 std::string asTopicLevel(const std::string &name);
 

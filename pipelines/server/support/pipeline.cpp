@@ -1,5 +1,7 @@
 #include "pipelines/server/support/pipeline.h"
 
+#include <utility>
+
 namespace onnxinfer::server {
 
 ObjectPtr<GstElement> makeElement(const char *factory)
@@ -8,6 +10,11 @@ ObjectPtr<GstElement> makeElement(const char *factory)
     require(element, "GStreamer has no element '{}'; install its plugin, or set GST_PLUGIN_PATH",
             factory);
     return ObjectPtr<GstElement>(GST_ELEMENT(gst_object_ref_sink(element)));
+}
+
+ObjectPtr<GstPad> sinkPadOf(GstElement *element)
+{
+    return ObjectPtr<GstPad>(gst_element_get_static_pad(element, "sink"));
 }
 
 std::string describeMessage(GstMessage *message)
@@ -43,20 +50,32 @@ Pipeline::~Pipeline()
     gst_bus_set_flushing(bus_.get(), TRUE);
 }
 
+GstElement *Pipeline::adopt(GstElement *element, bool follows)
+{
+    gst_bin_add(GST_BIN(pipeline_.get()), element);
+    GstElement *previous = std::exchange(last_, element);
+    if (follows && !gst_element_link(previous, element))
+        fail("cannot link {} to {}", GST_OBJECT_NAME(previous), GST_OBJECT_NAME(element));
+    return element;
+}
+
 GstElement *Pipeline::add(const char *factory)
 {
-    const ObjectPtr<GstElement> element = makeElement(factory);
-    gst_bin_add(GST_BIN(pipeline_.get()), element.get());
-    return last_ = element.get();
+    return adopt(makeElement(factory).get(), false);
 }
 
 GstElement *Pipeline::append(const char *factory)
 {
-    GstElement *previous = last_;
-    GstElement *element = add(factory);
-    require(gst_element_link(previous, element), "cannot link {} to {}", GST_OBJECT_NAME(previous),
-            factory);
-    return element;
+    return adopt(makeElement(factory).get(), true);
+}
+
+GstElement *Pipeline::appendLine(const std::string &line)
+{
+    ErrorSlot error;
+    GstElement *bin = gst_parse_bin_from_description_full(line.c_str(), TRUE, nullptr,
+                                                          GST_PARSE_FLAG_FATAL_ERRORS, error.out());
+    require(bin, "{}", error.message());
+    return adopt(bin, true);
 }
 
 void Pipeline::setState(GstState state)

@@ -10,6 +10,8 @@ namespace onnxinfer::server {
 /// Throws if it is not installed.
 ObjectPtr<GstElement> makeElement(const char *factory);
 
+ObjectPtr<GstPad> sinkPadOf(GstElement *element);
+
 /// The gist of an error or a warning, redacted.
 std::string describeMessage(GstMessage *message);
 
@@ -25,6 +27,8 @@ public:
     GstElement *add(const char *factory);
     /// The same, linked to the element that was added last.
     GstElement *append(const char *factory);
+    /// The same for a bin of several. `line` must hold no user's text.
+    GstElement *appendLine(const std::string &line);
 
     /// A failure leaves an error for nextMessage().
     void setState(GstState state);
@@ -32,6 +36,8 @@ public:
     MessagePtr nextMessage(std::chrono::milliseconds patience);
 
 private:
+    GstElement *adopt(GstElement *element, bool follows);
+
     ObjectPtr<GstElement> pipeline_;
     ObjectPtr<GstBus> bus_;
     GstElement *last_ = nullptr;

@@ -1,8 +1,9 @@
-// Saves the parameter sets of H.264 and H.265 from frames that are not decoded.
+// Saves the parameter sets of H.264 and H.265 from frames that are not decoded, or not in a clip.
 #pragma once
 
 #include "pipelines/server/support/glib.h"
 
+#include <utility>
 #include <vector>
 
 namespace onnxinfer::server {
@@ -13,9 +14,11 @@ class ParameterSets {
 public:
     /// With other formats, it does nothing.
     void setFormat(const GstCaps *caps);
-    void saveFrom(GstBuffer *skipped);
+    void saveFrom(GstBuffer *frame);
     /// Puts before the frame, which must be writable, those that were saved since the last call.
     void prependTo(GstBuffer *keyFrame);
+    /// Gives them up instead, each with its length or start code.
+    std::vector<std::string> take() { return std::exchange(saved_, {}); }
 
 private:
     enum class Codec { Other, H264, H265 };

@@ -1,7 +1,6 @@
-#include "pipelines/server/camera/parameter_sets.h"
+#include "pipelines/server/support/parameter_sets.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace onnxinfer::server {
 namespace {
@@ -60,12 +59,12 @@ bool ParameterSets::isParameterSet(std::string_view unit) const
     return header >> 1 >= H265Video && header >> 1 <= H265Picture;
 }
 
-void ParameterSets::saveFrom(GstBuffer *skipped)
+void ParameterSets::saveFrom(GstBuffer *frame)
 {
     if (codec_ == Codec::Other)
         return;
-    std::string bytes(gst_buffer_get_size(skipped), '\0');
-    gst_buffer_extract(skipped, 0, bytes.data(), bytes.size());
+    std::string bytes(gst_buffer_get_size(frame), '\0');
+    gst_buffer_extract(frame, 0, bytes.data(), bytes.size());
     for (std::string_view rest = bytes; !rest.empty();) {
         const std::string_view unit = takeUnit(rest, lengthBytes_);
         if (!isParameterSet(unit))
@@ -82,7 +81,7 @@ void ParameterSets::prependTo(GstBuffer *keyFrame)
     if (saved_.empty())
         return;
     std::string sets;
-    for (const std::string &set : std::exchange(saved_, {}))
+    for (const std::string &set : take())
         sets += set;
     const BufferPtr holder(gst_buffer_new_memdup(sets.data(), sets.size()));
     gst_buffer_prepend_memory(keyFrame, gst_buffer_get_all_memory(holder.get()));

@@ -1,0 +1,41 @@
+// The way from a camera's sound to its tape. The sound is never decoded.
+#pragma once
+
+#include "pipelines/server/clips/tape.h"
+#include "pipelines/server/support/pipeline.h"
+
+#include <atomic>
+
+namespace onnxinfer::server {
+
+/// Takes the first stream that a clip can hold. It must outlive the pipeline's threads.
+class SoundBranch {
+public:
+    /// `origin` is the moment at which the running time is 0.
+    SoundBranch(std::shared_ptr<Tape> tape, GstClockTime origin)
+        : tape_(std::move(tape)), origin_(origin)
+    {
+    }
+
+    /// For a file.
+    void searchIn(GstElement *decodebin);
+
+    /// These three are for RTSP, in this order.
+    void addParserTo(Pipeline &pipeline);
+    bool select(GstElement *source, int stream, const GstCaps *caps);
+    /// `pad` stays unlinked, so that nothing which goes wrong here can stop the video.
+    void takePackets(GstPad *pad);
+
+    bool hasSent(GstMessage *message) const;
+
+private:
+    void record(GstPad *pad);
+
+    const std::shared_ptr<Tape> tape_;
+    const GstClockTime origin_;
+    GstElement *parser_ = nullptr;
+    std::atomic<int> chosenStream_ = -1;
+    std::atomic<bool> isRecording_ = false;
+};
+
+} // namespace onnxinfer::server

@@ -1,0 +1,68 @@
+#include "pipelines/server/recording/camera_recorder.h"
+
+namespace onnxinfer::server {
+namespace {
+
+constexpr std::chrono::seconds kPauseAfterEncoderFailure(10);
+
+bool isMoving(const vision::Object &object)
+{
+    return object.trackId && !object.parentId && !object.tentative && !object.stationary;
+}
+
+} // namespace
+
+CameraRecorder::CameraRecorder(Journal &journal, std::shared_ptr<CameraView> view, int bitrateKbps)
+    : journal_(journal), view_(std::move(view)), bitrateKbps_(bitrateKbps),
+      cue_{journal.archive() ? std::make_shared<Tape>() : nullptr},
+      photographer_(journal.wantsSnapshots()),
+      lostFrames_(fmt::format("the recording of camera '{}'", view_->name), "frames", "")
+{
+}
+
+void CameraRecorder::takeFrame(const Frame &frame, const CameraResults &results)
+{
+    if (const std::shared_ptr<Tape> &tape = cue_.tape) {
+        cue_.moment = frame.moment;
+        if (tape->hasCameraVideo) {
+            encoder_.reset();
+            cue_.orientation = orientationOf(frame, results.results);
+        } else {
+            encode(frame);
+            cue_.orientation = vision::Orientation::Identity;
+        }
+        if (std::ranges::any_of(results.results.objects, isMoving))
+            tape->lastActivity = frame.moment;
+    }
+    report(&frame, results);
+}
+
+void CameraRecorder::encode(const Frame &frame)
+{
+    try {
+        if (!encoder_ && Clock::now() >= nextEncoder_) {
+            encoder_.emplace(cue_.tape, bitrateKbps_);
+            lostFrames_.setCause("the encoder has no time for them");
+        }
+        unencoded_ += !encoder_ || !encoder_->push(frame);
+    } catch (const Error &error) {
+        encoder_.reset();
+        nextEncoder_ = Clock::now() + kPauseAfterEncoderFailure;
+        lostFrames_.setCause(error.what());
+        ++unencoded_;
+    }
+    lostFrames_.update(unencoded_);
+}
+
+void CameraRecorder::report(const Frame *frame, const CameraResults &results)
+{
+    std::vector<Notice> notices = photographer_.review(frame, results);
+    for (Notice &notice : notices) {
+        notice.event.isRedacted = view_->isRedacted;
+        notice.cue = cue_;
+        notice.view = view_;
+    }
+    journal_.add(std::move(notices));
+}
+
+} // namespace onnxinfer::server

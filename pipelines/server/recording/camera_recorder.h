@@ -1,0 +1,39 @@
+// A camera's side of recording: it feeds the tape, and hands events to the journal.
+#pragma once
+
+#include "pipelines/server/clips/tape_encoder.h"
+#include "pipelines/server/recording/journal.h"
+#include "pipelines/server/recording/photographer.h"
+
+namespace onnxinfer::server {
+
+/// For one thread at a time. It never waits.
+class CameraRecorder {
+public:
+    /// `bitrateKbps` is for clips that must be encoded.
+    CameraRecorder(Journal &journal, std::shared_ptr<CameraView> view, int bitrateKbps);
+
+    /// For the camera's own stream and sound. Null if they must not be stored, or nothing is.
+    std::shared_ptr<Tape> cameraTape() const { return view_->isRedacted ? nullptr : cue_.tape; }
+
+    void takeFrame(const Frame &frame, const CameraResults &results);
+    /// The last events of a run.
+    void takeClosing(const CameraResults &results) { report(nullptr, results); }
+
+private:
+    void encode(const Frame &frame);
+    void report(const Frame *frame, const CameraResults &results);
+
+    Journal &journal_;
+    const std::shared_ptr<CameraView> view_;
+    const int bitrateKbps_;
+    /// At the last frame.
+    Cue cue_;
+    Photographer photographer_;
+    std::optional<TapeEncoder> encoder_;
+    Clock::time_point nextEncoder_;
+    uint64_t unencoded_ = 0;
+    LossReport lostFrames_;
+};
+
+} // namespace onnxinfer::server
