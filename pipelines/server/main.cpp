@@ -74,7 +74,9 @@ void describeOptions(CLI::App &app, Invocation &invocation, bool &onlyCheck)
 void prepareProcess()
 {
     tuneHeap();
+    // Either write then fails like any other.
     std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
     // Until it is watched. The configuration is read after that, so no change is missed.
     std::signal(SIGHUP, SIG_IGN);
     // Or else a socket would take a closed stream's number, and be sent its lines.

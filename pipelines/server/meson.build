@@ -9,6 +9,7 @@ server_lib = static_library(
   'camera/capture.cpp',
   'camera/frame_repeater.cpp',
   'camera/key_frame_filter.cpp',
+  'camera/rtp_retimer.cpp',
   'camera/rule_keeper.cpp',
   'camera/sound_branch.cpp',
   'camera/stages.cpp',

@@ -1,6 +1,7 @@
 server_test = executable(
   'server-test',
-  'main.cpp', 'peers.cpp', 'process.cpp', 'site.cpp',
+  'main.cpp', 'peers.cpp', 'process.cpp', 'site.cpp', 'walkway.cpp',
+  'clips_test.cpp', 'events_test.cpp', 'store_test.cpp',
   'broker_test.cpp', 'clients_test.cpp', 'command_test.cpp', 'config_test.cpp', 'faults_test.cpp',
   'key_frames_test.cpp', 'loss_test.cpp', 'pictures_test.cpp',
   'reload_test.cpp', 'results_test.cpp', 'safety_test.cpp', 'tls_test.cpp', 'video_test.cpp',
@@ -9,6 +10,7 @@ server_test = executable(
 test('server', server_test,
      env: element_test_env + {
        'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
+       'ONNXINFER_OLD_STORES': meson.current_source_dir(),
        'ONNXINFER_PLUGIN': gst_plugin.full_path(),
        'ONNXINFER_SERVER': server_command.full_path(),
        'ONNXINFER_TEST_CAMERA': test_camera.full_path(),

@@ -148,7 +148,7 @@ TEST_F(Reload, TheRunChangesExactlyWhenTheNumbersBeginAgain)
     for (int life = 0; life < 2; ++life) {
         RunningServer server(configure(kept));
         server.awaitMoreResults("kept", 2);
-        configure(kFinder + "threshold=0.95\n" + steadyCamera("kept", camera));
+        configure(kFinder + "threshold=0.95\n" + steadyCamera("kept", camera) + "jitter-ms=100\n");
         server.process().signal(SIGHUP);
         server.awaitResult("kept", [](const nlohmann::json &result) {
             return wasInferred(result) && result.at("objects").empty();

@@ -2,6 +2,7 @@
 
 #include "gst/library/metas/exif.h"
 #include "pipelines/server/camera/key_frame_filter.h"
+#include "pipelines/server/camera/rtp_retimer.h"
 #include "pipelines/server/clips/tape_input.h"
 
 #include <gio/gio.h>
@@ -208,6 +209,7 @@ bool Capture::selectStream(GstElement *source, int stream, const GstCaps *caps)
 
 void Capture::linkStream(GstPad *pad)
 {
+    RtpRetimer::attachTo(pad);
     const CapsPtr caps(gst_pad_query_caps(pad, nullptr));
     if (sound_ && isRtpOf(caps.get(), "audio"))
         return sound_->takePackets(pad);

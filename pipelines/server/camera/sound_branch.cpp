@@ -36,8 +36,11 @@ void SoundBranch::searchIn(GstElement *decodebin)
 {
     const auto look = [](GstElement *, GstPad *pad, GstCaps *caps, SoundBranch *self) -> gboolean {
         guarded([&] {
-            if (const auto format = TrackFormat::of(caps); format && format->isSound())
-                self->record(pad);
+            // `pad` only stands in for the demuxer's or the parser's, and nothing passes it.
+            const ObjectPtr<GstPad> real(
+                GST_IS_GHOST_PAD(pad) ? gst_ghost_pad_get_target(GST_GHOST_PAD(pad)) : nullptr);
+            if (const auto format = TrackFormat::of(caps); real && format && format->isSound())
+                self->record(real.get());
         });
         return TRUE;
     };

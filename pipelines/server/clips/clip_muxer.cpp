@@ -15,6 +15,14 @@ namespace onnxinfer::server {
 namespace {
 
 constexpr int kVideoTicksPerSecond = 90'000;
+/// A stream may not have shown yet how far it reorders, and allowing for too much does no harm.
+constexpr int kUsualReordering = 3;
+constexpr GstClockTime kLeadPerFrame = 20 * GST_MSECOND;
+
+int64_t ticksOf(GstClockTime time, const AVStream &stream)
+{
+    return av_rescale_q(int64_t(time), {1, GST_SECOND}, stream.time_base);
+}
 
 void checkMuxer(int status)
 {
@@ -117,7 +125,7 @@ void ClipMuxer::freeOutput(AVIOContext *output)
 }
 
 ClipMuxer::ClipMuxer(const Tape::Cut &cut, vision::Orientation orientation)
-    : start_(cut.start), reordering_(cut.reordering),
+    : start_(cut.start), lead_(std::max(cut.reordering, kUsualReordering) * kLeadPerFrame),
       isQuickTime_(cut.sound && cut.sound->codec >= TrackFormat::Codec::ALaw),
       output_(outputInto(bytes_))
 {
@@ -134,21 +142,18 @@ ClipMuxer::ClipMuxer(const Tape::Cut &cut, vision::Orientation orientation)
         markOrientation(video_.stream, orientation);
     if (cut.sound)
         sound_.stream = addStream(muxer, *cut.sound);
-    // The first frames are decoded before any is shown.
-    for (int tick = 0; tick < reordering_; ++tick)
-        video_.unusedTimes.insert(tick);
 
     checkMuxer(av_opt_set(muxer, "movflags", "frag_custom+empty_moov+default_base_moof",
                           AV_OPT_SEARCH_CHILDREN));
     checkMuxer(avformat_write_header(muxer, nullptr));
+    for (GstClockTime time = 0; time < lead_; time += kLeadPerFrame)
+        video_.unusedTimes.insert(ticksOf(time, *video_.stream));
 }
 
 // RTP has no times for decoding. Those for showing serve, once sorted and put off a little.
 void ClipMuxer::add(Track &track, const Packet &packet)
 {
-    const int64_t shown =
-        av_rescale_q(int64_t(packet.moment - start_), {1, GST_SECOND}, track.stream->time_base) +
-        reordering_;
+    const int64_t shown = ticksOf(lead_ + packet.moment - start_, *track.stream);
     track.unusedTimes.insert(shown);
     const int64_t decoded = std::max(track.unusedTimes.extract(track.unusedTimes.begin()).value(),
                                      track.lastDecoded + 1);
@@ -176,16 +181,25 @@ void ClipMuxer::writeWaiting(Track &track, int64_t duration)
     hasFrame_ = hasFrame_ || &track == &video_;
 }
 
+// Players take a track's length from the times of decoding, which lag.
+void ClipMuxer::finish(Track &track)
+{
+    const int64_t lastShown = track.unusedTimes.empty() ? 0 : *track.unusedTimes.rbegin();
+    writeWaiting(track, std::max<int64_t>(lastShown - track.lastDecoded, 0) + track.lastDuration);
+}
+
 std::string ClipMuxer::pack(const Tape::Stretch &stretch)
 {
     for (const Packet &packet : stretch.video)
         add(video_, packet);
     for (const Packet &packet : stretch.sound)
         add(sound_, packet);
-    if (stretch.isLast || !hasFrame_)
-        writeWaiting(video_, video_.lastDuration);
-    if (stretch.isLast)
-        writeWaiting(sound_, sound_.lastDuration);
+    if (stretch.isLast) {
+        finish(video_);
+        finish(sound_);
+    } else if (!hasFrame_) {
+        writeWaiting(video_, 1);
+    }
     checkMuxer(av_write_frame(muxer_.get(), nullptr));
     avio_flush(output_.get());
     checkMuxer(output_->error);

@@ -51,9 +51,11 @@ private:
 
     void add(Track &track, const Packet &packet);
     void writeWaiting(Track &track, int64_t duration);
+    void finish(Track &track);
 
     const GstClockTime start_;
-    const int reordering_;
+    /// The first frames are decoded in this time, before any is shown.
+    const GstClockTime lead_;
     const bool isQuickTime_;
     std::string bytes_;
     Handle<AVIOContext, freeOutput> output_;
