@@ -1,9 +1,11 @@
-"""onnxinfer-server and its cameras as processes on loopback, for soak.py and capacity.py."""
+"""onnxinfer-server and its cameras as processes on loopback, for the benchmarks of the server."""
 
 import argparse
 import http.client
+import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -11,6 +13,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from common import BUILD, output_of
 from models import CORPUS, files_of
@@ -108,6 +111,14 @@ class Site:
         output_of(*ffmpeg, "-stream_loop", -1, "-i", lap, "-c", "copy", "-t", seconds, whole)
         return whole
 
+    def start_broker(self, settings: str = "") -> tuple[Program, int]:
+        """Returns its port too."""
+        port = self.reserve_port()
+        file = self.folder / f"mosquitto-{port}.conf"
+        file.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n{settings}")
+        return self.start(f"broker-{port}", " running",
+                          shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", file), port
+
     def start_camera(self, recording: Path) -> tuple[Program, str]:
         """Returns its address too. It only makes packets, for any number of clients."""
         port = self.reserve_port()
@@ -119,24 +130,44 @@ class Site:
 class Server:
     def __init__(self, site: Site, config: str, *prefix: object) -> None:
         """`prefix` is a command to run it with."""
-        self.config = site.folder / "server.conf"
-        self.config.write_text(config)
         self.http_port, self.rtsp_port = site.reserve_port(), site.reserve_port()
-        self.program = site.start("server", "cameras to serve", *prefix,
+        name = f"server-{self.http_port}"
+        self.config = site.folder / f"{name}.conf"
+        self.config.write_text(config)
+        self.program = site.start(name, "cameras to serve", *prefix,
                                   PROGRAMS / "onnxinfer-server", "--http-port", self.http_port,
                                   "--rtsp-port", self.rtsp_port, self.config)
-        self.proc = Path("/proc", str(self.program.running().pid))
+
+    @property
+    def proc(self) -> Path:
+        return Path("/proc", str(self.program.running().pid))
+
+    def get(self, path: str) -> bytes:
+        self.program.running()
+        connection = http.client.HTTPConnection("127.0.0.1", self.http_port, timeout=PATIENCE)
+        connection.request("GET", path)
+        response = connection.getresponse()
+        body = response.read()
+        connection.close()
+        if response.status != http.client.OK:
+            raise RuntimeError(f"{path} gave {response.status}: {body[:200]!r}")
+        return body
+
+    def events(self) -> list[dict[str, Any]]:
+        """All that are stored, newest first."""
+        found = []
+        path = "/api/events?limit=1000"
+        while path:
+            page = json.loads(self.get(path))
+            found += page["events"]
+            path = page.get("next")
+        return found
 
     def metrics(self) -> dict[str, dict[str, float]]:
         """By name without "onnxinfer_", and then by the value of the first label."""
-        self.program.running()
-        connection = http.client.HTTPConnection("127.0.0.1", self.http_port, timeout=PATIENCE)
-        connection.request("GET", "/metrics")
-        text = connection.getresponse().read().decode()
-        connection.close()
         found: dict[str, dict[str, float]] = {}
         for name, label, value in re.findall(r'^onnxinfer_(\w+)(?:\{\w+="(.*?)".*\})? (\S+)$',
-                                             text, re.MULTILINE):
+                                             self.get("/metrics").decode(), re.MULTILINE):
             found.setdefault(name, {})[label] = float(value)
         return found
 

@@ -27,10 +27,18 @@ constexpr const char *kExamples = R"(A configuration:
   model=yolov8n.onnx
   keep-labels=person,car
 
+  [line door]
+  camera=gate
+  points=0.5,0;0.5,1
+
+  [server]
+  recordings=recordings
+
 Examples:
   onnxinfer-server site.conf > results.jsonl
   onnxinfer-server --check site.conf
   onnxinfer-server --shard 1/3 --http-port 9465 --rtsp-port 8555 site.conf
+  xdg-open http://127.0.0.1:9464/
   ffplay rtsp://127.0.0.1:8554/gate
   curl http://127.0.0.1:9464/metrics
 
@@ -117,9 +125,10 @@ void serveCameras(const Invocation &invocation)
 
 int runCommand(int argc, char **argv)
 {
-    CLI::App app("Runs ONNX models on live cameras. Results go out as JSON Lines and MQTT, and "
-                 "annotated video over RTSP.",
-                 "onnxinfer-server");
+    CLI::App app(
+        "Runs ONNX models on live cameras. It stores their events and shows them on a page. "
+        "Results go out as JSON Lines and MQTT, and annotated video over RTSP.",
+        "onnxinfer-server");
     Invocation invocation;
     bool onlyCheck = false;
     describeOptions(app, invocation, onlyCheck);

@@ -7,8 +7,13 @@
 #
 #   [server]
 #   http-address=0.0.0.0
+#   http-password=...
 #   rtsp-address=0.0.0.0
 #   rtsp-password=...
+#   recordings=/var/lib/onnxinfer/recordings
+#
+# Each pod stores the events and clips of its own cameras, on a volume of its own, and its page
+# shows only those. All meet at the MQTT broker.
 apiVersion: v1
 kind: Service
 metadata:
@@ -45,6 +50,8 @@ spec:
         runAsNonRoot: true
         runAsUser: 10000
         fsGroup: 10000
+        # Or else each start would open every recording to the group.
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: server
@@ -78,8 +85,17 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/onnxinfer, readOnly: true}
             - {name: cache, mountPath: /cache}
+            - {name: recordings, mountPath: /var/lib/onnxinfer}
       volumes:
         - name: config
           secret: {secretName: onnxinfer-server, defaultMode: 0440}
         - name: cache
           emptyDir: {}
+  volumeClaimTemplates:
+    - metadata:
+        name: recordings
+      spec:
+        accessModes: [ReadWriteOnce]
+        # A little more than retain-mb.
+        resources:
+          requests: {storage: 11Gi}

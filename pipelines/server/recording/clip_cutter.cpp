@@ -4,8 +4,8 @@ namespace onnxinfer::server {
 namespace {
 
 constexpr GstClockTime kLongestClip = 300 * GST_SECOND;
-/// Only whole clips are removed, so that none may take more than a part of retain-mb.
-constexpr uint64_t kFewestClips = 8;
+/// Only finished clips can be removed, so those that are growing share this part of the room.
+constexpr uint64_t kRoomOverGrowing = 4;
 /// How late an event may come after its frame, and still share a clip that it overlaps.
 constexpr GstClockTime kLatestEvent = 2 * GST_SECOND;
 constexpr std::chrono::seconds kLongestSilence(15);
@@ -18,14 +18,15 @@ ClipCutter::~ClipCutter()
 {
     for (Clip &clip : clips_) {
         trouble_.attempt([&] { write(clip, true); });
-        guarded([&] { store_.media().finishClip(clip.name); });
+        // Or else the next start does it.
+        trouble_.attempt([&] { store_.media().finishClip(clip.name); }, 0);
     }
 }
 
 bool ClipCutter::hasRoom(const Clip &clip, GstClockTime moment) const
 {
     return !clip.hasEnded && moment < clip.cut.start + kLongestClip &&
-           clip.bytes < store_.mostBytes() / kFewestClips;
+           clip.bytes < store_.room() / kRoomOverGrowing / clips_.size();
 }
 
 void ClipCutter::cover(Notice &notice)

@@ -104,7 +104,8 @@ void Journal::run(const std::stop_token &stop)
         if (Clock::now() >= nextRound)
             nextRound = tend() ? Clock::now() : Clock::now() + kJournalRound;
     }
-    guarded([&] { saveDeliveries(); });
+    // Or else the last are sent once more.
+    lostEvents_.attempt([&] { saveDeliveries(); }, 0);
     recording_.reset();
 }
 

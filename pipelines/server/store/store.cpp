@@ -62,6 +62,15 @@ uint64_t Store::databaseBytes() const
     return total;
 }
 
+uint64_t Store::room() const
+{
+    std::error_code error;
+    const std::filesystem::space_info disk = space(config_.folder, error);
+    return error || disk.capacity == 0
+               ? mostBytes()
+               : std::min<uint64_t>(mostBytes(), media_.bytes() + disk.available);
+}
+
 void Store::makeRoom(uint64_t wanted)
 {
     // The database grows without asking.

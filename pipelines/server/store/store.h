@@ -18,7 +18,8 @@ public:
     int64_t newestId() { return newestEventId(database_); }
 
     uint64_t bytes() const { return media_.bytes() + databaseBytes(); }
-    uint64_t mostBytes() const { return config_.mostBytes(); }
+    /// The most that it can come to, by retain-mb and by the disk.
+    uint64_t room() const;
 
     /// Removes the oldest snapshots and clips until so much more fits. Throws if it cannot.
     void makeRoom(uint64_t wanted);
@@ -26,6 +27,7 @@ public:
     bool prune(Time now);
 
 private:
+    uint64_t mostBytes() const { return config_.mostBytes(); }
     uint64_t databaseBytes() const;
     void leaveReserve(uint64_t wanted);
 
