@@ -91,6 +91,7 @@ vision_sources = files(
   'results/json.cpp',
   'results/label_filter.cpp',
   'results/mask.cpp',
+  'results/overlap.cpp',
   'results/results.cpp',
   'track/appearance.cpp',
   'track/assignment.cpp',

@@ -1,5 +1,6 @@
 #include "engine/vision/track/tracker.h"
 
+#include "engine/vision/results/overlap.h"
 #include "engine/vision/track/association.h"
 #include "engine/vision/track/box_index.h"
 
@@ -71,13 +72,6 @@ private:
     std::vector<int> near_;
     size_t &pairsWeighed_;
 };
-
-/// Their intersection over their union. Either may be turned.
-double overlapOfObjects(const Object &a, const Object &b)
-{
-    return a.angle || b.angle ? BoxMotion(BoxPose(a)).fit(BoxPose(b)).overlap
-                              : overlapOf(a.box, b.box);
-}
 
 float coveredShare(const Object &object, const Object &cover)
 {
@@ -158,13 +152,13 @@ private:
     {
         return std::ranges::any_of(sought_, [&](int i) {
             return tracks_[i].isConfirmed() && isSameClass(tracks_[i].kind(), object.kind) &&
-                   overlapOfObjects(tracks_[i].expected(), object) >= kTwinOverlap;
+                   overlapOf(tracks_[i].expected(), object) >= kTwinOverlap;
         });
     }
 
     bool areTwins(const Object &a, const Object &b) const
     {
-        const double overlap = overlapOfObjects(a, b);
+        const double overlap = overlapOf(a, b);
         if (overlap < kTwinOverlap || haveOtherMasks(a, b))
             return false;
         return overlap >= kSameBoxOverlap || sought_.size() > kMostTracksSearched ||
@@ -239,8 +233,9 @@ private:
         if (sought_.empty())
             return;
         Neighbourhood neighbours(sightings_, tracker_.pairsWeighed_);
+        const auto overlap = [](const Object &a, const Object &b) { return overlapOf(a, b); };
         for (Object &candidate : results_.candidates) {
-            if (neighbours.highest(candidate, overlapOfObjects) < kOverlapOfEcho)
+            if (neighbours.highest(candidate, overlap) < kOverlapOfEcho)
                 candidates_.emplace_back(candidate, tracker_.frame_);
         }
         std::vector<int> wanting;

@@ -1,34 +1,10 @@
 #include "engine/vision/decode/stitching/piece.h"
 
-#include <opencv2/imgproc.hpp>
-
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 namespace onnxinfer::vision::stitching {
 namespace {
-
-Polygon intersection(const Polygon &a, const Polygon &b)
-{
-    Polygon shared;
-    if (a.size() >= 3 && b.size() >= 3)
-        cv::intersectConvexConvex(a, b, shared);
-    return shared;
-}
-
-float areaWithin(const Polygon &polygon)
-{
-    return polygon.size() >= 3 ? float(cv::contourArea(polygon)) : 0;
-}
-
-float areaInBoth(const Object &a, const Object &b)
-{
-    const float ofBounds = sharedArea(boundsOf(a), boundsOf(b));
-    return ofBounds > 0 && (a.angle || b.angle)
-               ? areaWithin(intersection(cornersOf(a), cornersOf(b)))
-               : ofBounds;
-}
 
 float likenessOfTurned(const Piece &a, const Piece &b, const Extent &common, float slack)
 {
@@ -122,27 +98,6 @@ float likeness(const Piece &a, const Piece &b)
         product *= (2 * shared / least + shared / either) / 3;
     }
     return product;
-}
-
-float shareInside(const Object &part, const Object &whole)
-{
-    return areaInBoth(part, whole) / areaOf(part);
-}
-
-float overlapOf(const Object &a, const Object &b)
-{
-    const float shared = areaInBoth(a, b);
-    return shared / (areaOf(a) + areaOf(b) - shared);
-}
-
-Polygon cornersOf(const Object &object, float margin)
-{
-    const auto [x, y, w, h] = object.box;
-    Polygon corners(4);
-    cv::RotatedRect({x + w / 2, y + h / 2}, cv::Size2f(w + 2 * margin, h + 2 * margin),
-                    object.angle.value_or(0) * 180 / std::numbers::pi_v<float>)
-        .points(corners.data());
-    return corners;
 }
 
 } // namespace onnxinfer::vision::stitching

@@ -1,9 +1,7 @@
 // What one look at a frame shows of an object, and whether two looks show the same one.
 #pragma once
 
-#include "engine/vision/results/results.h"
-
-#include <opencv2/core/types.hpp>
+#include "engine/vision/results/overlap.h"
 
 #include <array>
 
@@ -67,19 +65,5 @@ constexpr float kMostlyInside = 0.7f;
 
 /// From 0 to 1: how well they agree in the part of the frame that both looks have.
 float likeness(const Piece &a, const Piece &b);
-
-inline float areaOf(const Object &object)
-{
-    return object.box.w * object.box.h;
-}
-
-/// The share of `part` that lies in `whole`.
-float shareInside(const Object &part, const Object &whole);
-/// Their intersection over their union.
-float overlapOf(const Object &a, const Object &b);
-
-using Polygon = std::vector<cv::Point2f>;
-
-Polygon cornersOf(const Object &object, float margin = 0);
 
 } // namespace onnxinfer::vision::stitching
