@@ -2,11 +2,13 @@
 //
 //   ... ! tensordecode ! tensorredact labels=person ! videoconvert ! autovideosink
 #include "engine/vision/redact/glance.h"
+#include "engine/vision/redact/hidden_text.h"
 #include "engine/vision/redact/labels.h"
 #include "engine/vision/redact/painter.h"
 #include "engine/vision/redact/planner.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/transform_element.h"
+#include "gst/library/metas/region_text.h"
 #include "gst/library/metas/results_meta.h"
 #include "gst/protocol/lost_results.h"
 
@@ -26,7 +28,8 @@ redaction::RedactSettings redactSettings(const Settings &settings)
             .trustsCascades = settings.spelling("redact-shape") == "mask",
             .margin = settings.inForce<float>("redact-margin"),
             .holdSeconds = settings.inForce<double>("redact-hold-ms") / 1000,
-            .color = settings.inForce<uint32_t>("redact-color")};
+            .color = settings.inForce<uint32_t>("redact-color"),
+            .keepsText = settings.inForce<bool>("redact-keep-text")};
 }
 
 class TensorRedact : public TransformElement {
@@ -43,6 +46,7 @@ private:
         /// Those of the latest results, whose vocabularies the labels are known to fit.
         std::optional<std::vector<vision::Stage>> stages;
         redaction::Planner planner;
+        redaction::TextRemover textRemover;
         /// At the last frame that the models saw, or at a cut since then.
         std::optional<redaction::Glance> glance;
     };
@@ -54,7 +58,7 @@ private:
     {
         const GstVideoInfo &info = context.info;
         const vision::Rect picture = context.window.picture;
-        const auto results = readResults(frame.get(), picture);
+        auto results = readResults(frame.get(), picture);
         const redaction::RedactSettings &settings = settingsFor(results);
 
         const vision::Rect before = std::exchange(state_.picture, picture);
@@ -73,7 +77,13 @@ private:
             state_.planner.plan(results ? &*results : nullptr, context.seconds, settings);
         if (plan.doubt)
             explain(*plan.doubt);
-        else if (plan.patches.empty() && !settings.invert)
+        const bool hides = plan.doubt || !plan.patches.empty() || settings.invert;
+        if (results && !settings.keepsText && (hides || state_.textRemover.remembersTracks()) &&
+            (redaction::hasText(*results) || !regionsWithText(frame.get()).empty())) {
+            frame = makeWritable(std::move(frame));
+            removeText(frame.get(), std::move(*results), picture, plan, settings);
+        }
+        if (!hides)
             return frame;
 
         // Mapping copies the pixels if another buffer shares them.
@@ -84,6 +94,26 @@ private:
         else
             hide(mapped.pixels(), picture, plan.patches, settings);
         return frame;
+    }
+
+    void removeText(GstBuffer *frame, vision::Results results, const vision::Rect &picture,
+                    const redaction::Plan &plan, const redaction::RedactSettings &settings)
+    {
+        const redaction::Coverage hidden =
+            plan.doubt ? redaction::Coverage{{0, 0, picture.width, picture.height}}
+                       : whatIsHidden(picture, plan.patches, settings);
+        const std::set<std::string> removed = state_.textRemover.remove(results, hidden, settings);
+        if (!removed.empty())
+            writeResults(frame, std::move(results), picture, srcPad());
+        // Another element may have read text too, which only its region holds.
+        for (GstVideoRegionOfInterestMeta *region : regionsWithText(frame)) {
+            const vision::Box box{float(region->x) - float(picture.x),
+                                  float(region->y) - float(picture.y), float(region->w),
+                                  float(region->h)};
+            removeOthersText(region, [&](const std::string &text) {
+                return removed.contains(text) || redaction::touches(hidden, box, std::nullopt);
+            });
+        }
     }
 
     /// A mistake does not end a stream that is already running.
@@ -106,8 +136,10 @@ private:
             }
             // What it remembers was chosen for another purpose.
             if (settings.labels != state_.settings->labels ||
-                settings.invert != state_.settings->invert)
+                settings.invert != state_.settings->invert) {
                 state_.planner = {};
+                state_.textRemover = {};
+            }
         }
         state_.adopted = wanted;
         return state_.settings.emplace(std::move(settings));

@@ -154,6 +154,22 @@ Coverage coverageOf(const Patch &patch, int width, int height)
     return coverage;
 }
 
+Coverage coverageOfAll(std::span<const Patch> patches, int width, int height)
+{
+    Coverage coverage = uniform({0, 0, width, height}, 0);
+    for (const Patch &patch : patches) {
+        Coverage own = coverageOf(patch, width, height);
+        if (own.area.width == 0 || own.area.height == 0)
+            continue;
+        cv::Mat part = matOf(coverage)({own.area.x, own.area.y, own.area.width, own.area.height});
+        if (own.pixels.empty())
+            part = UINT8_MAX;
+        else
+            cv::max(part, matOf(own), part);
+    }
+    return coverage;
+}
+
 Coverage coverageOfAllBut(std::span<const Patch> patches, int width, int height)
 {
     Coverage coverage = uniform({0, 0, width, height}, UINT8_MAX);
@@ -170,6 +186,27 @@ Coverage coverageOfAllBut(std::span<const Patch> patches, int width, int height)
         }
     }
     return coverage;
+}
+
+bool touches(const Coverage &whole, const Box &box, std::optional<float> angle)
+{
+    const int width = whole.area.width;
+    if (whole.pixels.empty() || !std::isfinite(box.x + box.y + box.w + box.h + angle.value_or(0)))
+        return true;
+    const Rect area = reachOf({.box = box, .angle = angle}, width, whole.area.height);
+    Coverage own = uniform(area, 0);
+    if (!own.pixels.empty())
+        fillTurned(own, box, angle.value_or(0), UINT8_MAX);
+    uint8_t inBox = 0, inBoth = 0;
+    for (int y = 0; y < area.height && inBoth == 0; ++y) {
+        const uint8_t *ours = own.pixels.data() + size_t(y) * area.width;
+        const uint8_t *hidden = &whole.pixels[size_t(area.y + y) * width + area.x];
+        for (int x = 0; x < area.width; ++x) {
+            inBox |= ours[x];
+            inBoth |= ours[x] & hidden[x];
+        }
+    }
+    return inBoth != 0 || inBox == 0;
 }
 
 } // namespace onnxinfer::redaction

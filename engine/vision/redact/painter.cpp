@@ -318,6 +318,15 @@ void hide(const Frame &frame, const Rect &picture, std::span<const Patch> patche
         painter.paint(coverageOf(*patch, picture.width, picture.height), blockOf(patch));
 }
 
+Coverage whatIsHidden(const Rect &picture, std::span<const Patch> patches,
+                      const RedactSettings &settings)
+{
+    if (areTooMany(patches, picture))
+        return {{0, 0, picture.width, picture.height}};
+    return (settings.invert ? coverageOfAllBut : coverageOfAll)(patches, picture.width,
+                                                                picture.height);
+}
+
 void hideAll(const Frame &frame, const Rect &picture, const RedactSettings &settings)
 {
     Painter(frame, picture, settings)

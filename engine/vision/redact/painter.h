@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/vision/frame.h"
-#include "engine/vision/redact/patch.h"
+#include "engine/vision/redact/coverage.h"
 #include "engine/vision/redact/settings.h"
 
 #include <span>
@@ -14,6 +14,10 @@ namespace onnxinfer::redaction {
 /// is hidden, so that the time is bounded.
 void hide(const vision::Frame &frame, const vision::Rect &picture, std::span<const Patch> patches,
           const RedactSettings &settings);
+
+/// What hide() hides, over all of the picture.
+Coverage whatIsHidden(const vision::Rect &picture, std::span<const Patch> patches,
+                      const RedactSettings &settings);
 
 void hideAll(const vision::Frame &frame, const vision::Rect &picture,
              const RedactSettings &settings);

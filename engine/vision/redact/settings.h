@@ -21,6 +21,7 @@ struct RedactSettings {
     double holdSeconds = 0;
     /// 0xRRGGBB.
     uint32_t color = 0;
+    bool keepsText = false;
 };
 
 } // namespace onnxinfer::redaction

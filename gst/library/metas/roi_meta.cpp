@@ -2,14 +2,13 @@
 
 #include "gst/core/handles.h"
 #include "gst/library/metas/meta_values.h"
+#include "gst/library/metas/region_text.h"
 
 #include <set>
 
 namespace onnxinfer::gst {
 namespace {
 
-/// The parameter that ties a region to an object, and the field that marks every parameter of ours.
-constexpr const char *kMark = "onnxinfer";
 /// DL Streamer's GVA_PRECISION_FP32.
 constexpr int kFloatPrecision = 10;
 
@@ -120,9 +119,9 @@ void writeFindings(RegionMeta *region, const vision::Object &object)
         setText(parameter, "model_name", kind.model);
     }
     if (findings.text && !written.findings.text) {
-        setText(
-            addParameter(region, "text", "confidence", G_TYPE_DOUBLE, double{findings.textScore}),
-            "label", *findings.text);
+        setText(addParameter(region, kTextParameter, "confidence", G_TYPE_DOUBLE,
+                             double{findings.textScore}),
+                "label", *findings.text);
     }
     static_assert(sizeof(vision::Keypoint) == 3 * sizeof(float));
     addFloats(region, "keypoints", std::as_bytes(std::span(findings.keypoints)));
@@ -166,7 +165,7 @@ vision::Object objectOf(RegionMeta *region)
         } else if (int id = 0; gst_structure_has_name(parameter, "object_id") &&
                                gst_structure_get_int(parameter, "id", &id)) {
             object.trackId = id;
-        } else if (label && gst_structure_has_name(parameter, "text")) {
+        } else if (label && gst_structure_has_name(parameter, kTextParameter)) {
             object.findings.text = label;
             object.findings.textScore = classOf(parameter, label).score;
         } else if (label) {

@@ -1,3 +1,4 @@
+#include "gst/library/metas/region_text.h"
 #include "tests/elements/output/support.h"
 
 #include <random>
@@ -70,6 +71,42 @@ protected:
     ptrdiff_t hidden(const std::optional<vision::Results> &results, uint8_t level = 200) const
     {
         return std::ranges::count(bytesOf(pass(bufferOf(Bytes(info.size, level)), results)), 0);
+    }
+
+    static vision::Object reading(int id, const char *label, vision::Box box, const char *text,
+                                  std::optional<int> parentId = std::nullopt)
+    {
+        return {.id = id,
+                .parentId = parentId,
+                .kind = {"m", label, 0, 1, 0},
+                .box = box,
+                .findings = {.text = text}};
+    }
+
+    /// All that is left of it in the results, which the regions must agree with.
+    std::set<std::string> textAfter(const std::optional<vision::Results> &results,
+                                    BufferPtr frame = {}) const
+    {
+        frame = pass(frame ? std::move(frame) : bufferOf(Bytes(info.size, 200)), results);
+        const auto left =
+            readResults(frame.get(), {0, 0, info.width, info.height}).value_or(vision::Results());
+        std::set<std::string> texts, ofRegions;
+        for (const vision::Object &object : left.objects) {
+            if (object.findings.text)
+                texts.insert(*object.findings.text);
+        }
+        for (GstVideoRegionOfInterestMeta *region : regionsWithText(frame.get()))
+            ofRegions.insert(gst_structure_get_string(
+                gst_video_region_of_interest_meta_get_param(region, "text"), "label"));
+        EXPECT_THAT(ofRegions, IsSupersetOf(texts));
+        texts.merge(ofRegions);
+        for (const vision::Object &object : left.objects) {
+            for (const vision::Findings &earlier : object.findings.earlier)
+                texts.insert(earlier.text.value_or(""));
+        }
+        if (left.findings.text)
+            texts.insert(*left.findings.text);
+        return texts;
     }
 
     /// The text of the next such message.
@@ -246,6 +283,89 @@ TEST_F(TensorRedact, KeepsItsLabelsIfNewOnesAreWrong)
     EXPECT_THAT(said(GST_MESSAGE_WARNING), HasSubstr("keeping the earlier settings"));
     set("labels", "dog");
     EXPECT_EQ(hidden(results), 0);
+}
+
+TEST_F(TensorRedact, RemovesTextThatWasReadInWhatItHides)
+{
+    set("labels", "cat");
+    vision::Results results = cats({});
+    results.findings.text = "frame";
+    results.objects = {reading(0, "dog", {40, 30, 8, 8}, "far")};
+    EXPECT_THAT(textAfter(results), ElementsAre("far", "frame"));
+
+    results.objects.insert(results.objects.end(),
+                           {reading(1, "dog", {0, 30, 8, 8}, "parent"),
+                            reading(2, "cat", {8, 8, 8, 8}, "own", 1),
+                            reading(3, "dog", {30, 0, 4, 4}, "child", 2),
+                            reading(4, "dog", {50, 0, 4, 4}, "grandchild", 3),
+                            reading(5, "dog", {0, 32, 4, 4}, "sibling", 1),
+                            reading(6, "dog", {14, 14, 8, 8}, "overlapped"),
+                            reading(7, "dog", {4, 19, 28, 2}, "slanted")});
+    results.objects[2].findings.earlier = {{.text = "earlier"}};
+    results.objects[3].predicted = true;
+    // Only the upright box around it overlaps.
+    results.objects[7].angle = -0.785f;
+    EXPECT_THAT(textAfter(results), ElementsAre("far", "sibling", "slanted"));
+
+    // The cat is missed, and stays hidden.
+    vision::Results later = cats({});
+    later.objects = {results.objects[0], results.objects[6]};
+    EXPECT_THAT(textAfter(later), ElementsAre("far"));
+
+    set("keep-text", "true");
+    EXPECT_THAT(textAfter(results), SizeIs(10));
+}
+
+TEST_F(TensorRedact, RemovesTextThatTheTrackerRepeatsAfterItsSourceHasGone)
+{
+    set("labels", "cat");
+    set("hold-ms", "0");
+    vision::Results results = cats({});
+    results.objects = {reading(0, "dog", {0, 0, 30, 30}, "repeated"),
+                       reading(1, "dog", {40, 0, 9, 9}, "far"),
+                       reading(2, "cat", {8, 8, 8, 8}, "own", 0)};
+    results.objects[0].trackId = 1;
+    results.objects[1].trackId = 2;
+    results.liveTracks = {1, 2};
+    EXPECT_THAT(textAfter(results), ElementsAre("far"));
+    results.objects.pop_back();
+    EXPECT_EQ(hidden(results), 0);
+    EXPECT_THAT(textAfter(results), ElementsAre("far"));
+}
+
+TEST_F(TensorRedact, KeepsOnlyTheTextThatItShows)
+{
+    set("labels", "cat");
+    vision::Results results = skip();
+    results.findings.text = "frame";
+    results.objects = {reading(0, "dog", {28, 20, 6, 6}, "inside"),
+                       reading(1, "dog", {0, 0, 20, 20}, "astride")};
+    EXPECT_THAT(textAfter(results), IsEmpty()) << "no model has looked, so all is hidden";
+
+    set("invert", "true");
+    results.stages = cats({}).stages;
+    results.objects.push_back({.id = 2, .kind = {"m", "cat", 0, 1, 0}, .box = {10, 4, 44, 40}});
+    textAfter(results);
+    EXPECT_THAT(textAfter(results), ElementsAre("inside"));
+}
+
+TEST_F(TensorRedact, RemovesTextThatOtherElementsHaveRead)
+{
+    set("labels", "cat");
+    BufferPtr frame = bufferOf(Bytes(info.size, 200));
+    const auto addText = [](GstVideoRegionOfInterestMeta *region, const char *text) {
+        gst_video_region_of_interest_meta_add_param(
+            region, gst_structure_new("text", "label", G_TYPE_STRING, text, nullptr));
+    };
+    writeResults(frame.get(), cats({{8, 8, 8, 8}}), {0, 0, 64, 48});
+    addText(gst_buffer_get_video_region_of_interest_meta_id(frame.get(), 0), "on ours");
+    addText(gst_buffer_add_video_region_of_interest_meta(frame.get(), "cat", 30, 8, 8, 8),
+            "on theirs");
+    addText(gst_buffer_add_video_region_of_interest_meta(frame.get(), "dog", 30, 30, 8, 8), "far");
+    // A second branch keeps its own.
+    const BufferPtr shared = ref(frame.get());
+    EXPECT_THAT(textAfter(std::nullopt, std::move(frame)), ElementsAre("far"));
+    EXPECT_THAT(regionsWithText(shared.get()), SizeIs(3));
 }
 
 } // namespace
