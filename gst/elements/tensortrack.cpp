@@ -19,12 +19,32 @@ vision::TrackerSettings trackerSettings(const Settings &settings)
             .predict = settings.inForce<bool>("predict")};
 }
 
+/// Nothing unless the frames are in system memory, in a format that MappedFrame describes.
+std::optional<GstVideoInfo> readableFormatOf(const GstCaps *caps)
+{
+    const CapsPtr plain(gst_caps_copy(caps));
+    gst_caps_set_features(plain.get(), 0, nullptr);
+    GstVideoInfo info;
+    if (!gst_caps_features_contains(gst_caps_get_features(caps, 0),
+                                    GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) ||
+        !gst_caps_can_intersect(plain.get(), readableVideoCaps().get()) ||
+        !gst_video_info_from_caps(&info, caps))
+        return std::nullopt;
+    return info;
+}
+
 class TensorTrack : public TransformElement {
 public:
     using TransformElement::TransformElement;
 
 private:
     void stop() override { tracker_ = {}; }
+
+    void watch(GstEvent *event) override
+    {
+        if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS)
+            readableFormat_ = readableFormatOf(capsOf(event));
+    }
 
     BufferPtr transform(BufferPtr frame, const FrameContext &context) override
     {
@@ -40,11 +60,12 @@ private:
         const bool hadTracks = tracker_.hasTracks();
         if (properties().takeChanged())
             settings_ = trackerSettings(properties().asSettings());
-        // Whoever stands there when a camera comes back may be someone else.
-        if (context.followsBreak ||
-            (GST_BUFFER_IS_DISCONT(frame.get()) && context.seconds > settings_.maxLostSeconds))
+        if (context.followsBreak)
             tracker_.forget();
-        tracker_.update(*results, picture.width, picture.height, context.seconds, settings_);
+        // Whoever stands there when a camera comes back may be someone else.
+        else if (GST_BUFFER_IS_DISCONT(frame.get()) && context.seconds > settings_.maxLostSeconds)
+            tracker_.interrupt();
+        track(frame.get(), *results, picture, context.seconds);
         // Other elements must learn of the boxes that it bridges, and of the tracks that end.
         if (hadResults || hadTracks) {
             frame = makeWritable(std::move(frame));
@@ -53,6 +74,27 @@ private:
         return frame;
     }
 
+    void track(GstBuffer *frame, vision::Results &results, const vision::Rect &picture,
+               double seconds)
+    {
+        std::optional<MappedFrame> mapped;
+        vision::FramePixels pixels;
+        vision::PixelSource source;
+        if (readableFormat_) {
+            source = [&, &info = *readableFormat_]() -> const vision::FramePixels * {
+                try {
+                    pixels = {mapped.emplace(info, frame, GST_MAP_READ).pixels(), picture};
+                    return &pixels;
+                } catch (const Error &) {
+                    // Boxes can be tracked without pixels, so these need not be there.
+                    return nullptr;
+                }
+            };
+        }
+        tracker_.update(results, picture.width, picture.height, seconds, settings_, source);
+    }
+
+    std::optional<GstVideoInfo> readableFormat_;
     vision::TrackerSettings settings_;
     vision::Tracker tracker_; // Only for the streaming thread.
 };

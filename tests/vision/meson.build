@@ -38,7 +38,7 @@ test('stitching',
 # Results -> tracks and events.
 test('tracking',
      executable('tracking-test', 'events_test.cpp', 'matching_test.cpp', 'rules_file_test.cpp',
-                'steadiness_test.cpp', 'tracking_test.cpp',
+                'steadiness_test.cpp', 'stillness_test.cpp', 'tracking_test.cpp',
                 dependencies: [vision_dep, test_support_dep]),
      protocol: 'gtest', suite: 'vision')
 

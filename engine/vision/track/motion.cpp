@@ -172,6 +172,13 @@ void BoxMotion::coast(bool isAtRest)
         x_.rate = y_.rate = 0;
 }
 
+void BoxMotion::stay()
+{
+    for (KalmanAxis *axis : {&x_, &y_, &logWidth_, &logHeight_, &angle_})
+        axis->rate = 0;
+    correct(BoxPose({.box = box(), .angle = angle()}), 1);
+}
+
 void BoxMotion::scale(double across, double down)
 {
     x_.scale(across);

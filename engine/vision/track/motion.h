@@ -57,6 +57,8 @@ public:
     void shift(Point offset, double pace);
     /// For an object that has gone out of sight: it keeps its size, and its speed unless at rest.
     void coast(bool isAtRest);
+    /// For an object that is known to be where it was.
+    void stay();
     /// For a frame that was resized.
     void scale(double across, double down);
 

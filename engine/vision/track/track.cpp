@@ -56,6 +56,13 @@ constexpr float kRestingRoom = 0.15f;
 constexpr double kSecondsToRest = 1;
 /// How many times max-lost-ms an object at rest is waited for while another hides it.
 constexpr double kPatienceWhileHidden = 15;
+/// The same while something that no model reports moves over it, which may be only a tree.
+constexpr double kPatienceWhileStirred = 4;
+/// A doubtful object may be a bush, which will always look the same. Its place alone carries it
+/// this many times as long as it has been seen.
+constexpr double kLifeOnLooks = 200;
+/// A box with this share in that of a track at rest may be of a part of its object.
+constexpr double kNestedShare = 0.8;
 /// Candidates alone may carry a track this many times as long as it has been seen.
 constexpr double kLifeOnCandidates = 10;
 /// An object has left the frame once less than this of its width or height would be in it.
@@ -102,10 +109,10 @@ Sighting::Sighting(Object &seen, const Rect &frame)
 {
 }
 
-Track::Track(int64_t id, const Sighting &sighting, const TrackerSettings &settings)
+Track::Track(int64_t id, const Sighting &sighting, const TrackerSettings &settings, bool isBack)
     : id_(id), motion_(sighting.pose), appearance_(sighting.appearance), cutOff_(sighting.cutOff),
       meanScore_(sighting.score), isConfirmed_(settings.confirmSeconds <= 0),
-      restingPlace_(motion_.box())
+      restingPlace_(motion_.box()), isBack_(isBack)
 {
 }
 
@@ -115,10 +122,30 @@ void Track::advance(double seconds)
     reach_ = reach();
     unreportedSeconds_ += seconds;
     unsoughtSeconds_ += seconds;
-    if (isLost()) {
-        missedSeconds_ += seconds;
-        hiddenSeconds_ += isHidden_ ? seconds : 0;
-    }
+    watch_.advance(seconds);
+    if (!isLost())
+        return;
+    missedSeconds_ += seconds;
+    if (excuse_ == Excuse::Covered || (isHidden_ && excuse_ != Excuse::Superseded))
+        hiddenSeconds_ += seconds;
+    else if (excuse_ == Excuse::Stirred)
+        stirredSeconds_ += seconds;
+}
+
+void Track::shift(Point offset, double pace)
+{
+    if (!isHeld_)
+        motion_.shift(offset, pace);
+}
+
+void Track::interrupt()
+{
+    motion_.stay();
+    watch_.dropVerdict();
+    isUnreported_ = isInterrupted_ = true;
+    isHeld_ = false;
+    misses_ = std::max(misses_, 1);
+    missedSeconds_ += kBridgedSeconds;
 }
 
 void Track::scale(float across, float down)
@@ -127,11 +154,17 @@ void Track::scale(float across, float down)
     motion_.scale(across, down);
     recollection_.transform(scaling);
     restingPlace_ = scaling(restingPlace_);
+    watch_.transform(scaling);
 }
 
 bool Track::isAtRest() const
 {
     return restSeconds_ > kSecondsToRest;
+}
+
+bool Track::isStationary(const TrackerSettings &settings) const
+{
+    return restSeconds_ + kRounding >= settings.stillSeconds;
 }
 
 double Track::reach() const
@@ -165,6 +198,13 @@ double Track::overlapOfWeakBox() const
     return isLost() ? kOverlapOfWeakBoxWhenLost : kOverlapOfWeakBox;
 }
 
+bool Track::isRuledOut(const BoxMotion::Fit &fit) const
+{
+    const bool isPart = fit.overlap >= kSufficientOverlap &&
+                        fit.overlap * fit.widthRatio * fit.heightRatio >= kNestedShare;
+    return fit.overlap >= kOverlapInPlace || isPart ? refusesInPlace_ : refusesBeside_;
+}
+
 float Track::affinity(const Sighting &sighting, const LikenessScale &scale) const
 {
     const Classification &seen = sighting.object->kind;
@@ -176,6 +216,8 @@ float Track::affinity(const Sighting &sighting, const LikenessScale &scale) cons
         return 0;
 
     const BoxMotion::Fit fit = motion_.fit(sighting.pose);
+    if (isRuledOut(fit) && !recognised)
+        return 0;
     const bool stranger = likeness <= kStrangerLikeness;
     // Whatever turns up where a track was lost would be voted into its class.
     const bool isWeak =
@@ -190,7 +232,8 @@ float Track::affinity(const Sighting &sighting, const LikenessScale &scale) cons
     const bool follows =
         !isLost() && !isWeak && !sighting.object->angle &&
         overlapOf(recollection_.latest().box, sighting.object->box) >= kOverlapOfWeakBox;
-    if (!overlaps && !near && !follows && !recognised)
+    const bool returns = isHeld_ && fit.overlap >= kOverlapInPlace;
+    if (!overlaps && !near && !follows && !recognised && !returns)
         return 0;
     const double odds = kContinuityOdds + fit.logLikelihood + kOverlapOdds * fit.overlap +
                         kLikenessOdds * likeness + (isLost() ? kLostOdds : 0) +
@@ -206,9 +249,9 @@ float Track::affinityToCandidate(const Sighting &candidate) const
     if (seen.stage != kind().stage ||
         motion_.squaredDistance(candidate.pose) > farthest() * farthest())
         return 0;
-    const double overlap = motion_.fit(candidate.pose).overlap;
+    const BoxMotion::Fit fit = motion_.fit(candidate.pose);
     const double least = isSameClass(kind(), seen) ? overlapOfWeakBox() : kOverlapOfWeakBoxWhenLost;
-    return overlap >= least ? float(overlap + candidate.score / 2) : 0;
+    return fit.overlap >= least && !isRuledOut(fit) ? float(fit.overlap + candidate.score / 2) : 0;
 }
 
 void Track::follow(const Sighting &sighting, LikenessScale &scale, const TrackerSettings &settings)
@@ -227,6 +270,8 @@ void Track::follow(const Sighting &sighting, LikenessScale &scale, const Tracker
     if (isLost() && motion_.squaredDistance(sighting.pose) > offCourse * offCourse)
         motion_ = BoxMotion(sighting.pose);
     followCandidate(sighting);
+    watch_.dropVerdict();
+    isUnreported_ = isHeld_ = false;
 }
 
 void Track::followCandidate(const Sighting &candidate)
@@ -236,27 +281,77 @@ void Track::followCandidate(const Sighting &candidate)
     if (hasMoved(restingPlace_, motion_.box())) {
         restingPlace_ = motion_.box();
         restSeconds_ = 0;
+        hasEverMoved_ = true;
+        watch_ = {};
+        isHeld_ = false;
     }
     cutOff_ = candidate.cutOff;
     misses_ = 0;
-    missedSeconds_ = hiddenSeconds_ = unsoughtSeconds_ = 0;
+    missedSeconds_ = hiddenSeconds_ = stirredSeconds_ = unsoughtSeconds_ = 0;
+    isUnreported_ = true;
+    isInterrupted_ = false;
+    excuse_ = Excuse::None;
+    refusesInPlace_ = refusesBeside_ = false;
 }
 
 void Track::miss(bool isCovered)
 {
     if (misses_++ == 0)
         motion_.coast(isAtRest());
+    isUnreported_ = true;
     isHidden_ = isCovered && isAtRest();
     if (!isConfirmed_)
         seenSeconds_ = std::max(seenSeconds_ - kCostOfMiss * unsoughtSeconds_, 0.0);
     unsoughtSeconds_ = 0;
 }
 
+bool Track::mayBeHeld(const TrackerSettings &settings) const
+{
+    const bool isSure = watch_.isProven() && meanScore_ >= settings.confidentScore &&
+                        seenSeconds_ + kRounding >= settings.stillSeconds;
+    return settings.maxLostSeconds > 0 &&
+           (isSure || unreportedSeconds_ <= kPatienceWhileHidden * settings.maxLostSeconds +
+                                                kLifeOnLooks * seenSeconds_);
+}
+
+Track::Excuse Track::excuseFromWatch(const TrackerSettings &settings) const
+{
+    // Whoever has only paused has more likely walked on.
+    if (!isStationary(settings) || !watch_.isProven())
+        return Excuse::None;
+    switch (watch_.verdict()) {
+    case PlaceWatch::Verdict::Covered: return Excuse::Covered;
+    case PlaceWatch::Verdict::Stirring: return Excuse::Stirred;
+    default: return Excuse::None;
+    }
+}
+
+void Track::weighEvidence(bool isSuperseded, const TrackerSettings &settings)
+{
+    isHeld_ = watch_.verdict() == PlaceWatch::Verdict::Same && !isSuperseded && mayBeHeld(settings);
+    if (!isLost())
+        return;
+    if (isHeld_) {
+        restSeconds_ += motion_.secondsUnseen();
+        motion_.stay();
+        hiddenSeconds_ = stirredSeconds_ = 0;
+        isInterrupted_ = false;
+    }
+    excuse_ = isSuperseded ? Excuse::Superseded : excuseFromWatch(settings);
+    // Without its place it would have ended by now, so it must not take just any box.
+    const bool isOverdue = isInterrupted_ || unreportedSeconds_ > settings.maxLostSeconds;
+    const bool mayHaveJustLeft = watch_.verdict() == PlaceWatch::Verdict::Moved ||
+                                 (watch_.showsAnother() && !isInterrupted_ &&
+                                  motion_.secondsUnseen() <= settings.maxLostSeconds);
+    refusesInPlace_ = isOverdue && watch_.showsAnother() && watch_.isProven();
+    refusesBeside_ = isHeld_ || (isOverdue && !mayHaveJustLeft);
+}
+
 void Track::mark(Object &object, const TrackerSettings &settings) const
 {
     object.trackId = id_;
     object.tentative = !isConfirmed_;
-    object.stationary = restSeconds_ + kRounding >= settings.stillSeconds;
+    object.stationary = isStationary(settings);
 }
 
 void Track::report(const Sighting &sighting, Revision &revision, const TrackerSettings &settings)
@@ -268,14 +363,14 @@ void Track::report(const Sighting &sighting, Revision &revision, const TrackerSe
 void Track::predict(const Sighting *candidate, Revision &revision, const TrackerSettings &settings)
 {
     const double bridged = std::min(kBridgedSeconds, settings.maxLostSeconds);
-    if (isLost() && (!isConfirmed_ || missedSeconds_ + kRounding >= bridged))
+    if (isLost() && (!isConfirmed_ || (!isHeld_ && missedSeconds_ + kRounding >= bridged)))
         return;
     Object &object = revision.addPredicted(candidate ? *candidate->object : expected());
     object.kind = kind();
-    if (candidate) {
-        object.fromCandidate = true;
+    // Its place bears the box out, as a candidate would.
+    object.fromCandidate = candidate || isHeld_;
+    if (candidate)
         object.kind.score = candidate->object->kind.score;
-    }
     mark(object, settings);
     recollection_.revise(object, revision);
 }
@@ -288,7 +383,7 @@ bool Track::wantsCandidates(const TrackerSettings &settings) const
 
 bool Track::hasExpired(const Rect &frame, const TrackerSettings &settings) const
 {
-    if (!isLost())
+    if (!isLost() || isHeld_)
         return false;
     // Whoever comes in where it went out is someone else, unless an embedding can tell.
     const Box box = motion_.box();
@@ -296,8 +391,9 @@ bool Track::hasExpired(const Rect &frame, const TrackerSettings &settings) const
     const bool left =
         inside.w < box.w * kLeastShareInFrame || inside.h < box.h * kLeastShareInFrame;
     const double limit = settings.maxLostSeconds;
-    const double unseen =
-        motion_.secondsUnseen() - std::min(hiddenSeconds_, kPatienceWhileHidden * limit);
+    const double unseen = motion_.secondsUnseen() -
+                          std::min(hiddenSeconds_, kPatienceWhileHidden * limit) -
+                          std::min(stirredSeconds_, kPatienceWhileStirred * limit);
     // Where inferences are far apart, one miss must not use up all the time.
     const bool forgiven = misses_ == 1 && unseen <= 2 * limit;
     return (left && !appearance_.known()) || (unseen > limit && !forgiven);

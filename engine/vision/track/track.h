@@ -4,6 +4,7 @@
 #include "engine/settings/table.h"
 #include "engine/vision/track/appearance.h"
 #include "engine/vision/track/motion.h"
+#include "engine/vision/track/place_watch.h"
 #include "engine/vision/track/recollection.h"
 
 namespace onnxinfer::vision {
@@ -18,6 +19,9 @@ struct TrackerSettings {
     /// Whether to add the objects that no model has reported.
     bool predict = Key<>("predict")->usual != 0;
 };
+
+/// A box that overlaps that of a track at rest this much is in its place.
+constexpr float kOverlapInPlace = 0.5f;
 
 /// A top-level object of the frame at hand, or a candidate under the threshold.
 struct Sighting {
@@ -37,13 +41,17 @@ struct Sighting {
 
 class Track {
 public:
-    Track(int64_t id, const Sighting &sighting, const TrackerSettings &settings);
+    /// It `isBack` if such an object has stood in that place before.
+    Track(int64_t id, const Sighting &sighting, const TrackerSettings &settings,
+          bool isBack = false);
 
     void advance(double seconds);
     /// For a frame that was resized.
     void scale(float across, float down);
     /// For a camera that has moved unforeseen; see BoxMotion::shift().
-    void shift(Point offset, double pace) { motion_.shift(offset, pace); }
+    void shift(Point offset, double pace);
+    /// Frames were missing, so it goes on only if its place looks the same.
+    void interrupt();
 
     /// Its box as it should be by now, with the id that the object had in its last frame.
     Object expected() const;
@@ -64,6 +72,13 @@ public:
     /// It is covered if another object lies over its place.
     void miss(bool isCovered);
 
+    PlaceWatch &watch() { return watch_; }
+    const PlaceWatch &watch() const { return watch_; }
+    /// Whether only its place can tell if it is still there.
+    bool needsEvidence() const { return isUnreported_ && watch_.hasLikeness(); }
+    /// After each inspection. It is superseded if another track has the better claim to its place.
+    void weighEvidence(bool isSuperseded, const TrackerSettings &settings);
+
     /// Gives the object that it has just followed its id and state, and what has been voted.
     void report(const Sighting &sighting, Revision &revision, const TrackerSettings &settings);
     /// For a frame in which it has no such object: adds one, unless it has been lost for too long.
@@ -74,6 +89,12 @@ public:
     bool isConfirmed() const { return isConfirmed_; }
     double secondsUnseen() const { return motion_.secondsUnseen(); }
     bool isAtRest() const;
+    bool seemsAtRest() const { return isAtRest() || (isBack_ && !hasEverMoved_); }
+    bool hasEverMoved() const { return hasEverMoved_; }
+    const Box &restingPlace() const { return restingPlace_; }
+    bool isJustReported() const { return unreportedSeconds_ == 0; }
+    /// It lives on because its place looks the same.
+    bool isHeld() const { return isHeld_; }
     bool isLost() const { return misses_ > 0; }
     /// Whether it is known where it should be.
     bool isReliable() const { return !isLost() && motion_.knowsSpeed(); }
@@ -81,8 +102,16 @@ public:
     bool hasExpired(const Rect &frame, const TrackerSettings &settings) const;
 
 private:
+    /// What its place says about why it does not show. One that is superseded has no excuse, not
+    /// even that it is hidden.
+    enum class Excuse : uint8_t { None, Covered, Stirred, Superseded };
+
+    bool isStationary(const TrackerSettings &settings) const;
+    Excuse excuseFromWatch(const TrackerSettings &settings) const;
     double reach() const;
     double overlapOfWeakBox() const;
+    bool mayBeHeld(const TrackerSettings &settings) const;
+    bool isRuledOut(const BoxMotion::Fit &fit) const;
     void mark(Object &object, const TrackerSettings &settings) const;
 
     int64_t id_;
@@ -108,6 +137,21 @@ private:
     /// Where it has stayed, and for how long.
     Box restingPlace_;
     double restSeconds_ = 0;
+    bool hasEverMoved_ = false;
+    bool isBack_;
+
+    PlaceWatch watch_;
+    /// Its model's last look did not report it.
+    bool isUnreported_ = false;
+    /// Nothing has shown it since frames were missing.
+    bool isInterrupted_ = false;
+    bool isHeld_ = false;
+    Excuse excuse_ = Excuse::None;
+    /// What its place shows of the boxes that lie in it, and of those beside it.
+    bool refusesInPlace_ = false;
+    bool refusesBeside_ = false;
+    /// How long something unknown has been moving over its place.
+    double stirredSeconds_ = 0;
 };
 
 } // namespace onnxinfer::vision

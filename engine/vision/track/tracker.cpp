@@ -102,9 +102,10 @@ bool haveOtherMasks(const Object &a, const Object &b)
 /// What one frame does to the tracks.
 class Tracker::FrameUpdate {
 public:
-    FrameUpdate(Tracker &tracker, Results &results, const TrackerSettings &settings)
-        : tracker_(tracker), tracks_(tracker.tracks_), results_(results), settings_(settings),
-          matches_(tracks_.size()), candidateMatches_(tracks_.size())
+    FrameUpdate(Tracker &tracker, Results &results, Lookout &lookout,
+                const TrackerSettings &settings)
+        : tracker_(tracker), tracks_(tracker.tracks_), results_(results), lookout_(lookout),
+          settings_(settings), matches_(tracks_.size()), candidateMatches_(tracks_.size())
     {
         for (Object &object : results.objects) {
             if (object.parentId)
@@ -125,6 +126,7 @@ public:
             match();
             followUnmatched();
             beginTracks();
+            lookout_.lookAfterMatching();
         }
         report();
         withhold(results_, std::move(twins_));
@@ -264,7 +266,8 @@ private:
         for (size_t i = 0; i < sightings_.size(); ++i) {
             if (isTaken[i])
                 continue;
-            tracks_.emplace_back(tracker_.nextId_++, sightings_[i], settings_);
+            tracks_.emplace_back(tracker_.nextId_++, sightings_[i], settings_,
+                                 tracker_.haunts_.has(*sightings_[i].object, tracker_.time_));
             matches_.push_back(&sightings_[i]);
         }
     }
@@ -287,6 +290,7 @@ private:
     Tracker &tracker_;
     std::vector<Track> &tracks_;
     Results &results_;
+    Lookout &lookout_;
     const TrackerSettings &settings_;
 
     std::vector<Sighting> sightings_;
@@ -302,22 +306,55 @@ private:
 };
 
 void Tracker::update(Results &results, int width, int height, double seconds,
-                     const TrackerSettings &settings)
+                     const TrackerSettings &settings, const PixelSource &pixels)
 {
     // Those of an earlier tracker.
     std::erase_if(results.objects, [](const Object &object) { return object.predicted; });
 
-    // Nobody knows who went where while frames were missing, but what stood still may yet do so.
-    if (usualStep_ > 0 && seconds > std::max(settings.maxLostSeconds, kStepsInGap * usualStep_)) {
-        std::erase_if(tracks_, [](const Track &track) { return !track.isAtRest(); });
-        seconds = std::exchange(usualStep_, seconds);
-    } else {
+    advance({0, 0, width, height}, bridgeGap(seconds, settings));
+    Lookout lookout(tracks_, results, pixels, settings);
+    lookout.inspectBeforeMatching();
+    const auto hasExpired = [&](const Track &track) { return track.hasExpired(frame_, settings); };
+    for (const Track &track : tracks_) {
+        if (pixels && !track.hasEverMoved() && hasExpired(track))
+            haunts_.note(track, time_);
+    }
+    std::erase_if(tracks_, hasExpired);
+    FrameUpdate(*this, results, lookout, settings).apply();
+}
+
+void Tracker::forget()
+{
+    tracks_.clear();
+    haunts_.clear();
+}
+
+void Tracker::interrupt()
+{
+    std::erase_if(
+        tracks_, [](const Track &track) { return !track.isAtRest() || !track.watch().isProven(); });
+    for (Track &track : tracks_)
+        track.interrupt();
+    isInterrupted_ = true;
+}
+
+double Tracker::bridgeGap(double seconds, const TrackerSettings &settings)
+{
+    // A camera's first frames may be grey or too dark, so what is left gets the usual time.
+    if (std::exchange(isInterrupted_, false) && !tracks_.empty())
+        return std::min(seconds, usualStep_ > 0 ? usualStep_ : kBridgedSeconds);
+    if (usualStep_ == 0 || seconds <= std::max(settings.maxLostSeconds, kStepsInGap * usualStep_)) {
         // The time before a first frame is made up.
         usualStep_ = tracks_.empty() ? 0 : std::max(seconds, kStepKept * usualStep_);
+        return seconds;
     }
-    advance({0, 0, width, height}, seconds);
-    std::erase_if(tracks_, [&](const Track &track) { return track.hasExpired(frame_, settings); });
-    FrameUpdate(*this, results, settings).apply();
+    // Nobody knows who went where while frames were missing, but what stood still may yet do so.
+    std::erase_if(tracks_, [](const Track &track) { return !track.isAtRest(); });
+    for (Track &track : tracks_) {
+        if (track.watch().isProven())
+            track.interrupt();
+    }
+    return std::exchange(usualStep_, seconds);
 }
 
 void Tracker::advance(const Rect &frame, double seconds)

@@ -7,18 +7,22 @@
 #pragma once
 
 #include "engine/vision/track/camera_motion.h"
+#include "engine/vision/track/lookout.h"
 
 namespace onnxinfer::vision {
 
 class Tracker {
 public:
     /// Takes the results of a frame of this size, `seconds` (above 0) after the last one. Each
-    /// top-level object gets a track id, and tracks that have none get predicted objects.
+    /// top-level object gets a track id, and tracks that have none get predicted objects. With
+    /// `pixels`, a track at rest lives on while its place looks the same.
     void update(Results &results, int width, int height, double seconds,
-                const TrackerSettings &settings = {});
+                const TrackerSettings &settings = {}, const PixelSource &pixels = {});
 
     /// Ends all tracks, for a jump in the video. Their ids are not used again.
-    void forget() { tracks_.clear(); }
+    void forget();
+    /// For a camera that comes back: ends all tracks but those whose places can vouch for them.
+    void interrupt();
 
     bool hasTracks() const { return !tracks_.empty(); }
     /// Its work so far: how many pairs of boxes it has compared.
@@ -27,6 +31,8 @@ public:
 private:
     class FrameUpdate;
 
+    /// Returns how much of the time counts for the tracks.
+    double bridgeGap(double seconds, const TrackerSettings &settings);
     void advance(const Rect &frame, double seconds);
 
     std::vector<Track> tracks_; ///< Oldest first.
@@ -34,6 +40,8 @@ private:
     double time_ = 0;
     double lastLook_ = 0;
     double usualStep_ = 0;
+    bool isInterrupted_ = false;
+    Haunts haunts_;
     LikenessScale likeness_;
     Sway sway_;
     int64_t nextId_ = 1;

@@ -1,5 +1,7 @@
 #include "tests/elements/output/support.h"
 
+#include <random>
+
 namespace onnxinfer::gst {
 namespace {
 
@@ -20,7 +22,7 @@ protected:
     /// `ms` is negative for no timestamp.
     std::vector<vision::Object> pass(int ms, const vision::Results &results) const
     {
-        BufferPtr frame(gst_buffer_new());
+        BufferPtr frame(pixels ? gst_buffer_copy(pixels.get()) : gst_buffer_new());
         GST_BUFFER_PTS(frame.get()) = ms < 0 ? GST_CLOCK_TIME_NONE : ms * GST_MSECOND;
         GST_BUFFER_FLAGS(frame.get()) = flags;
         writeResults(frame.get(), results, kPicture);
@@ -42,7 +44,37 @@ protected:
         gst_harness_push_event(harness(), gst_event_new_segment(&segment));
     }
 
+    /// From now on, frames have this format and show the same noise.
+    void showNoise(GstVideoFormat format, const char *feature = nullptr)
+    {
+        GstVideoInfo info;
+        gst_video_info_set_format(&info, format, kPicture.width, kPicture.height);
+        GstCaps *caps = gst_video_info_to_caps(&info);
+        if (feature)
+            gst_caps_set_features_simple(caps, gst_caps_features_from_string(feature));
+        gst_harness_set_src_caps(harness(), caps);
+        // Only the rows down to the object's need any.
+        std::vector<uint8_t> bytes(info.size);
+        std::generate_n(
+            bytes.begin(), 150 * info.stride[0],
+            [random = std::minstd_rand(1)]() mutable { return uint8_t(random() >> 8); });
+        pixels.reset(gst_buffer_new_memdup(bytes.data(), bytes.size()));
+    }
+
+    /// Whether an object that has stood from `ms` on has its id after a minute's break.
+    bool outlastsABreak(int ms)
+    {
+        const auto id = idAt(ms);
+        for (int i = 1; i <= 8; ++i)
+            idAt(ms + 500 * i);
+        flags = GST_BUFFER_FLAG_DISCONT;
+        const auto later = idAt(ms + 64'000);
+        flags = 0;
+        return later == id;
+    }
+
     unsigned flags = 0;
+    BufferPtr pixels;
 
 private:
     HarnessPtr harness_{gst_harness_new("tensortrack")};
@@ -82,6 +114,25 @@ TEST_F(TensorTrack, EndsTracksAtALongBreakButNotBetweenRareFrames)
     flags = GST_BUFFER_FLAG_DISCONT;
     EXPECT_EQ(idAt(6000), 1);
     EXPECT_EQ(idAt(9000), 2);
+}
+
+TEST_F(TensorTrack, WhatStandsStillOutlastsABreakWherePixelsCanBeRead)
+{
+    for (const auto format : {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_BGRx, GST_VIDEO_FORMAT_YUY2,
+                              GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_GRAY16_BE}) {
+        showNoise(format);
+        EXPECT_TRUE(outlastsABreak(0)) << gst_video_format_to_string(format);
+    }
+    const auto id = idAt(64'100);
+    EXPECT_NE(idAt(0), id) << "after a seek";
+
+    showNoise(GST_VIDEO_FORMAT_v210);
+    EXPECT_FALSE(outlastsABreak(0));
+    showNoise(GST_VIDEO_FORMAT_NV12, "memory:GLMemory");
+    EXPECT_FALSE(outlastsABreak(0));
+    showNoise(GST_VIDEO_FORMAT_NV12);
+    pixels.reset();
+    EXPECT_FALSE(outlastsABreak(0));
 }
 
 TEST_F(TensorTrack, HoldsIdsInReverse)
