@@ -90,6 +90,7 @@ vision_sources = files(
   'geometry.cpp',
   'results/json.cpp',
   'results/label_filter.cpp',
+  'results/label_names.cpp',
   'results/mask.cpp',
   'results/overlap.cpp',
   'results/results.cpp',

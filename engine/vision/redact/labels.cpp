@@ -2,11 +2,9 @@
 
 #include "engine/base/error.h"
 #include "engine/settings/labels/labels.h"
-
-#include <glib.h>
+#include "engine/vision/results/label_names.h"
 
 #include <algorithm>
-#include <functional>
 
 namespace onnxinfer::redaction {
 namespace {
@@ -58,25 +56,16 @@ std::vector<bool> neededStages(const std::vector<std::string> &names,
 
 void requireReportable(const std::vector<std::string> &names, const vision::Results &results)
 {
-    std::vector<std::string> labels;
-    for (const vision::Stage &stage : results.stages) {
-        if (stage.locates && !stage.vocabulary)
-            return;
-        if (stage.locates)
-            labels.insert(labels.end(), stage.vocabulary->begin(), stage.vocabulary->end());
-    }
+    std::vector<vision::Stage> locators = results.stages;
+    std::erase_if(locators, [](const vision::Stage &stage) { return !stage.locates; });
     // Unless one of our stages searches the frame, another element may add any label.
-    if (std::ranges::none_of(results.stages, [](const vision::Stage &stage) {
-            return stage.locates && !stage.regionLabels;
-        }))
+    if (std::ranges::count(locators, nullptr, &vision::Stage::vocabulary) > 0 ||
+        std::ranges::count(locators, nullptr, &vision::Stage::regionLabels) == 0)
         return;
-    for (const vision::Object &object : results.objects)
-        labels.push_back(object.kind.label);
+    const std::vector<std::string> labels = vision::possibleLabels(locators, results.objects);
     const auto requireAll = [&](std::string_view property, const std::vector<std::string> &wanted) {
-        for (const std::string &name : wanted) {
-            if (std::ranges::none_of(labels, std::bind_front(selects, name)))
-                refuseName(property, name, labels);
-        }
+        for (const std::string &name : vision::namesSelectingNone(wanted, labels))
+            refuseName(property, name, labels);
     };
     requireAll("labels", names);
     const std::vector<bool> needed = neededStages(names, results.stages);
@@ -96,11 +85,8 @@ void requireLabelled(const std::vector<std::string> &names, const vision::Result
             require(!label.empty(),
                     "labels is set, but there are objects without a label, which would stay in "
                     "view; set labels-file on the detector's tensordecode, or leave labels unset");
-            // Of another element's labels, only those that have come are known.
-            for (const std::string &name : names) {
-                if (g_ascii_strcasecmp(name.c_str(), label.c_str()) == 0)
-                    refuseName("labels", name, {label});
-            }
+            for (const std::string &name : vision::namesInOtherCase(names, label))
+                refuseName("labels", name, {label});
         }
     }
 }

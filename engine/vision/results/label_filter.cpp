@@ -1,12 +1,11 @@
 #include "engine/vision/results/label_filter.h"
 
 #include "engine/settings/labels/labels.h"
+#include "engine/vision/results/label_names.h"
 
 #include <fmt/core.h>
-#include <glib.h>
 
 #include <algorithm>
-#include <functional>
 
 namespace onnxinfer::vision {
 
@@ -23,15 +22,9 @@ bool LabelFilter::admits(const std::string &label) const
 
 std::vector<std::string> LabelFilter::unknownNames(const Results &results) const
 {
-    std::vector<std::string> labels;
-    for (const Stage &stage : results.stages)
-        labels.insert(labels.end(), stage.vocabulary->begin(), stage.vocabulary->end());
-    std::ranges::transform(results.objects, std::back_inserter(labels),
-                           [](const Object &object) { return object.kind.label; });
+    const std::vector<std::string> labels = possibleLabels(results.stages, results.objects);
     std::vector<std::string> mistakes;
-    for (const std::string &name : wanted_) {
-        if (std::ranges::any_of(labels, std::bind_front(selects, name)))
-            continue;
+    for (const std::string &name : namesSelectingNone(wanted_, labels)) {
         if (const std::string nearest = nearestLabels(name, labels); !nearest.empty())
             mistakes.push_back(unknownName(name, nearest));
     }
@@ -57,11 +50,8 @@ std::vector<std::string> LabelFilter::review(const Results &results)
                                         "labels-file on the detector's tensordecode");
         if (isKnown || admits(label))
             continue;
-        // Of another element's labels, only those that have come are known.
-        for (const std::string &name : wanted_) {
-            if (g_ascii_strcasecmp(name.c_str(), label.c_str()) == 0)
-                mistakes.push_back(unknownName(name, fmt::format("'{}'", label)));
-        }
+        for (const std::string &name : namesInOtherCase(wanted_, label))
+            mistakes.push_back(unknownName(name, fmt::format("'{}'", label)));
     }
     return mistakes;
 }
