@@ -26,11 +26,11 @@ protected:
     {
         Results results;
         for (long frames = std::max(std::lround(seconds / period), 1L); frames > 0; --frames) {
-            results = {.inferred = true};
+            results = {.inferred = true, .stages = {{"m", true, vocabulary}}};
             for (const Thing &thing : things) {
                 if (thing.isReported)
                     results.objects.push_back({.id = int(results.objects.size()),
-                                               .kind = {"m", "", thing.classId, score},
+                                               .kind = {"m", "", thing.classId, score, 0},
                                                .box = thing.box});
             }
             tracker.update(results, kWidth, kHeight, period, {}, [&] { return paint(things); });
@@ -48,6 +48,7 @@ protected:
 
     Tracker tracker;
     std::vector<int64_t> live;
+    Vocabulary vocabulary = std::make_shared<std::vector<std::string>>();
     double period = 0.25;
     float score = 0.9f;
     float light = 1;
@@ -105,6 +106,17 @@ TEST_F(Yard, AParkedCarKeepsItsIdThroughANightWithoutDetections)
         ASSERT_NEAR(objects[0].box.x, kBay.x, 1);
     }
     EXPECT_THAT(show(1, {car()}), ElementsAre(Field(&Object::trackId, 1)));
+}
+
+TEST_F(Yard, WhatTheDecodersNewSettingsLeaveOutIsNotKept)
+{
+    const Thing van{{10, 16, 40, 30}, 2};
+    show(5, {car(), van});
+    vocabulary = std::make_shared<std::vector<std::string>>();
+    show(5, {missed(car()), van});
+    EXPECT_THAT(live, ElementsAre(2));
+    show(60, {missed(car()), missed(van)});
+    EXPECT_THAT(live, ElementsAre(2));
 }
 
 TEST_F(Yard, WhatHasGoneEndsAsSoonAsWithoutPixels)

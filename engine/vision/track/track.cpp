@@ -148,6 +148,12 @@ void Track::interrupt()
     missedSeconds_ += kBridgedSeconds;
 }
 
+void Track::forgetPlace()
+{
+    watch_ = {};
+    isHeld_ = false;
+}
+
 void Track::scale(float across, float down)
 {
     const Affine scaling{.xx = across, .yy = down};
@@ -282,8 +288,7 @@ void Track::followCandidate(const Sighting &candidate)
         restingPlace_ = motion_.box();
         restSeconds_ = 0;
         hasEverMoved_ = true;
-        watch_ = {};
-        isHeld_ = false;
+        forgetPlace();
     }
     cutOff_ = candidate.cutOff;
     misses_ = 0;

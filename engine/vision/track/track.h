@@ -52,6 +52,8 @@ public:
     void shift(Point offset, double pace);
     /// Frames were missing, so it goes on only if its place looks the same.
     void interrupt();
+    /// Its place no longer vouches for it, until the model has seen it there again.
+    void forgetPlace();
 
     /// Its box as it should be by now, with the id that the object had in its last frame.
     Object expected() const;

@@ -312,6 +312,7 @@ void Tracker::update(Results &results, int width, int height, double seconds,
     std::erase_if(results.objects, [](const Object &object) { return object.predicted; });
 
     advance({0, 0, width, height}, bridgeGap(seconds, settings));
+    noteStages(results.stages);
     Lookout lookout(tracks_, results, pixels, settings);
     lookout.inspectBeforeMatching();
     const auto hasExpired = [&](const Track &track) { return track.hasExpired(frame_, settings); };
@@ -321,6 +322,21 @@ void Tracker::update(Results &results, int width, int height, double seconds,
     }
     std::erase_if(tracks_, hasExpired);
     FrameUpdate(*this, results, lookout, settings).apply();
+}
+
+// What a higher threshold or keep-labels now leaves out would look the same for ever.
+void Tracker::noteStages(const std::vector<Stage> &stages)
+{
+    vocabularies_.resize(std::max(vocabularies_.size(), stages.size()));
+    for (size_t i = 0; i < stages.size(); ++i) {
+        if (!stages[i].vocabulary || stages[i].vocabulary == vocabularies_[i])
+            continue;
+        vocabularies_[i] = stages[i].vocabulary;
+        for (Track &track : tracks_) {
+            if (track.kind().stage == int(i))
+                track.forgetPlace();
+        }
+    }
 }
 
 void Tracker::forget()

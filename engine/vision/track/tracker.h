@@ -33,6 +33,7 @@ private:
 
     /// Returns how much of the time counts for the tracks.
     double bridgeGap(double seconds, const TrackerSettings &settings);
+    void noteStages(const std::vector<Stage> &stages);
     void advance(const Rect &frame, double seconds);
 
     std::vector<Track> tracks_; ///< Oldest first.
@@ -42,6 +43,8 @@ private:
     double usualStep_ = 0;
     bool isInterrupted_ = false;
     Haunts haunts_;
+    /// By stage. Each is replaced whenever its model or its decoder's settings are.
+    std::vector<Vocabulary> vocabularies_;
     LikenessScale likeness_;
     Sway sway_;
     int64_t nextId_ = 1;

@@ -242,9 +242,13 @@ StreamDecoder::decodingFor(const vision::ModelDescription &model,
 
 void StreamDecoder::makeDecoding(const vision::ModelDescription &description)
 {
+    // Another size alone is no news to those who watch the vocabulary.
+    const vision::Vocabulary earlier = decoding_ && description_ ? decoding_->vocabulary : nullptr;
     decoding_.reset();
     try {
         decoding_ = decodingFor(description, settings_);
+        if (earlier && decoding_->vocabulary && *earlier == *decoding_->vocabulary)
+            decoding_->vocabulary = earlier;
         provenSettings_ = settings_;
     } catch (const Error &error) {
         const bool kept = provenSettings_ && tryDecoding(description, *provenSettings_);
