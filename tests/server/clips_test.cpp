@@ -129,6 +129,14 @@ TEST_F(Clips, HoldAnRtspCamerasSoundWhichNeverHarmsItsVideo)
     EXPECT_THAT(server.log(), mentions("camera '2'", "L16", "record-sound=false"));
 }
 
+TEST_F(Clips, NeedNoParserAndNoEncoder)
+{
+    const RtspCamera camera;
+    RunningServer server(configure(kRecording + kFinder + steadyCamera("gate", camera)), {},
+                         {"GST_PLUGIN_FEATURE_RANK=h264parse:NONE,x264enc:NONE,openh264enc:NONE"});
+    EXPECT_THAT(figureIn(fileOf(awaitEvent("gate", "appear").clip)), Not(IsEmpty()));
+}
+
 TEST_F(Clips, AndSnapshotsOfARedactedCameraShowNothingThatIsHidden)
 {
     film("walk.mp4", 0, 2.5, kQuickH264);

@@ -55,9 +55,9 @@ std::optional<TrackFormat> TrackFormat::of(const GstCaps *caps)
         format.channels = format.channels == 1 ? 1 : 2;
         format.setup = opusHeader(format.channels);
     }
-    const bool isWhole = format.isSound() ? format.rate > 0 && format.channels > 0
-                                          : format.width > 0 && format.height > 0;
-    return isWhole ? std::optional(format) : std::nullopt;
+    if (format.isSound() && (format.rate <= 0 || format.channels <= 0))
+        return std::nullopt;
+    return format;
 }
 
 } // namespace onnxinfer::server

@@ -19,6 +19,7 @@ struct TrackFormat {
     bool isSound() const { return codec >= Codec::Aac; }
 
     Codec codec = Codec::H264;
+    /// 0 where no parser is installed to tell.
     int width = 0;
     int height = 0;
     int pixelWidth = 1;

@@ -24,6 +24,8 @@ void CameraRecorder::takeFrame(const Frame &frame, const CameraResults &results)
 {
     if (const std::shared_ptr<Tape> &tape = cue_.tape) {
         cue_.moment = frame.moment;
+        cue_.width = results.frame.width;
+        cue_.height = results.frame.height;
         if (tape->hasCameraVideo) {
             encoder_.reset();
             cue_.orientation = orientationOf(frame, results.results);
@@ -47,6 +49,7 @@ void CameraRecorder::encode(const Frame &frame)
         unencoded_ += !encoder_ || !encoder_->push(frame);
     } catch (const Error &error) {
         encoder_.reset();
+        cue_.tape->interrupt();
         nextEncoder_ = Clock::now() + kPauseAfterEncoderFailure;
         lostFrames_.setCause(error.what());
         ++unencoded_;

@@ -50,10 +50,14 @@ void ClipCutter::cover(Notice &notice)
     notice.event.clipOffsetMs = int64_t((cue.moment - clip.cut.start) / GST_MSECOND);
 }
 
-ClipCutter::Clip &ClipCutter::begin(const Notice &notice, const Tape::Cut &cut)
+ClipCutter::Clip &ClipCutter::begin(const Notice &notice, Tape::Cut cut)
 {
+    if (cut.video.width == 0) {
+        cut.video.width = notice.cue.width;
+        cut.video.height = notice.cue.height;
+    }
     std::list<Clip> fresh;
-    Clip &clip = fresh.emplace_back(notice.cue, cut);
+    Clip &clip = fresh.emplace_back(notice.cue, std::move(cut));
     const Tape::Stretch stretch = clip.tape->read(clip.cut, notice.cue.moment + kPreRoll);
     require(!stretch.video.empty(), "the disk is too slow for them");
     const std::string bytes = clip.muxer.pack(stretch);

@@ -45,7 +45,7 @@ private:
     };
 
     bool hasRoom(const Clip &clip, GstClockTime moment) const;
-    Clip &begin(const Notice &notice, const Tape::Cut &cut);
+    Clip &begin(const Notice &notice, Tape::Cut cut);
     void write(Clip &clip, bool isLast);
 
     Store &store_;

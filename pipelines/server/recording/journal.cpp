@@ -207,21 +207,26 @@ bool Journal::tend()
 {
     for (Trouble *trouble : {&lostEvents_, &lostSnapshots_, &lostClips_})
         trouble->tend();
-    try {
-        openStore();
-        if (!recording_)
-            return false;
+    std::string complaint;
+    const auto attempt = [&](const auto &action) {
+        try {
+            action();
+        } catch (const std::exception &error) {
+            complaint = error.what();
+        }
+    };
+    bool hasPruned = false;
+    attempt([&] { openStore(); });
+    if (recording_) {
         // First, since it may make the room that the rest need.
-        const bool hasPruned = recording_->store.prune(calendarTime());
+        attempt([&] { hasPruned = recording_->store.prune(calendarTime()); });
+        attempt([&] { recording_->cutter.tend(); });
+        attempt([&] { saveDeliveries(); });
         storedBytes_ = recording_->store.bytes();
-        recording_->cutter.tend();
-        saveDeliveries();
-        return hasPruned;
-    } catch (const std::exception &error) {
-        if (std::exchange(lastComplaint_, error.what()) != error.what())
-            say("the store cannot be written: {}", redact(lastComplaint_));
-        return false;
     }
+    if (!complaint.empty() && std::exchange(lastComplaint_, complaint) != complaint)
+        say("the store cannot be written: {}", redact(complaint));
+    return hasPruned;
 }
 
 void Journal::saveDeliveries()

@@ -22,6 +22,9 @@ struct Cue {
     GstClockTime moment = 0;
     /// Of the tape's frames.
     vision::Orientation orientation = vision::Orientation::Identity;
+    /// Of the decoded ones, for a stream that does not say.
+    int width = 0;
+    int height = 0;
 };
 
 struct Notice {

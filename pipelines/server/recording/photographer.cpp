@@ -58,8 +58,12 @@ public:
             lookAtObjects();
         for (const vision::Event &event : line_.results.events)
             announce(event);
+        // One that was only predicted may end without an event.
+        std::erase_if(owner_.subjects_, [&](const auto &entry) {
+            return !frame_ || hasEnded(line_.results, entry.first);
+        });
         for (auto &[id, subject] : owner_.subjects_) {
-            if (frame_ && frame_->moment > subject.bestSince + kLongestHold)
+            if (frame_->moment > subject.bestSince + kLongestHold)
                 revise(subject);
         }
         return std::move(notices_);
@@ -124,7 +128,7 @@ private:
         notice.event.trackId = event.trackId;
         notice.event.dwellMs = event.dwellMs;
         if (event.type == Appear) {
-            notice.receipt = subject.receipt;
+            notice.receipt = subject.receipt = std::make_shared<std::optional<int64_t>>();
             subject.announced = shot;
             subject.announcedText = subject.text;
         } else if (event.type == Disappear) {
@@ -135,7 +139,8 @@ private:
 
     void revise(Subject &subject)
     {
-        if (subject.best.still == subject.announced.still && subject.text == subject.announcedText)
+        if (!subject.receipt || (subject.best.still == subject.announced.still &&
+                                 subject.text == subject.announcedText))
             return;
         Notice &notice = addNotice(subject, subject.best);
         notice.isRevision = true;

@@ -31,8 +31,8 @@ private:
         Shot announced;
         std::string text;
         std::string announcedText;
-        std::shared_ptr<std::optional<int64_t>> receipt =
-            std::make_shared<std::optional<int64_t>>();
+        /// Null until it has appeared.
+        std::shared_ptr<std::optional<int64_t>> receipt;
     };
     class Pass;
 
