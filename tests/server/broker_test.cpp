@@ -1,5 +1,5 @@
 // Finding the broker, and hearing what it makes of the results.
-#include "pipelines/server/output/mqtt_publisher.h"
+#include "pipelines/server/mqtt/publisher.h"
 #include "pipelines/server/support/glib.h"
 #include "pipelines/server/support/line_writer.h"
 #include "tests/server/site.h"
@@ -45,8 +45,10 @@ TEST_F(Brokers, AreReachedWhenTheCamerasHaveTakenTheLowDescriptors)
     std::vector<std::shared_ptr<server::Descriptor>> taken(FD_SETSIZE);
     std::ranges::generate(taken, [] { return server::Descriptor::copyOf(STDERR_FILENO); });
 
-    server::MqttPublisher publisher(
-        {.host = "127.0.0.1", .port = broker.port(), .clientId = "test"});
+    const server::Board board;
+    server::EventFeed events(nullptr, 1);
+    server::mqtt::Publisher publisher(
+        {.host = "127.0.0.1", .port = broker.port(), .clientId = "test"}, board, events);
     publisher.send({"gate", "run", {}, {}});
     await("the result", [&] { return publisher.queue().counts().pending == 0; });
     EXPECT_THAT(publisher.queue().counts(), FieldsAre(1, 0, 0));

@@ -4,6 +4,7 @@
 #include "engine/vision/results/events.h"
 #include "pipelines/server/config/address.h"
 #include "pipelines/server/config/element_settings.h"
+#include "pipelines/server/config/shard.h"
 
 #include <array>
 
@@ -124,6 +125,8 @@ struct MqttConfig {
     Results results = Results::Frames;
     bool homeAssistant = false;
     std::string discoveryPrefix = "homeassistant";
+    /// From the command line.
+    Shard shard;
 };
 
 struct Config {

@@ -33,6 +33,7 @@ Config Invocation::loadConfig() const
     if (config.server.recording && shard.index > 0)
         config.server.recording->folder /= fmt::format("shard-{}", shard.index);
     if (config.mqtt) {
+        config.mqtt->shard = shard;
         std::string &id = config.mqtt->clientId;
         if (id.empty())
             id = defaultClientId(file);

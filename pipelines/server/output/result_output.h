@@ -23,6 +23,8 @@ public:
     /// Where results wait, and are counted.
     virtual Outbox &queue() = 0;
 
+    /// Called often, from when the board has the cameras of the configuration.
+    virtual void tend() {}
     /// Lets go of a file that log rotation has renamed.
     virtual void reopen() {}
     /// Adds what the queue's counts do not tell.

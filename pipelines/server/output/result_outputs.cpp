@@ -1,6 +1,6 @@
 #include "pipelines/server/output/result_outputs.h"
 
-#include "pipelines/server/output/mqtt_publisher.h"
+#include "pipelines/server/mqtt/publisher.h"
 #include "pipelines/server/support/line_writer.h"
 
 #include <unistd.h>
@@ -43,12 +43,19 @@ private:
 
 } // namespace
 
-ResultOutputs::ResultOutputs(const Config &config, const Board & /*board*/, Journal & /*journal*/)
+ResultOutputs::ResultOutputs(const Config &config, const Board &board, Journal &journal)
 {
     if (config.server.results != kOff)
         outputs_.emplace_back(std::make_unique<JsonLinesOutput>(config.server));
-    if (config.mqtt)
-        outputs_.emplace_back(std::make_unique<MqttPublisher>(*config.mqtt));
+    if (config.mqtt) {
+        EventFeed &feed = *journal.mqttFeed();
+        outputs_.emplace_back(std::make_unique<mqtt::Publisher>(*config.mqtt, board, feed));
+        feeds_.emplace_back("mqtt-events", feed, "the broker denies them, or is down for too long");
+    }
+    if (EventFeed *feed = journal.webhookFeed()) {
+        webhook_.emplace(config.server.webhook, *feed);
+        feeds_.emplace_back("webhook", *feed, "its receiver refuses them, or is down for too long");
+    }
 }
 
 void ResultOutputs::send(const CameraResults &results)
@@ -59,8 +66,12 @@ void ResultOutputs::send(const CameraResults &results)
 
 void ResultOutputs::tend()
 {
-    for (auto &[output, losses] : outputs_)
+    for (auto &[output, losses] : outputs_) {
+        output->tend();
         losses.update(output->queue().counts().dropped);
+    }
+    for (auto &[name, feed, losses] : feeds_)
+        losses.update(feed.counts().dropped);
 }
 
 void ResultOutputs::reopen()
@@ -77,6 +88,15 @@ void ResultOutputs::drain(Clock::time_point deadline)
         if (const uint64_t lost = counts.dropped + counts.pending)
             say("{} of {} results did not reach {}", lost, lost + counts.delivered, output->name());
     }
+    for (const auto &[name, feed, losses] : feeds_) {
+        feed.awaitEmpty(deadline);
+        const auto [delivered, dropped, pending] = feed.counts();
+        const uint64_t stored = std::min(feed.countStored(), pending);
+        if (const uint64_t lost = dropped + pending - stored)
+            say("{} of {} events did not reach {}", lost, delivered + dropped + pending, name);
+        if (stored > 0)
+            say("{} stored events wait for {}, and are sent after the next start", stored, name);
+    }
 }
 
 void ResultOutputs::describe(Status &status)
@@ -85,6 +105,8 @@ void ResultOutputs::describe(Status &status)
         status.outputs.push_back({output->queue().counts(), output->name()});
         output->describe(status);
     }
+    for (const auto &[name, feed, losses] : feeds_)
+        status.outputs.push_back({feed.counts(), name});
 }
 
 } // namespace onnxinfer::server

@@ -1,8 +1,9 @@
-// Hands the cameras' results to each output that is configured, and accounts for them.
+// Hands the cameras' results and events to each output that is configured, and accounts for them.
 #pragma once
 
 #include "pipelines/server/output/metrics.h"
 #include "pipelines/server/output/result_output.h"
+#include "pipelines/server/output/webhook.h"
 #include "pipelines/server/support/loss_report.h"
 
 #include <list>
@@ -18,7 +19,7 @@ public:
     /// From any thread. It never waits.
     void send(const CameraResults &results);
 
-    /// Call it often: it tells of losses.
+    /// Call it often, once the cameras are on the board: it tells of losses.
     void tend();
     /// Lets go of files that log rotation has renamed.
     void reopen();
@@ -37,7 +38,20 @@ private:
         LossReport losses;
     };
 
+    struct MonitoredFeed {
+        MonitoredFeed(const char *name, EventFeed &feed, const char *causeOfLoss)
+            : name(name), feed(feed), losses(name, "events", causeOfLoss)
+        {
+        }
+
+        const char *name;
+        EventFeed &feed;
+        LossReport losses;
+    };
+
     std::list<Monitored> outputs_;
+    std::list<MonitoredFeed> feeds_;
+    std::optional<Webhook> webhook_;
 };
 
 } // namespace onnxinfer::server

@@ -129,6 +129,14 @@ Outbox::Counts EventFeed::counts() const
     return {counts_.delivered, counts_.dropped, pending()};
 }
 
+uint64_t EventFeed::countStored() const
+{
+    const std::scoped_lock lock(mutex_);
+    const auto isStored = [](const Entry &entry) { return entry.id.has_value(); };
+    return std::ranges::count_if(taken_, isStored) + std::ranges::count_if(waiting_, isStored) +
+           (newestId_ - lastReadId_);
+}
+
 void EventFeed::awaitEmpty(Clock::time_point deadline) const
 {
     std::unique_lock lock(mutex_);

@@ -37,6 +37,8 @@ public:
     /// No stored event up to this one will come again.
     int64_t lastSentId() const;
     Outbox::Counts counts() const;
+    /// Those of the pending that a restart does not lose.
+    uint64_t countStored() const;
     void awaitEmpty(Clock::time_point deadline) const;
 
 private:

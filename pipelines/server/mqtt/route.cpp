@@ -1,10 +1,10 @@
-#include "pipelines/server/output/route.h"
+#include "pipelines/server/mqtt/route.h"
 
 #include "pipelines/server/support/glib.h"
 
 #include <gio/gio.h>
 
-namespace onnxinfer::server {
+namespace onnxinfer::server::mqtt {
 namespace {
 
 GInetAddress *hostOf(const ObjectPtr<GSocketAddress> &end)
@@ -48,4 +48,4 @@ Route findRoute(const std::string &host, int port, std::chrono::seconds patience
             g_inet_address_get_is_loopback(hostOf(local)) ? "" : spellingOf(local)};
 }
 
-} // namespace onnxinfer::server
+} // namespace onnxinfer::server::mqtt

@@ -6,7 +6,7 @@
 #include <stop_token>
 #include <string>
 
-namespace onnxinfer::server {
+namespace onnxinfer::server::mqtt {
 
 struct Route {
     std::string remote;
@@ -19,4 +19,4 @@ struct Route {
 Route findRoute(const std::string &host, int port, std::chrono::seconds patience,
                 const std::stop_token &stop);
 
-} // namespace onnxinfer::server
+} // namespace onnxinfer::server::mqtt
