@@ -2,9 +2,23 @@
 
 #include "engine/base/error.h"
 
+#include <glib.h>
+
 #include <csignal>
 
 namespace onnxinfer::test {
+namespace {
+
+/// A subscriber prints messages so, since a picture has line breaks.
+std::string fromHex(std::string_view digits)
+{
+    std::string bytes;
+    for (size_t i = 0; i + 1 < digits.size(); i += 2)
+        bytes += char(16 * g_ascii_xdigit_value(digits[i]) + g_ascii_xdigit_value(digits[i + 1]));
+    return bytes;
+}
+
+} // namespace
 
 Identity::Identity(const std::string &address)
 {
@@ -63,11 +77,11 @@ std::string RtspCamera::uri(const std::string &login) const
 }
 
 Broker::Broker(const std::string &password, const Identity *tls, const std::string &address,
-               const std::string &moreSettings)
+               const std::string &moreSettings, const std::string &listenerSettings)
 {
     // Root would otherwise become a user who cannot read the folder, and outlive a crashed test.
-    std::string settings =
-        fmt::format("user root\n{}listener {} {}\n", moreSettings, port(), address);
+    std::string settings = fmt::format("user root\n{}listener {} {}\n{}", moreSettings, port(),
+                                       address, listenerSettings);
     if (tls)
         settings += fmt::format("certfile {0}\nkeyfile {0}\n", tls->certificateAndKey());
     if (password.empty()) {
@@ -103,7 +117,7 @@ Subscriber::Subscriber(const Broker &broker, const Strings &options)
                     "-t",
                     "$SYS/broker/version",
                     "-F",
-                    "%t\t%p"};
+                    "%t\t%x"};
     command.insert(command.end(), options.begin(), options.end());
     process_ = std::make_unique<Process>(command, folder_.path() / "subscriber");
     // This one is retained, so it comes as soon as the subscription holds.
@@ -116,13 +130,33 @@ Strings Subscriber::messagesOn(const std::string &topic) const
     Strings messages = linesOf(process_->output());
     std::erase_if(messages, [&](const std::string &line) { return !line.starts_with(opening); });
     for (std::string &message : messages)
-        message.erase(0, opening.size());
+        message = fromHex(message.substr(opening.size()));
     return messages;
 }
 
 void Subscriber::awaitMessages(const std::string &topic, size_t count) const
 {
     await("messages on " + topic, [&] { return messagesOn(topic).size() >= count; });
+}
+
+std::map<std::string, std::string> Subscriber::newest() const
+{
+    std::map<std::string, std::string> messages;
+    for (const std::string &line : linesOf(process_->output())) {
+        const size_t tab = line.find('\t');
+        messages[line.substr(0, tab)] = fromHex(line.substr(tab + 1));
+    }
+    std::erase_if(messages,
+                  [](const auto &entry) { return entry.first[0] == '$' || entry.second.empty(); });
+    return messages;
+}
+
+void Subscriber::awaitNewest(const std::string &topic, const std::string &message) const
+{
+    await(fmt::format("'{}' on {}", message, topic), [&] {
+        const Strings messages = messagesOn(topic);
+        return !messages.empty() && messages.back() == message;
+    });
 }
 
 Viewer::Viewer(const std::string &uri, std::optional<int> frames)

@@ -4,6 +4,7 @@
 #include "tests/server/process.h"
 #include "tests/support/files.h"
 
+#include <map>
 #include <memory>
 
 namespace onnxinfer::test {
@@ -64,7 +65,8 @@ class Broker : public Peer {
 public:
     /// With a password, it admits only the user "site".
     explicit Broker(const std::string &password = "", const Identity *tls = nullptr,
-                    const std::string &address = "127.0.0.1", const std::string &moreSettings = "");
+                    const std::string &address = "127.0.0.1", const std::string &moreSettings = "",
+                    const std::string &listenerSettings = "");
 
     /// The server's [mqtt] group.
     std::string group(const std::string &host = "127.0.0.1") const;
@@ -77,6 +79,9 @@ public:
 
     Strings messagesOn(const std::string &topic) const;
     void awaitMessages(const std::string &topic, size_t count) const;
+    /// The last on each topic, unless it was empty. At first, that is what the broker retains.
+    std::map<std::string, std::string> newest() const;
+    void awaitNewest(const std::string &topic, const std::string &message) const;
 
 private:
     ScratchFolder folder_;

@@ -62,5 +62,34 @@ TEST_F(Tls, ABrokerThatCannotBeTrustedGetsNothing)
     }
 }
 
+TEST_F(Tls, ABrokerMayDemandAClientCertificateAndEachMistakeIsNamed)
+{
+    const Identity client;
+    const Broker broker("", &identity, "127.0.0.1", "",
+                        fmt::format("require_certificate true\ncafile {}\n", client.certificate()));
+    const std::string locked = folder.path() / "locked.pem";
+    ASSERT_EQ(Process({"openssl", "pkey", "-in", client.certificateAndKey(), "-aes128", "-passout",
+                       "pass:word", "-out", locked},
+                      locked)
+                  .wait(),
+              0);
+    const auto files = [](const std::string &certificate, const std::string &key) {
+        return fmt::format("cert-file={}\nkey-file={}\n", certificate, key);
+    };
+    const std::vector<std::pair<std::string, std::string>> cases{
+        {files(client.certificate(), client.certificateAndKey()), " is up"},
+        {"", "set cert-file and key-file"},
+        {files(elsewhere.certificate(), elsewhere.certificateAndKey()), "an issuer that it trusts"},
+        {files(client.certificate(), elsewhere.certificateAndKey()), "is not the key of"},
+        {files(client.certificate(), locked), "is encrypted"},
+        {files(client.certificate(), client.certificate()), "has no private key"},
+        {files(locked, client.certificateAndKey()), "has no usable certificate"}};
+    const std::string site = kFinder + broker.group() + trusting(identity);
+    for (const auto &[keys, words] : cases) {
+        RunningServer server(configure(site + keys));
+        server.process().awaitMessage(words);
+    }
+}
+
 } // namespace
 } // namespace onnxinfer::test
