@@ -1,9 +1,8 @@
-"""Serves 8 cameras with tracking through rounds of faults, and fails unless memory and open files
-grow by less than 2% after warm-up, service is back within 10 seconds of each fault's end, and no
-fault touches another camera."""
+"""Serves and records 8 cameras, with a browser on the page, through rounds of faults. It fails
+unless memory and open files grow by less than 2% after warm-up, the store keeps its bounds, service
+is back within 10 seconds of each fault's end, and no fault touches another camera."""
 
 import argparse
-import shutil
 import signal
 import statistics
 import time
@@ -20,6 +19,8 @@ VICTIMS = 4
 MOST_GROWTH = 0.02
 MOST_RECOVERY_SECONDS = 10
 OUTAGE_SECONDS = 4
+# So little that retention is at work for most of the time.
+RETAINED_MB = 100
 WARM_UP_SHARE = 1 / 6
 WARM_UP_ROUNDS = VICTIMS
 
@@ -29,6 +30,7 @@ class Sample(NamedTuple):
     memory_mb: float
     files: int
     threads: int
+    store_mb: float
 
 
 class Soak:
@@ -36,16 +38,20 @@ class Soak:
         recording = site.record(video, "768x576", 10, 500, 60 * minutes + 600)
         started = {f"camera{i}": site.start_camera(recording) for i in range(CAMERAS)}
         self.cameras = {name: program for name, (program, _) in started.items()}
-        self.groups = {name: f"[camera {name}]\nuri={uri}\nmodels=detector\ntrack=true\n"
+        self.groups = {name: f"[line middle]\ncamera={name}\npoints=0.5,0;0.5,1\n"
+                             f"[camera {name}]\nuri={uri}\nmodels=detector\ntrack=true\n"
                        for name, (_, uri) in started.items()}
-        port = site.reserve_port()
-        settings = site.folder / "mosquitto.conf"
-        settings.write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
-        self.broker = site.start("broker", " running",
-                                 shutil.which("mosquitto") or "/usr/sbin/mosquitto", "-c", settings)
-        self.common = (f"[mqtt]\nhost=127.0.0.1\nport={port}\nqos=1\n"
+        self.broker, port = site.start_broker()
+        self.store = site.folder / "store"
+        self.common = (f"[server]\nrecordings={self.store}\nretain-mb={RETAINED_MB}\n"
+                       f"[mqtt]\nhost=127.0.0.1\nport={port}\nqos=1\nhome-assistant=true\n"
                        f"[model detector]\nmodel={model}\ninference-rate=2/1\n")
         self.server = Server(site, self.common + "".join(self.groups.values()))
+        self.browser = site.start(
+            "browser", "DevTools listening", "chromium", "--headless", "--no-sandbox",
+            "--disable-gpu", "--disable-background-networking", "--remote-debugging-port=0",
+            f"--user-data-dir={site.folder}/browser", "--window-size=1280,800",
+            f"http://127.0.0.1:{self.server.http_port}/")
         seconds_until("the cameras", self.server.are_all_up)
         self.slowest: dict[str, float] = {}
         self.disturbances = 0
@@ -89,6 +95,7 @@ class Soak:
         others = {name: group for name, group in self.groups.items() if name != victim}
         self.reload(others)
         self.reload(others | {victim: self.groups[victim] + "max-lost-ms=1000\n"})
+        self.reload(others | {victim: self.groups[victim] + "redact-labels=person\n"})
         self.reload(others | {victim: "[camera"}, "the old one stays")
         self.reload(self.groups)
         after = metrics()["camera_reconnects_total"]
@@ -103,7 +110,8 @@ class Soak:
             memory.append(self.server.resident_mb())
             files.append(self.server.count("fd"))
         return Sample((time.monotonic() - start) / 60, statistics.median(memory),
-                      statistics.median_low(files), self.server.count("task"))
+                      statistics.median_low(files), self.server.count("task"),
+                      int(output_of("du", "-sk", self.store).split()[0]) / 1024)
 
 
 def growth(values: list[float]) -> float:
@@ -116,9 +124,9 @@ def measure(options: argparse.Namespace) -> bool:
     with Site() as site:
         soak = Soak(site, options.model, options.video, options.minutes)
         print_heading("Soak", f"{CAMERAS} cameras of 768×576 at 10 fps, {options.model.stem} twice "
-                      "a second, and tracking. In each round a viewer comes and goes, a camera and "
-                      "the broker are killed and frozen, and there are 4 reloads.",
-                      ["Round", "Minute", "Memory, MB", "Open files", "Threads"])
+                      "a second, a line, recording and a browser. In each round a viewer comes and "
+                      "goes, a camera and the broker are killed and frozen, and there are 5 reloads.",
+                      ["Round", "Minute", "Memory, MB", "Open files", "Threads", "Store, MB"])
         start = time.monotonic()
         warm: list[Sample] = []
         rounds = 0
@@ -129,8 +137,10 @@ def measure(options: argparse.Namespace) -> bool:
             if rounds >= WARM_UP_ROUNDS and sample.minutes >= WARM_UP_SHARE * options.minutes:
                 warm.append(sample)
             print_row(rounds if warm else f"{rounds}, warm-up", f"{sample.minutes:.1f}",
-                      f"{sample.memory_mb:.1f}", sample.files, sample.threads)
+                      f"{sample.memory_mb:.1f}", sample.files, sample.threads,
+                      f"{sample.store_mb:.1f}")
         inferred = min(soak.server.metrics()["model_inferred_total"].values())
+        soak.browser.running()
         process = soak.server.program.running()
         process.terminate()
         status = process.wait()
@@ -139,6 +149,9 @@ def measure(options: argparse.Namespace) -> bool:
     for name, grown in (("Growth of memory", growth([each.memory_mb for each in warm])),
                         ("Growth of open files", growth([each.files for each in warm]))):
         targets.add(name, f"{grown:+.1%}", f"under {MOST_GROWTH:.0%}", grown < MOST_GROWTH)
+    largest = max(each.store_mb for each in warm)
+    targets.add("The store at its largest", f"{largest:.1f} MB", f"at most {RETAINED_MB} MB",
+                largest <= RETAINED_MB)
     for fault, seconds in soak.slowest.items():
         targets.add(f"Slowest return of a {fault}", f"{seconds:.1f} s",
                     f"at most {MOST_RECOVERY_SECONDS} s", seconds <= MOST_RECOVERY_SECONDS)
