@@ -6,6 +6,9 @@ namespace {
 /// A frame that is on loan must be copied, so while nobody looks only few are kept.
 constexpr std::chrono::seconds kStalestScene(1);
 constexpr std::chrono::seconds kAttention(5);
+/// Without a tracker, a frame that was not inferred has no boxes, and showing it makes them
+/// flicker.
+constexpr std::chrono::seconds kLongestWaitForBoxes(2);
 
 } // namespace
 
@@ -32,6 +35,10 @@ void CameraView::show(const Frame &frame, std::shared_ptr<const CameraResults> r
     const Clock::time_point now = Clock::now();
     const std::scoped_lock lock(mutex_);
     results_ = results;
+    const vision::Results &found = results->results;
+    if (!found.inferred && !found.liveTracks && scene_ && now - lastKept_ < kLongestWaitForBoxes &&
+        scene_->results->results.inferred)
+        return;
     if (isOnLoan(frame.buffer) && scene_ && now - lastAsked_ > kAttention &&
         now - lastKept_ < kStalestScene)
         return;
