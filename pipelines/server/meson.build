@@ -1,6 +1,7 @@
 # It finds the elements by name, as any application would, and reads their results through the library.
 server_deps += [settings_dep, gst_dep, json_dep, opencv_dep, threads_dep,
                 dependency('gstreamer-rtsp-1.0', include_type: 'system')]
+subdir('web')
 server_lib = static_library(
   'onnxinfer-server',
   'camera/analysis.cpp',
@@ -43,7 +44,6 @@ server_lib = static_library(
   'open_files.cpp',
   'output/metrics.cpp',
   'output/result_outputs.cpp',
-  'output/status_server.cpp',
   'output/video_feed.cpp',
   'output/video_mounts.cpp',
   'output/video_server.cpp',
@@ -75,7 +75,8 @@ server_lib = static_library(
   'support/picture.cpp',
   'support/pipeline.cpp',
   'support/secrets.cpp',
-  dependencies: [server_deps, library_dep])
+  web_sources,
+  dependencies: [server_deps, library_dep, web_dep])
 server_dep = declare_dependency(link_with: server_lib, dependencies: [server_deps, library_dep])
 
 server_command = executable('onnxinfer-server', 'main.cpp',

@@ -38,12 +38,18 @@ std::unique_ptr<VideoServer> startVideo(const VideoConfig &config)
     return server;
 }
 
-std::unique_ptr<StatusServer> startHttp(const Endpoint &endpoint, std::function<Status()> status)
+std::unique_ptr<HttpServer> startHttp(const Endpoint &endpoint, Routes &routes)
 {
     if (!endpoint.port)
         return nullptr;
-    auto server = std::make_unique<StatusServer>(endpoint, std::move(status));
-    say("metrics are at http://{}/metrics", asAuthority(endpoint.address, server->port()));
+    auto server = std::make_unique<HttpServer>(
+        endpoint, [&routes](const Request &request) { return routes.answer(request); });
+    const std::string authority = asAuthority(endpoint.address, server->port());
+    say("metrics are at http://{}/metrics", authority);
+    if (routes.servesPage())
+        say("the page is at http://{}/", authority);
+    else
+        logLine(kWhyPageIsClosed);
     return server;
 }
 
@@ -64,8 +70,8 @@ void exitAfter(std::chrono::seconds limit)
 Server::Server(Invocation invocation, Config config)
     : invocation_(std::move(invocation)), config_(std::move(config)), journal_(config_),
       video_(startVideo(config_.server.video)),
-      http_(startHttp(config_.server.http, [this] { return status(); })),
-      results_(config_, board_, journal_),
+      routes_(config_.server, board_, journal_.archive(), [this] { return status(); }),
+      http_(startHttp(config_.server.http, routes_)), results_(config_, board_, journal_),
       fleet_(board_, journal_, results_, video_.get(), config_.server.video.bitrateKbps)
 {
 }

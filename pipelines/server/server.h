@@ -3,7 +3,8 @@
 
 #include "pipelines/server/config/invocation.h"
 #include "pipelines/server/fleet.h"
-#include "pipelines/server/output/status_server.h"
+#include "pipelines/server/web/http/http_server.h"
+#include "pipelines/server/web/routes.h"
 
 #include <future>
 
@@ -34,7 +35,8 @@ private:
     Board board_;
     Journal journal_;
     std::unique_ptr<VideoServer> video_;
-    std::unique_ptr<StatusServer> http_;
+    Routes routes_;
+    std::unique_ptr<HttpServer> http_;
     ResultOutputs results_;
     Fleet fleet_;
 

@@ -18,6 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TIDY = "clang-tidy-22"
 # It is other projects' code.
 LEFT_OUT = ROOT / "accelerators/gpu/vulkan/libraries.cpp"
+GENERATED = "pipelines/server/web/page_files.c"
 KEPT_SECONDS = 30 * 24 * 3600
 
 
@@ -82,7 +83,7 @@ def main() -> int:
         print("Not in this build, so not checked:", *sorted(unbuilt), file=sys.stderr)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = [pool.submit(passes, build, args.verdicts, unit, command)
-                   for unit, command in units if unit in wanted - {LEFT_OUT}]
+                   for unit, command in units if unit in wanted - {LEFT_OUT, build / GENERATED}]
 
     for verdict in args.verdicts.iterdir():
         if verdict.stat().st_mtime < time.time() - KEPT_SECONDS:

@@ -80,7 +80,7 @@ TEST_F(Outputs, AChainRunsEachModelAndTheMetricsFollow)
         AllOf(Contains(HasSubstr(R"(model="finder",device="cpu")")),
               Each(MatchesRegex("# (HELP|TYPE) .*|onnxinfer_[a-z_]+(\\{.*\\})? [-0-9.e]+"))));
     EXPECT_THAT(server.request("/healthz"), FieldsAre(200, HasSubstr(R"("status":"ok")")));
-    EXPECT_EQ(server.request("/").status, 404);
+    EXPECT_EQ(server.request("/nothing").status, 404);
     EXPECT_EQ(server.request("/metrics", "POST").status, 405);
 }
 

@@ -13,6 +13,7 @@ public:
 
     /// Upright and with square pixels. It is shrunk if a side would be longer than `longestSide`.
     std::string toJpeg(int longestSide) const;
+    vision::Orientation orientation() const { return orientation_; }
 
 private:
     BufferPtr buffer_;

@@ -1,0 +1,32 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<gresources>
+  <gresource prefix="/page">
+    <file>api.js</file>
+    <file>dom.js</file>
+    <file>index.html</file>
+    <file>logo.svg</file>
+    <file>main.js</file>
+    <file>parts/camera_facts.js</file>
+    <file>parts/chart.js</file>
+    <file>parts/controls.js</file>
+    <file>parts/event_cards.js</file>
+    <file>parts/live_picture.js</file>
+    <file>parts/overlay.js</file>
+    <file>parts/periods.js</file>
+    <file>parts/player.js</file>
+    <file>parts/rule_editor.js</file>
+    <file>parts/rule_text.js</file>
+    <file>parts/sketch.js</file>
+    <file>place.js</file>
+    <file>styles/base.css</file>
+    <file>styles/controls.css</file>
+    <file>styles/pictures.css</file>
+    <file>styles/views.css</file>
+    <file>views/camera.js</file>
+    <file>views/counts.js</file>
+    <file>views/events.js</file>
+    <file>views/health.js</file>
+    <file>views/live.js</file>
+    <file>words.js</file>
+  </gresource>
+</gresources>
