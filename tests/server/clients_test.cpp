@@ -1,4 +1,6 @@
 // Clients of HTTP and RTSP that are slow, idle or too many.
+#include "pipelines/server/output/client_limits.h"
+#include "pipelines/server/store/store.h"
 #include "pipelines/server/support/glib.h"
 #include "tests/server/site.h"
 
@@ -51,6 +53,15 @@ public:
     {
         return ask("SETUP", uri + "/stream=0",
                    "Transport: RTP/AVP/TCP;unicast;interleaved=0-1\r\n");
+    }
+
+    /// Waits for a few kilobytes. Empty at the end.
+    std::string receive() const
+    {
+        std::string block(4096, '\0');
+        const gssize size =
+            g_socket_receive(socket_.get(), block.data(), block.size(), nullptr, nullptr);
+        return block.substr(0, std::max<gssize>(size, 0));
     }
 
     /// Reads all that has come.
@@ -126,6 +137,43 @@ TEST_F(Clients, ThatAreSlowOrIdleAreHungUpOnAndLeaveNothingBehind)
     await("the files to be closed", [&] { return openFilesOf(server) <= files; });
 }
 
+TEST_F(Clients, KeepAClipForAsLongAsTheyTakeSomeOfIt)
+{
+    // More than the kernel holds for a connection.
+    const std::string clip(12 << 20, '~');
+    {
+        server::Store store({.folder = folder.path() / "recordings"});
+        store.media().finishClip(
+            store.media().beginClip({"gate", server::calendarTime()}, "mp4", clip));
+    }
+    RunningServer server(configure("[server]\nrecordings=recordings\n"));
+    const std::string request = "GET /api/media/1.mp4 HTTP/1.1\r\nHost: localhost\r\n\r\n";
+    const RawClient slow(server.httpPort(), request);
+    std::string received = slow.receive();
+    const ptrdiff_t files = openFilesOf(server);
+
+    std::list<RawClient> stalled;
+    for (int i = 1; i < server::kMostHttpTurns; ++i)
+        ASSERT_THAT(stalled.emplace_back(server.httpPort(), request).receive(), HasSubstr(" 200 "));
+    std::filesystem::remove_all(folder.path() / "recordings" / "clips");
+    const RawClient late(server.httpPort(), request);
+    std::list<RawClient> idle;
+    for (int i = 0; i < 2 * server::kMostHttpClients; ++i) {
+        idle.emplace_back(server.httpPort());
+        ASSERT_EQ(server.request("/healthz").status, 200);
+    }
+    EXPECT_THAT(late.receive(), HasSubstr(" 503 "));
+
+    const Seconds time = await("the stalled to be hung up on", [&] {
+        received += slow.receive();
+        return openFilesOf(server) <= files;
+    });
+    EXPECT_THAT(time.count(), Lt(40));
+    for (std::string block; !(block = slow.receive()).empty();)
+        received += block;
+    EXPECT_TRUE(received.ends_with("\r\n\r\n" + clip));
+}
+
 TEST_F(Clients, AndCamerasStayWithinTheLimitOnOpenFiles)
 {
     const RtspCamera camera;
@@ -152,8 +200,9 @@ TEST_F(Clients, AndCamerasStayWithinTheLimitOnOpenFiles)
         for (int i = 0; i < 200; ++i) {
             crowd.emplace_back(port);
             // A connection that finds the backlog full waits a second.
-            if (i % 4 == 0)
+            if (i % 4 == 0) {
                 ASSERT_EQ(server.request("/healthz").status, 200);
+            }
         }
     }
     server.process().awaitMessage("the video is losing viewers, ");

@@ -2,6 +2,7 @@ server_test = executable(
   'server-test',
   'main.cpp', 'mocks.cpp', 'peers.cpp', 'process.cpp', 'site.cpp', 'walkway.cpp',
   'clips_test.cpp', 'events_test.cpp', 'store_test.cpp',
+  'api_test.cpp',
   'broker_test.cpp', 'clients_test.cpp', 'command_test.cpp', 'config_test.cpp', 'faults_test.cpp',
   'key_frames_test.cpp', 'loss_test.cpp', 'pictures_test.cpp',
   'mqtt_events_test.cpp', 'mqtt_state_test.cpp', 'webhook_test.cpp',
@@ -19,3 +20,13 @@ test('server', server_test,
      },
      depends: [gst_plugin, server_command, test_camera],
      protocol: 'gtest', suite: 'server', timeout: 600)
+
+# The browser takes most of its time, and the API's tests give the sanitizers the same code.
+if get_option('b_sanitize') == 'none'
+  test('page', find_program('/usr/bin/python3', 'python3'),
+       args: ['-B', files('page_test.py'), '--verbose'],
+       env: {'GST_PLUGIN_PATH': meson.project_build_root() / 'gst',
+             'GST_REGISTRY': meson.current_build_dir() / 'page-registry.bin',
+             'ONNXINFER_SERVER': server_command.full_path()},
+       depends: [gst_plugin, server_command], suite: 'server', timeout: 300)
+endif
