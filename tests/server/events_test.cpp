@@ -192,8 +192,11 @@ protected:
     /// It sends the film to each client from its start.
     RtspCamera cameraShowing(double start, double length) const
     {
-        const auto file = film("walk.mp4", start, length, {"-an", "-c:v", "libx264", "-bf", "0", "-g", "10", "-sc_threshold", "0"});
-        return RtspCamera(fmt::format("filesrc location={} ! qtdemux ! rtph264pay name=pay0", file.string()));
+        const auto file =
+            film("walk.mp4", start, length,
+                 {"-an", "-c:v", "libx264", "-bf", "0", "-g", "10", "-sc_threshold", "0"});
+        return RtspCamera(
+            fmt::format("filesrc location={} ! qtdemux ! rtph264pay name=pay0", file.string()));
     }
 
     std::vector<nlohmann::json> heard() const
@@ -208,7 +211,7 @@ protected:
     {
         const Reply reply = server.request(path);
         EXPECT_EQ(reply.status, 200) << path;
-        return folder.write(std::filesystem::path(path).filename(), reply.body);
+        return folder.write(std::filesystem::path(path).filename().string(), reply.body);
     }
 
     const Broker broker;
@@ -218,23 +221,29 @@ protected:
 TEST_F(Announcements, OfACrossingComeWithItsSnapshotAndAClipThatBeginsBeforeIt)
 {
     const RtspCamera camera = cameraShowing(6.5, 12);
-    const RunningServer server(configure(kRecording + kFollower + broker.group() + walkwayCamera("gate", camera.uri())));
+    const RunningServer server(
+        configure(kRecording + kFollower + broker.group() + walkwayCamera("gate", camera.uri())));
     subscriber.awaitMessages("onnxinfer/events/gate", 2);
     const nlohmann::json crossing = heard().at(1);
     EXPECT_EQ(crossing.at("type"), "cross");
     EXPECT_EQ(crossing.at("rule"), "door");
     // Down the screen, a walker's left is the screen's right.
     EXPECT_EQ(crossing.at("direction"), "backward");
-    EXPECT_THAT(nlohmann::json::parse(server.request("/api/events?rule=door").body).at("events"), ElementsAre(crossing));
+    EXPECT_THAT(nlohmann::json::parse(server.request("/api/events?rule=door").body).at("events"),
+                ElementsAre(crossing));
 
-    const double place = crossing.at("box").at(0).get<double>() + crossing.at("box").at(2).get<double>() / 2;
+    const double place =
+        crossing.at("box").at(0).get<double>() + crossing.at("box").at(2).get<double>() / 2;
     EXPECT_THAT(place, AllOf(Gt(0.5), Lt(0.75)));
-    EXPECT_THAT(figureIn(download(server, crossing.at("snapshot"))), ElementsAre(Optional(DoubleNear(place, 0.02))));
+    EXPECT_THAT(figureIn(download(server, crossing.at("snapshot"))),
+                ElementsAre(Optional(DoubleNear(place, 0.02))));
 
-    // The figure is first confirmed between 6.7 s and 7 s, so the clip begins at the key frame of 1 s.
+    // The figure is first confirmed between 6.7 s and 7 s, so the clip begins at the key frame of 1
+    // s.
     const size_t offset = (crossing.at("clip_offset_ms").get<size_t>() + 50) / 100;
     EXPECT_THAT(offset, AllOf(Ge(65u), Le(70u)));
-    await("the clip to reach the crossing", [&] { return figureIn(fileOf(stored("gate").at(0).clip)).size() > offset + 2; });
+    await("the clip to reach the crossing",
+          [&] { return figureIn(fileOf(stored("gate").at(0).clip)).size() > offset + 2; });
     const auto frames = figureIn(download(server, crossing.at("clip")));
     EXPECT_THAT(frames.at(offset), Optional(DoubleNear(place, 0.02)));
     EXPECT_THAT(std::span(frames).first(55), Each(Eq(std::nullopt)));
@@ -246,7 +255,8 @@ TEST_F(Announcements, AreAllStoredAndTheirClipsPlayAfterKills)
     const std::string common = kRecording + kFollower + broker.group();
     configure(common + walkwayCamera("gate", camera.uri()));
     for (size_t life = 1; life <= 3; ++life) {
-        Process server({fromEnvironment("ONNXINFER_SERVER"), "--http-port=off", "--rtsp-port=off", folder.path() / "site.conf"},
+        Process server({fromEnvironment("ONNXINFER_SERVER"), "--http-port=off", "--rtsp-port=off",
+                        folder.path() / "site.conf"},
                        folder.path() / "server");
         await("an event of this life", [&] {
             std::set<std::string> runs;
@@ -257,7 +267,8 @@ TEST_F(Announcements, AreAllStoredAndTheirClipsPlayAfterKills)
         std::this_thread::sleep_for(std::chrono::milliseconds(500) * (life - 1));
     }
     const RunningServer server(configure(common));
-    const nlohmann::json events = nlohmann::json::parse(server.request("/api/events").body).at("events");
+    const nlohmann::json events =
+        nlohmann::json::parse(server.request("/api/events").body).at("events");
     for (const nlohmann::json &event : heard())
         EXPECT_THAT(events, Contains(event));
     std::set<std::string> clips;

@@ -18,7 +18,7 @@ web_sources = files(
 )
 page_lib = static_library(
   'onnxinfer-page',
-  import('gnome').compile_resources('page_files', 'page.gresource.xml', source_dir: 'page',
+  import('gnome').compile_resources('page_resource', 'page.gresource.xml', source_dir: 'page',
                                     c_name: 'page')[0],
   dependencies: dependency('gio-2.0', include_type: 'system'), override_options: 'unity=off')
 web_dep = declare_dependency(link_with: page_lib, dependencies: cpp.find_library('csv'))
