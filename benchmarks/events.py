@@ -214,8 +214,8 @@ def fill_store(file: Path) -> None:
     with closing(sqlite3.connect(file)) as database, database:
         database.executemany("INSERT INTO kinds VALUES (NULL, ?, ?, ?, ?, ?)", kinds)
         database.executemany(
-            "INSERT INTO events (time, kind, run, track_id, is_redacted, score, x, y, w, h) "
-            "VALUES (?, ?, hex(randomblob(18)), ?, 0, 0.9, 0.1, 0.2, 0.3, 0.4)",
+            "INSERT INTO events (time, kind, run, track_id, redaction, score, x, y, w, h) "
+            "VALUES (?, ?, hex(randomblob(18)), ?, '', 0.9, 0.1, 0.2, 0.3, 0.4)",
             ((int((start + i) * 1e6), kind, i) for i, kind in enumerate(chosen)))
 
 

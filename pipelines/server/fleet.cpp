@@ -10,16 +10,6 @@ namespace {
 /// After this, a camera that is stuck no longer holds up its successor.
 constexpr std::chrono::seconds kHandOverPatience(5);
 
-std::set<std::string> redactedAmong(const std::vector<CameraConfig> &cameras)
-{
-    std::set<std::string> names;
-    for (const CameraConfig &camera : cameras) {
-        if (camera.analysis.isRedacted())
-            names.insert(camera.name);
-    }
-    return names;
-}
-
 } // namespace
 
 Fleet::Member::Member(const CameraConfig &config)
@@ -30,8 +20,7 @@ Fleet::Member::Member(const CameraConfig &config)
 
 Fleet::Changes Fleet::apply(const std::vector<CameraConfig> &wanted)
 {
-    if (Archive *archive = journal_.archive())
-        archive->setRedacted(redactedAmong(wanted));
+    journal_.configure(wanted);
     Changes changes;
     for (auto at = members_.begin(); at != members_.end();) {
         if (std::ranges::find(wanted, at->first, &CameraConfig::name) != wanted.end()) {
@@ -80,6 +69,9 @@ bool Fleet::adjust(Member &member, const CameraConfig &config)
     if (!member.camera || member.camera->hasStopped() || member.config.source != config.source ||
         !canAdjust(member.config.analysis, config.analysis))
         return false;
+    // The frames that it holds for snapshots and clips may show what is now to be hidden.
+    if (redactionOf(member.config.analysis) != redactionOf(config.analysis))
+        return false;
     member.config = config;
     member.camera->adjust(config.analysis);
     member.view->setRules(config.analysis.rules);
@@ -98,7 +90,8 @@ void Fleet::renewView(Member &member)
 
 void Fleet::startCamera(Member &member)
 {
-    const auto recorder = std::make_shared<CameraRecorder>(journal_, member.view, bitrateKbps_);
+    const auto recorder = std::make_shared<CameraRecorder>(
+        journal_, member.view, redactionOf(member.config.analysis), bitrateKbps_);
     const auto takeResults =
         [this, recorder, view = member.view](const Frame &frame,
                                              const std::shared_ptr<const CameraResults> &results) {

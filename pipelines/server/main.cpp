@@ -7,6 +7,10 @@
 #include <CLI/CLI.hpp>
 #include <glib-unix.h>
 
+extern "C" {
+#include <libavutil/log.h>
+}
+
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -93,6 +97,8 @@ void prepareProcess()
             open("/dev/null", O_RDWR);
     }
     raiseFileLimit();
+    // libavformat's remarks would go to standard error, unredacted.
+    av_log_set_level(AV_LOG_QUIET);
 }
 
 void listCameras(const Invocation &invocation)

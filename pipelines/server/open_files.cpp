@@ -16,7 +16,7 @@ constexpr rlim_t kFilesPerCamera = 12;
 constexpr rlim_t kMoreFilesPerCamera = 12;
 constexpr rlim_t kFilesPerModel = 4;
 /// The database's, and a clip for each client.
-constexpr rlim_t kFilesOfStore = 8 + kMostHttpClients;
+constexpr rlim_t kFilesOfStore = 16 + kMostHttpClients;
 /// Two clips, and an encoder or the sockets for sound.
 constexpr rlim_t kFilesPerRecorder = 12;
 /// With an encoder of its own.

@@ -46,7 +46,8 @@ TEST_F(Brokers, AreReachedWhenTheCamerasHaveTakenTheLowDescriptors)
     std::ranges::generate(taken, [] { return server::Descriptor::copyOf(STDERR_FILENO); });
 
     const server::Board board;
-    server::EventFeed events(nullptr, 1);
+    const server::Censor censor;
+    server::EventFeed events(nullptr, censor, 1);
     server::mqtt::Publisher publisher(
         {.host = "127.0.0.1", .port = broker.port(), .clientId = "test"}, board, events);
     publisher.send({"gate", "run", {}, {}});

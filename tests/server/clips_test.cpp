@@ -1,8 +1,11 @@
 // Snapshots and clips.
 #include "pipelines/server/camera/rtp_retimer.h"
+#include "pipelines/server/clips/fragments.h"
 #include "pipelines/server/recording/clip_cutter.h"
 #include "pipelines/server/support/glib.h"
 #include "tests/server/walkway.h"
+
+#include <list>
 
 #include <random>
 
@@ -221,8 +224,8 @@ protected:
 
     const std::shared_ptr<server::Tape> tape = std::make_shared<server::Tape>();
     server::Store store{{folder.path() / "store"}};
-    server::Trouble trouble{"clips"};
-    server::ClipCutter cutter{store, trouble};
+    server::LossCounter losses{"clips"};
+    server::ClipCutter cutter{store, losses};
 
 private:
     server::Packet frame_;
@@ -259,7 +262,7 @@ TEST_F(Cutting, GoesOnWhileSomethingMovesButNotOverAnOutage)
     playUntil(40);
     EXPECT_EQ(lengthOf(first), 221u);
     EXPECT_EQ(second.clipOffsetMs, 1000) << "from the first key frame after the outage";
-    EXPECT_EQ(trouble.count(), 0u);
+    EXPECT_EQ(losses.count(), 0u);
 }
 
 TEST_F(Cutting, LeavesAFileThatPlaysWhereverAKillStrikes)

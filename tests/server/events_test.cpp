@@ -163,6 +163,45 @@ TEST_F(Rules, CountOnOverRestartsAndEndTheirTracksAtEach)
         EXPECT_EQ(entry.status().permissions() & (group_all | others_all), none) << entry.path();
 }
 
+TEST_F(Rules, ThatHideMoreRestartTheCameraAndWithholdItsOldPicturesForGood)
+{
+    const RtspCamera camera;
+    const std::string gate = kRecording + kFinder + steadyCamera("gate", camera);
+    std::string plain;
+    {
+        RunningServer server(configure(gate + "redact-labels=thing\nredact-keep-text=true\n"));
+        plain = toJson(awaitEvent("gate", "appear")).at("snapshot");
+        reload(server, gate + "redact-labels=thing\nredact-keep-text=true\nredact-style=fill\n");
+        server.expectUntouched("gate");
+        EXPECT_EQ(server.request(plain).status, 200);
+
+        reload(server, gate + "redact-labels=thing\n");
+        EXPECT_EQ(server.request(toJson(awaitEvent("gate", "appear", 2)).at("snapshot")).status,
+                  200);
+        EXPECT_EQ(server.request(plain).status, 404);
+    }
+    const RunningServer server(configure(kRecording));
+    EXPECT_EQ(server.request(plain).status, 404);
+}
+
+TEST_F(Rules, EndTracksWhereTheCameraWentAway)
+{
+    RtspCamera camera;
+    const RunningServer server(configure(kRecording + kFinder + steadyCamera("gate", camera)));
+    awaitEvent("gate", "appear");
+    server.awaitMoreResults("gate");
+    camera.kill();
+    server.awaitUp("gate", false);
+    const server::Time away = server::calendarTime();
+    std::this_thread::sleep_for(std::chrono::milliseconds(2200));
+    camera.start();
+
+    const server::EventRecord end = awaitEvent("gate", "disappear");
+    EXPECT_LT(end.time, away + std::chrono::seconds(1));
+    EXPECT_NE(fileOf(end.clip), fileOf(awaitEvent("gate", "appear", 2).clip));
+    EXPECT_GE(end.clipOffsetMs, 500);
+}
+
 TEST_F(Rules, GoOnWhileNothingCanBeWritten)
 {
     const RtspCamera camera("videotestsrc is-live=true pattern=snow ! "

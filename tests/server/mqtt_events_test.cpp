@@ -38,7 +38,8 @@ protected:
         }
 
         server::Board board;
-        server::EventFeed feed{nullptr, 10'000};
+        server::Censor censor;
+        server::EventFeed feed{nullptr, censor, 10'000};
         server::mqtt::Publisher publisher;
     };
 
@@ -152,20 +153,21 @@ TEST_F(MqttEvents, ThatAnAccessListDeniesCostNoResults)
     }
 }
 
-TEST_F(MqttEvents, AtWhichTheBrokerHangsUpWaitAndLetResultsPass)
+TEST_F(MqttEvents, AtWhichTheBrokerHangsUpAreLostAndLetOthersPass)
 {
     const Broker broker;
     const Subscriber subscriber(broker);
-    const Link link(broker, {.refusesMqtt5 = true, .forbidden = "/events/"});
+    const Link link(broker, {.refusesMqtt5 = true, .forbidden = "/events/attic"});
     Sender sender(link);
-    sender.pushEvents(0, 3);
+    for (int i = 0; i < 3; ++i)
+        sender.feed.push({.kind = {"attic"}});
     await("the fourth connection", [&] { return link.connections == 4; });
-    for (size_t count = 1; count <= 3; ++count) {
-        sender.publisher.queue().push({kLines, "{}"});
-        subscriber.awaitMessages(kLines, count);
-    }
+    sender.pushEvents(0, 2);
+    sender.publisher.queue().push({kLines, "{}"});
+    subscriber.awaitMessages(kLines, 1);
+    await("the events", [&] { return sender.feed.counts().pending == 0; });
     EXPECT_EQ(link.connections, 4);
-    EXPECT_THAT(sender.feed.counts(), FieldsAre(0, 0, 3));
+    EXPECT_THAT(sender.feed.counts(), FieldsAre(2, 3, 0));
 }
 
 TEST_F(MqttEvents, FollowALongMessageOverASlowLinkButOvertakeTheRest)

@@ -1,8 +1,8 @@
 // What the broker retains about each camera, for anyone and for Home Assistant.
 #include "pipelines/server/config/shard.h"
-#include "pipelines/server/mqtt/deed.h"
 #include "pipelines/server/mqtt/headcounts.h"
 #include "pipelines/server/mqtt/home_assistant.h"
+#include "pipelines/server/mqtt/ownership.h"
 #include "tests/server/mocks.h"
 #include "tests/server/site.h"
 
@@ -278,14 +278,16 @@ TEST_F(MqttState, HasLegalAndDistinctIdsForAnyNames)
               "onnxinfer_front_door_25e555c1fe56");
 }
 
-TEST(Deeds, NeverNameATopicThatIsNotTheirCameras)
+TEST(Ownerships, NeverNameATopicThatIsNotTheirCameras)
 {
-    using server::mqtt::Deed;
+    using server::mqtt::Ownership;
     const std::string own = server::mqtt::HomeAssistantDevice::snapshotTopicOf({}, "gate");
-    const Deed forged{"gate", "test", {own, own + "/#", "alarm/armed", "onnxinfer/status/shed"}};
-    EXPECT_THAT(Deed::parse({}, forged.text()), Optional(Field(&Deed::topics, ElementsAre(own))));
+    const Ownership forged{
+        "gate", "test", {own, own + "/#", "alarm/armed", "onnxinfer/status/shed"}};
+    EXPECT_THAT(Ownership::parse({}, forged.text()),
+                Optional(Field(&Ownership::topics, ElementsAre(own))));
     for (const char *text : {"", "offline", "[]", R"({"camera":1,"server":"a","topics":[]})"})
-        EXPECT_FALSE(Deed::parse({}, text)) << text;
+        EXPECT_FALSE(Ownership::parse({}, text)) << text;
 }
 
 TEST(Headcounts, RiseAtOnceAndOutlastAMiss)

@@ -11,7 +11,7 @@ CREATE TABLE kinds (
 CREATE TABLE events (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     time INTEGER NOT NULL, kind INTEGER NOT NULL, run TEXT NOT NULL, track_id INTEGER NOT NULL,
-    dwell_ms INTEGER, is_redacted INTEGER NOT NULL, clip INTEGER, clip_offset_ms INTEGER,
+    dwell_ms INTEGER, redaction TEXT NOT NULL, clip INTEGER, clip_offset_ms INTEGER,
     snapshot INTEGER, text TEXT, score REAL, x REAL, y REAL, w REAL, h REAL);
 CREATE INDEX events_by_time ON events (time);
 CREATE INDEX events_by_kind ON events (kind, time);
@@ -21,17 +21,19 @@ CREATE TABLE counts (
 CREATE TABLE media (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     suffix TEXT NOT NULL, time INTEGER NOT NULL, camera TEXT NOT NULL,
-    is_redacted INTEGER NOT NULL, bytes INTEGER NOT NULL, state INTEGER NOT NULL);
+    redaction TEXT NOT NULL, bytes INTEGER NOT NULL, state INTEGER NOT NULL);
 CREATE INDEX media_by_time ON media (time);
 CREATE TABLE deliveries (output TEXT PRIMARY KEY, last_id INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE redactions (camera TEXT PRIMARY KEY, redaction TEXT NOT NULL) WITHOUT ROWID;
 
 INSERT INTO store VALUES ('0123456789ab');
 INSERT INTO kinds VALUES (1, 'gate', 'cross', 'car', 'door', 'forward'),
                          (2, 'gate', 'exit', 'car', 'bay', '');
-INSERT INTO media VALUES (1001, 'jpg', 1800000000250000, 'gate', 0, 5000, 1),
-                         (1002, 'mp4', 1800000000250000, 'gate', 0, 9000, 1);
+INSERT INTO media VALUES (1001, 'jpg', 1800000000250000, 'gate', '', 5000, 1),
+                         (1002, 'mp4', 1800000000250000, 'gate', '', 9000, 1);
 INSERT INTO events VALUES
-    (41, 1800000000250000, 1, 'r', 7, NULL, 0, 1002, 5200, 1001, 'AB 123', 0.75, 0.25, 0.5, 0.125, 0.5),
-    (42, 1800000060000000, 2, 'r', 7, 1500, 0, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+    (41, 1800000000250000, 1, 'r', 7, NULL, '', 1002, 5200, 1001, 'AB 123', 0.75, 0.25, 0.5, 0.125, 0.5),
+    (42, 1800000060000000, 2, 'r', 7, 1500, '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 INSERT INTO counts VALUES (1799996400000000, 1, 30), (1800000000000000, 1, 1);
 INSERT INTO deliveries VALUES ('mqtt', 41);
+INSERT INTO redactions VALUES ('yard', '{"labels":["face"],"invert":false,"keep-text":false}');

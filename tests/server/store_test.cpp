@@ -61,7 +61,8 @@ protected:
 
     ScratchFolder folder;
     const std::filesystem::path place = folder.path() / "store";
-    server::Archive archive{place};
+    server::Censor censor;
+    server::Archive archive{place, censor};
 
 private:
     std::optional<server::Store> store_;
@@ -87,6 +88,8 @@ TEST_F(Stored, OfVersionOneOpensWhole)
     EXPECT_THAT(store.events().resumeDeliveries({"mqtt", "webhook"}),
                 ElementsAre(Pair("mqtt", 41), Pair("webhook", 42)));
     EXPECT_EQ(add(store, crossingAt(kMorning)).id, 43);
+    censor.inherit(store.redactions());
+    EXPECT_TRUE(censor.withholds("yard", R"({"labels":["car"],"invert":false,"keep-text":false})"));
 }
 
 TEST_F(Stored, MigratesByAllStepsOrByNone)
@@ -262,32 +265,81 @@ TEST_F(Stored, StaysWithinItsRoomAndRemovesOnlyItsOwn)
         EXPECT_EQ(contentsOf(folder.path() / name), "mine");
 }
 
-TEST_F(Stored, BeforeACameraWasRedactedIsNotServed)
+TEST_F(Stored, UnderLessRedactionThanItsCameraHasNowIsNeitherServedNorSent)
+{
+    const auto cameraWith = [](const char *labels, const char *flag = nullptr) {
+        server::CameraConfig camera{"gate"};
+        if (labels)
+            camera.analysis.redaction = {{"tensorredact", "labels", labels}};
+        if (flag)
+            camera.analysis.redaction.push_back({"tensorredact", flag, "yes"});
+        return camera;
+    };
+    const std::vector<std::tuple<server::CameraConfig, server::CameraConfig, bool>> cases{
+        {cameraWith(nullptr), cameraWith("face"), false},
+        {cameraWith("face"), cameraWith(nullptr), true},
+        {cameraWith("face"), cameraWith("face,plate"), false},
+        {cameraWith("plate, face"), cameraWith("face"), true},
+        {cameraWith(""), cameraWith("face"), true},
+        {cameraWith("face"), cameraWith(""), false},
+        {cameraWith("face"), cameraWith("face", "invert"), false},
+        {cameraWith("car", "invert"), cameraWith("car,bus", "invert"), true},
+        {cameraWith("car,bus", "invert"), cameraWith("car", "invert"), false},
+        {cameraWith("plate", "keep-text"), cameraWith("plate"), false},
+        {cameraWith("plate"), cameraWith("plate", "keep-text"), true}};
+    server::Store &store = open();
+    for (const auto &[then, now, isShown] : cases) {
+        censor.configure({then});
+        EventRecord event = crossingAt(kMorning);
+        event.redaction = redactionOf(then.analysis);
+        SCOPED_TRACE(event.redaction + " to " + redactionOf(now.analysis));
+        const server::MediaName name =
+            store.media().addSnapshot({"gate", kMorning, event.redaction}, "picture");
+        event.appearance = {.snapshot = name, .text = "AB 123"};
+        server::EventFeed feed(nullptr, censor, 1);
+        feed.push(add(store, event));
+
+        censor.configure({now});
+        const std::string sent = feed.tryTake().value_or(server::EventFeed::Item()).json;
+        EXPECT_EQ(archive.fileOf(name).has_value(), isShown);
+        EXPECT_EQ(sent, server::toText(toJson(archive.events({}, 1).events.at(0))));
+        EXPECT_EQ(nlohmann::json::parse(sent).contains("text"), isShown);
+        EXPECT_EQ(nlohmann::json::parse(sent).contains("snapshot"), isShown);
+    }
+}
+
+TEST_F(Stored, MakesRoomInOrderOfArrivalAndPassesOverAFileThatWillNotGo)
 {
     server::Store &store = open();
     std::vector<server::MediaName> names;
-    for (const auto &[camera, isRedacted] :
-         {std::pair("gate", false), {"gate", true}, {"yard", false}}) {
-        EventRecord event = crossingAt(kMorning, camera);
-        event.isRedacted = isRedacted;
-        names.push_back(store.media().addSnapshot({camera, kMorning, isRedacted}, "picture"));
-        event.appearance = {.snapshot = names.back(), .text = "AB 123"};
-        add(store, event);
-    }
-    archive.setRedacted({"gate"});
-    const std::vector<EventRecord> events = archive.eventsAfter(0, 10);
-    for (size_t i = 0; i < names.size(); ++i) {
-        EXPECT_EQ(archive.fileOf(names[i]).has_value(), i > 0);
-        EXPECT_EQ(events.at(i).appearance.snapshot.has_value(), i > 0);
-        EXPECT_EQ(events.at(i).appearance.text.empty(), i == 0);
-    }
+    // The clock has been set back.
+    for (const Time time : {kMorning, kMorning, kMorning - 5h})
+        names.push_back(store.media().addSnapshot({"gate", time}, "picture"));
+    const std::filesystem::path stuck = archive.fileOf(names[0]).value_or("");
+    std::filesystem::remove(stuck);
+    create_directory(stuck);
+    EXPECT_TRUE(store.media().removeOldest());
+    EXPECT_TRUE(store.media().removeOldest());
+    EXPECT_FALSE(archive.fileOf(names[0]) || archive.fileOf(names[1]));
+    EXPECT_TRUE(open().media().has(names[2]));
+}
+
+TEST(SteadyCalendar, DistrustsALeapForwardForAnHour)
+{
+    server::SteadyCalendar calendar;
+    const std::chrono::steady_clock::time_point start(10s);
+    EXPECT_EQ(calendar.now(kMorning, start), kMorning);
+    EXPECT_EQ(calendar.now(kMorning - 100h, start + 1s), kMorning - 100h);
+    EXPECT_EQ(calendar.now(kMorning + 900h, start + 2s), std::nullopt);
+    EXPECT_EQ(calendar.now(kMorning + 900h + 59min, start + 59min), std::nullopt);
+    EXPECT_EQ(calendar.now(kMorning + 902h, start + 2h), kMorning + 902h);
 }
 
 TEST_F(Stored, ReachAnOutputInOrderThroughOutagesAndRestarts)
 {
     std::mt19937 random(21); // NOLINT(cert-msc51-cpp)
     server::Store &store = open();
-    auto feed = std::make_unique<server::EventFeed>(&archive, 4);
+    auto feed = std::make_unique<server::EventFeed>(&archive, censor, 4);
     std::deque<server::EventFeed::Item> underWay;
     int64_t added = 0;
     int64_t arrived = 0;
@@ -303,7 +355,7 @@ TEST_F(Stored, ReachAnOutputInOrderThroughOutagesAndRestarts)
         } else if (choice == 6) {
             underWay.clear();
             const int64_t sent = feed->lastSentId();
-            feed = std::make_unique<server::EventFeed>(&archive, 4);
+            feed = std::make_unique<server::EventFeed>(&archive, censor, 4);
             feed->resume(sent, added);
         } else if (step / 150 % 2 == 0) {
             continue;
@@ -321,7 +373,8 @@ TEST_F(Stored, ReachAnOutputInOrderThroughOutagesAndRestarts)
 
 TEST(EventFeed, WithoutAStoreKeepsTheNewest)
 {
-    server::EventFeed feed(nullptr, 2);
+    const server::Censor censor;
+    server::EventFeed feed(nullptr, censor, 2);
     for (const char *camera : {"a", "b", "c"})
         feed.push(crossingAt(kMorning, camera));
     EXPECT_THAT(feed.counts(), FieldsAre(0, 1, 2));

@@ -41,7 +41,8 @@ protected:
     /// The test ends unless it is listed.
     std::filesystem::path fileOf(const std::optional<server::MediaName> &name);
 
-    server::Archive archive{folder.path() / "store"};
+    server::Censor censor;
+    server::Archive archive{folder.path() / "store", censor};
 };
 
 } // namespace onnxinfer::test

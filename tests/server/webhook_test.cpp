@@ -40,7 +40,8 @@ protected:
         return internal::GetCapturedStderr();
     }
 
-    server::EventFeed feed{nullptr, 10'000};
+    server::Censor censor;
+    server::EventFeed feed{nullptr, censor, 10'000};
     server::WebhookBounds bounds{
         .timeLimit = 60s, .attempts = 3, .firstPause = 1ms, .longestRetryAfter = 200ms};
 };

@@ -3,6 +3,7 @@
 
 #include "engine/vision/geometry.h"
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -58,12 +59,13 @@ struct Event {
     bool operator==(const Event &) const = default;
 };
 
-/// As in the JSON.
+/// As in the JSON, in the order of Event::Type.
+inline constexpr std::array kEventTypeNames{"appear", "disappear", "cross", "enter",
+                                            "exit",   "loiter",    "crowd"};
+
 inline const char *nameOf(Event::Type type)
 {
-    constexpr const char *names[] = {"appear", "disappear", "cross", "enter",
-                                     "exit",   "loiter",    "crowd"};
-    return names[size_t(type)];
+    return kEventTypeNames[size_t(type)];
 }
 
 inline const char *nameOf(Event::Direction direction)

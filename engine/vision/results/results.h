@@ -57,7 +57,8 @@ struct Object {
     std::optional<int64_t> trackId;
     /// No model has reported it in this frame: the tracker has put it there.
     bool predicted = false;
-    /// It is predicted, but a candidate under the threshold bears the box out.
+    /// It is predicted, but a candidate under the threshold, or the look of its place, bears it
+    /// out.
     bool fromCandidate = false;
     /// Its track is not confirmed yet.
     bool tentative = false;

@@ -11,6 +11,7 @@ namespace onnxinfer::server {
 /// What a rule has counted in some time.
 struct Totals {
     /// `type` and `direction` are an event's, by their names.
+    static bool counts(std::string_view type) { return type == "cross" || type == "enter"; }
     void add(std::string_view type, std::string_view direction, int64_t count = 1)
     {
         if (type == "cross")

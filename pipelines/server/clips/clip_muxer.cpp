@@ -4,7 +4,6 @@
 
 #include <cmath>
 #include <cstring>
-#include <fstream>
 
 extern "C" {
 #include <libavcodec/avcodec.h>
@@ -129,8 +128,6 @@ ClipMuxer::ClipMuxer(const Tape::Cut &cut, vision::Orientation orientation)
       isQuickTime_(cut.sound && cut.sound->codec >= TrackFormat::Codec::ALaw),
       output_(outputInto(bytes_))
 {
-    // Its remarks would go to standard error.
-    av_log_set_level(AV_LOG_QUIET);
     AVFormatContext *muxer = nullptr;
     checkMuxer(avformat_alloc_output_context2(&muxer, nullptr, suffix(), nullptr));
     muxer_.reset(muxer);
@@ -204,29 +201,6 @@ std::string ClipMuxer::pack(const Tape::Stretch &stretch)
     avio_flush(output_.get());
     checkMuxer(output_->error);
     return std::exchange(bytes_, {});
-}
-
-uint64_t trimClip(const std::filesystem::path &file)
-{
-    std::error_code error;
-    const uint64_t size = file_size(file, error);
-    if (error)
-        return 0;
-    // Each box begins with its size and its type, and a fragment's last is its data.
-    std::ifstream boxes(file, std::ios::binary);
-    uint64_t whole = 0;
-    char head[8];
-    for (uint64_t end = 0; boxes.seekg(std::streamoff(end)).read(head, sizeof head);) {
-        const uint32_t length = GST_READ_UINT32_BE(head);
-        end += length;
-        if (length < sizeof head || end > size)
-            break;
-        if (std::string_view(head + 4, 4) == "mdat")
-            whole = end;
-    }
-    require(boxes.is_open() && !boxes.bad(), "cannot read '{}'", file.string());
-    resize_file(file, whole);
-    return whole;
 }
 
 } // namespace onnxinfer::server

@@ -6,7 +6,6 @@
 #include "engine/vision/geometry.h"
 #include "pipelines/server/clips/tape.h"
 
-#include <filesystem>
 #include <set>
 
 extern "C" {
@@ -64,9 +63,5 @@ private:
     Track sound_;
     bool hasFrame_ = false;
 };
-
-/// Cuts off a fragment that a kill has left unfinished. Returns the size that remains, which is 0
-/// without a whole one.
-uint64_t trimClip(const std::filesystem::path &file);
 
 } // namespace onnxinfer::server

@@ -30,23 +30,23 @@ RetainedCamera &BoardMirror::cameraNamed(const std::string &name)
 
 void BoardMirror::receive(std::string_view topic, std::string_view payload, bool wasRetained)
 {
-    if (const auto deed = Deed::parse(config_, payload)) {
-        if (topic == topicOf(config_, kOwnersBranch, deed->camera))
-            cameraNamed(deed->camera).takeDeed(*deed, wasRetained);
+    if (const auto ownership = Ownership::parse(config_, payload)) {
+        if (topic == topicOf(config_, kOwnersBranch, ownership->camera))
+            cameraNamed(ownership->camera).takeOwnership(*ownership, wasRetained);
         return;
     }
     if (wasRetained)
         return;
     for (auto &[name, camera] : cameras_) {
         if (payload.empty() && topic == topicOf(config_, kOwnersBranch, name))
-            camera.takeVacancy();
+            camera.forgetOwner();
         // Its owner has gone, so we may speak for it again.
         else if (payload == kOffline && topic == topicOf(config_, kServersBranch, camera.owner()))
             camera.startOver();
     }
 }
 
-// The retained deeds come before the answer to the second.
+// The retained ownerships come before the answer to the second.
 bool BoardMirror::subscribe(Connection &connection)
 {
     if (connection.allows(Subject::Subscriptions) && !std::exchange(isSubscribed_, true)) {

@@ -10,6 +10,12 @@ constexpr int kHangUpsThatDeny = 2;
 constexpr std::chrono::minutes kShortestRest(1);
 constexpr std::chrono::minutes kLongestRest(60);
 
+/// All cameras' events wait in one line, so one camera's must not hold up the others'.
+std::pair<Subject, std::string> keyOf(Subject subject, const std::string &topic)
+{
+    return {subject, subject == Subject::Events ? topic : ""};
+}
+
 } // namespace
 
 void Denials::noteDenial(Subject subject, const std::string &reason)
@@ -27,7 +33,7 @@ void Denials::noteHangUp(const Request &unanswered, bool wasAlone)
     int &hangUps = hangUpsAlone_[unanswered.topic];
     if (!wasAlone || ++hangUps < kHangUpsThatDeny)
         return;
-    Rest &rest = rests_[unanswered.subject];
+    Rest &rest = rests_[keyOf(unanswered.subject, unanswered.topic)];
     rest.length = std::clamp(2 * rest.length, kShortestRest, kLongestRest);
     rest.end = Clock::now() + rest.length;
     noteDenial(unanswered.subject,
@@ -36,9 +42,9 @@ void Denials::noteHangUp(const Request &unanswered, bool wasAlone)
                            unanswered.topic));
 }
 
-bool Denials::isResting(Subject subject) const
+bool Denials::isResting(Subject subject, const std::string &topic) const
 {
-    const auto rest = rests_.find(subject);
+    const auto rest = rests_.find(keyOf(subject, topic));
     return rest != rests_.end() && Clock::now() < rest->second.end;
 }
 

@@ -23,7 +23,8 @@ public:
     void noteHangUp(const Request &unanswered, bool wasAlone);
 
     bool isSuspect(const Request &request) const { return hangUpsAlone_.contains(request.topic); }
-    bool isResting(Subject subject) const;
+    /// `topic` counts only for events.
+    bool isResting(Subject subject, const std::string &topic = {}) const;
     /// Whether a suspect has ended a connection since this was last asked.
     bool takeFailedTrial() { return std::exchange(hasTrialFailed_, false); }
 
@@ -37,7 +38,7 @@ private:
     std::set<std::pair<Subject, std::string>> told_;
     /// By topic.
     std::map<std::string, int> hangUpsAlone_;
-    std::map<Subject, Rest> rests_;
+    std::map<std::pair<Subject, std::string>, Rest> rests_;
     bool hasTrialFailed_ = false;
 };
 

@@ -35,14 +35,6 @@ std::string stateTopicOf(const MqttConfig &config, const std::string &id, const 
     return fmt::format("{}/entities/{}/{}", config.topic, id, key);
 }
 
-Json eventTypes()
-{
-    Json types;
-    for (int type = 0; type <= int(vision::Event::Type::Crowd); ++type)
-        types.push_back(vision::nameOf(vision::Event::Type(type)));
-    return types;
-}
-
 } // namespace
 
 class HomeAssistantDevice::Builder {
@@ -60,7 +52,7 @@ public:
                   {{"image_topic", device_.snapshotTopic_}, {"content_type", "image/jpeg"}});
         addEntity("event", "event", "Event",
                   {{"state_topic", topicOf(config_, kEventsBranch, camera_)},
-                   {"event_types", eventTypes()},
+                   {"event_types", vision::kEventTypeNames},
                    {"value_template", kEventTemplate}});
     }
 

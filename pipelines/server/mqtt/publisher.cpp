@@ -98,14 +98,17 @@ void Publisher::serve(Connection &connection, const std::stop_token &stop)
 
 bool Publisher::sendEvents(Connection &connection)
 {
-    if (!connection.allows(Subject::Events))
-        return true;
     while (connection.countUnanswered(Subject::Events) < kMostUnansweredEvents) {
         std::optional<EventFeed::Item> event = events_.tryTake();
         if (!event)
             return true;
+        std::string topic = topicOf(config_, kEventsBranch, event->camera);
+        if (denials_.isResting(Subject::Events, topic)) {
+            events_.settle(event->serial, false);
+            continue;
+        }
         connection.submit({.subject = Subject::Events,
-                           .topic = topicOf(config_, kEventsBranch, event->camera),
+                           .topic = std::move(topic),
                            .payload = std::move(event->json),
                            .settle = [this, serial = event->serial](Outcome outcome) {
                                if (outcome != Outcome::ConnectionLost)

@@ -11,31 +11,31 @@ constexpr std::chrono::seconds kShortestSnapshotGap(1);
 
 RetainedCamera::RetainedCamera(const MqttConfig &config, std::string name)
     : config_(config), statusTopic_(topicOf(config, kStatusBranch, name)),
-      deedTopic_(topicOf(config, kOwnersBranch, name)),
+      ownershipTopic_(topicOf(config, kOwnersBranch, name)),
       snapshotTopic_(HomeAssistantDevice::snapshotTopicOf(config, name)),
-      deed_{.camera = std::move(name)}
+      ownership_{.camera = std::move(name)}
 {
 }
 
-void RetainedCamera::takeDeed(const Deed &deed, bool wasRetained)
+void RetainedCamera::takeOwnership(const Ownership &ownership, bool wasRetained)
 {
-    const bool isEcho = !wasRetained && deed.server == config_.clientId;
+    const bool isEcho = !wasRetained && ownership.server == config_.clientId;
     if (!isEcho) {
-        deed_.topics.insert(deed.topics.begin(), deed.topics.end());
+        ownership_.topics.insert(ownership.topics.begin(), ownership.topics.end());
         isDescribed_ = false;
     }
-    if (deed.server != config_.clientId)
+    if (ownership.server != config_.clientId)
         exposure_ = Exposure::Full;
     // A retained one is older than a claim on this connection.
-    if (deed.server != deed_.server && !(wasRetained && isClaimed_)) {
-        deed_.server = deed.server;
+    if (ownership.server != ownership_.server && !(wasRetained && isClaimed_)) {
+        ownership_.server = ownership.server;
         forgetSent();
     }
 }
 
-void RetainedCamera::takeVacancy()
+void RetainedCamera::forgetOwner()
 {
-    deed_.server.clear();
+    ownership_.server.clear();
     startOver();
 }
 
@@ -56,22 +56,22 @@ void RetainedCamera::claim()
 {
     if (std::exchange(isClaimed_, true))
         return;
-    deed_.server = config_.clientId;
-    deed_.topics.insert(statusTopic_);
+    ownership_.server = config_.clientId;
+    ownership_.topics.insert(statusTopic_);
     forgetSent();
 }
 
-// The deed goes first, so that a server which had the camera does not write over what follows.
+// The ownership goes first, so that a server which had the camera does not write over what follows.
 bool RetainedCamera::showStatus(Connection &connection, bool isUp)
 {
-    return (sent_.contains(deedTopic_) || showDeed(connection)) &&
+    return (sent_.contains(ownershipTopic_) || showOwnership(connection)) &&
            retain(connection, Subject::CameraStatus, statusTopic_, isUp ? kOnline : kOffline);
 }
 
-bool RetainedCamera::showDeed(Connection &connection)
+bool RetainedCamera::showOwnership(Connection &connection)
 {
     return !connection.allows(Subject::Owners) ||
-           retain(connection, Subject::Owners, deedTopic_, deed_.text());
+           retain(connection, Subject::Owners, ownershipTopic_, ownership_.text());
 }
 
 bool RetainedCamera::showEntities(Connection &connection, const CameraView &view, int64_t objects)
@@ -80,7 +80,7 @@ bool RetainedCamera::showEntities(Connection &connection, const CameraView &view
         return showDiscovery(connection);
     const std::vector<vision::RuleCounts> rules = view.rules();
     if (!device_ || !device_->isFor(rules)) {
-        device_.emplace(config_, deed_.camera, rules);
+        device_.emplace(config_, ownership_.camera, rules);
         isDescribed_ = false;
     }
     const HomeAssistantDevice::Messages states = device_->states(objects, rules);
@@ -90,7 +90,7 @@ bool RetainedCamera::showEntities(Connection &connection, const CameraView &view
            });
 }
 
-// A topic is in the deed from before it is first sent until it has been cleared.
+// A topic is in the ownership from before it is first sent until it has been cleared.
 bool RetainedCamera::showDiscovery(Connection &connection)
 {
     if (isDescribed_)
@@ -98,8 +98,8 @@ bool RetainedCamera::showDiscovery(Connection &connection)
     std::set<std::string> wanted{statusTopic_};
     if (device_)
         std::ranges::move(device_->topics(), std::inserter(wanted, wanted.end()));
-    deed_.topics.insert(wanted.begin(), wanted.end());
-    if (!showDeed(connection) || !clearAllBut(connection, wanted))
+    ownership_.topics.insert(wanted.begin(), wanted.end());
+    if (!showOwnership(connection) || !clearAllBut(connection, wanted))
         return false;
     if (device_ && !std::ranges::all_of(device_->discovery(), [&](const auto &entity) {
             return retain(connection, Subject::HomeAssistant, entity.first, entity.second);
@@ -112,20 +112,20 @@ bool RetainedCamera::showDiscovery(Connection &connection)
 bool RetainedCamera::clear(Connection &connection)
 {
     isClaimed_ = false;
-    if (!deed_.topics.empty())
+    if (!ownership_.topics.empty())
         return clearAllBut(connection, {});
-    return retain(connection, Subject::Owners, deedTopic_, "", [this] { takeVacancy(); });
+    return retain(connection, Subject::Owners, ownershipTopic_, "", [this] { forgetOwner(); });
 }
 
 bool RetainedCamera::clearAllBut(Connection &connection, const std::set<std::string> &wanted)
 {
     std::vector<std::string> unwanted;
-    std::ranges::set_difference(deed_.topics, wanted, std::back_inserter(unwanted));
+    std::ranges::set_difference(ownership_.topics, wanted, std::back_inserter(unwanted));
     return std::ranges::all_of(unwanted, [&](const std::string &topic) {
         const Subject subject =
             topic == statusTopic_ ? Subject::CameraStatus : Subject::HomeAssistant;
         return retain(connection, subject, topic, "", [this, topic] {
-            deed_.topics.erase(topic);
+            ownership_.topics.erase(topic);
             sent_.erase(topic);
             isDescribed_ = false;
         });

@@ -3,8 +3,8 @@
 
 #include "pipelines/server/camera/board.h"
 #include "pipelines/server/mqtt/connection.h"
-#include "pipelines/server/mqtt/deed.h"
 #include "pipelines/server/mqtt/home_assistant.h"
+#include "pipelines/server/mqtt/ownership.h"
 
 namespace onnxinfer::server::mqtt {
 
@@ -15,12 +15,12 @@ class RetainedCamera {
 public:
     RetainedCamera(const MqttConfig &config, std::string name);
 
-    const std::string &name() const { return deed_.camera; }
-    const std::string &owner() const { return deed_.server; }
+    const std::string &name() const { return ownership_.camera; }
+    const std::string &owner() const { return ownership_.server; }
     bool isOurs() const { return owner() == config_.clientId; }
-    void takeDeed(const Deed &deed, bool wasRetained);
+    void takeOwnership(const Ownership &ownership, bool wasRetained);
     /// Nobody speaks for it any more.
-    void takeVacancy();
+    void forgetOwner();
     /// The next claim() counts, and all is then sent again.
     void startOver();
     /// Once, so that two servers do not fight.
@@ -40,7 +40,7 @@ private:
     enum class Exposure : uint8_t { None, Redacted, Full };
 
     void forgetSent();
-    bool showDeed(Connection &connection);
+    bool showOwnership(Connection &connection);
     bool showDiscovery(Connection &connection);
     bool clearAllBut(Connection &connection, const std::set<std::string> &wanted);
     void clearExposedSnapshot(Connection &connection, const CameraView &view);
@@ -49,14 +49,14 @@ private:
 
     const MqttConfig &config_;
     const std::string statusTopic_;
-    const std::string deedTopic_;
+    const std::string ownershipTopic_;
     const std::string snapshotTopic_;
-    Deed deed_;
+    Ownership ownership_;
     bool isClaimed_ = false;
     std::optional<HomeAssistantDevice> device_;
     /// By topic.
     std::map<std::string, std::string> sent_;
-    /// Whether the deed and the discovery need no further look.
+    /// Whether the ownership and the discovery need no further look.
     bool isDescribed_ = false;
     std::shared_ptr<const std::string> sentSnapshot_;
     Clock::time_point lastSnapshotTime_;

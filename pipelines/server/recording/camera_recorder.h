@@ -10,8 +10,9 @@ namespace onnxinfer::server {
 /// For one thread at a time. It never waits.
 class CameraRecorder {
 public:
-    /// `bitrateKbps` is for clips that must be encoded.
-    CameraRecorder(Journal &journal, std::shared_ptr<CameraView> view, int bitrateKbps);
+    /// `redaction` is from redactionOf(), and `bitrateKbps` is for clips that must be encoded.
+    CameraRecorder(Journal &journal, std::shared_ptr<CameraView> view, std::string redaction,
+                   int bitrateKbps);
 
     /// For the camera's own stream and sound. Null if they must not be stored, or nothing is.
     std::shared_ptr<Tape> cameraTape() const { return view_->isRedacted ? nullptr : cue_.tape; }
@@ -21,14 +22,29 @@ public:
     void takeClosing(const CameraResults &results) { report(nullptr, results); }
 
 private:
+    /// The last frame before the camera went away. Tracks that ended with it are known to have only
+    /// once it is back, and their events belong here.
+    struct Outage {
+        Cue cue;
+        std::string time;
+        /// Those that have not been seen since.
+        std::set<int64_t> tracks;
+        GstClockTime end = 0;
+    };
+
+    void followOutage(const Frame &frame, const vision::Results &results);
     void encode(const Frame &frame);
     void report(const Frame *frame, const CameraResults &results);
 
     Journal &journal_;
     const std::shared_ptr<CameraView> view_;
+    const std::string redaction_;
     const int bitrateKbps_;
-    /// At the last frame.
+    /// These three are of the last frame.
     Cue cue_;
+    std::string time_;
+    std::vector<int64_t> liveTracks_;
+    std::optional<Outage> outage_;
     Photographer photographer_;
     std::optional<TapeEncoder> encoder_;
     Clock::time_point nextEncoder_;

@@ -17,9 +17,9 @@ constexpr std::chrono::milliseconds kEncoderPatience(500);
 ClipCutter::~ClipCutter()
 {
     for (Clip &clip : clips_) {
-        trouble_.attempt([&] { write(clip, true); });
+        losses_.attempt([&] { write(clip, true); });
         // Or else the next start does it.
-        trouble_.attempt([&] { store_.media().finishClip(clip.name); }, 0);
+        losses_.attempt([&] { store_.media().finishClip(clip.name); }, 0);
     }
 }
 
@@ -34,6 +34,8 @@ void ClipCutter::cover(Notice &notice)
     const Cue &cue = notice.cue;
     const auto cut = cue.tape->cutBefore(cue.moment, notice.made + kEncoderPatience);
     if (!cut) {
+        require(Clock::now() < notice.made + std::chrono::nanoseconds(kPreRoll),
+                "the disk is too slow for them");
         fail("camera '{}' has sent no key frame lately; shorten its key-frame interval, and turn "
              "intra refresh off",
              notice.event.kind.camera);
@@ -63,7 +65,7 @@ ClipCutter::Clip &ClipCutter::begin(const Notice &notice, Tape::Cut cut)
     const std::string bytes = clip.muxer.pack(stretch);
     store_.makeRoom(bytes.size());
     const EventRecord &event = notice.event;
-    clip.name = store_.media().beginClip({event.kind.camera, event.time, event.isRedacted},
+    clip.name = store_.media().beginClip({event.kind.camera, event.time, event.redaction},
                                          clip.muxer.suffix(), bytes);
     clip.bytes = bytes.size();
     clip.hasEnded = stretch.isLast;
@@ -98,7 +100,7 @@ void ClipCutter::tend()
         // Until then, another event's pre-roll could reach back into it.
         const bool isOver = clip.newest > clip.end + kPreRoll + kLatestEvent ||
                             now - clip.lastChange > kLongestSilence;
-        trouble_.attempt([&] { write(clip, isOver); });
+        losses_.attempt([&] { write(clip, isOver); });
     }
     clips_.remove_if([&](const Clip &clip) {
         if (clip.hasEnded)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "pipelines/server/clips/clip_muxer.h"
+#include "pipelines/server/recording/loss_counter.h"
 #include "pipelines/server/recording/notice.h"
-#include "pipelines/server/recording/trouble.h"
 #include "pipelines/server/store/store.h"
 
 #include <list>
@@ -13,8 +13,8 @@ namespace onnxinfer::server {
 /// For the store's thread.
 class ClipCutter {
 public:
-    /// `trouble` is told of each clip that ends early.
-    ClipCutter(Store &store, Trouble &trouble) : store_(store), trouble_(trouble) {}
+    /// `losses` is told of each clip that ends early.
+    ClipCutter(Store &store, LossCounter &losses) : store_(store), losses_(losses) {}
     /// Finishes all.
     ~ClipCutter();
     ClipCutter(const ClipCutter &) = delete;
@@ -49,7 +49,7 @@ private:
     void write(Clip &clip, bool isLast);
 
     Store &store_;
-    Trouble &trouble_;
+    LossCounter &losses_;
     std::list<Clip> clips_;
 };
 

@@ -14,8 +14,7 @@ constexpr std::chrono::seconds kPauseAfterBadRead(10);
 
 void EventFeed::append(const EventRecord &event)
 {
-    waiting_.push_back(
-        {{nextSerial_++, event.kind.camera, toText(toJson(event)), event.time}, event.id});
+    waiting_.push_back({nextSerial_++, event});
     if (event.id)
         lastReadId_ = *event.id;
 }
@@ -31,7 +30,7 @@ void EventFeed::push(const EventRecord &event)
             return;
     } else if (isFull) {
         const auto oldest =
-            std::ranges::find_if(waiting_, [](const Entry &entry) { return !entry.id; });
+            std::ranges::find_if(waiting_, [](const Entry &entry) { return !entry.event.id; });
         if (oldest != waiting_.end()) {
             waiting_.erase(oldest);
             ++counts_.dropped;
@@ -80,7 +79,10 @@ std::optional<EventFeed::Item> EventFeed::tryTake()
         return std::nullopt;
     taken_.push_back(std::move(waiting_.front()));
     waiting_.pop_front();
-    return taken_.back().item;
+    // Only now, since its camera may have become redacted while it waited.
+    auto &[serial, event] = taken_.back();
+    censor_.applyTo(event);
+    return Item{serial, event.kind.camera, toText(toJson(event)), event.time};
 }
 
 std::optional<EventFeed::Item> EventFeed::take(const std::stop_token &stop)
@@ -99,7 +101,7 @@ std::optional<EventFeed::Item> EventFeed::take(const std::stop_token &stop)
 void EventFeed::settle(uint64_t serial, bool isDelivered)
 {
     const std::scoped_lock lock(mutex_);
-    if (std::erase_if(taken_, [&](const Entry &entry) { return entry.item.serial == serial; }) > 0)
+    if (std::erase_if(taken_, [&](const Entry &entry) { return entry.serial == serial; }) > 0)
         ++(isDelivered ? counts_.delivered : counts_.dropped);
     changed_.notify_all();
 }
@@ -116,8 +118,8 @@ int64_t EventFeed::lastSentId() const
     const std::scoped_lock lock(mutex_);
     for (const std::deque<Entry> *entries : {&taken_, &waiting_}) {
         for (const Entry &entry : *entries) {
-            if (entry.id)
-                return *entry.id - 1;
+            if (entry.event.id)
+                return *entry.event.id - 1;
         }
     }
     return lastReadId_;
@@ -132,7 +134,7 @@ Outbox::Counts EventFeed::counts() const
 uint64_t EventFeed::countStored() const
 {
     const std::scoped_lock lock(mutex_);
-    const auto isStored = [](const Entry &entry) { return entry.id.has_value(); };
+    const auto isStored = [](const Entry &entry) { return entry.event.id.has_value(); };
     return std::ranges::count_if(taken_, isStored) + std::ranges::count_if(waiting_, isStored) +
            (newestId_ - lastReadId_);
 }

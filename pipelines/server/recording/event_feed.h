@@ -18,7 +18,10 @@ public:
     };
 
     /// `archive` is null if nothing is stored. `capacity` is how many may wait in memory.
-    EventFeed(Archive *archive, size_t capacity) : archive_(archive), capacity_(capacity) {}
+    EventFeed(Archive *archive, const Censor &censor, size_t capacity)
+        : archive_(archive), censor_(censor), capacity_(capacity)
+    {
+    }
 
     /// Never waits.
     void push(const EventRecord &event);
@@ -43,8 +46,8 @@ public:
 
 private:
     struct Entry {
-        Item item;
-        std::optional<int64_t> id;
+        uint64_t serial = 0;
+        EventRecord event;
     };
 
     void append(const EventRecord &event);
@@ -52,6 +55,7 @@ private:
     uint64_t pending() const { return taken_.size() + waiting_.size() + (newestId_ - lastReadId_); }
 
     Archive *const archive_;
+    const Censor &censor_;
     const size_t capacity_;
     mutable std::mutex mutex_; // Guards all below.
     mutable std::condition_variable_any changed_;

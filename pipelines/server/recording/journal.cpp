@@ -15,26 +15,28 @@ constexpr int kLongestSnapshotSide = 1920;
 } // namespace
 
 struct Journal::Recording {
-    Recording(const RecordingConfig &config, Trouble &lostClips)
+    Recording(const RecordingConfig &config, LossCounter &lostClips)
         : store(config), cutter(store, lostClips)
     {
     }
 
     Store store;
     ClipCutter cutter;
-    /// As the store has them.
+    /// These two as the store has them.
     std::map<std::string, int64_t> lastSentIds;
+    Censor::Redactions redactions = store.redactions();
 };
 
 Journal::Journal(const Config &config)
     : config_(config.server.recording),
       wantsSnapshots_(config_ || (config.mqtt && config.mqtt->homeAssistant)),
-      archive_(config_ ? std::make_unique<Archive>(config_->folder) : nullptr)
+      archive_(config_ ? std::make_unique<Archive>(config_->folder, censor_) : nullptr)
 {
+    configure(config.cameras);
     if (config.mqtt)
-        feeds_.try_emplace("mqtt", archive_.get(), kMostWaitingEvents);
+        feeds_.try_emplace("mqtt", archive_.get(), censor_, kMostWaitingEvents);
     if (!config.server.webhook.empty())
-        feeds_.try_emplace("webhook", archive_.get(), kMostWaitingEvents);
+        feeds_.try_emplace("webhook", archive_.get(), censor_, kMostWaitingEvents);
     try {
         openStore();
     } catch (const DiskFull &error) {
@@ -105,7 +107,7 @@ void Journal::run(const std::stop_token &stop)
             nextRound = tend() ? Clock::now() : Clock::now() + kJournalRound;
     }
     // Or else the last are sent once more.
-    lostEvents_.attempt([&] { saveDeliveries(); }, 0);
+    lostEvents_.attempt([&] { saveState(); }, 0);
     recording_.reset();
 }
 
@@ -135,6 +137,7 @@ void Journal::openStore()
     explainingFailures(config_->folder, [&] {
         auto opened = std::make_unique<Recording>(*config_, lostClips_);
         Store &store = opened->store;
+        censor_.inherit(opened->redactions);
         opened->lastSentIds = store.events().resumeDeliveries(outputs);
         const int64_t newestId = store.newestId();
         for (const auto &[kind, count] : store.events().totals())
@@ -152,30 +155,30 @@ Journal::Recording &Journal::recording()
     return *recording_;
 }
 
-void Journal::develop(const Notice &notice)
+void Journal::takeSnapshot(Notice &notice)
 {
-    const std::shared_ptr<const Picture> picture = std::move(notice.still->picture);
-    if (!picture)
+    auto &[picture, jpeg, stored] = *notice.still;
+    if (const auto last = std::exchange(picture, nullptr))
+        jpeg = std::make_shared<const std::string>(last->toJpeg(kLongestSnapshotSide));
+    if (jpeg && !notice.isRevision)
+        notice.view->setSnapshot(jpeg);
+    if (!jpeg || !config_)
         return;
-    const auto jpeg = std::make_shared<const std::string>(picture->toJpeg(kLongestSnapshotSide));
-    notice.view->setSnapshot(jpeg);
-    if (!config_)
-        return;
-    Store &store = recording().store;
-    store.makeRoom(jpeg->size());
-    const EventRecord &event = notice.event;
-    notice.still->stored =
-        store.media().addSnapshot({event.kind.camera, event.time, event.isRedacted}, *jpeg);
+    // A parked car may outlast the file.
+    EventRecord &event = notice.event;
+    if (Store &store = recording().store; !stored || !store.media().has(*stored)) {
+        store.makeRoom(jpeg->size());
+        stored = store.media().addSnapshot({event.kind.camera, event.time, event.redaction}, *jpeg);
+    }
+    event.appearance.snapshot = stored;
 }
 
 void Journal::record(std::vector<Notice> &notices)
 {
     std::vector<EventRecord> events;
     for (Notice &notice : notices) {
-        if (notice.still) {
-            lostSnapshots_.attempt([&] { develop(notice); });
-            notice.event.appearance.snapshot = notice.still->stored;
-        }
+        if (notice.still)
+            lostSnapshots_.attempt([&] { takeSnapshot(notice); });
         if (notice.isRevision)
             continue;
         if (notice.cue.tape)
@@ -193,10 +196,10 @@ void Journal::record(std::vector<Notice> &notices)
     auto event = events.begin();
     for (const Notice &notice : notices) {
         if (!notice.isRevision) {
-            if (notice.receipt)
-                *notice.receipt = event->id;
+            if (notice.storedId)
+                *notice.storedId = event->id;
             ++event;
-        } else if (const auto id = *notice.receipt; id && notice.event.appearance.snapshot) {
+        } else if (const auto id = *notice.storedId) {
             lostSnapshots_.attempt(
                 [&] { recording().store.events().revise(*id, notice.event.appearance); });
         }
@@ -205,8 +208,8 @@ void Journal::record(std::vector<Notice> &notices)
 
 bool Journal::tend()
 {
-    for (Trouble *trouble : {&lostEvents_, &lostSnapshots_, &lostClips_})
-        trouble->tend();
+    for (LossCounter *losses : {&lostEvents_, &lostSnapshots_, &lostClips_})
+        losses->tend();
     std::string complaint;
     const auto attempt = [&](const auto &action) {
         try {
@@ -219,9 +222,9 @@ bool Journal::tend()
     attempt([&] { openStore(); });
     if (recording_) {
         // First, since it may make the room that the rest need.
-        attempt([&] { hasPruned = recording_->store.prune(calendarTime()); });
+        attempt([&] { hasPruned = recording_->store.prune(calendar_.now()); });
         attempt([&] { recording_->cutter.tend(); });
-        attempt([&] { saveDeliveries(); });
+        attempt([&] { saveState(); });
         storedBytes_ = recording_->store.bytes();
     }
     if (!complaint.empty() && std::exchange(lastComplaint_, complaint) != complaint)
@@ -229,10 +232,14 @@ bool Journal::tend()
     return hasPruned;
 }
 
-void Journal::saveDeliveries()
+void Journal::saveState()
 {
     if (!recording_)
         return;
+    if (Censor::Redactions now = censor_.redactions(); now != recording_->redactions) {
+        recording_->store.saveRedactions(now);
+        recording_->redactions = std::move(now);
+    }
     for (auto &[output, saved] : recording_->lastSentIds) {
         if (const int64_t sent = feeds_.at(output).lastSentId(); sent != saved) {
             recording_->store.events().noteDelivery(output, sent);

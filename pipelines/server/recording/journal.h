@@ -3,8 +3,8 @@
 
 #include "pipelines/server/config/config.h"
 #include "pipelines/server/recording/event_feed.h"
+#include "pipelines/server/recording/loss_counter.h"
 #include "pipelines/server/recording/notice.h"
-#include "pipelines/server/recording/trouble.h"
 
 #include <thread>
 
@@ -36,6 +36,8 @@ public:
     EventFeed *mqttFeed() { return feedOf("mqtt"); }
     EventFeed *webhookFeed() { return feedOf("webhook"); }
 
+    /// For each configuration, before its cameras start.
+    void configure(const std::vector<CameraConfig> &cameras) { censor_.configure(cameras); }
     bool wantsSnapshots() const { return wantsSnapshots_; }
     std::shared_ptr<Tally> tallyOf(const std::string &camera);
 
@@ -56,13 +58,15 @@ private:
     /// Throws while it is not open.
     Recording &recording();
     void record(std::vector<Notice> &notices);
-    void develop(const Notice &notice);
+    void takeSnapshot(Notice &notice);
     /// Returns whether there is more to do at once.
     bool tend();
-    void saveDeliveries();
+    /// What is to outlast a restart: how far the feeds have got, and who is redacted.
+    void saveState();
 
     const std::optional<RecordingConfig> config_;
     const bool wantsSnapshots_;
+    Censor censor_;
     const std::unique_ptr<Archive> archive_;
     /// By the names under which the store knows them.
     std::map<std::string, EventFeed> feeds_;
@@ -77,11 +81,12 @@ private:
     std::map<std::string, std::shared_ptr<Tally>> tallies_;
 
     // Only for the thread.
-    Trouble lostEvents_{"events"};
-    Trouble lostSnapshots_{"snapshots"};
-    Trouble lostClips_{"clips"};
+    LossCounter lostEvents_{"events"};
+    LossCounter lostSnapshots_{"snapshots"};
+    LossCounter lostClips_{"clips"};
     std::unique_ptr<Recording> recording_;
     std::string lastComplaint_;
+    SteadyCalendar calendar_;
 
     std::jthread thread_;
 };

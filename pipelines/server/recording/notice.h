@@ -12,6 +12,7 @@ namespace onnxinfer::server {
 struct Still {
     /// Null once it has been encoded.
     std::shared_ptr<const Picture> picture;
+    std::shared_ptr<const std::string> jpeg;
     std::optional<MediaName> stored;
 };
 
@@ -32,8 +33,8 @@ struct Notice {
     /// Null if there is to be no snapshot.
     std::shared_ptr<Still> still;
     /// If there is one, the journal leaves the event's id in it.
-    std::shared_ptr<std::optional<int64_t>> receipt;
-    /// It is no event, but a better appearance for the one that `receipt` is of.
+    std::shared_ptr<std::optional<int64_t>> storedId;
+    /// It is no event, but a better appearance for the one that `storedId` is of.
     bool isRevision = false;
     Cue cue;
     std::shared_ptr<CameraView> view;

@@ -59,12 +59,12 @@ public:
         for (const vision::Event &event : line_.results.events)
             announce(event);
         // One that was only predicted may end without an event.
-        std::erase_if(owner_.subjects_, [&](const auto &entry) {
+        std::erase_if(owner_.tracks_, [&](const auto &entry) {
             return !frame_ || hasEnded(line_.results, entry.first);
         });
-        for (auto &[id, subject] : owner_.subjects_) {
-            if (frame_->moment > subject.bestSince + kLongestHold)
-                revise(subject);
+        for (auto &[id, track] : owner_.tracks_) {
+            if (frame_->moment > track.bestSince + kLongestHold)
+                revise(track);
         }
         return std::move(notices_);
     }
@@ -83,13 +83,13 @@ private:
             const vision::Box box = clip(toFractions(boundsOf(object)), {0, 0, 1, 1});
             const Shot &shot =
                 now_[*object.trackId] = {nullptr, box, object.kind.score, meritOf(object, box)};
-            Subject &subject = owner_.subjects_[*object.trackId];
+            Track &track = owner_.tracks_[*object.trackId];
             if (std::string text = textOn(object, results); !text.empty())
-                subject.text = std::move(text);
-            if (shot.merit <= subject.best.merit * kWorthKeeping)
+                track.text = std::move(text);
+            if (shot.merit <= track.best.merit * kWorthKeeping)
                 continue;
-            if (Shot kept = withStill(shot, kShareForBest); kept.still || !subject.best.still)
-                takeAsBest(subject, std::move(kept));
+            if (Shot kept = withStill(shot, kShareForBest); kept.still || !track.best.still)
+                takeAsBest(track, std::move(kept));
         }
     }
 
@@ -101,63 +101,61 @@ private:
         return shot;
     }
 
-    void takeAsBest(Subject &subject, Shot shot) const
+    void takeAsBest(Track &track, Shot shot) const
     {
-        subject.best = std::move(shot);
-        subject.bestSince = frame_->moment;
+        track.best = std::move(shot);
+        track.bestSince = frame_->moment;
     }
 
     void announce(const vision::Event &event)
     {
         using enum vision::Event::Type;
-        Subject &subject = owner_.subjects_[event.trackId];
-        Shot shot = subject.best;
+        Track &track = owner_.tracks_[event.trackId];
+        Shot shot = track.best;
         if (const auto seen = now_.find(event.trackId);
             seen != now_.end() && event.type != Disappear &&
-            seen->second.merit >= kLeastShareOfBest * subject.best.merit) {
+            seen->second.merit >= kLeastShareOfBest * track.best.merit) {
             shot = withStill(seen->second, 1);
             // It is encoded anyway, so it may as well stand for one that is hardly better.
-            if (shot.still &&
-                (!subject.best.still || shot.merit * kWorthKeeping >= subject.best.merit))
-                takeAsBest(subject, shot);
+            if (shot.still && (!track.best.still || shot.merit * kWorthKeeping >= track.best.merit))
+                takeAsBest(track, shot);
         }
 
-        Notice &notice = addNotice(subject, shot);
+        Notice &notice = addNotice(track, shot);
         notice.event.kind = {line_.camera, nameOf(event.type), event.label, event.rule,
                              event.direction ? nameOf(*event.direction) : ""};
         notice.event.trackId = event.trackId;
         notice.event.dwellMs = event.dwellMs;
         if (event.type == Appear) {
-            notice.receipt = subject.receipt = std::make_shared<std::optional<int64_t>>();
-            subject.announced = shot;
-            subject.announcedText = subject.text;
+            notice.storedId = track.storedId = std::make_shared<std::optional<int64_t>>();
+            track.announced = shot;
+            track.announcedText = track.text;
         } else if (event.type == Disappear) {
-            revise(subject);
-            owner_.subjects_.erase(event.trackId);
+            revise(track);
+            owner_.tracks_.erase(event.trackId);
         }
     }
 
-    void revise(Subject &subject)
+    void revise(Track &track)
     {
-        if (!subject.receipt || (subject.best.still == subject.announced.still &&
-                                 subject.text == subject.announcedText))
+        if (!track.storedId ||
+            (track.best.still == track.announced.still && track.text == track.announcedText))
             return;
-        Notice &notice = addNotice(subject, subject.best);
+        Notice &notice = addNotice(track, track.best);
         notice.isRevision = true;
-        notice.receipt = subject.receipt;
-        subject.announced = subject.best;
-        subject.announcedText = subject.text;
+        notice.storedId = track.storedId;
+        track.announced = track.best;
+        track.announcedText = track.text;
         if (frame_)
-            subject.bestSince = frame_->moment;
+            track.bestSince = frame_->moment;
     }
 
-    Notice &addNotice(const Subject &subject, const Shot &shot)
+    Notice &addNotice(const Track &track, const Shot &shot)
     {
         return notices_.emplace_back(Notice{
-            .event = {.time = parseTime(line_.frame.time).value_or(calendarTime()),
-                      .kind = {.camera = line_.camera},
+            .event = {.kind = {.camera = line_.camera},
                       .run = line_.run,
-                      .appearance = {.box = shot.box, .score = shot.score, .text = subject.text}},
+                      .appearance = {.box = shot.box, .score = shot.score, .text = track.text}},
             .still = shot.still});
     }
 

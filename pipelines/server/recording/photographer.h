@@ -13,7 +13,8 @@ public:
     /// Without pictures, events still get their boxes and text.
     explicit Photographer(bool takesPictures) : takesPictures_(takesPictures) {}
 
-    /// Call it for each frame. `frame` is null for the last events of a run.
+    /// Call it for each frame. `frame` is null for the last events of a run. The notices lack their
+    /// times and cues.
     std::vector<Notice> review(const Frame *frame, const CameraResults &results);
 
 private:
@@ -24,7 +25,7 @@ private:
         /// Higher is better, and 0 is none.
         float merit = 0;
     };
-    struct Subject {
+    struct Track {
         Shot best;
         GstClockTime bestSince = 0;
         /// Of the last shot that went to the journal for its appearance.
@@ -32,7 +33,7 @@ private:
         std::string text;
         std::string announcedText;
         /// Null until it has appeared.
-        std::shared_ptr<std::optional<int64_t>> receipt;
+        std::shared_ptr<std::optional<int64_t>> storedId;
     };
     class Pass;
 
@@ -40,7 +41,7 @@ private:
     std::shared_ptr<Still> keep(const Frame &frame, vision::Orientation orientation, double share);
 
     const bool takesPictures_;
-    std::map<int64_t, Subject> subjects_;
+    std::map<int64_t, Track> tracks_;
     std::vector<std::weak_ptr<const Picture>> held_;
 };
 

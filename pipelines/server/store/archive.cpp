@@ -9,7 +9,7 @@ namespace {
 
 const std::string kSelectEvents = fmt::format(
     "SELECT e.id, e.time, k.camera, k.type, k.label, k.rule, k.direction, run, track_id, dwell_ms, "
-    "e.is_redacted, s.id, s.suffix, c.id, c.suffix, clip_offset_ms, text, score, x, y, w, h "
+    "e.redaction, s.id, s.suffix, c.id, c.suffix, clip_offset_ms, text, score, x, y, w, h "
     "FROM events e JOIN kinds k ON k.id = e.kind "
     "LEFT JOIN media s ON s.id = snapshot AND s.state != {0} "
     "LEFT JOIN media c ON c.id = clip AND c.state != {0} ",
@@ -44,10 +44,17 @@ EventRecord eventIn(const SQLite::Statement &row)
                                      .text = row.getColumn(16).getString()},
                       .clip = media(13),
                       .clipOffsetMs = number(15).value_or(0),
-                      .isRedacted = number(10) == 1};
+                      .redaction = row.getColumn(10).getString()};
     if (!row.isColumnNull(18))
         event.appearance.box = {real(18), real(19), real(20), real(21)};
     return event;
+}
+
+void readEvents(SQLite::Statement &rows, const Censor &censor, std::vector<EventRecord> &events)
+{
+    while (rows.executeStep())
+        censor.applyTo(events.emplace_back(eventIn(rows)));
+    rows.reset();
 }
 
 } // namespace
@@ -115,50 +122,36 @@ public:
         return newest;
     }
 
-    void readEvents(SQLite::Statement &rows, std::vector<EventRecord> &events) const
-    {
-        while (rows.executeStep()) {
-            EventRecord &event = events.emplace_back(eventIn(rows));
-            if (event.isRedacted || !redacted.contains(event.kind.camera))
-                continue;
-            event.clip = event.appearance.snapshot = std::nullopt;
-            event.appearance.text.clear();
-        }
-        rows.reset();
-    }
-
     SQLite::Database database;
     const MediaPaths pathOf;
-    std::set<std::string> redacted;
 };
 
-Archive::Archive(std::filesystem::path folder) : folder_(std::move(folder)) {}
+Archive::Archive(std::filesystem::path folder, const Censor &censor)
+    : folder_(std::move(folder)), censor_(censor)
+{
+}
 
 Archive::~Archive() = default;
-
-void Archive::setRedacted(std::set<std::string> cameras)
-{
-    const std::scoped_lock lock(redactedMutex_);
-    redacted_ = std::move(cameras);
-}
 
 template <typename Action>
 auto Archive::withReader(const Action &action)
 {
-    const std::scoped_lock lock(mutex_);
+    std::unique_ptr<Reader> reader;
+    if (const std::scoped_lock lock(mutex_); !idleReaders_.empty()) {
+        reader = std::move(idleReaders_.back());
+        idleReaders_.pop_back();
+    }
     try {
-        // A disk that was full at the start may have a store by now.
-        if (!reader_)
-            reader_ = std::make_unique<Reader>(folder_);
-        {
-            const std::scoped_lock inner(redactedMutex_);
-            reader_->redacted = redacted_;
-        }
+        if (!reader)
+            reader = std::make_unique<Reader>(folder_);
         // So that all of an answer is of one moment.
-        const SQLite::Transaction transaction(reader_->database);
-        return action(*reader_);
+        SQLite::Transaction transaction(reader->database);
+        auto answer = action(*reader);
+        transaction.commit();
+        const std::scoped_lock lock(mutex_);
+        idleReaders_.push_back(std::move(reader));
+        return answer;
     } catch (const SQLite::Exception &error) {
-        reader_.reset();
         fail("cannot read the store: {}", error.what());
     }
 }
@@ -175,7 +168,7 @@ EventPage Archive::events(const EventFilter &filter, size_t limit, EventPlace fr
         SQLite::Statement row(reader.database, kSelectEvents + "WHERE e.id = ?");
         for (const EventPlace &place : places) {
             row.bind(1, place.id);
-            reader.readEvents(row, page.events);
+            readEvents(row, censor_, page.events);
         }
         std::ranges::reverse(page.events);
         return page;
@@ -189,7 +182,7 @@ std::vector<EventRecord> Archive::eventsAfter(int64_t id, size_t limit)
             query(reader.database, (kSelectEvents + "WHERE e.id > ? ORDER BY e.id LIMIT ?").c_str(),
                   id, int64_t(limit));
         std::vector<EventRecord> found;
-        reader.readEvents(rows, found);
+        readEvents(rows, censor_, found);
         return found;
     });
 }
@@ -234,12 +227,12 @@ std::vector<EventKind> Archive::kinds()
 std::optional<std::filesystem::path> Archive::fileOf(const MediaName &name)
 {
     return withReader([&](Reader &reader) -> std::optional<std::filesystem::path> {
-        SQLite::Statement row = query(
-            reader.database,
-            "SELECT is_redacted, camera FROM media WHERE id = ? AND suffix = ? AND state != ?",
-            name.id, name.suffix, int(Doomed));
-        if (!row.executeStep() || (row.getColumn(0).getInt() == 0 &&
-                                   reader.redacted.contains(row.getColumn(1).getString())))
+        SQLite::Statement row =
+            query(reader.database,
+                  "SELECT redaction, camera FROM media WHERE id = ? AND suffix = ? AND state != ?",
+                  name.id, name.suffix, int(Doomed));
+        if (!row.executeStep() ||
+            censor_.withholds(row.getColumn(1).getString(), row.getColumn(0).getString()))
             return std::nullopt;
         return reader.pathOf(name);
     });

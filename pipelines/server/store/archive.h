@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pipelines/server/camera/tally.h"
-#include "pipelines/server/store/event_record.h"
+#include "pipelines/server/store/censor.h"
 
 #include <filesystem>
 #include <set>
@@ -45,20 +45,16 @@ struct HourCounts {
     Totals totals;
 };
 
-/// For any thread, one of which it serves at a time. It waits for the disk, but never for the
-/// writer. Each method throws if the store cannot be read.
+/// For any thread. It waits for the disk, but never for the writer or another reader. Each method
+/// throws if the store cannot be read.
 class Archive {
 public:
     static constexpr size_t kMostCounts = 200'000;
 
-    explicit Archive(std::filesystem::path folder);
+    Archive(std::filesystem::path folder, const Censor &censor);
     ~Archive();
     Archive(const Archive &) = delete;
     Archive &operator=(const Archive &) = delete;
-
-    /// What these stored before they were redacted is left out: snapshots, clips and text. It never
-    /// waits.
-    void setRedacted(std::set<std::string> cameras);
 
     /// Those that come before `from`.
     EventPage events(const EventFilter &filter, size_t limit, EventPlace from = {});
@@ -79,10 +75,9 @@ private:
     auto withReader(const Action &action);
 
     const std::filesystem::path folder_;
-    std::mutex redactedMutex_; // Guards redacted_, and is taken last.
-    std::set<std::string> redacted_;
-    std::mutex mutex_; // Guards reader_.
-    std::unique_ptr<Reader> reader_;
+    const Censor &censor_;
+    std::mutex mutex_; // Guards idleReaders_.
+    std::vector<std::unique_ptr<Reader>> idleReaders_;
 };
 
 } // namespace onnxinfer::server

@@ -29,7 +29,7 @@ constexpr const char *kMigrations[] = {R"(
     CREATE TABLE events (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         time INTEGER NOT NULL, kind INTEGER NOT NULL, run TEXT NOT NULL, track_id INTEGER NOT NULL,
-        dwell_ms INTEGER, is_redacted INTEGER NOT NULL, clip INTEGER, clip_offset_ms INTEGER,
+        dwell_ms INTEGER, redaction TEXT NOT NULL, clip INTEGER, clip_offset_ms INTEGER,
         snapshot INTEGER, text TEXT, score REAL, x REAL, y REAL, w REAL, h REAL);
     CREATE INDEX events_by_time ON events (time);
     CREATE INDEX events_by_kind ON events (kind, time);
@@ -41,10 +41,11 @@ constexpr const char *kMigrations[] = {R"(
     CREATE TABLE media (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         suffix TEXT NOT NULL, time INTEGER NOT NULL, camera TEXT NOT NULL,
-        is_redacted INTEGER NOT NULL, bytes INTEGER NOT NULL, state INTEGER NOT NULL);
+        redaction TEXT NOT NULL, bytes INTEGER NOT NULL, state INTEGER NOT NULL);
     CREATE INDEX media_by_time ON media (time);
 
     CREATE TABLE deliveries (output TEXT PRIMARY KEY, last_id INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE TABLE redactions (camera TEXT PRIMARY KEY, redaction TEXT NOT NULL) WITHOUT ROWID;
 )"};
 
 int versionOf(SQLite::Database &database)

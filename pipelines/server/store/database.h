@@ -17,7 +17,7 @@ namespace onnxinfer::server {
 /// wherever a kill strikes, no file is forgotten, and none that is listed is missing.
 enum MediaState : uint8_t { Growing, Finished, Doomed };
 
-/// There may be room later.
+/// Or it fails in a way that may pass.
 class DiskFull : public Error {
 public:
     using Error::Error;

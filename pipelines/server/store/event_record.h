@@ -55,8 +55,8 @@ struct EventRecord {
     std::optional<MediaName> clip;
     /// Where in the clip it happens.
     int64_t clipOffsetMs = 0;
-    /// Whether its camera was.
-    bool isRedacted = false;
+    /// What its camera hid; see redactionOf().
+    std::string redaction;
 };
 
 /// As docs/recording.md describes it.

@@ -1,5 +1,7 @@
 #include "pipelines/server/store/event_table.h"
 
+#include "pipelines/server/camera/tally.h"
+
 namespace onnxinfer::server {
 namespace {
 
@@ -57,7 +59,7 @@ int64_t EventTable::idOf(const EventKind &kind)
 int64_t EventTable::insert(const EventRecord &event)
 {
     const int64_t kind = idOf(event.kind);
-    if (event.kind.type == "cross" || event.kind.type == "enter") {
+    if (Totals::counts(event.kind.type)) {
         query(database_,
               "INSERT INTO counts VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
               asColumn(std::chrono::floor<std::chrono::hours>(event.time)), kind)
@@ -65,11 +67,11 @@ int64_t EventTable::insert(const EventRecord &event)
     }
     SQLite::Statement row =
         query(database_,
-              "INSERT INTO events (time, kind, run, track_id, is_redacted, dwell_ms, clip, "
+              "INSERT INTO events (time, kind, run, track_id, redaction, dwell_ms, clip, "
               "clip_offset_ms, "
               "snapshot, text, score, x, y, w, h) VALUES (?, ?, ?, ?, ?, ?6, ?7, ?8, ?9, ?, ?, ?, "
               "?, ?, ?)",
-              asColumn(event.time), kind, event.run, event.trackId, int(event.isRedacted));
+              asColumn(event.time), kind, event.run, event.trackId, event.redaction);
     if (event.dwellMs)
         row.bind(6, *event.dwellMs);
     if (event.clip) {
@@ -95,6 +97,11 @@ void EventTable::add(std::span<EventRecord> events)
 
 void EventTable::revise(int64_t id, const Appearance &appearance)
 {
+    // Without a new picture, the box must go on fitting the old one.
+    if (!appearance.snapshot) {
+        query(database_, "UPDATE events SET text = ? WHERE id = ?", appearance.text, id).exec();
+        return;
+    }
     SQLite::Statement update = query(database_,
                                      "UPDATE events SET (snapshot, text, score, x, y, w, h) = (?2, "
                                      "?, ?, ?, ?, ?, ?) WHERE id = ?1",
@@ -103,18 +110,27 @@ void EventTable::revise(int64_t id, const Appearance &appearance)
     update.exec();
 }
 
-int EventTable::removeBefore(Time time, int most)
+bool EventTable::remove(const char *choice, int64_t bound, int most)
 {
     // Asking first leaves the disk alone while nothing is due.
-    if (!numberFrom(query(database_, "SELECT 1 FROM events WHERE time < ?", asColumn(time))))
-        return 0;
-    const int count = query(database_,
-                            "DELETE FROM events WHERE id IN "
-                            "(SELECT id FROM events WHERE time < ? ORDER BY time LIMIT ?)",
-                            asColumn(time), most)
-                          .exec();
+    const std::string chosen = fmt::format("SELECT id FROM events WHERE {} LIMIT ?", choice);
+    if (!numberFrom(query(database_, chosen.c_str(), bound, 1)))
+        return false;
+    query(database_, fmt::format("DELETE FROM events WHERE id IN ({})", chosen).c_str(), bound,
+          most)
+        .exec();
     database_.exec("PRAGMA incremental_vacuum");
-    return count;
+    return true;
+}
+
+bool EventTable::removeBefore(Time time, int most)
+{
+    return remove("time < ? ORDER BY time", asColumn(time), most);
+}
+
+bool EventTable::removeOldest(int most, int kept)
+{
+    return remove("id <= ? ORDER BY id", newestEventId(database_) - kept, most);
 }
 
 std::map<EventKind, int64_t> EventTable::totals()

@@ -14,8 +14,10 @@ public:
     /// Gives each its id. They are on the disk when it returns, and none is stored if it throws.
     void add(std::span<EventRecord> events);
     void revise(int64_t id, const Appearance &appearance);
-    /// The oldest first. Returns how many there were. Their counts stay.
-    int removeBefore(Time time, int most);
+    /// These two return whether there were any. Their counts stay.
+    bool removeBefore(Time time, int most);
+    /// By the order in which they came, whatever the clock said. The `kept` newest stay.
+    bool removeOldest(int most, int kept);
 
     /// Those of rules, since the store began.
     std::map<EventKind, int64_t> totals();
@@ -28,6 +30,7 @@ public:
 private:
     int64_t idOf(const EventKind &kind);
     int64_t insert(const EventRecord &event);
+    bool remove(const char *choice, int64_t bound, int most);
 
     SQLite::Database &database_;
 };

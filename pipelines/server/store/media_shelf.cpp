@@ -1,6 +1,6 @@
 #include "pipelines/server/store/media_shelf.h"
 
-#include "pipelines/server/clips/clip_muxer.h"
+#include "pipelines/server/clips/fragments.h"
 #include "pipelines/server/support/glib.h"
 #include "pipelines/server/support/line_writer.h"
 
@@ -32,6 +32,9 @@ void appendTo(const std::filesystem::path &file, uint64_t size, std::string_view
         errno = error;
         failWithErrno("write", file);
     }
+    // An event is about to name it, and events survive a power cut.
+    if (size == 0)
+        fdatasync(number);
 }
 
 } // namespace
@@ -45,7 +48,9 @@ MediaShelf::MediaShelf(const std::filesystem::path &folder, SQLite::Database &da
     };
     std::vector<File> doomed = filesThatAre(Doomed);
     for (const File &clip : filesThatAre(Growing)) {
-        if (const uint64_t size = trimClip(pathOf_(clip.name)))
+        uint64_t size = clip.size;
+        guarded([&] { size = trimClip(pathOf_(clip.name)); });
+        if (size > 0)
             setFinished({clip.name, size});
         else
             doomed.push_back(clip);
@@ -70,8 +75,7 @@ MediaName MediaShelf::add(const MediaOrigin &origin, const char *suffix, std::st
                           MediaState state)
 {
     query(database_, "INSERT INTO media VALUES (NULL, ?, ?, ?, ?, ?, ?)", suffix,
-          asColumn(origin.time), origin.camera, int(origin.isRedacted), int64_t(bytes.size()),
-          int(state))
+          asColumn(origin.time), origin.camera, origin.redaction, int64_t(bytes.size()), int(state))
         .exec();
     MediaName name{database_.getLastInsertRowid(), suffix};
     bytes_ += inWholeBlocks(bytes.size());
@@ -129,20 +133,32 @@ void MediaShelf::setFinished(const File &file)
         .exec();
 }
 
-bool MediaShelf::removeBefore(Time time, int most)
+bool MediaShelf::has(const MediaName &name)
 {
-    const std::vector<File> files = filesIn(query(
-        database_,
-        "SELECT id, suffix, bytes FROM media WHERE time < ? AND state != ? ORDER BY time LIMIT ?",
-        asColumn(time), int(Growing), most));
-    remove(files);
-    return !files.empty();
+    return numberFrom(query(database_, "SELECT 1 FROM media WHERE id = ? AND state != ?", name.id,
+                            int(Doomed)))
+        .has_value();
 }
 
-void MediaShelf::remove(const std::vector<File> &files)
+bool MediaShelf::removeBefore(Time time, int most)
+{
+    return remove(filesIn(query(
+        database_,
+        "SELECT id, suffix, bytes FROM media WHERE time < ? AND state = ? ORDER BY time LIMIT ?",
+        asColumn(time), int(Finished), most)));
+}
+
+bool MediaShelf::removeOldest()
+{
+    return remove(filesIn(
+        query(database_, "SELECT id, suffix, bytes FROM media WHERE state = ? ORDER BY id LIMIT 1",
+              int(Finished))));
+}
+
+bool MediaShelf::remove(std::vector<File> files)
 {
     if (files.empty())
-        return;
+        return false;
     const auto forEach = [&](const char *sql, const auto &...values) {
         SQLite::Transaction transaction(database_);
         for (const File &file : files)
@@ -150,16 +166,23 @@ void MediaShelf::remove(const std::vector<File> &files)
         transaction.commit();
     };
     forEach("UPDATE media SET state = ? WHERE id = ?", int(Doomed));
-    for (const File &file : files) {
+    // One that will not go stays doomed, and is tried again at the next start.
+    std::erase_if(files, [&](const File &file) {
         const std::filesystem::path path = pathOf_(file.name);
-        if (unlink(path.c_str()) != 0 && errno != ENOENT && errno != ENOTDIR)
-            failWithErrno("remove", path);
-        // It fails unless that was the last.
-        rmdir(path.parent_path().c_str());
-    }
+        if (unlink(path.c_str()) == 0 || errno == ENOENT || errno == ENOTDIR) {
+            // It fails unless that was the last.
+            rmdir(path.parent_path().c_str());
+            return false;
+        }
+        if (const int error = errno; !std::exchange(hasToldOfStuckFile_, true))
+            say("cannot remove '{}', which goes on taking room: {}", path.string(),
+                g_strerror(error));
+        return true;
+    });
     forEach("DELETE FROM media WHERE id = ?");
     for (const File &file : files)
         bytes_ -= inWholeBlocks(file.size);
+    return true;
 }
 
 } // namespace onnxinfer::server

@@ -10,7 +10,8 @@ namespace onnxinfer::server {
 struct MediaOrigin {
     std::string camera;
     Time time;
-    bool isRedacted = false;
+    /// See redactionOf().
+    std::string redaction;
 };
 
 /// It touches no file that it has not made.
@@ -25,8 +26,11 @@ public:
     void extendClip(const MediaName &name, std::string_view bytes);
     void finishClip(const MediaName &name);
 
-    /// The oldest first, but no clip that is growing. Returns whether there were any.
+    bool has(const MediaName &name);
+    /// These two pass over clips that are growing, and return whether there were any.
     bool removeBefore(Time time, int most);
+    /// By the order in which they came, whatever the clock said.
+    bool removeOldest();
     /// What they take of the disk.
     uint64_t bytes() const { return bytes_; }
     /// The part of that which cannot be removed yet.
@@ -42,11 +46,12 @@ private:
     MediaName add(const MediaOrigin &origin, const char *suffix, std::string_view bytes,
                   MediaState state);
     void setFinished(const File &file);
-    void remove(const std::vector<File> &files);
+    bool remove(std::vector<File> files);
 
     SQLite::Database &database_;
     const MediaPaths pathOf_;
     uint64_t bytes_ = 0;
+    bool hasToldOfStuckFile_ = false;
     /// The sizes of the clips that are growing, by their ids.
     std::map<int64_t, uint64_t> growing_;
 };

@@ -15,6 +15,8 @@ constexpr int kEventsPerStep = 1000;
 constexpr int kFilesPerStep = 50;
 /// So that a small store loses about a twentieth of its events at a time.
 constexpr uint64_t kTableBytesPerRemoval = 4096;
+/// They stay even if years of counts have taken their room.
+constexpr int kFewestEvents = 1000;
 /// Of the disk, for the database. A small disk leaves a tenth.
 constexpr uint64_t kReserveBytes = 64 << 20;
 
@@ -51,6 +53,23 @@ Store::Store(RecordingConfig config)
                                log / database_.execAndGet("PRAGMA page_size").getUInt(), log));
 }
 
+Censor::Redactions Store::redactions()
+{
+    Censor::Redactions found;
+    for (SQLite::Statement rows = query(database_, "SELECT camera, redaction FROM redactions");
+         rows.executeStep();)
+        found.emplace(rows.getColumn(0).getString(), rows.getColumn(1).getString());
+    return found;
+}
+
+void Store::saveRedactions(const Censor::Redactions &redactions)
+{
+    SQLite::Transaction transaction(database_);
+    for (const auto &[camera, redaction] : redactions)
+        query(database_, "REPLACE INTO redactions VALUES (?, ?)", camera, redaction).exec();
+    transaction.commit();
+}
+
 uint64_t Store::databaseBytes() const
 {
     uint64_t total = 0;
@@ -76,13 +95,13 @@ void Store::makeRoom(uint64_t wanted)
     // The database grows without asking.
     const uint64_t taken = databaseBytes() + logBytesWithin(mostBytes()) + wanted;
     require(taken + media_.growingBytes() <= mostBytes(), "retain-mb leaves no room for them");
-    while (taken + media_.bytes() > mostBytes() && media_.removeBefore(Time::max(), 1)) {
+    while (taken + media_.bytes() > mostBytes() && media_.removeOldest()) {
     }
     leaveReserve(wanted);
 }
 
-// On a disk that is too small for retain-mb, the newest take the place of the oldest. But nothing
-// is given up to another program that has filled it.
+// On a disk that is too small for retain-mb, the newest take the place of the oldest. On one that
+// is all but full, what was given up would only go to whoever has filled it.
 void Store::leaveReserve(uint64_t wanted)
 {
     const std::filesystem::space_info disk = space(config_.folder);
@@ -92,32 +111,33 @@ void Store::leaveReserve(uint64_t wanted)
     if (disk.available < reserve / 2 || media_.bytes() - media_.growingBytes() < wanted)
         throw DiskFull("the disk is full");
     const uint64_t goal = media_.bytes() - wanted;
-    while (media_.bytes() > goal && media_.removeBefore(Time::max(), 1)) {
+    while (media_.bytes() > goal && media_.removeOldest()) {
     }
 }
 
-bool Store::prune(Time now)
+bool Store::prune(std::optional<Time> now)
 {
-    const Time oldest =
-        now - std::chrono::duration_cast<Time::duration>(config_.retainDays * std::chrono::days(1));
-    bool hasRemoved = media_.removeBefore(oldest, kFilesPerStep);
-    hasRemoved |= events_.removeBefore(oldest, kEventsPerStep) > 0;
-    if (hasRemoved || bytes() <= mostBytes() / 2)
-        return hasRemoved;
+    if (now) {
+        const Time oldest = *now - std::chrono::duration_cast<Time::duration>(config_.retainDays *
+                                                                              std::chrono::days(1));
+        const bool hadMedia = media_.removeBefore(oldest, kFilesPerStep);
+        if (events_.removeBefore(oldest, kEventsPerStep) || hadMedia)
+            return true;
+    }
+    if (bytes() <= mostBytes() / 2)
+        return false;
 
     // Events outlast their pictures, but leave them half of the room.
     const auto tables = uint64_t(
         database_
             .execAndGet("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
             .getInt64());
-    if (tables > mostBytes() / 2 &&
-        events_.removeBefore(
-            Time::max(), int(std::min<uint64_t>(kEventsPerStep, tables / kTableBytesPerRemoval))) >
-            0) {
+    const auto step = int(std::min<uint64_t>(kEventsPerStep, tables / kTableBytesPerRemoval));
+    if (tables > mostBytes() / 2 && events_.removeOldest(step, kFewestEvents)) {
         database_.exec("PRAGMA wal_checkpoint");
         return true;
     }
-    return bytes() > mostBytes() && media_.removeBefore(Time::max(), 1);
+    return bytes() > mostBytes() && media_.removeOldest();
 }
 
 } // namespace onnxinfer::server

@@ -1,7 +1,7 @@
 // The folder of events, snapshots and clips, kept within its bounds.
 #pragma once
 
-#include "pipelines/server/config/config.h"
+#include "pipelines/server/store/censor.h"
 #include "pipelines/server/store/event_table.h"
 #include "pipelines/server/store/media_shelf.h"
 #include "pipelines/server/support/line_writer.h"
@@ -17,14 +17,19 @@ public:
     MediaShelf &media() { return media_; }
     int64_t newestId() { return newestEventId(database_); }
 
+    /// Those of each camera, as it was last configured.
+    Censor::Redactions redactions();
+    void saveRedactions(const Censor::Redactions &redactions);
+
     uint64_t bytes() const { return media_.bytes() + databaseBytes(); }
     /// The most that it can come to, by retain-mb and by the disk.
     uint64_t room() const;
 
     /// Removes the oldest snapshots and clips until so much more fits. Throws if it cannot.
     void makeRoom(uint64_t wanted);
-    /// Call it often: it removes some of what is too old or too much. Returns whether it did.
-    bool prune(Time now);
+    /// Call it often: it removes some of what is too much or, if `now` is known, too old. Returns
+    /// whether it did.
+    bool prune(std::optional<Time> now);
 
 private:
     uint64_t mostBytes() const { return config_.mostBytes(); }

@@ -2,6 +2,8 @@
 
 #include "pipelines/server/support/glib.h"
 
+#include <utility>
+
 namespace onnxinfer::server {
 namespace {
 
@@ -12,6 +14,16 @@ using DateTimePtr = Handle<GDateTime, g_date_time_unref>;
 Time calendarTime()
 {
     return Time(Time::duration(g_get_real_time()));
+}
+
+std::optional<Time> SteadyCalendar::now(Time time, std::chrono::steady_clock::time_point steady)
+{
+    constexpr std::chrono::hours kLeap(1);
+    const auto offset =
+        std::chrono::floor<Time::duration>(time.time_since_epoch() - steady.time_since_epoch());
+    if (offset - std::exchange(offset_, offset).value_or(offset) > kLeap)
+        trustedFrom_ = steady + kLeap;
+    return steady >= trustedFrom_ ? std::optional(time) : std::nullopt;
 }
 
 std::string toText(Time time)

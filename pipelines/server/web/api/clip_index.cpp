@@ -1,6 +1,7 @@
 #include "pipelines/server/web/api/clip_index.h"
 
 #include "engine/base/handle.h"
+#include "pipelines/server/clips/fragments.h"
 
 #include <gst/gst.h>
 
@@ -9,34 +10,11 @@ extern "C" {
 }
 
 #include <algorithm>
-#include <fstream>
 #include <span>
 #include <vector>
 
 namespace onnxinfer::server {
 namespace {
-
-/// Where each whole fragment begins, and then where the last one ends.
-std::vector<int64_t> fragmentBoundsIn(const std::filesystem::path &clip, uint64_t length)
-{
-    std::error_code error;
-    length = std::min<uint64_t>(length, file_size(clip, error));
-    std::ifstream boxes(clip, std::ios::binary);
-    std::vector<int64_t> bounds;
-    char head[8];
-    for (uint64_t at = 0; boxes.seekg(std::streamoff(at)).read(head, sizeof head);) {
-        const uint32_t size = GST_READ_UINT32_BE(head);
-        const std::string_view type(head + 4, 4);
-        if (size < sizeof head || at + size > length)
-            break;
-        if (type == "moof" && bounds.empty())
-            bounds.push_back(int64_t(at));
-        at += size;
-        if (type == "mdat" && !bounds.empty())
-            bounds.push_back(int64_t(at));
-    }
-    return bounds;
-}
 
 void closeDemuxer(AVFormatContext *demuxer)
 {
@@ -102,8 +80,6 @@ std::string segmentIndexOf(const AVStream *track, AVStream *video,
 std::optional<Splice> withSegmentIndex(const std::filesystem::path &clip, uint64_t length)
 {
     const std::vector<int64_t> bounds = fragmentBoundsIn(clip, length);
-    // Its remarks would go to standard error.
-    av_log_set_level(AV_LOG_QUIET);
     AVFormatContext *opened = nullptr;
     if (bounds.size() < 2 || bounds.size() > UINT16_MAX ||
         avformat_open_input(&opened, ("file:" + clip.string()).c_str(), av_find_input_format("mov"),

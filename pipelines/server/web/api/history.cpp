@@ -33,9 +33,7 @@ std::optional<int64_t> wholeNumberIn(const std::string &text)
 
 void checkEventTypes(const std::set<std::string> &types)
 {
-    std::vector<std::string> known;
-    for (int type = 0; type <= int(vision::Event::Type::Crowd); ++type)
-        known.emplace_back(nameOf(vision::Event::Type(type)));
+    const auto &known = vision::kEventTypeNames;
     for (const std::string &type : types) {
         if (std::ranges::find(known, type) == known.end()) {
             refuse(SOUP_STATUS_BAD_REQUEST, "type: '{:.80}' is none of {}", type,

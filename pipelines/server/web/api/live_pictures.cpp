@@ -83,7 +83,7 @@ Work LivePictures::snapshot(const Request &request)
                                         path.size() - kCamerasRoute.size() - kSnapshotFile.size()));
     const int side = longestSideIn(Query(request.query, {"size"}));
     return {Lane::Pictures, [this, camera, side] {
-                return Response{.type = "image/jpeg", .body = printOf(camera, side).jpeg};
+                return Response{.type = "image/jpeg", .body = encodingOf(camera, side).jpeg};
             }};
 }
 
@@ -95,19 +95,19 @@ Work LivePictures::frame(const Request &request)
         refuse(SOUP_STATUS_BAD_REQUEST, "camera: it is needed");
     return {Lane::Pictures,
             [this, camera = *camera, side = longestSideIn(query), known = query.one("unless")] {
-                Print print = printOf(camera, side);
-                if (print.id == known)
+                Encoding encoding = encodingOf(camera, side);
+                if (encoding.id == known)
                     return Response{.status = SOUP_STATUS_NO_CONTENT};
                 const StringPtr jpeg(g_base64_encode(
-                    reinterpret_cast<const guchar *>(print.jpeg.data()), print.jpeg.size()));
+                    reinterpret_cast<const guchar *>(encoding.jpeg.data()), encoding.jpeg.size()));
                 // Base64 needs no escaping, and the serialiser would look at each byte.
-                print.facts.pop_back();
-                return Response{.body =
-                                    fmt::format("{},\"jpeg\":\"{}\"}}\n", print.facts, jpeg.get())};
+                encoding.facts.pop_back();
+                return Response{
+                    .body = fmt::format("{},\"jpeg\":\"{}\"}}\n", encoding.facts, jpeg.get())};
             }};
 }
 
-LivePictures::Print LivePictures::printOf(const std::string &camera, int longestSide)
+LivePictures::Encoding LivePictures::encodingOf(const std::string &camera, int longestSide)
 {
     const std::shared_ptr<CameraView> view = board_.find(camera);
     if (!view)
@@ -120,23 +120,23 @@ LivePictures::Print LivePictures::printOf(const std::string &camera, int longest
     }
 
     const std::scoped_lock lock(mutex_);
-    std::erase_if(prints_, [](const auto &entry) { return entry.second.view.expired(); });
-    Print &print = prints_[{camera, longestSide}];
+    std::erase_if(encodings_, [](const auto &entry) { return entry.second.view.expired(); });
+    Encoding &encoding = encodings_[{camera, longestSide}];
     const Clock::time_point now = Clock::now();
     // A camera that has since become redacted has another view.
-    if (print.view.lock() == view &&
-        (print.scene.lock() == scene || now - print.made < kShortestPrintInterval))
-        return print;
+    if (encoding.view.lock() == view &&
+        (encoding.scene.lock() == scene || now - encoding.made < kShortestPrintInterval))
+        return encoding;
     const CameraResults &line = *scene->results;
     const std::string id =
         fmt::format("{}-{}-{}", line.run, line.frame.number.value_or(0), longestSide);
-    print = {view,
-             scene,
-             now,
-             id,
-             scene->picture.toJpeg(longestSide),
-             toText(describeScene(*scene, id))};
-    return print;
+    encoding = {view,
+                scene,
+                now,
+                id,
+                scene->picture.toJpeg(longestSide),
+                toText(describeScene(*scene, id))};
+    return encoding;
 }
 
 } // namespace onnxinfer::server

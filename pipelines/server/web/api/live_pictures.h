@@ -21,7 +21,7 @@ public:
 
 private:
     /// It keeps no frame alive.
-    struct Print {
+    struct Encoding {
         std::weak_ptr<CameraView> view;
         std::weak_ptr<const Scene> scene;
         Clock::time_point made;
@@ -31,12 +31,12 @@ private:
         std::string facts;
     };
 
-    Print printOf(const std::string &camera, int longestSide);
+    Encoding encodingOf(const std::string &camera, int longestSide);
 
     const Board &board_;
-    std::mutex mutex_; // Guards prints_.
+    std::mutex mutex_; // Guards encodings_.
     /// By camera and size.
-    std::map<std::pair<std::string, int>, Print> prints_;
+    std::map<std::pair<std::string, int>, Encoding> encodings_;
 };
 
 } // namespace onnxinfer::server

@@ -9,10 +9,10 @@
 namespace onnxinfer::server {
 
 /// Counts and tells them. For one thread, but for count().
-class Trouble {
+class LossCounter {
 public:
     /// `things` are what the store loses, such as "clips".
-    explicit Trouble(const char *things) : report_("the store", things, "") {}
+    explicit LossCounter(const char *things) : report_("the store", things, "") {}
 
     /// Returns whether `action` went well. If it throws, so many are lost.
     template <typename Action>

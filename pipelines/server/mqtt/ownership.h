@@ -9,17 +9,17 @@ namespace onnxinfer::server::mqtt {
 
 /// It is retained, so it tells a server that starts what to clear away, and one that has lost a
 /// camera to another what to leave alone.
-struct Deed {
-    /// Nothing if it is not one. Topics that cannot be the camera's are left out, so that a deed
-    /// never has anything else cleared.
-    static std::optional<Deed> parse(const MqttConfig &config, std::string_view text);
+struct Ownership {
+    /// Nothing if it is not one. Topics that cannot be the camera's are left out, so that an
+    /// ownership never has anything else cleared.
+    static std::optional<Ownership> parse(const MqttConfig &config, std::string_view text);
 
     std::string text() const;
 
     std::string camera;
     /// A client id.
     std::string server;
-    /// All that may be retained, but the deed's own.
+    /// All that may be retained, but the ownership's own.
     std::set<std::string> topics;
 };
 
