@@ -19,7 +19,8 @@ from common import BUILD, output_of
 from models import CORPUS, files_of
 
 PROGRAMS = BUILD / "pipelines" / "server"
-PATIENCE = 60
+# A broker that freezes while a snapshot is on its way takes over a minute to be noticed.
+PATIENCE = 150
 
 
 def parse_with_inputs(parser: argparse.ArgumentParser) -> argparse.Namespace:

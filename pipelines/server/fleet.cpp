@@ -90,6 +90,8 @@ void Fleet::renewView(Member &member)
 
 void Fleet::startCamera(Member &member)
 {
+    if (journal_.archive() && !member.config.analysis.track)
+        say("camera '{}' has track=false, so it has no events to record", member.config.name);
     const auto recorder = std::make_shared<CameraRecorder>(
         journal_, member.view, redactionOf(member.config.analysis), bitrateKbps_);
     const auto takeResults =

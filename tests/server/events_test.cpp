@@ -81,10 +81,25 @@ TEST_F(Rules, AndTheStoresKeysHaveTheirMistakesNamed)
         {"[server]\nrecordings=store\nretain-mb=10G\n", ":8:", "whole number"},
         {"[server]\nhttp-user=me\n", ":7:", "http-password"},
         {"[server]\nwebhook=example.invalid/hook\n", ":7:", "https://HOST/PATH"},
+        {"[mqtt]\nusername=me\n", ":7:", "did you mean 'user'"},
         {"[mqtt]\nresults=all\n", ":7:", "frames, events or off"},
         {"[mqtt]\nkey-file=finder.onnx\n", ":7:", "cert-file"}};
     for (const auto &[text, line, words] : cases)
         EXPECT_THAT(complaintOf(offline + text), mentions(line, words)) << text;
+}
+
+TEST_F(Rules, AndPasswordsAreReadAsEditorsSaveThem)
+{
+    using namespace std::string_literals;
+    for (const std::string &bytes : {"\xef\xbb\xbfpw\r\n"s, "\xff\xfep\0w\0"s}) {
+        folder.write("password", bytes);
+        const server::Config config =
+            server::Config::load(configure(kFinder + cameraGroup("K\u00fcche", "/dev/video0") +
+                                           "[server]\nhttp-password-file=password\n" +
+                                           "[line door]\ncamera=Ku\u0308che\npoints=0,0;1,1\n"));
+        EXPECT_EQ(config.server.httpLogin.password, "pw");
+        EXPECT_THAT(config.cameras.at(0).analysis.rules, SizeIs(1));
+    }
 }
 
 TEST_F(Rules, AndRedactionAreTriedAgainstTheModelsLabels)
@@ -97,7 +112,8 @@ TEST_F(Rules, AndRedactionAreTriedAgainstTheModelsLabels)
     };
     EXPECT_THAT(check("redact-style=fill\nredact-labels=thong\n"),
                 Pair(1, mentions("site.conf:7:", "thong")));
-    EXPECT_THAT(check(kBay + "labels=thong\n"), Pair(0, mentions("warning", "'bay'", "thong")));
+    EXPECT_THAT(check(kBay + "labels=thong\n"),
+                Pair(0, mentions("site.conf:6: warning", "'bay'", "thong")));
 }
 
 TEST_F(Rules, EachShardHasAStoreOfItsOwn)
@@ -184,22 +200,24 @@ TEST_F(Rules, ThatHideMoreRestartTheCameraAndWithholdItsOldPicturesForGood)
     EXPECT_EQ(server.request(plain).status, 404);
 }
 
-TEST_F(Rules, EndTracksWhereTheCameraWentAway)
+TEST_F(Rules, EndMovingTracksWhenTheirCameraGoesAwayAndKeepParkedOnes)
 {
-    RtspCamera camera;
-    const RunningServer server(configure(kRecording + kFinder + steadyCamera("gate", camera)));
-    awaitEvent("gate", "appear");
-    server.awaitMoreResults("gate");
+    RtspCamera camera(
+        "videotestsrc is-live=true pattern=checkers-8 ! "
+        "video/x-raw,format=I420,width=160,height=120,framerate=10/1 "
+        "! x264enc speed-preset=ultrafast tune=zerolatency threads=1 ! rtph264pay name=pay0");
+    const RunningServer server(configure(kRecording + kFinder + steadyCamera("gate", camera) +
+                                         "still-ms=3600000\n" + steadyCamera("bay", camera) +
+                                         "still-ms=1500\n"));
+    server.awaitResult("bay", [](const nlohmann::json &line) { return line.at("frame") >= 40; });
     camera.kill();
-    server.awaitUp("gate", false);
-    const server::Time away = server::calendarTime();
-    std::this_thread::sleep_for(std::chrono::milliseconds(2200));
-    camera.start();
-
     const server::EventRecord end = awaitEvent("gate", "disappear");
-    EXPECT_LT(end.time, away + std::chrono::seconds(1));
-    EXPECT_NE(fileOf(end.clip), fileOf(awaitEvent("gate", "appear", 2).clip));
-    EXPECT_GE(end.clipOffsetMs, 500);
+    EXPECT_EQ(server::toText(end.time), server.results("gate").back().value("time", ""));
+    EXPECT_EQ(fileOf(end.clip), fileOf(awaitEvent("gate", "appear").clip));
+
+    camera.start();
+    server.awaitMoreResults("bay", 10);
+    EXPECT_THAT(typesAt("bay"), ElementsAre("appear"));
 }
 
 TEST_F(Rules, GoOnWhileNothingCanBeWritten)

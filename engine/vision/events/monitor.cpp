@@ -102,11 +102,16 @@ void Monitor::update(Results &results, const Affine &toFrame, double seconds)
     report(results);
 }
 
-void Monitor::endTracks()
+void Monitor::endTracks(const std::vector<int64_t> &kept)
 {
-    for (Subject &subject : std::views::values(subjects_))
-        end(subject, false);
-    subjects_.clear();
+    const auto isEnding = [&](const auto &entry) {
+        return std::ranges::count(kept, entry.first) == 0;
+    };
+    for (auto &entry : subjects_) {
+        if (isEnding(entry))
+            end(entry.second, false);
+    }
+    std::erase_if(subjects_, isEnding);
 }
 
 void Monitor::report(Results &results)

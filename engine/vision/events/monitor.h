@@ -19,8 +19,8 @@ public:
     /// adds the events, the counts and each object's zones. `toFrame` is from the rules' points.
     void update(Results &results, const Affine &toFrame, double seconds);
 
-    /// Ends all tracks. Their events come with the next update() or report().
-    void endTracks();
+    /// Ends all tracks but the `kept`. Their events come with the next update() or report().
+    void endTracks(const std::vector<int64_t> &kept = {});
     /// Gives `results` the events that have not been reported yet, and the counts as they are now.
     void report(Results &results);
 

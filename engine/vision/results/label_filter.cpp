@@ -11,8 +11,9 @@ namespace onnxinfer::vision {
 
 std::string LabelFilter::unknownName(const std::string &name, const std::string &nearest) const
 {
-    return fmt::format("{} names '{}', which nothing before this element reports. The nearest: {}",
-                       owner_, name, nearest);
+    return fmt::format(
+        "{} names '{}', which no model reports, or keep-labels leaves out. The nearest: {}", owner_,
+        name, nearest);
 }
 
 bool LabelFilter::admits(const std::string &label) const

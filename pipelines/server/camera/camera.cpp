@@ -1,5 +1,6 @@
 #include "pipelines/server/camera/camera.h"
 
+#include "engine/settings/table.h"
 #include "pipelines/server/camera/capture.h"
 #include "pipelines/server/support/calendar.h"
 
@@ -23,6 +24,16 @@ bool isRefusal(GstMessage *message)
     gst_message_parse_error(message, &error, nullptr);
     const Handle<GError, g_error_free> owner(error);
     return g_error_matches(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_AUTHORIZED);
+}
+
+/// The tracker's max-lost-ms. After a longer gap it ends what was moving too.
+std::chrono::duration<double, std::milli> patienceOf(const AnalysisConfig &config)
+{
+    constexpr Key<> kKey("max-lost-ms");
+    const auto stated = std::ranges::find(config.tracker, kKey->name, &ElementSetting::property);
+    return std::chrono::duration<double, std::milli>(
+        stated != config.tracker.end() ? g_ascii_strtod(stated->value.c_str(), nullptr)
+                                       : kKey->usual);
 }
 
 } // namespace
@@ -61,37 +72,43 @@ std::optional<AnalysisConfig> Camera::takeAdjustment()
 void Camera::run(const std::stop_token &stop)
 {
     while (!stop.stop_requested()) {
-        // Frames and tracks are numbered anew with each analysis.
-        const std::string runName = StringPtr(g_uuid_string_random()).get();
+        run_ = StringPtr(g_uuid_string_random()).get();
         try {
-            serve(runName, stop);
-            endTracks(runName);
+            serve(stop);
+            announceEnd(rules_.endAllTracks());
             return;
         } catch (const std::exception &error) {
             reportDown(error.what());
-            endTracks(runName);
+            announceEnd(rules_.endAllTracks());
             backoff_.pause(stop);
             ++reconnects_;
         }
     }
 }
 
-void Camera::endTracks(const std::string &runName)
+void Camera::endTracksIfAway(const Analysis &analysis)
 {
-    if (vision::Results last = rules_.endTracks(); !last.events.empty()) {
-        listener_.closing({name_,
-                           runName,
-                           {.number = std::nullopt, .time = toText(calendarTime())},
-                           std::move(last)});
-    }
+    if (!isUp_ && analysis.framesUnderWay() == 0 &&
+        Clock::now() - lastFrame_.load() > patienceOf(analysis_))
+        announceEnd(rules_.endMovingTracks());
 }
 
-void Camera::serve(const std::string &runName, const std::stop_token &stop)
+void Camera::announceEnd(vision::Results ended)
 {
-    const auto passOn = [&](const Frame &frame, vision::FrameRecord record,
-                            vision::Results results) {
+    if (ended.events.empty())
+        return;
+    const std::scoped_lock lock(resultsMutex_);
+    listener_.closing(
+        {name_, run_, {.number = std::nullopt, .time = toText(calendarTime())}, std::move(ended)});
+}
+
+void Camera::serve(const std::stop_token &stop)
+{
+    const auto passOn = [this, run = run_](const Frame &frame, vision::FrameRecord record,
+                                           vision::Results results) {
+        const std::scoped_lock lock(resultsMutex_);
         listener_.results(frame, std::make_shared<const CameraResults>(
-                                     name_, runName, std::move(record), std::move(results)));
+                                     name_, run, std::move(record), std::move(results)));
         ++frames_;
     };
     Analysis::Listener outputs{listener_.frame, passOn};
@@ -103,6 +120,8 @@ void Camera::serve(const std::string &runName, const std::stop_token &stop)
         handleMessages(analysis);
         const Clock::time_point start = Clock::now();
         if (connect(analysis, stop)) {
+            // The pause may be long.
+            endTracksIfAway(analysis);
             pauseAfterFailure(stop);
             ++reconnects_;
         } else if (source_.loop) {
@@ -134,7 +153,10 @@ void Camera::pauseAfterFailure(const std::stop_token &stop)
 std::optional<std::string> Camera::connect(Analysis &analysis, const std::stop_token &stop)
 {
     Capture capture(source_, tape_,
-                    {[&](const Frame &frame) { dropped_ += !analysis.push(frame); },
+                    {[&](const Frame &frame) {
+                         lastFrame_ = Clock::now();
+                         dropped_ += !analysis.push(frame);
+                     },
                      [&] { ++dropped_; }, [&](unsigned count) { lostPackets_ += count; }});
     auto failure = watch(capture, analysis, stop);
     // Before hanging up, which may take a while.
@@ -182,6 +204,7 @@ bool Camera::handleMessages(Analysis &analysis, std::chrono::milliseconds patien
         analysis_ = std::move(*wanted);
         analysis.adjust(analysis_);
     }
+    endTracksIfAway(analysis);
     bool hasEnded = false;
     for (; const MessagePtr message = analysis.nextMessage(patience); patience = {}) {
         if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS) {

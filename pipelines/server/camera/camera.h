@@ -32,7 +32,8 @@ public:
     struct Listener {
         decltype(Analysis::Listener::frame) frame;
         std::function<void(const Frame &, const std::shared_ptr<const CameraResults> &)> results;
-        /// The last events of a run, which no frame carries.
+        /// The events of tracks that end with the run, or because the camera is away. Never at the
+        /// same time as `results`.
         std::function<void(const CameraResults &)> closing;
         std::function<void(bool)> up;
     };
@@ -55,10 +56,13 @@ public:
 private:
     void run(const std::stop_token &stop);
     /// Throws if the analysis fails.
-    void serve(const std::string &runName, const std::stop_token &stop);
+    void serve(const std::stop_token &stop);
     /// Nothing unless it has been adjusted since the last call.
     std::optional<AnalysisConfig> takeAdjustment();
-    void endTracks(const std::string &runName);
+    /// Or else their exits would wait until the camera is back. What stands still may be there
+    /// then.
+    void endTracksIfAway(const Analysis &analysis);
+    void announceEnd(vision::Results ended);
     void pauseAfterFailure(const std::stop_token &stop);
     /// Returns why the connection broke, or nothing after a file's end or a request to stop.
     std::optional<std::string> connect(Analysis &analysis, const std::stop_token &stop);
@@ -87,12 +91,16 @@ private:
     std::atomic<uint64_t> dropped_ = 0;
     std::atomic<uint64_t> lostPackets_ = 0;
     std::atomic<uint64_t> reconnects_ = 0;
+    std::atomic<Clock::time_point> lastFrame_;
+    std::mutex resultsMutex_;  // Held while the listener takes results.
     mutable std::mutex mutex_; // Guards these two.
     std::vector<ModelStats> models_;
     std::optional<AnalysisConfig> adjustment_;
 
     // Only for the thread.
     AnalysisConfig analysis_;
+    /// Frames and tracks are numbered anew with each analysis.
+    std::string run_;
     Backoff backoff_;
     std::string lastReason_;
     std::set<std::string> warnings_;

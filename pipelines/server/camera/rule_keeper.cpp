@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace onnxinfer::server {
 
 RuleKeeper::RuleKeeper(const std::vector<vision::Rule> &rules, std::shared_ptr<Tally> tally)
@@ -32,14 +34,22 @@ std::vector<std::string> RuleKeeper::update(vision::Results &results, const visi
     }
     monitor_.update(results, toFrame, seconds);
     count(results);
+    stationary_.clear();
+    for (const vision::Object &object : results.objects) {
+        if (object.trackId && object.stationary)
+            stationary_.push_back(*object.trackId);
+    }
     return fresh;
 }
 
-vision::Results RuleKeeper::endTracks()
+vision::Results RuleKeeper::endTracks(bool keepsStationary)
 {
     const std::scoped_lock lock(mutex_);
-    vision::Results results;
-    monitor_.endTracks();
+    if (!keepsStationary)
+        stationary_.clear();
+    std::ranges::sort(stationary_);
+    vision::Results results{.liveTracks = stationary_};
+    monitor_.endTracks(stationary_);
     monitor_.report(results);
     count(results);
     return results;

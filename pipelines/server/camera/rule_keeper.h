@@ -17,10 +17,12 @@ public:
     /// As vision::Monitor's. Returns the warnings that it has not given before.
     std::vector<std::string> update(vision::Results &results, const vision::Affine &toFrame,
                                     double seconds);
-    /// Returns their last events, and the counts.
-    vision::Results endTracks();
+    /// These two return the last events of those that they end, and the counts.
+    vision::Results endAllTracks() { return endTracks(false); }
+    vision::Results endMovingTracks() { return endTracks(true); }
 
 private:
+    vision::Results endTracks(bool keepsStationary);
     void count(vision::Results &results);
 
     const std::shared_ptr<Tally> tally_;
@@ -28,6 +30,8 @@ private:
     vision::Monitor monitor_;
     std::vector<vision::LabelFilter> labels_;
     std::set<std::string> warnings_;
+    /// The tracks that were so in the last frame.
+    std::vector<int64_t> stationary_;
 };
 
 } // namespace onnxinfer::server

@@ -36,6 +36,19 @@ int lineToBlame(const Group &group, const Stage &stage, std::string_view complai
     return blamed ? blamed->line : group.line;
 }
 
+const Group &groupToBlame(const Config &config, const CameraConfig &camera, const Stage &stage,
+                          std::string_view complaint)
+{
+    if (!stage.model.empty())
+        return config.modelGroups.at(stage.model);
+    const auto rule = std::ranges::find_if(config.ruleGroups, [&](const Group &group) {
+        const Entry *owner = group.find("camera");
+        return owner && owner->value == camera.name &&
+               complaint.starts_with(fmt::format("the rule '{}'", group.name));
+    });
+    return rule != config.ruleGroups.end() ? *rule : config.cameraGroups.at(camera.name);
+}
+
 /// All that a trial can find wrong with rules.
 std::set<std::string> labelsIn(const std::vector<vision::Rule> &rules)
 {
@@ -64,10 +77,9 @@ std::vector<FileStamp> tryChain(const Config &config, const CameraConfig &camera
         if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS)
             return analysis.files();
         const Stage stage = analysis.stageOf(message.get());
-        const Group &group = stage.model.empty() ? config.cameraGroups.at(camera.name)
-                                                 : config.modelGroups.at(stage.model);
         const std::string complaint = describeMessage(message.get());
-        const int line = lineToBlame(group, stage, complaint);
+        const int line =
+            lineToBlame(groupToBlame(config, camera, stage, complaint), stage, complaint);
         if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR) {
             problems.add(line, complaint);
             break;

@@ -6,7 +6,7 @@ namespace onnxinfer::server {
 namespace {
 
 /// The pre-roll, the time for which a finished clip waits for another event, and some for models.
-constexpr GstClockTimeDiff kTapeLength = 3 * kPreRoll;
+constexpr GstClockTime kTapeLength = 3 * kPreRoll;
 constexpr size_t kMostVideoBytes = 64 << 20;
 constexpr size_t kMostSoundBytes = 4 << 20;
 /// As a packet's cost besides its bytes, so that tiny ones are bounded too.
@@ -68,13 +68,7 @@ void Tape::addVideo(Packet packet)
                                return each.take == take_ && each.moment > packet.moment;
                            })));
     const bool isKey = packet.isKey;
-    GstClockTimeDiff footage = 0;
-    if (!video_.entries.empty()) {
-        const Entry &last = video_.entries.back();
-        footage = last.footage +
-                  (last.take == take_ ? GST_CLOCK_DIFF(last.moment, packet.moment) : GST_SECOND);
-    }
-    video_.push({std::move(packet), take_, footage});
+    video_.push({std::move(packet), take_});
     if (isKey || video_.bytes > kMostVideoBytes)
         trimVideo();
     hasVideo_.notify_all();
@@ -87,7 +81,7 @@ void Tape::trimVideo()
         const auto nextKey =
             std::ranges::find_if(entries.begin() + 1, entries.end(), &Entry::isKey);
         const bool isNeeded =
-            nextKey == entries.end() || nextKey->footage + kTapeLength > entries.back().footage;
+            nextKey == entries.end() || nextKey->moment + kTapeLength > entries.back().moment;
         if (isNeeded && video_.bytes <= kMostVideoBytes)
             return;
         video_.dropFront(nextKey - entries.begin());

@@ -68,8 +68,6 @@ public:
 private:
     struct Entry : Packet {
         uint64_t take = 0;
-        /// Its place in time if each gap between takes lasted a second.
-        GstClockTimeDiff footage = 0;
     };
     struct Reel {
         void push(Entry entry);

@@ -2,7 +2,7 @@
 
 #include "engine/settings/statement.h"
 #include "engine/vision/events/rules_file.h"
-#include "pipelines/server/support/secrets.h"
+#include "pipelines/server/support/glib.h"
 
 #include <fmt/format.h>
 
@@ -10,6 +10,11 @@
 
 namespace onnxinfer::server {
 namespace {
+
+std::string composed(const std::string &text)
+{
+    return StringPtr(g_utf8_normalize(text.c_str(), -1, G_NORMALIZE_NFC)).get();
+}
 
 /// Null if there is a problem.
 CameraConfig *cameraOf(const Group &rule, std::vector<CameraConfig> &cameras, Problems &problems)
@@ -20,7 +25,11 @@ CameraConfig *cameraOf(const Group &rule, std::vector<CameraConfig> &cameras, Pr
                                             cameras.size() == 1 ? cameras[0].name : "NAME"));
         return nullptr;
     }
-    const auto camera = std::ranges::find(cameras, entry->value, &CameraConfig::name);
+    auto camera = std::ranges::find(cameras, entry->value, &CameraConfig::name);
+    // Some editors write an accent as a letter of its own.
+    if (camera == cameras.end())
+        camera = std::ranges::find(cameras, composed(entry->value),
+                                   [](const CameraConfig &each) { return composed(each.name); });
     if (camera == cameras.end()) {
         std::vector<std::string> names(cameras.size());
         std::ranges::transform(cameras, names.begin(), &CameraConfig::name);

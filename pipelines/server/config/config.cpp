@@ -152,10 +152,9 @@ Config Config::load(const std::filesystem::path &file)
 
     Config config;
     std::vector<ModelConfig> models;
-    std::vector<Group> rules;
     for (const Group &group : groups) {
         if (vision::isRuleHeading(group.kind)) {
-            rules.push_back(group);
+            config.ruleGroups.push_back(group);
             continue;
         }
         GroupReader reader(group, std::filesystem::absolute(file).parent_path(), problems);
@@ -173,7 +172,7 @@ Config Config::load(const std::filesystem::path &file)
         }
         reader.finish();
     }
-    addRules(std::move(rules), config.cameras, problems);
+    addRules(config.ruleGroups, config.cameras, problems);
     problems.raise();
     // Also what a reload sees if an editor has emptied the file and not yet written it.
     if (groups.empty())

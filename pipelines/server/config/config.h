@@ -141,6 +141,7 @@ struct Config {
     /// By name, to give a line to what is found wrong once a model runs.
     std::map<std::string, Group> modelGroups;
     std::map<std::string, Group> cameraGroups;
+    std::vector<Group> ruleGroups;
 };
 
 /// A number, or kOff for none.

@@ -3,6 +3,7 @@
 #include "engine/base/edit_distance.h"
 #include "engine/base/error.h"
 #include "engine/base/file.h"
+#include "engine/settings/documents/text.h"
 #include "engine/vision/events/rules_file.h"
 #include "pipelines/server/support/secrets.h"
 
@@ -72,7 +73,10 @@ std::optional<int> parseInteger(std::string_view text, int least, int most)
 
 std::string suggestion(std::string_view word, const std::vector<std::string> &known)
 {
-    const auto distance = [&](const std::string &other) { return editDistance(word, other); };
+    // As "username" is for "user".
+    const auto distance = [&](const std::string &other) {
+        return std::min<size_t>(editDistance(word, other), word.starts_with(other) ? 2 : SIZE_MAX);
+    };
     const auto nearest = std::ranges::min_element(known, {}, distance);
     if (nearest == known.end() || distance(*nearest) > std::max<size_t>(1, (word.size() + 1) / 3))
         return "";
@@ -145,7 +149,8 @@ void GroupReader::password(const std::string &key, std::string &target)
     read(key + "-file", [&](const std::string &value) {
         constexpr size_t kLongestFile = 4096;
         require(!group_.find(key), "'{}' is set too; keep one of them", key);
-        const std::string contents = readFile(resolve(value), "password file", kLongestFile);
+        const std::string contents =
+            decodeText(readFile(resolve(value), "password file", kLongestFile));
         target = contents.substr(0, contents.find_first_of("\r\n"));
         require(!target.empty(), "the file's first line is empty");
     });

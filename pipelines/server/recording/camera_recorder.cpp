@@ -4,7 +4,6 @@ namespace onnxinfer::server {
 namespace {
 
 constexpr std::chrono::seconds kPauseAfterEncoderFailure(10);
-constexpr GstClockTime kShortestOutage = 2 * GST_SECOND;
 
 bool isMoving(const vision::Object &object)
 {
@@ -24,10 +23,8 @@ CameraRecorder::CameraRecorder(Journal &journal, std::shared_ptr<CameraView> vie
 
 void CameraRecorder::takeFrame(const Frame &frame, const CameraResults &results)
 {
-    followOutage(frame, results.results);
     cue_.moment = frame.moment;
     time_ = results.frame.time;
-    liveTracks_ = results.results.liveTracks.value_or(std::vector<int64_t>());
     if (const std::shared_ptr<Tape> &tape = cue_.tape) {
         cue_.width = results.frame.width;
         cue_.height = results.frame.height;
@@ -42,20 +39,6 @@ void CameraRecorder::takeFrame(const Frame &frame, const CameraResults &results)
             tape->lastActivity = frame.moment;
     }
     report(&frame, results);
-}
-
-void CameraRecorder::followOutage(const Frame &frame, const vision::Results &results)
-{
-    if (GST_BUFFER_IS_DISCONT(frame.buffer) && frame.moment > cue_.moment + kShortestOutage)
-        outage_ = {cue_, time_, {liveTracks_.begin(), liveTracks_.end()}, frame.moment};
-    if (outage_ && frame.moment > outage_->end + kPreRoll)
-        outage_.reset();
-    if (!outage_)
-        return;
-    for (const vision::Object &object : results.objects) {
-        if (object.trackId && (!object.predicted || object.fromCandidate))
-            outage_->tracks.erase(*object.trackId);
-    }
 }
 
 void CameraRecorder::encode(const Frame &frame)
@@ -80,10 +63,9 @@ void CameraRecorder::report(const Frame *frame, const CameraResults &results)
 {
     std::vector<Notice> notices = photographer_.review(frame, results);
     for (Notice &notice : notices) {
-        const bool isOverdue = outage_ && outage_->tracks.contains(notice.event.trackId);
-        notice.event.time = parseTime(isOverdue ? outage_->time : time_).value_or(calendarTime());
+        notice.event.time = parseTime(time_).value_or(calendarTime());
         notice.event.redaction = redaction_;
-        notice.cue = isOverdue ? outage_->cue : cue_;
+        notice.cue = cue_;
         notice.view = view_;
     }
     journal_.add(std::move(notices));

@@ -18,21 +18,10 @@ public:
     std::shared_ptr<Tape> cameraTape() const { return view_->isRedacted ? nullptr : cue_.tape; }
 
     void takeFrame(const Frame &frame, const CameraResults &results);
-    /// The last events of a run.
+    /// The events of tracks that end for want of frames. They belong to the last frame.
     void takeClosing(const CameraResults &results) { report(nullptr, results); }
 
 private:
-    /// The last frame before the camera went away. Tracks that ended with it are known to have only
-    /// once it is back, and their events belong here.
-    struct Outage {
-        Cue cue;
-        std::string time;
-        /// Those that have not been seen since.
-        std::set<int64_t> tracks;
-        GstClockTime end = 0;
-    };
-
-    void followOutage(const Frame &frame, const vision::Results &results);
     void encode(const Frame &frame);
     void report(const Frame *frame, const CameraResults &results);
 
@@ -40,11 +29,9 @@ private:
     const std::shared_ptr<CameraView> view_;
     const std::string redaction_;
     const int bitrateKbps_;
-    /// These three are of the last frame.
+    /// These two are of the last frame.
     Cue cue_;
     std::string time_;
-    std::vector<int64_t> liveTracks_;
-    std::optional<Outage> outage_;
     Photographer photographer_;
     std::optional<TapeEncoder> encoder_;
     Clock::time_point nextEncoder_;

@@ -59,11 +59,10 @@ public:
         for (const vision::Event &event : line_.results.events)
             announce(event);
         // One that was only predicted may end without an event.
-        std::erase_if(owner_.tracks_, [&](const auto &entry) {
-            return !frame_ || hasEnded(line_.results, entry.first);
-        });
+        std::erase_if(owner_.tracks_,
+                      [&](const auto &entry) { return hasEnded(line_.results, entry.first); });
         for (auto &[id, track] : owner_.tracks_) {
-            if (frame_->moment > track.bestSince + kLongestHold)
+            if (frame_ && frame_->moment > track.bestSince + kLongestHold)
                 revise(track);
         }
         return std::move(notices_);

@@ -13,8 +13,8 @@ public:
     /// Without pictures, events still get their boxes and text.
     explicit Photographer(bool takesPictures) : takesPictures_(takesPictures) {}
 
-    /// Call it for each frame. `frame` is null for the last events of a run. The notices lack their
-    /// times and cues.
+    /// Call it for each frame. `frame` is null for events that no frame carries. The notices lack
+    /// their times and cues.
     std::vector<Notice> review(const Frame *frame, const CameraResults &results);
 
 private:

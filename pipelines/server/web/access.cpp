@@ -107,6 +107,10 @@ void Access::checkLogin(const Request &request)
         if (areSameDigests(loginDigestOf(*login), loginDigest_))
             return;
         guesses_.noteWrong(request.peer, Clock::now());
+        if (!guesses_.allows(request.peer, Clock::now()) && Clock::now() >= nextWarning_) {
+            nextWarning_ = Clock::now() + std::chrono::minutes(10);
+            say("a client keeps giving the page wrong passwords, and is slowed down");
+        }
     }
     throw HttpError(SOUP_STATUS_UNAUTHORIZED, "log in with http-user and http-password",
                     {{"WWW-Authenticate", R"(Basic realm="onnxinfer", charset="UTF-8")"}});

@@ -27,6 +27,7 @@ private:
     /// Empty without a password.
     const std::string loginDigest_;
     GuessLimit guesses_;
+    Clock::time_point nextWarning_;
 };
 
 } // namespace onnxinfer::server

@@ -7,6 +7,10 @@ import { button, choiceOf } from './controls.js';
 import { boxOf } from './overlay.js';
 
 const LEAD_IN_SECONDS = 2;
+// A track ends some seconds after it was last seen.
+const LEAD_IN_TO_END_SECONDS = 5;
+const leadInOf = (event) =>
+  ['disappear', 'exit'].includes(event.type) ? LEAD_IN_TO_END_SECONDS : LEAD_IN_SECONDS;
 /** Chromium and its kin read clips with FFmpeg, for which the server's index is made. */
 const WANTS_INDEX = navigator.vendor === 'Google Inc.';
 
@@ -28,7 +32,7 @@ async function whyUnplayable(url) {
 
 function clipOf(event, signal) {
   const url = urlOf(event.clip);
-  let position = Math.max(0, event.clip_offset_ms / 1000 - LEAD_IN_SECONDS);
+  let position = Math.max(0, event.clip_offset_ms / 1000 - leadInOf(event));
   let length;
   let isIndexed = WANTS_INDEX;
   const video = html('video', { controls: true, playsinline: true, autoplay: true });
