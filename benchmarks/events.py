@@ -36,7 +36,8 @@ class Street:
     def __init__(self, site: Site, options: argparse.Namespace, video: Path | None = None) -> None:
         self.site = site
         self.model = options.model
-        _, self.uri = site.start_camera(site.record(video or options.video, "768x576", 10, 500, 900))
+        recording = site.record(video or options.video, "768x576", 10, 500, 900)
+        _, self.uri = site.start_camera(recording)
         self.broker, self.port = site.start_broker(
             f"persistence true\npersistence_location {site.folder}/\nmax_queued_messages 0\n"
             f"user {output_of('id', '-un')}")
@@ -138,8 +139,8 @@ def kills(site: Site, options: argparse.Namespace, targets: Targets) -> None:
     add_share(targets, f"After {KILLS} kills, announced events that are stored",
               [event in stored for event in heard])
     add_share(targets, "Stored events that were announced", [event in heard for event in stored])
-    add_share(targets, "Listed clips that play",
-              [street.plays(server, clip) for clip in {each.get("clip") for each in events} if clip])
+    clips = {event["clip"] for event in events if "clip" in event}
+    add_share(targets, "Listed clips that play", [street.plays(server, clip) for clip in clips])
 
 
 def outage(site: Site, options: argparse.Namespace, targets: Targets) -> None:

@@ -125,7 +125,8 @@ def measure(options: argparse.Namespace) -> bool:
         soak = Soak(site, options.model, options.video, options.minutes)
         print_heading("Soak", f"{CAMERAS} cameras of 768×576 at 10 fps, {options.model.stem} twice "
                       "a second, a line, recording and a browser. In each round a viewer comes and "
-                      "goes, a camera and the broker are killed and frozen, and there are 5 reloads.",
+                      "goes, a camera and the broker are killed and frozen, and there are 5 "
+                      "reloads.",
                       ["Round", "Minute", "Memory, MB", "Open files", "Threads", "Store, MB"])
         start = time.monotonic()
         warm: list[Sample] = []

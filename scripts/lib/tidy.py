@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parents[2]
 TIDY = "clang-tidy-22"
 # It is other projects' code.
 LEFT_OUT = ROOT / "accelerators/gpu/vulkan/libraries.cpp"
-GENERATED = "pipelines/server/web/page_files.c"
+GENERATED = "pipelines/server/web/page_resource.c"
 KEPT_SECONDS = 30 * 24 * 3600
 
 

@@ -143,5 +143,17 @@ TEST_F(Faults, AFrozenBrokerIsNoticedAndComesBack)
     server.expectUntouched("steady");
 }
 
+TEST_F(Faults, ACameraThatEndsAtOnceIsConnectedAgainAndAgain)
+{
+    // Its end comes while the jitter buffer still holds its first packet back.
+    const RtspCamera brief(
+        "videotestsrc num-buffers=2 ! video/x-raw,format=I420,width=160,height=120,framerate=100/1 "
+        "! x264enc tune=zerolatency threads=1 ! rtph264pay name=pay0");
+    const RunningServer server(
+        configure(kFinder + steadyCamera("gate", brief) + "jitter-ms=500\n"));
+    server.awaitMoreResults("gate", 6);
+    EXPECT_THAT(server.log(), HasSubstr("the stream has ended"));
+}
+
 } // namespace
 } // namespace onnxinfer::test

@@ -184,6 +184,7 @@ void Capture::addRtspSource()
         return isWanted;
     };
     connectSignal(source, "select-stream", +select, this);
+    endBypass_.watch(source);
     connectSignal(source, "before-send", sendUnlessPause, nullptr);
     const auto takeStream = [](GstElement *, GstPad *pad, Capture *self) {
         guarded([&] { self->linkStream(pad); });
@@ -357,6 +358,14 @@ void Capture::takeFrame()
     listener_.frame(
         {buffer, gst_sample_get_caps(sample.get()), orientation_, moment.value_or(systemTime())});
     hasDelivered_ = true;
+}
+
+MessagePtr Capture::nextMessage(std::chrono::milliseconds patience)
+{
+    constexpr int kLongestDrainMs = 1000;
+    if (endBypass_.isDue(std::chrono::milliseconds(std::min(config_.jitterMs, kLongestDrainMs))))
+        gst_pad_send_event(sinkPadOf(entrance_).get(), gst_event_new_eos());
+    return pipeline_.nextMessage(patience);
 }
 
 std::optional<std::string> Capture::checkTimeout() const

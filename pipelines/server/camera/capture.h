@@ -1,6 +1,7 @@
 // One connection to a camera, or one pass through a file: from the address to decoded frames.
 #pragma once
 
+#include "pipelines/server/camera/end_bypass.h"
 #include "pipelines/server/camera/key_frame_watch.h"
 #include "pipelines/server/camera/sound_branch.h"
 #include "pipelines/server/config/config.h"
@@ -46,10 +47,7 @@ public:
     Capture(SourceConfig config, std::shared_ptr<Tape> tape, Listener listener);
 
     /// See Pipeline.
-    MessagePtr nextMessage(std::chrono::milliseconds patience)
-    {
-        return pipeline_.nextMessage(patience);
-    }
+    MessagePtr nextMessage(std::chrono::milliseconds patience);
     /// Such an error leaves the video unharmed.
     bool isAboutSound(GstMessage *message) const { return sound_ && sound_->hasSent(message); }
     bool hasDelivered() const { return hasDelivered_; }
@@ -81,6 +79,7 @@ private:
     std::atomic<Clock::time_point> lastSkipped_ = Clock::now();
     std::atomic<bool> hasDelivered_ = false;
     std::atomic<int> chosenStream_ = -1;
+    EndBypass endBypass_{chosenStream_};
     std::optional<uint16_t> nextPacket_; // Only for the jitter buffer's thread.
     LateFrameFilter lateFrames_;         // Only for the decoder's thread.
     std::string orientation_;            // Only for the sink's thread.

@@ -132,6 +132,7 @@ void Journal::openStore()
     if (!config_ || recording_)
         return;
     std::vector<std::string> outputs;
+    outputs.reserve(feeds_.size());
     for (const auto &[output, feed] : feeds_)
         outputs.push_back(output);
     explainingFailures(config_->folder, [&] {
