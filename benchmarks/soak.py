@@ -3,12 +3,16 @@ unless memory and open files grow by less than 2% after warm-up, the store keeps
 is back within 10 seconds of each fault's end, and no fault touches another camera."""
 
 import argparse
+import shutil
 import signal
 import statistics
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
 
 from common import Targets, exit_with, output_of, print_heading, print_row
 from serving import Program, Server, Site, parse_with_inputs, seconds_until
@@ -31,6 +35,17 @@ class Sample(NamedTuple):
     files: int
     threads: int
     store_mb: float
+    pictures: int
+
+
+def open_browser(site: Site) -> webdriver.Chrome:
+    options = webdriver.ChromeOptions()
+    for flag in ("--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage",
+                 "--no-proxy-server", "--disable-background-networking", "--window-size=1280,800"):
+        options.add_argument(flag)
+    browser = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    site.owned.callback(browser.quit)
+    return browser
 
 
 class Soak:
@@ -47,11 +62,7 @@ class Soak:
                        f"[mqtt]\nhost=127.0.0.1\nport={port}\nqos=1\nhome-assistant=true\n"
                        f"[model detector]\nmodel={model}\ninference-rate=2/1\n")
         self.server = Server(site, self.common + "".join(self.groups.values()))
-        self.browser = site.start(
-            "browser", "DevTools listening", "chromium", "--headless", "--no-sandbox",
-            "--disable-gpu", "--disable-background-networking", "--remote-debugging-port=0",
-            f"--user-data-dir={site.folder}/browser", "--window-size=1280,800",
-            f"http://127.0.0.1:{self.server.http_port}/")
+        self.browser = open_browser(site)
         seconds_until("the cameras", self.server.are_all_up)
         self.slowest: dict[str, float] = {}
         self.disturbances = 0
@@ -84,7 +95,14 @@ class Soak:
                   "tcp", "-i", f"rtsp://127.0.0.1:{self.server.rtsp_port}/{camera}",
                   "-frames:v", 20, "-f", "null", "-")
 
+    def browse(self) -> None:
+        """Through each view, to stay on the live one."""
+        for view in ("events", "counts", "health", "live"):
+            self.browser.get(f"http://127.0.0.1:{self.server.http_port}/#{view}")
+            time.sleep(0.5)
+
     def run_round(self, victim: str) -> None:
+        self.browse()
         metrics = self.server.metrics
         before = metrics()["camera_reconnects_total"]
         self.watch(victim)
@@ -103,6 +121,7 @@ class Soak:
 
     def sample(self, start: float) -> Sample:
         """Medians over a calm that begins once the server has trimmed its heap."""
+        self.browser.execute_script("performance.clearResourceTimings()")
         time.sleep(6)
         memory, files = [], []
         for _ in range(9):
@@ -111,7 +130,10 @@ class Soak:
             files.append(self.server.count("fd"))
         return Sample((time.monotonic() - start) / 60, statistics.median(memory),
                       statistics.median_low(files), self.server.count("task"),
-                      int(output_of("du", "-sk", self.store).split()[0]) / 1024)
+                      int(output_of("du", "-sk", self.store).split()[0]) / 1024,
+                      self.browser.execute_script(
+                          "return performance.getEntriesByType('resource').filter(each => "
+                          "each.name.includes('api/frame') && each.responseStatus == 200).length"))
 
 
 def growth(values: list[float]) -> float:
@@ -141,7 +163,6 @@ def measure(options: argparse.Namespace) -> bool:
                       f"{sample.memory_mb:.1f}", sample.files, sample.threads,
                       f"{sample.store_mb:.1f}")
         inferred = min(soak.server.metrics()["model_inferred_total"].values())
-        soak.browser.running()
         process = soak.server.program.running()
         process.terminate()
         status = process.wait()
@@ -153,6 +174,9 @@ def measure(options: argparse.Namespace) -> bool:
     largest = max(each.store_mb for each in warm)
     targets.add("The store at its largest", f"{largest:.1f} MB", f"at most {RETAINED_MB} MB",
                 largest <= RETAINED_MB)
+    pictures = min(each.pictures for each in warm)
+    targets.add("Fewest pictures that the browser got in a calm", str(pictures), "some",
+                pictures > 0)
     for fault, seconds in soak.slowest.items():
         targets.add(f"Slowest return of a {fault}", f"{seconds:.1f} s",
                     f"at most {MOST_RECOVERY_SECONDS} s", seconds <= MOST_RECOVERY_SECONDS)

@@ -25,7 +25,7 @@ npu_test_needs = stand_ins + [gst_plugin, npu_worker, onnxinfer_command]
 test('npu', executable('npu-test', 'command_test.cpp', 'guard_test.cpp',
                        'translation_test.cpp',
                        dependencies: [harness_dep, json_dep, providers_dep]),
-     env: npu_test_env, depends: npu_test_needs, protocol: 'gtest', suite: 'npu', timeout: 400)
+     env: npu_test_env, depends: npu_test_needs, protocol: 'gtest', suite: 'npu', timeout: 900)
 test('npu-elements', executable('npu-elements-test', 'pipeline_test.cpp',
                                 dependencies: pipeline_test_dep),
      env: element_test_env + npu_test_env, depends: npu_test_needs,

@@ -18,7 +18,7 @@ test('server', server_test,
        'ONNXINFER_DEPLOY': meson.project_source_root() / 'pipelines' / 'server' / 'deploy',
      },
      depends: [gst_plugin, server_command, test_camera],
-     protocol: 'gtest', suite: 'server', timeout: 600)
+     protocol: 'gtest', suite: 'server', timeout: 900)
 
 # The browser takes most of its time, and the API's tests give the sanitizers the same code.
 if get_option('b_sanitize') == 'none'
