@@ -179,6 +179,10 @@ class Server:
         pages = int((self.proc / "statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
+    def anonymous_mb(self) -> float:
+        """Without the libraries' pages, whose eviction could hide a leak."""
+        return int(re.findall(r"RssAnon:\s*(\d+)", (self.proc / "status").read_text())[0]) / 1024
+
     def count(self, folder: str) -> int:
         """Of open files for "fd", and of threads for "task"."""
         return len(os.listdir(self.proc / folder))

@@ -93,7 +93,7 @@ class Soak:
     def watch(self, camera: str) -> None:
         output_of("timeout", 60, "ffmpeg", "-nostdin", "-loglevel", "error", "-rtsp_transport",
                   "tcp", "-i", f"rtsp://127.0.0.1:{self.server.rtsp_port}/{camera}",
-                  "-frames:v", 20, "-f", "null", "-")
+                  "-frames:v", 20, "-enc_time_base", "-1", "-f", "null", "-")
 
     def browse(self) -> None:
         """Through each view, to stay on the live one."""
@@ -126,7 +126,7 @@ class Soak:
         memory, files = [], []
         for _ in range(9):
             time.sleep(0.5)
-            memory.append(self.server.resident_mb())
+            memory.append(self.server.anonymous_mb())
             files.append(self.server.count("fd"))
         return Sample((time.monotonic() - start) / 60, statistics.median(memory),
                       statistics.median_low(files), self.server.count("task"),
