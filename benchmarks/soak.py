@@ -3,11 +3,13 @@ unless memory and open files grow by less than 2% after warm-up, the store keeps
 is back within 10 seconds of each fault's end, and no fault touches another camera."""
 
 import argparse
+import os
 import shutil
 import signal
 import statistics
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,6 +48,15 @@ def open_browser(site: Site) -> webdriver.Chrome:
     browser = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
     site.owned.callback(browser.quit)
     return browser
+
+
+def megabytes_in(folder: Path) -> float:
+    blocks = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):  # Retention is at work meanwhile.
+                blocks += Path(parent, name).stat().st_blocks
+    return blocks * 512 / 2**20
 
 
 class Soak:
@@ -130,7 +141,7 @@ class Soak:
             files.append(self.server.count("fd"))
         return Sample((time.monotonic() - start) / 60, statistics.median(memory),
                       statistics.median_low(files), self.server.count("task"),
-                      int(output_of("du", "-sk", self.store).split()[0]) / 1024,
+                      megabytes_in(self.store),
                       self.browser.execute_script(
                           "return performance.getEntriesByType('resource').filter(each => "
                           "each.name.includes('api/frame') && each.responseStatus == 200).length"))
