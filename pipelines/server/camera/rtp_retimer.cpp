@@ -39,12 +39,12 @@ void RtpRetimer::attachTo(GstPad *pad)
     const GstPadProbeCallback probe = [](GstPad *from, GstPadProbeInfo *info, void *self) {
         constexpr size_t kStampOffset = 4;
         GstBuffer *packet = gst_pad_probe_info_get_buffer(info);
-        const CapsPtr caps(gst_pad_get_current_caps(from));
-        int rate = 0;
+        // Another payload type comes on another pad, so the rate is looked up only once.
+        int &rate = static_cast<RtpRetimer *>(self)->ticksPerSecond_;
+        if (const CapsPtr caps(rate > 0 ? nullptr : gst_pad_get_current_caps(from)); caps)
+            gst_structure_get_int(gst_caps_get_structure(caps.get(), 0), "clock-rate", &rate);
         uint32_t stamp = 0;
-        if (caps &&
-            gst_structure_get_int(gst_caps_get_structure(caps.get(), 0), "clock-rate", &rate) &&
-            rate > 0 && GST_BUFFER_PTS_IS_VALID(packet) &&
+        if (rate > 0 && GST_BUFFER_PTS_IS_VALID(packet) &&
             gst_buffer_extract(packet, kStampOffset, &stamp, sizeof stamp) == sizeof stamp) {
             info->data = packet = gst_buffer_make_writable(packet);
             GST_BUFFER_PTS(packet) = static_cast<RtpRetimer *>(self)->retime(

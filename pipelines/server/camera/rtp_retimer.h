@@ -3,6 +3,7 @@
 
 #include <gst/gst.h>
 
+#include <cstdint>
 #include <optional>
 
 namespace onnxinfer::server {
@@ -19,6 +20,7 @@ public:
     static void attachTo(GstPad *pad);
 
 private:
+    int ticksPerSecond_ = 0; ///< Of the pad, once that is known.
     std::optional<uint32_t> lastStamp_;
     GstClockTimeDiff time_ = 0;
 };
