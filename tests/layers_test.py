@@ -46,7 +46,7 @@ MAY_INCLUDE = {
     "gst/elements": ["engine/", "gst/core", "gst/library/", "gst/memory", "gst/protocol"],
     "gst": ["accelerators", "gst/elements"],
     "tools": ["engine/", "accelerators/"],
-    "pipelines/server": [*RESULTS, "engine/vision/events", "gst/core", "gst/library/"],
+    "pipelines/server": [*RESULTS, *CONVERSION, "engine/vision/events", "gst/core", "gst/library/"],
     "pipelines": [],
 }
 TOP_FOLDERS = {folder.split("/")[0] for folder in MAY_INCLUDE}

@@ -9,6 +9,15 @@ namespace onnxinfer::vision {
 
 enum class ColorModel : uint8_t { Gray, Rgb, Yuv };
 
+/// How samples stand for light: as ordinary screens expect, or by one of BT.2100's two HDR curves.
+enum class Transfer : uint8_t { Standard, Pq, Hlg };
+
+/// The primaries. Those of standard definition are too near BT.709's to be told apart.
+enum class Gamut : uint8_t { Bt709, Bt2020, DisplayP3 };
+
+/// An interlaced frame's even and odd rows were taken at two moments.
+enum class Scan : uint8_t { Progressive, EvenRowsFirst, OddRowsFirst };
+
 /// Y, U or V; or R, G or B.
 struct Component {
     const uint8_t *data = nullptr; ///< The first sample.
@@ -37,7 +46,10 @@ struct Frame {
     /// The weights of red and blue in luma, which define a YUV frame's matrix.
     float kr = 0.299f;
     float kb = 0.114f;
+    Transfer transfer = Transfer::Standard;
+    Gamut gamut = Gamut::Bt709;
 
+    Scan scan = Scan::Progressive;
     /// A pixel's width over its height.
     double pixelAspect = 1;
 };

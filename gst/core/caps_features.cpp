@@ -20,19 +20,14 @@ CapsPtr inSystemMemory(const GstCaps *caps)
     return inMemory(caps, GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY);
 }
 
-CapsPtr systemMemoryPart(const GstCaps *caps)
-{
-    CapsPtr part(gst_caps_new_empty());
-    for (guint i = 0; i < gst_caps_get_size(caps); ++i) {
-        if (isInSystemMemory(caps, i))
-            gst_caps_append(part.get(), gst_caps_copy_nth(caps, i));
-    }
-    return part;
-}
-
 CapsPtr joined(CapsPtr first, CapsPtr second)
 {
     return CapsPtr(gst_caps_merge(first.release(), second.release()));
+}
+
+CapsPtr intersection(GstCaps *preferred, GstCaps *other)
+{
+    return CapsPtr(gst_caps_intersect_full(preferred, other, GST_CAPS_INTERSECT_FIRST));
 }
 
 } // namespace onnxinfer::gst

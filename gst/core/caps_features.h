@@ -5,6 +5,8 @@
 
 namespace onnxinfer::gst {
 
+constexpr const char *kDmaBufFeature = "memory:DMABuf";
+
 /// Of the structure at `index`.
 bool isInSystemMemory(const GstCaps *caps, guint index = 0);
 
@@ -12,10 +14,9 @@ bool isInSystemMemory(const GstCaps *caps, guint index = 0);
 CapsPtr inMemory(const GstCaps *caps, const char *feature);
 CapsPtr inSystemMemory(const GstCaps *caps);
 
-/// The structures that are in system memory already.
-CapsPtr systemMemoryPart(const GstCaps *caps);
-
 /// `first`, and then what `second` adds.
 CapsPtr joined(CapsPtr first, CapsPtr second);
+/// In the order of `preferred`.
+CapsPtr intersection(GstCaps *preferred, GstCaps *other);
 
 } // namespace onnxinfer::gst

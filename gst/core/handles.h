@@ -89,6 +89,12 @@ public:
     {
         require(gst_buffer_map(buffer, &map_, flags), "cannot map a buffer's memory");
     }
+    /// Only one of its memories.
+    MappedBuffer(GstBuffer *buffer, GstMapFlags flags, guint memory) : buffer_(buffer)
+    {
+        require(gst_buffer_map_range(buffer, memory, 1, &map_, flags),
+                "cannot map a buffer's memory");
+    }
     ~MappedBuffer() { gst_buffer_unmap(buffer_, &map_); }
     MappedBuffer(const MappedBuffer &) = delete;
     MappedBuffer &operator=(const MappedBuffer &) = delete;

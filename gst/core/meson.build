@@ -3,12 +3,15 @@ gst_analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24',
 gst_core_sources = files(
   'caps_features.cpp',
   'capture_time.cpp',
+  'frame_sharing.cpp',
   'frame_timer.cpp',
   'neighbours.cpp',
   'orientation_tags.cpp',
   'tensor_caps.cpp',
   'tensors_meta.cpp',
+  'unpacking.cpp',
   'video.cpp',
+  'video_formats.cpp',
 )
 
 gst_core_deps = [gst_dep, gst_video_dep, gst_analytics_dep, vision_dep]

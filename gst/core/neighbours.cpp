@@ -50,6 +50,14 @@ std::string_view factoryNameOf(GstElement *element)
     return factory ? GST_OBJECT_NAME(factory) : "";
 }
 
+bool isVideoDecoder(GstElementFactory *factory)
+{
+    return factory &&
+           gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER |
+                                                         GST_ELEMENT_FACTORY_TYPE_MEDIA_VIDEO |
+                                                         GST_ELEMENT_FACTORY_TYPE_MEDIA_IMAGE);
+}
+
 bool leadsOnlyTo(GstPad *pad, std::string_view factory)
 {
     return walk(pad, [&](const Neighbour &next) { return factoryNameOf(next.element) == factory; });

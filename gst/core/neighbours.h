@@ -23,6 +23,9 @@ bool walk(GstPad *pad, const std::function<bool(const Neighbour &)> &stopsAt);
 /// As in a launch line. Empty for an element that no factory made.
 std::string_view factoryNameOf(GstElement *element);
 
+/// Of video or of pictures. `factory` may be null.
+bool isVideoDecoder(GstElementFactory *factory);
+
 /// Whether all that leaves `pad` comes to an element of that factory.
 bool leadsOnlyTo(GstPad *pad, std::string_view factory);
 

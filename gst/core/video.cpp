@@ -1,31 +1,9 @@
 #include "gst/core/video.h"
 
 #include <algorithm>
-#include <vector>
 
 namespace onnxinfer::gst {
 namespace {
-
-/// Whether every colour sample is a byte or a 16-bit word of its own, at a regular stride.
-bool isReadable(const GstVideoFormatInfo &format)
-{
-    constexpr unsigned irregular =
-        GST_VIDEO_FORMAT_FLAG_COMPLEX | GST_VIDEO_FORMAT_FLAG_PALETTE | GST_VIDEO_FORMAT_FLAG_TILED;
-    // GStreamer's table has the wrong byte order for v216, and U and V swapped for VYUY.
-    if (format.format == GST_VIDEO_FORMAT_v216 || format.format == GST_VIDEO_FORMAT_VYUY)
-        return false;
-    // IYU1's luma samples come in pairs, which its pixel stride of 0 stands for.
-    if ((format.flags & irregular) != 0 || format.n_components == 0 || format.pixel_stride[0] == 0)
-        return false;
-    for (unsigned c = 0; c < colorComponents(format); ++c) {
-        if (format.depth[c] != format.depth[0] || format.shift[c] != format.shift[0])
-            return false;
-    }
-    const unsigned depth = format.depth[0];
-    const bool sharesWord =
-        format.n_planes == 1 && format.n_components > 1 && format.poffset[0] == format.poffset[1];
-    return !sharesWord && (depth == 8 ? format.shift[0] == 0 : depth > 8 && depth <= 16);
-}
 
 vision::Rect clip(const GstVideoCropMeta &crop, int width, int height)
 {
@@ -37,11 +15,84 @@ vision::Rect clip(const GstVideoCropMeta &crop, int width, int height)
 
 void requireMetaMatches(const GstVideoInfo &info, const GstVideoMeta &meta)
 {
-    require(meta.format == info.finfo->format && int(meta.width) >= info.width &&
-                int(meta.height) >= info.height,
+    require((meta.format == info.finfo->format || isOfDrmFormat(meta)) &&
+                int(meta.width) >= info.width && int(meta.height) >= info.height,
             "a buffer's video meta says {}x{} {}, but the caps say {}x{} {}", meta.width,
             meta.height, gst_video_format_to_string(meta.format), info.width, info.height,
             info.finfo->name);
+}
+
+void requirePlaneInside(bool isInside, unsigned plane, size_t size)
+{
+    require(isInside, "a buffer's video meta puts plane {} outside the buffer's {} bytes", plane,
+            size);
+}
+
+/// Only GStreamer knows how these are read, so each must have as much as it would give them.
+void requirePackedPlanesFit(const GstVideoFormatInfo &format, const GstVideoMeta &meta, size_t size)
+{
+    GstVideoInfo least;
+    require(gst_video_info_set_format(&least, format.format, meta.width, meta.height),
+            "a buffer's video meta says {}x{}, which is too large", meta.width, meta.height);
+    for (unsigned plane = 0; plane < format.n_planes; ++plane) {
+        const int64_t stride = meta.stride[plane];
+        const int64_t own = least.stride[plane];
+        const int64_t rows = GST_VIDEO_FORMAT_INFO_SCALE_HEIGHT(&format, plane, int(meta.height));
+        // Its own rows are padded to four bytes.
+        int64_t bytes = (rows - 1) * stride + own - 3;
+        bool isLargeEnough = stride > 0;
+        if (GST_VIDEO_FORMAT_INFO_IS_TILED(&format)) {
+            bytes = GST_VIDEO_TILE_X_TILES(stride) * GST_VIDEO_TILE_Y_TILES(stride) *
+                    GST_VIDEO_FORMAT_INFO_TILE_SIZE(&format, plane);
+            isLargeEnough = GST_VIDEO_TILE_X_TILES(stride) >= GST_VIDEO_TILE_X_TILES(own) &&
+                            GST_VIDEO_TILE_Y_TILES(stride) >= GST_VIDEO_TILE_Y_TILES(own);
+        }
+        requirePlaneInside(isLargeEnough && meta.offset[plane] <= size &&
+                               size_t(bytes) <= size - meta.offset[plane],
+                           plane, size);
+    }
+}
+
+/// Mixed video says of each frame whether it is interlaced, and any may say which field is first.
+void followInterlacing(GstVideoInfo &info, GstBuffer *frame)
+{
+    if (info.interlace_mode == GST_VIDEO_INTERLACE_MODE_MIXED) {
+        info.interlace_mode = GST_BUFFER_FLAG_IS_SET(frame, GST_VIDEO_BUFFER_FLAG_INTERLACED)
+                                  ? GST_VIDEO_INTERLACE_MODE_INTERLEAVED
+                                  : GST_VIDEO_INTERLACE_MODE_PROGRESSIVE;
+    }
+    if (GST_BUFFER_FLAG_IS_SET(frame, GST_VIDEO_BUFFER_FLAG_TFF))
+        GST_VIDEO_INFO_FIELD_ORDER(&info) = GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST;
+}
+
+vision::Scan scanOf(const GstVideoInfo &info)
+{
+    if (info.interlace_mode != GST_VIDEO_INTERLACE_MODE_INTERLEAVED)
+        return vision::Scan::Progressive;
+    return GST_VIDEO_INFO_FIELD_ORDER(&info) == GST_VIDEO_FIELD_ORDER_TOP_FIELD_FIRST
+               ? vision::Scan::EvenRowsFirst
+               : vision::Scan::OddRowsFirst;
+}
+
+vision::Transfer transferOf(const GstVideoColorimetry &colors)
+{
+    switch (colors.transfer) {
+    case GST_VIDEO_TRANSFER_SMPTE2084: return vision::Transfer::Pq;
+    case GST_VIDEO_TRANSFER_ARIB_STD_B67: return vision::Transfer::Hlg;
+    default: return vision::Transfer::Standard;
+    }
+}
+
+vision::Gamut gamutOf(const GstVideoColorimetry &colors)
+{
+    const bool isHdr = transferOf(colors) != vision::Transfer::Standard;
+    switch (colors.primaries) {
+    case GST_VIDEO_COLOR_PRIMARIES_BT2020: return vision::Gamut::Bt2020;
+    case GST_VIDEO_COLOR_PRIMARIES_SMPTEEG432: return vision::Gamut::DisplayP3;
+    case GST_VIDEO_COLOR_PRIMARIES_UNKNOWN:
+        return isHdr ? vision::Gamut::Bt2020 : vision::Gamut::Bt709;
+    default: return vision::Gamut::Bt709;
+    }
 }
 
 /// gst_video_frame_map() trusts a GstVideoMeta, and answers other faults with a critical warning.
@@ -57,8 +108,8 @@ void requireFrameFits(const GstVideoInfo &info, GstBuffer *buffer)
         return;
     }
     requireMetaMatches(info, *meta);
-    if (!isReadable(*format))
-        return;
+    if (!isPlain(*format))
+        return requirePackedPlanesFit(*format, *meta, size);
     for (unsigned c = 0; c < colorComponents(*format); ++c) {
         const unsigned plane = format->plane[c];
         const int64_t columns = GST_VIDEO_FORMAT_INFO_SCALE_WIDTH(format, c, int(meta->width));
@@ -67,18 +118,13 @@ void requireFrameFits(const GstVideoInfo &info, GstBuffer *buffer)
         const int64_t lastRow = firstRow + (rows - 1) * meta->stride[plane];
         const int64_t rowBytes =
             (columns - 1) * format->pixel_stride[c] + (format->depth[c] > 8 ? 2 : 1);
-        require(std::min(firstRow, lastRow) >= 0 &&
-                    std::max(firstRow, lastRow) + rowBytes <= int64_t(size),
-                "a buffer's video meta puts plane {} outside the buffer's {} bytes", plane, size);
+        requirePlaneInside(std::min(firstRow, lastRow) >= 0 &&
+                               std::max(firstRow, lastRow) + rowBytes <= int64_t(size),
+                           plane, size);
     }
 }
 
 } // namespace
-
-unsigned colorComponents(const GstVideoFormatInfo &format)
-{
-    return GST_VIDEO_FORMAT_INFO_IS_GRAY(&format) ? 1 : 3;
-}
 
 unsigned componentOffset(const GstVideoFormatInfo &format, unsigned c)
 {
@@ -86,26 +132,18 @@ unsigned componentOffset(const GstVideoFormatInfo &format, unsigned c)
     return format.depth[c] > 8 && format.poffset[c] == 1 ? 2 : format.poffset[c];
 }
 
-CapsPtr readableVideoCaps()
-{
-    guint count = 0;
-    const GstVideoFormat *all = gst_video_formats_raw(&count);
-    // A source that can give anything picks the first, which should be a cheap and common one.
-    std::vector formats{GST_VIDEO_FORMAT_I420, GST_VIDEO_FORMAT_NV12};
-    for (const GstVideoFormat format : std::span(all, count)) {
-        if (isReadable(*gst_video_format_get_info(format)) &&
-            std::ranges::count(formats, format) == 0)
-            formats.push_back(format);
-    }
-    return CapsPtr(gst_video_make_raw_caps(formats.data(), formats.size()));
-}
-
 GstVideoInfo parseVideoCaps(const GstCaps *caps)
 {
+    const bool isFixed = gst_caps_is_fixed(caps);
+    const CapsPtr plain = isFixed && storedFormatOf(caps) ? plainFormsOf(caps) : nullptr;
     GstVideoInfo info;
-    if (!gst_caps_is_fixed(caps) || !gst_video_info_from_caps(&info, caps) || info.width <= 0 ||
-        info.height <= 0)
-        fail("these caps do not describe raw video: {}", toString(caps));
+    if (!isFixed || !gst_video_info_from_caps(&info, plain ? plain.get() : caps) ||
+        info.width <= 0 || info.height <= 0 || !isPlain(*info.finfo))
+        fail("these caps do not describe raw video that can be read: {}", toString(caps));
+    require(info.interlace_mode != GST_VIDEO_INTERLACE_MODE_ALTERNATE &&
+                info.interlace_mode != GST_VIDEO_INTERLACE_MODE_FIELDS,
+            "the video's fields come apart, as interlace-mode={}; put deinterlace after its source",
+            gst_video_interlace_mode_to_string(info.interlace_mode));
     return info;
 }
 
@@ -138,8 +176,16 @@ FrameWindow frameWindow(const GstVideoInfo &info, GstBuffer *frame)
     return {capsAreCropped ? visible : whole, visible};
 }
 
+bool isOfDrmFormat(const GstVideoMeta &meta)
+{
+    // By name, since GStreamer has it only from 1.24.
+    static const GstVideoFormat kDmaDrmFormat = gst_video_format_from_string("DMA_DRM");
+    return kDmaDrmFormat != GST_VIDEO_FORMAT_UNKNOWN && meta.format == kDmaDrmFormat;
+}
+
 GstVideoInfo storedInfo(GstVideoInfo info, GstBuffer *frame)
 {
+    followInterlacing(info, frame);
     if (const GstVideoMeta *meta = gst_buffer_get_video_meta(frame)) {
         requireMetaMatches(info, *meta);
         info.width = int(meta->width);
@@ -157,6 +203,7 @@ MappedFrame::MappedFrame(const GstVideoInfo &info, GstBuffer *buffer, GstMapFlag
     flags = static_cast<GstMapFlags>(flags | static_cast<int>(GST_VIDEO_FRAME_MAP_FLAG_NO_REF));
     require(gst_video_frame_map(&frame_, &info, buffer, flags), "cannot map a {} frame's memory",
             info.finfo->name);
+    followInterlacing(frame_.info, buffer);
 }
 
 vision::Frame MappedFrame::pixels() const
@@ -186,6 +233,9 @@ vision::Frame frameFormat(const GstVideoInfo &info)
         .bigEndian = format->depth[0] > 8 && !GST_VIDEO_FORMAT_INFO_IS_LE(format),
         .fullRange =
             range == GST_VIDEO_COLOR_RANGE_UNKNOWN ? !yuv : range == GST_VIDEO_COLOR_RANGE_0_255,
+        .transfer = transferOf(info.colorimetry),
+        .gamut = gamutOf(info.colorimetry),
+        .scan = scanOf(info),
         .pixelAspect = info.par_n > 0 && info.par_d > 0 ? double(info.par_n) / info.par_d : 1,
     };
     for (unsigned c = 0; c < colorComponents(*format); ++c) {

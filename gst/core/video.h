@@ -3,22 +3,16 @@
 
 #include "engine/vision/frame.h"
 #include "engine/vision/geometry.h"
-#include "gst/core/handles.h"
-
-#include <gst/video/video.h>
+#include "gst/core/video_formats.h"
 
 #include <optional>
 
 namespace onnxinfer::gst {
 
-/// Not counting alpha.
-unsigned colorComponents(const GstVideoFormatInfo &format);
 /// Bytes from the start of a plane's row to a component's first sample.
 unsigned componentOffset(const GstVideoFormatInfo &format, unsigned c);
 
-/// Raw video in every format that MappedFrame::pixels() can describe.
-CapsPtr readableVideoCaps();
-
+/// The frames as they are read: in the plain format, if theirs is another. Throws if there is none.
 GstVideoInfo parseVideoCaps(const GstCaps *caps);
 
 /// What a tag event says about the stream's rotation, if anything.
@@ -37,7 +31,9 @@ struct FrameWindow {
 
 FrameWindow frameWindow(const GstVideoInfo &info, GstBuffer *frame);
 
-/// `info` with the size, offsets and strides of the frame's video meta, if it has one.
+/// Whether the meta leaves the format to the caps' `drm-format`.
+bool isOfDrmFormat(const GstVideoMeta &meta);
+/// `info` with the frame's own interlacing, and the size, offsets and strides of its video meta.
 GstVideoInfo storedInfo(GstVideoInfo info, GstBuffer *frame);
 /// All but where the samples are.
 vision::Frame frameFormat(const GstVideoInfo &info);
@@ -51,7 +47,7 @@ public:
     MappedFrame &operator=(const MappedFrame &) = delete;
 
     GstVideoFrame *get() { return &frame_; }
-    /// All of the buffer's pixels, before any crop.
+    /// All of the buffer's pixels, before any crop. The format must be plain.
     vision::Frame pixels() const;
 
 private:

@@ -2,6 +2,7 @@
 //
 //   ... ! tensordecode ! tensoroverlay ! videoconvert ! autovideosink
 #include "engine/vision/draw/annotator.h"
+#include "gst/core/frame_sharing.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/transform_element.h"
 #include "gst/library/metas/results_meta.h"
@@ -41,7 +42,7 @@ private:
 
         if (properties().takeChanged())
             settings_ = annotatorSettings(properties().asSettings());
-        frame = makeWritable(std::move(frame));
+        frame = writableFrame(std::move(frame));
         const MappedFrame mapped(context.info, frame.get(), GST_MAP_READWRITE);
         drawing::Canvas canvas(mapped.pixels(), visible,
                                results.orientation.value_or(context.orientation));
@@ -68,8 +69,8 @@ constexpr ElementDefinition kTensorOverlay = {
     .longName = "Results overlay",
     .classification = "Filter/Editor/Video",
     .description = "Draws what models found on the video: boxes, masks, keypoints, labels and text",
-    .sinkCaps = readableVideoCaps,
-    .srcCaps = readableVideoCaps,
+    .sinkCaps = plainVideoCaps,
+    .srcCaps = plainVideoCaps,
     .properties = [] { return propertiesOf(Setting::Owner::Overlay); },
     .kind = kindOf<TensorOverlay>(),
 };

@@ -6,6 +6,7 @@
 #include "engine/vision/redact/labels.h"
 #include "engine/vision/redact/painter.h"
 #include "engine/vision/redact/planner.h"
+#include "gst/core/frame_sharing.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/transform_element.h"
 #include "gst/library/metas/region_text.h"
@@ -80,14 +81,14 @@ private:
         const bool hides = plan.doubt || !plan.patches.empty() || settings.invert;
         if (results && !settings.keepsText && (hides || state_.textRemover.remembersTracks()) &&
             (redaction::hasText(*results) || !regionsWithText(frame.get()).empty())) {
-            frame = makeWritable(std::move(frame));
+            frame = writableFrame(std::move(frame));
             removeText(frame.get(), std::move(*results), picture, plan, settings);
         }
         if (!hides)
             return frame;
 
         // Mapping copies the pixels if another buffer shares them.
-        frame = makeWritable(std::move(frame));
+        frame = writableFrame(std::move(frame));
         const MappedFrame mapped(info, frame.get(), GST_MAP_READWRITE);
         if (plan.doubt)
             hideAll(mapped.pixels(), picture, settings);
@@ -201,8 +202,8 @@ constexpr ElementDefinition kTensorRedact = {
     .longName = "Redactor",
     .classification = "Filter/Effect/Video",
     .description = "Blurs, pixelates or fills what models found, or all but that",
-    .sinkCaps = readableVideoCaps,
-    .srcCaps = readableVideoCaps,
+    .sinkCaps = plainVideoCaps,
+    .srcCaps = plainVideoCaps,
     .properties = [] { return propertiesOf(Setting::Owner::Redact); },
     .kind = kindOf<TensorRedact>(),
 };

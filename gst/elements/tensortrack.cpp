@@ -2,6 +2,9 @@
 //
 //   ... ! tensordecode ! tensortrack ! tensoroverlay ! ...
 #include "engine/vision/track/tracker.h"
+#include "gst/core/caps_features.h"
+#include "gst/core/frame_sharing.h"
+#include "gst/core/unpacking.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/transform_element.h"
 #include "gst/library/metas/results_meta.h"
@@ -19,18 +22,22 @@ vision::TrackerSettings trackerSettings(const Settings &settings)
             .predict = settings.inForce<bool>("predict")};
 }
 
-/// Nothing unless the frames are in system memory, in a format that MappedFrame describes.
-std::optional<GstVideoInfo> readableFormatOf(const GstCaps *caps)
-{
-    const CapsPtr plain(gst_caps_copy(caps));
-    gst_caps_set_features(plain.get(), 0, nullptr);
+struct ReadableFormat {
     GstVideoInfo info;
-    if (!gst_caps_features_contains(gst_caps_get_features(caps, 0),
-                                    GST_CAPS_FEATURE_MEMORY_SYSTEM_MEMORY) ||
-        !gst_caps_can_intersect(plain.get(), readableVideoCaps().get()) ||
-        !gst_video_info_from_caps(&info, caps))
+    const StoredFormat *stored;
+};
+
+/// Nothing if the frames lie on a device, or cannot be read.
+std::optional<ReadableFormat> readableFormatOf(const GstCaps *caps)
+{
+    const StoredFormat *stored = storedFormatOf(caps);
+    if (!stored && !isInSystemMemory(caps))
         return std::nullopt;
-    return info;
+    try {
+        return ReadableFormat{parseVideoCaps(caps), stored};
+    } catch (const Error &) {
+        return std::nullopt;
+    }
 }
 
 class TensorTrack : public TransformElement {
@@ -68,7 +75,7 @@ private:
         track(frame.get(), *results, picture, context.seconds);
         // Other elements must learn of the boxes that it bridges, and of the tracks that end.
         if (hadResults || hadTracks) {
-            frame = makeWritable(std::move(frame));
+            frame = writableFrame(std::move(frame));
             writeResults(frame.get(), std::move(*results), picture, srcPad());
         }
         return frame;
@@ -77,13 +84,16 @@ private:
     void track(GstBuffer *frame, vision::Results &results, const vision::Rect &picture,
                double seconds)
     {
+        BufferPtr plain;
         std::optional<MappedFrame> mapped;
         vision::FramePixels pixels;
         vision::PixelSource source;
         if (readableFormat_) {
-            source = [&, &info = *readableFormat_]() -> const vision::FramePixels * {
+            source = [&, &format = *readableFormat_]() -> const vision::FramePixels * {
                 try {
-                    pixels = {mapped.emplace(info, frame, GST_MAP_READ).pixels(), picture};
+                    plain = unpacked(format.info, format.stored, frame);
+                    pixels = {mapped.emplace(format.info, plain.get(), GST_MAP_READ).pixels(),
+                              picture};
                     return &pixels;
                 } catch (const Error &) {
                     // Boxes can be tracked without pixels, so these need not be there.
@@ -94,7 +104,7 @@ private:
         tracker_.update(results, picture.width, picture.height, seconds, settings_, source);
     }
 
-    std::optional<GstVideoInfo> readableFormat_;
+    std::optional<ReadableFormat> readableFormat_;
     vision::TrackerSettings settings_;
     vision::Tracker tracker_; // Only for the streaming thread.
 };

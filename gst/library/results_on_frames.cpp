@@ -1,5 +1,6 @@
 // OnnxInferResults on their way from a frame, and back to it or into JSON.
 #include "engine/vision/results/json.h"
+#include "gst/core/frame_sharing.h"
 #include "gst/core/video.h"
 #include "gst/library/metas/results_meta.h"
 #include "gst/library/results_box.h"
@@ -71,7 +72,7 @@ struct ResultsProbe {
         const BoxPtr<OnnxInferResults> results = readFrame(frame, caps.get(), segment).results;
         function(frame, results.get(), userData.get());
         if (results->isChanged) {
-            frame = gst_buffer_make_writable(frame);
+            frame = writableFrame(BufferPtr(frame)).release();
             writeResults(frame, clipped(*results), results->bounds(), pad);
         }
     }

@@ -2,6 +2,7 @@
 
 #include "gst/core/caps_features.h"
 #include "gst/core/tensor_caps.h"
+#include "gst/core/unpacking.h"
 
 namespace onnxinfer::gst {
 
@@ -9,7 +10,7 @@ extern const FrameMemory kVulkanMemory;
 
 namespace {
 
-constexpr std::array kDmaBufFeatures{"memory:DMABuf"};
+constexpr std::array kDmaBufFeatures{kDmaBufFeature};
 /// It is mapped like system memory, unless a converter imports it.
 constexpr FrameMemory kDmaBufMemory = {
     .features = []() -> std::span<const char *const> { return kDmaBufFeatures; },
@@ -32,6 +33,16 @@ Result askEach(Result (*FrameMemory::*function)(Parameters...), const auto &...a
             return result;
     }
     return nullptr;
+}
+
+CapsPtr inEveryFrameMemory(const GstCaps *caps)
+{
+    CapsPtr all(gst_caps_copy(caps));
+    for (const FrameMemory *kind : kFrameMemories) {
+        for (const char *feature : kind->features())
+            all = joined(std::move(all), inMemory(caps, feature));
+    }
+    return all;
 }
 
 const Providers *providersInUse = nullptr;
@@ -76,19 +87,28 @@ Domain openDomain(std::string_view feature)
          feature);
 }
 
-CapsPtr inEveryFrameMemory(const GstCaps *caps)
+CapsPtr inEveryFrameForm(const GstCaps *plain)
 {
-    CapsPtr all(gst_caps_copy(caps));
-    for (const FrameMemory *kind : kFrameMemories) {
-        for (const char *feature : kind->features())
-            all = joined(std::move(all), inMemory(caps, feature));
-    }
-    return all;
+    return joined(inEveryFrameMemory(plain), storedFormsOf(plain));
 }
 
 CapsPtr sourceVideoCaps()
 {
-    return inEveryFrameMemory(readableVideoCaps().get());
+    return inEveryFrameForm(plainVideoCaps().get());
+}
+
+CapsPtr welcomeVideoCaps(const GstCaps *tensors)
+{
+    // The CPU may find a decoder's dma-bufs uncached, and far slower than a copy by its driver.
+    const auto imports = [&](const FrameMemory *kind) {
+        return kind->importsDmaBufsFor && gst_caps_get_size(tensors) > 0 &&
+               gst_caps_features_contains(gst_caps_get_features(tensors, 0),
+                                          kind->importsDmaBufsFor);
+    };
+    CapsPtr caps = inEveryFrameMemory(plainVideoCaps().get());
+    return std::ranges::any_of(kFrameMemories, imports)
+               ? joined(std::move(caps), linearDmaBufCaps())
+               : std::move(caps);
 }
 
 Domain domainOfFrames(GstPad *sinkPad, const GstCaps *caps)
@@ -99,7 +119,7 @@ Domain domainOfFrames(GstPad *sinkPad, const GstCaps *caps)
 BufferPtr mappable(const PlacedFrame &frame)
 {
     BufferPtr copy = frame.domain ? askEach(&FrameMemory::readBack, frame) : nullptr;
-    return copy ? std::move(copy) : ref(frame.buffer);
+    return copy ? std::move(copy) : unpacked(frame.info, frame.stored, frame.buffer);
 }
 
 std::unique_ptr<DeviceConverter> DeviceConverter::create(const Domain &domain)

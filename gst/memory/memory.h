@@ -18,10 +18,12 @@ CapsPtr tensorCapsInAnyMemory();
 /// For one of the features, where no model has a domain to offer. May throw DeviceFailure.
 Domain openDomain(std::string_view feature);
 
-/// `caps`, which are for system memory, and then the same in each other kind.
-CapsPtr inEveryFrameMemory(const GstCaps *caps);
-/// readableVideoCaps() in every kind.
+/// `plain`, which is in system memory, and then all else that is read as that.
+CapsPtr inEveryFrameForm(const GstCaps *plain);
+/// All frames that can be read.
 CapsPtr sourceVideoCaps();
+/// Those that cost nothing extra to convert, for a model that would like its `tensors` so.
+CapsPtr welcomeVideoCaps(const GstCaps *tensors);
 /// That of the frames that come to `sinkPad` under `caps`. Null if they can be mapped. Throws if
 /// there is no way to read them.
 Domain domainOfFrames(GstPad *sinkPad, const GstCaps *caps);
@@ -30,9 +32,12 @@ struct PlacedFrame {
     const GstVideoInfo &info;
     GstBuffer *buffer;
     const Domain &domain;
+    /// Null if the caps' format is plain.
+    const StoredFormat *stored;
 };
 
-/// The frame, or a copy in system memory if it lies on a device. May throw DeviceFailure.
+/// The frame, or a plain copy in system memory if it is tiled, packed or on a device. May throw
+/// DeviceFailure.
 BufferPtr mappable(const PlacedFrame &frame);
 
 /// Imports frames in any memory into its domain, and makes tensors of them there. One thread at a
@@ -61,6 +66,8 @@ struct FrameMemory {
     Domain (*domainOfFrames)(GstPad *sinkPad, const GstCaps *caps) = nullptr;
     BufferPtr (*readBack)(const PlacedFrame &frame) = nullptr;
     std::unique_ptr<DeviceConverter> (*createConverter)(const Domain &domain) = nullptr;
+    /// The caps feature of that converter's tensors, if it imports dma-bufs.
+    const char *importsDmaBufsFor = nullptr;
 };
 
 } // namespace onnxinfer::gst

@@ -27,6 +27,8 @@ struct SourceFrame {
     std::shared_ptr<const ModelProfile> profile;
     /// Null if the frame can be mapped.
     Domain domain;
+    /// Null if it is in the format of `info`.
+    const StoredFormat *stored = nullptr;
     /// As ModelSettings has it.
     bool isUntried = false;
     /// What the model is to look at: objects' ids, or no id for the whole frame.
@@ -43,10 +45,10 @@ struct SourceFrame {
     {
         return std::make_shared<SourceFrame>(SourceFrame{
             ref(buffer.get()), info, settings, orientation, skipped, userSettings, profile, domain,
-            isUntried, subjects, regionLabels, framing, tileCount, dueFlags});
+            stored, isUntried, subjects, regionLabels, framing, tileCount, dueFlags});
     }
 
-    PlacedFrame placed() const { return {info, buffer.get(), domain}; }
+    PlacedFrame placed() const { return {info, buffer.get(), domain, stored}; }
 
     /// What earlier models found.
     std::optional<vision::Results> results() const

@@ -12,11 +12,6 @@ namespace {
 
 constexpr const char *kCapsQueryName = "onnxinfer-source-caps";
 
-CapsPtr intersect(GstCaps *preferred, GstCaps *other)
-{
-    return CapsPtr(gst_caps_intersect_full(preferred, other, GST_CAPS_INTERSECT_FIRST));
-}
-
 CapsPtr capsField(GstQuery *query, const char *name)
 {
     GstCaps *caps = nullptr;
@@ -56,39 +51,53 @@ unsigned copyPools(GstQuery *from, GstQuery *to, unsigned held)
     return most;
 }
 
+void answerSource(GstQuery *query, GstCaps *readable, GstPad *tensorPad)
+{
+    GstCaps *offer = nullptr;
+    gst_query_parse_caps(query, &offer);
+    CapsPtr caps = offer ? intersection(offer, readable) : ref(readable);
+    if (!offer || gst_caps_is_empty(caps.get())) {
+        // These are let in last, so that tensorconvert can say what is wrong with them.
+        caps = joined(std::move(caps),
+                      offer ? intersection(offer, anyDmaBufCaps().get()) : anyDmaBufCaps());
+    } else {
+        const CapsPtr tensors(gst_pad_peer_query_caps(tensorPad, nullptr));
+        caps = easiestOf(caps.get(), welcomeVideoCaps(tensors.get()).get());
+    }
+    // Before GStreamer 1.24, caps could not say whether a dma-buf is tiled.
+    CapsPtr first = intersection(caps.get(), plainVideoCaps().get());
+    gst_query_set_caps_result(query, joined(std::move(first), std::move(caps)).get());
+}
+
 } // namespace
 
 void answerCapsQuery(GstQuery *query, GstCaps *caps)
 {
     GstCaps *filter = nullptr;
     gst_query_parse_caps(query, &filter);
-    gst_query_set_caps_result(query, filter ? intersect(filter, caps).get() : caps);
+    gst_query_set_caps_result(query, filter ? intersection(filter, caps).get() : caps);
 }
 
 void relayCapsQuery(GstQuery *query, GstPad *tensorPad)
 {
+    const bool isOfSource = GST_PAD_IS_SRC(tensorPad);
     CapsPtr caps = sourceVideoCaps();
     const QueryPtr relayed = namedQuery(kCapsQueryName);
     gst_pad_peer_query(tensorPad, relayed.get());
     const CapsPtr far = capsField(relayed.get(), "caps");
-    CapsPtr common = far ? intersect(far.get(), caps.get()) : nullptr;
+    CapsPtr common = far ? intersection(far.get(), caps.get()) : nullptr;
     // With nothing in common, the caps are let in so that tensordecode can say what is wrong.
     if (common && !gst_caps_is_empty(common.get())) {
-        // tensordecode brings any frame into system memory for an element that needs it there.
-        CapsPtr more = GST_PAD_IS_SRC(tensorPad)
-                           ? inEveryFrameMemory(systemMemoryPart(common.get()).get())
-                           : inSystemMemory(common.get());
+        // tensordecode makes any frame plain for an element that needs it so.
+        CapsPtr more =
+            isOfSource ? inEveryFrameForm(intersection(common.get(), plainVideoCaps().get()).get())
+                       : plainFormsOf(common.get());
         caps = joined(std::move(common), std::move(more));
     }
-
-    GstCaps *filter = nullptr;
-    gst_query_parse_caps(query, &filter);
-    if (filter)
-        caps = intersect(filter, caps.get());
-    // A decoder that would rather give dma-bufs may tile them, which its caps cannot always say.
-    if (GST_PAD_IS_SRC(tensorPad))
-        caps = joined(systemMemoryPart(caps.get()), ref(caps.get()));
-    gst_query_set_caps_result(query, caps.get());
+    if (isOfSource)
+        answerSource(query, caps.get(), tensorPad);
+    else
+        answerCapsQuery(query, caps.get());
 }
 
 bool isRelayedCapsQuery(GstQuery *query)
@@ -150,8 +159,11 @@ unsigned answerSourceAllocation(GstQuery *query, const FrameDemands &demands)
     }
     if (!gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr))
         gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
-    if (caps && gst_query_get_n_allocation_pools(query) == 0)
-        gst_query_add_allocation_pool(query, nullptr, parseVideoCaps(caps).size, held, 0);
+    if (GstVideoInfo stored; caps && gst_query_get_n_allocation_pools(query) == 0) {
+        // The size of a dma-buf is for its source to know.
+        const size_t size = gst_video_info_from_caps(&stored, caps) ? stored.size : 0;
+        gst_query_add_allocation_pool(query, nullptr, size, held, 0);
+    }
     return held;
 }
 

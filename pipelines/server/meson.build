@@ -8,6 +8,7 @@ server_lib = static_library(
   'camera/board.cpp',
   'camera/camera.cpp',
   'camera/capture.cpp',
+  'camera/decoding.cpp',
   'camera/end_bypass.cpp',
   'camera/frame_repeater.cpp',
   'camera/key_frame_filter.cpp',

@@ -2,6 +2,7 @@
 // A region of a frame -> a picture in a tensor, in the steps of engine/vision/convert/converter.cpp.
 #include "invocation.glsl"
 #include "numbers.glsl"
+#include "tone_map.glsl"
 
 const uint kGray = 0;
 const uint kYuv = 2;
@@ -36,6 +37,17 @@ CONSTANT(21) bool kFloat = true;
 CONSTANT(22) float kLowest = 0;
 CONSTANT(23) float kHighest = 0;
 CONSTANT(24) uint kResize = 0;
+
+// The frame's light.
+CONSTANT(25) bool kMapsTones = false;
+CONSTANT(26) uint kTransfer = 0;
+// The matrix to BT.709 keeps white, so its diagonal follows from these.
+CONSTANT(27) float kRedFromGreen = 0;
+CONSTANT(28) float kRedFromBlue = 0;
+CONSTANT(29) float kGreenFromRed = 0;
+CONSTANT(30) float kGreenFromBlue = 0;
+CONSTANT(31) float kBlueFromRed = 0;
+CONSTANT(32) float kBlueFromGreen = 0;
 
 layout(binding = 0) writeonly buffer Tensor { uint tensor[]; };
 layout(binding = 1) readonly buffer Frame { uint frame[]; };
@@ -111,6 +123,12 @@ vec3 inChannels(vec3 color)
     return kBgr ? color.bgr : color;
 }
 
+// Tones are mapped after the resize, and from red, green and blue.
+vec3 asResized(vec3 color)
+{
+    return kMapsTones ? color : inChannels(color);
+}
+
 vec3 rounded(vec3 color)
 {
     return kWide ? color : floor(color + 0.5);
@@ -122,9 +140,9 @@ vec3 interpolated(vec2 position)
     const ivec2 near = ivec2(centre);
     const ivec2 far = min(near + 1, last);
     const vec2 weight = centre - vec2(near);
-    return rounded(inChannels(
+    return asResized(
         blend(blend(colorAt(near.x, near.y), colorAt(far.x, near.y), weight.x),
-              blend(colorAt(near.x, far.y), colorAt(far.x, far.y), weight.x), weight.y)));
+              blend(colorAt(near.x, far.y), colorAt(far.x, far.y), weight.x), weight.y));
 }
 
 // A triangle, or the Catmull-Rom spline.
@@ -156,7 +174,7 @@ vec3 filtered(vec2 position)
     for (int y = from.y; y <= to.y; ++y) {
         vec4 row = vec4(0);
         for (int x = from.x; x <= to.x; ++x) {
-            const vec3 color = inChannels(kTransposed ? colorAt(y, x) : colorAt(x, y));
+            const vec3 color = asResized(kTransposed ? colorAt(y, x) : colorAt(x, y));
             row += vec4(color, 1) * weightAt(abs(x - centre.x) / spread.x);
         }
         sum += vec4(levelsOf(row), 1) * weightAt(abs(y - centre.y) / spread.y);
@@ -167,7 +185,13 @@ vec3 filtered(vec2 position)
 vec3 resampled(ivec2 index)
 {
     const vec2 position = firstCentre + vec2(index) * stride;
-    return kResize == kBilinear ? interpolated(position) : filtered(position);
+    const vec3 color = kResize == kBilinear ? interpolated(position) : filtered(position);
+    if (!kMapsTones)
+        return rounded(color);
+    const mat3 toBt709 = mat3(1 - kRedFromGreen - kRedFromBlue, kRedFromGreen, kRedFromBlue,
+                              kGreenFromRed, 1 - kGreenFromRed - kGreenFromBlue, kGreenFromBlue,
+                              kBlueFromRed, kBlueFromGreen, 1 - kBlueFromRed - kBlueFromGreen);
+    return rounded(inChannels(toneMapped(color, kTransfer, toBt709)));
 }
 
 // The channels of a pixel of the tensor, each in the low bits of a word.

@@ -2,6 +2,7 @@
 
 #include "accelerators/gpu/target.h"
 #include "engine/vision/convert/axis_filter.h"
+#include "engine/vision/convert/field.h"
 #include "engine/vision/convert/recipe.h"
 
 #include <bit>
@@ -120,6 +121,7 @@ Pipeline conversionPipeline(Context &context, const Frame &frame, const vision::
     const auto order = to.channels == 1 ? vision::ColorOrder::Gray : crop.preprocessing.order;
     const convert::ColorTransform color = convert::colorTransform(from, order);
     const auto [lowest, highest] = saturationOf(to.element);
+    const std::array<float, 9> &toBt709 = convert::matrixToBt709(from.gamut);
     const Constants constants{
         kUsualGroup,
         uint32_t(from.model),
@@ -137,7 +139,7 @@ Pipeline conversionPipeline(Context &context, const Frame &frame, const vision::
         byteEach(from, &vision::Component::subsampleX),
         byteEach(from, &vision::Component::subsampleY),
         swapsAxes(crop.orientation),
-        color.luma,
+        order == vision::ColorOrder::Gray,
         order == vision::ColorOrder::Bgr,
         uint32_t(to.channels),
         to.interleaved,
@@ -146,6 +148,14 @@ Pipeline conversionPipeline(Context &context, const Frame &frame, const vision::
         floatBits(lowest),
         floatBits(highest),
         uint32_t(crop.preprocessing.resize),
+        convert::needsToneMap(from),
+        uint32_t(from.transfer),
+        floatBits(toBt709[1]),
+        floatBits(toBt709[2]),
+        floatBits(toBt709[3]),
+        floatBits(toBt709[5]),
+        floatBits(toBt709[6]),
+        floatBits(toBt709[7]),
     };
     return context.pipelines().get({kConvertWords, constants});
 }
@@ -168,15 +178,18 @@ vision::Mapping recordConversion(const Pipeline &pipeline, const Frame &frame,
     ConversionParameters parameters{.firstWord = uint32_t(lead / kWordBytes),
                                     .padValue = crop.preprocessing.padValue,
                                     .size = {to.width, to.height}};
+    const convert::Field field(frame.format);
     for (size_t c = 0; c < frame.starts.size(); ++c) {
         const auto [plane, offset] = frame.starts[c];
-        parameters.firstSamples[c] = uint32_t(frame.offsetOf(plane) + offset);
-        parameters.rowStrides[c] = uint32_t(frame.format.components[c].rowStride);
+        const size_t rowStride = frame.format.components[c].rowStride;
+        parameters.firstSamples[c] =
+            uint32_t(frame.offsetOf(plane) + offset + field.firstRow() * rowStride);
+        parameters.rowStrides[c] = uint32_t(field.rowStep() * rowStride);
         parameters.gain[c] = recipe.gain[c];
         parameters.bias[c] = recipe.bias[c];
     }
     layAxis(placement.columns, 0, parameters);
-    layAxis(placement.rows, 1, parameters);
+    layAxis(field.along(placement.rows), 1, parameters);
 
     const size_t invocations = sizeOf(to.element) == kWordBytes ? words / to.channels : words;
     commands.dispatch(pipeline, bindings, std::bit_cast<ParameterWords>(parameters),

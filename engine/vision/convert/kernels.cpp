@@ -110,6 +110,12 @@ HWY_INLINE Floats clampLevel(Floats level)
     return hn::BitCast(kFloats, hn::Min(positive, hn::BitCast(bits, all(255))));
 }
 
+/// BT.601, written so that a grey pixel keeps its value exactly.
+HWY_INLINE Floats lumaOf(const Rgb &pixel)
+{
+    return hn::MulAdd(hn::Sub(pixel.b, pixel.g), all(0.114f), mix(pixel.g, pixel.r, all(0.299f)));
+}
+
 /// The sample in each word's low bits.
 HWY_INLINE Floats sample(const ColorTransform &color, Words words)
 {
@@ -172,10 +178,7 @@ void resizeRowOf(const TapRow &sharedTaps, const ColorTransform &sharedColor,
         if (model == ColorModel::Gray) {
             hn::StoreU(pixel.r, kFloats, planes[0] + x);
         } else if (color.luma) {
-            // BT.601, written so that a grey pixel keeps its value exactly.
-            const Floats sum = hn::MulAdd(hn::Sub(pixel.b, pixel.g), all(0.114f),
-                                          mix(pixel.g, pixel.r, all(0.299f)));
-            hn::StoreU(sum, kFloats, planes[0] + x);
+            hn::StoreU(lumaOf(pixel), kFloats, planes[0] + x);
         } else {
             hn::StoreU(pixel.r, kFloats, planes[0] + x);
             hn::StoreU(pixel.g, kFloats, planes[1] + x);
@@ -252,6 +255,46 @@ void toLevels(std::span<float> values, bool rounds)
     for (size_t x = 0; x < values.size(); x += kLanes) {
         const Floats value = clampLevel(hn::LoadU(kFloats, &values[x]));
         hn::StoreU(rounds ? roundLevel(value) : value, kFloats, &values[x]);
+    }
+}
+
+/// `place` is within 0..`end`.
+HWY_INLINE Floats lookUp(const ToneCurves::Table &table, Floats place, float end)
+{
+    const Floats step = hn::MulAdd(place, all((ToneCurves::kSteps - 1) / end), all(0.5f));
+    return hn::GatherIndex(kFloats, table.data(),
+                           hn::ConvertTo(hn::RebindToSigned<FloatTag>(), step));
+}
+
+/// Of the light that a screen can give, in red, green and blue with these weights.
+HWY_INLINE Floats fourthRootOfSum(const Rgb &light, float red, float green, float blue)
+{
+    const Floats sum =
+        hn::MulAdd(light.r, all(red), hn::MulAdd(light.g, all(green), hn::Mul(light.b, all(blue))));
+    return hn::Sqrt(hn::Sqrt(hn::Min(hn::Max(sum, all(0)), all(1))));
+}
+
+void mapTones(const ToneCurves &curves, const std::array<float, 9> &matrix, bool toLuma, int pixels,
+              const std::array<float *, 3> &planes)
+{
+    for (int x = 0; x < pixels; x += kLanes) {
+        const auto lightOf = [&](int c) HWY_ATTR {
+            return lookUp(curves.lights, clampLevel(hn::LoadU(kFloats, planes[c] + x)), 255);
+        };
+        Rgb light{lightOf(0), lightOf(1), lightOf(2)};
+        if (curves.hasGains) {
+            const Floats gain =
+                lookUp(curves.gains, fourthRootOfSum(light, 0.2627f, 0.6780f, 0.0593f), 1);
+            light = {hn::Mul(light.r, gain), hn::Mul(light.g, gain), hn::Mul(light.b, gain)};
+        }
+        const auto levelOf = [&](size_t c) HWY_ATTR {
+            const float *row = &matrix[3 * c];
+            return lookUp(curves.levels, fourthRootOfSum(light, row[0], row[1], row[2]), 1);
+        };
+        const Rgb level{levelOf(0), levelOf(1), levelOf(2)};
+        hn::StoreU(toLuma ? lumaOf(level) : level.r, kFloats, planes[0] + x);
+        hn::StoreU(level.g, kFloats, planes[1] + x);
+        hn::StoreU(level.b, kFloats, planes[2] + x);
     }
 }
 
@@ -347,6 +390,7 @@ HWY_EXPORT(resizeRow);
 HWY_EXPORT(filterRow);
 HWY_EXPORT(addRow);
 HWY_EXPORT(toLevels);
+HWY_EXPORT(mapTones);
 HWY_EXPORT(blendRows);
 HWY_EXPORT(storeAs);
 
@@ -374,6 +418,12 @@ void addRow(const float *row, float weight, std::span<float> sum)
 void toLevels(std::span<float> values, bool rounds)
 {
     HWY_DYNAMIC_DISPATCH(toLevels)(values, rounds);
+}
+
+void mapTones(const ToneCurves &curves, const std::array<float, 9> &matrix, bool toLuma, int pixels,
+              const std::array<float *, 3> &planes)
+{
+    HWY_DYNAMIC_DISPATCH(mapTones)(curves, matrix, toLuma, pixels, planes);
 }
 
 void blendRows(const LineRecipe &recipe, const std::array<const float *, 3> &first,

@@ -3,6 +3,7 @@
 
 #include "engine/base/tensor.h"
 #include "engine/vision/convert/shuffle_table.h"
+#include "engine/vision/convert/tone_map.h"
 #include "engine/vision/frame.h"
 
 namespace onnxinfer::vision::convert {
@@ -80,6 +81,11 @@ void addRow(const float *row, float weight, std::span<float> sum);
 
 /// Clamps to 0..255, and may round. `values` are padded to kMaxLanes.
 void toLevels(std::span<float> values, bool rounds);
+
+/// Maps red, green and blue where they lie, in 0..255 before and after. With `toLuma`, the first
+/// plane gets that instead. They are padded to kMaxLanes.
+void mapTones(const ToneCurves &curves, const std::array<float, 9> &matrix, bool toLuma, int pixels,
+              const std::array<float *, 3> &planes);
 
 /// Pixel values -> a model's numbers.
 struct LineRecipe {

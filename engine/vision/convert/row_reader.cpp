@@ -4,11 +4,19 @@
 
 namespace onnxinfer::vision::convert {
 
+RowReader::Row RowReader::inOrder(const Row &rgb, ColorOrder order)
+{
+    const auto [red, green, blue] = rgb;
+    if (order == ColorOrder::Gray)
+        return {red, red, red};
+    return order == ColorOrder::Bgr ? Row{blue, green, red} : rgb;
+}
+
 void RowReader::start(const Frame &frame, const Axis &columns, ColorOrder order)
 {
     fetcher_.start(frame, columns);
     color_ = colorTransform(frame, order);
-    order_ = order;
+    order_ = color_.luma ? ColorOrder::Gray : order;
     slots_.resize(held_.size() * 3 * fetcher_.length());
     held_ = {-1, -1};
 }
@@ -30,9 +38,7 @@ RowReader::Row RowReader::load(int row, int keep)
         resizeRow(fetcher_.fetch(row), color_, {red, green, blue});
         held_[slot] = row;
     }
-    if (color_.luma)
-        return {red, red, red};
-    return order_ == ColorOrder::Bgr ? Row{blue, green, red} : Row{red, green, blue};
+    return inOrder({red, green, blue}, order_);
 }
 
 } // namespace onnxinfer::vision::convert

@@ -10,6 +10,9 @@ public:
     /// A plane for each channel of the tensor, padded to kMaxLanes.
     using Row = std::array<const float *, 3>;
 
+    /// For Gray, the first of `rgb` holds the luma.
+    static Row inOrder(const Row &rgb, ColorOrder order);
+
     /// `frame` must outlive the reads.
     void start(const Frame &frame, const Axis &columns, ColorOrder order);
 

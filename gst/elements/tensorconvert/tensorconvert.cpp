@@ -58,6 +58,24 @@ bool canSpare(GstBufferPool *pool, unsigned held)
     return most == 0 || most > held;
 }
 
+void requireReadable(const GstCaps *caps, GstPad *sinkPad)
+{
+    const char *layout = gst_structure_get_string(gst_caps_get_structure(caps, 0), "drm-format");
+    if (!layout || storedFormatOf(caps))
+        return;
+    std::string decoder;
+    walk(sinkPad, [&](const Neighbour &neighbour) {
+        if (isVideoDecoder(gst_element_get_factory(neighbour.element)))
+            decoder = factoryNameOf(neighbour.element);
+        return !decoder.empty();
+    });
+    fail("frames come in dma-bufs of drm-format={}, which only their device can read; {}", layout,
+         decoder.empty()
+             ? "have their source give video/x-raw, or put its converter before tensorconvert"
+             : fmt::format("set GST_PLUGIN_FEATURE_RANK={}:NONE to decode them another way",
+                           decoder));
+}
+
 class TensorConvert : public ChainElement {
 public:
     explicit TensorConvert(GstElement *element) : ChainElement(element)
@@ -76,6 +94,7 @@ private:
         GstVideoInfo info{};
         /// Null if the frames can be mapped.
         Domain framesDomain;
+        const StoredFormat *stored = nullptr;
         GstSegment segment;
         vision::Orientation tag = vision::Orientation::Identity;
         /// Whether one has come, or is known not to be missing.
@@ -130,12 +149,12 @@ private:
         if (std::exchange(state.pool, frame->pool) != frame->pool)
             state.poolCanSpare = canSpare(frame->pool, state.framesHeld);
         // A copy would not be in the memory that other caps promise.
-        if (!state.poolCanSpare && isInSystemMemory(state.videoCaps.get()))
+        if (!state.poolCanSpare && !state.stored && isInSystemMemory(state.videoCaps.get()))
             frame = plainCopy(state.info, frame.get(), state.copies);
 
-        auto source = std::make_shared<SourceFrame>(
-            SourceFrame{std::move(frame), state.info, settings.input, orientation(), false,
-                        settings.user, settings.profile, state.framesDomain, settings.isUntried});
+        auto source = std::make_shared<SourceFrame>(SourceFrame{
+            std::move(frame), state.info, settings.input, orientation(), false, settings.user,
+            settings.profile, state.framesDomain, state.stored, settings.isUntried});
         source->framing = settings.framing;
         std::optional<std::vector<Region>> regions;
         if (settings.framing.region == vision::RegionKind::Objects)
@@ -163,7 +182,9 @@ private:
             break;
         case GST_EVENT_FLUSH_STOP: state_->selector = {}; break;
         case GST_EVENT_CAPS:
+            requireReadable(capsOf(event.get()), sinkPad());
             state_->info = parseVideoCaps(capsOf(event.get()));
+            state_->stored = storedFormatOf(capsOf(event.get()));
             state_->isWayClear = false;
             state_->videoCaps = ref(capsOf(event.get()));
             state_->framesDomain = domainOfFrames(sinkPad(), state_->videoCaps.get());
@@ -267,8 +288,7 @@ private:
     CapsPtr preferredCaps() const
     {
         const CapsPtr peer(gst_pad_peer_query_caps(srcPad(), nullptr));
-        CapsPtr caps(gst_caps_intersect_full(peer.get(), tensorCapsInAnyMemory().get(),
-                                             GST_CAPS_INTERSECT_FIRST));
+        CapsPtr caps = intersection(peer.get(), tensorCapsInAnyMemory().get());
         if (gst_caps_is_empty(caps.get())) {
             fail("the next element takes no tensors, but {}; put onnxinfer after tensorconvert",
                  toString(peer.get()));
@@ -420,7 +440,7 @@ constexpr ElementDefinition kTensorConvert = {
     .longName = "Video to tensors",
     .classification = "Filter/Converter/Video",
     .description = "Resizes, converts and normalises video for the model downstream",
-    .sinkCaps = sourceVideoCaps,
+    .sinkCaps = [] { return joined(sourceVideoCaps(), anyDmaBufCaps()); },
     .srcCaps = tensorCapsInAnyMemory,
     .properties = convertProperties,
     .kind = kindOf<TensorConvert>(),

@@ -12,14 +12,16 @@ public:
     explicit FrameConsumer(GstPad *pad) : pad_(pad) {}
 
     void setCaps(GstCaps *source);
-    /// The source's, in system memory if it cannot take theirs.
+    /// The source's, made plain if it cannot take them as they are.
     GstCaps *caps() const { return caps_.get(); }
     bool takesSourceMemory() const { return takesSourceMemory_; }
 
     /// Its answer to an allocation query, which lasts until the next call to any method.
     GstQuery *ask(bool needPool);
-    /// The frame made writable, or a copy if the consumer cannot take its memory, strides or crop.
-    BufferPtr adapt(const GstVideoInfo &info, BufferPtr frame, const Domain &domain);
+    /// The frame made writable, or a copy if the consumer cannot take its memory, format, strides
+    /// or crop.
+    BufferPtr adapt(const GstVideoInfo &info, BufferPtr frame, const Domain &domain,
+                    const StoredFormat *stored);
 
 private:
     bool takes(GType meta);

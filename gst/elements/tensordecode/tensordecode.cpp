@@ -62,6 +62,7 @@ private:
                 "tensorconvert in this process");
         const GstVideoInfo info = payload.source->info;
         const Domain domain = payload.source->domain;
+        const StoredFormat *stored = payload.source->stored;
         BufferPtr frame = ref(payload.source->buffer.get());
         if (isRelinked_.exchange(false))
             state_->decoder.wantCandidates(areCandidatesWanted(srcPad()));
@@ -81,7 +82,7 @@ private:
         }
         if (!sendCaps(state_->consumer.caps()))
             return GST_FLOW_FLUSHING;
-        frame = state_->consumer.adapt(info, std::move(frame), domain);
+        frame = state_->consumer.adapt(info, std::move(frame), domain, stored);
         const vision::Rect picture = frameWindow(info, frame.get()).picture;
         state_->memory.revise(decoded.results, picture.width, picture.height,
                               state_->timer.step(frame.get()).value_or(0));

@@ -3,6 +3,7 @@
 //   ... ! tensordecode ! tensortrack ! tensorevents rules=shop.rules ! tensorjson ! ...
 #include "engine/vision/events/monitor.h"
 #include "engine/vision/results/label_filter.h"
+#include "gst/core/frame_sharing.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/tensorevents/rules_source.h"
 #include "gst/elements/transform_element.h"
@@ -83,7 +84,7 @@ private:
                               context.seconds);
         post(std::span(results->events).subspan(earlier));
 
-        frame = makeWritable(std::move(frame));
+        frame = writableFrame(std::move(frame));
         writeRemarks(frame.get(), std::move(*results), picture, srcPad());
         state_.heldPicture = picture;
         return isFromFile() ? std::exchange(state_.held, std::move(frame)) : std::move(frame);

@@ -16,7 +16,9 @@ public:
         if (Planes planes{};
             gpu::contextOf(frame.domain) == device_ && findVulkanPlanes(frame, planes))
             return convertPlanes(planes, crops);
-        if (const auto planes = dmaBufPlanes(frame.info, frame.buffer, device_))
+        const bool isInRows = !frame.stored || !frame.stored->needsUnpacking();
+        if (const auto planes =
+                isInRows ? dmaBufPlanes(frame.info, frame.buffer, device_) : std::nullopt)
             return convertPlanes(*planes, crops);
         const BufferPtr pixels = mappable(frame);
         MappedFrame mapped(frame.info, pixels.get(), GST_MAP_READ);
@@ -79,6 +81,7 @@ extern constexpr FrameMemory kVulkanMemory = {
     .domainOfFrames = domainOfVulkanFrames,
     .readBack = readBack,
     .createConverter = createConverter,
+    .importsDmaBufsFor = gpu::kTensorFeature,
 };
 
 } // namespace onnxinfer::gst

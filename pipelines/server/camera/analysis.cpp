@@ -1,6 +1,7 @@
 #include "pipelines/server/camera/analysis.h"
 
 #include "gst/core/capture_time.h"
+#include "gst/core/frame_sharing.h"
 #include "gst/core/video.h"
 #include "gst/library/metas/results_meta.h"
 
@@ -153,7 +154,8 @@ void Analysis::addSink()
 
 void Analysis::applyRules(GstPad *pad, GstPadProbeInfo *info)
 {
-    GstBuffer *buffer = gst_buffer_make_writable(gst_pad_probe_info_get_buffer(info));
+    GstBuffer *buffer =
+        gst::writableFrame(BufferPtr(gst_pad_probe_info_get_buffer(info))).release();
     info->data = buffer;
     const FrameOnPad frame(pad, buffer);
     const vision::Rect picture =

@@ -152,17 +152,31 @@ void Camera::pauseAfterFailure(const std::stop_token &stop)
 
 std::optional<std::string> Camera::connect(Analysis &analysis, const std::stop_token &stop)
 {
-    Capture capture(source_, tape_,
-                    {[&](const Frame &frame) {
-                         lastFrame_ = Clock::now();
-                         dropped_ += !analysis.push(frame);
-                     },
-                     [&] { ++dropped_; }, [&](unsigned count) { lostPackets_ += count; }});
-    auto failure = watch(capture, analysis, stop);
-    // Before hanging up, which may take a while.
-    if (failure)
+    const Capture::Listener listener{[&](const Frame &frame) {
+                                         lastFrame_ = Clock::now();
+                                         dropped_ += !analysis.push(frame);
+                                     },
+                                     [&] { ++dropped_; },
+                                     [&](unsigned count) { lostPackets_ += count; }};
+    while (true) {
+        Capture capture(source_, shunnedDecoders_, tape_, listener);
+        auto failure = watch(capture, analysis, stop);
+        if (!failure)
+            return std::nullopt;
+        if (const std::string decoder = capture.decoderToBlame();
+            !decoder.empty() && shunnedDecoders_.insert(decoder).second) {
+            reportWarning(
+                fmt::format("{} gives no frame that can be read, so another decoder is tried: {}",
+                            decoder, *failure));
+            continue;
+        }
+        // The others have done no better, so the fault may not have been theirs.
+        if (!capture.hasDelivered())
+            shunnedDecoders_.clear();
+        // Before hanging up, which may take a while.
         reportDown(*failure);
-    return failure;
+        return failure;
+    }
 }
 
 std::optional<std::string> Camera::watch(Capture &capture, Analysis &analysis,

@@ -3,6 +3,7 @@
 
 #include "pipelines/server/camera/analysis.h"
 #include "pipelines/server/camera/camera_results.h"
+#include "pipelines/server/camera/decoding.h"
 #include "pipelines/server/camera/frame_repeater.h"
 #include "pipelines/server/clips/tape.h"
 #include "pipelines/server/support/loss_report.h"
@@ -102,6 +103,7 @@ private:
     /// Frames and tracks are numbered anew with each analysis.
     std::string run_;
     Backoff backoff_;
+    DecoderNames shunnedDecoders_;
     std::string lastReason_;
     std::set<std::string> warnings_;
     /// By who loses what.

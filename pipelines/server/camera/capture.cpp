@@ -1,5 +1,7 @@
 #include "pipelines/server/camera/capture.h"
 
+#include "gst/core/neighbours.h"
+#include "gst/core/unpacking.h"
 #include "gst/library/metas/exif.h"
 #include "pipelines/server/camera/key_frame_filter.h"
 #include "pipelines/server/camera/rtp_retimer.h"
@@ -76,11 +78,14 @@ gboolean sendUnlessPause(GstElement * /*source*/, GstRTSPMessage *message, void 
            message->type_data.request.method != GST_RTSP_PAUSE;
 }
 
-/// Until a stream's first key frame, FFmpeg's decoders would give pictures that are mostly grey.
-void forbidCorruptFrames(GstBin * /*decoders*/, GstElement *element, void * /*data*/)
+/// A source also reports what stops its stream further on, though not as a resource's fault.
+bool isFaultOfSource(GstMessage *message, GstElement *decoders)
 {
-    if (g_object_class_find_property(G_OBJECT_GET_CLASS(element), "output-corrupt"))
-        g_object_set(element, "output-corrupt", FALSE, nullptr);
+    GError *error = nullptr;
+    gst_message_parse_error(message, &error, nullptr);
+    const Handle<GError, g_error_free> owner(error);
+    return error->domain == GST_RESOURCE_ERROR &&
+           !gst_object_has_as_ancestor(GST_MESSAGE_SRC(message), GST_OBJECT(decoders));
 }
 
 const char *faultOf(GTlsCertificateFlags faults)
@@ -106,8 +111,10 @@ gboolean explainDistrust(GstElement *source, GTlsConnection * /*connection*/,
 
 } // namespace
 
-Capture::Capture(SourceConfig config, std::shared_ptr<Tape> tape, Listener listener)
-    : config_(std::move(config)), tape_(std::move(tape)), listener_(std::move(listener))
+Capture::Capture(SourceConfig config, DecoderNames shunned, std::shared_ptr<Tape> tape,
+                 Listener listener)
+    : config_(std::move(config)), tape_(std::move(tape)), listener_(std::move(listener)),
+      decoding_(std::move(shunned), config_.address.kind == Address::Kind::V4l2)
 {
     if (tape_)
         tape_->interrupt();
@@ -127,10 +134,6 @@ Capture::Capture(SourceConfig config, std::shared_ptr<Tape> tape, Listener liste
     case Address::Kind::File: addFileSource(); break;
     }
     gst::watchExif(decoder_);
-    // Sound is not even decoded.
-    const CapsPtr video(gst_caps_from_string("video/x-raw(ANY)"));
-    g_object_set(decoder_, "caps", video.get(), "expose-all-streams", FALSE, nullptr);
-    connectSignal(decoder_, "element-added", forbidCorruptFrames, nullptr);
     if (tape_ && config_.address.kind != Address::Kind::Rtsp)
         recordFromDecoders();
     if (config_.decode == Decode::KeyFrames)
@@ -292,12 +295,8 @@ void Capture::addDecoderQueue()
 void Capture::recordFromDecoders()
 {
     const auto attach = [](GstBin *, GstElement *element, Capture *self) {
-        GstElementFactory *factory = gst_element_get_factory(element);
         const ObjectPtr<GstPad> input = sinkPadOf(element);
-        if (factory && input &&
-            gst_element_factory_list_is_type(factory, GST_ELEMENT_FACTORY_TYPE_DECODER |
-                                                          GST_ELEMENT_FACTORY_TYPE_MEDIA_VIDEO |
-                                                          GST_ELEMENT_FACTORY_TYPE_MEDIA_IMAGE)) {
+        if (input && gst::isVideoDecoder(gst_element_get_factory(element))) {
             guarded([&] {
                 recordFrom(input.get(), {self->tape_, TapeInput::Kind::Camera, self->origin_});
             });
@@ -326,9 +325,8 @@ void Capture::addSink()
     linkFirstPad(decoder_, sink_);
     // A file plays at its own pace, as if it were a camera.
     const gboolean isFile = config_.address.kind == Address::Kind::File;
-    const CapsPtr inSystemMemory(gst_caps_new_empty_simple("video/x-raw"));
-    g_object_set(sink_, "caps", inSystemMemory.get(), "sync", isFile, "enable-last-sample", FALSE,
-                 nullptr);
+    g_object_set(sink_, "sync", isFile, "enable-last-sample", FALSE, nullptr);
+    decoding_.steer(decoder_, sink_);
     GstAppSinkCallbacks callbacks{};
     callbacks.new_sample = [](GstAppSink *, void *self) {
         guarded([&] { static_cast<Capture *>(self)->takeFrame(); });
@@ -348,7 +346,7 @@ void Capture::addSink()
 void Capture::takeFrame()
 {
     const SamplePtr sample(gst_app_sink_try_pull_sample(GST_APP_SINK(sink_), 0));
-    if (!sample || (isOnePicture_ && hasDelivered_))
+    if (!sample || (hasDelivered_ ? isOnePicture_ : !canRead(sample.get())))
         return;
     lastData_ = lastFrame_ = Clock::now();
     keyFrames_.notePicture();
@@ -360,21 +358,51 @@ void Capture::takeFrame()
     hasDelivered_ = true;
 }
 
+// So that it is the connection that fails, and can be tried with another decoder.
+bool Capture::canRead(GstSample *sample)
+{
+    try {
+        const GstCaps *caps = gst_sample_get_caps(sample);
+        const GstVideoInfo info = gst::parseVideoCaps(caps);
+        const BufferPtr plain =
+            gst::unpacked(info, gst::storedFormatOf(caps), gst_sample_get_buffer(sample));
+        const gst::MappedFrame mapped(info, plain.get(), GST_MAP_READ);
+        return true;
+    } catch (const Error &error) {
+        GST_ELEMENT_ERROR(sink_, STREAM, FORMAT, ("%s", error.what()), (nullptr));
+        return false;
+    }
+}
+
 MessagePtr Capture::nextMessage(std::chrono::milliseconds patience)
 {
     constexpr int kLongestDrainMs = 1000;
     if (endBypass_.isDue(std::chrono::milliseconds(std::min(config_.jitterMs, kLongestDrainMs))))
         gst_pad_send_event(sinkPadOf(entrance_).get(), gst_event_new_eos());
-    return pipeline_.nextMessage(patience);
+    MessagePtr message = pipeline_.nextMessage(patience);
+    if (message && GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR)
+        hasFailedWithin_ =
+            !isAboutSound(message.get()) && !isFaultOfSource(message.get(), decoder_);
+    return message;
+}
+
+bool Capture::isUndecodable() const
+{
+    return Clock::now() - std::max(lastFrame_.load(), lastSkipped_.load()) >
+           std::chrono::milliseconds(config_.timeoutMs) + KeyFrameWatch::kPatience;
+}
+
+std::string Capture::decoderToBlame() const
+{
+    return !hasDelivered_ && (hasFailedWithin_ || isUndecodable()) ? decoding_.hardwareDecoder()
+                                                                   : "";
 }
 
 std::optional<std::string> Capture::checkTimeout() const
 {
-    const Clock::time_point now = Clock::now();
-    const std::chrono::milliseconds timeout(config_.timeoutMs);
-    if (now - lastData_.load() > timeout)
+    if (Clock::now() - lastData_.load() > std::chrono::milliseconds(config_.timeoutMs))
         return fmt::format("nothing has come for {} ms", config_.timeoutMs);
-    if (now - std::max(lastFrame_.load(), lastSkipped_.load()) > timeout + KeyFrameWatch::kPatience)
+    if (isUndecodable())
         return "data comes, but no frame can be decoded from it";
     return std::nullopt;
 }

@@ -1,6 +1,7 @@
 // One connection to a camera, or one pass through a file: from the address to decoded frames.
 #pragma once
 
+#include "pipelines/server/camera/decoding.h"
 #include "pipelines/server/camera/end_bypass.h"
 #include "pipelines/server/camera/key_frame_watch.h"
 #include "pipelines/server/camera/sound_branch.h"
@@ -44,13 +45,16 @@ public:
     };
 
     /// The coded stream and its sound go on `tape`, which may be null.
-    Capture(SourceConfig config, std::shared_ptr<Tape> tape, Listener listener);
+    Capture(SourceConfig config, DecoderNames shunned, std::shared_ptr<Tape> tape,
+            Listener listener);
 
     /// See Pipeline.
     MessagePtr nextMessage(std::chrono::milliseconds patience);
     /// Such an error leaves the video unharmed.
     bool isAboutSound(GstMessage *message) const { return sound_ && sound_->hasSent(message); }
     bool hasDelivered() const { return hasDelivered_; }
+    /// The name of a hardware decoder that was given data and has failed to make a first frame.
+    std::string decoderToBlame() const;
     /// A complaint, if the camera has gone silent or sends nothing that can be decoded.
     std::optional<std::string> checkTimeout() const;
     /// A warning, if only key frames are decoded and there seem to be none.
@@ -67,12 +71,15 @@ private:
     void skipAllButKeyFrames();
     void addSink();
     void takeFrame();
+    bool canRead(GstSample *sample);
+    bool isUndecodable() const;
 
     const SourceConfig config_;
     const std::shared_ptr<Tape> tape_;
     const Listener listener_;
     /// The moment at which the running time is 0.
     const GstClockTime origin_ = systemTime();
+    Decoding decoding_;
     std::optional<SoundBranch> sound_;
     std::atomic<Clock::time_point> lastData_ = Clock::now();
     std::atomic<Clock::time_point> lastFrame_ = Clock::now();
@@ -85,6 +92,8 @@ private:
     std::string orientation_;            // Only for the sink's thread.
     KeyFrameWatch keyFrames_;
     bool isOnePicture_ = false;
+    /// The last error was not the camera's or the network's.
+    bool hasFailedWithin_ = false;
     /// The first element after the source.
     GstElement *entrance_ = nullptr;
     GstElement *parser_ = nullptr;

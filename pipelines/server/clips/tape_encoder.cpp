@@ -36,7 +36,7 @@ bool TapeEncoder::push(const Frame &frame)
             fail("{}", describeMessage(message.get()));
     }
     if (gst_app_src_get_current_level_buffers(GST_APP_SRC(source_)) >= kMostFramesToEncode ||
-        !pushFrame(source_, frame, frame.moment))
+        !pushPlainFrame(source_, frame, frame.moment))
         return false;
     if (frame.moment >= nextKeyFrame_) {
         nextKeyFrame_ = frame.moment + kLongestKeyInterval;

@@ -20,7 +20,7 @@ void VideoFeed::push(const Frame &frame, GstClockTime time)
         ++dropped_;
         return;
     }
-    encoded_ += pushFrame(element.get(), frame, time - start);
+    encoded_ += pushPlainFrame(element.get(), frame, time - start);
 }
 
 void VideoFeed::attach(ObjectPtr<GstElement> source)

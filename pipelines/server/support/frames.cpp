@@ -1,6 +1,7 @@
 #include "pipelines/server/support/frames.h"
 
-#include "gst/core/video.h"
+#include "gst/core/frame_sharing.h"
+#include "gst/core/unpacking.h"
 
 #include <gst/app/gstappsrc.h>
 
@@ -58,10 +59,22 @@ bool pushFrame(GstElement *source, const Frame &frame, GstClockTime time)
     // Before the tag, for which appsrc makes up a segment.
     gst_app_src_set_caps(GST_APP_SRC(source), frame.caps);
     sendOrientation(source, frame.orientation);
-    GstBuffer *buffer = gst_buffer_copy(frame.buffer);
+    GstBuffer *buffer = gst::shareFrame(frame.buffer).release();
     GST_BUFFER_PTS(buffer) = time;
     GST_BUFFER_DTS(buffer) = GST_CLOCK_TIME_NONE;
     return gst_app_src_push_buffer(GST_APP_SRC(source), buffer) == GST_FLOW_OK;
+}
+
+bool pushPlainFrame(GstElement *source, Frame frame, GstClockTime time)
+{
+    const gst::StoredFormat *stored = gst::storedFormatOf(frame.caps);
+    if (!stored)
+        return pushFrame(source, frame, time);
+    const CapsPtr caps = gst::plainFormsOf(frame.caps);
+    const BufferPtr plain = gst::unpacked(gst::parseVideoCaps(caps.get()), stored, frame.buffer);
+    frame.caps = caps.get();
+    frame.buffer = plain.get();
+    return pushFrame(source, frame, time);
 }
 
 } // namespace onnxinfer::server

@@ -43,5 +43,7 @@ std::string_view orientationIn(GstEvent *event);
 /// Gives an appsrc the frame's caps, its tag and its pixels, which are shared. Returns false if the
 /// appsrc has stopped. From one thread at a time.
 bool pushFrame(GstElement *source, const Frame &frame, GstClockTime time);
+/// The same for elements that know nothing of dma-bufs or of a decoder's tiles.
+bool pushPlainFrame(GstElement *source, Frame frame, GstClockTime time);
 
 } // namespace onnxinfer::server

@@ -68,7 +68,7 @@ class Shader : public Test {
 
 TEST_F(Shader, ReadsEveryFormatThatTheCpuDoes)
 {
-    const CapsPtr readable = readableVideoCaps();
+    const CapsPtr readable = plainVideoCaps();
     const GValue *formats =
         gst_structure_get_value(gst_caps_get_structure(readable.get(), 0), "format");
     ASSERT_GT(gst_value_list_get_size(formats), 50u);

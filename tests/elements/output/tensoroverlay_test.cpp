@@ -257,7 +257,7 @@ TEST(TensorOverlay, TakesUpFromTheModelRatherThanTheTag)
 
 TEST(TensorOverlay, DrawsTheSameColourInEveryFormat)
 {
-    const CapsPtr caps = readableVideoCaps();
+    const CapsPtr caps = plainVideoCaps();
     const GValue *formats =
         gst_structure_get_value(gst_caps_get_structure(caps.get(), 0), "format");
     // A tag that is nearly all background, and one in the last odd row and column.
@@ -564,7 +564,7 @@ TEST(TensorOverlay, ShowsEachRulesNameAndItsOwnCounts)
 
 TEST(TensorOverlay, TintsAZoneAlikeInEveryFormat)
 {
-    const CapsPtr caps = readableVideoCaps();
+    const CapsPtr caps = plainVideoCaps();
     const GValue *formats =
         gst_structure_get_value(gst_caps_get_structure(caps.get(), 0), "format");
     // It reaches past the last odd column.

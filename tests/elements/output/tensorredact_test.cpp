@@ -163,7 +163,7 @@ private:
 
 TEST_F(TensorRedact, HidesInEveryFormatAndLeavesTheRest)
 {
-    const CapsPtr caps = readableVideoCaps();
+    const CapsPtr caps = plainVideoCaps();
     const GValue *formats =
         gst_structure_get_value(gst_caps_get_structure(caps.get(), 0), "format");
     for (unsigned i = 0; i < gst_value_list_get_size(formats); ++i) {
