@@ -1,4 +1,4 @@
-"""Scores tracks, counts, tiles and redaction against labelled footage."""
+"""Scores tracks, counts, tiles, redaction, and interlaced and HDR video against labelled footage."""
 
 import argparse
 from importlib import import_module
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from common import Targets, exit_with
 
-MEASURES = ("tracking", "counting", "tiles", "redaction")
+MEASURES = ("tracking", "counting", "tiles", "redaction", "broadcast")
 
 
 def measure() -> bool:

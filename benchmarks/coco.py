@@ -41,17 +41,20 @@ def results_of(model: Path, precision: str, threads: int, pictures: list[Path]) 
     return results
 
 
-def score(model: Path, precision: str, threads: int) -> float:
-    """In points, of 100."""
+def labelled_pictures() -> list[Path]:
+    images = json.loads((COCO / "instances.json").read_text())["images"]
+    return [COCO / "pictures" / image["file_name"] for image in images]
+
+
+def points_of(results: list[Any]) -> float:
+    """Of 100, for a line of tensorjson for each of labelled_pictures()."""
     with redirect_stdout(io.StringIO()):  # pycocotools prints at every step.
         labels = Labels(COCO / "instances.json")
-        images = labels.dataset["images"]
         categories = sorted(labels.getCatIds())
-        results = results_of(model, precision, threads,
-                             [COCO / "pictures" / image["file_name"] for image in images])
         boxes = [{"image_id": image["id"], "category_id": categories[found["class_id"]],
                   "score": found["score"], "bbox": [found[key] for key in "xywh"]}
-                 for image, result in zip(images, results) for found in result.get("objects", [])]
+                 for image, result in zip(labels.dataset["images"], results, strict=True)
+                 for found in result.get("objects", [])]
         if not boxes:
             return 0
         evaluation = COCOeval(labels, labels.loadRes(boxes), "bbox")
@@ -59,6 +62,10 @@ def score(model: Path, precision: str, threads: int) -> float:
         evaluation.accumulate()
         evaluation.summarize()
     return 100 * float(evaluation.stats[0])
+
+
+def score(model: Path, precision: str, threads: int) -> float:
+    return points_of(results_of(model, precision, threads, labelled_pictures()))
 
 
 def measure(cases: list[Case], threads: int, targets: Targets) -> None:

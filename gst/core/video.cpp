@@ -53,6 +53,14 @@ void requirePackedPlanesFit(const GstVideoFormatInfo &format, const GstVideoMeta
     }
 }
 
+void requireWovenFields(const GstStructure &fields)
+{
+    const char *mode = gst_structure_get_string(&fields, "interlace-mode");
+    require(g_strcmp0(mode, "alternate") != 0 && g_strcmp0(mode, "fields") != 0,
+            "the video's fields come apart, as interlace-mode={}; put deinterlace after its source",
+            mode ? mode : "");
+}
+
 /// Mixed video says of each frame whether it is interlaced, and any may say which field is first.
 void followInterlacing(GstVideoInfo &info, GstBuffer *frame)
 {
@@ -135,15 +143,13 @@ unsigned componentOffset(const GstVideoFormatInfo &format, unsigned c)
 GstVideoInfo parseVideoCaps(const GstCaps *caps)
 {
     const bool isFixed = gst_caps_is_fixed(caps);
+    if (isFixed)
+        requireWovenFields(*gst_caps_get_structure(caps, 0));
     const CapsPtr plain = isFixed && storedFormatOf(caps) ? plainFormsOf(caps) : nullptr;
     GstVideoInfo info;
     if (!isFixed || !gst_video_info_from_caps(&info, plain ? plain.get() : caps) ||
         info.width <= 0 || info.height <= 0 || !isPlain(*info.finfo))
         fail("these caps do not describe raw video that can be read: {}", toString(caps));
-    require(info.interlace_mode != GST_VIDEO_INTERLACE_MODE_ALTERNATE &&
-                info.interlace_mode != GST_VIDEO_INTERLACE_MODE_FIELDS,
-            "the video's fields come apart, as interlace-mode={}; put deinterlace after its source",
-            gst_video_interlace_mode_to_string(info.interlace_mode));
     return info;
 }
 

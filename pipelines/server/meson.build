@@ -1,5 +1,5 @@
 # It finds the elements by name, as any application would, and reads their results through the library.
-server_deps += [settings_dep, gst_dep, json_dep, opencv_dep, threads_dep,
+server_deps += [settings_dep, gst_dep, json_dep, threads_dep,
                 dependency('gstreamer-rtsp-1.0', include_type: 'system')]
 subdir('web')
 server_lib = static_library(

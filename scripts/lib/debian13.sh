@@ -6,7 +6,8 @@ source "$root/scripts/lib/debian.sh"
 source "$root/scripts/lib/debian_root.sh"
 
 # What Meson's suite "metadata" runs.
-suite_targets=(gst/libgstonnxinfer.so tests/elements/metadata/{metas,interop}-test)
+suite_targets=(gst/libgstonnxinfer.so tests/elements/metadata/{metas,interop}-test
+  tests/elements/boards/boards-test)
 
 installed=(
   ccache g++ meson ninja-build pkgconf libgtest-dev libgmock-dev

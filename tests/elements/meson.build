@@ -7,6 +7,7 @@ element_test_env = {
 }
 
 subdir('inference')
+subdir('boards')
 if have_gpu
   subdir('gpu')
 endif

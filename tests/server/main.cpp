@@ -17,7 +17,10 @@ int main(int argc, char **argv)
     }
     // For the programs that the tests start. GStreamer's scanner cannot load a sanitized plugin,
     // and by now it has put all the others in the registry.
-    g_setenv("GST_PLUGIN_PATH", std::filesystem::path(plugin).parent_path().c_str(), TRUE);
+    std::string folders = std::filesystem::path(plugin).parent_path();
+    if (const char *posed = g_getenv("ONNXINFER_POSED_DECODERS"))
+        folders += ":" + std::filesystem::path(posed).parent_path().string();
+    g_setenv("GST_PLUGIN_PATH", folders.c_str(), TRUE);
     g_setenv("GST_REGISTRY_FORK", "no", TRUE);
     return RUN_ALL_TESTS();
 }

@@ -9,7 +9,7 @@ server_test = executable(
   dependencies: [server_dep, test_support_dep])
 
 test('server', server_test,
-     env: element_test_env + {
+     env: element_test_env + posed_decoders_env + {
        'GST_REGISTRY': meson.current_build_dir() / 'registry.bin',
        'ONNXINFER_OLD_STORES': meson.current_source_dir(),
        'ONNXINFER_PLUGIN': gst_plugin.full_path(),
@@ -17,7 +17,7 @@ test('server', server_test,
        'ONNXINFER_TEST_CAMERA': test_camera.full_path(),
        'ONNXINFER_DEPLOY': meson.project_source_root() / 'pipelines' / 'server' / 'deploy',
      },
-     depends: [gst_plugin, server_command, test_camera],
+     depends: [gst_plugin, posed_decoders, server_command, test_camera],
      protocol: 'gtest', suite: 'server', timeout: 900)
 
 # The browser takes most of its time, and the API's tests give the sanitizers the same code.

@@ -1,4 +1,5 @@
 // That the models and the viewers get each picture whole and upright.
+#include "tests/elements/boards/posed_picture.h"
 #include "tests/server/site.h"
 #include "tests/support/model_builder.h"
 
@@ -120,6 +121,54 @@ TEST_F(Pictures, PhotosAndTaggedFilesAreAnalysedAndShownUpright)
         EXPECT_THAT(shown(viewers.at(name), width, 480 - width), isBright(quarters)) << name;
     }
     EXPECT_THAT(server.log(), Not(HasSubstr("Sticky event misordering")));
+}
+
+Strings onBoardWith(const std::string &decoder)
+{
+    return {"GST_PLUGIN_FEATURE_RANK=" + decoder + ":MAX"};
+}
+
+TEST_F(Pictures, OfHardwareDecodersComeInTheirPlainestFormAndWithoutCopies)
+{
+    const RtspCamera camera;
+    for (const auto &[decoder, format] : {std::pair{"pi4h264dec", "I420"},
+                                          {"pi5h265dec", "DMA_DRM"},
+                                          {"hantrodec", "NV12"},
+                                          {"cedrusdec", "NV12_32L32"}}) {
+        SCOPED_TRACE(decoder);
+        const RunningServer server(configure(model + steadyCamera("gate", camera)), {},
+                                   onBoardWith(decoder));
+        EXPECT_THAT(seen(server, "gate", 2), Each(isBright({1, 0, 0, 0})));
+        EXPECT_THAT(server.log(),
+                    AllOf(HasSubstr(fmt::format("gives {}, with 16 buffers to spare", format)),
+                          Not(HasSubstr("another decoder"))));
+        if (format != std::string("DMA_DRM"))
+            continue;
+        Viewer viewer(server.videoUri("gate"), 1);
+        EXPECT_THAT(shown(viewer, posed::kWidth, posed::kHeight), isBright({1, 0, 0, 0}));
+        folder.write("seen.jpg", server.request("/api/cameras/gate/snapshot.jpg").body);
+        Process ffmpeg({"ffmpeg", "-i", folder.path() / "seen.jpg", "-vf", "scale=2:2:flags=area",
+                        "-pix_fmt", "gray", "-f", "rawvideo", "-"},
+                       folder.path() / "ffmpeg");
+        EXPECT_EQ(ffmpeg.wait(), 0) << ffmpeg.errors();
+        const std::string quarters = ffmpeg.output();
+        EXPECT_THAT(std::vector<uint8_t>(quarters.begin(), quarters.end()),
+                    ElementsAre(Gt(225), Lt(30), Lt(30), Lt(30)));
+    }
+}
+
+TEST_F(Pictures, AreDecodedInSoftwareWhenTheHardwareGivesNoneThatCanBeRead)
+{
+    corner("plain.mp4", 10);
+    for (const std::string decoder : {"compresseddec", "crampeddec", "protecteddec"}) {
+        SCOPED_TRACE(decoder);
+        const RunningServer server(configure(model + cameraGroup("gate", "plain.mp4")), {},
+                                   onBoardWith(decoder));
+        EXPECT_THAT(seen(server, "gate", 2), Each(isBright({1, 0, 0, 0})));
+        EXPECT_EQ(server.results("gate").front().at("width"), 320);
+        EXPECT_THAT(server.log(), AllOf(HasSubstr(decoder + " gives no frame that can be read"),
+                                        Not(HasSubstr("is down"))));
+    }
 }
 
 TEST_F(Pictures, ATagDoesNotOutliveItsPhoto)

@@ -147,6 +147,30 @@ TEST_P(ConverterTest, MatchesTheReferenceOnNoise)
     EXPECT_LT(roundedApart, compared / 200);
 }
 
+TEST_P(ConverterTest, ReadsNothingOfAnInterlacedFramesSecondField)
+{
+    for (int round = 0; round < 12; ++round) {
+        for (const test::PixelFormat &format : test::pixelFormats()) {
+            SCOPED_TRACE(fmt::format("{}, round {}", format.name, round));
+            const test::NoiseFrame noise(format, length(), between(5, 20), 0, false, random());
+            Problem problem = randomProblem(noise.frame);
+            problem.preprocessing.resize = Resize(round % 3);
+            problem.frame.scan = Scan(1 + round % 2);
+            problem.frame.transfer = Transfer(between(0, 2));
+            const std::vector<float> before = convert(problem).values;
+            for (size_t c = 0; c < format.components.size(); ++c) {
+                const auto &[data, rowStride, sampleStride, subsampleX, subsampleY] =
+                    noise.frame.components[c];
+                for (int y = 1 - round % 2; y <= (noise.frame.height - 1) >> subsampleY; y += 2) {
+                    for (int x = 0; x <= (noise.frame.width - 1) >> subsampleX; ++x)
+                        const_cast<uint8_t &>(data[y * rowStride + x * sampleStride]) ^= 0xff;
+                }
+            }
+            ASSERT_EQ(convert(problem).values, before);
+        }
+    }
+}
+
 // At odd ratios every second tap is left out. The geometry stays while the pixel format changes.
 TEST_P(ConverterTest, MatchesTheReferenceAtWholeRatios)
 {

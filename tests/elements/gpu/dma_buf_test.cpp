@@ -1,5 +1,6 @@
 // Frames in memory:DMABuf. A memfd stands in for each dma-buf, and a layer for a driver that
 // imports.
+#include "tests/elements/boards/boards.h"
 #include "tests/elements/gpu/support.h"
 #include "tests/elements/inference/noise_frames.h"
 
@@ -93,6 +94,32 @@ TEST_F(DmaBufFrames, ServeAModelOnTheCpuAndOutlastAFallback)
     letTheDriverImport();
     EXPECT_EQ(run("device=cpu"), (Stats{"cpu", 0, 0, 0}));
     EXPECT_EQ(run("", 4096, true), (Stats{"cpu", 1, 0, 1 + kFirstCheck}));
+}
+
+TEST_F(DmaBufFrames, OfADecoderAreImportedIfTheyAreLinearAndUnpackedIfNot)
+{
+    letTheDriverImport();
+    for (const auto &[decoder, uploads] : {std::pair{"radeondec", 0}, {"pi5h265dec", 3}}) {
+        SCOPED_TRACE(decoder);
+        const PosedBoard board(decoder);
+        const auto outputOn = [&, decoder = decoder, uploads = uploads](const std::string &device) {
+            const Pipeline pipeline(fmt::format("{} ! {} ! {} ! onnxinfer name=infer device={} "
+                                                "model={} ! appsink name=out sync=false",
+                                                kCodedSource, decoder, kConvert, device,
+                                                models.convolvedEcho()));
+            pipeline.setState(GST_STATE_PLAYING);
+            std::vector<float> output;
+            while (const SamplePtr sample = pipeline.pull())
+                output = valuesOf<float>(gst_sample_get_buffer(sample.get()));
+            if (device == "gpu") {
+                EXPECT_THAT(capsBeforeConvert(pipeline), HasSubstr("DMA_DRM"));
+                EXPECT_EQ(statsOf(pipeline).uploads, uploads);
+            }
+            return output;
+        };
+        EXPECT_THAT(outputOn("gpu"),
+                    AllOf(Not(IsEmpty()), Pointwise(FloatNear(1.01f), outputOn("cpu"))));
+    }
 }
 
 TEST_F(DmaBufFrames, AreNotPreferredToSystemMemory)

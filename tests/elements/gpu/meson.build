@@ -11,7 +11,7 @@ gpu_elements_sources = files(
   'support.cpp',
   'vulkan_frames_test.cpp',
 )
-gpu_elements_env = element_test_env + vulkan_test_env + {
+gpu_elements_env = element_test_env + posed_decoders_env + vulkan_test_env + {
   # Unwinding in malloc() deadlocks with the driver's generated code, and without it GLib's leaks
   # cannot be told from ours. GStreamer's leak tracer still runs.
   'ASAN_OPTIONS': 'detect_leaks=0',
@@ -23,5 +23,5 @@ test('gpu-elements',
      executable('gpu-elements-test', gpu_elements_sources,
                 cpp_args: '-DHAVE_GST_VULKAN=@0@'.format(have_gst_vulkan.to_int()),
                 dependencies: [pipeline_test_dep, vulkan_test_dep, gst_allocators_dep]),
-     env: gpu_elements_env, depends: [gst_plugin, dma_buf_layer], protocol: 'gtest',
+     env: gpu_elements_env, depends: [gst_plugin, dma_buf_layer, posed_decoders], protocol: 'gtest',
      suite: ['elements', 'gpu'], timeout: 300)

@@ -92,7 +92,7 @@ TEST_F(Shader, HonoursTheMatrixAndTheRange)
 {
     for (const auto &[colorimetry, kr, kb, fullRange] :
          {std::tuple{"bt709", 0.2126f, 0.0722f, false},
-          std::tuple{"bt2020", 0.2627f, 0.0593f, false},
+          std::tuple{"2:6:0:0", 0.2627f, 0.0593f, false},
           std::tuple{"1:4:0:0", 0.299f, 0.114f, true}}) {
         SCOPED_TRACE(colorimetry);
         Conversion conversion(fmt::format("format=NV12,colorimetry={}", colorimetry),
@@ -104,6 +104,39 @@ TEST_F(Shader, HonoursTheMatrixAndTheRange)
         expectWithinALevel(conversion.values(),
                            test::referenceConversion(plain, kWhole, Orientation::Identity,
                                                      {.scale = 1}, {.width = 20, .height = 20}));
+    }
+}
+
+// The CPU's own tests hold it to the standards.
+TEST_F(Shader, ShowsInterlacedAndHdrVideoAsTheCpuDoes)
+{
+    for (const char *video :
+         {"format=NV12,interlace-mode=interleaved,field-order=top-field-first",
+          "format=I420,interlace-mode=interleaved,field-order=bottom-field-first",
+          "format=P010_10LE,colorimetry=bt2100-pq", "format=P010_10LE,colorimetry=bt2100-hlg",
+          "format=NV12,colorimetry=bt2020", "format=I420_10LE,colorimetry=2:3:15:11"}) {
+        for (const char *settings : {"color-order=bgr", "color-order=gray resize=bicubic-antialias",
+                                     "video-direction=90r"}) {
+            SCOPED_TRACE(fmt::format("{} {}", video, settings));
+            const auto properties =
+                fmt::format("scale=1 width=20 height=30 fit=stretch {}", settings);
+            const Conversion conversion(video, properties);
+            const HarnessPtr onCpu(gst_harness_new_parse(("tensorconvert " + properties).c_str()));
+            gst_harness_set_caps_str(onCpu.get(), conversion.caps.c_str(), kInSystemMemory.c_str());
+            const std::vector<float> expected =
+                valuesOf<float>(BufferPtr(gst_harness_push_and_pull(
+                                              onCpu.get(), ref(conversion.frame.get()).release()))
+                                    .get());
+            const std::vector<float> values = conversion.values();
+            ASSERT_EQ(values.size(), expected.size());
+            // Beside a bright channel, one near black turns on the last bits of the curves.
+            std::vector<float> errors(values.size());
+            std::ranges::transform(values, expected, errors.begin(),
+                                   [](float a, float b) { return std::abs(a - b); });
+            std::ranges::sort(errors);
+            EXPECT_LE(errors[errors.size() * 97 / 100], 1.01f);
+            EXPECT_LE(errors[errors.size() / 2], 0.1f);
+        }
     }
 }
 

@@ -38,7 +38,7 @@ TEST(TensorConvert, ReadsEachFormatAtAnOddSizeWithPaddedRows)
                                "I420_10LE", "P010_10LE"}) {
         cases.push_back({format, "bt601", 0.299f, 0.114f, false});
         cases.push_back({format, "bt709", 0.2126f, 0.0722f, false});
-        cases.push_back({format, "bt2020", 0.2627f, 0.0593f, false});
+        cases.push_back({format, "2:6:0:0", 0.2627f, 0.0593f, false});
         cases.push_back({format, "1:4:0:0", 0.299f, 0.114f, true});
     }
     for (const char *format :

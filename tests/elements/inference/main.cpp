@@ -14,11 +14,12 @@ class LeakCheck : public ::testing::EmptyTestEventListener {
     {
         // Pooled threads let go of their objects a moment after a pipeline has stopped.
         gst_task_cleanup_all();
+        const std::string_view suite = test.test_suite_name();
         // The plugins that decodebin loads keep caps for good.
-        const bool countCaps = std::string_view(test.test_suite_name()) != "MainJob";
+        const bool countCaps = suite != "MainJob" && suite != "Decodebin";
         const std::string leaked = newLiveObjects(countCaps);
         // GStreamer 1.26's objectdetectionoverlay leaves a buffer behind.
-        if (std::string_view(test.test_suite_name()) != "UpstreamOverlay") {
+        if (suite != "UpstreamOverlay") {
             EXPECT_EQ(leaked, "");
         }
     }
