@@ -57,7 +57,9 @@ decltype(ModelFacts::metadata) metadataCarrying(const ModelProfile &profile)
         {"implied", textsToCarry(settingsWhere(profile.published, std::not_fn(isGuess)))},
         {"guessed", textsToCarry(settingsWhere(profile.published, isGuess))},
         {"labels", profile.labels},
-        {"ids", profile.tensorIds}};
+        {"ids", profile.tensorIds},
+        {"group", profile.tensorGroup},
+        {"col-major", profile.columnMajorOutputs}};
     auto metadata = profile.facts.metadata;
     metadata[kCarryingKey] = carried.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
     return metadata;
@@ -77,6 +79,10 @@ bool addCarried(ModelProfile &profile)
         carried.at("labels").get_to(profile.labels);
         for (const auto &[output, id] : carried.at("ids").get<CarriedTexts>())
             profile.tensorIds.emplace(output, id);
+        if (profile.tensorGroup.empty() && carried.contains("group")) {
+            carried.at("group").get_to(profile.tensorGroup);
+            carried.at("col-major").get_to(profile.columnMajorOutputs);
+        }
     } catch (const nlohmann::json::exception &) {
         fail("the entry '{}' of the model's metadata is damaged; quantise the model again",
              kCarryingKey);

@@ -166,11 +166,14 @@ ModelProfile readModelInfo(const std::filesystem::path &file)
                 const std::string version = textOf(entries, "version", "1");
                 require(version == "1" || version.starts_with("1."),
                         "its version is {}, and we read version 1; update the plugin", version);
+                profile.tensorGroup = textOf(entries, "group-id");
             } else if (textOf(entries, "dir") == "input" || entries.contains("ranges")) {
                 size = size.over(sizeStatedBy(entries, source));
                 normalisation = normalisation.over(normalisationOf(entries, source));
             } else if (entries.contains("id")) {
                 profile.tensorIds[group] = textOf(entries, "id");
+                if (textOf(entries, "dims-order") == "col-major")
+                    profile.columnMajorOutputs.insert(group);
             }
         }
         Settings &settings = profile.settings;

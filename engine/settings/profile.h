@@ -7,6 +7,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 
 namespace onnxinfer {
 
@@ -23,6 +24,9 @@ struct ModelProfile {
     std::vector<std::string> labels;
     /// The .modelinfo's tensor ids, such as "yolo-v8-out", by the output's name.
     std::map<std::string, std::string, std::less<>> tensorIds;
+    /// Its `group-id`, and the outputs that it calls `col-major`. Only GStreamer's decoders care.
+    std::string tensorGroup;
+    std::set<std::string> columnMajorOutputs;
     /// How the metadata and those files say that pictures are prepared.
     Settings published;
     std::vector<Obstacle> obstacles;

@@ -5,12 +5,14 @@
 
 #include <exception>
 #include <memory>
+#include <optional>
 
 namespace onnxinfer::gst {
 
 /// `Traits` gives `Value`, the type names `kApiName` and `kName`, the null-terminated `kTags`, and
 /// `transform(Value &, GstBuffer *source, GQuark type, void *data)`, which adapts a copy or returns
-/// false to drop it.
+/// false to drop it. If it has `arrive(Value &, GstBuffer *source, GstBuffer *destination, GQuark
+/// type, void *data)`, that sees the copy next, just before it is put on the destination.
 template <typename Traits>
 class CppMeta {
 public:
@@ -27,6 +29,17 @@ public:
     {
         Value *value = find(buffer);
         return value ? *value : valueOf(gst_buffer_add_meta(buffer, info(), nullptr));
+    }
+
+    /// Takes the value off a writable buffer.
+    static std::optional<Value> take(GstBuffer *buffer)
+    {
+        GstMeta *meta = gst_buffer_get_meta(buffer, api());
+        if (!meta)
+            return std::nullopt;
+        Value value = std::move(valueOf(meta));
+        gst_buffer_remove_meta(buffer, meta);
+        return value;
     }
 
     static GType api()
@@ -69,6 +82,8 @@ private:
             Value copy = valueOf(meta);
             if (!Traits::transform(copy, source, type, data))
                 return FALSE;
+            if constexpr (requires { &Traits::arrive; })
+                Traits::arrive(copy, source, destination, type, data);
             ensure(destination) = std::move(copy);
             return TRUE;
         } catch (const std::exception &) {

@@ -32,6 +32,13 @@ GstClockTime FrameTimer::timeOf(GstBuffer *frame) const
                : GST_BUFFER_PTS(frame);
 }
 
+GstClockTime FrameTimer::runningTimeOf(GstBuffer *frame) const
+{
+    return segment_.format == GST_FORMAT_TIME
+               ? gst_segment_to_running_time(&segment_, GST_FORMAT_TIME, GST_BUFFER_PTS(frame))
+               : GST_BUFFER_PTS(frame);
+}
+
 std::optional<double> FrameTimer::step(GstBuffer *frame)
 {
     const double period = period_ > 0 ? period_ : kAssumedFramePeriod;

@@ -17,6 +17,7 @@ public:
 
     /// Its stream time, if it has one.
     GstClockTime timeOf(GstBuffer *frame) const;
+    GstClockTime runningTimeOf(GstBuffer *frame) const;
     /// Seconds since the last frame, always above 0; one frame's worth where timestamps do not
     /// tell. Nothing if the video has jumped back, or with a new segment either way.
     std::optional<double> step(GstBuffer *frame);

@@ -8,6 +8,7 @@ gst_core_sources = files(
   'neighbours.cpp',
   'orientation_tags.cpp',
   'tensor_caps.cpp',
+  'tensor_groups.cpp',
   'tensors_meta.cpp',
   'unpacking.cpp',
   'video.cpp',

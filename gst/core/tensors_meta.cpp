@@ -1,5 +1,7 @@
 #include "gst/core/tensors_meta.h"
 
+#include "gst/core/tensor_groups.h"
+
 #if ONNXINFER_TENSOR_META
 #include <gst/analytics/analytics.h>
 #endif
@@ -60,24 +62,25 @@ StringPtr validText(const std::string &text)
 }
 
 #if ONNXINFER_TENSOR_META
-GstTensorDataType tensorDataType(DataType type)
-{
-    switch (type) {
-    case DataType::Float32: return GST_TENSOR_DATA_TYPE_FLOAT32;
-    case DataType::Float16: return GST_TENSOR_DATA_TYPE_FLOAT16;
-    case DataType::Float64: return GST_TENSOR_DATA_TYPE_FLOAT64;
-    case DataType::Int8: return GST_TENSOR_DATA_TYPE_INT8;
-    case DataType::Int16: return GST_TENSOR_DATA_TYPE_INT16;
-    case DataType::Int32: return GST_TENSOR_DATA_TYPE_INT32;
-    case DataType::Int64: return GST_TENSOR_DATA_TYPE_INT64;
-    case DataType::UInt16: return GST_TENSOR_DATA_TYPE_UINT16;
-    case DataType::UInt32: return GST_TENSOR_DATA_TYPE_UINT32;
-    case DataType::UInt64: return GST_TENSOR_DATA_TYPE_UINT64;
-    case DataType::UInt8:
-    case DataType::Bool: break;
-    }
-    return GST_TENSOR_DATA_TYPE_UINT8;
-}
+struct MetaType {
+    DataType ours;
+    GstTensorDataType theirs;
+};
+
+constexpr MetaType kMetaTypes[] = {
+    {DataType::Float32, GST_TENSOR_DATA_TYPE_FLOAT32},
+    {DataType::Float16, GST_TENSOR_DATA_TYPE_FLOAT16},
+    {DataType::Float64, GST_TENSOR_DATA_TYPE_FLOAT64},
+    {DataType::Int8, GST_TENSOR_DATA_TYPE_INT8},
+    {DataType::Int16, GST_TENSOR_DATA_TYPE_INT16},
+    {DataType::Int32, GST_TENSOR_DATA_TYPE_INT32},
+    {DataType::Int64, GST_TENSOR_DATA_TYPE_INT64},
+    {DataType::UInt8, GST_TENSOR_DATA_TYPE_UINT8},
+    {DataType::UInt16, GST_TENSOR_DATA_TYPE_UINT16},
+    {DataType::UInt32, GST_TENSOR_DATA_TYPE_UINT32},
+    {DataType::UInt64, GST_TENSOR_DATA_TYPE_UINT64},
+    {DataType::Bool, GST_TENSOR_DATA_TYPE_UINT8},
+};
 #endif
 
 } // namespace
@@ -135,7 +138,7 @@ void RawOutputs::attachTo(GstBuffer *frame, const vision::Rect &picture) const
 
     // GstTensorMeta cannot say that it is about a part of the frame.
     if (isWholeFrame_)
-        addTensorMeta(frame);
+        addTensorMeta(frame, picture);
 }
 
 const std::string &RawOutputs::idOf(size_t output) const
@@ -145,7 +148,24 @@ const std::string &RawOutputs::idOf(size_t output) const
     return id != model_.profile->tensorIds.end() ? id->second : name;
 }
 
-void RawOutputs::addTensorMeta([[maybe_unused]] GstBuffer *frame) const
+BufferPtr RawOutputs::valuesForDecoders(size_t output, const vision::Rect &picture) const
+{
+    const TensorType &type = model_.outputs[output].type;
+    GBytes *bytes = values_[output].get();
+    if (type.byteSize() == 0)
+        return BufferPtr(gst_buffer_new());
+    if (type.element == DataType::Float32) {
+        const std::span values(static_cast<const float *>(g_bytes_get_data(bytes, nullptr)),
+                               type.byteSize() / sizeof(float));
+        if (const auto placed = placedInFrame(idOf(output), model_.profile->tensorGroup, type.shape,
+                                              values, mapping_, picture))
+            return BufferPtr(gst_buffer_new_memdup(placed->data(), type.byteSize()));
+    }
+    return BufferPtr(gst_buffer_new_wrapped_bytes(bytes));
+}
+
+void RawOutputs::addTensorMeta([[maybe_unused]] GstBuffer *frame,
+                               [[maybe_unused]] const vision::Rect &picture) const
 {
 #if ONNXINFER_TENSOR_META
     GstTensor **tensors = g_new(GstTensor *, values_.size());
@@ -154,16 +174,49 @@ void RawOutputs::addTensorMeta([[maybe_unused]] GstBuffer *frame) const
         GstTensor *tensor = tensors[i] = gst_tensor_alloc(type.shape.size());
         tensor->id = g_quark_from_string(idOf(i).c_str());
         tensor->layout = GST_TENSOR_LAYOUT_CONTIGUOUS;
-        tensor->data_type = tensorDataType(type.element);
-        tensor->data =
-            type.byteSize() > 0 ? gst_buffer_new_wrapped_bytes(values_[i].get()) : gst_buffer_new();
-        tensor->dims_order = GST_TENSOR_DIM_ORDER_ROW_MAJOR;
+        tensor->data_type = std::ranges::find(kMetaTypes, type.element, &MetaType::ours)->theirs;
+        tensor->data = valuesForDecoders(i, picture).release();
+        // GStreamer's decoders take this for a label. The values lie in the same order either way.
+        tensor->dims_order = model_.profile->columnMajorOutputs.contains(model_.outputs[i].name)
+                                 ? GST_TENSOR_DIM_ORDER_COL_MAJOR
+                                 : GST_TENSOR_DIM_ORDER_ROW_MAJOR;
         std::ranges::copy(type.shape, tensor->dims);
     }
     // In 1.26, gst_buffer_add_tensor_meta() would give us an earlier model's meta to overwrite.
     GstMeta *meta = gst_buffer_add_meta(frame, gst_tensor_meta_get_info(), nullptr);
     gst_tensor_meta_set(reinterpret_cast<GstTensorMeta *>(meta), values_.size(), tensors);
 #endif
+}
+
+bool hasTensorMeta()
+{
+    return ONNXINFER_TENSOR_META;
+}
+
+std::vector<AttachedTensor> lastTensorsOn([[maybe_unused]] GstBuffer *frame)
+{
+    std::vector<AttachedTensor> tensors;
+#if ONNXINFER_TENSOR_META
+    const GstTensorMeta *last = nullptr;
+    void *state = nullptr;
+    while (GstMeta *meta =
+               gst_buffer_iterate_meta_filtered(frame, &state, GST_TENSOR_META_API_TYPE))
+        last = reinterpret_cast<GstTensorMeta *>(meta);
+    for (size_t i = 0; last && i < last->num_tensors; ++i) {
+        const GstTensor &tensor = *last->tensors[i];
+        const char *id = tensor.id ? g_quark_to_string(tensor.id) : "";
+        const auto *type = std::ranges::find(kMetaTypes, tensor.data_type, &MetaType::theirs);
+        require(type != std::end(kMetaTypes) && tensor.data,
+                "the tensor '{}' holds nothing that can be decoded; export the model with outputs "
+                "of float32",
+                id);
+        const Shape shape(tensor.dims, tensor.dims + tensor.num_dims);
+        require(std::ranges::all_of(shape, [](int64_t side) { return side >= 0; }),
+                "the tensor '{}' has an axis of unknown size", id);
+        tensors.push_back({{id, {type->ours, shape}}, ref(tensor.data)});
+    }
+#endif
+    return tensors;
 }
 
 } // namespace onnxinfer::gst

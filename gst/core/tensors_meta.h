@@ -24,7 +24,8 @@ public:
 private:
     /// From the .modelinfo, or else its name.
     const std::string &idOf(size_t output) const;
-    void addTensorMeta(GstBuffer *frame) const;
+    BufferPtr valuesForDecoders(size_t output, const vision::Rect &picture) const;
+    void addTensorMeta(GstBuffer *frame, const vision::Rect &picture) const;
 
     vision::ModelDescription model_;
     vision::Mapping mapping_;
@@ -32,5 +33,17 @@ private:
     bool isWholeFrame_;
     std::vector<Handle<GBytes, g_bytes_unref>> values_;
 };
+
+/// Whether this build knows GstTensorMeta, which came with GStreamer 1.26.
+bool hasTensorMeta();
+
+struct AttachedTensor {
+    /// Its id is its name.
+    TensorInfo info;
+    BufferPtr values;
+};
+
+/// Those of the frame's last GstTensorMeta. Throws for a type that we lack.
+std::vector<AttachedTensor> lastTensorsOn(GstBuffer *frame);
 
 } // namespace onnxinfer::gst

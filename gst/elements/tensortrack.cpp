@@ -8,6 +8,7 @@
 #include "gst/elements/elements.h"
 #include "gst/elements/transform_element.h"
 #include "gst/library/metas/results_meta.h"
+#include "gst/library/metas/track_times.h"
 #include "gst/protocol/lost_results.h"
 
 namespace onnxinfer::gst {
@@ -45,7 +46,11 @@ public:
     using TransformElement::TransformElement;
 
 private:
-    void stop() override { tracker_ = {}; }
+    void stop() override
+    {
+        tracker_ = {};
+        times_.clear();
+    }
 
     void watch(GstEvent *event) override
     {
@@ -76,6 +81,7 @@ private:
         // Other elements must learn of the boxes that it bridges, and of the tracks that end.
         if (hadResults || hadTracks) {
             frame = writableFrame(std::move(frame));
+            noteTrackTimes(frame.get(), *results, context.runningTime, times_);
             writeResults(frame.get(), std::move(*results), picture, srcPad());
         }
         return frame;
@@ -106,7 +112,9 @@ private:
 
     std::optional<ReadableFormat> readableFormat_;
     vision::TrackerSettings settings_;
-    vision::Tracker tracker_; // Only for the streaming thread.
+    // Only for the streaming thread.
+    vision::Tracker tracker_;
+    TrackTimes times_;
 };
 
 } // namespace

@@ -103,6 +103,7 @@ FrameContext TransformElement::advanceTo(GstBuffer *frame)
             .window = frameWindow(*video_.info, frame),
             .orientation = video_.orientation,
             .streamTime = video_.timer.timeOf(frame),
+            .runningTime = video_.timer.runningTimeOf(frame),
             .seconds = seconds.value_or(0),
             .followsBreak = std::exchange(video_.isBroken, false) || !seconds};
 }

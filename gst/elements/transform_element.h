@@ -15,6 +15,7 @@ struct FrameContext {
     /// By the stream's tag.
     vision::Orientation orientation;
     GstClockTime streamTime;
+    GstClockTime runningTime;
     /// Since the last frame.
     double seconds;
     /// A flush, a new stream or a jump back lies between the two.

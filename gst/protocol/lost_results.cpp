@@ -20,7 +20,13 @@ bool keepsResults(GstElement *element)
         "tensorconvert",     "tensordecode",   "tensorevents", "tensoroverlay",
         "tensorredact",      "tensortrack",    "valve",        "videoconvert",
         "videoconvertscale", "videorate",      "videoscale"};
-    return GST_IS_BIN(element) || std::ranges::count(keepers, factoryNameOf(element)) > 0;
+    constexpr std::string_view keepersFrom128[] = {"compositor", "videobox", "videocrop",
+                                                   "videoflip"};
+    guint major = 0, minor = 0, micro = 0, nano = 0;
+    gst_version(&major, &minor, &micro, &nano);
+    const std::string_view factory = factoryNameOf(element);
+    return GST_IS_BIN(element) || std::ranges::count(keepers, factory) > 0 ||
+           (minor >= 28 && std::ranges::count(keepersFrom128, factory) > 0);
 }
 
 void requireNoneLostSince(GstPad *sinkPad, std::initializer_list<std::string_view> factories)

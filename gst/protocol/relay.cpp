@@ -1,6 +1,7 @@
 #include "gst/protocol/relay.h"
 
 #include "gst/core/caps_features.h"
+#include "gst/core/tensor_groups.h"
 #include "gst/core/video.h"
 #include "gst/memory/memory.h"
 #include "gst/protocol/buffer_pool.h"
@@ -109,7 +110,9 @@ bool answerRelayedCapsQuery(GstQuery *query, GstPad *videoPad)
 {
     if (!isRelayedCapsQuery(query))
         return false;
-    const CapsPtr caps(gst_pad_peer_query_caps(videoPad, nullptr));
+    // A decoder of GStreamer's asks for its tensors, which are not for the video's source to give.
+    const CapsPtr caps =
+        withoutTensorGroups(CapsPtr(gst_pad_peer_query_caps(videoPad, nullptr)).get());
     gst_structure_set(gst_query_writable_structure(query), "caps", GST_TYPE_CAPS, caps.get(),
                       nullptr);
     return true;

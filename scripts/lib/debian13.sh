@@ -45,7 +45,7 @@ open_debian13() {
 set_up_build() {
   in_root test -e /build/build.ninja ||
     logged "$log" in_root meson setup /build -Dbuildtype=plain -Dunity=on -Dtests=enabled \
-      -Danalytics=enabled -Dgpu=disabled -Dxnnpack_prefix=/xnnpack "$@"
+      -Danalytics=enabled -Dgpu=disabled -Dserver=enabled -Dxnnpack_prefix=/xnnpack "$@"
 }
 
 build_suite() { logged "$log" in_root ninja -C /build -j "$(nproc)" "${suite_targets[@]}" "$@"; }

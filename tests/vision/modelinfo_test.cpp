@@ -76,6 +76,8 @@ TEST_F(ModelInfo, TakesGStreamersRangesSizesAndIds)
                                  "[output0]\ndir=output\nid=yolo-v8-out\ndims-order=col-major\n"
                                  "[images]\ndir=input\ntype=float32\ndims=1,3,480,640\n";
     EXPECT_EQ(read(upstream).tensorIds.at("output0"), "yolo-v8-out");
+    EXPECT_EQ(read(upstream).tensorGroup, "yolo-v8-out");
+    EXPECT_EQ(read(upstream).columnMajorOutputs, std::set<std::string>{"output0"});
     EXPECT_EQ(inputOf(upstream).width, 640);
     EXPECT_EQ(inputOf(upstream).height, 480);
 

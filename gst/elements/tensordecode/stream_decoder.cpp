@@ -5,9 +5,7 @@
 #include <utility>
 
 namespace onnxinfer::gst {
-namespace {
 
-/// With the axes that the data decides left free, so that one decoder serves every frame.
 std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
                                      std::span<const TensorType> sizedByData)
 {
@@ -17,8 +15,6 @@ std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
     }
     return outputs;
 }
-
-} // namespace
 
 StreamDecoder::StreamDecoder(Properties &properties, Warn warn, Inform inform)
     : properties_(&properties), warn_(std::move(warn)), inform_(std::move(inform))

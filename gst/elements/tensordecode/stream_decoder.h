@@ -16,6 +16,10 @@
 
 namespace onnxinfer::gst {
 
+/// With the axes that the data decides left free, so that one decoder serves every frame.
+std::vector<TensorInfo> withFreeAxes(std::vector<TensorInfo> outputs,
+                                     std::span<const TensorType> sizedByData);
+
 /// All that one buffer's tensors come to.
 struct Decoded {
     /// Those of earlier models on this frame, with ours added.

@@ -2,9 +2,12 @@
 //
 //   ... ! onnxinfer model=m.onnx ! tensordecode labels-file=coco80.txt ! tensoroverlay ! ...
 #include "engine/vision/track/recollection.h"
+#include "gst/core/caps_features.h"
 #include "gst/core/frame_timer.h"
+#include "gst/core/tensor_groups.h"
 #include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
+#include "gst/elements/tensordecode/foreign_tensors.h"
 #include "gst/elements/tensordecode/frame_consumer.h"
 #include "gst/elements/tensordecode/stream_decoder.h"
 #include "gst/memory/memory.h"
@@ -26,6 +29,19 @@ std::vector<GParamSpec *> decodeProperties()
                         {{"decoder", registerChoices(*Key<>("decoder"), decoders)}});
 }
 
+bool offersVideo(const GstCaps *caps)
+{
+    return caps && gst_caps_get_size(caps) > 0 &&
+           gst_structure_has_name(gst_caps_get_structure(caps, 0), "video/x-raw");
+}
+
+/// Our tensors, or video with another element's.
+CapsPtr decodableCaps()
+{
+    return hasTensorMeta() ? joined(anyTensorCaps(), systemMemoryPart(sourceVideoCaps().get()))
+                           : anyTensorCaps();
+}
+
 class TensorDecode : public ChainElement {
 public:
     using ChainElement::ChainElement;
@@ -35,6 +51,11 @@ private:
         StreamDecoder decoder;
         FrameConsumer consumer;
         TensorCaps input;
+        /// Set if the input is video, with another element's tensors on it.
+        std::optional<GstVideoInfo> foreignVideo;
+        std::optional<ModelAnnouncement> model;
+        /// Those of `model`, if they stay raw.
+        std::vector<TensorInfo> rawOutputs;
         /// Events that wait for the first caps, which a picture has only with its first frame.
         std::vector<EventPtr> heldEvents;
         /// These two are for a cascade after a tracker.
@@ -56,6 +77,8 @@ private:
 
     GstFlowReturn chain(BufferPtr tensors) override
     {
+        if (state_->foreignVideo)
+            tensors = adoptTensorsOn(std::move(tensors), *state_->foreignVideo);
         Payload payload = readPayload(tensors.get(), state_->input);
         require(payload.source != nullptr,
                 "these tensors carry no frame to put results on; they must come from a "
@@ -94,21 +117,14 @@ private:
 
     bool sinkEvent(EventPtr event) override
     {
-        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS) {
-            state_->input = parseTensorCaps(capsOf(event.get()));
-            require(state_->input.source != nullptr,
-                    "these tensors do not come from video, so there is no frame to put results "
-                    "on; put tensorconvert before onnxinfer, or read them with an appsink");
-            state_->consumer.setCaps(state_->input.source.get());
-            state_->timer.setFrameRate(state_->input.source.get());
-            return !passesVideoOn() || sendCaps(state_->consumer.caps());
-        }
+        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS)
+            return setCaps(capsOf(event.get()));
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP)
             state_->decoder.forgetParts();
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT)
             state_->timer.setSegment(event.get());
         if (const auto model = parseModelEvent(event.get())) {
-            state_->decoder.setModel(*model, state_->input.tensors);
+            setModel(*model);
             return !state_->input.source || state_->decoder.makesPictures() ||
                    sendCaps(state_->consumer.caps());
         }
@@ -116,6 +132,70 @@ private:
             !gst_pad_has_current_caps(srcPad()))
             return takeEventBeforeCaps(std::move(event));
         return ChainElement::sinkEvent(std::move(event));
+    }
+
+    bool setCaps(GstCaps *caps)
+    {
+        const bool isVideo = offersVideo(caps);
+        state_->foreignVideo = isVideo ? std::optional(parseVideoCaps(caps)) : std::nullopt;
+        state_->input = isVideo ? TensorCaps{.source = ref(caps)} : parseTensorCaps(caps);
+        require(state_->input.source != nullptr,
+                "these tensors do not come from video, so there is no frame to put results "
+                "on; put tensorconvert before onnxinfer, or read them with an appsink");
+        describeOutput();
+        state_->timer.setFrameRate(state_->input.source.get());
+        // The first caps wait for the model, whose outputs they may have to list.
+        return isVideo || !state_->model || !passesVideoOn() || sendCaps(state_->consumer.caps());
+    }
+
+    void setModel(const ModelAnnouncement &model)
+    {
+        state_->decoder.setModel(model, state_->input.tensors);
+        state_->model = model;
+        state_->rawOutputs.clear();
+        if (properties().asSettings().over(model.profile->settings).text("decoder") ==
+            vision::kRawDecoder)
+            state_->rawOutputs = withFreeAxes(state_->input.tensors, model.sizedByData);
+        if (!state_->input.source)
+            return;
+        describeOutput();
+        if (hasTensorMeta() && lacksTensorGroups(state_->consumer.caps(), srcPad())) {
+            warnOnce(
+                {ONNX_INFER_WARNING_NOT_DECODING,
+                 "a tensor decoder of GStreamer's follows, but gets no tensors that it knows; "
+                 "set decoder=raw, and give the model a .modelinfo with their group-id and ids"});
+        }
+    }
+
+    void describeOutput()
+    {
+        GstCaps *video = state_->input.source.get();
+        state_->consumer.setCaps(
+            state_->model
+                ? withTensorGroup(video, *state_->model->profile, state_->rawOutputs).get()
+                : video);
+    }
+
+    BufferPtr adoptTensorsOn(BufferPtr frame, const GstVideoInfo &info)
+    {
+        ForeignTensors foreign = foreignTensorsOf(std::move(frame), info);
+        if (foreign.outputs != state_->input.tensors) {
+            state_->input.tensors = std::move(foreign.outputs);
+            setModel(foreign.model);
+        }
+        return std::move(foreign.buffer);
+    }
+
+    /// The video passes as it is, so the next element has its say.
+    bool answerForForeignVideo(GstQuery *query)
+    {
+        GstCaps *filter = nullptr;
+        gst_query_parse_caps(query, &filter);
+        if (!hasTensorMeta() || !offersVideo(filter) || !passesVideoOn())
+            return ChainElement::sinkQuery(query);
+        const CapsPtr taken(gst_pad_peer_query_caps(srcPad(), decodableCaps().get()));
+        answerCapsQuery(query, taken.get());
+        return true;
     }
 
     bool srcEvent(EventPtr event) override
@@ -176,9 +256,11 @@ private:
             return false;
         if (isRelayedCapsQuery(query))
             return passesVideoOn() && answerRelayedCapsQuery(query, srcPad());
+        if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS)
+            return answerForForeignVideo(query);
         if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
             return ChainElement::sinkQuery(query);
-        if (!state_->input.source)
+        if (!state_->input.source || state_->foreignVideo)
             return false;
         if (!passesVideoOn() || !state_->consumer.takesSourceMemory()) {
             answerFrameDemands(query, {});
@@ -218,7 +300,7 @@ constexpr ElementDefinition kTensorDecode = {
     .longName = "Tensor decoder",
     .classification = "Filter/Analyzer/Video",
     .description = "Puts what a model found on the frame that it saw, as metadata",
-    .sinkCaps = anyTensorCaps,
+    .sinkCaps = decodableCaps,
     .srcCaps = sourceVideoCaps,
     .properties = decodeProperties,
     .kind = kindOf<TensorDecode>(),

@@ -15,7 +15,7 @@ struct AnalyticsRecord {
     std::map<int, unsigned> detections;
     size_t entriesAdded = 0;
     size_t frameClasses = 0;
-    bool frameMask = false;
+    std::optional<unsigned> frameMask;
 };
 
 struct ForeignDetection {
@@ -28,6 +28,17 @@ struct ForeignDetection {
 /// The detections that stand for none of our objects. Nothing if the frame has no relation meta.
 std::optional<std::vector<ForeignDetection>> unclaimedDetections(GstBuffer *frame,
                                                                  const AnalyticsRecord &record);
+
+/// The record for `frame`, which has just been given the entries of `source` by a copy or a
+/// transform. GStreamer 1.28 numbers them anew, and leaves out those that it could not move.
+AnalyticsRecord renumbered(const AnalyticsRecord &record, GstBuffer *source, GstBuffer *frame);
+
+/// GStreamer 1.28 takes a reference to each mask of `source` before it finds that it cannot turn
+/// them, and never lets go. This drops those references, after a transform with these arguments.
+void releaseTurnedMasks(GstBuffer *source, GQuark type, void *data);
+
+/// Removes the meta, unless it has entries of others.
+void removeAnalytics(GstBuffer *frame, AnalyticsRecord &record);
 
 /// Adds what the meta does not say yet. It starts afresh when objects have moved or gone, unless
 /// it has entries of others.

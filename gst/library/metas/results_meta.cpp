@@ -2,11 +2,13 @@
 
 #include "gst/core/cpp_meta.h"
 #include "gst/library/metas/analytics_meta.h"
+#include "gst/library/metas/moved_results.h"
 #include "gst/library/metas/roi_meta.h"
 #include "gst/library/metas/scaler_borders.h"
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace onnxinfer::gst {
 namespace {
@@ -28,6 +30,27 @@ struct StoredResults {
                             .yy = float(place.height) / float(height),
                             .y0 = float(place.y)});
     }
+
+    void writeStandardMetas(GstBuffer *frame)
+    {
+        writeAnalytics(frame, results, picture, analytics);
+        writeRegions(frame, results, picture, analytics.detections, regions);
+    }
+
+    /// Takes in those of another picture in the same frame.
+    void add(StoredResults other)
+    {
+        const int firstId = join(results, std::move(other.results));
+        for (RegionClaim claim : other.regions) {
+            claim.objectId += firstId;
+            regions.push_back(claim);
+        }
+        for (const auto &[objectId, detection] : other.analytics.detections)
+            analytics.detections[objectId + firstId] = detection;
+        analytics.entriesAdded += other.analytics.entriesAdded;
+        analytics.frameClasses += other.analytics.frameClasses;
+        isDisplaced |= other.isDisplaced;
+    }
 };
 
 struct ResultsTraits {
@@ -40,6 +63,10 @@ struct ResultsTraits {
 
     static bool transform(Value &value, GstBuffer * /*source*/, GQuark type, void *data)
     {
+        if (const auto move = pictureMoveOf(type, data)) {
+            follow(value.results, std::exchange(value.picture, move->frame), *move);
+            return true;
+        }
         if (!GST_VIDEO_META_TRANSFORM_IS_SCALE(type))
             return GST_META_TRANSFORM_IS_COPY(type);
         const auto &[from, to] = *static_cast<GstVideoMetaTransform *>(data);
@@ -49,9 +76,34 @@ struct ResultsTraits {
         value.fit(from->width, from->height, place.value_or(value.picture));
         return true;
     }
+
+    static void arrive(Value &value, GstBuffer *source, GstBuffer *frame, GQuark type, void *data);
 };
 
+/// It is kept behind the standard metas that it has written, and so is transformed after them.
 using ResultsMeta = CppMeta<ResultsTraits>;
+
+void ResultsTraits::arrive(Value &value, GstBuffer *source, GstBuffer *frame, GQuark type,
+                           void *data)
+{
+    value.analytics = renumbered(value.analytics, source, frame);
+    const auto move = pictureMoveOf(type, data);
+    if (!move)
+        return;
+    if (move->turns())
+        releaseTurnedMasks(source, type, data);
+    // A compositor brings the results of its inputs one by one.
+    if (auto earlier = ResultsMeta::take(frame)) {
+        earlier->add(std::move(value));
+        value = std::move(*earlier);
+    }
+    // GStreamer drops the regions that touch an edge and the parameters of the rest, and can
+    // neither turn nor cut a mask.
+    removeRegions(frame, value.regions);
+    if (move->turns() || move->cuts)
+        removeAnalytics(frame, value.analytics);
+    value.writeStandardMetas(frame);
+}
 
 /// A box of another element's that our meta does not hold yet, and the entries that tell of it.
 struct ForeignObject {
@@ -119,7 +171,7 @@ std::optional<std::vector<ForeignObject>> foreignObjects(GstBuffer *frame,
 void writeResults(GstBuffer *frame, vision::Results results, const vision::Rect &picture,
                   GstPad *pad)
 {
-    StoredResults &stored = ResultsMeta::ensure(frame);
+    StoredResults stored = ResultsMeta::take(frame).value_or(StoredResults());
     const auto foreign = foreignObjects(frame, stored);
     for (size_t i = 0; foreign && i < foreign->size(); ++i) {
         const auto &[read, region, detection] = (*foreign)[i];
@@ -134,13 +186,13 @@ void writeResults(GstBuffer *frame, vision::Results results, const vision::Rect 
         if (detection)
             stored.analytics.detections[read.id] = *detection;
     }
-    writeAnalytics(frame, results, picture, stored.analytics);
-    writeRegions(frame, results, picture, stored.analytics.detections, stored.regions);
     stored.results = std::move(results);
     stored.picture = picture;
     stored.isDisplaced = false;
     if (pad)
         stored.pad = WeakPad(pad);
+    stored.writeStandardMetas(frame);
+    ResultsMeta::ensure(frame) = std::move(stored);
 }
 
 void writeRemarks(GstBuffer *frame, vision::Results results, const vision::Rect &picture,

@@ -1,4 +1,4 @@
-// Results on a video buffer. They follow copies, scaling and crop metas: see docs/metadata.md.
+// Results on a video buffer. They follow copies and transforms as told in docs/metadata.md.
 #pragma once
 
 #include "engine/vision/results/results.h"

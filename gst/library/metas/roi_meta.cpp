@@ -197,6 +197,15 @@ RegionClaim claimRegion(RegionMeta *region, int objectId)
     return {objectId, false, region->id, region->roi_type};
 }
 
+void removeRegions(GstBuffer *frame, std::vector<RegionClaim> &claims)
+{
+    for (const auto &[region, claim] : matchClaims(frame, claims)) {
+        if (claim && claim->made)
+            gst_buffer_remove_meta(frame, &region->meta);
+    }
+    std::erase_if(claims, [](const RegionClaim &claim) { return claim.made; });
+}
+
 void writeRegions(GstBuffer *frame, const vision::Results &results, const vision::Rect &picture,
                   const std::map<int, unsigned> &wantedIds, std::vector<RegionClaim> &claims)
 {

@@ -33,6 +33,9 @@ RegionMeta *parentOf(const RegionMeta *region, std::span<RegionMeta *const> regi
 /// Makes another element's region stand for an object. It gets the findings, and keeps the rest.
 RegionClaim claimRegion(RegionMeta *region, int objectId);
 
+/// Removes those that we made.
+void removeRegions(GstBuffer *frame, std::vector<RegionClaim> &claims);
+
 /// Makes one region stand for each object. A new one takes its id from `wantedIds`, by the
 /// object's, unless another has it.
 void writeRegions(GstBuffer *frame, const vision::Results &results, const vision::Rect &picture,

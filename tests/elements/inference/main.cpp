@@ -14,12 +14,13 @@ class LeakCheck : public ::testing::EmptyTestEventListener {
     {
         // Pooled threads let go of their objects a moment after a pipeline has stopped.
         gst_task_cleanup_all();
+        // The plugins that decodebin loads keep caps for good, as do those with caps in their caps.
         const std::string_view suite = test.test_suite_name();
-        // The plugins that decodebin loads keep caps for good.
-        const bool countCaps = suite != "MainJob" && suite != "Decodebin";
+        const bool countCaps =
+            suite != "MainJob" && suite != "Decodebin" && suite != "TensorDecoders";
         const std::string leaked = newLiveObjects(countCaps);
-        // GStreamer 1.26's objectdetectionoverlay leaves a buffer behind.
-        if (suite != "UpstreamOverlay") {
+        // GStreamer's analytics overlays leave a buffer behind.
+        if (suite != "UpstreamOverlay" && suite != "SegmentationOverlay") {
             EXPECT_EQ(leaked, "");
         }
     }

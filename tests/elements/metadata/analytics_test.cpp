@@ -1,22 +1,12 @@
 #include "gst/library/metas/results_meta.h"
-#include "tests/elements/metadata/support.h"
+#include "tests/elements/metadata/analytics_support.h"
 
-#include <gst/analytics/analytics.h>
+#include <set>
 
 namespace onnxinfer::gst {
 namespace {
 
 constexpr vision::Rect kAnalyticsPicture{0, 0, 200, 100};
-
-std::vector<GstAnalyticsMtd> entriesOn(GstBuffer *frame, GstAnalyticsMtdType type)
-{
-    std::vector<GstAnalyticsMtd> entries;
-    void *state = nullptr;
-    for (GstAnalyticsMtd entry{}; gst_analytics_relation_meta_iterate(
-             gst_buffer_get_analytics_relation_meta(frame), &state, type, &entry);)
-        entries.push_back(entry);
-    return entries;
-}
 
 GstAnalyticsRelTypes relationOf(const GstAnalyticsMtd &from, const GstAnalyticsMtd &to)
 {
@@ -52,7 +42,7 @@ TEST(AnalyticsMeta, HoldsEveryKindOfEntryOnce)
     const auto tracks = entriesOn(frame.get(), gst_analytics_tracking_mtd_get_mtd_type());
     const auto masks = entriesOn(frame.get(), gst_analytics_segmentation_mtd_get_mtd_type());
     ASSERT_EQ((std::array{boxes.size(), classes.size(), tracks.size(), masks.size()}),
-              (std::array<size_t, 4>{2, 2, 1, 1}));
+              (std::array<size_t, 4>{2, 3, 1, 1}));
     EXPECT_STREQ(g_quark_to_string(gst_analytics_od_mtd_get_obj_type(&boxes[0])), "car");
     EXPECT_EQ(gst_analytics_cls_mtd_get_length(&classes[0]), 2u);
     for (const GstAnalyticsMtd &entry : {classes[0], tracks[0], masks[0]})
@@ -67,11 +57,72 @@ TEST(AnalyticsMeta, HoldsEveryKindOfEntryOnce)
     EXPECT_EQ((Place{x, y, w, h}), (Place{22, 31, 4, 2}));
     EXPECT_EQ(angle, 0.5f);
 
-    guint width = 0, height = 0;
-    const BufferPtr mask(
-        gst_analytics_segmentation_mtd_get_mask(&masks[0], &x, &y, &width, &height));
-    EXPECT_EQ((Place{x, y, int(width), int(height)}), (Place{20, 30, 10, 6}));
-    EXPECT_EQ(gst_buffer_memcmp(mask.get(), 0, "\1\1\1\1\1\0\0\0\0\0", 10), 0);
+    const MaskEntry mask(masks[0]);
+    EXPECT_EQ(mask.place(), (Place{20, 30, 10, 6}));
+    EXPECT_EQ(mask.labelAt(24, 30), "car");
+    EXPECT_EQ(mask.labelAt(25, 30), "background");
+}
+
+vision::Object maskedObject(int id, const std::string &label, float x)
+{
+    const vision::Box box{x, 0, 2, 2};
+    return {.id = id,
+            .kind = {"m", label, id, 0.5f},
+            .box = box,
+            .findings = {
+                .mask = vision::Mask{.width = 1,
+                                     .height = 1,
+                                     .values = std::make_shared<const std::vector<float>>(1, 1.f),
+                                     .toFrame = {.xx = 2, .x0 = x, .yy = 2},
+                                     .limit = box}}};
+}
+
+TEST(AnalyticsMeta, ASemanticMaskIsOneMapOfAllClasses)
+{
+    const BufferPtr frame = emptyFrame();
+    vision::Results results{.objects = {maskedObject(0, "road", 0), maskedObject(1, "sky", 10)}};
+    results.findings = {.classes = {results.objects[0].kind, results.objects[1].kind},
+                        .mask = results.objects[0].findings.mask};
+    for (int i = 0; i < 2; ++i)
+        writeResults(frame.get(), results, kAnalyticsPicture);
+    const auto masks = entriesOn(frame.get(), gst_analytics_segmentation_mtd_get_mtd_type());
+    ASSERT_EQ(masks.size(), 1u);
+    const MaskEntry map(masks[0]);
+    EXPECT_THAT((std::array{map.labelAt(1, 1), map.labelAt(5, 1), map.labelAt(11, 1)}),
+                ::testing::ElementsAre("road", "background", "sky"));
+    for (const auto &box : entriesOn(frame.get(), gst_analytics_od_mtd_get_mtd_type()))
+        EXPECT_EQ(relationOf(box, masks[0]), GST_ANALYTICS_REL_TYPE_RELATE_TO);
+}
+
+TEST(AnalyticsMeta, AMatteIsTheForeground)
+{
+    const BufferPtr frame = emptyFrame();
+    writeResults(frame.get(), {.findings = maskedObject(0, "", 4).findings}, kAnalyticsPicture);
+    const MaskEntry map(
+        entriesOn(frame.get(), gst_analytics_segmentation_mtd_get_mtd_type()).at(0));
+    EXPECT_EQ(map.labelAt(5, 1), "foreground");
+    EXPECT_EQ(map.labelAt(1, 1), "background");
+}
+
+TEST(AnalyticsMeta, EachLabelKeepsAVisibleValueOfItsOwnWhileThereAreAny)
+{
+    const auto maskFor = [](const std::string &label, const auto &read) {
+        const BufferPtr frame = emptyFrame();
+        writeResults(frame.get(), {.objects = {maskedObject(0, label, 0)}}, kAnalyticsPicture);
+        read(
+            MaskEntry(entriesOn(frame.get(), gst_analytics_segmentation_mtd_get_mtd_type()).at(0)));
+    };
+    std::vector<int> values;
+    for (int i = 0; i < 300; ++i) {
+        maskFor(fmt::format("class {}", i), [&](const MaskEntry &mask) {
+            EXPECT_EQ(mask.labelAt(1, 1), fmt::format("class {}", i));
+            values.push_back(mask.valueAt(1, 1));
+            // segmentationoverlay takes the remainder by its ten colours and one.
+            EXPECT_NE(values.back() % 11, 0);
+        });
+    }
+    EXPECT_EQ(std::set(values.begin(), values.begin() + 200).size(), 200u);
+    maskFor("class 7", [&](const MaskEntry &mask) { EXPECT_EQ(mask.valueAt(1, 1), values[7]); });
 }
 
 TEST(AnalyticsMeta, FollowsObjectsThatMoveOrGo)

@@ -4,6 +4,9 @@ has_upstream_peers = gst_analytics_dep.found() and gst_analytics_dep.version().v
 if has_upstream_peers
   metas_test_sources += files('analytics_test.cpp')
   interop_test_sources += files('upstream_test.cpp')
+  if gst_analytics_dep.version().version_compare('>= 1.28')
+    interop_test_sources += files('moves_test.cpp', 'tensor_decoders_test.cpp')
+  endif
 endif
 
 test('metas',

@@ -1,9 +1,6 @@
-// Our plugin beside GStreamer 1.26's own analytics elements.
-#include "tests/elements/inference/pipeline.h"
-#include "tests/elements/metadata/support.h"
-#include "tests/support/model_builder.h"
+// Our plugin beside GStreamer's own analytics elements.
+#include "tests/elements/metadata/upstream.h"
 
-#include <gst/analytics/analytics.h>
 #include <nlohmann/json.hpp>
 
 #include <cmath>
@@ -11,24 +8,6 @@
 
 namespace onnxinfer::gst {
 namespace {
-
-bool hasElement(const char *name)
-{
-    return ObjectPtr<GstElementFactory>(gst_element_factory_find(name)) != nullptr;
-}
-
-/// A model for pictures of 64x64 whose outputs never change.
-test::ModelBuilder constantModel(const std::map<std::string, Tensor> &outputs)
-{
-    test::ModelBuilder model;
-    model.input("images", {DataType::Float32, {1, 3, 64, 64}});
-    for (const auto &[name, values] : outputs) {
-        model.constant(name + "-values", values)
-            .node("Identity", {name + "-values"}, {name})
-            .output(name, values.type());
-    }
-    return model;
-}
 
 class UpstreamOverlay : public ::testing::Test {
 protected:
@@ -68,13 +47,8 @@ TEST_F(UpstreamOverlay, DrawsOurBoxes)
 
 TEST_F(UpstreamOverlay, ReachesTheCornersOfOurTurnedBoxes)
 {
-    constexpr size_t kCells = 84;
-    const std::array row{32.f, 32.f, 50.f, 10.f, 0.9f, std::atan2(3.f, 4.f)};
-    std::vector<float> rows(row.size() * kCells);
-    for (size_t i = 0; i < row.size(); ++i)
-        rows[i * kCells] = row[i];
     const test::ScratchFolder folder;
-    draw(quoted(constantModel({{"output0", Tensor::of<float>({1, 6, kCells}, rows)}})
+    draw(quoted(constantModel({{"output0", yoloRows({32, 32, 50, 10, 0.9f, std::atan2(3.f, 4.f)})}})
                     .metadata("author", "Ultralytics")
                     .metadata("task", "obb")
                     .metadata("names", "{0: 'ship'}")
@@ -86,7 +60,7 @@ TEST_F(UpstreamOverlay, ReachesTheCornersOfOurTurnedBoxes)
     EXPECT_FALSE(isDrawn(64 + 50, 64));
 }
 
-// 1.28 has other ids.
+// 1.28 has other ids, and takes them from the .modelinfo.
 #if !GST_CHECK_VERSION(1, 28, 0)
 TEST(Upstream, DecodesOurTensorsAndWeCascadeOnItsBoxes)
 {
@@ -116,7 +90,6 @@ TEST(Upstream, DecodesOurTensorsAndWeCascadeOnItsBoxes)
               Json({"dog", 0.75, 64, 24, 32, 48}));
     EXPECT_EQ(dog["classes"][0]["class_id"], 2);
 }
-#endif
 
 TEST(Upstream, OnnxInferenceAgreesWithUsInOneProcess)
 {
@@ -150,6 +123,127 @@ TEST(Upstream, OnnxInferenceAgreesWithUsInOneProcess)
     EXPECT_EQ(Shape(ours->dims, ours->dims + ours->num_dims), (Shape{1, 8, 30, 30}));
     EXPECT_THAT(valuesOf<float>(ours->data),
                 ::testing::Pointwise(::testing::FloatNear(0.05f), valuesOf<float>(theirs->data)));
+}
+#endif
+
+TEST(Upstream, OnnxInferenceFeedsOurDecoder)
+{
+    if (!hasElement("onnxinference"))
+        GTEST_SKIP() << "onnxinference is not installed";
+    const test::ScratchFolder folder;
+    folder.write(
+        "yolo.modelinfo",
+        "[modelinfo]\nversion=1.0\ngroup-id=yolo-v8-out\n"
+        "[images]\ndir=input\ntype=float32\ndims=1,3,64,64\nranges=0.0,1.0;0.0,1.0;0.0,1.0\n"
+        "[output0]\ndir=output\nid=yolo-v8-out\ntype=float32\ndims=1,6,84\n"
+        "dims-order=col-major\n");
+    Pipeline pipeline(
+        fmt::format("videotestsrc num-buffers=2 ! video/x-raw,width=64,height=64 ! videoconvert ! "
+                    "onnxinference "
+                    "model-file={} {} ! tensordecode ! {}",
+                    quoted(constantModel({{"output0", yoloRows({40, 28, 16, 24, 0.1f, 0.9f})}})
+                               .metadata("output0", "yolo-v8-out")
+                               .save(folder.path() / "yolo.onnx")),
+                    GST_CHECK_VERSION(1, 28, 0) ? "" : "input-image-format=chw", kJsonSink));
+    const Json lines = pipeline.run();
+    ASSERT_THAT(pipeline.errors, ::testing::IsEmpty());
+    const Json dog = lines.at(1)["objects"].at(0);
+    EXPECT_EQ(Json({dog["class_id"], dog["x"], dog["y"], dog["w"], dog["h"]}),
+              Json({1, 32, 16, 16, 24}));
+}
+
+/// With the caps and the meta that onnxinference writes.
+class ForeignTensors : public ::testing::Test {
+protected:
+    Json decode(const std::function<void(GstTensor &)> &spoil)
+    {
+        pipeline.setCaps(
+            rgbCaps(64, 64) +
+            (GST_CHECK_VERSION(1, 28, 0)
+                 ? ",tensors=(structure)[tensorgroups,yolo-v8-out=(/uniquelist){(GstCaps)[tensor/"
+                   "strided,tensor-id=yolo-v8-out,dims=(int)<1,6,84>,dims-order=col-major,"
+                   "type=float32]}]"
+                 : ""));
+        const Tensor rows = yoloRows({40, 28, 16, 24, 0.1f, 0.9f});
+        gsize dims[] = {1, 6, 84};
+        GstTensor **tensors = g_new(GstTensor *, 1);
+        tensors[0] =
+            gst_tensor_new_simple(g_quark_from_string("yolo-v8-out"), GST_TENSOR_DATA_TYPE_FLOAT32,
+                                  gst_buffer_new_memdup(rows.bytes(), rows.byteSize()),
+                                  GST_TENSOR_DIM_ORDER_COL_MAJOR, std::size(dims), dims);
+        spoil(*tensors[0]);
+        BufferPtr frame = solidFrame(64, 64, 0);
+        gst_tensor_meta_set(gst_buffer_add_tensor_meta(frame.get()), 1, tensors);
+        pipeline.setState(GST_STATE_PLAYING);
+        pipeline.push(std::move(frame));
+        return pipeline.finish();
+    }
+
+    Pipeline pipeline{"appsrc name=in format=time num-buffers=1 ! tensordecode ! " + kJsonSink};
+};
+
+TEST_F(ForeignTensors, AreDecoded)
+{
+    const Json box = decode([](GstTensor &) {}).at(0)["objects"].at(0);
+    EXPECT_EQ(Json({box["class_id"], box["x"], box["y"], box["w"], box["h"]}),
+              Json({1, 32, 16, 16, 24}));
+}
+
+TEST_F(ForeignTensors, ThatAreTooShortAreAnError)
+{
+    decode([](GstTensor &tensor) { tensor.dims[1] = 84; });
+    EXPECT_THAT(pipeline.errors, ::testing::ElementsAre(::testing::HasSubstr("has 2016 bytes")));
+}
+
+TEST_F(ForeignTensors, OfATypeThatWeLackAreAnError)
+{
+    decode([](GstTensor &tensor) { tensor.data_type = GST_TENSOR_DATA_TYPE_INT4; });
+    EXPECT_THAT(pipeline.errors, ::testing::ElementsAre(::testing::HasSubstr("of float32")));
+}
+
+TEST(Upstream, PlainVideoIsNothingToDecode)
+{
+    Pipeline pipeline(testVideo(1) + " ! tensordecode ! fakesink");
+    pipeline.run();
+    EXPECT_THAT(pipeline.errors, ::testing::ElementsAre(::testing::HasSubstr("put tensorconvert")));
+}
+
+TEST(Upstream, TracksTellWhenTheyWereSeenAndLost)
+{
+    // The patch is there from the second frame to the fifth, and the times begin at 7 s.
+    const test::ScratchFolder folder;
+    Pipeline pipeline(fmt::format(
+        "appsrc name=in format=time ! {} ! onnxinfer model={} ! tensordecode decoder=semantic ! "
+        "tensortrack confirm-ms=0 max-lost-ms=250 ! videoconvert ! video/x-raw,format=BGRx ! "
+        "appsink name=out sync=false",
+        kConvert,
+        quoted(test::ModelBuilder()
+                   .input("image", {DataType::Float32, {1, 3, 32, 32}})
+                   .node("Identity", {"image"}, {"scores"})
+                   .output("scores", {DataType::Float32, {1, 3, 32, 32}})
+                   .save(folder.path() / "colours.onnx"))));
+    pipeline.setCaps(rgbCaps(32, 32));
+    ASSERT_TRUE(pipeline.setState(GST_STATE_PLAYING));
+    const auto timeOf = [](int frame) { return 7 * GST_SECOND + frame * GST_SECOND / 10; };
+    int losses = 0;
+    for (int i = 0; i < 30; ++i) {
+        pipeline.push(solidFrame(32, 32, i >= 1 && i <= 4 ? 1 : 0, timeOf(i)));
+        const SamplePtr sample = pipeline.pull();
+        const auto tracks = entriesOn(gst_sample_get_buffer(sample.get()),
+                                      gst_analytics_tracking_mtd_get_mtd_type());
+        if (i <= 4 || losses > 0) {
+            EXPECT_EQ(tracks.size(), i >= 1 && i <= 4 ? 1 : 0) << i;
+        }
+        for (const GstAnalyticsMtd &track : tracks) {
+            GstClockTime first = 0, last = 0;
+            gboolean isLost = FALSE;
+            gst_analytics_tracking_mtd_get_info(&track, nullptr, &first, &last, &isLost);
+            EXPECT_EQ(first, timeOf(1)) << i;
+            EXPECT_EQ(last, timeOf(std::min(i, 4))) << i;
+            losses += isLost;
+        }
+    }
+    EXPECT_EQ(losses, 1);
 }
 
 } // namespace
