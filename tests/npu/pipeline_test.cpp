@@ -253,6 +253,18 @@ TEST_F(LiveNpuStream, AWorkerThatIsKilledIsRestartedABoundedNumberOfTimes)
     EXPECT_THAT(pipeline.warnings, ElementsAre(AllOf(HasSubstr("vsinpu"), HasSubstr("Killed"))));
 }
 
+TEST_F(LiveNpuStream, AWorkerOutlivesASigtermToAllProcessesOfAService)
+{
+    Pipeline pipeline(liveLine("fallback=false"));
+    begin(pipeline);
+    passFrame(pipeline);
+    kill(workersOf(getpid()).at(0), SIGTERM);
+    passFrame(pipeline);
+    end(pipeline);
+    EXPECT_THAT(pipeline.errors, IsEmpty());
+    EXPECT_THAT(pipeline.notices, IsEmpty());
+}
+
 TEST_F(LiveNpuStream, AWorkerThatIsKilledIsOneErrorWithoutFallback)
 {
     Pipeline pipeline(liveLine("fallback=false"));

@@ -1,6 +1,7 @@
 // onnxinfer-npu-worker: holds a vendor's runtime, so that its faults end only this process.
 #include "accelerators/npu/worker/service.h"
 
+#include <csignal>
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -45,6 +46,8 @@ int main() // NOLINT(bugprone-exception-escape): the host reports an abort as an
     fcntl(kWorkerSocket, F_SETFD, FD_CLOEXEC);
     // Ctrl-C is for the host, which may want to finish its frames.
     setsid();
+    // So is a service manager's SIGTERM, which may go to every process that the host has started.
+    std::signal(SIGTERM, SIG_IGN);
     std::thread(endWithHost, getppid()).detach();
 
     Service service;
