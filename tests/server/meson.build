@@ -20,6 +20,9 @@ test('server', server_test,
      depends: [gst_plugin, posed_decoders, server_command, test_camera],
      protocol: 'gtest', suite: 'server', timeout: 900)
 
+test('deploy', find_program('/usr/bin/python3', 'python3'), args: ['-B', files('deploy_test.py')],
+     env: {'ONNXINFER_SERVER': server_command.full_path()}, depends: server_command, suite: 'server')
+
 # The browser takes most of its time, and the API's tests give the sanitizers the same code.
 if get_option('b_sanitize') == 'none'
   test('page', find_program('/usr/bin/python3', 'python3'),

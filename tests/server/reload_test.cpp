@@ -45,6 +45,25 @@ TEST_F(Reload, AddsChangesAndRemovesCamerasWhileTheOthersRun)
     EXPECT_EQ(server.results("removed").size(), last);
 }
 
+TEST_F(Reload, FollowsTheLinksByWhichKubernetesReplacesASecret)
+{
+    namespace fs = std::filesystem;
+    const auto publish = [&](const std::string &version, const std::string &text) {
+        fs::create_directory(folder.path() / version);
+        folder.write(version + "/site.conf", text);
+        fs::create_directory_symlink(version, folder.path() / "..data_tmp");
+        fs::rename(folder.path() / "..data_tmp", folder.path() / "..data");
+    };
+    publish("..1", kept);
+    fs::create_symlink("..data/site.conf", folder.path() / "site.conf");
+    RunningServer server(folder.path() / "site.conf");
+
+    publish("..2", kept + steadyCamera("added", camera));
+    fs::remove_all(folder.path() / "..1");
+    server.process().signal(SIGHUP);
+    server.awaitUp("added");
+}
+
 TEST_F(Reload, RefusesABadConfigurationByLineAndKeepsTheOld)
 {
     RunningServer server(configure(kept));

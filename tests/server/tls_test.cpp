@@ -51,6 +51,17 @@ TEST_F(Tls, ResultsReachATrustedBrokerAlsoAfterItsRestart)
     }
 }
 
+TEST_F(Tls, TheSystemsBundleOfAuthoritiesServesAsABrokersCaFile)
+{
+    const Broker broker("", &identity);
+    const std::string bundle = contentsOf("/etc/ssl/certs/ca-certificates.crt") +
+                               contentsOf(elsewhere.certificate()) +
+                               contentsOf(identity.certificate());
+    folder.write("bundle.crt", bundle);
+    RunningServer server(configure(kFinder + broker.group() + "ca-file=bundle.crt\n"));
+    server.process().awaitMessage(fmt::format(":{} is up", broker.port()));
+}
+
 TEST_F(Tls, ABrokerThatCannotBeTrustedGetsNothing)
 {
     const Broker broker("", &elsewhere);

@@ -14,6 +14,10 @@
 #
 # Each pod stores the events and clips of its own cameras, on a volume of its own, and its page
 # shows only those. All meet at the MQTT broker.
+#
+# A changed Secret reaches the pods within a minute or two. Then have each read it again:
+#
+#   kubectl exec onnxinfer-server-0 -- sh -c 'kill -HUP 1'
 apiVersion: v1
 kind: Service
 metadata:
@@ -49,6 +53,9 @@ spec:
       securityContext:
         runAsNonRoot: true
         runAsUser: 10000
+        runAsGroup: 10000
+        # For a GPU, a decoder or an NPU: the numbers of the nodes' groups video and render.
+        # supplementalGroups: [44, 109]
         fsGroup: 10000
         # Or else each start would open every recording to the group.
         fsGroupChangePolicy: OnRootMismatch
@@ -62,21 +69,26 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.labels['apps.kubernetes.io/pod-index']
-            - {name: XDG_CACHE_HOME, value: /cache}
+            # On the pod's own volume, so that a new pod need not compile its models again.
+            - {name: XDG_CACHE_HOME, value: /var/lib/onnxinfer/cache}
+            # Vendors' drivers may write to the home folder, the current one and /tmp.
+            - {name: HOME, value: /var/lib/onnxinfer}
+          workingDir: /tmp
           ports:
             - {name: http, containerPort: 9464}
             - {name: rtsp, containerPort: 8554}
-          # It listens only once it has tried its models, and an NPU may compile for ten minutes.
+          # It listens only once it has tried its models. An NPU may compile each for ten minutes.
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2
-            failureThreshold: 450
+            failureThreshold: 1800
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
           resources:
             requests: {cpu: 2, memory: 1Gi}
-            # The thread pool takes its size from this quota.
+            # The thread pool takes its size from this quota. A device is one more entry here, under
+            # the name that its plugin gives it, such as nvidia.com/gpu: 1.
             limits: {cpu: 2, memory: 2Gi}
           securityContext:
             allowPrivilegeEscalation: false
@@ -84,18 +96,18 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: config, mountPath: /etc/onnxinfer, readOnly: true}
-            - {name: cache, mountPath: /cache}
+            - {name: temporary, mountPath: /tmp}
             - {name: recordings, mountPath: /var/lib/onnxinfer}
       volumes:
         - name: config
           secret: {secretName: onnxinfer-server, defaultMode: 0440}
-        - name: cache
+        - name: temporary
           emptyDir: {}
   volumeClaimTemplates:
     - metadata:
         name: recordings
       spec:
         accessModes: [ReadWriteOnce]
-        # A little more than retain-mb.
+        # retain-mb, and 3 GiB for the cache.
         resources:
-          requests: {storage: 11Gi}
+          requests: {storage: 14Gi}
