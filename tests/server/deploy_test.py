@@ -7,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-import yaml  # type: ignore[import-untyped]
+import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 DEPLOY = ROOT / "pipelines/server/deploy"
