@@ -31,6 +31,8 @@ struct GpuControls {
     /// it computes only its first pixel, and so is both fast and wrong.
     std::atomic<uint32_t> largestCompiledGroup;
     std::atomic<uint32_t> largestSoundGroup;
+    /// A shader that has this among its constants, such as its number of channels, does the same.
+    std::atomic<uint32_t> unsoundConstant;
     /// Of the latest copy to the host that has this many floats, each wait sorts as many as the
     /// second says, at its end. They are then wrong, but of the usual size.
     std::atomic<uint64_t> watchedFloats;
@@ -47,6 +49,10 @@ struct GpuControls {
     /// Than the first, of a software driver that poses as a discrete GPU.
     std::atomic<uint64_t> submissionsToOtherQueues;
     std::atomic<uint64_t> stalledWaits;
+    /// For a fence, which ended with the work done.
+    std::atomic<uint64_t> finishedWaits;
+    /// Of buffers, between a queue and another driver or device.
+    std::atomic<uint64_t> foreignHandOvers;
     /// Those that were compiled into a pipeline cache.
     std::atomic<uint64_t> cachedPipelines;
     /// The bytes that the latest pipeline cache began with.

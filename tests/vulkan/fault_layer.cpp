@@ -150,10 +150,11 @@ VkResult createPipeline(VkDevice device, VkPipelineCache cache, uint32_t count,
     const auto create = LAYER_NEXT(faultLayer(), vkCreateComputePipelines, device);
     const uint32_t compiled = gpuControls().largestCompiledGroup;
     const uint32_t sound = gpuControls().largestSoundGroup;
+    const uint32_t unsound = gpuControls().unsoundConstant;
     if (isOutOfMemory())
         return VK_ERROR_OUT_OF_DEVICE_MEMORY;
     gpuControls().cachedPipelines += cache != VK_NULL_HANDLE ? count : 0;
-    if (compiled == 0 && sound == 0)
+    if (compiled == 0 && sound == 0 && unsound == 0)
         return create(device, cache, count, given, allocator, pipelines);
 
     // The workgroup's size is the first constant, and the four after it count the pixels.
@@ -162,7 +163,8 @@ VkResult createPipeline(VkDevice device, VkPipelineCache cache, uint32_t count,
     std::vector constants(words, words + values.mapEntryCount);
     if (compiled != 0 && constants[0] > compiled)
         return VK_ERROR_UNKNOWN;
-    if (sound != 0 && constants[0] > sound)
+    if ((sound != 0 && constants[0] > sound) ||
+        (unsound != 0 && std::ranges::count(constants, unsound) > 0))
         std::fill_n(&constants[1], 4, 1);
     values.pData = constants.data();
     VkComputePipelineCreateInfo info = *given;
@@ -240,6 +242,22 @@ void dispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z)
         LAYER_NEXT(faultLayer(), vkCmdDispatch, commands)(commands, x, y, z);
 }
 
+void countHandOvers(VkCommandBuffer commands, VkPipelineStageFlags before,
+                    VkPipelineStageFlags after, VkDependencyFlags flags, uint32_t memoryCount,
+                    const VkMemoryBarrier *memories, uint32_t bufferCount,
+                    const VkBufferMemoryBarrier *buffers, uint32_t imageCount,
+                    const VkImageMemoryBarrier *images)
+{
+    for (const VkBufferMemoryBarrier &barrier : std::span(buffers, bufferCount)) {
+        if (barrier.srcQueueFamilyIndex == VK_QUEUE_FAMILY_FOREIGN_EXT ||
+            barrier.dstQueueFamilyIndex == VK_QUEUE_FAMILY_FOREIGN_EXT)
+            ++gpuControls().foreignHandOvers;
+    }
+    LAYER_NEXT(faultLayer(), vkCmdPipelineBarrier, commands)
+    (commands, before, after, flags, memoryCount, memories, bufferCount, buffers, imageCount,
+     images);
+}
+
 VkResult submit(VkQueue queue, uint32_t count, const VkSubmitInfo *work, VkFence fence)
 {
     if (isLost(queue))
@@ -268,8 +286,10 @@ VkResult waitForFences(VkDevice device, uint32_t count, const VkFence *fences, V
         return VK_TIMEOUT;
     }
     const VkResult result = wait(device, count, fences, all, timeout);
-    if (result == VK_SUCCESS)
+    if (result == VK_SUCCESS) {
+        ++gpuControls().finishedWaits;
         spoilWatchedCopy();
+    }
     return result;
 }
 
@@ -290,6 +310,7 @@ Layer &faultLayer()
         LAYER_HOOK(vkBindBufferMemory, noteBinding),
         LAYER_HOOK(vkCmdCopyBuffer, watchCopy),
         LAYER_HOOK(vkCmdDispatch, dispatch),
+        LAYER_HOOK(vkCmdPipelineBarrier, countHandOvers),
         LAYER_HOOK(vkCreateComputePipelines, createPipeline),
         LAYER_HOOK(vkCreateDebugUtilsMessengerEXT, nullptr),
         LAYER_HOOK(vkCreateDevice, openDevice),
