@@ -79,6 +79,23 @@ TEST(TestLayers, HaveThePi5sLimitsEnforced)
     EXPECT_THAT(takeValidationMessages(), HasSubstr("maxPerStageDescriptorStorageBuffers"));
 }
 
+TEST(TestLayers, PoseThePi5sUncachedMemoryWhichBuffersMakeDoWith)
+{
+    gpuControls().pose = Pose::Pi5;
+    const auto context = Context::open(-1);
+    VkPhysicalDeviceMemoryProperties memory{};
+    vkGetPhysicalDeviceMemoryProperties(context->hardware().handle, &memory);
+    for (const VkMemoryType &type : std::span(memory.memoryTypes, memory.memoryTypeCount))
+        EXPECT_EQ(type.propertyFlags & VK_MEMORY_PROPERTY_HOST_CACHED_BIT, 0u);
+
+    const std::array written{std::byte{3}, std::byte{1}, std::byte{4}, std::byte{2}};
+    std::array<std::byte, 4> read{};
+    const Buffer buffer(context, written.size());
+    buffer.write(0, written);
+    buffer.read(0, read);
+    EXPECT_EQ(read, written);
+}
+
 TEST(TestLayers, PoseEachDeviceApart)
 {
     const VulkanDrivers two(2);

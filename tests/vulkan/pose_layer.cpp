@@ -125,6 +125,27 @@ void getFeatures2(VkPhysicalDevice hardware, VkPhysicalDeviceFeatures2 *features
     }
 }
 
+/// V3DV's one type of memory is local, visible and coherent, but not cached.
+void holdToPi5(VkPhysicalDeviceMemoryProperties &memory)
+{
+    for (VkMemoryType &type : memory.memoryTypes)
+        type.propertyFlags &= ~VkMemoryPropertyFlags{VK_MEMORY_PROPERTY_HOST_CACHED_BIT};
+}
+
+void getMemory(VkPhysicalDevice hardware, VkPhysicalDeviceMemoryProperties *memory)
+{
+    LAYER_NEXT(poseLayer(), vkGetPhysicalDeviceMemoryProperties, hardware)(hardware, memory);
+    if (poseOf(hardware) == Pose::Pi5)
+        holdToPi5(*memory);
+}
+
+void getMemory2(VkPhysicalDevice hardware, VkPhysicalDeviceMemoryProperties2 *memory)
+{
+    LAYER_NEXT(poseLayer(), vkGetPhysicalDeviceMemoryProperties2, hardware)(hardware, memory);
+    if (poseOf(hardware) == Pose::Pi5)
+        holdToPi5(memory->memoryProperties);
+}
+
 VkResult listExtensions(VkPhysicalDevice hardware, const char *layer, uint32_t *count,
                         VkExtensionProperties *items)
 {
@@ -236,6 +257,8 @@ Layer &poseLayer()
         LAYER_HOOK(vkEnumeratePhysicalDevices, nullptr),
         LAYER_HOOK(vkGetPhysicalDeviceFeatures, getFeatures),
         LAYER_HOOK(vkGetPhysicalDeviceFeatures2, getFeatures2),
+        LAYER_HOOK(vkGetPhysicalDeviceMemoryProperties, getMemory),
+        LAYER_HOOK(vkGetPhysicalDeviceMemoryProperties2, getMemory2),
         LAYER_HOOK(vkGetPhysicalDeviceProperties, getProperties),
         LAYER_HOOK(vkGetPhysicalDeviceProperties2, getProperties2),
     }));

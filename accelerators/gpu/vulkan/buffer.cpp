@@ -14,11 +14,14 @@ VmaAllocationCreateInfo placementFor(Buffer::Use use)
 {
     if (use == Buffer::Use::Device)
         return {.usage = VMA_MEMORY_USAGE_AUTO_PREFER_DEVICE};
-    const VmaAllocationCreateFlags access =
-        use == Buffer::Use::Upload ? VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT
-                                   : VMA_ALLOCATION_CREATE_HOST_ACCESS_RANDOM_BIT;
-    return {.flags = access | VMA_ALLOCATION_CREATE_MAPPED_BIT,
-            .usage = VMA_MEMORY_USAGE_AUTO_PREFER_HOST};
+    if (use == Buffer::Use::Upload)
+        return {.flags = VMA_ALLOCATION_CREATE_HOST_ACCESS_SEQUENTIAL_WRITE_BIT |
+                         VMA_ALLOCATION_CREATE_MAPPED_BIT,
+                .usage = VMA_MEMORY_USAGE_AUTO_PREFER_HOST};
+    // Left to choose, VMA before 3.1 insists on cached memory, which a Raspberry Pi lacks.
+    return {.flags = VMA_ALLOCATION_CREATE_MAPPED_BIT,
+            .requiredFlags = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT,
+            .preferredFlags = VK_MEMORY_PROPERTY_HOST_CACHED_BIT};
 }
 
 void copyAndWait(const Buffer &subject, const Range &from, const Range &to)
