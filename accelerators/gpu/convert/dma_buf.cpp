@@ -82,9 +82,14 @@ void DmaBuf::copy(size_t offset, const Range &to, Commands &commands) const
                                              VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, nullptr, 1,
                                              &barrier, 0, nullptr);
     };
-    handOver(VK_QUEUE_FAMILY_EXTERNAL, context_->queues().family);
+    // A camera or a decoder is another device. "External" covers only this driver's own queues, and
+    // is the nearest that some drivers have.
+    const uint32_t writer = context_->hardware().has(VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME)
+                                ? VK_QUEUE_FAMILY_FOREIGN_EXT
+                                : VK_QUEUE_FAMILY_EXTERNAL;
+    handOver(writer, context_->queues().family);
     commands.copy({buffer_.get(), offset, to.range}, to);
-    handOver(context_->queues().family, VK_QUEUE_FAMILY_EXTERNAL);
+    handOver(context_->queues().family, writer);
 }
 
 } // namespace onnxinfer::gpu

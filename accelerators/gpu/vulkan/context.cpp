@@ -41,6 +41,8 @@ Queues createQueues(const Drivers &drivers, const Hardware &hardware)
     std::vector<const char *> extensions;
     if (queues.importsDmaBuf)
         extensions.assign(kDmaBufExtensions.begin(), kDmaBufExtensions.end());
+    if (queues.importsDmaBuf && hardware.has(VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME))
+        extensions.push_back(VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME);
     if (queues.matrixUnit)
         extensions.insert(extensions.end(), kMatrixExtensions.begin(), kMatrixExtensions.end());
     MatrixFeatures features;

@@ -43,6 +43,7 @@ VkResult listWithDmaBuf(VkPhysicalDevice hardware, const char *layer, uint32_t *
     const auto list = LAYER_NEXT(dmaBufLayer(), vkEnumerateDeviceExtensionProperties, hardware);
     std::vector<VkExtensionProperties> all = extensionsOf(list, hardware, layer);
     all.push_back({VK_EXT_EXTERNAL_MEMORY_DMA_BUF_EXTENSION_NAME, 1});
+    all.push_back({VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME, 1});
     return answerWith(all, count, items);
 }
 
@@ -61,7 +62,9 @@ VkResult openWithHostPointers(VkPhysicalDevice hardware, const VkDeviceCreateInf
     std::vector names(given->ppEnabledExtensionNames,
                       given->ppEnabledExtensionNames + given->enabledExtensionCount);
     std::ranges::replace(names, kDmaBufExtension, +VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME);
+    std::erase(names, std::string_view(VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME));
     VkDeviceCreateInfo info = *given;
+    info.enabledExtensionCount = uint32_t(names.size());
     info.ppEnabledExtensionNames = names.data();
     return dmaBufLayer().createDevice(hardware, &info, allocator, device);
 }

@@ -82,6 +82,14 @@ TEST_F(DmaBufFrames, AreImportedWhereTheDriverCan)
     EXPECT_EQ(run(""), (Stats{"gpu", 0, 0, 2 + kFirstCheck}));
 }
 
+TEST_F(DmaBufFrames, AreTakenFromAForeignDeviceAndHandedBack)
+{
+    letTheDriverImport();
+    run("");
+    // Each of two planes of two frames, both ways.
+    EXPECT_EQ(test::gpuControls().foreignHandOvers, 8u);
+}
+
 TEST_F(DmaBufFrames, AreMappedWhereItCannotOrRefuses)
 {
     EXPECT_EQ(run(""), (Stats{"gpu", 0, 2, 2 + kFirstCheck}));
