@@ -140,6 +140,8 @@ std::optional<Converter::Result> Converter::convert(const Frame &frame,
     }
     commands.end();
     tensors.setQueue(commands.submit(frame.isOnHost() ? context_->idlestQueue() : kQueueOfFrames));
+    if (frame.isReference())
+        commands.wait();
     return result;
 }
 

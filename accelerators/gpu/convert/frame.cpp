@@ -60,6 +60,14 @@ void copyPlane(const Context &context, const Plane &plane, const Range &to, Comm
 
 } // namespace
 
+bool Frame::isReference() const
+{
+    return std::ranges::any_of(planes, [](const Plane &plane) {
+        const auto *image = std::get_if<Plane::InImage>(&plane.place);
+        return image && image->isReference;
+    });
+}
+
 size_t Frame::offsetOf(size_t plane) const
 {
     size_t blocks = 0;

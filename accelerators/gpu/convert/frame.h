@@ -27,6 +27,8 @@ struct Plane {
         VkImageLayout layout;
         VkImageAspectFlags aspect;
         VkExtent3D extent;
+        /// A video decoder reads it again on another queue, as soon as it has its thread back.
+        bool isReference = false;
     };
 
     /// Buffers and images belong to the context's queue, and their writers have been submitted.
@@ -50,6 +52,8 @@ struct Frame {
     std::shared_ptr<const void> owner;
 
     bool isOnHost() const { return std::holds_alternative<const std::byte *>(planes[0].place); }
+    /// Whether whoever reads it must wait until it is back in its layout.
+    bool isReference() const;
     /// Where a plane begins once they are gathered.
     size_t offsetOf(size_t plane) const;
     size_t gatheredSize() const { return offsetOf(planes.size()); }

@@ -63,24 +63,31 @@ Gpu borrowQueue(const std::shared_ptr<GstVulkanQueue> &queue)
 }
 
 /// From GStreamer 1.24 on, a memory may be written on another queue, such as a video decoder's.
-template <typename Barrier>
-void awaitOtherQueues(gpu::Context &context, const Barrier &barrier)
+///
+/// GStreamer's own elements also signal the next value. But no lock guards that count, and were we
+/// and a decoder on another thread to take the same one, it would wait for ever for the one after.
+/// So we leave the count alone, and finish with a reference picture before we return.
+template <typename Memory>
+void awaitOtherQueues(gpu::Context &context, const Memory &memory)
 {
+    const auto &barrier = memory.barrier.parent;
     if constexpr (requires { barrier.semaphore; }) {
         if (!barrier.semaphore)
             return;
-        VkSemaphore semaphore = VK_NULL_HANDLE;
-        if constexpr (requires { barrier.semaphore->handle; })
-            semaphore = VkSemaphore(barrier.semaphore->handle);
-        else
-            semaphore = barrier.semaphore;
+        VkSemaphore semaphore = barrier.semaphore;
+        const uint64_t value = barrier.semaphore_value;
         const VkSemaphoreWaitInfo info{.sType = VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO,
                                        .semaphoreCount = 1,
                                        .pSemaphores = &semaphore,
-                                       .pValues = &barrier.semaphore_value};
+                                       .pValues = &value};
         const VolkDeviceTable &api = context.api();
         const auto wait = api.vkWaitSemaphores ? api.vkWaitSemaphores : api.vkWaitSemaphoresKHR;
         context.check(wait(context.device(), &info, UINT64_MAX), "wait for a frame");
+    } else if constexpr (requires { memory.timeline_semaphore; }) {
+        // After 1.28 the semaphore is private, so the decoder may still be writing.
+        require((memory.usage & VK_IMAGE_USAGE_VIDEO_DECODE_DST_BIT_KHR) == 0,
+                "cannot wait for this GStreamer's Vulkan decoders; put vulkandownload before "
+                "tensorconvert");
     }
 }
 
@@ -93,7 +100,7 @@ const Memory &readyToCopy(GstMemory *memory, gpu::Context &context)
                 (vulkan.usage & VK_IMAGE_USAGE_TRANSFER_SRC_BIT) != 0,
             "a frame's Vulkan memory cannot be copied from, or is not on the device of the context "
             "gst.vulkan.queue");
-    awaitOtherQueues(context, vulkan.barrier.parent);
+    awaitOtherQueues(context, vulkan);
     return vulkan;
 }
 
@@ -148,8 +155,10 @@ gpu::Plane imagePlane(const PlacedFrame &frame, unsigned plane, GstVideoInfo &st
     stored.stride[plane] = int(extent.width) * bytes;
     const VkImageAspectFlags aspect =
         isShared ? VK_IMAGE_ASPECT_PLANE_0_BIT << plane : int{VK_IMAGE_ASPECT_COLOR_BIT};
-    return {gpu::Plane::InImage{image.image, image.barrier.image_layout, aspect, extent},
-            size_t(stored.stride[plane]) * extent.height};
+    const bool isReference = (image.usage & VK_IMAGE_USAGE_VIDEO_DECODE_DPB_BIT_KHR) != 0;
+    return {
+        gpu::Plane::InImage{image.image, image.barrier.image_layout, aspect, extent, isReference},
+        size_t(stored.stride[plane]) * extent.height};
 }
 
 std::optional<gpu::Plane> bufferPlane(const PlacedFrame &frame, unsigned plane,

@@ -22,6 +22,7 @@ gpu_elements_env = element_test_env + posed_decoders_env + vulkan_test_env + {
 test('gpu-elements',
      executable('gpu-elements-test', gpu_elements_sources,
                 cpp_args: '-DHAVE_GST_VULKAN=@0@'.format(have_gst_vulkan.to_int()),
-                dependencies: [pipeline_test_dep, vulkan_test_dep, gst_allocators_dep]),
+                dependencies: [pipeline_test_dep, vulkan_test_dep, gst_allocators_dep,
+                               gst_memory_dep.partial_dependency(includes: true)]),
      env: gpu_elements_env, depends: [gst_plugin, dma_buf_layer, posed_decoders], protocol: 'gtest',
      suite: ['elements', 'gpu'], timeout: 300)

@@ -1,6 +1,10 @@
 // Frames that come in the memory of GStreamer's Vulkan elements.
 #include "tests/elements/gpu/support.h"
 
+#if HAVE_GST_VULKAN
+#include <gst/vulkan/vulkan.h>
+#endif
+
 namespace onnxinfer::gst {
 namespace {
 
@@ -161,6 +165,39 @@ TEST_P(VulkanFrames, OutlastAFallback)
     EXPECT_THAT(pipeline.warnings, ElementsAre(HasSubstr("out of memory")));
     EXPECT_EQ(statsOf(pipeline).device, "cpu");
 }
+
+#if HAVE_GST_VULKAN
+/// Where pictures and references coincide, vulkanh264dec gives its output this usage, and reads it
+/// for the next picture on a queue of its own. The copy changes its layout, so it must be over.
+TEST_P(VulkanFrames, ThatADecoderStillRefersToAreFinishedWithAtOnce)
+{
+    const auto convert = [&](bool posesAsDecoder) {
+        Pipeline pipeline(fmt::format("{} ! {} width=40 height=40 ! {} ! appsink name=out",
+                                      uploaded(video(1, "smpte")), kConvert, kOnGpu));
+        std::atomic<uint64_t> waits = 0;
+        pipeline.probe("convert", "sink", GST_PAD_PROBE_TYPE_BUFFER, [&](GstPadProbeInfo *info) {
+            GstMemory *memory = gst_buffer_peek_memory(GST_PAD_PROBE_INFO_BUFFER(info), 0);
+            if (posesAsDecoder &&
+                gst_memory_is_type(memory, GST_VULKAN_IMAGE_MEMORY_ALLOCATOR_NAME))
+                reinterpret_cast<GstVulkanImageMemory *>(memory)->usage |=
+                    VK_IMAGE_USAGE_VIDEO_DECODE_DST_BIT_KHR |
+                    VK_IMAGE_USAGE_VIDEO_DECODE_DPB_BIT_KHR;
+            waits = test::gpuControls().finishedWaits.load();
+        });
+        pipeline.probe("convert", "src", GST_PAD_PROBE_TYPE_BUFFER, [&](GstPadProbeInfo *) {
+            waits = test::gpuControls().finishedWaits - waits;
+        });
+        pipeline.setState(GST_STATE_PLAYING);
+        const SamplePtr sample = pipeline.pull();
+        require(sample != nullptr, "no tensor came");
+        return std::pair(waits.load(), valuesOf<uint8_t>(gst_sample_get_buffer(sample.get())));
+    };
+    const auto [usualWaits, usualTensor] = convert(false);
+    const auto [waits, tensor] = convert(true);
+    EXPECT_EQ(waits, usualWaits + (std::string_view(GetParam()) == "VulkanImage" ? 1 : 0));
+    EXPECT_EQ(tensor, usualTensor);
+}
+#endif
 
 } // namespace
 } // namespace onnxinfer::gst
