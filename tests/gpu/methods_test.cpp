@@ -3,6 +3,7 @@
 #include "accelerators/gpu/vulkan/context.h"
 #include "tests/gpu/gpu_harness.h"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -56,6 +57,7 @@ protected:
                 continue;
             EXPECT_EQ(difference(runOn(accelerators, *model, inputs), expected, {1e-5, 1e-5}), "")
                 << "method " << number << " " << name;
+            ++tested_[name];
         }
         return {names.begin(), names.end()};
     }
@@ -72,6 +74,15 @@ protected:
 
     Random random{0};
     bool hasMatrixUnit = false;
+
+private:
+    void TearDown() override
+    {
+        for (const auto &[name, count] : tested_)
+            fmt::print("{} methods were run: {}\n", count, name.empty() ? "unnamed" : name);
+    }
+
+    std::map<std::string_view, int> tested_;
 };
 
 INSTANTIATE_TEST_SUITE_P(, Methods, testing::Bool(),
