@@ -49,29 +49,6 @@ std::optional<std::string> tryOnZeros(Stream &stream, const NamedTensors &inputs
     }
 }
 
-/// At the size that --shape gives, or else at one that the model is known to take. A size that
-/// would not follow from a frame's is added to the flags.
-vision::InputChoice choosePicture(const PictureSetup &setup, ModelOptions &options)
-{
-    const PictureModel &model = setup.model();
-    int width = model.description().inputWidth;
-    int height = model.description().inputHeight;
-    const auto given = options.shapes.find(model.input().name);
-    const bool isGiven =
-        given != options.shapes.end() && fits(given->second, model.input().type.shape);
-    if (isGiven) {
-        const ImageFormat format = model.image().formatOf(given->second);
-        std::tie(width, height) = std::tie(format.width, format.height);
-    }
-    const Settings &stated = setup.settings();
-    const bool isSized = stated.has("width") || stated.has("short-side") || stated.has("long-side");
-    if (model.image().hasFreeSize() &&
-        (isGiven || (width % vision::kUsualSizeStep != 0 && !isSized)))
-        options.settings =
-            options.settings.over({fmt::format("width={} height={}", width, height), kUserSource});
-    return setup.inputFor(overWeaker(options.settings, stated), {double(width), double(height)});
-}
-
 /// Returns the decoder's defaults. That none fits is no problem, unless the user asked for results.
 Settings addDecoder(Json &report, const vision::ModelDescription &model, const Settings &settings)
 {

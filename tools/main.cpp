@@ -121,7 +121,7 @@ int parseAndRun(int argc, char **argv)
     app.set_version_flag("--version", ONNXINFER_VERSION);
     app.require_subcommand(1);
     app.footer(examples({"check model.onnx", "explain model.onnx photo.jpg --out seen",
-                         "bench model.onnx", "check --help"}));
+                         "bench model.onnx", "verify model.onnx --device gpu", "check --help"}));
     ModelOptions model;
 
     CheckOptions checkOptions;
@@ -173,6 +173,23 @@ int parseAndRun(int argc, char **argv)
                                "bench model.onnx --shape images=1x3x640x640 --device gpu --json"}));
     benchVerb.callback([&] { bench(model, benchOptions); });
 
+    int status = 0;
+    VerifyOptions verifyOptions;
+    CLI::App &verifyVerb =
+        addVerb(app, "verify",
+                "Hold a device or a precision against the CPU's float32, node by node", model);
+    verifyVerb.add_option("PICTURE", verifyOptions.inputs,
+                          "A PNG or JPEG file, or .npy or .pb files in the graph's order; made-up "
+                          "input if none");
+    verifyVerb.add_flag("--json", verifyOptions.json, "Print JSON");
+    addPictureFlags(verifyVerb, model);
+    verifyVerb.remove_option(verifyVerb.get_option("--no-fallback"));
+    verifyVerb.footer("Exits with 0 if the device is right, 3 if it is wrong, 4 if it rounds too "
+                      "coarsely, and 5 if it did not run.\n\n" +
+                      examples({"verify model.onnx photo.jpg --device gpu --precision reduced",
+                                "verify model.onnx --device npu --provider qnn --json"}));
+    verifyVerb.callback([&] { status = verify(model, verifyOptions); });
+
     ExportOptions exportOptions;
     CLI::App &exportVerb = addVerb(
         app, "export", "Write a provider's partitions as ONNX, for its offline compiler", model);
@@ -217,7 +234,7 @@ int parseAndRun(int argc, char **argv)
     } catch (const CLI::ParseError &error) {
         return app.exit(error) == 0 ? 0 : kWrongUsage;
     }
-    return 0;
+    return status;
 }
 
 } // namespace

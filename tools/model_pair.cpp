@@ -13,9 +13,10 @@ struct Seen {
     float threshold = 0;
 };
 
-Seen lookAt(const Picture &picture, const PictureSetup &setup)
+Seen lookAt(const Picture &picture, const PictureSetup &setup,
+            const std::optional<vision::InputChoice> &chosen)
 {
-    const vision::InputChoice input = setup.inputFor(picture);
+    const vision::InputChoice input = chosen ? *chosen : setup.inputFor(picture);
     const auto [tensor, mapping] = convertWhole(picture.frame(), input);
     const auto decoder = findDecoder(setup, input);
     Seen seen{setup.run(tensor)};
@@ -48,10 +49,10 @@ std::unique_ptr<vision::Decoder> findDecoder(const PictureSetup &setup,
 }
 
 void compareOn(const Picture &picture, const PictureSetup &before, const PictureSetup &after,
-               Agreement &agreement)
+               Agreement &agreement, const std::optional<vision::InputChoice> &input)
 {
-    const Seen first = lookAt(picture, before);
-    const Seen second = lookAt(picture, after);
+    const Seen first = lookAt(picture, before, input);
+    const Seen second = lookAt(picture, after, input);
     // Numbers are results that mean no more to us than the outputs do.
     if (first.results.inferred && first.results.findings.values.empty())
         agreement.add(first.results, second.results, picture.width, picture.height,
@@ -60,26 +61,32 @@ void compareOn(const Picture &picture, const PictureSetup &before, const Picture
         agreement.add(first.outputs, second.outputs);
 }
 
-std::array<double, 2> timeOn(const Picture &picture, const PictureSetup &before,
-                             const PictureSetup &after)
+std::array<double, 2> timeInTurn(const std::function<void()> &before,
+                                 const std::function<void()> &after)
 {
     using Clock = std::chrono::steady_clock;
     constexpr int fewestRounds = 3;
     constexpr int mostRounds = 41;
     const auto end = Clock::now() + std::chrono::seconds(2);
 
-    const Tensor tensor = convertWhole(picture.frame(), before.inputFor(picture)).first;
-    const auto time = [&](const PictureSetup &setup) {
+    const auto time = [](const std::function<void()> &run) {
         // The other has had the caches.
-        setup.run(tensor);
+        run();
         const auto start = Clock::now();
-        setup.run(tensor);
+        run();
         return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
     };
     std::array shortest{time(before), time(after)};
     for (int round = 1; round < fewestRounds || (round < mostRounds && Clock::now() < end); ++round)
         shortest = {std::min(shortest[0], time(before)), std::min(shortest[1], time(after))};
     return shortest;
+}
+
+std::array<double, 2> timeOn(const Picture &picture, const PictureSetup &before,
+                             const PictureSetup &after)
+{
+    const Tensor tensor = convertWhole(picture.frame(), before.inputFor(picture)).first;
+    return timeInTurn([&] { before.run(tensor); }, [&] { after.run(tensor); });
 }
 
 } // namespace onnxinfer::tools

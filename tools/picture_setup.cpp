@@ -56,4 +56,25 @@ vision::ModelDescription PictureSetup::describe(const vision::InputChoice &input
             stream_.prepare({{input.tensor}}).outputs, profile_};
 }
 
+vision::InputChoice choosePicture(const PictureSetup &setup, ModelOptions &options)
+{
+    const PictureModel &model = setup.model();
+    int width = model.description().inputWidth;
+    int height = model.description().inputHeight;
+    const auto given = options.shapes.find(model.input().name);
+    const bool isGiven =
+        given != options.shapes.end() && fits(given->second, model.input().type.shape);
+    if (isGiven) {
+        const ImageFormat format = model.image().formatOf(given->second);
+        std::tie(width, height) = std::tie(format.width, format.height);
+    }
+    const Settings &stated = setup.settings();
+    const bool isSized = stated.has("width") || stated.has("short-side") || stated.has("long-side");
+    if (model.image().hasFreeSize() &&
+        (isGiven || (width % vision::kUsualSizeStep != 0 && !isSized)))
+        options.settings =
+            options.settings.over({fmt::format("width={} height={}", width, height), kUserSource});
+    return setup.inputFor(overWeaker(options.settings, stated), {double(width), double(height)});
+}
+
 } // namespace onnxinfer::tools

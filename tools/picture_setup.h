@@ -3,6 +3,7 @@
 
 #include "engine/stream/stream.h"
 #include "engine/vision/decode/evidence/trial.h"
+#include "tools/options.h"
 #include "tools/picture_files.h"
 
 namespace onnxinfer::tools {
@@ -45,5 +46,9 @@ private:
     /// With the user's settings.
     std::shared_ptr<const ModelProfile> profile_;
 };
+
+/// At the size that --shape gives, or else at one that the model is known to take. A size that
+/// would not follow from a frame's is added to the flags.
+vision::InputChoice choosePicture(const PictureSetup &setup, ModelOptions &options);
 
 } // namespace onnxinfer::tools

@@ -44,11 +44,19 @@ struct QuantizeOptions {
     bool json = false;
 };
 
+struct VerifyOptions {
+    /// None, a picture, or a tensor for each input.
+    std::vector<std::filesystem::path> inputs;
+    bool json = false;
+};
+
 void check(const ModelOptions &model, const CheckOptions &options);
 void explain(const ModelOptions &model, const ExplainOptions &options);
 void run(const ModelOptions &model, const RunVerbOptions &options);
 void bench(const ModelOptions &model, const BenchOptions &options);
 void exportPartitions(const ModelOptions &model, const ExportOptions &options);
 void quantize(const ModelOptions &model, const QuantizeOptions &options);
+/// Returns the exit status.
+int verify(const ModelOptions &model, const VerifyOptions &options);
 
 } // namespace onnxinfer::tools

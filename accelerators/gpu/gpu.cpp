@@ -10,6 +10,8 @@
 #include "engine/ops/matmul.h"
 #include "engine/runtime/comparison.h"
 
+#include <fmt/core.h>
+
 namespace onnxinfer::gpu {
 namespace {
 
@@ -44,6 +46,18 @@ Target targetFor(const std::shared_ptr<Context> &context, bool storesHalves)
         target.busyInvocations = 128;
     }
     return target;
+}
+
+std::string driverOf(const Hardware &hardware)
+{
+    // Each maker packs this number in its own way.
+    if (!hardware.has(VK_KHR_DRIVER_PROPERTIES_EXTENSION_NAME))
+        return fmt::format("{:#x}", hardware.properties.driverVersion);
+    VkPhysicalDeviceDriverProperties driver{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
+    VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &driver};
+    vkGetPhysicalDeviceProperties2(hardware.handle, &all);
+    return fmt::format("{}, {}", &driver.driverName[0], &driver.driverInfo[0]);
 }
 
 class GpuAccelerator final : public Accelerator {
@@ -104,6 +118,24 @@ public:
         return bytes && bytes->buffer->context() == context_;
     }
 
+    std::vector<std::pair<std::string, std::string>> details() const
+    {
+        const Hardware &hardware = context_->hardware();
+        const VkPhysicalDeviceProperties &properties = hardware.properties;
+        return {
+            {"hardware",
+             fmt::format("{:04x}:{:04x}{}", properties.vendorID, properties.deviceID,
+                         hardware.isSoftware() ? ", a software driver on the CPU" : "")},
+            {"driver", driverOf(hardware)},
+            {"vulkan", fmt::format("{}.{}.{}", VK_API_VERSION_MAJOR(properties.apiVersion),
+                                   VK_API_VERSION_MINOR(properties.apiVersion),
+                                   VK_API_VERSION_PATCH(properties.apiVersion))},
+            {"arithmetic", !options_.storesHalves ? "float32"
+                           : target_.matrices     ? "float16, with cooperative matrices"
+                                                  : "float32, on values stored as float16"},
+        };
+    }
+
 private:
     std::shared_ptr<Context> context_;
     Domain domain_ = domainOf(context_);
@@ -142,6 +174,13 @@ std::shared_ptr<const Accelerator> createAccelerator(const Options &options)
 {
     return std::make_shared<GpuAccelerator>(Context::open(options.index), options,
                                             std::make_shared<Tuner>(kTuningTime));
+}
+
+std::vector<std::pair<std::string, std::string>> detailsOf(const Accelerator &accelerator)
+{
+    if (const auto *gpu = dynamic_cast<const GpuAccelerator *>(&accelerator))
+        return gpu->details();
+    return {};
 }
 
 bool isRealGpu(int index)

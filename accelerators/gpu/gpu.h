@@ -22,5 +22,7 @@ struct Options {
 std::shared_ptr<const Accelerator> createAccelerator(const Options &options = {});
 /// Whether that is hardware, and not missing or a driver that runs on the CPU.
 bool isRealGpu(int index);
+/// What a bug report should say of its hardware and driver, by name. Empty for another's.
+std::vector<std::pair<std::string, std::string>> detailsOf(const Accelerator &accelerator);
 
 } // namespace onnxinfer::gpu

@@ -13,6 +13,11 @@ Domain openDomain()
     return createAccelerator()->domain();
 }
 
+std::vector<std::pair<std::string, std::string>> detailsOf(const Accelerator & /*accelerator*/)
+{
+    return {};
+}
+
 bool isRealGpu(int /*index*/)
 {
     return false;

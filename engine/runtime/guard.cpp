@@ -119,7 +119,8 @@ public:
             // An earlier crash cost no result, and its warning does not cover this.
             fallback_->reportAgain();
             throw DeviceFailure(
-                fmt::format("{} gave wrong results: {}", device_->description(), *fault));
+                fmt::format("{} gave wrong results ('onnxinfer verify' finds where they begin): {}",
+                            device_->description(), *fault));
         }
     }
 

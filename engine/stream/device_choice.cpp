@@ -99,9 +99,9 @@ ChosenDevice chooseDevice(const std::shared_ptr<const OnnxModel> &model,
                           const ModelRequest &request, const LoadListeners &listeners)
 {
     if (request.device.device == Device::Cpu) {
-        auto [cpu, outcome] = choosePrecision(model, request, request.device.precision);
-        return {.runner = {model, {std::move(cpu)}, request.threads},
-                .precisionOutcome = std::move(outcome)};
+        ChosenPrecision chosen = choosePrecision(model, request, request.device.precision);
+        return {.runner = {model, {std::move(chosen.cpu)}, request.threads},
+                .precisionOutcome = std::move(chosen.outcome)};
     }
     const SharedAccelerator cpu = request.providers->openCpu();
     const Provider *provider = request.provider();

@@ -172,8 +172,10 @@ ChosenPrecision choosePrecision(const std::shared_ptr<const OnnxModel> &model,
     std::string outcome;
     std::getline(lines, outcome);
     LayerSet layers{std::istream_iterator<size_t>(lines), std::istream_iterator<size_t>()};
-    return {layers.empty() ? providers.openCpu() : narrow->open(filterOf(std::move(layers))),
-            std::move(outcome)};
+    if (layers.empty())
+        return {providers.openCpu(), std::move(outcome)};
+    const NodeFilter isNarrow = filterOf(std::move(layers));
+    return {narrow->open(isNarrow), std::move(outcome), isNarrow};
 }
 
 } // namespace onnxinfer

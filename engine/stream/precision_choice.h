@@ -11,6 +11,8 @@ struct ChosenPrecision {
     /// Which layers are in 16 bits and what that gains, or why none is. It completes "With this
     /// precision, ". Empty for one that is float32 anyway.
     std::string outcome;
+    /// For the layers that are to be in 16 bits. Empty if there are none.
+    NodeFilter isNarrow;
 };
 
 /// It tries the model on made-up input. That verdict is kept on disk, and stands until the model,

@@ -1,4 +1,5 @@
 // The onnxinfer command with --device gpu.
+#include "tests/engine/harness.h"
 #include "tests/tools/command.h"
 #include "tests/vulkan/support.h"
 
@@ -71,6 +72,69 @@ TEST_F(GpuCommand, BenchProfilesEachShader)
     ASSERT_NE(conv, report["profile"].end());
     EXPECT_EQ((*conv)["nodes"], Json{"Conv_map"});
     EXPECT_GT((*conv)["median_ms"], 0);
+}
+
+class GpuVerify : public Command {
+protected:
+    /// Only the second and third layers have 23 channels on either side.
+    void SetUp() override
+    {
+        ModelBuilder model;
+        model.input("x0", floats({1, 3, 8, 8}));
+        const std::array<int64_t, 5> channels{3, 8, 23, 8, 4};
+        for (size_t i = 1; i < channels.size(); ++i) {
+            const std::string n = std::to_string(i);
+            model.constant("w" + n, Random(i).tensor({channels[i], channels[i - 1], 1, 1}))
+                .node("Conv", {"x" + std::to_string(i - 1), "w" + n}, {"sum" + n})
+                .node("Tanh", {"sum" + n}, {"x" + n});
+        }
+        model.output("x4").save(folder.path() / "m.onnx");
+    }
+
+    Json reportOf(const std::string &flags, int status) const
+    {
+        const Outcome outcome = onnxinfer("verify m.onnx --json " + flags);
+        EXPECT_EQ(outcome.status, status) << outcome.output << outcome.errors;
+        return Json::parse(outcome.output);
+    }
+};
+
+TEST_F(GpuVerify, SaysRightWithAllThatABugReportNeeds)
+{
+    expectWords(succeed("verify m.onnx --device gpu --precision reduced"),
+                {"RIGHT: llvmpipe", "That is rounding", "8  on the gpu", "Mesa", "float16",
+                 "a software driver", "A run takes", "precision=reduced"});
+}
+
+TEST_F(GpuVerify, NamesTheFirstLayerWhoseShaderIsBroken)
+{
+    gpuControls().unsoundConstant = 23;
+    const Json report = reportOf("--device gpu", 3);
+    EXPECT_EQ(report["first_difference"]["node"], "Conv_sum2");
+    EXPECT_EQ(report["first_difference"]["cause"], "broken");
+    expectWords(onnxinfer("verify m.onnx --device gpu").output,
+                {"WRONG", "'Conv_sum2' (Conv)", "It is broken", "Tanh_x2"});
+    expectWords(onnxinfer("bench m.onnx --device gpu --runs 1").errors,
+                {"gave wrong results", "onnxinfer verify"});
+}
+
+TEST_F(GpuVerify, NeverFallsBack)
+{
+    gpuControls().loseDevice(3);
+    EXPECT_THAT(reportOf("--device gpu", 5)["reason"], testing::HasSubstr("was lost"));
+    gpuControls().reset();
+    gpuControls().refusesDevices = true;
+    EXPECT_EQ(reportOf("--device gpu", 5)["verdict"], "untested");
+}
+
+TEST_F(GpuCommand, VerifyTakesARealGpuThatHasLostTheRace)
+{
+    EXPECT_EQ(onnxinfer("verify shift.onnx").status, 5);
+    gpuControls().pose = Pose::Pi5;
+    expectWords(succeed("check shift.onnx"), {"chosen because a trial took", "run on cpu"});
+    gpuControls().skipsShaders = true;
+    expectWords(onnxinfer("verify shift.onnx").output,
+                {"WRONG: Posed Raspberry Pi 5", "'Add_sum'"});
 }
 
 } // namespace

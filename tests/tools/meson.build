@@ -7,3 +7,8 @@ test('command',
            'ONNXINFER_DOCS': meson.project_source_root() / 'docs'},
      depends: onnxinfer_command,
      protocol: 'gtest', suite: 'tools')
+
+test('verify',
+     executable('verify-test', 'verify_test.cpp', dependencies: [harness_dep, verification_dep]),
+     env: npu_test_env, depends: [stand_ins, npu_worker, onnxinfer_command],
+     protocol: 'gtest', suite: 'tools', timeout: 180)
