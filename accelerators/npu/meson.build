@@ -22,9 +22,13 @@ npu_worker = executable(
 npu_sources = files(
   'compiler_folder.cpp',
   'npu.cpp',
+  'onnx/axes.cpp',
   'onnx/emitter.cpp',
   'onnx/fitting.cpp',
+  'onnx/grids.cpp',
+  'onnx/layers.cpp',
   'onnx/operators.cpp',
+  'onnx/pairs.cpp',
   'onnx/translation.cpp',
   'onnx/values.cpp',
   'process.cpp',

@@ -9,6 +9,8 @@
 #include "engine/ops/matmul.h"
 #include "engine/runtime/comparison.h"
 
+#include <set>
+
 namespace onnxinfer::npu {
 namespace {
 
@@ -38,13 +40,17 @@ public:
     {
         return {.takesQdq = true,
                 // What is compiled beforehand has the input that the model declares.
-                .takesQuantisedInput = !settings_->profile.compilesOffline,
+                .takesQuantisedInput =
+                    !settings_->profile.compilesOffline &&
+                    settings_->profile.integers != Profile::Integers::SymmetricPairs,
                 .mostPartitions = settings_->profile.mostPartitions};
     }
 
     std::optional<std::string> refusal(const Graph &graph, const Node &node) const override
     {
-        return npu::refusal(graph, node, settings_->profile);
+        const Verdict verdict = judge(graph, node, settings_->profile);
+        tellOnce(verdict.caveat);
+        return verdict.refusal;
     }
 
     std::optional<std::string> objection(const Graph &partition) const override
@@ -104,11 +110,24 @@ public:
                                    {"library", settings_->runtimeLibrary},
                                    {"options", settings_->options}},
                                   std::min(kStartTimeout, settings_->loadTimeout));
-        return runtime_ = {std::move(worker), printable(reply["runtime"])};
+        tellOnce(printable(reply["caveat"]));
+        return runtime_ = {std::move(worker), printable(reply["runtime"]),
+                           reply["isPredecessor"] == true};
     }
 
 private:
+    void tellOnce(const std::string &caveat) const
+    {
+        if (caveat.empty() || !settings_->warn)
+            return;
+        if (const std::scoped_lock lock(toldMutex_); !told_.insert(caveat).second)
+            return;
+        settings_->warn(fmt::format("{} {}", description(), caveat));
+    }
+
     std::shared_ptr<const Configuration> settings_;
+    mutable std::mutex toldMutex_; // Guards told_. Taken last.
+    mutable std::set<std::string> told_;
     mutable std::mutex mutex_; // Guards what follows.
     mutable Runtime runtime_;
     mutable int starts_ = 0;
@@ -119,9 +138,13 @@ private:
 
 std::shared_ptr<const Accelerator> createAccelerator(Request request)
 {
-    auto accelerator = std::make_shared<NpuAccelerator>(std::move(request));
-    accelerator->runtime();
-    return accelerator;
+    auto accelerator = std::make_shared<NpuAccelerator>(request);
+    const std::string_view predecessor = profileFor(request.provider).predecessor;
+    if (!accelerator->runtime().isPredecessor || predecessor.empty())
+        return accelerator;
+    accelerator.reset();
+    request.provider = predecessor;
+    return createAccelerator(std::move(request));
 }
 
 std::shared_ptr<const Accelerator> createPlanner(Request request)
@@ -131,8 +154,11 @@ std::shared_ptr<const Accelerator> createPlanner(Request request)
 
 ExportedPartition exportPartition(const Graph &partition, std::string_view provider)
 {
-    return {exportName(partition),
-            importer::serialiseModel(translate(partition, profileFor(provider)).model)};
+    const Profile &profile = profileFor(provider);
+    importer::SourceModel model = translate(partition, profile).model;
+    if (profile.compilesOffline)
+        stateTypes(model);
+    return {exportName(partition), importer::serialiseModel(model)};
 }
 
 } // namespace onnxinfer::npu

@@ -3,9 +3,10 @@
 // Each request gets one reply, which has "error" if it failed. Tensors and models lie in shared
 // memory, which requests name by a number.
 //
-//   start {version, provider, library, options}               -> {runtime}
+//   start {version, provider, library, options}               -> {runtime, isPredecessor, caveat}
 //   map   {id, size, writable}, with a descriptor             -> {}
-//   load  {id, model, size, threads, options, saveTo}         -> {onCpu: [node], allOnCpu}
+//   load  {id, model, size, threads, options, entries, level, saveTo}
+//                                                             -> {onCpu: [node], allOnCpu}
 //   run   {session, inputs: [tensor], outputs: [tensor]}      -> {}
 //
 // A tensor is {name, type, shape, memory, offset, size}. Any request may also have "release", the

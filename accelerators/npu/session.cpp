@@ -5,13 +5,12 @@
 #include "engine/base/cache.h"
 #include "engine/base/error.h"
 #include "engine/base/file.h"
-#include "engine/base/handle.h"
 #include "engine/onnx/model.h"
 #include "engine/onnx/writer.h"
 #include "engine/runtime/comparison.h"
+#include "engine/settings/provider_options.h"
 
 #include <fmt/ranges.h>
-#include <glib.h>
 
 #include <set>
 
@@ -22,22 +21,6 @@ namespace {
 constexpr int kSlowdownAllowed = 20;
 constexpr Timeout kShortestRunTimeout(2000);
 constexpr size_t kNodesListed = 8;
-
-/// Its path is empty if there is nowhere to write, as on a read-only system.
-class TemporaryFolder {
-public:
-    TemporaryFolder() : name_(g_dir_make_tmp("onnxinfer-XXXXXX", nullptr)) {}
-    ~TemporaryFolder()
-    {
-        std::error_code ignored;
-        remove_all(path(), ignored);
-    }
-
-    std::filesystem::path path() const { return name_ ? name_.get() : ""; }
-
-private:
-    Handle<char, g_free> name_;
-};
 
 /// Folded weights may differ in their last bit between machines.
 bool hasWeightsOf(const importer::SourceGraph &graph, const std::filesystem::path &file)
@@ -52,17 +35,32 @@ bool hasWeightsOf(const importer::SourceGraph &graph, const std::filesystem::pat
     });
 }
 
+bool holdsAnExport(const std::filesystem::path &folder)
+{
+    std::error_code error;
+    for (std::filesystem::directory_iterator next(folder, error); !error && next != end(next);
+         next.increment(error)) {
+        if (next->path().filename().string().starts_with(kExportPrefix))
+            return true;
+    }
+    return false;
+}
+
 } // namespace
 
 RemoteSession::RemoteSession(std::shared_ptr<const Configuration> settings, Runtime runtime,
                              const Graph &graph)
     : settings_(std::move(settings)), runtime_(std::move(runtime)), graph_(graph),
-      id_(runtime_.worker->newId()), nextTimeout_(settings_->loadTimeout)
+      id_(runtime_.worker->newId()), options_(settings_->options),
+      nextTimeout_(settings_->loadTimeout)
 {
     const Profile &profile = settings_->profile;
     const Written written = translate(graph, profile);
     inputs_ = written.model.graph.inputs;
     outputs_ = written.model.graph.outputs;
+    if (std::ranges::count(written.model.graph.nodes, "DequantizeLinear",
+                           &importer::SourceNode::type) > 0)
+        options_.merge(parseProviderOptions(profile.optionsForPairs));
     if (profile.compilesOffline) {
         checkPlacement(loadExported(written), written);
         return;
@@ -73,7 +71,7 @@ RemoteSession::RemoteSession(std::shared_ptr<const Configuration> settings, Runt
     else if (profile.savesContext)
         checkPlacement(loadThroughCache(model), written);
     else
-        checkPlacement(load(model, settings_->options), written);
+        checkPlacement(load(model, options_), written);
 }
 
 Json RemoteSession::load(std::string_view model, const Options &options,
@@ -87,6 +85,8 @@ Json RemoteSession::load(std::string_view model, const Options &options,
                           {"size", model.size()},
                           {"threads", settings_->threads},
                           {"options", options},
+                          {"entries", parseProviderOptions(settings_->profile.sessionEntries)},
+                          {"level", settings_->optimisationLevel},
                           {"environment", environment()},
                           {"saveTo", saveTo}},
                          settings_->loadTimeout);
@@ -95,12 +95,19 @@ Json RemoteSession::load(std::string_view model, const Options &options,
 /// The compiler's results refer to nodes by their place, so the very file that it read is loaded.
 Json RemoteSession::loadExported(const Written &written) const
 {
-    Options options = settings_->options;
+    Options options = options_;
     std::string &folder = options["artifacts_folder"];
     const std::filesystem::path results = std::filesystem::path(folder) / exportName(graph_);
     const std::string file = results.string() + ".onnx";
-    if (std::error_code ignored; folder.empty() || !is_directory(results, ignored) ||
-                                 !std::filesystem::exists(file, ignored))
+    std::error_code ignored;
+    if (!std::filesystem::exists(file, ignored) && holdsAnExport(folder))
+        throw DeviceFailure(fmt::format(
+            "'{0}' was exported by an earlier release, or for another model or input size; run "
+            "'onnxinfer export MODEL --provider {1} --out {0}', and compile what it writes with "
+            "ORT_DISABLE_ALL",
+            folder, settings_->provider));
+    if (folder.empty() || !is_directory(results, ignored) ||
+        !std::filesystem::exists(file, ignored))
         throw DeviceFailure(fmt::format(
             "{} compiles beforehand, and '{}' or its folder of results is missing; write it with "
             "'onnxinfer export MODEL --provider {} --out DIR' for this input size, compile it, and "
@@ -120,7 +127,7 @@ Json RemoteSession::loadThroughCache(const std::string &model) const
         std::filesystem::path("providers") / settings_->profile.name / cacheKey(model);
     try {
         if (const auto compiled = readCached(name))
-            return load(*compiled, settings_->options);
+            return load(*compiled, options_);
     } catch (const DeviceCrash &) {
         removeCached(name);
         throw;
@@ -129,11 +136,12 @@ Json RemoteSession::loadThroughCache(const std::string &model) const
         removeCached(name);
     }
 
-    const TemporaryFolder folder;
-    if (folder.path().empty())
-        return load(model, settings_->options);
+    // Not in the temporary folder, which a container often may not write to.
+    const CompilerFolder folder(cachePath(name) += ".new");
+    if (!folder.isDraft())
+        return load(model, options_);
     const std::filesystem::path saved = folder.path() / "compiled.onnx";
-    Json reply = load(model, settings_->options, saved);
+    Json reply = load(model, options_, saved);
     if (std::error_code ignored; is_regular_file(saved, ignored))
         writeCached(name, readFile(saved, "compiled model", INT32_MAX));
     return reply;
@@ -143,7 +151,7 @@ Json RemoteSession::loadWithOwnFolder(const std::string &model)
 {
     const std::filesystem::path place = settings_->cacheFolder / cacheKey(model);
     const auto loadInto = [&](const CompilerFolder &folder) {
-        Options options = settings_->options;
+        Options options = options_;
         if (!settings_->profile.cacheOption.empty())
             options[std::string(settings_->profile.cacheOption)] = folder.path();
         Json reply = load(model, options);
@@ -168,8 +176,8 @@ Json RemoteSession::loadWithOwnFolder(const std::string &model)
 
 std::string RemoteSession::cacheKey(const std::string &model) const
 {
-    return checksumOf(
-        fmt::format("{}\n{}\n{}", checksumOf(model), runtime_.version, settings_->options));
+    return checksumOf(fmt::format("{}\n{}\n{}\n{}", checksumOf(model), runtime_.version, options_,
+                                  settings_->optimisationLevel));
 }
 
 Options RemoteSession::environment() const

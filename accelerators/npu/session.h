@@ -14,6 +14,8 @@ struct Runtime {
     std::shared_ptr<Worker> worker;
     /// Changes when what the runtime compiles might.
     std::string version;
+    /// Whether it needs the profile's predecessor.
+    bool isPredecessor = false;
 };
 
 class RemoteSession final : public CompiledPartition {
@@ -46,6 +48,8 @@ private:
     Runtime runtime_;
     const Graph &graph_;
     uint64_t id_;
+    /// The configuration's, and those that this partition needs.
+    Options options_;
     std::vector<TensorInfo> inputs_;
     std::vector<TensorInfo> outputs_;
     /// For a provider that caches by itself.

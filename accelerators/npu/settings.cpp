@@ -38,7 +38,8 @@ std::optional<Number> takeNumber(Options &options, const char *key)
 
 Configuration::Configuration(Request request)
     : Request(std::move(request)), profile(profileFor(provider)),
-      options(parseProviderOptions(providerOptions)), cacheFolder(cacheFolderOf(profile, options))
+      options(parseProviderOptions(providerOptions)), cacheFolder(cacheFolderOf(profile, options)),
+      optimisationLevel(profile.optimisationLevel)
 {
     using std::chrono::milliseconds;
     if (const auto time = takeNumber<int>(options, "load-timeout-ms"))
@@ -47,11 +48,15 @@ Configuration::Configuration(Request request)
         runTimeout = milliseconds(*time);
     restarts = takeNumber<int>(options, "restarts").value_or(restarts);
     tolerance = takeNumber<double>(options, "tolerance");
+    optimisationLevel = takeNumber<int>(options, "optimization-level").value_or(optimisationLevel);
+    require(optimisationLevel <= 2 || optimisationLevel == 99,
+            "provider-options has optimization-level={}, but that takes 0, 1, 2 or 99",
+            optimisationLevel);
 
     Options defaults = parseProviderOptions(profile.options);
     // QNN refuses to have both.
-    if (options.contains("backend_path"))
-        defaults.erase("backend_type");
+    if (options.contains("backend_type"))
+        defaults.erase("backend_path");
     if (deviceIndex >= 0 && profile.device == "gpu")
         defaults["device_id"] = std::to_string(deviceIndex);
     options.merge(defaults);

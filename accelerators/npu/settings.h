@@ -43,6 +43,7 @@ struct Configuration : Request {
     /// Unless it is set, it follows the time that runs take.
     std::optional<std::chrono::milliseconds> runTimeout;
     int restarts = 3;
+    int optimisationLevel;
     std::optional<double> tolerance;
 };
 

@@ -172,11 +172,17 @@ std::string bytesOf(const onnx::ModelProto &proto)
 
 std::string serialiseModel(const SourceModel &model)
 {
-    assert(model.opset >= 12 && model.opset <= 18);
+    assert(model.opset >= 10 && model.opset <= 18);
     onnx::ModelProto proto;
     proto.set_ir_version(model.opset <= 14 ? 7 : 8);
     proto.set_producer_name(model.producer);
-    proto.add_opset_import()->set_version(model.opset);
+    for (const auto &[domain, version] : {std::pair{"", model.opset}, {"com.microsoft", 1}}) {
+        if (*domain && std::ranges::count(model.graph.nodes, domain, &SourceNode::domain) == 0)
+            continue;
+        onnx::OperatorSetIdProto &opset = *proto.add_opset_import();
+        opset.set_domain(domain);
+        opset.set_version(version);
+    }
 
     onnx::GraphProto &graph = *proto.mutable_graph();
     graph.set_name("main");
@@ -184,6 +190,8 @@ std::string serialiseModel(const SourceModel &model)
         writeDeclaration(input, *graph.add_input());
     for (const TensorInfo &output : model.graph.outputs)
         writeDeclaration(output, *graph.add_output());
+    for (const auto &[name, type] : std::map(model.statedTypes.begin(), model.statedTypes.end()))
+        writeDeclaration({name, type}, *graph.add_value_info());
     writeBody(model.graph, nullptr, graph);
     return bytesOf(proto);
 }

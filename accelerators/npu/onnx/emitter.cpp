@@ -8,8 +8,7 @@ namespace onnxinfer::npu {
 Emitter::Emitter(const Profile &profile, bool withWeights)
     : profile_(profile), withWeights_(withWeights)
 {
-    // The first with a scale for each filter.
-    written_.model.opset = 13;
+    written_.model.opset = profile.opset;
     written_.model.producer = "onnxinfer";
 }
 
@@ -24,9 +23,21 @@ Name Emitter::node(std::string_view type, std::vector<Name> inputs, Attributes a
 {
     if (!profile_.takes(type))
         throw Unfit(fmt::format("{} has no {}", profile_.name, type));
+    return uncheckedNode(type, std::move(inputs), std::move(attributes));
+}
+
+Name Emitter::withNumber(std::string_view type, const Name &x, float value)
+{
+    return node(type, {x, constant(Tensor::of<float>(Shape(profile_.fewestAxes, 1), {value}))});
+}
+
+Name Emitter::uncheckedNode(std::string_view type, std::vector<Name> inputs, Attributes attributes,
+                            std::string domain)
+{
     std::vector<importer::SourceNode> &nodes = written_.model.graph.nodes;
     const std::string name = fmt::format("{}_{}", type, nodes.size());
     nodes.push_back({.name = name,
+                     .domain = std::move(domain),
                      .type = std::string(type),
                      .inputs = std::move(inputs),
                      .outputs = {name + "_out"},
@@ -63,7 +74,7 @@ void Emitter::output(const Name &value, const TensorType &type)
     // An output must be the result of a node, and of one of its own.
     const bool isOwn =
         value.ends_with("_out") && std::ranges::count(graph.outputs, value, &TensorInfo::name) == 0;
-    graph.outputs.push_back({isOwn ? value : node("Identity", {value}), type});
+    graph.outputs.push_back({isOwn ? value : node("Reshape", {value, list(type.shape)}), type});
 }
 
 } // namespace onnxinfer::npu

@@ -15,6 +15,8 @@ struct Written {
     importer::SourceModel model;
     /// What each of its nodes stands for in the user's file.
     std::map<std::string, Origins> origins;
+    /// How it falls short of what the model was made for, to follow "the provider NAME".
+    std::string caveat;
 };
 
 class Emitter {
@@ -24,11 +26,18 @@ public:
 
     const Profile &profile() const { return profile_; }
     void setOrigins(Origins origins) { origins_ = std::move(origins); }
+    void setCaveat(std::string caveat) { written_.caveat = std::move(caveat); }
+    bool withWeights() const { return withWeights_; }
     void needOpset(int opset) { written_.model.opset = std::max(written_.model.opset, opset); }
 
     Name input(const TensorType &type);
     /// Throws Unfit if the provider lacks the operator.
     Name node(std::string_view type, std::vector<Name> inputs, Attributes attributes = {});
+    /// A part of one of the profile's patterns, or an operator of another domain.
+    Name uncheckedNode(std::string_view type, std::vector<Name> inputs, Attributes attributes = {},
+                       std::string domain = {});
+    /// `x` plus, times or divided by a number.
+    Name withNumber(std::string_view type, const Name &x, float value);
     Name constant(Tensor value);
     Name number(float value) { return constant(Tensor::of<float>({}, {value})); }
     Name list(const Shape &values) { return constant(Tensor::of({std::ssize(values)}, values)); }

@@ -1,9 +1,11 @@
 #include "accelerators/npu/onnx/fitting.h"
 
+#include "accelerators/npu/onnx/axes.h"
 #include "accelerators/npu/onnx/unfit.h"
 #include "engine/ops/conv.h"
 #include "engine/ops/grid_sample.h"
 #include "engine/ops/integer_conv.h"
+#include "engine/ops/layer_norm.h"
 #include "engine/ops/matmul.h"
 #include "engine/ops/reduce.h"
 #include "engine/ops/resize.h"
@@ -23,14 +25,6 @@ Axes channelsFirstOrder(int rank)
 {
     Axes order = identityPermutation(rank);
     std::rotate(order.begin() + 1, order.end() - 1, order.end());
-    return order;
-}
-
-/// The axes in their order, but those for which `isLate` holds after the others.
-Axes orderedBy(int rank, const std::function<bool(int)> &isLate)
-{
-    Axes order = identityPermutation(rank);
-    std::ranges::sort(order, {}, [&](int axis) { return std::pair(isLate(axis), axis); });
     return order;
 }
 
@@ -71,6 +65,20 @@ NodeId addLayer(Rewriter &graph, Layer op, NodeId x, const TensorType &type,
         type.shape);
 }
 
+/// A matrix of weights becomes a convolution for a provider that has no Gemm.
+template <typename Layer>
+NodeId addWeighted(Rewriter &graph, Layer op, NodeId x, const TensorType &type,
+                   const Profile &profile, std::vector<Tensor> constants = {})
+{
+    if (!op.window.empty() || profile.takes("Gemm"))
+        return addLayer(graph, std::move(op), x, type, std::move(constants));
+    const auto asRow = [](const Shape &matrix) { return Shape{1, matrix[0], matrix[1]}; };
+    op.window.resize(1);
+    return graph.reshape(addLayer(graph, std::move(op), graph.reshape(x, asRow(graph.shape(x))),
+                                  {type.element, asRow(type.shape)}, std::move(constants)),
+                         type.shape);
+}
+
 NodeId fitConv(Rewriter &graph, const Node &node, const ops::Conv &conv, const Profile &profile)
 {
     using enum ops::Conv::Operand;
@@ -89,18 +97,36 @@ NodeId fitConv(Rewriter &graph, const Node &node, const ops::Conv &conv, const P
     }
 
     NodeId y = node.inputs[Data];
-    if (rank == 3 && conv.isPointwise() && conv.groups == 1 && !profile.prefersConvolutions) {
+    // No pair would stand between a MatMul and its bias.
+    const bool isRounded =
+        profile.mayLackFloats && conv.activation.kind == ops::Unary::Kind::Quantise;
+    if (rank == 3 && conv.isPointwise() && conv.groups == 1 && !profile.prefersConvolutions &&
+        !isRounded) {
         const NodeId matrix =
             graph.transpose(graph.reshape(weights, {filters, graph.shape(y).back()}), {1, 0});
         y = graph.binary(Kind::Add, graph.elementwise(ops::MatMul{}, {y, matrix}), bias);
     } else {
-        y = addLayer(graph, ops::Conv{conv.window, conv.groups}, y, node.type,
-                     {*graph[weights].constant(), *graph[bias].constant()});
+        y = addWeighted(graph, ops::Conv{conv.window, conv.groups}, y, node.type, profile,
+                        {*graph[weights].constant(), *graph[bias].constant()});
     }
     y = graph.unary(conv.activation, y);
     if (node.inputs.size() > Residual)
         y = graph.binary(Kind::Add, y, node.inputs[Residual]);
     return graph.unary(conv.finalActivation, y);
+}
+
+/// Several of ONNX's modes come to that, and some providers take only one of them.
+bool onlyRepeats(const ops::Resize &op, const Shape &from)
+{
+    using Resize = ops::Resize;
+    for (size_t axis = 0; axis < from.size(); ++axis) {
+        if (op.axes[axis].length % from[axis] != 0)
+            return false;
+    }
+    return (op.filter == Resize::Filter::NearestPreferFloor ||
+            op.filter == Resize::Filter::NearestPreferCeil) &&
+           (op.coordinates == Resize::Coordinates::HalfPixel ||
+            op.coordinates == Resize::Coordinates::PytorchHalfPixel);
 }
 
 /// The axes that change become the last two of four.
@@ -114,6 +140,10 @@ NodeId fitResize(Rewriter &graph, const Node &node, ops::Resize op)
     if (!changes(0) && !changes(3))
         order = channelsFirstOrder(4);
     op.axes = permuted(op.axes, order);
+    if (onlyRepeats(op, permuted(from, order))) {
+        op.coordinates = ops::Resize::Coordinates::Asymmetric;
+        op.filter = ops::Resize::Filter::Floor;
+    }
     const TensorType type{node.type.element, permuted(node.type.shape, order)};
     return graph.transpose(
         graph.add(ChannelsFirst{op, type}, {graph.transpose(node.inputs[0], order)}),
@@ -140,6 +170,45 @@ NodeId largestByPooling(Rewriter &graph, const Node &node, const Axes &axes)
     return graph.reshape(x, node.type.shape);
 }
 
+/// The largest under a wide window is the largest of small ones, as in YOLO's pyramid of pools.
+NodeId poolInStages(Rewriter &graph, ops::Pool pool, NodeId x)
+{
+    const auto isWide = [](const ops::WindowAxis &axis) { return axis.size > kSmallPool; };
+    const auto add = [&](const ops::Pool &stage) {
+        x = addLayer(graph, stage, x, {graph.element(x), ops::slide(stage.window, graph.shape(x))});
+    };
+    while (std::ranges::all_of(pool.window, isWide)) {
+        ops::Pool stage{pool.kind};
+        for (ops::WindowAxis &rest : pool.window) {
+            const int64_t before = std::min(
+                rest.padBefore, std::max<int64_t>(1, rest.padBefore - rest.size + kSmallPool));
+            const int64_t after = std::min(
+                rest.padAfter, std::max<int64_t>(1, rest.padAfter - rest.size + kSmallPool));
+            stage.window.push_back({.size = kSmallPool, .padBefore = before, .padAfter = after});
+            rest = {rest.size - kSmallPool + 1, rest.stride, 1, rest.padBefore - before,
+                    rest.padAfter - after};
+        }
+        add(stage);
+    }
+    add(pool);
+    return x;
+}
+
+/// The gains and shifts are no part of the pattern.
+NodeId withParametersOutside(Rewriter &graph, const Node &node)
+{
+    using enum ops::LayerNorm::Operand;
+    using Kind = ops::Binary::Kind;
+    NodeId y = graph.add(node.op, node.inputs);
+    for (const auto &[operand, kind, neutral] :
+         {std::tuple{Gains, Kind::Mul, 1.0f}, {Shifts, Kind::Add, 0.0f}}) {
+        const Tensor values = *graph[node.inputs[operand]].constant();
+        if (std::ranges::count(values.values<float>(), neutral) < values.count())
+            y = graph.binary(kind, y, node.inputs[operand]);
+    }
+    return y;
+}
+
 /// As in the pixel shuffle of a transposed convolution, whose reshapes then merge with these.
 NodeId transposeLongAxes(Rewriter &graph, const Node &node, const Axes &permutation)
 {
@@ -160,10 +229,21 @@ Replacement fitNode(Rewriter &graph, const Node &node, const Profile &profile)
     if (const auto *conv = node.as<ops::Conv>())
         return fitConv(graph, node, *conv, profile);
     if (const auto *conv = node.as<ops::IntegerConv>())
-        return addLayer(graph, *conv, x[0], node.type);
+        return addWeighted(graph, *conv, x[0], node.type, profile);
     if (const auto *pool = node.as<ops::Pool>()) {
         requireFit(!pool->window.empty(), "it pools over no axis");
+        if (profile.onlySmallPools && pool->kind == ops::Pool::Kind::Max &&
+            pool->window.size() == 2 && pool->alwaysMeetsInput())
+            return poolInStages(graph, *pool, x[0]);
         return addLayer(graph, *pool, x[0], node.type);
+    }
+    if (node.as<ops::LayerNorm>())
+        return withParametersOutside(graph, node);
+    if (const auto *binary = node.as<ops::Binary>();
+        binary && binary->kind == ops::Binary::Kind::Sub && !profile.takes("Sub")) {
+        requireFit(node.type.element == DataType::Float32, "it computes on integers");
+        return graph.binary(ops::Binary::Kind::Add, x[0],
+                            graph.binary(ops::Binary::Kind::Mul, x[1], graph.scalar(-1, x[1])));
     }
     if (const auto *resize = node.as<ops::Resize>())
         return fitResize(graph, node, *resize);
@@ -209,10 +289,10 @@ Replacement hoistFunction(Rewriter &graph, const Node &node)
 
 Graph fit(const Graph &partition, const Profile &profile)
 {
-    const Graph fitted = Rewriter::apply(partition, [&](Rewriter &graph, const Node &node) {
-        return fitNode(graph, node, profile);
-    });
-    return Rewriter::apply(passes::sinkTransposes(fitted), hoistFunction);
+    const Graph fitted = Rewriter::apply(
+        profile.finds("LayerNorm") ? passes::recogniseLayerNorms(partition) : partition,
+        [&](Rewriter &graph, const Node &node) { return fitNode(graph, node, profile); });
+    return fitAxes(Rewriter::apply(passes::sinkTransposes(fitted), hoistFunction), profile);
 }
 
 } // namespace onnxinfer::npu

@@ -6,6 +6,9 @@
 
 namespace onnxinfer::npu {
 
+/// The side of the largest window, where a profile has onlySmallPools.
+constexpr int64_t kSmallPool = 3;
+
 /// A convolution, pool or sampling with its channels on axis 1, as ONNX has them, and nothing fused
 /// into it. It is only ever written, never run.
 struct ChannelsFirst {

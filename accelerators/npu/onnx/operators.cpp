@@ -6,6 +6,7 @@
 #include "engine/ops/binary.h"
 #include "engine/ops/conv.h"
 #include "engine/ops/grid_sample.h"
+#include "engine/ops/layer_norm.h"
 #include "engine/ops/matmul.h"
 #include "engine/ops/movement.h"
 #include "engine/ops/pool.h"
@@ -18,6 +19,15 @@
 
 namespace onnxinfer::npu {
 namespace {
+
+/// Before it, Clip and Pad have their numbers as attributes, and Resize has only its scales.
+constexpr int kOpsetOfOperands = 11;
+
+bool isSmallSquare(const ops::Window &window)
+{
+    return window.front().size == window.back().size && window.front().size <= kSmallPool &&
+           window.front().stride == window.back().stride && window.front().stride <= 2;
+}
 
 Attributes windowAttributes(const ops::Window &window, bool withDilations)
 {
@@ -57,15 +67,6 @@ struct NodeWriter {
         requireFit(inputType(number).element == DataType::Float32, "it computes on integers");
     }
 
-    Name clip(const Name &x, float lowest, float highest) const
-    {
-        if (lowest == 0 && highest == INFINITY)
-            return onnx.node("Relu", {x});
-        constexpr float most = std::numeric_limits<float>::max();
-        return onnx.node("Clip", {x, onnx.number(std::max(lowest, -most)),
-                                  onnx.number(std::min(highest, most))});
-    }
-
     Name write(const ops::Unary &op) const
     {
         using enum ops::Unary::Kind;
@@ -73,13 +74,18 @@ struct NodeWriter {
         const Name x = input(0);
         const Attributes line{{"alpha", op.alpha}, {"beta", op.beta}};
         const auto with = [&](const char *type, const Name &value, float number) {
-            return onnx.node(type, {value, onnx.number(number)});
+            return onnx.withNumber(type, value, number);
+        };
+        const auto hardSigmoid = [&] {
+            return onnx.profile().takes("HardSigmoid")
+                       ? onnx.node("HardSigmoid", {x}, line)
+                       : writeClip(onnx, with("Add", with("Mul", x, op.alpha), op.beta), 0, 1);
         };
         switch (op.kind) {
-        case Clamp: return clip(x, op.alpha, op.beta);
+        case Clamp: return writeClip(onnx, x, op.alpha, op.beta);
         case Elu:
         case LeakyRelu: return onnx.node(op.name(), {x}, {{"alpha", op.alpha}});
-        case Expm1: return with("Sub", onnx.node("Exp", {x}), 1);
+        case Expm1: return with("Add", onnx.node("Exp", {x}), -1);
         case Gelu: {
             // The form with tanh is within 0.0005, which is less than float16 rounds away.
             const auto cubic = [&] {
@@ -87,17 +93,19 @@ struct NodeWriter {
                                  {x, with("Add", with("Mul", onnx.node("Mul", {x, x}), 0.0356774f),
                                           0.7978846f)});
             };
-            const Name erf = onnx.profile().takes("Erf")
-                                 ? onnx.node("Erf", {with("Div", x, std::numbers::sqrt2_v<float>)})
-                                 : onnx.node("Tanh", {cubic()});
+            const Name erf =
+                onnx.profile().takes("Erf") || onnx.profile().finds("Gelu")
+                    ? onnx.uncheckedNode("Erf", {with("Div", x, std::numbers::sqrt2_v<float>)})
+                    : onnx.node("Tanh", {cubic()});
             return with("Mul", onnx.node("Mul", {x, with("Add", erf, 1)}), 0.5f);
         }
-        case HardSigmoid: return onnx.node("HardSigmoid", {x}, line);
+        case HardSigmoid: return hardSigmoid();
         // In this order: QNN 2.7 fuses the other wrongly.
-        case HardSwish: return onnx.node("Mul", {onnx.node("HardSigmoid", {x}, line), x});
+        case HardSwish: return onnx.node("Mul", {hardSigmoid(), x});
         case Log1p: return onnx.node("Log", {with("Add", x, 1)});
         case Quantise:
-            return clip(onnx.node("Round", {with("Div", x, op.gamma)}), op.alpha, op.beta);
+            return writeClip(onnx, onnx.node("Round", {with("Div", x, op.gamma)}), op.alpha,
+                             op.beta);
         case Silu: return onnx.node("Mul", {x, onnx.node("Sigmoid", {x})});
         default: return onnx.node(op.name(), {x});
         }
@@ -108,6 +116,9 @@ struct NodeWriter {
         requireFloats();
         requireFit(op.kind != ops::Binary::Kind::PRelu || inputType(0) == node.type,
                    "its slopes have more elements than its input");
+        requireFit(op.kind != ops::Binary::Kind::PRelu || !onnx.profile().needsConstantSlopes ||
+                       graph[node.inputs[1]].constant(),
+                   "its slopes are not constant");
         return onnx.node(op.name(), allInputs());
     }
 
@@ -145,8 +156,11 @@ struct NodeWriter {
             for (size_t i = 0; i < lists.size(); ++i)
                 lists[i].push_back(values[i]);
         }
-        return onnx.node("Slice", {input(0), onnx.list(lists[0]), onnx.list(lists[1]),
-                                   onnx.list(lists[2]), onnx.list(lists[3])});
+        std::vector<Name> inputs{input(0), onnx.list(lists[0]), onnx.list(lists[1]),
+                                 onnx.list(lists[2])};
+        if (std::ranges::count(lists[3], 1) < std::ssize(lists[3]))
+            inputs.push_back(onnx.list(lists[3]));
+        return onnx.node("Slice", std::move(inputs));
     }
 
     Name write(const ops::Broadcast &op) const
@@ -165,6 +179,10 @@ struct NodeWriter {
         requireFit(filler != nullptr, "its padding is not constant");
         Shape pads = op.before;
         pads.insert(pads.end(), op.after.begin(), op.after.end());
+        if (onnx.profile().opset < kOpsetOfOperands)
+            return onnx.node(
+                "Pad", {input(0)},
+                {{"mode", "constant"}, {"pads", pads}, {"value", filler->toVector<float>()[0]}});
         return onnx.node("Pad", {input(0), onnx.list(pads), onnx.constant(filler->reshaped({}))});
     }
 
@@ -182,7 +200,23 @@ struct NodeWriter {
     Name write(const ops::MatMul & /*op*/) const
     {
         requireFloats();
+        if (node.type.rank() > onnx.profile().mostAxesInProducts)
+            throw Unfit(fmt::format("{} multiplies matrices of at most {} axes",
+                                    onnx.profile().name, onnx.profile().mostAxesInProducts));
         return onnx.node("MatMul", allInputs());
+    }
+
+    /// Without its gains and shifts, which fit() has taken out.
+    Name write(const ops::LayerNorm &op) const
+    {
+        const auto mean = [&](const Name &of) {
+            return onnx.uncheckedNode("ReduceMean", {of}, {{"axes", Shape{-1}}});
+        };
+        const Name x = input(0);
+        const Name centred = onnx.uncheckedNode("Sub", {x, mean(x)});
+        const Name variance = mean(onnx.uncheckedNode("Pow", {centred, onnx.number(2)}));
+        return onnx.node(
+            "Div", {centred, onnx.node("Sqrt", {onnx.withNumber("Add", variance, op.epsilon)})});
     }
 
     Name write(const ops::Softmax &op) const
@@ -217,6 +251,7 @@ struct NodeWriter {
     Name write(const ops::Conv &op) const
     {
         const std::vector<Tensor> &constants = node.as<ChannelsFirst>()->constants;
+        requireTakenLayer(onnx.profile(), op.window, op.groups, inputType(0).shape);
         return writeLayer(onnx, op.window, op.groups,
                           {input(0), onnx.filters(constants[0], kernelShape(op.window)),
                            onnx.constant(constants[1])});
@@ -225,12 +260,16 @@ struct NodeWriter {
     Name write(const ops::Pool &op) const
     {
         requireFit(op.alwaysMeetsInput(), "its window is dilated, or lies in the padding");
+        requireFit(op.window.size() == 2 || !onnx.profile().needsPictureAxes,
+                   "it has three spatial axes");
         const Shape &from = inputType(0).shape;
         if (op.kind == ops::Pool::Kind::Average &&
             kernelShape(op.window) == Shape(from.begin() + 2, from.end()) &&
             node.type.count() == from[0] * from[1] && op.window[0].padBefore == 0 &&
             op.window.back().padBefore == 0)
             return onnx.node("GlobalAveragePool", allInputs());
+        requireFit(!onnx.profile().onlySmallPools || isSmallSquare(op.window),
+                   "only pools of up to 3x3, with a stride of 1 or 2, are taken");
         return onnx.node(op.name(), allInputs(), windowAttributes(op.window, false));
     }
 
@@ -248,6 +287,7 @@ struct NodeWriter {
                        op.filter != ops::Resize::Filter::Cubic,
                    "only plain nearest and linear resizing is taken");
 
+        const std::string_view modes = onnx.profile().doublingModes;
         std::vector<float> scales;
         bool areWhole = true;
         for (size_t axis = 0; axis < op.axes.size(); ++axis) {
@@ -255,7 +295,7 @@ struct NodeWriter {
             const int64_t to = op.axes[axis].length;
             scales.push_back(float(double(to) / double(from)));
             requireFit(scales.back() == float(op.axes[axis].scale), "its size has been rounded");
-            requireFit(!onnx.profile().onlyDoublesInResize ||
+            requireFit(modes.empty() ||
                            (to % from == 0 && std::has_single_bit(uint64_t(to / from))),
                        "it does not enlarge by a power of two");
             areWhole &= to % from == 0;
@@ -264,6 +304,16 @@ struct NodeWriter {
                               {"mode", op.interpolates() ? "linear" : "nearest"}};
         if (!op.interpolates())
             attributes["nearest_mode"] = rounding[size_t(op.filter)];
+        const std::string mode = op.interpolates()
+                                     ? "linear/" + coordinates.at(op.coordinates)
+                                     : fmt::format("nearest/{}/{}", coordinates.at(op.coordinates),
+                                                   rounding[size_t(op.filter)]);
+        if (!modes.empty() && !lists(modes, mode))
+            throw Unfit(fmt::format("{} does not resize as {}", onnx.profile().name, mode));
+        requireFit(modes.empty() || scales[2] == scales[3], "it enlarges its two axes unequally");
+        if (onnx.profile().opset < kOpsetOfOperands)
+            return onnx.node("Resize", {input(0), onnx.constant(Tensor::of({4}, scales))},
+                             {{"mode", attributes.at("mode")}});
         return onnx.node(
             "Resize",
             areWhole ? std::vector<Name>{input(0), "", onnx.constant(Tensor::of({4}, scales))}
@@ -301,17 +351,53 @@ struct NodeWriter {
 
 } // namespace
 
-Name writeLayer(Emitter &onnx, const ops::Window &window, int64_t groups, std::vector<Name> inputs)
+Name writeClip(Emitter &onnx, const Name &x, float lowest, float highest)
 {
-    if (window.empty()) {
-        requireFit(groups == 1, "its matrix is in groups");
+    if (lowest == 0 && highest == INFINITY)
+        return onnx.node("Relu", {x});
+    requireFit(!onnx.profile().clipsOnlyAroundZero || (lowest <= 0 && highest > 0),
+               "zero lies outside its bounds");
+    lowest = std::max(lowest, std::numeric_limits<float>::lowest());
+    highest = std::min(highest, std::numeric_limits<float>::max());
+    if (onnx.profile().opset < kOpsetOfOperands)
+        return onnx.node("Clip", {x}, {{"min", lowest}, {"max", highest}});
+    return onnx.node("Clip", {x, onnx.number(lowest), onnx.number(highest)});
+}
+
+void requireTakenLayer(const Profile &profile, const ops::Window &window, int64_t groups,
+                       const Shape &input)
+{
+    if (window.empty())
+        return requireFit(groups == 1, "its matrix is in groups");
+    requireFit(window.size() == 2 || !profile.needsPictureAxes, "it has three spatial axes");
+    const int64_t stride = window.back().stride;
+    requireFit(!profile.needsEqualStrides || window.front().stride == stride, "its strides differ");
+
+    const std::string kernel = fmt::format("{}x{}", window.front().size, window.back().size);
+    const int64_t size = std::max(window.front().size, window.back().size);
+    const bool isDepthwise = groups > 1 && groups == input[1];
+    if (std::ranges::any_of(profile.refusedKernels,
+                            [&](const Profile::Kernels &refused) {
+                                return stride == refused.stride && size >= refused.smallest &&
+                                       size <= refused.largest;
+                            }) ||
+        (isDepthwise && !profile.depthwiseKernels.empty() &&
+         (stride > 2 || !lists(profile.depthwiseKernels, kernel))))
+        throw Unfit(fmt::format("{} takes no {}{} kernel with a stride of {}", profile.name,
+                                isDepthwise ? "depthwise " : "", kernel, stride));
+    requireFit(profile.refusedKernels.empty() ||
+                   std::max(window.back().padBefore, window.back().padAfter) <= input.back(),
+               "its padding is wider than its input");
+}
+
+Name writeLayer(Emitter &onnx, const ops::Window &window, int64_t groups, std::vector<Name> inputs,
+                std::string_view type)
+{
+    if (window.empty())
         return onnx.node("Gemm", std::move(inputs), {{"transB", int64_t{1}}});
-    }
-    requireFit(!onnx.profile().needsEqualStrides || window.front().stride == window.back().stride,
-               "its strides differ");
     Attributes attributes = windowAttributes(window, true);
     attributes["group"] = groups;
-    return onnx.node("Conv", std::move(inputs), std::move(attributes));
+    return onnx.node(type, std::move(inputs), std::move(attributes));
 }
 
 Name writeNode(Emitter &onnx, const Graph &graph, const Node &node,
@@ -322,7 +408,8 @@ Name writeNode(Emitter &onnx, const Graph &graph, const Node &node,
     if (const auto *layer = node.as<ChannelsFirst>())
         return writer.writeOneOf<Conv, Pool, Resize, GridSample>(layer->op);
     return writer.writeOneOf<Unary, Binary, Select, Cast, Reshape, Transpose, Slice, Broadcast,
-                             Concat, Pad, Gather, MatMul, Softmax, Reduce, TopK>(node.op);
+                             Concat, Pad, Gather, MatMul, LayerNorm, Softmax, Reduce, TopK>(
+        node.op);
 }
 
 } // namespace onnxinfer::npu

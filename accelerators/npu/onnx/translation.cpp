@@ -4,11 +4,19 @@
 #include "accelerators/npu/onnx/unfit.h"
 #include "accelerators/npu/onnx/values.h"
 #include "engine/base/cache.h"
+#include "engine/graph/sole_float.h"
+#include "engine/onnx/model.h"
+#include "engine/onnx/writer.h"
+#include "engine/ops/binary.h"
 #include "engine/ops/conv.h"
 #include "engine/ops/movement.h"
+#include "engine/ops/picking.h"
 #include "engine/ops/reduce.h"
 #include "engine/ops/selection.h"
 #include "engine/ops/unary.h"
+
+#include <cmath>
+#include <set>
 
 namespace onnxinfer::npu {
 namespace {
@@ -30,19 +38,56 @@ Written writeGraph(const Graph &partition, const Profile &profile, bool withWeig
 void requireTaken(const TensorType &type, const Node &node, const Profile &profile)
 {
     using enum DataType;
-    const bool isTaken = type.element == Float32 || type.element == UInt8 || type.element == Int8 ||
+    const bool isTaken = (lists(profile.elements, toString(type.element)) &&
+                          (type.element != Float16 || node.as<ops::Cast>())) ||
                          (type.element == Bool && profile.takes("Where")) ||
-                         (type.element == Float16 && node.as<ops::Cast>()) ||
                          (type.element == Int64 && node.as<ops::TopK>() && &type == &node.type);
     if (!isTaken)
         throw Unfit(fmt::format("it works on {}", toString(type.element)));
     requireFit(type.count() > 0, "a tensor is empty");
+    requireFit(type.rank() >= profile.fewestAxes, "a tensor has no axes");
     // Between such moves, fit() drops axes of length 1.
     const bool isMove = node.as<ops::Reshape>() || node.as<ops::Transpose>();
     if (type.rank() - (isMove ? std::ranges::count(type.shape, 1) : 0) > profile.mostAxes)
         throw Unfit(fmt::format("{} takes at most {} axes", profile.name, profile.mostAxes));
     if (type.rank() > 0 && std::ranges::max(type.shape) > profile.longestAxis)
         throw Unfit(fmt::format("{} takes no axis past {}", profile.name, profile.longestAxis));
+}
+
+/// Whether it is what a Quantise gave, but for moves and its zero point.
+bool holdsSteps(const Graph &graph, NodeId id)
+{
+    const auto shifts = [&](const Node &node) {
+        const auto *op = node.as<ops::Binary>();
+        const auto shift = op && op->kind == ops::Binary::Kind::Add
+                               ? soleFloatOf(graph[node.inputs[1]])
+                               : std::nullopt;
+        return shift && *shift == std::rint(*shift);
+    };
+    std::set<NodeId> left{id};
+    while (!left.empty()) {
+        const Node &node = graph[left.extract(*left.rbegin()).value()];
+        const auto *conv = node.as<ops::Conv>();
+        const ops::Unary *last = node.as<ops::Unary>();
+        if (conv)
+            last = node.inputs.size() > ops::Conv::Residual ? &conv->finalActivation
+                                                            : &conv->activation;
+        if (ops::picksElements(node))
+            left.insert(node.inputs.begin(), node.inputs.end());
+        else if (shifts(node))
+            left.insert(node.inputs[0]);
+        else if (!last || last->kind != ops::Unary::Kind::Quantise)
+            return false;
+    }
+    return true;
+}
+
+void requireBytesFromRoundings(const Graph &graph, const Node &node)
+{
+    if (node.type.element == DataType::UInt8)
+        requireFit(node.as<ops::Cast>() ? holdsSteps(graph, node.inputs[0])
+                                        : ops::picksElements(node),
+                   "it gives bytes that no QuantizeLinear has made");
 }
 
 bool isProbability(const Graph &graph, NodeId id)
@@ -81,7 +126,7 @@ Graph alone(const Graph &graph, Node node)
 
 } // namespace
 
-std::optional<std::string> refusal(const Graph &graph, const Node &node, const Profile &profile)
+Verdict judge(const Graph &graph, const Node &node, const Profile &profile)
 {
     try {
         requireTaken(node.type, node, profile);
@@ -90,10 +135,11 @@ std::optional<std::string> refusal(const Graph &graph, const Node &node, const P
             requireTaken(graph[input].type, node, profile);
         requireFit(!profile.quantisesItself || !joinsScoresWithOthers(graph, node),
                    "one scale for all of it would round its scores to zero");
-        writeGraph(alone(graph, node), profile, false);
-        return std::nullopt;
+        if (profile.castsBytesOnlyAtEdges)
+            requireBytesFromRoundings(graph, node);
+        return {.caveat = writeGraph(alone(graph, node), profile, false).caveat};
     } catch (const Error &error) {
-        return error.what();
+        return {error.what()};
     }
 }
 
@@ -102,12 +148,31 @@ Written translate(const Graph &partition, const Profile &profile)
     return writeGraph(partition, profile, true);
 }
 
+void stateTypes(importer::SourceModel &model)
+{
+    const OnnxModel whole("partition", importer::serialiseModel(model), Limits());
+    importer::SourceModel probe = whole.source();
+    std::vector<TensorInfo> &values = probe.graph.outputs;
+    const size_t first = values.size();
+    for (const importer::SourceNode &node : model.graph.nodes) {
+        if (std::ranges::count(model.graph.outputs, node.outputs[0], &TensorInfo::name) > 0)
+            continue;
+        const bool rounds = node.type == "QuantizeLinear";
+        values.push_back({node.outputs[0], {rounds ? DataType::UInt8 : DataType::Float32, {}}});
+    }
+    const OnnxModel all(whole, std::move(probe));
+    const Graph graph = all.toGraph(typesOf(all.inputs()), Layout::Model);
+    for (size_t i = first; i < graph.outputs.size(); ++i)
+        model.statedTypes[all.outputs()[i].name] = graph[graph.outputs[i]].type;
+}
+
 std::string exportName(const Graph &partition)
 {
-    std::string structure;
+    // It changes when what was exported and compiled earlier would no longer run rightly.
+    std::string structure = "form 2\n";
     for (const Node &node : partition.nodes)
         structure += fmt::format("{} {} {}\n", describe(node), node.op.name(), toString(node.type));
-    return "partition-" + checksumOf(structure).substr(0, 12);
+    return std::string(kExportPrefix) + checksumOf(structure).substr(0, 12);
 }
 
 } // namespace onnxinfer::npu

@@ -1,13 +1,16 @@
 #include "accelerators/npu/onnx/values.h"
 
 #include "accelerators/npu/onnx/fitting.h"
+#include "accelerators/npu/onnx/layers.h"
 #include "accelerators/npu/onnx/operators.h"
 #include "accelerators/npu/onnx/unfit.h"
 #include "engine/graph/sole_float.h"
 #include "engine/onnx/tensor_proto.h"
+#include "engine/ops/binary.h"
+#include "engine/ops/conv.h"
 #include "engine/ops/integer_conv.h"
-#include "engine/ops/movement.h"
-#include "engine/ops/unary_kinds.h"
+#include "engine/ops/matmul.h"
+#include "engine/ops/picking.h"
 
 #include <cmath>
 
@@ -15,7 +18,6 @@ namespace onnxinfer::npu {
 namespace {
 
 using Arithmetic = ops::Binary::Kind;
-constexpr float kHighestByte = ops::kByteValues - 1;
 
 template <typename Operator>
 const Operator *layerOf(const Node &node)
@@ -32,9 +34,13 @@ const ops::Unary *functionOf(const Node &node, ops::Unary::Kind kind)
 
 bool onlyPicks(const Node &node)
 {
-    const auto *pool = layerOf<ops::Pool>(node);
-    return node.as<ops::Reshape>() || node.as<ops::Transpose>() || node.as<ops::Slice>() ||
-           node.as<ops::Concat>() || (pool && pool->kind == ops::Pool::Kind::Max);
+    const auto *layer = node.as<ChannelsFirst>();
+    return ops::picksElements(layer ? Node{layer->op} : node);
+}
+
+bool isUnsigned(DataType element)
+{
+    return element == DataType::UInt8 || element == DataType::UInt16;
 }
 
 /// The second operand of such a node, if it is one float32.
@@ -45,220 +51,269 @@ std::optional<float> operandOf(const Graph &graph, const Node &node, Arithmetic 
     return std::isnormal(number.value_or(0)) ? number : std::nullopt;
 }
 
-/// One number if all filters have the same, which more providers take.
-template <typename T>
-Tensor perFilter(const std::vector<T> &values, bool areAlike)
+/// What it adds, if that is a whole number such as a zero point. Otherwise 0.
+int shiftOf(const Graph &graph, const Node &node)
 {
-    return areAlike ? Tensor::of<T>({}, {values[0]}) : Tensor::of({std::ssize(values)}, values);
+    const float shift = operandOf(graph, node, Arithmetic::Add).value_or(0) -
+                        operandOf(graph, node, Arithmetic::Sub).value_or(0);
+    return shift == std::rint(shift) && std::abs(shift) <= UINT16_MAX ? int(shift) : 0;
 }
 
-template <typename T>
-bool areAlike(const std::vector<T> &values)
+bool roundsAnything(const Graph &graph)
 {
-    return std::ranges::count(values, values[0]) == std::ssize(values);
-}
-
-/// The same steps as uint8, which is how providers take those that are not symmetric.
-Tensor asUnsigned(const Tensor &bytes)
-{
-    Tensor shifted({DataType::UInt8, bytes.shape()});
-    std::ranges::transform(bytes.values<int8_t>(), shifted.values<uint8_t>().begin(),
-                           [](int8_t byte) { return uint8_t(byte - INT8_MIN); });
-    return shifted;
+    return std::ranges::any_of(graph.nodes, [](const Node &node) {
+        return layerOf<ops::IntegerConv>(node) || functionOf(node, ops::Unary::Kind::Quantise);
+    });
 }
 
 } // namespace
 
 Values::Values(const Graph &graph, Emitter &onnx)
-    : graph_(graph), onnx_(onnx), names_(graph.size()), bytes_(graph.size()), scales_(graph.size()),
-      gains_(graph.size(), 1)
+    : graph_(graph), onnx_(onnx), names_(graph.size()), quantised_(graph.size()),
+      foreseen_(graph.size())
 {
-    for (const NodeId id : graph.inputs)
+    foresee();
+    const Profile &profile = onnx.profile();
+    const bool castsInputs =
+        profile.integers == Profile::Integers::SymmetricPairs ||
+        (profile.castsBytesOnlyAtEdges && profile.takes("Cast") && !roundsAnything(graph));
+    for (const NodeId id : graph.inputs) {
         names_[id] = onnx.input(graph[id].type);
-    findScales();
+        if (!isUnsigned(graph[id].type.element))
+            continue;
+        const float scale = foreseen_[id].scale;
+        Coded input{
+            names_[id], {scale > 0 ? scale : 1, 0, graph[id].type.element}, Coded::Form::Input};
+        if (castsInputs) {
+            input.name = onnx.node("Cast", {input.name},
+                                   {{"to", int64_t{importer::onnxCodeOf(DataType::Float32)}}});
+            input.form = Coded::Form::Floats;
+        }
+        quantised_[id] = {input};
+    }
 }
 
-void Values::findScales()
+void Values::foresee()
 {
     const std::vector<int> uses = graph_.useCounts();
     for (NodeId id = graph_.size(); id-- > 0;) {
         const Node &node = graph_[id];
+        const Foresight own = foreseen_[id];
+        const int shift = shiftOf(graph_, node);
         if (const float factor = operandOf(graph_, node, Arithmetic::Mul).value_or(0); factor > 0)
-            scales_[node.inputs[0]] = factor;
-        if (scales_[id] == 0)
-            continue;
-        if (onlyPicks(node) || node.as<ops::Cast>() || operandOf(graph_, node, Arithmetic::Add) ||
-            operandOf(graph_, node, Arithmetic::Sub)) {
-            for (const NodeId input : node.inputs)
-                scales_[input] = scales_[id];
+            foreseen_[node.inputs[0]].scale = factor;
+        if (onlyPicks(node) || node.as<ops::Cast>() || shift != 0) {
+            for (const NodeId input : node.inputs) {
+                if (own.scale != 0)
+                    foreseen_[input].scale = own.scale;
+                if (own.zero)
+                    foreseen_[input].zero = *own.zero + shift;
+            }
         }
-        if (const auto rounding = ops::byteRounding(node); !rounding || rounding->step != 1)
-            continue;
-        std::vector<NodeId> chain{id, node.inputs[0]};
-        while (uses[chain.back()] == 1 && functionOf(graph_[chain.back()], ops::Unary::Kind::Clamp))
-            chain.push_back(graph_[chain.back()].inputs[0]);
-        if (uses[chain.back()] == 1 && layerOf<ops::IntegerConv>(graph_[chain.back()])) {
-            for (const NodeId link : chain)
-                gains_[link] = scales_[id];
-        }
+        if (node.as<ops::Cast>() && node.type.element == DataType::UInt8)
+            foreseen_[node.inputs[0]].zero = 0;
+        if (codingOf(id))
+            foreseeLayerBefore(id, uses);
     }
 }
 
-Name Values::quantise(const Name &x, float scale, int zero)
+void Values::foreseeLayerBefore(NodeId rounding, const std::vector<int> &uses)
 {
-    return onnx_.node("QuantizeLinear", {x, onnx_.number(scale),
-                                         onnx_.constant(Tensor::of<uint8_t>({}, {uint8_t(zero)}))});
+    std::vector<NodeId> chain{rounding, graph_[rounding].inputs[0]};
+    while (uses[chain.back()] == 1 && functionOf(graph_[chain.back()], ops::Unary::Kind::Clamp))
+        chain.push_back(graph_[chain.back()].inputs[0]);
+    const Node &layer = graph_[chain.back()];
+    if (uses[chain.back()] != 1 || !(layerOf<ops::IntegerConv>(layer) || layerOf<ops::Conv>(layer)))
+        return;
+    if (chain.size() == 2)
+        foreseen_[chain.back()].rounding = rounding;
+    if (graph_[rounding].as<ops::Unary>()->gamma == 1 && foreseen_[rounding].scale != 0) {
+        for (const NodeId link : chain)
+            foreseen_[link].gain = foreseen_[rounding].scale;
+    }
 }
 
-Name Values::dequantise(const Name &bytes, float scale, int zero)
+std::optional<Coding> Values::codingOf(NodeId id) const
 {
-    return onnx_.node(
-        "DequantizeLinear",
-        {bytes, onnx_.number(scale), onnx_.constant(Tensor::of<uint8_t>({}, {uint8_t(zero)}))});
-}
-
-std::optional<Values::Bytes> Values::bytesOf(NodeId id) const
-{
-    if (bytes_[id] || graph_[id].type.element != DataType::UInt8 || graph_[id].constant())
-        return bytes_[id];
-    return Bytes{names_[id], scales_[id] > 0 ? scales_[id] : 1};
+    const ops::Unary *op = functionOf(graph_[id], ops::Unary::Kind::Quantise);
+    if (!op || graph_[id].type.element != DataType::Float32 || !(op->gamma > 0) ||
+        op->alpha != std::rint(op->alpha) || op->beta != std::rint(op->beta))
+        return std::nullopt;
+    const float lowest = std::min(op->alpha, 0.0f);
+    const float highest = std::max(op->beta, 0.0f);
+    Coding coding{op->gamma * foreseen_[id].gain};
+    if (highest - lowest > UINT8_MAX && onnx_.profile().mayLackFloats)
+        coding.element = DataType::UInt16;
+    if (highest - lowest > float(coding.highest()))
+        return std::nullopt;
+    // A clamp before it may have narrowed its range, so that several zero points would do.
+    for (const int zero :
+         {foreseen_[id].zero.value_or(-1), (coding.highest() + 1) / 2, int(-lowest)}) {
+        coding.zero = zero;
+        if (zero >= int(-lowest) && zero + int(highest) <= coding.highest())
+            break;
+    }
+    return coding;
 }
 
 Name Values::nameOf(NodeId id)
 {
     if (const Tensor *value = graph_[id].constant(); value && names_[id].empty())
         names_[id] = onnx_.constant(*value);
-    const std::optional<Bytes> &bytes = bytes_[id];
-    if (!bytes)
+    if (!quantised_[id])
         return names_[id];
 
-    const auto &[name, scale, zero, offset, factor] = *bytes;
+    const auto &[integers, origin, factor] = *quantised_[id];
     const DataType element = graph_[id].type.element;
-    if (element == DataType::UInt8)
-        return name;
-    const float origin = float(zero) - offset;
-    Name x =
-        origin >= 0 && origin <= kHighestByte
-            ? dequantise(name, factor, int(origin))
-            : onnx_.node("Add", {dequantise(name, factor, zero), onnx_.number(offset * factor)});
-    if (element != DataType::Float32)
-        x = onnx_.node("Cast", {x}, {{"to", int64_t{importer::onnxCodeOf(element)}}});
-    return x;
+    if (isUnsigned(element) &&
+        (integers.form == Coded::Form::Unsigned || integers.form == Coded::Form::Input))
+        return integers.name;
+    Name x = factor == 1 ? wholeNumbers(onnx_, integers, origin)
+                         : dequantise(onnx_, integers, factor, origin);
+    if (element == DataType::Float32)
+        return x;
+    return onnx_.node("Cast", {x}, {{"to", int64_t{importer::onnxCodeOf(element)}}});
 }
 
-std::optional<Values::Bytes> Values::afterArithmetic(const Node &node, Bytes x) const
+std::optional<Values::Quantised> Values::afterArithmetic(const Node &node, Quantised x) const
 {
+    const DataType element = x.integers.coding.element;
     if (const auto *cast = node.as<ops::Cast>()) {
-        const float lowest = x.offset - float(x.zero);
         const bool fits = cast->to == DataType::Float32 ||
-                          (x.factor == 1 && cast->to == DataType::UInt8 && lowest == 0) ||
-                          (x.factor == 1 && cast->to == DataType::Int8 && lowest == INT8_MIN);
+                          (x.factor == 1 && cast->to == element && x.origin == 0) ||
+                          (x.factor == 1 && cast->to == DataType::Int8 &&
+                           element == DataType::UInt8 && x.origin == -INT8_MIN);
         return fits ? std::optional(x) : std::nullopt;
     }
     if (const float factor = operandOf(graph_, node, Arithmetic::Mul).value_or(0); factor > 0) {
         x.factor *= factor;
         return std::isnormal(x.factor) ? std::optional(x) : std::nullopt;
     }
-    const float shift = operandOf(graph_, node, Arithmetic::Add).value_or(0) -
-                        operandOf(graph_, node, Arithmetic::Sub).value_or(0);
-    x.offset += shift;
-    const bool isWhole = shift == std::rint(shift) && std::abs(shift) <= kHighestByte;
-    return shift != 0 && isWhole && x.factor == 1 ? std::optional(x) : std::nullopt;
+    const int shift = shiftOf(graph_, node);
+    x.origin -= float(shift);
+    return shift != 0 && x.factor == 1 ? std::optional(x) : std::nullopt;
 }
 
-std::optional<Values::Bytes> Values::afterMoving(const Node &node, Bytes x)
+std::optional<Values::Quantised> Values::afterMoving(const Node &node, Quantised x)
 {
-    std::vector<Name> parts;
+    Coding coding = x.integers.coding;
     for (const NodeId input : node.inputs) {
-        const auto part = bytesOf(input);
-        if (!part || part->zero != x.zero || part->offset != x.offset || part->factor != x.factor)
+        const std::optional<Quantised> &part = quantised_[input];
+        if (!part || part->origin != x.origin || part->factor != x.factor ||
+            part->integers.coding.element != coding.element)
             return std::nullopt;
-        parts.push_back(part->name);
     }
+    const bool areFloats = x.integers.form == Coded::Form::Floats;
     const Name moved = writeNode(onnx_, graph_, node, [&](size_t number) {
-        return dequantise(parts[number], x.scale, x.zero);
+        return dequantise(onnx_, quantised_[node.inputs[number]]->integers,
+                          areFloats ? 1 : coding.scale, float(coding.zero));
     });
-    x.name = quantise(moved, x.scale, x.zero);
+    x.integers =
+        areFloats ? Coded{moved, coding, Coded::Form::Floats} : quantise(onnx_, moved, coding);
     return x;
 }
 
-std::optional<Values::Bytes> Values::asBytes(NodeId id)
+Values::Quantised Values::afterRounding(NodeId id, Coding coding)
 {
-    const Node &node = graph_[id];
-    const std::optional<Bytes> x = bytesOf(node.inputs[0]);
-    if (const auto rounding = ops::byteRounding(node)) {
-        const float scale = rounding->step * gains_[id];
-        const int zero = rounding->zero;
-        const bool isRoundedAlready =
-            x && x->factor == scale && float(x->zero) - x->offset == float(zero);
-        return Bytes{isRoundedAlready ? x->name : quantise(nameOf(node.inputs[0]), scale, zero),
-                     scale, zero};
+    const ops::Unary &op = *graph_[id].as<ops::Unary>();
+    const NodeId input = graph_[id].inputs[0];
+    const float lowest = op.alpha > float(-coding.zero) ? op.alpha * coding.scale : -INFINITY;
+    const float highest =
+        op.beta < float(coding.highest() - coding.zero) ? op.beta * coding.scale : INFINITY;
+    if (std::isfinite(lowest) || std::isfinite(highest)) {
+        Name x = nameOf(input);
+        // The clamp is an operator like any other, which must stand between two pairs.
+        if (!quantised_[input] && onnx_.profile().integers == Profile::Integers::Pairs)
+            x = dequantise(onnx_, quantise(onnx_, x, coding), coding.scale, float(coding.zero));
+        return {quantise(onnx_, writeClip(onnx_, x, lowest, highest), coding), float(coding.zero)};
     }
-    if (!x)
-        return std::nullopt;
-    return onlyPicks(node) ? afterMoving(node, *x) : afterArithmetic(node, *x);
+
+    std::optional<Quantised> x = quantised_[input];
+    if (!x || x->factor != coding.scale || x->origin != float(coding.zero) ||
+        x->integers.coding.element != coding.element)
+        return {quantise(onnx_, nameOf(input), coding), float(coding.zero)};
+    // It is rounded already.
+    if (x->integers.form == Coded::Form::Input)
+        x->integers.coding = coding;
+    return {x->integers, x->origin};
 }
 
-Name Values::writeIntegerConv(const ops::IntegerConv &op, const Node &node, float gain)
+std::optional<Values::Quantised> Values::asQuantised(NodeId id)
 {
+    if (const auto coding = codingOf(id))
+        return afterRounding(id, *coding);
+    const Node &node = graph_[id];
+    const NodeId input = node.inputs[0];
+    if (const std::optional<Quantised> x = quantised_[input]) {
+        if (auto y = onlyPicks(node) ? afterMoving(node, *x) : afterArithmetic(node, *x))
+            return y;
+    }
+    // Such a provider was given only those casts to bytes whose numbers are whole.
+    const int zero = shiftOf(graph_, node);
+    const bool leadsToBytes = node.as<ops::Cast>()
+                                  ? node.type.element == DataType::UInt8
+                                  : foreseen_[id].zero == 0 && zero > 0 && zero <= UINT8_MAX;
+    if (!onnx_.profile().castsBytesOnlyAtEdges || !leadsToBytes)
+        return std::nullopt;
+    return Quantised{quantise(onnx_, nameOf(input), {1, zero})};
+}
+
+void Values::writeIntegerConv(NodeId id, const ops::IntegerConv &op)
+{
+    const NodeId input = graph_[id].inputs[0];
     requireFit(!op.rounding, "it has been narrowed for the CPU");
     requireFit(op.window.empty() || op.window[0].size <= onnx_.profile().tallestIntegerKernel,
                "its kernel is too tall");
-    const Bytes x = bytesOf(node.inputs[0]).value_or(Bytes{nameOf(node.inputs[0])});
-
-    std::vector<float> sumScales = op.scales.toVector<float>();
-    std::vector<float> weightScales;
-    // What is left of a bias after its whole steps is nothing, unless it had too many.
-    std::vector<float> offsets = op.offsets.toVector<float>();
-    bool hasOffsets = false;
-    for (size_t m = 0; m < sumScales.size(); ++m) {
-        hasOffsets |= std::abs(offsets[m]) > std::abs(sumScales[m]);
-        offsets[m] *= gain;
-        weightScales.push_back(sumScales[m] * gain / x.scale);
-        sumScales[m] = weightScales[m] * x.scale;
+    requireTakenLayer(onnx_.profile(), op.window, op.groups, graph_[input].type.shape);
+    const Coded x = withZero(onnx_,
+                             quantised_[input] ? quantised_[input]->integers
+                                               : Coded{nameOf(input), {}, Coded::Form::Input},
+                             op.zero);
+    const Foresight &ahead = foreseen_[id];
+    if (const auto coding = ahead.rounding ? codingOf(*ahead.rounding) : std::nullopt) {
+        if (const auto y = writeRoundedLayer(onnx_, op, x, ahead.gain, *coding)) {
+            quantised_[id] = {*y, float(coding->zero), coding->scale};
+            return;
+        }
     }
+    names_[id] = writeIntegerLayer(onnx_, op, x, ahead.gain);
+}
 
-    const std::vector<int8_t> zeros = op.weightZeros.toVector<int8_t>();
-    const bool alike = areAlike(weightScales) && areAlike(zeros);
-    const bool isSymmetric = areAlike(zeros) && zeros[0] == 0;
-    const auto stored = [&](const Tensor &bytes) {
-        return isSymmetric ? bytes : asUnsigned(bytes);
-    };
-    const auto dequantised = [&](const Name &integers, const std::vector<float> &scales,
-                                 const Tensor &origins) {
-        return onnx_.node(
-            "DequantizeLinear",
-            {integers, onnx_.constant(perFilter(scales, alike)), onnx_.constant(origins)},
-            alike ? Attributes() : Attributes{{"axis", int64_t{0}}});
-    };
-    Name y = writeLayer(onnx_, op.window, op.groups,
-                        {dequantise(x.name, x.scale, op.zero),
-                         dequantised(onnx_.filters(stored(op.weights), kernelShape(op.window)),
-                                     weightScales, stored(perFilter(zeros, alike))),
-                         dequantised(onnx_.constant(op.bias), sumScales,
-                                     perFilter(std::vector<int32_t>(zeros.size()), alike))});
-    if (!hasOffsets)
-        return y;
-    Shape shape(node.type.rank(), 1);
-    shape[1] = std::ssize(offsets);
-    return onnx_.node("Add", {y, onnx_.constant(Tensor::of(shape, offsets))});
+Name Values::writeOther(NodeId id)
+{
+    Node node = graph_[id];
+    const float gain = foreseen_[id].gain;
+    const std::optional<Quantised> &x = quantised_[node.inputs[0]];
+    if (const auto *conv = layerOf<ops::Conv>(node); conv && x) {
+        requireTakenLayer(onnx_.profile(), conv->window, conv->groups,
+                          graph_[node.inputs[0]].type.shape);
+        if (x->origin >= 0 && x->origin <= float(x->integers.coding.highest()))
+            return writeLayerOfSteps(onnx_, *node.as<ChannelsFirst>(),
+                                     withZero(onnx_, x->integers, int(x->origin)), x->factor, gain);
+    }
+    if (const auto *clamp = functionOf(node, ops::Unary::Kind::Clamp))
+        node.op = ops::Unary{clamp->kind, clamp->alpha * gain, clamp->beta * gain};
+
+    Name y = writeNode(onnx_, graph_, node, [&](size_t number) {
+        const Tensor *constant = graph_[node.inputs[number]].constant();
+        if (constant && (node.as<ops::Binary>() || node.as<ops::MatMul>()) &&
+            constant->element() == DataType::Float32) {
+            if (const std::optional<Quantised> &other = quantised_[node.inputs[1 - number]])
+                return operandBeside(onnx_, *constant, other->integers.coding.element);
+        }
+        return nameOf(node.inputs[number]);
+    });
+    return layerOf<ops::Conv>(node) && gain != 1 ? onnx_.withNumber("Mul", y, gain) : y;
 }
 
 void Values::write(NodeId id)
 {
-    Node node = graph_[id];
-    onnx_.setOrigins(node.origins);
-    if (const auto *conv = layerOf<ops::IntegerConv>(node)) {
-        names_[id] = writeIntegerConv(*conv, node, gains_[id]);
-        return;
-    }
-    bytes_[id] = asBytes(id);
-    if (bytes_[id])
-        return;
-    if (const auto *clamp = functionOf(node, ops::Unary::Kind::Clamp))
-        node.op = ops::Unary{clamp->kind, clamp->alpha * gains_[id], clamp->beta * gains_[id]};
-    names_[id] =
-        writeNode(onnx_, graph_, node, [&](size_t number) { return nameOf(node.inputs[number]); });
+    onnx_.setOrigins(graph_[id].origins);
+    if (const auto *conv = layerOf<ops::IntegerConv>(graph_[id]))
+        return writeIntegerConv(id, *conv);
+    quantised_[id] = asQuantised(id);
+    if (!quantised_[id])
+        names_[id] = writeOther(id);
 }
 
 } // namespace onnxinfer::npu

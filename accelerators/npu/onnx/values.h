@@ -1,7 +1,7 @@
-// The values of a graph as it is written, with those of 8 bits in the QDQ form.
+// The values of a graph as it is written, with those that are quantised as integers.
 #pragma once
 
-#include "accelerators/npu/onnx/emitter.h"
+#include "accelerators/npu/onnx/pairs.h"
 
 namespace onnxinfer::ops {
 struct IntegerConv;
@@ -19,38 +19,46 @@ public:
 
     /// In the graph's order.
     void write(NodeId id);
-    /// Each reader of bytes gets a DequantizeLinear of its own.
+    /// Each reader of integers gets a DequantizeLinear of its own.
     Name nameOf(NodeId id);
 
 private:
-    /// A value that is (byte - zero + offset) x factor.
-    struct Bytes {
-        Name name;
-        /// As its QuantizeLinear has them.
-        float scale = 1;
-        int zero = 0;
-        float offset = 0;
+    /// A value that is (integer - origin) x factor.
+    struct Quantised {
+        Coded integers;
+        float origin = 0;
         float factor = 1;
     };
+    /// What a value's readers tell of it.
+    struct Foresight {
+        /// What one multiplies it by, or 0: the scale that its steps once had.
+        float scale = 0;
+        /// What is added to it before it is cast to bytes.
+        std::optional<int> zero;
+        /// A layer that counts in steps is written in real numbers, larger by this much, up to and
+        /// including its rounding.
+        float gain = 1;
+        /// For a layer, that rounding.
+        std::optional<NodeId> rounding;
+    };
 
-    void findScales();
-    std::optional<Bytes> bytesOf(NodeId id) const;
-    std::optional<Bytes> asBytes(NodeId id);
-    std::optional<Bytes> afterArithmetic(const Node &node, Bytes x) const;
-    std::optional<Bytes> afterMoving(const Node &node, Bytes x);
-    Name quantise(const Name &x, float scale, int zero);
-    Name dequantise(const Name &bytes, float scale, int zero);
-    Name writeIntegerConv(const ops::IntegerConv &op, const Node &node, float gain);
+    void foresee();
+    void foreseeLayerBefore(NodeId rounding, const std::vector<int> &uses);
+    /// Of a Quantise that the provider has a QuantizeLinear for.
+    std::optional<Coding> codingOf(NodeId id) const;
+
+    std::optional<Quantised> asQuantised(NodeId id);
+    Quantised afterRounding(NodeId id, Coding coding);
+    std::optional<Quantised> afterArithmetic(const Node &node, Quantised x) const;
+    std::optional<Quantised> afterMoving(const Node &node, Quantised x);
+    void writeIntegerConv(NodeId id, const ops::IntegerConv &op);
+    Name writeOther(NodeId id);
 
     const Graph &graph_;
     Emitter &onnx_;
     std::vector<Name> names_;
-    std::vector<std::optional<Bytes>> bytes_;
-    /// What a reader multiplies each value by, or 0: the scale that its steps once had.
-    std::vector<float> scales_;
-    /// A convolution that counts in steps is written in real numbers, larger by this much, up to
-    /// and including its rounding.
-    std::vector<float> gains_;
+    std::vector<std::optional<Quantised>> quantised_;
+    std::vector<Foresight> foreseen_;
 };
 
 } // namespace onnxinfer::npu

@@ -84,7 +84,8 @@ constexpr Function<Status *(const Env *, const Device *const **, size_t *)> kGet
 constexpr Function<Status *(SessionOptions *, Env *, const Device *const *, size_t, Strings,
                             Strings, size_t)>
     kAppendProviderByDevices{304, kPluginsSince};
-/// 0 is a CPU, 1 a GPU and 2 an NPU.
+constexpr int kCpuHardware = 0;
+/// That, 1 for a GPU or 2 for an NPU.
 constexpr Function<int(const Hardware *)> kHardwareType{307, kPluginsSince};
 constexpr Function<const Pairs *(const Device *)> kDeviceMetadata{314, kPluginsSince};
 constexpr Function<const Hardware *(const Device *)> kDeviceHardware{316, kPluginsSince};

@@ -1,5 +1,7 @@
 #include "accelerators/npu/worker/provider.h"
 
+#include <fmt/ranges.h>
+
 #include <array>
 #include <set>
 #include <span>
@@ -9,7 +11,9 @@ namespace {
 
 using Entry = Profile::Entry;
 using AppendTidl = ort::Status *(ort::SessionOptions *, void *);
+using AppendVsiNpu = ort::Status *(ort::SessionOptions *);
 
+constexpr const char *kAppendVsiNpu = "OrtSessionOptionsAppendExecutionProvider_VSINPU";
 constexpr size_t kTidlText = 512;
 
 /// TI has given one function two structs. Which helper exists tells them apart.
@@ -57,6 +61,16 @@ std::span<const ort::Device *const> devicesOf(const Library &ort, const ort::Env
     return {devices, count};
 }
 
+/// Empty unless it is Intel's, whose plugin lists each device again under AUTO and its like.
+std::string openVinoNameOf(const Library &ort, const ort::Device *device)
+{
+    for (const char *key : {"ov_meta_device", "ov_device"}) {
+        if (const char *name = ort[ort::kGetKeyValue](ort[ort::kDeviceMetadata](device), key))
+            return name;
+    }
+    return {};
+}
+
 void setTidlField(TidlFields &fields, const std::string &key, const std::string &value)
 {
     if (key == "artifacts_folder")
@@ -98,25 +112,55 @@ void Provider::registerPlugin(const Options &options)
     const std::string name = fmt::format("{}ExecutionProvider", profile_.builtInName);
     ort_.call(ort::kRegisterProviderLibrary, env_, name.c_str(), plugin_.c_str());
 
-    const auto wanted = options.find("device_type");
+    const bool isChosen = options.contains("device_type");
+    const std::string wanted = isChosen ? options.at("device_type") : "NPU";
     const auto rank = [&](const ort::Device *device) {
         return ort_[ort::kHardwareType](ort_[ort::kDeviceHardware](device));
     };
+    std::set<std::string> others;
     for (const ort::Device *device : devicesOf(ort_, env_)) {
-        const char *type = ort_[ort::kGetKeyValue](ort_[ort::kDeviceMetadata](device), "ov_device");
-        if (builtIn.contains(device) || (type && wanted != options.end() && wanted->second != type))
+        if (builtIn.contains(device))
             continue;
-        if (!device_ || rank(device) > rank(device_))
+        // With several GPUs, they are GPU.0 and GPU.1.
+        const std::string type = openVinoNameOf(ort_, device);
+        if (!type.empty() && type != wanted && !type.starts_with(wanted + "."))
+            others.insert(type);
+        else if (!device_ || rank(device) > rank(device_))
             device_ = device;
     }
-    require(device_ != nullptr, "'{}' finds no {} on this machine", plugin_.string(),
-            wanted != options.end() ? wanted->second : "device");
+    if (!device_) {
+        const std::string hint =
+            wanted == "NPU" ? "; check the driver, and that ONNX Runtime is from after May 2026, "
+                              "since earlier ones show a plugin no NPU"
+                            : "";
+        fail("'{}' finds no {} on this machine{}{}", plugin_.string(), wanted,
+             others.empty() ? ""
+                            : fmt::format(", but device_type may be {}", fmt::join(others, " or ")),
+             hint);
+    }
+    // It may still drive a chip: some plugins stand on the CPU's entry for one that is not listed.
+    if (profile_.entry == Entry::Plugin && !isChosen && rank(device_) == ort::kCpuHardware)
+        caveat_ = "offers only a device that ONNX Runtime lists as the CPU, so no NPU may be in "
+                  "use; if that is meant, set provider-options=device_type=CPU";
+}
+
+bool Provider::isPredecessor() const
+{
+    return !profile_.predecessor.empty() && !ort_.symbol<AppendVsiNpu>(kAppendVsiNpu);
+}
+
+void Provider::addNvidia(const ort::OptionsFunctions &api, ort::SessionOptions *session,
+                         const Options &options) const
+{
+    const auto [keys, values] = KeysAndValues(options);
+    const auto settings = ort_.create(api.release, api.create);
+    ort_.call(api.update, settings.get(), keys.data(), values.data(), keys.size());
+    ort_.call(api.append, session, settings.get());
 }
 
 void Provider::addVsiNpu(ort::SessionOptions *session) const
 {
-    if (const auto current = ort_.symbol<ort::Status *(ort::SessionOptions *)>(
-            "OrtSessionOptionsAppendExecutionProvider_VSINPU"))
+    if (const auto current = ort_.symbol<AppendVsiNpu>(kAppendVsiNpu))
         return ort_.check(current(session));
     const auto old = ort_.symbol<ort::Status *(ort::SessionOptions *, int)>(
         "OrtSessionOptionsAppendExecutionProvider_VsiNpu");
@@ -174,14 +218,12 @@ void Provider::addTo(ort::SessionOptions *session, Options options) const
                           std::string(profile_.builtInName).c_str(), keys.data(), values.data(),
                           keys.size());
             });
-    case Entry::Cuda:
-    case Entry::TensorRt: {
-        const ort::OptionsFunctions &api =
-            profile_.entry == Entry::Cuda ? ort::kCuda : ort::kTensorRt;
-        const auto settings = ort_.create(api.release, api.create);
-        ort_.call(api.update, settings.get(), keys.data(), values.data(), keys.size());
-        return ort_.call(api.append, session, settings.get());
-    }
+    case Entry::Cuda: return addNvidia(ort::kCuda, session, options);
+    case Entry::TensorRt:
+        addNvidia(ort::kTensorRt, session, options);
+        // For what TensorRT leaves, which would otherwise go to the CPU and back.
+        std::erase_if(options, [](const auto &option) { return option.first != "device_id"; });
+        return addNvidia(ort::kCuda, session, options);
     default: break;
     }
 }

@@ -51,7 +51,9 @@ Json Service::start(const Json &request)
     provider_ = std::make_unique<Provider>(*ort_, env_, request.at("provider").get<std::string>(),
                                            request.at("options").get<Options>());
     return {{"runtime", fmt::format("{} {} {}", ort_->release(), stampOf(ort_->file()),
-                                    stampOf(provider_->plugin()))}};
+                                    stampOf(provider_->plugin()))},
+            {"isPredecessor", provider_->isPredecessor()},
+            {"caveat", provider_->caveat()}};
 }
 
 void Service::map(const Json &request, int descriptor)
@@ -83,8 +85,14 @@ Json Service::load(const Json &request)
     ort_->call(ort::kSetIntraOpNumThreads, options.get(), request.at("threads").get<int>());
     // Its threads would otherwise spin on against the video decoder.
     configure("session.force_spinning_stop", "1");
-    // That would drop roundings which the model asks for.
-    configure("session.disable_double_qdq_remover", "1");
+    ort_->call(ort::kSetSessionGraphOptimizationLevel, options.get(),
+               request.at("level").get<int>());
+    for (const auto &[key, value] : request.at("entries").get<Options>())
+        configure(key.c_str(), value);
+    // That would drop roundings which the model asks for. But what was compiled beforehand must
+    // meet the rewrites that it met then.
+    if (!provider_->profile().compilesOffline)
+        configure("session.disable_double_qdq_remover", "1");
     // Or the 8-bit sums of whatever stays on its CPU saturate on processors that lack VNNI.
     configure("session.x64quantprecision", "1");
     if (const std::string file = request.at("saveTo"); !file.empty()) {
