@@ -56,10 +56,17 @@ void replaceFile(const fs::path &file, const std::string &contents)
         fail("cannot write '{}': {}", file.string(), Handle<GError, g_error_free>(error)->message);
 }
 
-quantise::Pairs pairsFor(const ModelRequest &request)
+quantise::Scheme schemeFor(const ModelRequest &request)
 {
-    const bool isForNpu = request.usesVendorRuntime() || request.device.device == Device::Npu;
-    return isForNpu ? quantise::Pairs::Everywhere : quantise::Pairs::BetweenLayers;
+    using enum npu::Profile::Integers;
+    using enum quantise::Pairs;
+    if (!request.usesVendorRuntime())
+        return {request.device.device == Device::Npu ? Everywhere : BetweenLayers};
+    const npu::Profile::Integers integers = npu::profileFor(request.device.provider).integers;
+    // A GPU is as quick in floats between its layers.
+    return {.pairs = integers == SymmetricPairs || integers == Floats ? BetweenLayers : Everywhere,
+            .isSymmetric = integers == SymmetricPairs,
+            .hasScaleForEachFilter = integers != QLinear};
 }
 
 /// In float32 on the CPU, whatever device its settings name.
@@ -212,7 +219,7 @@ private:
         };
         return {.samples = {calibrating_.size(), picture},
                 .extremes = {1, colours},
-                .pairs = pairsFor(request_),
+                .scheme = schemeFor(request_),
                 .floatShare = options_.floatShare,
                 .progress = std::bind_front(&Progress::show, &progress_)};
     }

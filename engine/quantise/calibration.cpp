@@ -90,7 +90,9 @@ Sharing sharingOf(const Network &network, const Placement &placement, const Step
 } // namespace
 
 Ranges::Ranges(const Workbench &bench, const SourceModel &model, const Names &values,
-               const Samples &samples, const Samples &extremes, const Advance &advance)
+               const Samples &samples, const Samples &extremes, bool symmetric,
+               const Advance &advance)
+    : symmetric_(symmetric)
 {
     const auto count = [&](const std::string &name, const Tensor &value) {
         histograms_[name].add(value.values<float>());
@@ -106,7 +108,8 @@ Ranges::Ranges(const Workbench &bench, const SourceModel &model, const Names &va
         if (!histogram.isFinite())
             continue;
         values_.insert(name);
-        own_[name] = pixels.contains(name) ? histogram.widestSteps() : histogram.bestSteps();
+        own_[name] = pixels.contains(name) ? histogram.widestSteps(symmetric)
+                                           : histogram.bestSteps(symmetric);
     }
 }
 
@@ -125,8 +128,8 @@ StepsByValue Ranges::stepsFor(const Network &network, const Placement &placement
             const auto isFeature = [&](const auto &name) {
                 return network.features.contains(name);
             };
-            shared =
-                std::ranges::any_of(group.values, isFeature) ? all.bestSteps() : all.widestSteps();
+            shared = std::ranges::any_of(group.values, isFeature) ? all.bestSteps(symmetric_)
+                                                                  : all.widestSteps(symmetric_);
         }
         for (const std::string &value : group.values)
             steps[value] = shared;

@@ -13,7 +13,7 @@ class Ranges {
 public:
     /// Of `values` in `model`. Those that come before any weights are also shown `extremes`.
     Ranges(const Workbench &bench, const SourceModel &model, const Names &values,
-           const Samples &samples, const Samples &extremes, const Advance &advance);
+           const Samples &samples, const Samples &extremes, bool symmetric, const Advance &advance);
 
     /// Without those that were not always finite.
     const Names &values() const { return values_; }
@@ -23,6 +23,7 @@ public:
     StepsByValue stepsFor(const Network &network, const Placement &placement) const;
 
 private:
+    bool symmetric_;
     std::map<std::string, Histogram, std::less<>> histograms_;
     Names values_;
     /// Of each value by itself.

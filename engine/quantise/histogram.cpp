@@ -86,8 +86,12 @@ void Histogram::add(const Histogram &other)
     isFinite_ &= other.isFinite_;
 }
 
-Steps Histogram::widestSteps() const
+Steps Histogram::widestSteps(bool symmetric) const
 {
+    if (symmetric) {
+        const float size = std::max(-lowest_ / kMiddleStep, highest_ / INT8_MAX);
+        return {size < 0x1p-40f ? 1 : size, kMiddleStep};
+    }
     const float size = highest_ / kLastStep - lowest_ / kLastStep;
     if (size < 0x1p-40f)
         return {};
@@ -110,13 +114,13 @@ double Histogram::errorOf(Steps steps) const
     return error;
 }
 
-Steps Histogram::bestSteps() const
+Steps Histogram::bestSteps(bool symmetric) const
 {
     constexpr int sizes = 64;
     constexpr float shrinkage = 0.97f;
     constexpr int zerosTried = 16;
 
-    Steps best = widestSteps();
+    Steps best = widestSteps(symmetric);
     double least = errorOf(best);
     const auto consider = [&](Steps steps) {
         if (const double error = errorOf(steps); error < least) {
@@ -126,6 +130,10 @@ Steps Histogram::bestSteps() const
     };
     float size = best.size;
     for (int i = 0; i < sizes; ++i, size *= shrinkage) {
+        if (symmetric) {
+            consider({size, kMiddleStep});
+            continue;
+        }
         // From the zero that clips nothing above to the one that clips nothing below. The latter
         // is for the likes of SiLU, whose many negative values lie within a step or two.
         const int first = std::clamp(int(kLastStep - highest_ / size), 0, kLastStep);

@@ -7,6 +7,9 @@
 
 namespace onnxinfer::quantise {
 
+/// The zero point of symmetric steps, which are written as int8.
+constexpr int kMiddleStep = -INT8_MIN;
+
 /// Of a fixed size, however much it has seen: its bins widen with the values.
 class Histogram {
 public:
@@ -16,9 +19,9 @@ public:
     /// False if it has seen an infinity or a NaN, which no steps stand for.
     bool isFinite() const { return isFinite_; }
     /// Those that just hold every value, and 0.
-    Steps widestSteps() const;
+    Steps widestSteps(bool symmetric = false) const;
     /// Those with the least squared error, which may clip a few values to round the rest finely.
-    Steps bestSteps() const;
+    Steps bestSteps(bool symmetric = false) const;
 
 private:
     static constexpr int kBinsEachSide = 4096;

@@ -10,7 +10,10 @@ namespace {
 
 class PairWriter {
 public:
-    explicit PairWriter(const SourceModel &model) : model_(copyOf(model)), editor_(model_) {}
+    PairWriter(const SourceModel &model, const Scheme &scheme)
+        : model_(copyOf(model)), editor_(model_), scheme_(scheme)
+    {
+    }
 
     /// Returns the name of what comes out of it.
     std::string addPair(const std::string &value, Steps steps)
@@ -18,7 +21,9 @@ public:
         const std::string scale =
             editor_.addConstant(value + "_scale", Tensor::of<float>({}, {steps.size}));
         const std::string zero = editor_.addConstant(
-            value + "_zero_point", Tensor::of<uint8_t>({}, {uint8_t(steps.zero)}));
+            value + "_zero_point", scheme_.isSymmetric
+                                       ? Tensor::of<int8_t>({}, {0})
+                                       : Tensor::of<uint8_t>({}, {uint8_t(steps.zero)}));
         const std::string bytes = editor_.freshName(value + "_quantized");
         std::string result = editor_.freshName(value + "_dequantized");
         added_.push_back(editor_.node("QuantizeLinear", {value, scale, zero}, bytes));
@@ -34,7 +39,7 @@ public:
             addIntegers(name + "_weights", rounded.weights, rounded.scales, layer.filterAxis);
         if (!layer.bias)
             return;
-        if (layer.bias->node != layer.node) {
+        if (layer.bias->node != layer.node || scheme_.isSymmetric) {
             inputAt(*layer.bias) =
                 editor_.addConstant(name + "_bias", Tensor::of({layer.filters}, rounded.bias));
             return;
@@ -62,7 +67,10 @@ public:
     }
 
 private:
-    bool hasChannelScales() const { return model_.opset >= kOpsetOfChannelScales; }
+    bool hasChannelScales() const
+    {
+        return scheme_.hasScaleForEachFilter && model_.opset >= kOpsetOfChannelScales;
+    }
 
     /// Returns the name of their real values.
     std::string addIntegers(const std::string &name, const Tensor &integers,
@@ -87,15 +95,16 @@ private:
 
     SourceModel model_;
     Editor editor_;
+    Scheme scheme_;
     std::vector<SourceNode> added_;
 };
 
 } // namespace
 
 SourceModel withPairs(const SourceModel &model, const Network &network, const Placement &placement,
-                      const StepsByValue &steps, const MeansByLayer &means)
+                      const StepsByValue &steps, const MeansByLayer &means, const Scheme &scheme)
 {
-    PairWriter writer(model);
+    PairWriter writer(model, scheme);
     std::map<std::string, std::string> dequantised;
     for (const std::string &value : placement.values)
         dequantised[value] = writer.addPair(value, steps.at(value));

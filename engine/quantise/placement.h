@@ -13,6 +13,14 @@ enum class Pairs : uint8_t {
     Everywhere,
 };
 
+/// What the runtime that is to run a model needs of it.
+struct Scheme {
+    Pairs pairs = Pairs::BetweenLayers;
+    /// Values are int8 with no zero point, and biases stay in floats.
+    bool isSymmetric = false;
+    bool hasScaleForEachFilter = true;
+};
+
 /// By their nodes.
 using LayerSet = std::set<size_t>;
 

@@ -63,8 +63,9 @@ public:
     Quantiser(const Workbench &bench, const Request &request, const SourceModel &model)
         : bench_(bench), request_(request), model_(model), network_(model.graph),
           work_(bench, model, request.samples),
-          ranges_(bench, model, placePairs(network_, allLayers(), request.pairs).values,
-                  request.samples, request.extremes, taskOf(request, "measuring ranges"))
+          ranges_(bench, model, placePairs(network_, allLayers(), request.scheme.pairs).values,
+                  request.samples, request.extremes, request.scheme.isSymmetric,
+                  taskOf(request, "measuring ranges"))
     {
     }
 
@@ -86,7 +87,7 @@ public:
         const Placement placement = place();
         const StepsByValue steps = ranges_.stepsFor(network_, placement);
         const MeansByLayer means = meansFor(placement, steps, "correcting biases");
-        outcome.model = withPairs(model_, network_, placement, steps, means);
+        outcome.model = withPairs(model_, network_, placement, steps, means, request_.scheme);
         outcome.summary.integerLayers = placement.integerLayers.size();
         outcome.summary.integerShare = work_.shareOf(placement.integerLayers);
         listFloatLayers(outcome.summary.floatLayers);
@@ -104,15 +105,15 @@ private:
     /// On an NPU, a layer in floats costs more than its work.
     bool isSmall(const Layer &layer) const
     {
-        return request_.pairs == Pairs::BetweenLayers && work_.onVectors.contains(layer.node) &&
-               work_.shares.at(layer.node) < kSmallShare;
+        return request_.scheme.pairs == Pairs::BetweenLayers &&
+               work_.onVectors.contains(layer.node) && work_.shares.at(layer.node) < kSmallShare;
     }
 
     Placement place() const
     {
         LayerSet layers = allLayers();
         std::erase_if(layers, [&](size_t node) { return inFloats_.contains(node); });
-        return placePairs(network_, layers, request_.pairs, &ranges_.values());
+        return placePairs(network_, layers, request_.scheme.pairs, &ranges_.values());
     }
 
     MeansByLayer meansFor(const Placement &placement, const StepsByValue &steps,
@@ -136,7 +137,7 @@ private:
             }
         };
         take(model_.graph.nodes[*layers.begin()].inputs[0]);
-        for (const size_t node : request_.pairs == Pairs::Everywhere ? layers : LayerSet())
+        for (const size_t node : request_.scheme.pairs == Pairs::Everywhere ? layers : LayerSet())
             take(model_.graph.nodes[node].outputs[0]);
         return part;
     }
@@ -156,7 +157,8 @@ private:
         const Advance advance = taskOf(request_, "trying each layer");
         std::vector<Suspect> suspects;
         for (const auto &[data, layers] : byData) {
-            SourceModel trial = withPairs(model_, network_, partFor(layers, whole), steps, means);
+            SourceModel trial =
+                withPairs(model_, network_, partFor(layers, whole), steps, means, request_.scheme);
             suspects.push_back({layers, work_.shareOf(layers), meter.noiseOf(std::move(trial))});
             advance(double(suspects.size()) / double(byData.size()));
         }
@@ -229,7 +231,7 @@ Outcome quantiseModel(const Workbench &bench, const Request &request)
             "it has no Conv, Gemm or MatMul with constant weights outside its subgraphs and its "
             "head, so nothing would run on integers; use it as it is");
     // With one scale for all filters, the weights would lose what the data gains.
-    if (model.opset >= kOpsetOfChannelScales)
+    if (model.opset >= kOpsetOfChannelScales && request.scheme.hasScaleForEachFilter)
         equaliseChannels(bench, model, request.samples.atMost(kSamplesForPeaks),
                          taskOf(request, "balancing channels"));
     Quantiser(bench, request, model).quantiseInto(outcome);

@@ -10,7 +10,7 @@ struct Request {
     Samples samples;
     /// Inputs with the lowest and highest values that any can have, which the samples may lack.
     Samples extremes;
-    Pairs pairs = Pairs::BetweenLayers;
+    Scheme scheme;
     /// Of the work, for the most sensitive layers. Without it, they get what they are worth.
     std::optional<double> floatShare;
     /// Hears how much of each task is done, from 0 to 1.

@@ -202,6 +202,29 @@ TEST_F(Quantize, WritesStandardPairsAndLeavesTheHeadInFloats)
     EXPECT_LT(relativeError(), 0.05);
 }
 
+TEST_F(Quantize, WritesSymmetricInt8WithBiasesInFloatsForTensorRt)
+{
+    saveClassifier();
+    quantize(kAsRaw + std::string(" --float-share 0 --provider tensorrt"));
+    ASSERT_FALSE(nodesOf("QuantizeLinear").empty());
+    for (const onnx::NodeProto &node : nodesOf("DequantizeLinear")) {
+        const Tensor zeros = stored(node.input(2));
+        ASSERT_EQ(zeros.element(), DataType::Int8) << node.name();
+        EXPECT_EQ(std::ranges::count(zeros.values<int8_t>(), 0), zeros.count()) << node.name();
+    }
+    EXPECT_LT(relativeError(), 0.02);
+}
+
+TEST_F(Quantize, GivesEachLayerOneScaleForNxpsOlderRuntime)
+{
+    saveClassifier();
+    quantize(kAsRaw + std::string(" --float-share 0 --provider vsinpu-legacy"));
+    ASSERT_FALSE(nodesOf("DequantizeLinear").empty());
+    for (const onnx::NodeProto &node : nodesOf("DequantizeLinear"))
+        EXPECT_EQ(stored(node.input(1)).count(), 1) << node.name();
+    EXPECT_LT(relativeError(), 0.02);
+}
+
 class UnevenChannels : public Quantize {
 protected:
     /// Before a depthwise layer, one channel is `excess` times the others, which that layer undoes.
