@@ -29,16 +29,23 @@ inline std::string standIn(const std::string &name)
 /// For the workers that start while it lives.
 class SetVariable {
 public:
-    SetVariable(const char *name, const std::string &value) : name_(name)
+    SetVariable(const char *name, const std::string &value) : name_(name), before_(variable(name))
     {
         setenv(name, value.c_str(), 1);
     }
-    ~SetVariable() { unsetenv(name_); }
+    ~SetVariable()
+    {
+        if (before_.empty())
+            unsetenv(name_);
+        else
+            setenv(name_, before_.c_str(), 1);
+    }
     SetVariable(const SetVariable &) = delete;
     SetVariable &operator=(const SetVariable &) = delete;
 
 private:
     const char *name_;
+    std::string before_;
 };
 
 } // namespace onnxinfer::test

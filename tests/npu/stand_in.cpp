@@ -1,6 +1,8 @@
 // A runtime that passes everything on to a real ONNX Runtime, but has a vendor's entry points and
 // fails on demand.
 //
+// It fails to load a model of which that vendor would leave any node, by vendors_rules.h.
+// ONNXINFER_TEST_DEVICES lists what a plugin offers, by Intel's names: "CPU GPU.0 AUTO/NPU".
 // ONNXINFER_TEST_FAULT is "crash 50", for the 50th run of each worker, or "crash 0" for loading.
 // As TensorRT and VSINPU it keeps the model in its cache folder, under a name that says nothing of
 // weights or shapes, and loads whatever it finds there instead.
@@ -8,12 +10,14 @@
 // in the vendors' headers, and not taken from the worker.
 #include "accelerators/npu/protocol.h"
 #include "accelerators/npu/worker/ort_api.h"
+#include "tests/npu/vendors_rules.h"
 
 #include <cfloat>
 #include <cstring>
 #include <dlfcn.h>
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 #include <random>
 #include <span>
 #include <sstream>
@@ -24,9 +28,11 @@
 namespace {
 
 using namespace onnxinfer::npu::ort;
+using onnxinfer::test::Vendor;
 
 /// As ONNX Runtime 1.22 has them.
 constexpr size_t kEntries = 323;
+constexpr Function<Status *(int, const char *)> kCreateStatus{0};
 constexpr Function<Status *(Value *, void **)> kGetTensorMutableData{51};
 constexpr Function<Status *(const Value *, size_t *)> kGetTensorSizeInBytes{318};
 
@@ -34,7 +40,12 @@ void *const *realTable = nullptr;
 Logger hostLogger = nullptr;
 void *hostContext = nullptr;
 bool hasProvider = false;
+/// The first that was added to the session that is being made.
+Vendor vendor = Vendor::None;
+bool hasInt8 = false;
+int optimisationLevel = 99;
 std::string engineCachePath;
+std::vector<std::string> pluginDevices;
 
 template <typename Signature>
 Signature *real(Function<Signature> function)
@@ -96,10 +107,36 @@ Status *createEnv(Logger logger, void *context, int severity, const char *id, En
     return real(kCreateEnvWithCustomLogger)(filterLog, context, severity, id, env);
 }
 
+Status *record(const std::string &call, Vendor added)
+{
+    hasProvider = true;
+    if (vendor == Vendor::None)
+        vendor = added;
+    if (const char *file = std::getenv("ONNXINFER_TEST_CALLS"))
+        std::ofstream(file, std::ios::app) << call << '\n';
+    return nullptr;
+}
+
+std::string refusalOf(std::string_view model)
+{
+    // ONNX Runtime's issue 13381.
+    if (vendor == Vendor::TensorRt && !hasInt8 && model.find("QuantizeLinear") != std::string::npos)
+        return "int8 is not configured in the builder";
+    // TI's tidl_fsg_vtfr.md and examples/osrt_cpp/README.md.
+    if (vendor == Vendor::Tidl && optimisationLevel != 0)
+        return "its nodes are not those that were compiled with ORT_DISABLE_ALL";
+    if (vendor == Vendor::Tidl && !std::getenv("TIDL_RT_ONNX_VARDIM"))
+        return "its outputs would have other shapes without TIDL_RT_ONNX_VARDIM";
+    return refusalBy(vendor, model);
+}
+
 Status *createSession(const Env *env, const void *model, size_t size, const SessionOptions *options,
                       Session **session)
 {
     misbehave(0);
+    if (const std::string refusal = refusalOf({static_cast<const char *>(model), size});
+        !refusal.empty())
+        return real(kCreateStatus)(1, refusal.c_str());
     const char *variable = std::getenv("VIV_VX_CACHE_BINARY_GRAPH_DIR");
     const std::filesystem::path folder = variable ? variable : engineCachePath;
     if (folder.empty())
@@ -112,31 +149,98 @@ Status *createSession(const Env *env, const void *model, size_t size, const Sess
     return real(kCreateSessionFromArray)(env, engine.data(), engine.size(), options, session);
 }
 
-Status *updateTensorRtOptions(ProviderOptions * /*options*/, Strings keys, Strings values,
-                              size_t count)
+template <typename Signature>
+void put(std::span<void *> table, Function<Signature> entry,
+         std::type_identity_t<Signature> *function)
 {
-    hasProvider = true;
-    for (size_t i = 0; i < count; ++i) {
-        if (std::string_view(keys[i]) == "trt_engine_cache_path")
-            engineCachePath = values[i];
-    }
-    return nullptr;
+    table[entry.index] = reinterpret_cast<void *>(function);
 }
 
-void poseAsTensorRt(std::span<void *> table)
+/// " key=value key=value", without those for TensorRT's cache.
+std::string takeOptions(Strings keys, Strings values, size_t count)
 {
-    const auto put = [&]<typename Signature>(Function<Signature> entry,
-                                             std::type_identity_t<Signature> *function) {
-        table[entry.index] = reinterpret_cast<void *>(function);
+    std::string text;
+    for (size_t i = 0; i < count; ++i) {
+        const std::string key = keys[i];
+        if (key == "trt_engine_cache_path")
+            engineCachePath = values[i];
+        if (!key.starts_with("trt_engine_cache"))
+            text += " " + key + "=" + values[i];
+    }
+    return text;
+}
+
+/// TensorRT, CUDA, and QNN as it was before ONNX Runtime 1.22.
+void poseAsBuiltInProviders(std::span<void *> table)
+{
+    static std::string given;
+    for (const OptionsFunctions &api : {kTensorRt, kCuda}) {
+        put(table, api.create, [](ProviderOptions **options) -> Status * {
+            *options = nullptr;
+            return nullptr;
+        });
+        put(table, api.update,
+            [](ProviderOptions *, Strings keys, Strings values, size_t count) -> Status * {
+                given = takeOptions(keys, values, count);
+                return nullptr;
+            });
+        put(table, api.release, [](ProviderOptions *) {});
+    }
+    put(table, kTensorRt.append, [](SessionOptions *, const ProviderOptions *) {
+        hasInt8 = given.find("trt_int8_enable=1") != std::string::npos;
+        return record("TensorRT" + given, Vendor::TensorRt);
+    });
+    put(table, kCuda.append, [](SessionOptions *, const ProviderOptions *) {
+        return record("CUDA" + given, Vendor::Cuda);
+    });
+    put(table, kAppendProviderByName,
+        [](SessionOptions *, const char *name, Strings keys, Strings values, size_t count) {
+            given = takeOptions(keys, values, count);
+            record(name + given, Vendor::Qnn);
+            hasProvider = given.find("backend_path=") != std::string::npos;
+            if (!hasProvider)
+                say(kError, "No backend path provided.");
+            return static_cast<Status *>(nullptr);
+        });
+}
+
+/// A device, its hardware and its metadata are all its name. The keys are those of Intel's
+/// ov_factory.cc.
+void poseAsPlugin(std::span<void *> table, const char *names)
+{
+    static std::vector<const Device *> listed;
+    static constexpr auto nameOf = [](const void *device) -> const std::string & {
+        return *static_cast<const std::string *>(device);
     };
-    put(kTensorRt.create, [](ProviderOptions **options) -> Status * {
-        *options = nullptr;
+    std::istringstream words(names);
+    pluginDevices.assign(std::istream_iterator<std::string>(words), {});
+    put(table, kRegisterProviderLibrary, [](Env *, const char *, const char *) -> Status * {
+        for (const std::string &name : pluginDevices)
+            listed.push_back(reinterpret_cast<const Device *>(&name));
         return nullptr;
     });
-    put(kTensorRt.update, updateTensorRtOptions);
-    put(kTensorRt.append,
-        [](SessionOptions *, const ProviderOptions *) -> Status * { return nullptr; });
-    put(kTensorRt.release, [](ProviderOptions *) {});
+    put(table, kGetDevices,
+        [](const Env *, const Device *const **devices, size_t *count) -> Status * {
+            *devices = listed.data();
+            *count = listed.size();
+            return nullptr;
+        });
+    put(table, kDeviceHardware,
+        [](const Device *device) { return reinterpret_cast<const Hardware *>(device); });
+    put(table, kDeviceMetadata,
+        [](const Device *device) { return reinterpret_cast<const Pairs *>(device); });
+    put(table, kHardwareType, [](const Hardware *device) {
+        return nameOf(device).ends_with("NPU") ? 2 : int(nameOf(device).starts_with("GPU"));
+    });
+    put(table, kGetKeyValue, [](const Pairs *device, const char *key) -> const char * {
+        const std::string &name = nameOf(device);
+        if (std::string_view(key) == "ov_meta_device")
+            return name.starts_with("AUTO/") ? "AUTO" : nullptr;
+        return name == "unnamed" ? nullptr : &name[name.find('/') + 1];
+    });
+    put(table, kAppendProviderByDevices,
+        [](SessionOptions *, Env *, const Device *const *devices, size_t, Strings, Strings,
+           size_t) { return record("device " + nameOf(devices[0]), Vendor::None); });
 }
 
 Status *run(Session *session, const void *options, Strings inputNames, const Value *const *inputs,
@@ -179,19 +283,16 @@ void *const *getApi(uint32_t version)
         return nullptr;
     realTable = realBase().getApi(version);
     std::copy_n(realTable, table.size(), table.begin());
+    put(table, kSetSessionGraphOptimizationLevel, [](SessionOptions *options, int level) {
+        return real(kSetSessionGraphOptimizationLevel)(options, optimisationLevel = level);
+    });
     table[kCreateEnvWithCustomLogger.index] = reinterpret_cast<void *>(createEnv);
     table[kCreateSessionFromArray.index] = reinterpret_cast<void *>(createSession);
     table[kRun.index] = reinterpret_cast<void *>(run);
-    poseAsTensorRt(table);
+    poseAsBuiltInProviders(table);
+    if (const char *devices = std::getenv("ONNXINFER_TEST_DEVICES"))
+        poseAsPlugin(table, devices);
     return table.data();
-}
-
-[[maybe_unused]] Status *record(const std::string &call)
-{
-    hasProvider = true;
-    if (const char *file = std::getenv("ONNXINFER_TEST_CALLS"))
-        std::ofstream(file, std::ios::app) << call << '\n';
-    return nullptr;
 }
 
 } // namespace
@@ -206,13 +307,14 @@ EXPORTED const ApiBase *OrtGetApiBase()
 #if defined(VSINPU)
 EXPORTED Status *OrtSessionOptionsAppendExecutionProvider_VSINPU(SessionOptions * /*options*/)
 {
-    return record(std::string("VSINPU caching=") + std::getenv("VIV_VX_ENABLE_CACHE_GRAPH_BINARY"));
+    return record(std::string("VSINPU caching=") + std::getenv("VIV_VX_ENABLE_CACHE_GRAPH_BINARY"),
+                  Vendor::VsiNpu);
 }
 #elif defined(VSINPU_OLD)
 EXPORTED Status *OrtSessionOptionsAppendExecutionProvider_VsiNpu(SessionOptions * /*options*/,
                                                                  int device)
 {
-    return record("VsiNpu " + std::to_string(device));
+    return record("VsiNpu " + std::to_string(device), Vendor::LegacyVsiNpu);
 }
 #elif defined(TIDL_OLD)
 struct TidlOptions {
@@ -235,8 +337,9 @@ EXPORTED Status *OrtSessionOptionsAppendExecutionProvider_Tidl(SessionOptions * 
 {
     auto *options = static_cast<TidlOptions *>(data);
     return record(std::string("artifacts_folder=") + options->artifacts_folder +
-                  " priority=" + std::to_string(options->priority) +
-                  " core=" + std::to_string(options->core_number));
+                      " priority=" + std::to_string(options->priority) +
+                      " core=" + std::to_string(options->core_number),
+                  Vendor::Tidl);
 }
 #elif defined(TIDL)
 struct TidlOptions {
@@ -270,7 +373,7 @@ EXPORTED Status *OrtSessionOptionsAppendExecutionProvider_Tidl(SessionOptions * 
     std::string call;
     for (const auto &[key, value] : std::span(options->option, options->count))
         call.append(key).append("=").append(value).append(" ");
-    return record(call);
+    return record(call, Vendor::Tidl);
 }
 #endif
 // NOLINTEND(readability-identifier-naming)

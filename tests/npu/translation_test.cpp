@@ -9,19 +9,69 @@
 
 #include <gmock/gmock.h>
 
+#include <fstream>
+
 namespace onnxinfer::test {
 namespace {
 
 using namespace testing;
 
+/// Exports each partition just before it is loaded, as a user would have done beforehand.
+class Exporting final : public Accelerator {
+public:
+    Exporting(npu::Request request, std::filesystem::path folder)
+        : provider_(request.provider), folder_(std::move(folder)),
+          inner_(npu::createAccelerator(std::move(request)))
+    {
+    }
+
+    std::string_view device() const override { return inner_->device(); }
+    Traits traits() const override { return inner_->traits(); }
+    std::optional<std::string> refusal(const Graph &graph, const Node &node) const override
+    {
+        return inner_->refusal(graph, node);
+    }
+    std::optional<std::string> objection(const Graph &partition) const override
+    {
+        return inner_->objection(partition);
+    }
+    std::unique_ptr<CompiledPartition> compile(const Graph &partition) const override
+    {
+        const auto [name, contents] = npu::exportPartition(partition, provider_);
+        create_directories(folder_ / name);
+        std::ofstream(folder_ / (name + ".onnx")) << contents;
+        return inner_->compile(partition);
+    }
+
+private:
+    std::string provider_;
+    std::filesystem::path folder_;
+    std::shared_ptr<const Accelerator> inner_;
+};
+
 /// Unguarded, so that nothing is redone on our CPU. A vendor's profile runs on a stand-in.
 Accelerators providerThenCpu(const std::string &provider)
 {
-    return {npu::createAccelerator(
-                {.provider = provider,
-                 .runtimeLibrary = provider == "ort-cpu" ? realRuntime() : standIn(provider),
-                 .threads = 1}),
-            cpuOnly()[0]};
+    // Outside the cache, which would otherwise be measured after each of many small models.
+    static const ScratchFolder compiled;
+    const SetVariable ownCache("VIV_VX_CACHE_BINARY_GRAPH_DIR", compiled.path());
+    const std::map<std::string, std::string> standIns{{"tidl", "tidl"},
+                                                      {"vsinpu-legacy", "vsinpu-old"}};
+    npu::Request request{
+        .provider = provider,
+        .runtimeLibrary =
+            provider == "ort-cpu"
+                ? realRuntime()
+                : standIn(standIns.contains(provider) ? standIns.at(provider) : "vsinpu"),
+        .threads = 1};
+    if (!provider.starts_with("vsinpu"))
+        unsetenv("VIV_VX_CACHE_BINARY_GRAPH_DIR");
+    if (provider == "tensorrt")
+        request.providerOptions = "trt_engine_cache_path=" + compiled.path().string();
+    if (provider != "tidl")
+        return {npu::createAccelerator(request), cpuOnly()[0]};
+    request.providerOptions = "artifacts_folder=" + compiled.path().string();
+    return {std::make_shared<Exporting>(request, compiled.path()), cpuOnly()[0]};
 }
 
 std::vector<const Partition *> onNpu(const Plan &plan)
@@ -77,7 +127,10 @@ TEST_P(EachProfile, RunsTheRecordedCases)
     int taken = 0;
     for (const Case &example : recordedCases(cases))
         taken += int(expectRecordedOutputs(accelerators, example, SIZE_MAX));
-    EXPECT_GE(taken, 20);
+    EXPECT_GE(taken, std::string_view(GetParam()).ends_with("legacy") ||
+                             GetParam() == std::string_view("tidl")
+                         ? 15
+                         : 20);
 }
 
 TEST_P(EachProfile, RunsRandomModels)
@@ -93,7 +146,8 @@ TEST_P(EachProfile, RunsRandomModels)
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(, EachProfile, Values("ort-cpu", "vsinpu"));
+INSTANTIATE_TEST_SUITE_P(, EachProfile,
+                         Values("ort-cpu", "qnn", "tensorrt", "tidl", "vsinpu", "vsinpu-legacy"));
 
 /// ONNX's names, and how often the one NPU partition has each. All layers must be in it.
 std::map<std::string, int> operatorsOfOnePartition(const Job &job, std::string_view provider)
