@@ -38,8 +38,7 @@ bool offersVideo(const GstCaps *caps)
 /// Our tensors, or video with another element's.
 CapsPtr decodableCaps()
 {
-    return hasTensorMeta() ? joined(anyTensorCaps(), systemMemoryPart(sourceVideoCaps().get()))
-                           : anyTensorCaps();
+    return hasTensorMeta() ? joined(anyTensorCaps(), plainVideoCaps()) : anyTensorCaps();
 }
 
 class TensorDecode : public ChainElement {
