@@ -238,7 +238,7 @@ void checkTidlWindow(const File &file, const Node &node)
         return demand(isSquare && size <= 3 && stride <= 2, "this pool has not been validated");
     const Numbers &input = file.shape(node.input(0));
     const Numbers pads = numbers(node, "pads");
-    demand(!(stride == 3 && size == 3) && !(stride == 2 && size > 7) && (stride != 4 || size == 11),
+    demand((stride != 3 || size != 3) && (stride != 2 || size <= 7) && (stride != 4 || size == 11),
            "this kernel is not supported with this stride");
     demand(input[1] == 1 || attribute(node, "group").i() != input[1] ||
                (isSquare && stride <= 2 && (size == 3 || size == 5 || size == 7)),

@@ -9,6 +9,6 @@ namespace onnxinfer::test {
 enum class Vendor { None, Cuda, LegacyVsiNpu, Qnn, TensorRt, Tidl, VsiNpu };
 
 /// The first node of the ONNX file that it would refuse or get wrong, and why. Empty if none.
-std::string refusalBy(Vendor vendor, std::string_view file);
+std::string refusalBy(Vendor vendor, std::string_view contents);
 
 } // namespace onnxinfer::test

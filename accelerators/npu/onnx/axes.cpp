@@ -89,9 +89,9 @@ std::optional<NodeId> fitConcat(Rewriter &graph, int axis, const Node &node)
 {
     if (axis > 0 && node.type.rank() - axis < kPictureRank)
         return std::nullopt;
-    std::vector<NodeId> parts;
-    for (const NodeId part : node.inputs)
-        parts.push_back(asPicture(graph, part, axis));
+    std::vector<NodeId> parts = node.inputs;
+    for (NodeId &part : parts)
+        part = asPicture(graph, part, axis);
     return graph.reshape(graph.add(ops::Concat{kHeight}, parts), node.type.shape);
 }
 

@@ -69,8 +69,8 @@ std::optional<Grid> findBytesOfEachFilter(const Tensor &values)
 {
     const Shape filters{values.shape()[0]};
     const int64_t length = values.count() / filters[0];
-    const Grid grid{Tensor({DataType::Int8, values.shape()}), Tensor({DataType::Float32, filters}),
-                    Tensor({DataType::Int8, filters})};
+    Grid grid{Tensor({DataType::Int8, values.shape()}), Tensor({DataType::Float32, filters}),
+              Tensor({DataType::Int8, filters})};
     for (int64_t m = 0; m < filters[0]; ++m) {
         const std::span<const float> filter = values.values<float>().subspan(m * length, length);
         const auto step = commonStep(filter, -INT8_MIN);

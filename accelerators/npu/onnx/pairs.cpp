@@ -82,7 +82,7 @@ Coded withZero(Emitter &onnx, const Coded &x, int zero)
     if (x.form == Form::Input)
         return {x.name, coding, x.form};
     if (x.form == Form::Floats &&
-        !(coding.isSymmetric() && onnx.profile().integers == Profile::Integers::SymmetricPairs))
+        (!coding.isSymmetric() || onnx.profile().integers != Profile::Integers::SymmetricPairs))
         return {dequantise(onnx, x, 1, float(zero)), coding, x.form};
     if (x.form != Form::Floats && coding == x.coding)
         return x;

@@ -160,10 +160,11 @@ Name Values::nameOf(NodeId id)
 {
     if (const Tensor *value = graph_[id].constant(); value && names_[id].empty())
         names_[id] = onnx_.constant(*value);
-    if (!quantised_[id])
+    const std::optional<Quantised> &known = quantised_[id];
+    if (!known)
         return names_[id];
 
-    const auto &[integers, origin, factor] = *quantised_[id];
+    const auto &[integers, origin, factor] = *known;
     const DataType element = graph_[id].type.element;
     if (isUnsigned(element) &&
         (integers.form == Coded::Form::Unsigned || integers.form == Coded::Form::Input))
@@ -265,10 +266,9 @@ void Values::writeIntegerConv(NodeId id, const ops::IntegerConv &op)
     requireFit(op.window.empty() || op.window[0].size <= onnx_.profile().tallestIntegerKernel,
                "its kernel is too tall");
     requireTakenLayer(onnx_.profile(), op.window, op.groups, graph_[input].type.shape);
-    const Coded x = withZero(onnx_,
-                             quantised_[input] ? quantised_[input]->integers
-                                               : Coded{nameOf(input), {}, Coded::Form::Input},
-                             op.zero);
+    const std::optional<Quantised> &data = quantised_[input];
+    const Coded x = withZero(
+        onnx_, data ? data->integers : Coded{nameOf(input), {}, Coded::Form::Input}, op.zero);
     const Foresight &ahead = foreseen_[id];
     if (const auto coding = ahead.rounding ? codingOf(*ahead.rounding) : std::nullopt) {
         if (const auto y = writeRoundedLayer(onnx_, op, x, ahead.gain, *coding)) {
