@@ -152,6 +152,12 @@ std::shared_ptr<const Accelerator> createPlanner(Request request)
     return std::make_shared<NpuAccelerator>(std::move(request));
 }
 
+std::string runtimeOf(const Accelerator &accelerator)
+{
+    const auto *own = dynamic_cast<const NpuAccelerator *>(&accelerator);
+    return own ? own->runtime().version : "";
+}
+
 ExportedPartition exportPartition(const Graph &partition, std::string_view provider)
 {
     const Profile &profile = profileFor(provider);

@@ -14,6 +14,9 @@ std::shared_ptr<const Accelerator> createAccelerator(Request request);
 /// One that only says what it would take, and needs no runtime.
 std::shared_ptr<const Accelerator> createPlanner(Request request);
 
+/// ONNX Runtime's release, and stamps of its file and the plugin's. Empty for another's.
+std::string runtimeOf(const Accelerator &accelerator);
+
 struct ExportedPartition {
     /// Without a suffix.
     std::string name;

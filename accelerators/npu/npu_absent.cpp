@@ -20,6 +20,11 @@ std::shared_ptr<const Accelerator> createPlanner(Request /*request*/)
 }
 // NOLINTEND(performance-unnecessary-value-param)
 
+std::string runtimeOf(const Accelerator & /*accelerator*/)
+{
+    return {};
+}
+
 ExportedPartition exportPartition(const Graph & /*partition*/, std::string_view /*provider*/)
 {
     throw DeviceFailure(kAbsent);

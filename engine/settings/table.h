@@ -201,8 +201,9 @@ inline constexpr Setting kSettings[] = {
      .usual = -1, .mayBeOpen = true, .changesWhilePlaying = false, .verbs = Verbs::All,
      .separates = Separates::Devices},
     {.name = "provider", .owner = Owner::Infer, .type = Text,
-     .help = "What drives the device: vulkan (a GPU's default), qnn, vsinpu, tidl, openvino, "
-             "ort-cpu, cuda, tensorrt, or the path of a plugin of ONNX Runtime",
+     .help = "What drives the device: vulkan (a GPU's default), qnn, vsinpu, vsinpu-legacy, "
+             "tidl, openvino, ort-cpu, cuda, tensorrt, or the path of a plugin of ONNX "
+             "Runtime",
      .changesWhilePlaying = false, .verbs = Verbs::All, .allowedInFiles = "^[a-z-]*$",
      .path = Path::WithSlash, .separates = Separates::Devices},
     {.name = "provider-options", .owner = Owner::Infer, .type = Text,

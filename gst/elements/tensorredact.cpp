@@ -70,6 +70,8 @@ private:
                                  float(picture.height) / float(before.height));
         }
         if (results) {
+            // With each frame, since a mixer may gain an input while it plays.
+            requireNoneMixedIn(sinkPad());
             checkLabels(settings.labels, *results);
             watchScene({MappedFrame(info, frame.get(), GST_MAP_READ).pixels(), picture},
                        state_.planner.restsOnThePast(*results, settings));

@@ -1,8 +1,10 @@
 #include "gst/protocol/lost_results.h"
 
+#include "engine/vision/convert/framing.h"
 #include "gst/core/neighbours.h"
 
 #include <fmt/ranges.h>
+#include <gst/video/video.h>
 
 #include <algorithm>
 
@@ -27,6 +29,12 @@ bool keepsResults(GstElement *element)
     const std::string_view factory = factoryNameOf(element);
     return GST_IS_BIN(element) || std::ranges::count(keepers, factory) > 0 ||
            (minor >= 28 && std::ranges::count(keepersFrom128, factory) > 0);
+}
+
+bool mixesVideos(GstElement *element)
+{
+    return GST_IS_VIDEO_AGGREGATOR(element) &&
+           collect<GstPad>(gst_element_iterate_sink_pads(element)).size() > 1;
 }
 
 void requireNoneLostSince(GstPad *sinkPad, std::initializer_list<std::string_view> factories)
@@ -69,6 +77,24 @@ Warning lackOfResults(GstPad *sinkPad)
     requireNoneLost(sinkPad);
     return {ONNX_INFER_WARNING_NO_RESULTS,
             "a frame came without results; put tensordecode before this element"};
+}
+
+void requireNoneMixedIn(GstPad *sinkPad)
+{
+    walk(sinkPad, [](const Neighbour &earlier) {
+        const std::string_view factory = factoryNameOf(earlier.element);
+        if (const auto mixer = std::ranges::find_if(earlier.between, mixesVideos);
+            factory == "tensordecode" && mixer != earlier.between.end()) {
+            fail("{} mixes in video that no model may have seen; put this element before it, on "
+                 "each input",
+                 StringPtr(gst_element_get_name(*mixer)).get());
+        }
+        if (factory != "tensorconvert")
+            return false;
+        int region = 0;
+        g_object_get(earlier.element, "region", &region, nullptr);
+        return vision::RegionKind(region) != vision::RegionKind::Objects;
+    });
 }
 
 bool areCandidatesWanted(GstPad *srcPad)

@@ -1,6 +1,7 @@
 #include "tools/verify/subject.h"
 
 #include "accelerators/gpu/gpu.h"
+#include "accelerators/npu/npu.h"
 #include "engine/runtime/guard.h"
 #include "engine/stream/precision_choice.h"
 
@@ -32,6 +33,8 @@ void Subject::openDevice(const Provider &provider, const ModelRequest &request)
     name_ = device_->description();
     for (const auto &[key, value] : gpu::detailsOf(*device_))
         details_[key] = value;
+    if (const std::string runtime = npu::runtimeOf(*device_); !runtime.empty())
+        details_["runtime"] = runtime;
     // Its file's name usually has its version.
     std::error_code missing;
     if (const auto library = std::filesystem::canonical(wanted.runtimeLibrary, missing); !missing)

@@ -210,6 +210,20 @@ TEST_F(Moves, TracksOfSeveralInputsAreNeverConfused)
     }
 }
 
+TEST_F(Moves, RedactionRefusesAMixWithVideoThatNoModelHasSeen)
+{
+    const auto errorsOf = [&](const std::string &after) {
+        Pipeline pipeline(fmt::format("{} ! mix. videotestsrc num-buffers=1 ! mix. "
+                                      "compositor name=mix ! {} ! tensorredact ! fakesink",
+                                      found(), after));
+        pipeline.run();
+        return pipeline.errors;
+    };
+    EXPECT_THAT(errorsOf("queue"), ::testing::Contains(::testing::HasSubstr("mix mixes in video")));
+    const std::string stage = found();
+    EXPECT_THAT(errorsOf(stage.substr(stage.find("tensorconvert"))), ::testing::IsEmpty());
+}
+
 TEST_F(Moves, ACompositorsOwnScalingIsFollowed)
 {
     run(found() + " ! compositor background=black sink_0::xpos=6 sink_0::width=128 "
