@@ -14,10 +14,18 @@ struct Choice {
 struct Dispatch {
     const Method *method;
     Pipeline pipeline;
+    /// The push constants that follow the operands' offsets.
+    std::vector<uint32_t> lengths;
+};
+
+struct Specialised {
+    Specialisation specialisation;
+    /// As Dispatch has them.
+    std::vector<uint32_t> lengths;
 };
 
 /// Offsets are left to push constants, so that the repeated blocks of a network share pipelines.
-Specialisation specialisationOf(const Schedule &schedule, const Choice &choice);
+Specialised specialise(const Schedule &schedule, const Choice &choice);
 
 /// On all idle cores, since a driver takes up to a second over each pipeline, the first time. In a
 /// trial, one that the driver refuses is null.

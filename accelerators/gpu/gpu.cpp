@@ -44,6 +44,7 @@ Target targetFor(const std::shared_ptr<Context> &context, bool storesHalves)
         target.tilePixels = 8;
     } else if (context->hardware().isSoftware()) {
         target.busyInvocations = 128;
+        target.sharesPipelines = true;
     }
     return target;
 }

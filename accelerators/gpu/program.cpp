@@ -99,11 +99,11 @@ void Program::record(size_t step, const Dispatch &dispatch, const Buffer &arena,
                      Commands &commands) const
 {
     std::vector<Range> bindings;
-    std::vector<uint32_t> starts;
+    std::vector<uint32_t> parameters;
     for (const std::optional<View> &operand : steps()[step].operands) {
         if (!operand) {
             bindings.push_back(bindings.back());
-            starts.push_back(0);
+            parameters.push_back(0);
             continue;
         }
         const Block &block = lowered_.schedule.blocks()[operand->block];
@@ -111,9 +111,11 @@ void Program::record(size_t step, const Dispatch &dispatch, const Buffer &arena,
                                : block.contents ? *otherConstants_
                                                 : arena;
         bindings.push_back(buffer.range(arrangement_.offsets[operand->block], block.byteSize()));
-        starts.push_back(uint32_t(operand->offset));
+        parameters.push_back(uint32_t(operand->offset));
     }
-    commands.dispatch(dispatch.pipeline, bindings, starts,
+    parameters.resize(kBindings);
+    parameters.insert(parameters.end(), dispatch.lengths.begin(), dispatch.lengths.end());
+    commands.dispatch(dispatch.pipeline, bindings, parameters,
                       divideUp(dispatch.method->invocations, dispatch.method->groupSize));
 }
 

@@ -119,6 +119,11 @@ void Schedule::add(Step step)
         if (method.invocations == 0)
             method.invocations = vectorsIn(step.shape);
     }
+    if (target_.sharesPipelines && shaders::takesPushedLengths(step.methods.front().shader)) {
+        Method shared = step.methods.front();
+        shared.pushesLengths = true;
+        step.methods.insert(step.methods.begin(), std::move(shared));
+    }
     step.node = node_;
     steps_.push_back(std::move(step));
 }

@@ -31,6 +31,11 @@ struct Block {
 
 /// A shader's own specialisation constants, in order.
 struct ShaderConstants {
+    /// One that the shader reads with lengthOf().
+    struct Length {
+        int64_t value;
+    };
+
     template <typename... Values>
     ShaderConstants &add(const Values &...values)
     {
@@ -39,12 +44,25 @@ struct ShaderConstants {
     }
 
     std::vector<uint32_t> words;
+    /// The places of the lengths among them.
+    std::vector<size_t> lengths;
 
 private:
     template <typename Number>
     void addOne(Number number)
     {
         words.push_back(static_cast<uint32_t>(number));
+    }
+    void addOne(Length length)
+    {
+        lengths.push_back(words.size());
+        addOne(length.value);
+    }
+    void addOne(const ShaderConstants &more)
+    {
+        for (const size_t place : more.lengths)
+            lengths.push_back(words.size() + place);
+        words.insert(words.end(), more.words.begin(), more.words.end());
     }
     void addOne(float number) { words.push_back(std::bit_cast<uint32_t>(number)); }
     void addOne(const ops::Unary &function)
@@ -63,6 +81,9 @@ struct Method {
     bool needsFullSubgroups = false;
     /// For reports, where that is not the kernel's.
     std::string_view name;
+    /// Whether lengths and strides are push constants, so that steps of other shapes share its
+    /// pipeline. That is a little slower to run.
+    bool pushesLengths = false;
 };
 
 /// For a shader whose invocations do not work together. A large GPU can finish small workgroups

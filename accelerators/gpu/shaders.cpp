@@ -59,4 +59,11 @@ constinit const std::span<const uint32_t> kRounding = kRoundingWords;
 constinit const std::span<const uint32_t> kSliding = kSlidingWords;
 constinit const std::span<const uint32_t> kStaged = kStagedWords;
 
+bool takesPushedLengths(std::span<const uint32_t> shader)
+{
+    const uint32_t *words = shader.data();
+    return words == kMap.data() || words == kProduct.data() || words == kResample.data() ||
+           words == kSliding.data();
+}
+
 } // namespace onnxinfer::gpu::shaders

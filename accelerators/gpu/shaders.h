@@ -20,4 +20,7 @@ extern const std::span<const uint32_t> kRounding;
 extern const std::span<const uint32_t> kSliding;
 extern const std::span<const uint32_t> kStaged;
 
+/// Whether it reads every length and stride with lengthOf().
+bool takesPushedLengths(std::span<const uint32_t> shader);
+
 } // namespace onnxinfer::gpu::shaders

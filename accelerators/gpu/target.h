@@ -71,6 +71,8 @@ struct Target {
     std::optional<Fragments> matrices;
     /// Whether packHalf2x16() rounds as IEEE 754 does by default, which spares shaders doing so.
     bool packsToNearest = false;
+    /// Whether compiling takes so long that a step is better off with a pipeline that others share.
+    bool sharesPipelines = false;
 };
 
 } // namespace onnxinfer::gpu

@@ -226,7 +226,7 @@ std::vector<std::string> kindsOfSteps(const Program &program)
                 checksum = checksumOf({reinterpret_cast<const char *>(method.shader.data()),
                                        method.shader.size_bytes()});
             const Constants constants =
-                specialisationOf(program.schedule(), {&step, &method}).constants;
+                specialise(program.schedule(), {&step, &method}).specialisation.constants;
             kind += fmt::format("{} {};", checksum, fmt::join(constants, ","));
         }
     }

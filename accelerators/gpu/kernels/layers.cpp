@@ -49,7 +49,8 @@ struct Layer {
         ShaderConstants settings;
         settings.add(activation, finalActivation, bias.has_value(), scales.has_value(),
                      residual.has_value(), isPadded);
-        settings.add(source.shape[1], source.shape[2], source.shape[3]);
+        for (size_t axis = 1; axis <= kSpatialAxes; ++axis)
+            settings.add(ShaderConstants::Length{source.shape[axis]});
         using Axis = ops::WindowAxis;
         for (const auto field : {&Axis::size, &Axis::stride, &Axis::dilation, &Axis::padBefore})
             settings.add(window[0].*field, window[1].*field, window[2].*field);

@@ -261,10 +261,12 @@ private:
         int64_t filterLanes = std::min(kMostFilterLanes, tiling.groupSize / tiling.splits);
         while (divideUp(filterVectors_, tiling.vectors) % filterLanes != 0)
             --filterLanes;
+        using Length = ShaderConstants::Length;
         const Method method{shaders::kProduct,
                             ShaderConstants(layer_).add(
-                                product_.channels, tiling.pixels, tiling.vectors, filterLanes,
-                                tiling.splits, tiling.unrolled, product_.weightsAreInOctets),
+                                Length{product_.channels / kVector}, tiling.pixels, tiling.vectors,
+                                Length{filterLanes}, tiling.splits, tiling.unrolled,
+                                product_.weightsAreInOctets, product_.channels % kVector),
                             invocationsOf(tiling), tiling.groupSize};
 
         const int64_t trips = product_.taps * divideUp(product_.channels, kVector * tiling.splits);

@@ -59,13 +59,13 @@ void main()
 {
     uint number = groupNumber();
     firstFilter = take(number, (shape5 + kColumns - 1) / kColumns) * kColumns;
-    firstPixel = take(number, (kPixels + kRows - 1) / kRows) * kRows;
+    firstPixel = take(number, (pixelCount() + kRows - 1) / kRows) * kRows;
     group = take(number, shape4);
     if (number != 0)
         return;
 
     const int column = firstFilter + 4 * sumsShareColumn();
-    const ivec2 channel = ivec2(group, min(column, 4 * (kFilterVectors - 1)));
+    const ivec2 channel = ivec2(group, min(column, 4 * (filterVectors() - 1)));
     const Adjustment adjustment = adjustmentAt(channel);
     Index next = Index(pixelOf(firstPixel + sumsShareRow(0)), channel);
     vec4 nextAdded = addedAt(next);
@@ -82,7 +82,7 @@ void main()
             next.outer = pixelOf(firstPixel + sumsShareRow(p + 1));
             nextAdded = addedAt(next);
         }
-        if (!sumsShareHas(p) || (kPixels % kRows != 0 && firstPixel + row >= kPixels) ||
+        if (!sumsShareHas(p) || (pixelCount() % kRows != 0 && firstPixel + row >= pixelCount()) ||
             (shape5 % kColumns != 0 && column >= shape5))
             break;
         vec4 sum = vec4(0);

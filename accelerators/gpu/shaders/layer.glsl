@@ -31,10 +31,19 @@ OWN_CONSTANT(27) bool kReadsHalves = false;
 OWN_CONSTANT(28) int kSourceZero = 0;
 OWN_CONSTANT(29) int kResultZero = 0;
 const int kTaps = kWindow0 * kWindow1 * kWindow2;
-const int kPixels = shape0 * shape1 * shape2 * shape3;
-const int kFilterVectors = (shape5 + 3) / 4;
 
 #define LAYER_CONSTANT(number) OWN_CONSTANT(30 + number)
+
+int pixelCount()
+{
+    const ivec4 lengths = shape().outer;
+    return lengths.x * lengths.y * lengths.z * lengths.w;
+}
+
+int filterVectors()
+{
+    return fours(lengthOf(shape5));
+}
 
 ivec3 placeInWindow(int tap)
 {
@@ -47,8 +56,9 @@ ivec3 placeInWindow(int tap)
 // Whoever overhangs the result repeats its last pixel, and does not store it.
 ivec4 pixelOf(int number)
 {
-    uint rest = uint(min(number, kPixels - 1));
-    return kPixels == shape3 ? ivec4(0, 0, 0, rest) : takeOuter(rest, shape().outer);
+    uint rest = uint(min(number, pixelCount() - 1));
+    const bool isOneRow = shape0 == 1 && shape1 == 1 && shape2 == 1;
+    return isOneRow ? ivec4(0, 0, 0, rest) : takeOuter(rest, shape().outer);
 }
 
 // From the source's values as they are stored to the terms of a sum.
@@ -73,8 +83,9 @@ ivec4 shiftOf(int tap)
 
 bool isInside(ivec4 pixel)
 {
-    return !kIsPadded || (uint(pixel.y) < uint(kSourceSize0) && uint(pixel.z) < uint(kSourceSize1) &&
-                          uint(pixel.w) < uint(kSourceSize2));
+    return !kIsPadded || (uint(pixel.y) < uint(lengthOf(kSourceSize0)) &&
+                          uint(pixel.z) < uint(lengthOf(kSourceSize1)) &&
+                          uint(pixel.w) < uint(lengthOf(kSourceSize2)));
 }
 
 // A filter's own values, which all pixels share.

@@ -1,5 +1,5 @@
 // A step's tensors: strided views of up to six axes, read and written four elements at a time
-// along the last. specialisationOf() in dispatch.cpp numbers the constants alike.
+// along the last. specialise() in dispatch.cpp numbers the constants alike.
 #include "invocation.glsl"
 #include "numbers.glsl"
 
@@ -8,6 +8,17 @@ struct Index {
     ivec4 outer;
     ivec2 inner;
 };
+
+// Where each operand begins, and then any lengths that are not constants.
+layout(push_constant) uniform Parameters {
+    int parameters[32];
+};
+
+// One of the lowest 32 integers stands for the parameter of that number. Lengths of 0 and 1 never do.
+int lengthOf(int constant)
+{
+    return constant < -0x7fffffff + 31 ? parameters[constant & 31] : constant;
+}
 
 #define INDEX_CONSTANT(name, id)                                                                   \
     CONSTANT(id) int name##0 = 1;                                                                  \
@@ -18,7 +29,9 @@ struct Index {
     CONSTANT(id + 5) int name##5 = 1;                                                              \
     Index name()                                                                                   \
     {                                                                                              \
-        return Index(ivec4(name##0, name##1, name##2, name##3), ivec2(name##4, name##5));          \
+        return Index(                                                                              \
+            ivec4(lengthOf(name##0), lengthOf(name##1), lengthOf(name##2), lengthOf(name##3)),     \
+            ivec2(lengthOf(name##4), lengthOf(name##5)));                                          \
     }
 
 INDEX_CONSTANT(shape, 1)
@@ -26,10 +39,6 @@ INDEX_CONSTANT(shape, 1)
 // These follow the constants of the last operand.
 CONSTANT(55) bool kPacksToNearest = false;
 #define OWN_CONSTANT(number) CONSTANT(56 + number)
-
-layout(push_constant) uniform Parameters {
-    int offsets[6];
-};
 
 // As DataType.
 const int kFloat32 = 0, kFloat16 = 1, kInt8 = 3, kInt16 = 4, kInt32 = 5, kInt64 = 6, kUInt8 = 7,
@@ -116,7 +125,7 @@ uvec2 toHalves(vec4 values)
     layout(binding = number) access buffer name##Vectors_ { uvec4 name##Vectors[]; };              \
     int name##At(Index position)                                                                   \
     {                                                                                              \
-        return offsets[number] + distanceTo(position, name##Strides());                            \
+        return parameters[number] + distanceTo(position, name##Strides());                         \
     }
 
 // nameLoad() gives four elements from nameAt() on. Those past `remaining` may be anything.

@@ -7,7 +7,8 @@
 #version 450
 #include "layer.glsl"
 
-LAYER_CONSTANT(0) int kChannels = 4;
+// The whole vectors of channels.
+LAYER_CONSTANT(0) int kChannelVectors = 1;
 LAYER_CONSTANT(1) int kTilePixels = 1;
 LAYER_CONSTANT(2) int kTileVectors = 1;
 // Neighbouring invocations that read the same pixels.
@@ -16,6 +17,7 @@ LAYER_CONSTANT(4) int kSplits = 1;
 // The vectors of channels that are read ahead. It divides each split's share of them.
 LAYER_CONSTANT(5) int kUnrolled = 1;
 LAYER_CONSTANT(6) bool kWeightsAreInOctets = false;
+LAYER_CONSTANT(7) int kLastChannels = 0;
 
 const int kTile = kTilePixels * kTileVectors;
 const int kLanes = int(kGroupSize) / kSplits;
@@ -27,9 +29,9 @@ vec4 sums[kTile];
 // Where the weights of a tap begin, for a vector of filters. It counts vectors.
 int weightsOf(int tap, int group, int vector)
 {
+    const int octets = (4 * lengthOf(kChannelVectors) + kLastChannels + 7) / 8;
     if (kWeightsAreInOctets)
-        return weightsAt(Index(ivec4(0, 0, group, tap * ((kChannels + 7) / 8)),
-                               ivec2(4 * vector, 0))) >> 2;
+        return weightsAt(Index(ivec4(0, 0, group, tap * octets), ivec2(4 * vector, 0))) >> 2;
     return (weightsAt(Index(ivec4(0, 0, tap, group), ivec2(0))) >> 2) + vector;
 }
 
@@ -37,8 +39,8 @@ int weightsOf(int tap, int group, int vector)
 vec4 weightsFrom(int first, int channel, int c)
 {
     if (!kWeightsAreInOctets)
-        return weightsPacked(first + (4 * channel + c) * (weightsStrides4 / 4));
-    const int at = first + (channel >> 1) * (weightsStrides3 / 4) + (channel & 1);
+        return weightsPacked(first + (4 * channel + c) * (lengthOf(weightsStrides4) / 4));
+    const int at = first + (channel >> 1) * (lengthOf(weightsStrides3) / 4) + (channel & 1);
     return vec4(weightsPacked(at)[c], weightsPacked(at + 2)[c], weightsPacked(at + 4)[c],
                 weightsPacked(at + 6)[c]);
 }
@@ -77,14 +79,14 @@ void sumOverWindow(int firstPixel, int group, int firstVector, int split)
         }
         int filters[kTileVectors];
         [[unroll]] for (int v = 0; v < kTileVectors; ++v)
-            filters[v] = weightsOf(tap, group, min(firstVector + v, kFilterVectors - 1));
-        [[dont_unroll]] for (int channel = split; channel < kChannels / 4;
+            filters[v] = weightsOf(tap, group, min(firstVector + v, filterVectors() - 1));
+        [[dont_unroll]] for (int channel = split; channel < lengthOf(kChannelVectors);
                              channel += kSplits * kUnrolled) {
             [[unroll]] for (int i = 0; i < kUnrolled; ++i)
                 accumulate(pixels, filters, channel + i * kSplits, 4);
         }
-        if (kChannels % 4 != 0 && split == kSplits - 1)
-            accumulate(pixels, filters, kChannels / 4, kChannels % 4);
+        if (kLastChannels != 0 && split == kSplits - 1)
+            accumulate(pixels, filters, lengthOf(kChannelVectors), kLastChannels);
     }
 }
 
@@ -101,12 +103,14 @@ void main()
     const int lane = int(gl_LocalInvocationID.x) % kLanes;
     const int split = kSplits > 1 ? int(gl_LocalInvocationID.x) / kLanes : 0;
     uint number = groupNumber() * uint(kLanes) + uint(lane);
-    const int filterLane = take(number, kFilterLanes);
-    const int firstPixel = take(number, (kPixels + kTilePixels - 1) / kTilePixels) * kTilePixels;
-    const int filterTiles = (kFilterVectors + kTileVectors - 1) / kTileVectors;
+    const int filterLanes = lengthOf(kFilterLanes);
+    const int filterLane = take(number, filterLanes);
+    const int firstPixel =
+        take(number, (pixelCount() + kTilePixels - 1) / kTilePixels) * kTilePixels;
+    const int filterTiles = (filterVectors() + kTileVectors - 1) / kTileVectors;
     const int firstVector =
-        (take(number, filterTiles / kFilterLanes) * kFilterLanes + filterLane) * kTileVectors;
-    const int group = take(number, shape4);
+        (take(number, filterTiles / filterLanes) * filterLanes + filterLane) * kTileVectors;
+    const int group = take(number, lengthOf(shape4));
     const bool isSpare = number != 0;
     if (kSplits == 1 && isSpare)
         return;
@@ -120,12 +124,12 @@ void main()
 
     Adjustment adjustments[kTileVectors];
     [[unroll]] for (int v = 0; v < kTileVectors; ++v)
-        adjustments[v] = adjustmentAt(ivec2(group, 4 * min(firstVector + v, kFilterVectors - 1)));
+        adjustments[v] = adjustmentAt(ivec2(group, 4 * min(firstVector + v, filterVectors() - 1)));
     [[unroll]] for (int i = split; i < kTile; i += kSplits) {
         const int pixel = firstPixel + i / kTileVectors;
         const int vector = firstVector + i % kTileVectors;
-        if (isSpare || (kPixels % kTilePixels != 0 && pixel >= kPixels) ||
-            (kFilterVectors % kTileVectors != 0 && vector >= kFilterVectors))
+        if (isSpare || (pixelCount() % kTilePixels != 0 && pixel >= pixelCount()) ||
+            (filterVectors() % kTileVectors != 0 && vector >= filterVectors()))
             continue;
         const Index position = Index(pixelOf(pixel), ivec2(group, 4 * vector));
         finish(position, adjustments[i % kTileVectors], addedAt(position),

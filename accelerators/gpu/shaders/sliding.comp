@@ -16,7 +16,8 @@ const int kRunColumns = (kRunPixels - 1) * kStride2 + kRunTaps;
 void main()
 {
     Index runs = shape();
-    runs.outer.w = (shape3 + kRunPixels - 1) / kRunPixels;
+    const int width = runs.outer.w;
+    runs.outer.w = (width + kRunPixels - 1) / kRunPixels;
     Index position;
     if (!locate(invocationNumber(), runs, position))
         return;
@@ -39,7 +40,7 @@ void main()
             const ivec4 pixel =
                 pixelUnder(position.outer, placeInWindow(tap)) + ivec4(0, 0, 0, column);
             // A run may overhang a source that has no padding.
-            const bool inside = isInside(pixel) && pixel.w < kSourceSize2;
+            const bool inside = isInside(pixel) && pixel.w < lengthOf(kSourceSize2);
             vec4 x =
                 asRead(sourcePacked(inside ? sourceAt(Index(pixel, position.inner)) >> 2 : 0));
             if (!inside)
@@ -57,7 +58,7 @@ void main()
     }
 
     [[unroll]] for (int p = 0; p < kRunPixels; ++p, ++position.outer.w) {
-        if (shape3 % kRunPixels == 0 || position.outer.w < shape3)
+        if (width % kRunPixels == 0 || position.outer.w < width)
             finish(position, adjustment, addedAt(position),
                    kKind == kAverage ? sums[p] / counts[p] : sums[p]);
     }
