@@ -98,8 +98,10 @@ class Layers(unittest.TestCase):
 
     def test_only_gst_memory_names_a_kind_of_memory(self):
         names = re.compile(r'(?i)vulkan|dma_?buf|"memory:\w|\b[gn]pu::')
+        # DMA_DRM is a format of frames, which the server reads too.
+        allowed = ("gst/memory/", "gst/core/video_formats.")
         self.assertEqual([path for path, text in sources("gst")
-                          if not path.startswith("gst/memory/") and names.search(text)], [])
+                          if not path.startswith(allowed) and names.search(text)], [])
 
     def test_a_wrong_one_would_be_found(self):
         for path, include in [("engine/stream/a.cpp", '"accelerators/cpu/cpu.h"'),

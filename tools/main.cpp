@@ -185,7 +185,7 @@ int parseAndRun(int argc, char **argv)
     addPictureFlags(verifyVerb, model);
     verifyVerb.remove_option(verifyVerb.get_option("--no-fallback"));
     verifyVerb.footer("Exits with 0 if the device is right, 3 if it is wrong, 4 if it rounds too "
-                      "coarsely, and 5 if it did not run.\n\n" +
+                      "coarsely, 5 if it did not run, and 6 if there is no telling.\n\n" +
                       examples({"verify model.onnx photo.jpg --device gpu --precision reduced",
                                 "verify model.onnx --device npu --provider qnn --json"}));
     verifyVerb.callback([&] { status = verify(model, verifyOptions); });

@@ -37,6 +37,7 @@ constexpr Profile kProfiles[] = {
         .plugin = "libonnxruntime_providers_qnn.so",
         // Before 1.22 it has no backend_type.
         .options = "backend_path=libQnnHtp.so",
+        .optionInstead = "backend_type",
         .operators = "Abs Ceil Cos Elu Equal Exp Expand Floor Gather GridSample Less LessOrEqual "
                      "Log Max Min Pow PRelu ReduceMax ReduceMin ReduceSum Round Sin Where",
         .lacks = "Identity",
@@ -133,6 +134,7 @@ constexpr Profile kProfiles[] = {
         .name = "tensorrt",
         .device = "gpu",
         .entry = Entry::TensorRt,
+        .behind = "CUDA",
         .options = "trt_engine_cache_enable=1",
         .optionsForPairs = "trt_int8_enable=1",
         // It has rewrites of its own, and those of ONNX Runtime would quantise the biases.

@@ -34,12 +34,16 @@ struct Profile {
     std::string_view name;
     std::string_view device = "npu";
     Entry entry = Entry::None;
+    /// What ONNX Runtime calls the provider that its entry puts between it and the CPU.
+    std::string_view behind;
     /// For Entry::NameOrPlugin: what a runtime with it built in calls it, and its plugin's file.
     std::string_view builtInName;
     std::string_view plugin;
     /// KEY=VALUE, unless the user gives another.
     std::string_view options;
-    /// The same, for a partition with 8-bit pairs.
+    /// A key that the user may give in place of all those.
+    std::string_view optionInstead;
+    /// As `options`, for a partition with 8-bit pairs.
     std::string_view optionsForPairs;
     std::string_view environment;
     /// KEY=VALUE, for ONNX Runtime's session.

@@ -6,7 +6,7 @@
 //   start {version, provider, library, options}               -> {runtime, isPredecessor, caveat}
 //   map   {id, size, writable}, with a descriptor             -> {}
 //   load  {id, model, size, threads, options, entries, level, saveTo}
-//                                                             -> {onCpu: [node], allOnCpu}
+//                                             -> {placed: {provider: [node]}, soleProvider}
 //   run   {session, inputs: [tensor], outputs: [tensor]}      -> {}
 //
 // A tensor is {name, type, shape, memory, offset, size}. Any request may also have "release", the

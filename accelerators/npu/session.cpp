@@ -191,26 +191,42 @@ void RemoteSession::checkPlacement(Json reply, const Written &written) const
 {
     if (settings_->profile.entry == Profile::Entry::None)
         return;
-    if (reply["allOnCpu"] == true)
+    if (reply["soleProvider"] == "CPU")
         throw DeviceFailure(settings_->subject() +
                             " took none of the model, and left it all to ONNX Runtime's CPU; set "
                             "ONNXINFER_NPU_LOG=1 to see why");
+    if (!settings_->warn || !reply["placed"].is_object())
+        return;
+    reportLeftTo("ONNX Runtime's CPU, which is slow", reply["placed"]["CPU"], written);
+    const std::string behind(settings_->profile.behind);
+    if (behind.empty())
+        return;
+    if (reply["soleProvider"] == behind) {
+        settings_->warn(fmt::format("{} took none of the model, and left it all to {}; set "
+                                    "ONNXINFER_NPU_LOG=1 to see why",
+                                    settings_->subject(), behind));
+    }
+    reportLeftTo(behind, reply["placed"][behind], written);
+}
+
+void RemoteSession::reportLeftTo(std::string_view provider, const Json &nodes,
+                                 const Written &written) const
+{
     std::set<std::string> kept;
-    for (const Json &entry : reply["onCpu"]) {
+    for (const Json &entry : nodes) {
         // The runtime adds nodes of its own, and converts at the edges where that suits it.
         const auto origins = written.origins.find(printable(entry));
         if (origins != written.origins.end() &&
             origins->first.find("uantizeLinear") == std::string::npos)
             kept.insert(origins->second.begin(), origins->second.end());
     }
-    if (kept.empty() || !settings_->warn)
+    if (kept.empty())
         return;
     const std::vector<std::string> names(kept.begin(), kept.end());
-    settings_->warn(
-        fmt::format("{} left {} of the model's nodes to ONNX Runtime's CPU, which is slow: '{}'{}",
-                    settings_->subject(), names.size(),
-                    fmt::join(std::span(names).first(std::min(names.size(), kNodesListed)), "', '"),
-                    names.size() > kNodesListed ? " and more" : ""));
+    settings_->warn(fmt::format(
+        "{} left {} of the model's nodes to {}: '{}'{}", settings_->subject(), names.size(),
+        provider, fmt::join(std::span(names).first(std::min(names.size(), kNodesListed)), "', '"),
+        names.size() > kNodesListed ? " and more" : ""));
 }
 
 std::unique_ptr<Executable> RemoteSession::instantiate(int /*threads*/) const

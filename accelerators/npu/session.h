@@ -43,6 +43,7 @@ private:
     std::string cacheKey(const std::string &model) const;
     Options environment() const;
     void checkPlacement(Json reply, const Written &written) const;
+    void reportLeftTo(std::string_view provider, const Json &nodes, const Written &written) const;
 
     std::shared_ptr<const Configuration> settings_;
     Runtime runtime_;

@@ -53,10 +53,8 @@ Configuration::Configuration(Request request)
             "provider-options has optimization-level={}, but that takes 0, 1, 2 or 99",
             optimisationLevel);
 
-    Options defaults = parseProviderOptions(profile.options);
-    // QNN refuses to have both.
-    if (options.contains("backend_type"))
-        defaults.erase("backend_path");
+    const bool isReplaced = options.contains(std::string(profile.optionInstead));
+    Options defaults = isReplaced ? Options() : parseProviderOptions(profile.options);
     if (deviceIndex >= 0 && profile.device == "gpu")
         defaults["device_id"] = std::to_string(deviceIndex);
     options.merge(defaults);

@@ -5,8 +5,6 @@
 
 namespace onnxinfer::gst {
 
-constexpr const char *kDmaBufFeature = "memory:DMABuf";
-
 /// Of the structure at `index`.
 bool isInSystemMemory(const GstCaps *caps, guint index = 0);
 

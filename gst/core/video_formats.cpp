@@ -1,6 +1,7 @@
 #include "gst/core/video_formats.h"
 
 #include "gst/core/caps_features.h"
+#include "gst/core/neighbours.h"
 
 #include <algorithm>
 #include <vector>
@@ -227,9 +228,27 @@ const StoredFormat *storedFormatOf(const GstCaps *caps)
     const GstStructure *fields = gst_caps_get_structure(caps, 0);
     const auto found = std::ranges::find_if(storedFormats(), [&](const StoredFormat &stored) {
         return gst_structure_has_field(fields, stored.drmFormat ? kDrmField : "format") &&
-               allows(fields, stored);
+               (stored.drmFormat || isInSystemMemory(caps)) && allows(fields, stored);
     });
     return found == storedFormats().end() ? nullptr : &*found;
+}
+
+void requireReadable(const GstCaps *caps, GstPad *sinkPad)
+{
+    const char *layout = gst_structure_get_string(gst_caps_get_structure(caps, 0), kDrmField);
+    if (!layout || storedFormatOf(caps))
+        return;
+    std::string decoder;
+    walk(sinkPad, [&](const Neighbour &neighbour) {
+        if (isVideoDecoder(gst_element_get_factory(neighbour.element)))
+            decoder = factoryNameOf(neighbour.element);
+        return !decoder.empty();
+    });
+    fail("frames come in dma-bufs of drm-format={}, which only their device can read; {}", layout,
+         decoder.empty()
+             ? "have their source give video/x-raw, or put its converter before tensorconvert"
+             : fmt::format("set GST_PLUGIN_FEATURE_RANK={}:NONE to decode them another way",
+                           decoder));
 }
 
 CapsPtr plainVideoCaps()
@@ -243,7 +262,7 @@ CapsPtr linearDmaBufCaps()
                          [](const StoredFormat &stored) { return !stored.needsUnpacking(); });
 }
 
-CapsPtr anyDmaBufCaps()
+CapsPtr refusableVideoCaps()
 {
     return inMemory(CapsPtr(gst_caps_new_simple("video/x-raw", "format", G_TYPE_STRING,
                                                 kDmaDrm.data(), nullptr))

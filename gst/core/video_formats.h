@@ -10,6 +10,8 @@
 
 namespace onnxinfer::gst {
 
+constexpr const char *kDmaBufFeature = "memory:DMABuf";
+
 /// Not counting alpha.
 unsigned colorComponents(const GstVideoFormatInfo &format);
 bool isPlain(const GstVideoFormatInfo &format);
@@ -30,12 +32,15 @@ struct StoredFormat {
 /// For fixed caps. Null if their format is plain, or cannot be read.
 const StoredFormat *storedFormatOf(const GstCaps *caps);
 
+/// Throws, with the way out, if only their device can read the frames that come to `sinkPad`.
+void requireReadable(const GstCaps *caps, GstPad *sinkPad);
+
 /// Every plain format, in system memory.
 CapsPtr plainVideoCaps();
 /// Every `DMA_DRM` format that needs no unpacking.
 CapsPtr linearDmaBufCaps();
-/// Every `DMA_DRM` format, whether it can be read or not.
-CapsPtr anyDmaBufCaps();
+/// What is let in even if it cannot be read, so that requireReadable() can say why.
+CapsPtr refusableVideoCaps();
 
 /// The stored formats that are read as one of `plain`, which is in system memory.
 CapsPtr storedFormsOf(const GstCaps *plain);

@@ -2,7 +2,6 @@
 //
 //   ... ! tensordecode ! tensortrack ! tensoroverlay ! ...
 #include "engine/vision/track/tracker.h"
-#include "gst/core/caps_features.h"
 #include "gst/core/frame_sharing.h"
 #include "gst/core/unpacking.h"
 #include "gst/elements/elements.h"
@@ -23,24 +22,6 @@ vision::TrackerSettings trackerSettings(const Settings &settings)
             .predict = settings.inForce<bool>("predict")};
 }
 
-struct ReadableFormat {
-    GstVideoInfo info;
-    const StoredFormat *stored;
-};
-
-/// Nothing if the frames lie on a device, or cannot be read.
-std::optional<ReadableFormat> readableFormatOf(const GstCaps *caps)
-{
-    const StoredFormat *stored = storedFormatOf(caps);
-    if (!stored && !isInSystemMemory(caps))
-        return std::nullopt;
-    try {
-        return ReadableFormat{parseVideoCaps(caps), stored};
-    } catch (const Error &) {
-        return std::nullopt;
-    }
-}
-
 class TensorTrack : public TransformElement {
 public:
     using TransformElement::TransformElement;
@@ -49,13 +30,18 @@ private:
     void stop() override
     {
         tracker_ = {};
+        readableCaps_.reset();
         times_.clear();
     }
 
     void watch(GstEvent *event) override
     {
-        if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS)
-            readableFormat_ = readableFormatOf(capsOf(event));
+        if (GST_EVENT_TYPE(event) != GST_EVENT_CAPS)
+            return;
+        GstCaps *caps = capsOf(event);
+        const bool isReadable =
+            storedFormatOf(caps) || gst_caps_can_intersect(caps, plainVideoCaps().get());
+        readableCaps_ = isReadable ? ref(caps) : nullptr;
     }
 
     BufferPtr transform(BufferPtr frame, const FrameContext &context) override
@@ -90,16 +76,13 @@ private:
     void track(GstBuffer *frame, vision::Results &results, const vision::Rect &picture,
                double seconds)
     {
-        BufferPtr plain;
-        std::optional<MappedFrame> mapped;
+        std::optional<ReadableFrame> readable;
         vision::FramePixels pixels;
         vision::PixelSource source;
-        if (readableFormat_) {
-            source = [&, &format = *readableFormat_]() -> const vision::FramePixels * {
+        if (readableCaps_) {
+            source = [&]() -> const vision::FramePixels * {
                 try {
-                    plain = unpacked(format.info, format.stored, frame);
-                    pixels = {mapped.emplace(format.info, plain.get(), GST_MAP_READ).pixels(),
-                              picture};
+                    pixels = {readable.emplace(readableCaps_.get(), frame).pixels(), picture};
                     return &pixels;
                 } catch (const Error &) {
                     // Boxes can be tracked without pixels, so these need not be there.
@@ -110,7 +93,8 @@ private:
         tracker_.update(results, picture.width, picture.height, seconds, settings_, source);
     }
 
-    std::optional<ReadableFormat> readableFormat_;
+    /// Null if the frames lie on a device.
+    CapsPtr readableCaps_;
     vision::TrackerSettings settings_;
     // Only for the streaming thread.
     vision::Tracker tracker_;

@@ -1,6 +1,5 @@
 #include "gst/protocol/lost_results.h"
 
-#include "engine/vision/convert/framing.h"
 #include "gst/core/neighbours.h"
 
 #include <fmt/ranges.h>
@@ -82,18 +81,15 @@ Warning lackOfResults(GstPad *sinkPad)
 void requireNoneMixedIn(GstPad *sinkPad)
 {
     walk(sinkPad, [](const Neighbour &earlier) {
-        const std::string_view factory = factoryNameOf(earlier.element);
+        if (factoryNameOf(earlier.element) != "tensordecode")
+            return false;
         if (const auto mixer = std::ranges::find_if(earlier.between, mixesVideos);
-            factory == "tensordecode" && mixer != earlier.between.end()) {
+            mixer != earlier.between.end()) {
             fail("{} mixes in video that no model may have seen; put this element before it, on "
                  "each input",
                  StringPtr(gst_element_get_name(*mixer)).get());
         }
-        if (factory != "tensorconvert")
-            return false;
-        int region = 0;
-        g_object_get(earlier.element, "region", &region, nullptr);
-        return vision::RegionKind(region) != vision::RegionKind::Objects;
+        return false;
     });
 }
 

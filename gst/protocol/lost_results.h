@@ -14,7 +14,7 @@ void requireNoneLostBetween(GstPad *sinkPad, GstPad *srcPad);
 /// Like requireNoneLost(), and otherwise says that nothing gives any.
 Warning lackOfResults(GstPad *sinkPad);
 
-/// Throws if the frames are mixed from several videos since a model last saw the whole of them.
+/// Throws if the frames are mixed from several videos after a model has seen one.
 /// From GStreamer 1.28 they have results then, which cannot tell what no model has seen.
 void requireNoneMixedIn(GstPad *sinkPad);
 

@@ -58,14 +58,13 @@ void answerSource(GstQuery *query, GstCaps *readable, GstPad *tensorPad)
     gst_query_parse_caps(query, &offer);
     CapsPtr caps = offer ? intersection(offer, readable) : ref(readable);
     if (!offer || gst_caps_is_empty(caps.get())) {
-        // These are let in last, so that tensorconvert can say what is wrong with them.
-        caps = joined(std::move(caps),
-                      offer ? intersection(offer, anyDmaBufCaps().get()) : anyDmaBufCaps());
+        caps = joined(std::move(caps), offer ? intersection(offer, refusableVideoCaps().get())
+                                             : refusableVideoCaps());
     } else {
         const CapsPtr tensors(gst_pad_peer_query_caps(tensorPad, nullptr));
         caps = easiestOf(caps.get(), welcomeVideoCaps(tensors.get()).get());
     }
-    // Before GStreamer 1.24, caps could not say whether a dma-buf is tiled.
+    // Before GStreamer 1.24, caps could not say whether a device's memory is tiled.
     CapsPtr first = intersection(caps.get(), plainVideoCaps().get());
     gst_query_set_caps_result(query, joined(std::move(first), std::move(caps)).get());
 }
@@ -160,10 +159,13 @@ unsigned answerSourceAllocation(GstQuery *query, const FrameDemands &demands)
     } else {
         gst_query_add_allocation_meta(query, GST_VIDEO_CROP_META_API_TYPE, nullptr);
     }
-    if (!gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr))
+    // tensordecode can copy only plain frames for a consumer that lacks it.
+    const bool isForConsumer =
+        demands.consumer && caps && isInSystemMemory(caps) && storedFormatOf(caps);
+    if (!isForConsumer && !gst_query_find_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr))
         gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
     if (GstVideoInfo stored; caps && gst_query_get_n_allocation_pools(query) == 0) {
-        // The size of a dma-buf is for its source to know.
+        // Only its source knows the size of a device's own format.
         const size_t size = gst_video_info_from_caps(&stored, caps) ? stored.size : 0;
         gst_query_add_allocation_pool(query, nullptr, size, held, 0);
     }

@@ -41,11 +41,12 @@ TEST_F(PipelineCache, StopsGrowingAtItsSizeAndBeginsAgainInTheNextProcess)
 {
     {
         ChosenDevice model = open("device=gpu");
-        expectRight(model.runner, 4);
+        // Sizes that share no pipeline.
+        expectRight(model.runner, 1);
         gpuControls().claimedCacheBytes = mebibytes(257);
         expectRight(model.runner, 5);
         EXPECT_GT(gpuControls().cachedPipelines.exchange(0), 1u);
-        EXPECT_EQ(expectRight(model.runner, 6), "gpu");
+        EXPECT_EQ(expectRight(model.runner, 4096), "gpu");
         EXPECT_EQ(gpuControls().cachedPipelines, 0u);
     }
     gpuControls().claimedCacheBytes = 0;

@@ -5,6 +5,8 @@
 
 #include <gmock/gmock.h>
 
+#include <bit>
+
 namespace onnxinfer::test {
 namespace {
 
@@ -76,7 +78,9 @@ TEST_F(GpuCommand, BenchProfilesEachShader)
 
 class GpuVerify : public Command {
 protected:
-    /// Only the second and third layers have 23 channels on either side.
+    static constexpr float kAlpha = 0.75f;
+
+    /// Only the second and third layers have that constant.
     void SetUp() override
     {
         ModelBuilder model;
@@ -86,7 +90,7 @@ protected:
             const std::string n = std::to_string(i);
             model.constant("w" + n, Random(i).tensor({channels[i], channels[i - 1], 1, 1}))
                 .node("Conv", {"x" + std::to_string(i - 1), "w" + n}, {"sum" + n})
-                .node("Tanh", {"sum" + n}, {"x" + n});
+                .node("Elu", {"sum" + n}, {"x" + n}, {{"alpha", i == 2 || i == 3 ? kAlpha : 1.0f}});
         }
         model.output("x4").save(folder.path() / "m.onnx");
     }
@@ -108,12 +112,12 @@ TEST_F(GpuVerify, SaysRightWithAllThatABugReportNeeds)
 
 TEST_F(GpuVerify, NamesTheFirstLayerWhoseShaderIsBroken)
 {
-    gpuControls().unsoundConstant = 23;
+    gpuControls().unsoundConstant = std::bit_cast<uint32_t>(kAlpha);
     const Json report = reportOf("--device gpu", 3);
     EXPECT_EQ(report["first_difference"]["node"], "Conv_sum2");
     EXPECT_EQ(report["first_difference"]["cause"], "broken");
     expectWords(onnxinfer("verify m.onnx --device gpu").output,
-                {"WRONG", "'Conv_sum2' (Conv)", "It is broken", "Tanh_x2"});
+                {"WRONG", "'Conv_sum2' (Conv)", "It is broken", "Elu_x2"});
     expectWords(onnxinfer("bench m.onnx --device gpu --runs 1").errors,
                 {"gave wrong results", "onnxinfer verify"});
 }

@@ -34,7 +34,7 @@ HAS_CORPUS = (CORPUS.is_dir() if os.environ.get("ONNXINFER_TEST_STRICTLY") else
 # Other tests have the application, the hardware, the release, the checkout or the pictures that
 # these need.
 ELSEWHERE = re.compile(r"appsrc|custom-decoder|vulkanupload|objectdetectionoverlay|scripts/|"
-                       r"onnxinfer quantize")
+                       r"onnxinfer quantize|segmentationoverlay|tensordec\b|onnxinference|v4l2")
 
 
 def commands_in(page):

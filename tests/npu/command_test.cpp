@@ -177,6 +177,10 @@ TEST_F(Providers, NodesKeptOnTheRuntimesCpuAreReported)
         EXPECT_EQ(outcome.status, 0);
         expectWords(outcome.errors, {"warning", "ONNX Runtime's CPU", "'Relu_y'"});
     }
+    {
+        const SetVariable fault("ONNXINFER_TEST_FAULT", "leaves 0");
+        expectWords(onnxinfer(runOn("tensorrt", standIn("vsinpu"))).errors, {"to CUDA: 'Relu_y'"});
+    }
     const SetVariable fault("ONNXINFER_TEST_FAULT", "declines 0");
     expectFailure(1, runOn("vsinpu", standIn("vsinpu")), {"took none of the model"});
 }

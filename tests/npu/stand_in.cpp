@@ -93,7 +93,9 @@ void filterLog(void *context, int severity, const char *category, const char *id
     if (!hasProvider || isDue("declines", 0) || !std::strstr(message, "placed on")) {
         hostLogger(context, severity, category, id, place, message);
     } else if (isDue("leaves", 0)) {
-        say(kVerbose, " Node(s) placed on [CPUExecutionProvider]. Number of nodes: 1");
+        say(kVerbose, vendor == Vendor::TensorRt
+                          ? " Node(s) placed on [CUDAExecutionProvider]. Number of nodes: 1"
+                          : " Node(s) placed on [CPUExecutionProvider]. Number of nodes: 1");
         say(kVerbose, "  Relu (Relu_1)");
         say(kVerbose, " Node(s) placed on [VSINPUExecutionProvider]. Number of nodes: 1");
         say(kVerbose, "  Conv (Conv_0)");

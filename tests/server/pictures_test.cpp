@@ -1,4 +1,5 @@
 // That the models and the viewers get each picture whole and upright.
+#include "engine/base/noise.h"
 #include "tests/elements/boards/posed_picture.h"
 #include "tests/server/site.h"
 #include "tests/support/model_builder.h"
@@ -139,9 +140,8 @@ TEST_F(Pictures, OfHardwareDecodersComeInTheirPlainestFormAndWithoutCopies)
         const RunningServer server(configure(model + steadyCamera("gate", camera)), {},
                                    onBoardWith(decoder));
         EXPECT_THAT(seen(server, "gate", 2), Each(isBright({1, 0, 0, 0})));
-        EXPECT_THAT(server.log(),
-                    AllOf(HasSubstr(fmt::format("gives {}, with 16 buffers to spare", format)),
-                          Not(HasSubstr("another decoder"))));
+        EXPECT_THAT(server.log(), AllOf(HasSubstr(fmt::format("gives {}.", format)),
+                                        Not(HasSubstr("another decoder"))));
         if (format != std::string("DMA_DRM"))
             continue;
         Viewer viewer(server.videoUri("gate"), 1);
@@ -155,6 +155,32 @@ TEST_F(Pictures, OfHardwareDecodersComeInTheirPlainestFormAndWithoutCopies)
         EXPECT_THAT(std::vector<uint8_t>(quarters.begin(), quarters.end()),
                     ElementsAre(Gt(225), Lt(30), Lt(30), Lt(30)));
     }
+}
+
+TEST_F(Pictures, ThatWaitBehindASlowModelLeaveTheDecoderItsBuffers)
+{
+    const auto weights = [](int64_t channels) {
+        return noise({DataType::Float32, {64, channels, 3, 3}});
+    };
+    ModelBuilder()
+        .input("image", {DataType::Float32, {1, 3, 160, 160}})
+        .constant("first", weights(3))
+        .constant("second", weights(64))
+        .node("Conv", {"image", "first"}, {"near"})
+        .node("Conv", {"near", "second"}, {"far"})
+        .node("GlobalAveragePool", {"far"}, {"means"})
+        .node("Flatten", {"means"}, {"values"})
+        .output("values", {DataType::Float32, {1, 64}})
+        .save(folder.path() / "finder.onnx");
+    Process ffmpeg(
+        {"ffmpeg", "-f", "lavfi", "-i", "color=white:32x32:500:d=2", folder.path() / "quick.mp4"},
+        folder.path() / "ffmpeg");
+    ASSERT_EQ(ffmpeg.wait(), 0) << ffmpeg.errors();
+    const RunningServer server(configure(model + cameraGroup("gate", "quick.mp4") + "loop=false\n"),
+                               {}, onBoardWith("pi4h264dec"));
+    await("a full queue", [&] { return server.metric("camera_dropped_frames_total", "gate") > 0; });
+    EXPECT_THAT(server.log(),
+                AllOf(HasSubstr("pi4h264dec gives I420"), Not(HasSubstr("would wait"))));
 }
 
 TEST_F(Pictures, AreDecodedInSoftwareWhenTheHardwareGivesNoneThatCanBeRead)

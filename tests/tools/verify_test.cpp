@@ -280,6 +280,14 @@ TEST_F(Verify, BisectsOnADeviceThatCannotBringBackEveryValue)
     expectFirst(verify(), "wrong", "Conv_sum6", "broken");
 }
 
+TEST_F(Verify, IsUnsureOfAnErrorThatNoStepCanBeAskedAbout)
+{
+    behaviour.mostOutputs = 2;
+    EXPECT_EQ(verify()["verdict"], "right");
+    behaviour.spoil = [](const Site &site) { site.scale(site.isLayer("Conv_sum8") ? 1.05f : 1); };
+    EXPECT_EQ(verify()["verdict"], "unsure");
+}
+
 TEST_F(Verify, CatchesAFaultThatComesAndGoes)
 {
     behaviour.spoil = [](const Site &site) {

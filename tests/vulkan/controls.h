@@ -31,7 +31,7 @@ struct GpuControls {
     /// it computes only its first pixel, and so is both fast and wrong.
     std::atomic<uint32_t> largestCompiledGroup;
     std::atomic<uint32_t> largestSoundGroup;
-    /// A shader that has this among its constants, such as its number of channels, does the same.
+    /// A shader that has this among its constants, such as an activation's alpha, does the same.
     std::atomic<uint32_t> unsoundConstant;
     /// Of the latest copy to the host that has this many floats, each wait sorts as many as the
     /// second says, at its end. They are then wrong, but of the usual size.

@@ -128,6 +128,7 @@ public:
         attempt(diagnosis, [&] { steps = trace(); });
         diagnosis.steps = steps.size();
         const double limit = kStepsShare * tolerance_;
+        diagnosis.isUnexplained = !isTraced_ && worst.error > limit;
         for (const Step &step : steps) {
             diagnosis.largestStepError = std::max(diagnosis.largestStepError, step.own);
             if (step.own > limit)
@@ -172,6 +173,8 @@ private:
     {
         try {
             action();
+        } catch (const DeviceCrash &) {
+            throw;
         } catch (const DeviceFailure &failure) {
             diagnosis.obstacle = failure.what();
         } catch (const Error &error) {

@@ -41,6 +41,8 @@ struct Diagnosis {
     double largestStepError = 0;
     /// Why the device could not run them so, if it could not.
     std::string obstacle;
+    /// No step could be checked, and the error is more than one of them may add.
+    bool isUnexplained = false;
 };
 
 struct Contestants {

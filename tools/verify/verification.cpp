@@ -3,6 +3,7 @@
 #include "accelerators/cpu/extensions.h"
 #include "engine/base/noise.h"
 #include "engine/onnx/source.h"
+#include "engine/ops/unary.h"
 #include "engine/runtime/comparison.h"
 #include "engine/vision/decode/evidence/pictures.h"
 #include "tools/model_pair.h"
@@ -81,6 +82,17 @@ Tensor backwards(const Tensor &tensor)
     std::vector<double> values = tensor.toVector<double>();
     std::ranges::reverse(values);
     return Tensor::of(tensor.shape(), values).as(tensor.element());
+}
+
+/// As a ranking or an ArgMax does. Rounding can tip that, and no bound on the error then holds.
+bool choosesAmongFloats(const Graph &graph, const Node &node)
+{
+    const auto isComputedFloat = [&](NodeId id) {
+        return isFloat(graph[id].type.element) && !graph[id].constant();
+    };
+    return node.isComputed() && (decidesTies(graph, node) ||
+                                 (node.type.element == DataType::Int64 && !node.as<ops::Cast>() &&
+                                  std::ranges::any_of(node.inputs, isComputedFloat)));
 }
 
 /// Each is a first, since state would carry one run's errors into the next.
@@ -209,10 +221,8 @@ private:
         observer.beginPlan = [&](const Plan &plan) {
             partitions.add(plan);
             const Graph &graph = plan.graph();
-            makesChoices_ |= std::ranges::any_of(graph.nodes, [&](const Node &node) {
-                return node.isComputed() && (node.type.element == DataType::Bool ||
-                                             node.type.element == DataType::Int64);
-            });
+            makesChoices_ |= std::ranges::any_of(
+                graph.nodes, [&](const Node &node) { return choosesAmongFloats(graph, node); });
         };
         observer.beginAlone = [&](const importer::SourceNode &node) {
             partitions.add(node);
@@ -288,6 +298,7 @@ private:
         const std::deque<WitnessedPart> &parts = subject.witness().parts();
         std::vector<Departure> departures;
         double tolerance = 0;
+        bool isUnexplained = false;
         for (size_t i = 0; i < parts.size(); ++i) {
             if (!subject.hasShareIn(parts[i].graph))
                 continue;
@@ -296,6 +307,7 @@ private:
             const Diagnosis diagnosis =
                 diagnose(parts[i], {subject.device(), *cpu_, request_.device.threads}, own);
             tolerance = std::max(tolerance, own);
+            isUnexplained = isUnexplained || diagnosis.isUnexplained;
             departures.insert(departures.end(), diagnosis.departures.begin(),
                               diagnosis.departures.end());
             Json part = {{"error", errorJson(diagnosis.error)},
@@ -329,7 +341,8 @@ private:
             worst == Unlocated ? "wrong"
             : worst == Accumulation || doResultsDiffer || (areOutputsFar && !makesChoices_)
                 ? "inexact"
-                : "right";
+            : isUnexplained && !report_.contains("results") ? "unsure"
+                                                            : "right";
     }
 
     ModelOptions options_;

@@ -54,6 +54,10 @@ void printVerdict(const Json &report)
     const std::string device = report["device"]["name"];
     if (verdict == "right")
         fmt::print("RIGHT: {} agrees with the CPU's float32.\n", device);
+    else if (verdict == "unsure")
+        fmt::print("UNSURE: {} cannot be run in pieces, and its error may be rounding or a fault. "
+                   "With a picture, the decoded results would tell.\n",
+                   device);
     else if (verdict == "wrong")
         fmt::print("WRONG: {} does not compute what the CPU does.\n", device);
     else
@@ -215,7 +219,7 @@ int verify(const ModelOptions &model, const VerifyOptions &options)
     else
         printVerification(report);
     static const std::map<std::string, int> statuses = {
-        {"right", 0}, {"wrong", 3}, {"inexact", 4}, {"untested", 5}};
+        {"right", 0}, {"wrong", 3}, {"inexact", 4}, {"untested", 5}, {"unsure", 6}};
     return statuses.at(report["verdict"]);
 }
 

@@ -16,6 +16,16 @@ bool mentions(std::string_view message, std::string_view words)
     return message.find(words) != std::string_view::npos;
 }
 
+/// One of those that take what another has left. Empty for the rest.
+std::string providerIn(std::string_view message)
+{
+    for (const std::string name : {"CPU", "CUDA"}) {
+        if (mentions(message, "[" + name + "ExecutionProvider]"))
+            return name;
+    }
+    return {};
+}
+
 } // namespace
 
 void Log::receive(void *context, int severity, const char * /*category*/, const char * /*id*/,
@@ -35,18 +45,17 @@ void Log::add(int severity, std::string_view message)
 
     // A heading for each provider, and then "  Type (name)" for each node. Old versions have all
     // on one line.
-    const bool namesCpu = mentions(message, "[CPUExecutionProvider]");
     if (mentions(message, "All nodes") && mentions(message, "placed on"))
-        findings_.allOnCpu = namesCpu;
+        findings_.soleProvider = providerIn(message);
     else if (mentions(message, "placed on") || mentions(message, "Provider: ["))
-        isListingCpuNodes_ = namesCpu;
+        listing_ = providerIn(message);
     else if (!message.starts_with("  "))
-        isListingCpuNodes_ = false;
+        listing_.clear();
 
-    for (size_t open = 0; isListingCpuNodes_ && findings_.onCpu.size() < kMostNodes &&
+    for (size_t open = 0; !listing_.empty() && findings_.placed[listing_].size() < kMostNodes &&
                           (open = message.find(" (", open)) != std::string_view::npos;) {
         open += 2;
-        findings_.onCpu.emplace_back(
+        findings_.placed[listing_].emplace_back(
             message.substr(open, message.find(')', open) - open).substr(0, 64));
     }
 }

@@ -1,6 +1,7 @@
 // What ONNX Runtime says only in its log.
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -12,9 +13,10 @@ public:
     struct Findings {
         /// The first. VSINPU logs a failure, and then returns success.
         std::string error;
-        /// The names of nodes that were placed on the CPU provider.
-        std::vector<std::string> onCpu;
-        bool allOnCpu = false;
+        /// The names of nodes by their provider's, such as "CPU", where several have some.
+        std::map<std::string, std::vector<std::string>> placed;
+        /// Or else the one that has all.
+        std::string soleProvider;
     };
 
     /// An ort::Logger, whose context is a Log. Any thread may call it.
@@ -29,7 +31,8 @@ private:
 
     std::mutex mutex_; // Guards what follows.
     Findings findings_;
-    bool isListingCpuNodes_ = false;
+    /// Whose nodes are being listed, if anyone's.
+    std::string listing_;
 };
 
 } // namespace onnxinfer::npu

@@ -107,7 +107,7 @@ Json Service::load(const Json &request)
                                                env_, memory_.at(request.at("model")).get(),
                                                request.at("size").get<size_t>(), options.get());
     const Log::Findings findings = takeFindings();
-    return {{"onCpu", findings.onCpu}, {"allOnCpu", findings.allOnCpu}};
+    return {{"placed", findings.placed}, {"soleProvider", findings.soleProvider}};
 }
 
 Service::Tensors Service::wrap(const Json &list) const

@@ -58,24 +58,6 @@ bool canSpare(GstBufferPool *pool, unsigned held)
     return most == 0 || most > held;
 }
 
-void requireReadable(const GstCaps *caps, GstPad *sinkPad)
-{
-    const char *layout = gst_structure_get_string(gst_caps_get_structure(caps, 0), "drm-format");
-    if (!layout || storedFormatOf(caps))
-        return;
-    std::string decoder;
-    walk(sinkPad, [&](const Neighbour &neighbour) {
-        if (isVideoDecoder(gst_element_get_factory(neighbour.element)))
-            decoder = factoryNameOf(neighbour.element);
-        return !decoder.empty();
-    });
-    fail("frames come in dma-bufs of drm-format={}, which only their device can read; {}", layout,
-         decoder.empty()
-             ? "have their source give video/x-raw, or put its converter before tensorconvert"
-             : fmt::format("set GST_PLUGIN_FEATURE_RANK={}:NONE to decode them another way",
-                           decoder));
-}
-
 class TensorConvert : public ChainElement {
 public:
     explicit TensorConvert(GstElement *element) : ChainElement(element)
@@ -149,8 +131,10 @@ private:
         if (std::exchange(state.pool, frame->pool) != frame->pool)
             state.poolCanSpare = canSpare(frame->pool, state.framesHeld);
         // A copy would not be in the memory that other caps promise.
-        if (!state.poolCanSpare && !state.stored && isInSystemMemory(state.videoCaps.get()))
-            frame = plainCopy(state.info, frame.get(), state.copies);
+        if (!state.poolCanSpare && isInSystemMemory(state.videoCaps.get())) {
+            frame = state.stored ? BufferPtr(gst_buffer_copy_deep(frame.get()))
+                                 : plainCopy(state.info, frame.get(), state.copies);
+        }
 
         auto source = std::make_shared<SourceFrame>(SourceFrame{
             std::move(frame), state.info, settings.input, orientation(), false, settings.user,
@@ -440,7 +424,7 @@ constexpr ElementDefinition kTensorConvert = {
     .longName = "Video to tensors",
     .classification = "Filter/Converter/Video",
     .description = "Resizes, converts and normalises video for the model downstream",
-    .sinkCaps = [] { return joined(sourceVideoCaps(), anyDmaBufCaps()); },
+    .sinkCaps = [] { return joined(sourceVideoCaps(), refusableVideoCaps()); },
     .srcCaps = tensorCapsInAnyMemory,
     .properties = convertProperties,
     .kind = kindOf<TensorConvert>(),

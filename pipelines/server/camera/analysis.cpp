@@ -222,7 +222,7 @@ GstClockTime Analysis::arrivalOf(GstClockTime sourceTime)
     return lastArrival_ = std::max(time, lastArrival_ + 1);
 }
 
-bool Analysis::push(const Frame &frame)
+bool Analysis::push(Frame frame)
 {
     const GstClockTime time = arrivalOf(GST_BUFFER_PTS(frame.buffer));
     if (gst_app_src_get_current_level_buffers(GST_APP_SRC(source_)) >= kMostWaitingFrames)
@@ -231,6 +231,10 @@ bool Analysis::push(const Frame &frame)
         const std::scoped_lock lock(mutex_);
         moments_.emplace_back(time, frame.moment);
     }
+    const BufferPtr copy(isOnLoan(frame.buffer) && framesUnderWay_ >= kMostFramesOnLoan
+                             ? gst_buffer_copy_deep(frame.buffer)
+                             : nullptr);
+    frame.buffer = copy ? copy.get() : frame.buffer;
     const bool isTaken = pushFrame(source_, frame, time);
     framesUnderWay_ += isTaken;
     return isTaken;

@@ -50,7 +50,7 @@ public:
     void adjust(const AnalysisConfig &config);
 
     /// From one thread at a time. Returns false, having dropped the frame, if too many are waiting.
-    bool push(const Frame &frame);
+    bool push(Frame frame);
     /// The end of the stream follows the last result.
     void finish();
 

@@ -362,11 +362,7 @@ void Capture::takeFrame()
 bool Capture::canRead(GstSample *sample)
 {
     try {
-        const GstCaps *caps = gst_sample_get_caps(sample);
-        const GstVideoInfo info = gst::parseVideoCaps(caps);
-        const BufferPtr plain =
-            gst::unpacked(info, gst::storedFormatOf(caps), gst_sample_get_buffer(sample));
-        const gst::MappedFrame mapped(info, plain.get(), GST_MAP_READ);
+        const gst::ReadableFrame frame(gst_sample_get_caps(sample), gst_sample_get_buffer(sample));
         return true;
     } catch (const Error &error) {
         GST_ELEMENT_ERROR(sink_, STREAM, FORMAT, ("%s", error.what()), (nullptr));

@@ -3,14 +3,11 @@
 #include "gst/core/caps_features.h"
 #include "gst/core/neighbours.h"
 #include "gst/core/video_formats.h"
+#include "pipelines/server/support/frames.h"
 #include "pipelines/server/support/pipeline.h"
 
 namespace onnxinfer::server {
 namespace {
-
-/// Half a second of them may wait behind one that is being inferred, and a device that has no
-/// buffer left stops. Twice as many would be past what V4L2 allows.
-constexpr unsigned kFramesHeld = 16;
 
 bool isHardware(GstElementFactory *decoder)
 {
@@ -114,7 +111,7 @@ bool Decoding::answer(GstQuery *query) const
         gst_query_add_allocation_meta(query, GST_VIDEO_META_API_TYPE, nullptr);
         // Software makes more buffers as it needs them.
         if (comeFromHardware())
-            gst_query_add_allocation_pool(query, nullptr, 0, kFramesHeld, 0);
+            gst_query_add_allocation_pool(query, nullptr, 0, kMostFramesOnLoan, 0);
         return true;
     default: return false;
     }

@@ -34,6 +34,10 @@ GstClockTime systemTime();
 /// Which way is up: as the first model saw it, or else by the frame's tag.
 vision::Orientation orientationOf(const Frame &frame, const vision::Results &results);
 
+/// What a device is asked to spare. It stops when it has no buffer left, and V4L2 allows it 32, of
+/// which H.264 may need 20.
+inline constexpr int kMostFramesOnLoan = 8;
+
 /// Whether holding on to it leaves a device short of buffers.
 bool isOnLoan(GstBuffer *buffer);
 

@@ -35,11 +35,9 @@ Picture::Picture(const Frame &frame, vision::Orientation orientation)
 
 std::string Picture::toJpeg(int longestSide) const
 {
-    const GstVideoInfo info = gst::parseVideoCaps(caps_.get());
-    const BufferPtr plain = gst::unpacked(info, gst::storedFormatOf(caps_.get()), buffer_.get());
-    const gst::MappedFrame mapped(info, plain.get(), GST_MAP_READ);
-    const vision::Frame frame = mapped.pixels();
-    const vision::Rect picture = gst::frameWindow(info, plain.get()).picture;
+    const gst::ReadableFrame readable(caps_.get(), buffer_.get());
+    const vision::Frame frame = readable.pixels();
+    const vision::Rect picture = readable.picture();
 
     const double shownWidth = picture.width * frame.pixelAspect;
     const double zoom = std::min(1.0, longestSide / std::max<double>(shownWidth, picture.height));

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 namespace {
@@ -176,7 +177,12 @@ struct Decoder {
     GstPad *output;
     const Form *form;
     bool isDmaDrm;
+    /// The frames that it was asked to spare.
+    guint spare;
 };
+
+/// Of all decoders, since a frame may outlive its own.
+std::atomic<guint> framesOut = 0;
 
 CapsPtr capsOf(const Form &form, bool isDmaDrm)
 {
@@ -215,18 +221,21 @@ bool negotiate(Decoder &self)
     return gst_pad_set_caps(self.output, capsOf(*self.form, self.isDmaDrm).get());
 }
 
-/// A real one would copy each frame instead, or refuse if it is a dma-buf.
-bool isVideoMetaTaken(Decoder &self)
+/// Without the video meta, a real one would copy each frame, or refuse if it is a dma-buf.
+bool allocate(Decoder &self)
 {
+    // What v4l2slh264dec takes for itself at most, and what V4L2 allows.
+    constexpr guint kOwnBuffers = 20;
+    constexpr guint kMostBuffers = 32;
     const CapsPtr caps = capsOf(*self.form, self.isDmaDrm);
     const QueryPtr query(gst_query_new_allocation(caps.get(), TRUE));
     gst_pad_peer_query(self.output, query.get());
-    guint spare = 0;
     if (gst_query_get_n_allocation_pools(query.get()) > 0)
-        gst_query_parse_nth_allocation_pool(query.get(), 0, nullptr, nullptr, &spare, nullptr);
-    g_printerr("%s gives %s, with %u buffers to spare\n", self.board->element,
-               self.isDmaDrm ? "DMA_DRM" : self.form->format, spare);
-    return gst_query_find_allocation_meta(query.get(), GST_VIDEO_META_API_TYPE, nullptr);
+        gst_query_parse_nth_allocation_pool(query.get(), 0, nullptr, nullptr, &self.spare, nullptr);
+    g_printerr("%s gives %s.\n", self.board->element,
+               self.isDmaDrm ? "DMA_DRM" : self.form->format);
+    return gst_query_find_allocation_meta(query.get(), GST_VIDEO_META_API_TYPE, nullptr) &&
+           kOwnBuffers + self.spare <= kMostBuffers;
 }
 
 BufferPtr makeFrame(const Decoder &self)
@@ -245,6 +254,12 @@ BufferPtr makeFrame(const Decoder &self)
         gst_memory_resize(memory, 0, bytes.size());
         gst_buffer_append_memory(frame.get(), memory);
     }
+    gst_mini_object_weak_ref(
+        GST_MINI_OBJECT(gst_buffer_peek_memory(frame.get(), 0)),
+        [](void *, GstMiniObject *) { --framesOut; }, nullptr);
+    // It has two more for the frame that it writes and the one that it pushes.
+    if (++framesOut > self.spare + 2)
+        g_printerr("%s would wait for a buffer.\n", self.board->element);
     // Where GStreamer has no such format yet, a decoder could only name the plain one.
     const GstVideoFormat unnamed = gst_video_format_from_string("DMA_DRM");
     const GstVideoFormat format = self.form->format
@@ -270,7 +285,7 @@ GstFlowReturn decode(GstPad * /*input*/, GstObject *element, GstBuffer *data)
         const EventPtr segment(
             gst_pad_get_sticky_event(GST_PAD(self.parent.sinkpads->data), GST_EVENT_SEGMENT, 0));
         gst_pad_push_event(self.output, ref(segment.get()).release());
-        if (!isVideoMetaTaken(self) || self.board->fault == Fault::NoMemory) {
+        if (!allocate(self) || self.board->fault == Fault::NoMemory) {
             GST_ELEMENT_ERROR(element, RESOURCE, NO_SPACE_LEFT, ("it has no buffers"), (nullptr));
             return GST_FLOW_ERROR;
         }

@@ -219,9 +219,11 @@ TEST_F(Moves, RedactionRefusesAMixWithVideoThatNoModelHasSeen)
         pipeline.run();
         return pipeline.errors;
     };
-    EXPECT_THAT(errorsOf("queue"), ::testing::Contains(::testing::HasSubstr("mix mixes in video")));
+    const auto isRefused = ::testing::Contains(::testing::HasSubstr("mix mixes in video"));
+    EXPECT_THAT(errorsOf("queue"), isRefused);
+    // A later model may not know the labels that are to be hidden.
     const std::string stage = found();
-    EXPECT_THAT(errorsOf(stage.substr(stage.find("tensorconvert"))), ::testing::IsEmpty());
+    EXPECT_THAT(errorsOf(stage.substr(stage.find("tensorconvert"))), isRefused);
 }
 
 TEST_F(Moves, ACompositorsOwnScalingIsFollowed)

@@ -118,16 +118,15 @@ TEST_F(TensorTrack, EndsTracksAtALongBreakButNotBetweenRareFrames)
 
 TEST_F(TensorTrack, WhatStandsStillOutlastsABreakWherePixelsCanBeRead)
 {
-    for (const auto format : {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_BGRx, GST_VIDEO_FORMAT_YUY2,
-                              GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_GRAY16_BE}) {
+    for (const auto format :
+         {GST_VIDEO_FORMAT_NV12, GST_VIDEO_FORMAT_BGRx, GST_VIDEO_FORMAT_YUY2,
+          GST_VIDEO_FORMAT_P010_10LE, GST_VIDEO_FORMAT_GRAY16_BE, GST_VIDEO_FORMAT_v210}) {
         showNoise(format);
         EXPECT_TRUE(outlastsABreak(0)) << gst_video_format_to_string(format);
     }
     const auto id = idAt(64'100);
     EXPECT_NE(idAt(0), id) << "after a seek";
 
-    showNoise(GST_VIDEO_FORMAT_v210);
-    EXPECT_FALSE(outlastsABreak(0));
     showNoise(GST_VIDEO_FORMAT_NV12, "memory:GLMemory");
     EXPECT_FALSE(outlastsABreak(0));
     showNoise(GST_VIDEO_FORMAT_NV12);
