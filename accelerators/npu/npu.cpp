@@ -155,7 +155,8 @@ std::shared_ptr<const Accelerator> createPlanner(Request request)
 std::string runtimeOf(const Accelerator &accelerator)
 {
     const auto *own = dynamic_cast<const NpuAccelerator *>(&accelerator);
-    return own ? own->runtime().version : "";
+    const std::string stamped = own ? own->runtime().version : "";
+    return stamped.substr(0, stamped.find(' '));
 }
 
 ExportedPartition exportPartition(const Graph &partition, std::string_view provider)

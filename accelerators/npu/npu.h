@@ -14,7 +14,7 @@ std::shared_ptr<const Accelerator> createAccelerator(Request request);
 /// One that only says what it would take, and needs no runtime.
 std::shared_ptr<const Accelerator> createPlanner(Request request);
 
-/// ONNX Runtime's release, and stamps of its file and the plugin's. Empty for another's.
+/// ONNX Runtime's release. Empty for another's.
 std::string runtimeOf(const Accelerator &accelerator);
 
 struct ExportedPartition {

@@ -207,7 +207,9 @@ MappedFrame::MappedFrame(const GstVideoInfo &info, GstBuffer *buffer, GstMapFlag
     requireFrameFits(info, buffer);
     // A second reference would make the buffer read-only.
     flags = static_cast<GstMapFlags>(flags | static_cast<int>(GST_VIDEO_FRAME_MAP_FLAG_NO_REF));
-    require(gst_video_frame_map(&frame_, &info, buffer, flags), "cannot map a {} frame's memory",
+    require(gst_video_frame_map(&frame_, &info, buffer, flags),
+            "cannot map a {} frame's memory; if a hardware decoder gave it, set "
+            "GST_PLUGIN_FEATURE_RANK=NAME:NONE to decode another way",
             info.finfo->name);
     followInterlacing(frame_.info, buffer);
 }

@@ -6,6 +6,7 @@
 #include "engine/vision/redact/labels.h"
 #include "engine/vision/redact/painter.h"
 #include "engine/vision/redact/planner.h"
+#include "engine/vision/redact/second_field.h"
 #include "gst/core/frame_sharing.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/transform_element.h"
@@ -86,15 +87,16 @@ private:
             frame = writableFrame(std::move(frame));
             removeText(frame.get(), std::move(*results), picture, plan, settings);
         }
-        if (!hides)
+        if (!hides && frameFormat(storedInfo(info, frame.get())).scan == vision::Scan::Progressive)
             return frame;
 
         // Mapping copies the pixels if another buffer shares them.
         frame = writableFrame(std::move(frame));
         const MappedFrame mapped(info, frame.get(), GST_MAP_READWRITE);
+        redaction::replaceSecondField(mapped.pixels());
         if (plan.doubt)
             hideAll(mapped.pixels(), picture, settings);
-        else
+        else if (hides)
             hide(mapped.pixels(), picture, plan.patches, settings);
         return frame;
     }

@@ -41,6 +41,8 @@ struct Site {
 
 struct Behaviour {
     std::function<void(const Site &site)> spoil = [](const Site &) {};
+    /// The same for each that it returns, once it has used it.
+    std::function<void(const Site &site)> misreport = [](const Site &) {};
     bool takesNodes = true;
     bool takesQdq = false;
     size_t mostOutputs = SIZE_MAX;
@@ -80,8 +82,12 @@ struct Flawed final : CompiledPartition, Executable {
             if (context.profiler && node.isComputed())
                 context.profiler(node, "plain", areFlawed[id] ? 1 : 2);
         }
-        for (size_t i = 0; i < outputs.size(); ++i)
-            convertElements(values[graph.outputs[i]], outputs[i]);
+        for (size_t i = 0; i < outputs.size(); ++i) {
+            const Tensor &value = values[graph.outputs[i]];
+            if (value.element() == DataType::Float32)
+                behaviour.misreport({graph, graph.outputs[i], value.values<float>()});
+            convertElements(value, outputs[i]);
+        }
     }
 
     const Graph &graph;
@@ -286,6 +292,17 @@ TEST_F(Verify, IsUnsureOfAnErrorThatNoStepCanBeAskedAbout)
     EXPECT_EQ(verify()["verdict"], "right");
     behaviour.spoil = [](const Site &site) { site.scale(site.isLayer("Conv_sum8") ? 1.05f : 1); };
     EXPECT_EQ(verify()["verdict"], "unsure");
+}
+
+TEST_F(Verify, BlamesNoNodeForAValueThatIsOnlyReturnedWrongly)
+{
+    const size_t steps = verify()["parts"][0]["steps"];
+    behaviour.misreport = [](const Site &site) { site.scale(site.isLayer("Conv_sum4") ? -3 : 1); };
+    const auto report = verify();
+    EXPECT_EQ(report["verdict"], "right");
+    EXPECT_LT(report["parts"][0]["steps"], steps);
+    breakLayer("Conv_sum7");
+    expectFirst(verify(), "wrong", "Conv_sum7", "broken");
 }
 
 TEST_F(Verify, CatchesAFaultThatComesAndGoes)

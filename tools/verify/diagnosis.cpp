@@ -324,6 +324,32 @@ private:
             }
         }
         isTraced_ = true;
+        return withoutMisread(std::move(steps));
+    }
+
+    /// A device may return a value wrongly that it uses rightly, as Qualcomm's emulator does. Each
+    /// step that reads it then fits the CPU's value, and not the one that was returned.
+    std::vector<Step> withoutMisread(std::vector<Step> steps) const
+    {
+        std::map<NodeId, std::vector<Step>> readers;
+        for (const Step &step : steps) {
+            for (const NodeId read : stepOf(step.tap).second)
+                readers[read].push_back(step);
+        }
+        const auto fitsCpu = [&](const Step &reader) {
+            return reader.all <= tolerance_ && reader.all < reader.own / 2;
+        };
+        std::set<NodeId> unknown;
+        for (const Step &step : steps) {
+            const std::vector<Step> &own = readers[step.tap];
+            if (step.all <= tolerance_ || isOutput(step.tap) || own.empty() ||
+                !std::ranges::all_of(own, fitsCpu))
+                continue;
+            unknown.insert(step.tap);
+            for (const Step &reader : own)
+                unknown.insert(reader.tap);
+        }
+        std::erase_if(steps, [&](const Step &step) { return unknown.contains(step.tap); });
         return steps;
     }
 

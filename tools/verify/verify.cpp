@@ -48,12 +48,13 @@ void printVerdict(const Json &report)
 {
     const std::string verdict = report["verdict"];
     if (verdict == "untested") {
-        fmt::print("UNTESTED: {}.\n", textAt(report, "reason"));
+        const std::string reason = textAt(report, "reason");
+        fmt::print("UNTESTED: {}{}\n", reason, reason.ends_with('.') ? "" : ".");
         return;
     }
     const std::string device = report["device"]["name"];
     if (verdict == "right")
-        fmt::print("RIGHT: {} agrees with the CPU's float32.\n", device);
+        fmt::print("RIGHT: {} agrees with the CPU.\n", device);
     else if (verdict == "unsure")
         fmt::print("UNSURE: {} cannot be run in pieces, and its error may be rounding or a fault. "
                    "With a picture, the decoded results would tell.\n",
@@ -140,7 +141,7 @@ void printFindings(const Json &report)
         for (const auto &[name, measure] : results["measures"].items())
             printField(name, measure["summary"]);
     }
-    fmt::print("\nA run takes {:.2f} ms, and {:.2f} ms on the CPU in float32 (threads: {}).\n",
+    fmt::print("\nA run takes {:.2f} ms, and {:.2f} ms on the CPU (threads: {}).\n",
                report["min_ms"]["device"].get<double>(), report["min_ms"]["cpu"].get<double>(),
                report["threads"].get<int>());
 }

@@ -34,14 +34,18 @@ Canvas::Canvas(const vision::Frame &frame, const Rect &window, Orientation orien
 {
     const auto unit = float(1 << (frame.depth - 8));
     const float peak = 256 * unit - 1;
-    const float gain = (frame.fullRange ? peak : 219 * unit) / 255;
+    // BT.2408's white for graphics. HDR's peak would dazzle.
+    const float white = frame.transfer == vision::Transfer::Pq    ? 0.58f
+                        : frame.transfer == vision::Transfer::Hlg ? 0.75f
+                                                                  : 1;
+    const float gain = white * (frame.fullRange ? peak : 219 * unit) / 255;
     const float black = frame.fullRange ? 0 : 16 * unit;
     if (frame.model == vision::ColorModel::Rgb) {
         encodings_ = {{{gain, 0, 0, black}, {0, gain, 0, black}, {0, 0, gain, black}}};
         return;
     }
     // At full range, one step short of the peak: pure blue would round to just past it.
-    const float chromaGain = (frame.fullRange ? peak - 1 : 224 * unit) / 255;
+    const float chromaGain = white * (frame.fullRange ? peak - 1 : 224 * unit) / 255;
     const float kg = 1 - frame.kr - frame.kb;
     const float u = chromaGain / (2 * (1 - frame.kb));
     const float v = chromaGain / (2 * (1 - frame.kr));

@@ -197,6 +197,37 @@ TEST_F(TensorRedact, HidesInEveryFormatAndLeavesTheRest)
     }
 }
 
+TEST_F(TensorRedact, LetsNothingOutOfTheFieldThatNoModelHasSeen)
+{
+    gst_video_info_set_interlaced_format(&info, GST_VIDEO_FORMAT_NV12,
+                                         GST_VIDEO_INTERLACE_MODE_MIXED, 64, 48);
+    send(gst_event_new_caps(CapsPtr(gst_video_info_to_caps(&info)).get()));
+    constexpr guint kInterlaced = GST_VIDEO_BUFFER_FLAG_INTERLACED;
+    Bytes stripes(info.size);
+    for (size_t i = 0; i < stripes.size(); ++i)
+        stripes[i] = i / 64 % 2 == 0 ? 100 : 200;
+    const auto passed = [&](guint flags) {
+        BufferPtr frame = bufferOf(stripes);
+        GST_BUFFER_FLAG_SET(frame.get(), flags);
+        return bytesOf(pass(std::move(frame), cats({})));
+    };
+    EXPECT_EQ(passed(0), stripes);
+    EXPECT_EQ(passed(kInterlaced | GST_VIDEO_BUFFER_FLAG_TFF), Bytes(info.size, 100));
+    EXPECT_EQ(passed(kInterlaced), Bytes(info.size, 200));
+}
+
+TEST_F(TensorRedact, PaintsWhiteOnHdrAtTheLevelOfBt2408)
+{
+    set("style", "fill");
+    set("color", "0xffffff");
+    for (const auto &[colorimetry, share] : {std::pair{"bt2100-pq", 0.58}, {"bt2100-hlg", 0.75}}) {
+        gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, 64, 48);
+        gst_video_colorimetry_from_string(&info.colorimetry, colorimetry);
+        send(gst_event_new_caps(CapsPtr(gst_video_info_to_caps(&info)).get()));
+        EXPECT_NEAR(bytesOf(pass(noise(), cats({{0, 0, 64, 48}}))).at(0), 16 + 219 * share, 1);
+    }
+}
+
 TEST_F(TensorRedact, FillsWithItsColour)
 {
     setFormat(GST_VIDEO_FORMAT_BGR, 4, 1);
