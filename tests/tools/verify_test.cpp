@@ -41,8 +41,6 @@ struct Site {
 
 struct Behaviour {
     std::function<void(const Site &site)> spoil = [](const Site &) {};
-    /// The same for each that it returns, once it has used it.
-    std::function<void(const Site &site)> misreport = [](const Site &) {};
     bool takesNodes = true;
     bool takesQdq = false;
     size_t mostOutputs = SIZE_MAX;
@@ -82,12 +80,8 @@ struct Flawed final : CompiledPartition, Executable {
             if (context.profiler && node.isComputed())
                 context.profiler(node, "plain", areFlawed[id] ? 1 : 2);
         }
-        for (size_t i = 0; i < outputs.size(); ++i) {
-            const Tensor &value = values[graph.outputs[i]];
-            if (value.element() == DataType::Float32)
-                behaviour.misreport({graph, graph.outputs[i], value.values<float>()});
-            convertElements(value, outputs[i]);
-        }
+        for (size_t i = 0; i < outputs.size(); ++i)
+            convertElements(values[graph.outputs[i]], outputs[i]);
     }
 
     const Graph &graph;
@@ -147,7 +141,8 @@ protected:
     }
 
     /// Layers "Conv_sum1" and so on, from the picture "x0" to "x8". They keep the values' size.
-    static ModelBuilder chain(int64_t side = 8, bool isQuantised = false)
+    /// In 8 bits, the layer `deaf` reads nothing of its first channel.
+    static ModelBuilder chain(int64_t side = 8, bool isQuantised = false, int deaf = 0)
     {
         ModelBuilder model;
         model.input("x0", floats({1, 3, side, side}))
@@ -157,11 +152,12 @@ protected:
             const std::string n = std::to_string(i);
             std::string input = "x" + std::to_string(i - 1);
             if (isQuantised) {
+                const Tensor bytes = Random(i).tensor({6, i == 1 ? 3 : 6, 1, 1}, 72, 184);
+                for (size_t filter = 0; i == deaf && filter < 6; ++filter)
+                    bytes.values<float>()[6 * filter] = 128;
                 model.node("QuantizeLinear", {input, "step", "zero"}, {"q" + n})
                     .node("DequantizeLinear", {"q" + n, "step", "zero"}, {"d" + n})
-                    .constant(
-                        "b" + n,
-                        Random(i).tensor({6, i == 1 ? 3 : 6, 1, 1}, 72, 184).as(DataType::UInt8))
+                    .constant("b" + n, bytes.as(DataType::UInt8))
                     .node("DequantizeLinear", {"b" + n, "step", "zero"}, {"w" + n});
                 input = "d" + n;
             } else {
@@ -294,15 +290,17 @@ TEST_F(Verify, IsUnsureOfAnErrorThatNoStepCanBeAskedAbout)
     EXPECT_EQ(verify()["verdict"], "unsure");
 }
 
-TEST_F(Verify, BlamesNoNodeForAValueThatIsOnlyReturnedWrongly)
+TEST_F(Verify, BlamesNoLayerForAChannelThatNothingReads)
 {
-    const size_t steps = verify()["parts"][0]["steps"];
-    behaviour.misreport = [](const Site &site) { site.scale(site.isLayer("Conv_sum4") ? -3 : 1); };
-    const auto report = verify();
-    EXPECT_EQ(report["verdict"], "right");
-    EXPECT_LT(report["parts"][0]["steps"], steps);
-    breakLayer("Conv_sum7");
-    expectFirst(verify(), "wrong", "Conv_sum7", "broken");
+    behaviour.takesQdq = true;
+    behaviour.spoil = [](const Site &site) {
+        for (size_t i = 0; site.isLayer("Conv_sum4") && i < site.values.size(); i += 6)
+            site.values[i] = 1000;
+    };
+    save(chain(8, true, 5).output("x8"));
+    EXPECT_EQ(verify()["verdict"], "right");
+    save(chain(8, true).output("x8"));
+    expectFirst(verify(), "wrong", "Conv_sum4", "broken");
 }
 
 TEST_F(Verify, CatchesAFaultThatComesAndGoes)

@@ -126,6 +126,8 @@ public:
         Diagnosis diagnosis{.error = worst.error};
         std::vector<Step> steps;
         attempt(diagnosis, [&] { steps = trace(); });
+        if (isQuantised_ && worst.error <= tolerance_)
+            steps = withoutDeadErrors(std::move(steps));
         diagnosis.steps = steps.size();
         const double limit = kStepsShare * tolerance_;
         diagnosis.isUnexplained = !isTraced_ && worst.error > limit;
@@ -324,32 +326,33 @@ private:
             }
         }
         isTraced_ = true;
-        return withoutMisread(std::move(steps));
+        return steps;
     }
 
-    /// A device may return a value wrongly that it uses rightly, as Qualcomm's emulator does. Each
-    /// step that reads it then fits the CPU's value, and not the one that was returned.
-    std::vector<Step> withoutMisread(std::vector<Step> steps) const
+    /// A channel that training has killed has a tiny scale, at which a device's integers may
+    /// overflow. The next layer that mixes channels has weights of zero for it.
+    std::vector<Step> withoutDeadErrors(std::vector<Step> steps) const
     {
-        std::map<NodeId, std::vector<Step>> readers;
-        for (const Step &step : steps) {
-            for (const NodeId read : stepOf(step.tap).second)
-                readers[read].push_back(step);
-        }
-        const auto fitsCpu = [&](const Step &reader) {
-            return reader.all <= tolerance_ && reader.all < reader.own / 2;
+        constexpr double kShareThatIsLeft = 0.2;
+        // An activation, a depthwise layer and another activation may come before it.
+        constexpr int kMostStepsToDie = 4;
+        // By tap, the largest error among its readers, where each may pass it on a few times.
+        std::map<NodeId, double> left;
+        const auto leftOf = [&](NodeId tap) {
+            return left.contains(tap) && !isOutput(tap) ? left.at(tap) : HUGE_VAL;
         };
-        std::set<NodeId> unknown;
-        for (const Step &step : steps) {
-            const std::vector<Step> &own = readers[step.tap];
-            if (step.all <= tolerance_ || isOutput(step.tap) || own.empty() ||
-                !std::ranges::all_of(own, fitsCpu))
-                continue;
-            unknown.insert(step.tap);
-            for (const Step &reader : own)
-                unknown.insert(reader.tap);
+        for (int round = 0; round < kMostStepsToDie; ++round) {
+            std::map<NodeId, double> further;
+            for (const Step &step : steps) {
+                for (const NodeId read : stepOf(step.tap).second)
+                    further[read] = std::max(further[read], std::min(step.all, leftOf(step.tap)));
+            }
+            left = std::move(further);
         }
-        std::erase_if(steps, [&](const Step &step) { return unknown.contains(step.tap); });
+        std::erase_if(steps, [&](const Step &step) {
+            return step.own > tolerance_ &&
+                   leftOf(step.tap) < std::min(tolerance_, kShareThatIsLeft * step.own);
+        });
         return steps;
     }
 
