@@ -69,6 +69,14 @@ quantise::Scheme schemeFor(const ModelRequest &request)
             .hasScaleForEachFilter = integers != QLinear};
 }
 
+/// A layer in floats would divide the model, for a chip that leaves floats to the CPU.
+std::optional<double> defaultFloatShare(const ModelRequest &request)
+{
+    if (request.usesVendorRuntime() && npu::profileFor(request.device.provider).mayLackFloats)
+        return 0;
+    return std::nullopt;
+}
+
 /// In float32 on the CPU, whatever device its settings name.
 std::shared_ptr<const Model> onCpu(const ModelRequest &request,
                                    std::shared_ptr<const OnnxModel> model)
@@ -220,7 +228,8 @@ private:
         return {.samples = {calibrating_.size(), picture},
                 .extremes = {1, colours},
                 .scheme = schemeFor(request_),
-                .floatShare = options_.floatShare,
+                .floatShare =
+                    options_.floatShare ? options_.floatShare : defaultFloatShare(request_),
                 .progress = std::bind_front(&Progress::show, &progress_)};
     }
 

@@ -25,6 +25,7 @@ npu_sources = files(
   'onnx/axes.cpp',
   'onnx/emitter.cpp',
   'onnx/fitting.cpp',
+  'onnx/floats.cpp',
   'onnx/grids.cpp',
   'onnx/layers.cpp',
   'onnx/operators.cpp',

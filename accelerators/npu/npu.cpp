@@ -1,5 +1,6 @@
 #include "accelerators/npu/npu.h"
 
+#include "accelerators/npu/onnx/floats.h"
 #include "accelerators/npu/onnx/translation.h"
 #include "accelerators/npu/session.h"
 #include "engine/base/error.h"
@@ -26,6 +27,10 @@ constexpr double kQuantisedTolerance = 0.4;
 constexpr Timeout kStartTimeout = std::chrono::seconds(30);
 /// A worker that has lasted this long earns its successors all their restarts again.
 constexpr std::chrono::hours kHealthyLife(1);
+constexpr std::string_view kAdviceOnFloats =
+    "\nThe model computes in floats, so a chip without float16 cannot run it. Quantise the "
+    "original with 'onnxinfer quantize --provider {}', or on the emulator add "
+    "soc_model=57,htp_arch=75 to provider-options";
 
 class NpuAccelerator final : public Accelerator {
 public:
@@ -50,6 +55,8 @@ public:
     {
         const Verdict verdict = judge(graph, node, settings_->profile);
         tellOnce(verdict.caveat);
+        if (!verdict.refusal && avoidsFloatsIn(graph) && needsFloats(graph, node))
+            return forWantOfFloats("it computes in floats");
         return verdict.refusal;
     }
 
@@ -65,7 +72,12 @@ public:
             for (const TensorType &type : partition.typesOf(*edge))
                 gain -= kProductsPerByte * double(type.byteSize());
         }
-        return gain > 0 ? std::nullopt : std::optional<std::string>(kTooLittleWork);
+        if (gain <= 0)
+            return std::string(kTooLittleWork);
+        // A value that is handed over as floats has lost its pair.
+        if (avoidsFloatsIn(partition) && needsFloats(partition))
+            return forWantOfFloats("its part of the model reads floats from an earlier part");
+        return std::nullopt;
     }
 
     double tolerance(const Graph &partition) const override
@@ -77,7 +89,7 @@ public:
     std::unique_ptr<CompiledPartition> compile(const Graph &partition) const override
     {
         try {
-            return std::make_unique<RemoteSession>(settings_, runtime(), partition);
+            return load(runtime(), partition);
         } catch (const Error &error) {
             throw DeviceFailure(fmt::format("{} cannot take it: {}", description(), error.what()));
         }
@@ -116,6 +128,35 @@ public:
     }
 
 private:
+    std::unique_ptr<CompiledPartition> load(Runtime started, const Graph &partition) const
+    {
+        try {
+            return std::make_unique<RemoteSession>(settings_, std::move(started), partition);
+        } catch (const DeviceCrash &) {
+            throw;
+        } catch (const DeviceFailure &failure) {
+            if (!settings_->profile.mayLackFloats || !needsFloats(partition))
+                throw;
+            throw DeviceFailure(failure.what() +
+                                fmt::format(kAdviceOnFloats, settings_->profile.name));
+        }
+    }
+
+    /// A model with no layer on integers has nothing to lose by trying the chip.
+    bool avoidsFloatsIn(const Graph &graph) const
+    {
+        const auto given = settings_->options.find(std::string(settings_->profile.optionForFloats));
+        const bool hasFloats = given != settings_->options.end() && given->second == "1";
+        return settings_->profile.mayLackFloats && !hasFloats && hasLayerOnIntegers(graph);
+    }
+
+    std::string forWantOfFloats(std::string_view cause) const
+    {
+        return fmt::format("{}, and some chips have no float16; if yours has, add {}=1 to "
+                           "provider-options",
+                           cause, settings_->profile.optionForFloats);
+    }
+
     void tellOnce(const std::string &caveat) const
     {
         if (caveat.empty() || !settings_->warn)

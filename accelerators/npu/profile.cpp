@@ -43,6 +43,7 @@ constexpr Profile kProfiles[] = {
         .lacks = "Identity",
         .elements = "float32 float16 uint8 int8 uint16",
         .mayLackFloats = true,
+        .optionForFloats = "enable_htp_fp16_precision",
         .savesContext = true,
     },
     {

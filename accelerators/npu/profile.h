@@ -92,7 +92,10 @@ struct Profile {
     /// Inside a partition, only a rounding can give 8 bits. No Cast does.
     bool castsBytesOnlyAtEdges = false;
     /// Some of its chips have no floats, so 16-bit pairs are kept, and constants are quantised.
+    /// What a quantised model has in floats stays on the CPU.
     bool mayLackFloats = false;
+    /// An option by which the user says, with a 1, that this chip does have floats.
+    std::string_view optionForFloats;
     /// Whether it computes a float model in 8 bits.
     bool quantisesItself = false;
     /// Whether it saves what it has compiled as an EPContext model.

@@ -144,6 +144,30 @@ protected:
             .save(file());
     }
 
+    /// As YOLO has them: three layers, and a head that joins distributions with scores.
+    void saveSiluNetworkWithHead() const
+    {
+        Random random(0);
+        ModelBuilder model(13);
+        const auto conv = [&](const std::string &from, const std::string &to, int64_t inputs) {
+            model.constant(to + "_w", random.tensor({16, inputs, 3, 3}, -0.2f, 0.2f))
+                .node("Conv", {from, to + "_w"}, {to}, {{"pads", Shape{1, 1, 1, 1}}});
+            return to;
+        };
+        const auto silu = [&](const std::string &x) {
+            model.node("Sigmoid", {x}, {x + "_gate"}).node("Mul", {x, x + "_gate"}, {x + "_silu"});
+            return x + "_silu";
+        };
+        model.input("x", floats({1, 3, 32, 32}));
+        conv(silu(conv(silu(conv("x", "a", 3)), "b", 16)), "c", 16);
+        model.node("Split", {"c"}, {"bins", "logits"}, {{"axis", 1}})
+            .node("Softmax", {"bins"}, {"shares"}, {{"axis", 1}})
+            .node("Sigmoid", {"logits"}, {"scores"})
+            .node("Concat", {"shares", "scores"}, {"y"}, {{"axis", 1}})
+            .output("y")
+            .save(file());
+    }
+
     SetVariable calls{"ONNXINFER_TEST_CALLS", folder.path() / "calls"};
     SetVariable cache{"XDG_CACHE_HOME", folder.path()};
 };
@@ -260,6 +284,35 @@ TEST_F(Vendors, QualcommsEmulatorRuns16BitsAsAChipWithoutFloatsAndCachesWithNoTe
     EXPECT_THAT(exported("qnn"), Contains(Pair("int8 filters", 3)));
     const std::filesystem::directory_iterator cached(folder.path() / "gst-onnxinfer/providers/qnn");
     EXPECT_EQ(std::distance(begin(cached), end(cached)), 2);
+}
+
+TEST_F(Vendors, QualcommsEmulatorRunsWhatQuantizeWritesAsAChipWithoutFloats)
+{
+    REQUIRE_LIBRARY("ONNXINFER_TEST_QNN");
+    REQUIRE_TEST_DATA(pictures, "truth/coco/calibration");
+    saveSiluNetworkWithHead();
+    const std::string flags =
+        on("qnn", realRuntime(),
+           "soc_model=35,htp_arch=68,plugin=" + variable("ONNXINFER_TEST_QNN") + ",");
+    expectFailure(1, "run m.onnx --out o --no-fallback" + flags,
+                  {"without float16", "quantize --provider qnn", "soc_model=57,htp_arch=75"});
+
+    const Json report =
+        Json::parse(onnxinfer(fmt::format("quantize m.onnx '{}' --out q.onnx --provider qnn --json",
+                                          pictures.string()))
+                        .output);
+    EXPECT_EQ(report["integer_layers"], 3);
+    std::filesystem::rename(folder.path() / "q.onnx", file());
+    EXPECT_THAT(exported("qnn"), AllOf(Contains(Pair("int8 filters", 3)), Contains(Pair("Mul", 2)),
+                                       Not(Contains(testing::Key("Softmax")))));
+    EXPECT_EQ(expectRight(flags, 0.02), "");
+
+    const std::string check = "check m.onnx --provider qnn";
+    expectWords(onnxinfer(check).output, {"it computes in floats", "enable_htp_fp16_precision=1"});
+    EXPECT_THAT(Json::parse(onnxinfer(check + " --json --provider-options "
+                                              "enable_htp_fp16_precision=1")
+                                .output)["partitions"],
+                SizeIs(1));
 }
 
 TEST_F(Vendors, IntelsPluginNeverRunsOnAnotherDeviceThanWasAskedFor)

@@ -26,37 +26,10 @@ const Operator *layerOf(const Node &node)
     return layer ? layer->op.as<Operator>() : nullptr;
 }
 
-const ops::Unary *functionOf(const Node &node, ops::Unary::Kind kind)
-{
-    const auto *op = node.as<ops::Unary>();
-    return op && op->kind == kind ? op : nullptr;
-}
-
 bool onlyPicks(const Node &node)
 {
     const auto *layer = node.as<ChannelsFirst>();
     return ops::picksElements(layer ? Node{layer->op} : node);
-}
-
-bool isUnsigned(DataType element)
-{
-    return element == DataType::UInt8 || element == DataType::UInt16;
-}
-
-/// The second operand of such a node, if it is one float32.
-std::optional<float> operandOf(const Graph &graph, const Node &node, Arithmetic kind)
-{
-    const auto *op = node.as<ops::Binary>();
-    const auto number = op && op->kind == kind ? soleFloatOf(graph[node.inputs[1]]) : std::nullopt;
-    return std::isnormal(number.value_or(0)) ? number : std::nullopt;
-}
-
-/// What it adds, if that is a whole number such as a zero point. Otherwise 0.
-int shiftOf(const Graph &graph, const Node &node)
-{
-    const float shift = operandOf(graph, node, Arithmetic::Add).value_or(0) -
-                        operandOf(graph, node, Arithmetic::Sub).value_or(0);
-    return shift == std::rint(shift) && std::abs(shift) <= UINT16_MAX ? int(shift) : 0;
 }
 
 bool roundsAnything(const Graph &graph)
@@ -67,6 +40,31 @@ bool roundsAnything(const Graph &graph)
 }
 
 } // namespace
+
+const ops::Unary *functionOf(const Node &node, ops::Unary::Kind kind)
+{
+    const auto *op = node.as<ops::Unary>();
+    return op && op->kind == kind ? op : nullptr;
+}
+
+bool isUnsigned(DataType element)
+{
+    return element == DataType::UInt8 || element == DataType::UInt16;
+}
+
+std::optional<float> operandOf(const Graph &graph, const Node &node, Arithmetic kind)
+{
+    const auto *op = node.as<ops::Binary>();
+    const auto number = op && op->kind == kind ? soleFloatOf(graph[node.inputs[1]]) : std::nullopt;
+    return std::isnormal(number.value_or(0)) ? number : std::nullopt;
+}
+
+int shiftOf(const Graph &graph, const Node &node)
+{
+    const float shift = operandOf(graph, node, Arithmetic::Add).value_or(0) -
+                        operandOf(graph, node, Arithmetic::Sub).value_or(0);
+    return shift == std::rint(shift) && std::abs(shift) <= UINT16_MAX ? int(shift) : 0;
+}
 
 Values::Values(const Graph &graph, Emitter &onnx)
     : graph_(graph), onnx_(onnx), names_(graph.size()), quantised_(graph.size()),

@@ -2,12 +2,22 @@
 #pragma once
 
 #include "accelerators/npu/onnx/pairs.h"
+#include "engine/ops/binary.h"
+#include "engine/ops/unary.h"
 
 namespace onnxinfer::ops {
 struct IntegerConv;
 }
 
 namespace onnxinfer::npu {
+
+/// Null unless the node is such a function.
+const ops::Unary *functionOf(const Node &node, ops::Unary::Kind kind);
+bool isUnsigned(DataType element);
+/// The second operand of such a node, if it is one float32.
+std::optional<float> operandOf(const Graph &graph, const Node &node, ops::Binary::Kind kind);
+/// What it adds, if that is a whole number such as a zero point. Otherwise 0.
+int shiftOf(const Graph &graph, const Node &node);
 
 /// A provider runs an operator on integers only if it stands between DequantizeLinear and
 /// QuantizeLinear. The engine spells those out as roundings, sums, products and casts, and has
