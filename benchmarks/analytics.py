@@ -1,4 +1,4 @@
-"""Scores tracks, counts, tiles, redaction, and interlaced and HDR video against labelled footage."""
+"""Scores tracks, counts, tiles, redaction and broadcast video against labelled footage."""
 
 import argparse
 from importlib import import_module

@@ -62,7 +62,8 @@ def measure(_street: Path, targets: Targets) -> None:
     [(ordinary, error)] = scores_for(frames, SDR, frames, PLAIN_CAPS)
     print_heading("Interlaced and HDR video",
                   f"YOLOX-Nano's box AP on {len(frames)} pictures, and the mean distance of its "
-                  f"input from them in levels of 255. The second field is {PAN} pixels to the right.",
+                  f"input from them in levels of 255. The second field is {PAN} pixels to the "
+                  "right.",
                   ["Video", "AP", "Distance", "AP if taken for ordinary video", "Distance"])
     print_row("Ordinary", f"{ordinary:.1f}", f"{error:.1f}", "–", "–")
     for name, pictures, filters, told, untold in [

@@ -10,7 +10,7 @@ namespace onnxinfer::gst {
 namespace {
 
 constexpr const char *kDrmField = "drm-format";
-constexpr std::string_view kDmaDrm = "DMA_DRM";
+constexpr const char *kDmaDrm = "DMA_DRM";
 
 /// The kernel's names, as caps spell them, and GStreamer's. Its own table came only with 1.24, and
 /// has tiles only from 1.26.
@@ -115,8 +115,10 @@ bool allows(const GstStructure *fields, const char *field, std::string_view name
         return G_VALUE_HOLDS_STRING(one) && g_value_get_string(one) &&
                g_value_get_string(one) == name;
     };
-    if (!value || !GST_VALUE_HOLDS_LIST(value))
-        return !value || isName(value);
+    if (!value)
+        return true;
+    if (G_VALUE_TYPE(value) != GST_TYPE_LIST)
+        return isName(value);
     for (guint i = 0; i < gst_value_list_get_size(value); ++i) {
         if (isName(gst_value_list_get_value(value, i)))
             return true;
@@ -174,7 +176,7 @@ CapsPtr storedFormsIf(const GstCaps *plain, const auto &isWanted)
                 names.push_back(gst_video_format_to_string(stored.format));
         }
         CapsPtr inDmaBufs = inMemory(withOneOf(fields, kDrmField, drmNames).get(), kDmaBufFeature);
-        gst_caps_set_simple(inDmaBufs.get(), "format", G_TYPE_STRING, kDmaDrm.data(), nullptr);
+        gst_caps_set_simple(inDmaBufs.get(), "format", G_TYPE_STRING, kDmaDrm, nullptr);
         forms = joined(joined(std::move(forms), std::move(inDmaBufs)),
                        withOneOf(fields, "format", names));
     }
@@ -264,10 +266,10 @@ CapsPtr linearDmaBufCaps()
 
 CapsPtr refusableVideoCaps()
 {
-    return inMemory(CapsPtr(gst_caps_new_simple("video/x-raw", "format", G_TYPE_STRING,
-                                                kDmaDrm.data(), nullptr))
-                        .get(),
-                    kDmaBufFeature);
+    return inMemory(
+        CapsPtr(gst_caps_new_simple("video/x-raw", "format", G_TYPE_STRING, kDmaDrm, nullptr))
+            .get(),
+        kDmaBufFeature);
 }
 
 CapsPtr storedFormsOf(const GstCaps *plain)

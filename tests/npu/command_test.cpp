@@ -179,7 +179,8 @@ TEST_F(Providers, NodesKeptOnTheRuntimesCpuAreReported)
     }
     {
         const SetVariable fault("ONNXINFER_TEST_FAULT", "leaves 0");
-        expectWords(onnxinfer(runOn("tensorrt", standIn("vsinpu"))).errors, {"to CUDA: 'Relu_y'"});
+        expectWords(onnxinfer(runOn("tensorrt", standIn("vsinpu"))).errors,
+                    {"nodes to CUDA", "'Relu_y'"});
     }
     const SetVariable fault("ONNXINFER_TEST_FAULT", "declines 0");
     expectFailure(1, runOn("vsinpu", standIn("vsinpu")), {"took none of the model"});
