@@ -1,4 +1,4 @@
-"""Runs the bundle's copy of tests/gpu on this machine's own driver, under validation."""
+"""Runs the bundle's copy of the GPU's tests on this machine's own driver, under validation."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from common import ROOT, Targets, print_heading, print_row
+from common import BUILD, ROOT, Targets, print_heading, print_row
 
 TESTS = ROOT / "tests"
 # Those whose cases a seed divides among several processes, and of how many cases one is taken.
@@ -23,7 +23,20 @@ WHOLE = {
 }
 if (TESTS / "data").exists():
     WHOLE["Recorded cases"] = "RecordedCases.*"
+PROGRAM = BUILD / "tests/gpu/gpu-test"
+if (BUILD / "tests/elements").exists():
+    PROGRAM = BUILD / "tests/elements/gpu/gpu-elements-test"
+    SAMPLED = {}
+    # The rest need a layer that poses as another driver, or that imports a memfd.
+    WHOLE = {
+        "Conversion of frames": "Shader.*:TensorMemory.*",
+        "Negotiation": "GpuLink.*-*.TheLogSaysWhyADeviceWasChosen",
+        "Failures": "GpuFailure.*-*.NoDriver",
+        "Frames in Vulkan memory": "*VulkanFrames.*",
+    }
 SHARES = 8
+# A test that hangs must not cost the report of the others.
+MOST_SECONDS = 400
 # One more than a multiple of SHARES, and more than a share's random models.
 SEED_STEP = 1001
 
@@ -31,6 +44,7 @@ SEED_STEP = 1001
 def run_share(pattern: str, share: int, one_in: int) -> tuple[int, int, float]:
     """Returns the tests that passed and failed, and the seconds. What failed is printed."""
     environment = {
+        "ONNXINFER_PLUGIN": str(ROOT / "plugins/libgstonnxinfer.so"),
         "ONNXINFER_TEST_GPU": "own",
         "ONNXINFER_TEST_KEEP_DEVICE": "1",
         "ONNXINFER_TEST_ONE_IN": str(one_in),
@@ -44,7 +58,7 @@ def run_share(pattern: str, share: int, one_in: int) -> tuple[int, int, float]:
         environment["ONNXINFER_TEST_DATA"] = str(TESTS / "data")
     start = time.monotonic()
     result = subprocess.run(
-        [ROOT / "build/tests/gpu/gpu-test", "--gtest_brief=1", f"--gtest_filter={pattern}",
+        ["timeout", str(MOST_SECONDS), PROGRAM, "--gtest_brief=1", f"--gtest_filter={pattern}",
          f"--gtest_random_seed={share * SEED_STEP}"],
         env=os.environ | environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if result.returncode != 0:
