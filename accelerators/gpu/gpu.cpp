@@ -37,6 +37,7 @@ Target targetFor(const std::shared_ptr<Context> &context, bool storesHalves)
             int(std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0])),
         .sharedBytes = limits.maxComputeSharedMemorySize,
         .matrices = observeFragments(context),
+        .hasHalfArithmetic = context->queues().hasHalfArithmetic,
         .packsToNearest = storesHalves && packsToNearest(context),
     };
     if (context->hardware().properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU) {
@@ -131,9 +132,10 @@ public:
             {"vulkan", fmt::format("{}.{}.{}", VK_API_VERSION_MAJOR(properties.apiVersion),
                                    VK_API_VERSION_MINOR(properties.apiVersion),
                                    VK_API_VERSION_PATCH(properties.apiVersion))},
-            {"arithmetic", !options_.storesHalves ? "float32"
-                           : target_.matrices     ? "float16, with cooperative matrices"
-                                                  : "float32, on values stored as float16"},
+            {"arithmetic", !options_.storesHalves      ? "float32"
+                           : target_.matrices          ? "float16, with cooperative matrices"
+                           : target_.hasHalfArithmetic ? "float16 where it is the faster"
+                                                       : "float32, on values stored as float16"},
         };
     }
 

@@ -32,6 +32,8 @@ foreach name : ['attention', 'bytes', 'fragments', 'grid', 'integers', 'lines', 
   spirv += custom_target(input: 'shaders' / name + '.comp', output: name + '.spv.inc',
                          depfile: name + '.d', command: glslc_command)
 endforeach
+spirv += custom_target(input: 'shaders/product.comp', output: 'half_product.spv.inc',
+                       depfile: 'half_product.d', command: glslc_command + '-DHALF_ARITHMETIC')
 
 # Nothing links to Vulkan: volk loads it when a GPU is asked for.
 vulkan_dep = declare_dependency(include_directories: vulkan_include,

@@ -15,6 +15,9 @@ constexpr uint32_t kFragmentsWords[] = {
 constexpr uint32_t kGridWords[] = {
 #include "accelerators/gpu/grid.spv.inc"
 };
+constexpr uint32_t kHalfProductWords[] = {
+#include "accelerators/gpu/half_product.spv.inc"
+};
 constexpr uint32_t kIntegersWords[] = {
 #include "accelerators/gpu/integers.spv.inc"
 };
@@ -49,6 +52,7 @@ constinit const std::span<const uint32_t> kAttention = kAttentionWords;
 constinit const std::span<const uint32_t> kBytes = kBytesWords;
 constinit const std::span<const uint32_t> kFragments = kFragmentsWords;
 constinit const std::span<const uint32_t> kGrid = kGridWords;
+constinit const std::span<const uint32_t> kHalfProduct = kHalfProductWords;
 constinit const std::span<const uint32_t> kIntegers = kIntegersWords;
 constinit const std::span<const uint32_t> kLines = kLinesWords;
 constinit const std::span<const uint32_t> kMap = kMapWords;
@@ -62,8 +66,8 @@ constinit const std::span<const uint32_t> kStaged = kStagedWords;
 bool takesPushedLengths(std::span<const uint32_t> shader)
 {
     const uint32_t *words = shader.data();
-    return words == kMap.data() || words == kProduct.data() || words == kResample.data() ||
-           words == kSliding.data();
+    return words == kHalfProduct.data() || words == kMap.data() || words == kProduct.data() ||
+           words == kResample.data() || words == kSliding.data();
 }
 
 } // namespace onnxinfer::gpu::shaders

@@ -10,6 +10,7 @@ extern const std::span<const uint32_t> kAttention;
 extern const std::span<const uint32_t> kBytes;
 extern const std::span<const uint32_t> kFragments;
 extern const std::span<const uint32_t> kGrid;
+extern const std::span<const uint32_t> kHalfProduct;
 extern const std::span<const uint32_t> kIntegers;
 extern const std::span<const uint32_t> kLines;
 extern const std::span<const uint32_t> kMap;

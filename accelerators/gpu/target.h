@@ -69,6 +69,8 @@ struct Target {
     int largestGroup = kLargestGroup;
     int64_t sharedBytes = kSharedBytes;
     std::optional<Fragments> matrices;
+    /// Whether shaders may compute in float16.
+    bool hasHalfArithmetic = false;
     /// Whether packHalf2x16() rounds as IEEE 754 does by default, which spares shaders doing so.
     bool packsToNearest = false;
     /// Whether compiling takes so long that a step is better off with a pipeline that others share.

@@ -1,4 +1,5 @@
 // Real models each run as one partition, and agree with the CPU.
+#include "accelerators/gpu/schedule.h"
 #include "engine/base/noise.h"
 #include "tests/gpu/gpu_harness.h"
 #include "tests/support/files.h"
@@ -12,15 +13,15 @@ namespace {
 constexpr double kMostDisagreement = 2e-4;
 
 void expectAgreement(const std::string &name, const Shape &shape = {},
-                     double tolerance = kMostDisagreement)
+                     double tolerance = kMostDisagreement, const gpu::Options &options = {})
 {
     REQUIRE_TEST_DATA(file, "corpus/models/" + name + ".onnx");
     const OnnxModel model(file);
     const Tensors inputs{noise(floats(shape.empty() ? model.inputs()[0].type.shape : shape))};
     std::string devices;
-    const Tensors got = runOn(gpuThenCpu(), model, inputs, {.beginPlan = [&](const Plan &plan) {
-                                  devices += devicesOf(plan) + reasonsOf(plan);
-                              }});
+    const Tensors got = runOn(
+        gpuThenCpu(options), model, inputs,
+        {.beginPlan = [&](const Plan &plan) { devices += devicesOf(plan) + reasonsOf(plan); }});
     EXPECT_EQ(devices, "gpu");
 
     const Tensors expected = runOnCpu(model, inputs);
@@ -41,6 +42,18 @@ TEST(GpuCorpus, UltraFace)
 {
     gpuControls().pose = Pose::Discrete;
     expectAgreement("ultraface_rfb_320");
+}
+
+TEST(GpuCorpus, UltraFaceInFloat16Arithmetic)
+{
+    int steps = 0;
+    const auto halves = [&](const gpu::Step &step) {
+        const auto found = std::ranges::find(step.methods, "halves", &gpu::Method::name);
+        steps += found != step.methods.end();
+        return size_t(found - step.methods.begin()) % step.methods.size();
+    };
+    expectAgreement("ultraface_rfb_320", {}, 0.01, {.storesHalves = true, .chooseMethod = halves});
+    EXPECT_GT(steps, 10);
 }
 
 TEST(GpuCorpus, YuNet)

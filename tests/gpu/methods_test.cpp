@@ -45,7 +45,9 @@ protected:
         };
         const Accelerators accelerators =
             gpuOnly({.storesHalves = GetParam(), .chooseMethod = choose});
-        hasMatrixUnit = gpu::contextOf(accelerators[0]->domain())->queues().matrixUnit.has_value();
+        const gpu::Queues &device = gpu::contextOf(accelerators[0]->domain())->queues();
+        hasMatrixUnit = device.matrixUnit.has_value();
+        hasHalfArithmetic = device.hasHalfArithmetic;
 
         std::map<std::string_view, int> met;
         const int oneIn = thinning(40);
@@ -72,8 +74,34 @@ protected:
         EXPECT_TRUE(shaders.contains(GetParam() && hasMatrixUnit ? "matrices" : "staged"));
     }
 
+    /// Of a convolution that only another reads, so that its result may be float16 too.
+    void expectInnerConvolution(const Tensor &picture, const Tensor &weights)
+    {
+        const int64_t channels = picture.shape()[1], filters = weights.shape()[0];
+        const auto identity = [](int64_t size) {
+            const Tensor matrix(floats({size, size, 1, 1}));
+            for (int64_t i = 0; i < matrix.count(); ++i)
+                matrix.values<float>()[i] = float(i % (size + 1) == 0);
+            return matrix;
+        };
+        ModelBuilder model;
+        model.input("x", picture.type())
+            .constant("before", identity(channels))
+            .constant("w", weights)
+            .constant("after", identity(filters))
+            .node("Conv", {"x", "before"}, {"a"})
+            .node("Relu", {"a"}, {"b"})
+            .node("Conv", {"b", "w"}, {"c"}, {{"pads", Shape(4, 1)}})
+            .node("Relu", {"c"}, {"d"})
+            .node("Conv", {"d", "after"}, {"y"})
+            .output("y");
+        const auto shaders = expectAllRight(model, Tensors{picture});
+        EXPECT_EQ(shaders.contains("halves"), GetParam() && hasHalfArithmetic && !hasMatrixUnit);
+    }
+
     Random random{0};
     bool hasMatrixUnit = false;
+    bool hasHalfArithmetic = false;
 
 private:
     void TearDown() override
@@ -117,6 +145,21 @@ TEST_P(Methods, OfGroupsWithStridesAndDilations)
 TEST_P(Methods, OfAFewChannelsInThreeAxes)
 {
     expectConvolution({1, 3, 5, 6, 7}, {5, 3, 3, 2, 3}, {{"pads", Shape{1, 0, 1, 1, 1, 0}}});
+}
+
+TEST_P(Methods, OfWholeNumbersAreExactInFloat16Arithmetic)
+{
+    const auto whole = [&](const Shape &shape, float low, float high) {
+        return random.tensor(shape, low, high).as(DataType::Int32).as(DataType::Float32);
+    };
+    expectInnerConvolution(whole({1, 37, 7, 9}, 0, 4), whole({38, 37, 3, 3}, -2, 3));
+}
+
+TEST_P(Methods, OfALongSumDoNotStallInFloat16Arithmetic)
+{
+    // Float16 cannot add 1 to 2,048.
+    const auto ones = [&](const Shape &shape) { return random.tensor(shape, 1, 1); };
+    expectInnerConvolution(ones({1, 256, 3, 3}), ones({256, 256, 3, 3}));
 }
 
 TEST_P(Methods, IncludeNoneWhosePaddedWeightsAreOutOfReach)

@@ -136,13 +136,18 @@ Layer inOneRow(const Layer &layer)
 void addProduct(Schedule &schedule, const Layer &layer, bool weightsAreInOctets = false)
 {
     const Shape &shape = layer.result.shape;
+    const auto isHalves = [&](const View &view) {
+        return schedule.blocks()[view.block].element == DataType::Float16;
+    };
     const Product product{.pixels = elementCount(std::span(shape).first(kGroupAxis)),
                           .groups = shape[kGroupAxis],
                           .filters = shape.back(),
                           .channels = layer.source.shape.back(),
                           .taps = elementCount(kernelShape(layer.window)),
                           .weightsAreInOctets = weightsAreInOctets,
-                          .sourceBeginsAtOctets = beginsAtOctets(layer.source)};
+                          .sourceBeginsAtOctets = beginsAtOctets(layer.source),
+                          .isAllHalves = !layer.scales && isHalves(layer.source) &&
+                                         isHalves(*layer.weights) && isHalves(layer.result)};
     schedule.add(layer.toStep(methodsFor(product, layer.settings(), schedule.target())));
 }
 

@@ -30,6 +30,7 @@ struct Tiling {
     int64_t splits = 1;
     int64_t unrolled = 1;
     int groupSize = kUsualGroup;
+    bool isInHalves = false;
 };
 
 /// As blocks.glsl names them.
@@ -116,7 +117,7 @@ public:
         return tiled(tiling).method;
     }
 
-    Candidates allTiled() const
+    Candidates allTiled(bool isInHalves) const
     {
         Candidates candidates;
         const int64_t channelVectors = product_.channels / kVector;
@@ -136,7 +137,8 @@ public:
                 for (int64_t unrolled = 1; unrolled <= std::min<int64_t>(4, 16 / tile);
                      ++unrolled) {
                     if (unrolled == 1 || channelVectors % (splits * unrolled) == 0)
-                        alike.push_back(tiled({pixels, vectors, splits, unrolled, groupSize}));
+                        alike.push_back(
+                            tiled({pixels, vectors, splits, unrolled, groupSize, isInHalves}));
                 }
                 addBest(std::move(alike), candidates);
             }
@@ -262,17 +264,20 @@ private:
         while (divideUp(filterVectors_, tiling.vectors) % filterLanes != 0)
             --filterLanes;
         using Length = ShaderConstants::Length;
-        const Method method{shaders::kProduct,
+        const Method method{tiling.isInHalves ? shaders::kHalfProduct : shaders::kProduct,
                             ShaderConstants(layer_).add(
                                 Length{product_.channels / kVector}, tiling.pixels, tiling.vectors,
                                 Length{filterLanes}, tiling.splits, tiling.unrolled,
                                 product_.weightsAreInOctets, product_.channels % kVector),
-                            invocationsOf(tiling), tiling.groupSize};
+                            invocationsOf(tiling),
+                            tiling.groupSize,
+                            false,
+                            tiling.isInHalves ? "halves" : ""};
 
         const int64_t trips = product_.taps * divideUp(product_.channels, kVector * tiling.splits);
         const int64_t tile = tiling.pixels * tiling.vectors;
         const int64_t loads = tiling.pixels + kVector * tiling.vectors;
-        const int64_t trip = 16 * tile + 6 * loads;
+        const int64_t trip = tiling.isInHalves ? 9 * tile + 3 * loads : 16 * tile + 6 * loads;
         const int64_t tap = 12 * tiling.pixels + 20;
         const int64_t ending = divideUp(tile, tiling.splits) * (80 + 5 * tiling.splits) + tile;
         const int64_t pixelLanes = tiling.groupSize / tiling.splits / filterLanes;
@@ -377,9 +382,12 @@ std::vector<Method> methodsFor(const Product &product, const ShaderConstants &la
                                const Target &target)
 {
     const Planner planner(product, layer, target);
-    std::array families{planner.allTiled(), product.weightsAreInOctets && target.matrices
-                                                ? planner.allOnMatrices(*target.matrices)
-                                                : planner.allStaged()};
+    const bool hasMatrices = product.weightsAreInOctets && target.matrices;
+    std::vector families{planner.allTiled(false), hasMatrices
+                                                      ? planner.allOnMatrices(*target.matrices)
+                                                      : planner.allStaged()};
+    if (!hasMatrices && product.isAllHalves && target.hasHalfArithmetic)
+        families.push_back(planner.allTiled(true));
 
     // The estimates compare a shader with itself better than with the others. So each of a shader's
     // candidates has a growing handicap, and a short trial meets them all.

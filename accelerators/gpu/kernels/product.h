@@ -16,6 +16,8 @@ struct Product {
     bool weightsAreInOctets;
     /// Whether each pixel lies at a multiple of kOctet.
     bool sourceBeginsAtOctets;
+    /// Whether its operands and its result are float16 that need not be exact.
+    bool isAllHalves;
 };
 
 /// The trips of an invocation's loops, however a product is divided.

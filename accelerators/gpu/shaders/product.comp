@@ -4,7 +4,13 @@
 //
 // An invocation keeps a tile of pixels by filters in registers. Where that would leave a GPU idle,
 // several share a tile, each summing over some of the channels.
+//
+// With HALF_ARITHMETIC, which doubles many GPUs' rate, both operands are float16 and so are short
+// sums of their products. Those are added up in float32, so a long sum does not stall.
 #version 450
+#ifdef HALF_ARITHMETIC
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#endif
 #include "layer.glsl"
 
 // The whole vectors of channels.
@@ -24,7 +30,37 @@ const int kLanes = int(kGroupSize) / kSplits;
 
 shared vec4 partial[kSplits > 1 ? kTile * int(kGroupSize) : 1];
 
+// The vectors of channels in a short sum.
+const int kShortSum = 8;
+
 vec4 sums[kTile];
+
+#ifdef HALF_ARITHMETIC
+#define Terms f16vec4
+Terms shortSums[kTile];
+
+Terms termsIn(uvec2 bits)
+{
+    return Terms(unpackFloat2x16(bits.x), unpackFloat2x16(bits.y));
+}
+
+#define sourceTerms(vector) termsIn(sourceHalves[vector])
+#define weightsTerms(vector) termsIn(weightsHalves[vector])
+
+void settleShortSums()
+{
+    [[unroll]] for (int i = 0; i < kTile; ++i) {
+        sums[i] += vec4(shortSums[i]);
+        shortSums[i] = Terms(0);
+    }
+}
+#else
+#define Terms vec4
+#define shortSums sums
+#define sourceTerms(vector) asRead(sourcePacked(vector))
+#define weightsTerms weightsPacked
+#define settleShortSums()
+#endif
 
 // Where the weights of a tap begin, for a vector of filters. It counts vectors.
 int weightsOf(int tap, int group, int vector)
@@ -36,41 +72,46 @@ int weightsOf(int tap, int group, int vector)
 }
 
 // Those of channel `c` in vector `channel`.
-vec4 weightsFrom(int first, int channel, int c)
+Terms weightsFrom(int first, int channel, int c)
 {
     if (!kWeightsAreInOctets)
-        return weightsPacked(first + (4 * channel + c) * (lengthOf(weightsStrides4) / 4));
+        return weightsTerms(first + (4 * channel + c) * (lengthOf(weightsStrides4) / 4));
     const int at = first + (channel >> 1) * (lengthOf(weightsStrides3) / 4) + (channel & 1);
-    return vec4(weightsPacked(at)[c], weightsPacked(at + 2)[c], weightsPacked(at + 4)[c],
-                weightsPacked(at + 6)[c]);
+    return Terms(weightsTerms(at)[c], weightsTerms(at + 2)[c], weightsTerms(at + 4)[c],
+                 weightsTerms(at + 6)[c]);
 }
 
 // Adds the products of `count` channels from vector `channel` on.
 void accumulate(int pixels[kTilePixels], int filters[kTileVectors], int channel, const int count)
 {
-    vec4 x[kTilePixels];
+    Terms x[kTilePixels];
     [[unroll]] for (int p = 0; p < kTilePixels; ++p) {
-        x[p] = asRead(sourcePacked((kIsPadded ? max(pixels[p], 0) : pixels[p]) + channel));
+        x[p] = sourceTerms((kIsPadded ? max(pixels[p], 0) : pixels[p]) + channel);
         if (kIsPadded && pixels[p] < 0)
-            x[p] = vec4(0);
+            x[p] = Terms(0);
     }
     [[unroll]] for (int c = 0; c < count; ++c) {
         [[unroll]] for (int v = 0; v < kTileVectors; ++v) {
-            const vec4 w = weightsFrom(filters[v], channel, c);
-            [[unroll]] for (int p = 0; p < kTilePixels; ++p)
-                sums[p * kTileVectors + v] = fma(vec4(x[p][c]), w, sums[p * kTileVectors + v]);
+            const Terms w = weightsFrom(filters[v], channel, c);
+            [[unroll]] for (int p = 0; p < kTilePixels; ++p) {
+                const int i = p * kTileVectors + v;
+                shortSums[i] = fma(Terms(x[p][c]), w, shortSums[i]);
+            }
         }
     }
 }
 
 void sumOverWindow(int firstPixel, int group, int firstVector, int split)
 {
-    [[unroll]] for (int i = 0; i < kTile; ++i)
+    [[unroll]] for (int i = 0; i < kTile; ++i) {
         sums[i] = vec4(0);
+        shortSums[i] = Terms(0);
+    }
     ivec4 corners[kTilePixels];
     [[unroll]] for (int p = 0; p < kTilePixels; ++p)
         corners[p] = pixelOf(firstPixel + p);
 
+    uint trips = 0;
     [[dont_unroll]] for (int tap = 0; tap < kTaps; ++tap) {
         int pixels[kTilePixels];
         [[unroll]] for (int p = 0; p < kTilePixels; ++p) {
@@ -84,10 +125,15 @@ void sumOverWindow(int firstPixel, int group, int firstVector, int split)
                              channel += kSplits * kUnrolled) {
             [[unroll]] for (int i = 0; i < kUnrolled; ++i)
                 accumulate(pixels, filters, channel + i * kSplits, 4);
+            if (++trips % (kShortSum / kUnrolled) == 0)
+                settleShortSums();
         }
-        if (kLastChannels != 0 && split == kSplits - 1)
+        if (kLastChannels != 0 && split == kSplits - 1) {
             accumulate(pixels, filters, lengthOf(kChannelVectors), kLastChannels);
+            settleShortSums();
+        }
     }
+    settleShortSums();
 }
 
 vec4 sumOfSplits(int entry, int lane)

@@ -36,6 +36,7 @@ Queues createQueues(const Drivers &drivers, const Hardware &hardware)
         .family = familyFor(hardware),
         .importsDmaBuf = std::ranges::all_of(kDmaBufExtensions,
                                              [&](const char *name) { return hardware.has(name); }),
+        .hasHalfArithmetic = hardware.hasHalfArithmetic(),
         .matrixUnit = findMatrixUnit(drivers, hardware),
     };
     std::vector<const char *> extensions;
@@ -43,9 +44,15 @@ Queues createQueues(const Drivers &drivers, const Hardware &hardware)
         extensions.assign(kDmaBufExtensions.begin(), kDmaBufExtensions.end());
     if (queues.importsDmaBuf && hardware.has(VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME))
         extensions.push_back(VK_EXT_QUEUE_FAMILY_FOREIGN_EXTENSION_NAME);
+    if (queues.hasHalfArithmetic)
+        extensions.push_back(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME);
     if (queues.matrixUnit)
         extensions.insert(extensions.end(), kMatrixExtensions.begin(), kMatrixExtensions.end());
-    MatrixFeatures features;
+    MatrixFeatures matrices;
+    const VkPhysicalDeviceShaderFloat16Int8Features halves{
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES,
+        .pNext = queues.matrixUnit ? matrices.chain() : nullptr,
+        .shaderFloat16 = VK_TRUE};
 
     const uint32_t count = std::min(kMostQueues, hardware.queueFamilies[queues.family].queueCount);
     const std::vector<float> priorities(count, 1);
@@ -54,7 +61,7 @@ Queues createQueues(const Drivers &drivers, const Hardware &hardware)
                                             .queueCount = count,
                                             .pQueuePriorities = priorities.data()};
     const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                                  .pNext = queues.matrixUnit ? features.chain() : nullptr,
+                                  .pNext = queues.hasHalfArithmetic ? &halves : nullptr,
                                   .queueCreateInfoCount = 1,
                                   .pQueueCreateInfos = &queueInfo,
                                   .enabledExtensionCount = uint32_t(extensions.size()),

@@ -21,8 +21,9 @@ struct Queues {
     VkDevice device = VK_NULL_HANDLE;
     std::vector<VkQueue> handles;
     uint32_t family = 0;
-    /// These two say what the device was made with, and not only what the hardware has.
+    /// These three say what the device was made with, and not only what the hardware has.
     bool importsDmaBuf = false;
+    bool hasHalfArithmetic = false;
     std::optional<MatrixUnit> matrixUnit;
     /// Keeps the device alive.
     std::shared_ptr<void> owner;

@@ -54,6 +54,17 @@ std::string Hardware::identity() const
                        properties.driverVersion, fmt::join(properties.pipelineCacheUUID, ""));
 }
 
+bool Hardware::hasHalfArithmetic() const
+{
+    if (!has(VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME))
+        return false;
+    VkPhysicalDeviceShaderFloat16Int8Features small{
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES};
+    VkPhysicalDeviceFeatures2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &small};
+    vkGetPhysicalDeviceFeatures2(handle, &all);
+    return small.shaderFloat16;
+}
+
 bool Hardware::has(std::string_view extension) const
 {
     return std::ranges::count(extensions, extension) > 0;

@@ -23,6 +23,7 @@ struct Hardware {
     std::string identity() const;
     bool isSoftware() const { return properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU; }
     bool has(std::string_view extension) const;
+    bool hasHalfArithmetic() const;
 };
 
 /// Vulkan's two calls, for the count and then for the items.

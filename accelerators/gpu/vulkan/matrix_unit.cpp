@@ -13,7 +13,7 @@ bool hasMatrixFeatures(const Hardware &hardware)
     VkPhysicalDeviceFeatures2 features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
                                        offered.chain()};
     vkGetPhysicalDeviceFeatures2(hardware.handle, &features);
-    return offered.matrices.cooperativeMatrix && offered.halves.shaderFloat16 &&
+    return offered.matrices.cooperativeMatrix && hardware.hasHalfArithmetic() &&
            offered.memory.vulkanMemoryModel && offered.subgroups.computeFullSubgroups;
 }
 
@@ -44,8 +44,7 @@ uint32_t productsIn(const VkCooperativeMatrixPropertiesKHR &form)
 
 void *MatrixFeatures::chain()
 {
-    matrices.pNext = &halves;
-    halves.pNext = &memory;
+    matrices.pNext = &memory;
     memory.pNext = &subgroups;
     return &matrices;
 }

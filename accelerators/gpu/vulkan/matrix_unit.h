@@ -8,18 +8,16 @@
 
 namespace onnxinfer::gpu {
 
-constexpr std::array kMatrixExtensions{
-    VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME, VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME,
-    VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME};
+/// Besides that of float16 arithmetic.
+constexpr std::array kMatrixExtensions{VK_KHR_COOPERATIVE_MATRIX_EXTENSION_NAME,
+                                       VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME,
+                                       VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME};
 
 /// The features that go with those extensions, all switched on.
 struct MatrixFeatures {
     VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR,
         .cooperativeMatrix = VK_TRUE};
-    VkPhysicalDeviceShaderFloat16Int8Features halves{
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES,
-        .shaderFloat16 = VK_TRUE};
     VkPhysicalDeviceVulkanMemoryModelFeatures memory{
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES,
         .vulkanMemoryModel = VK_TRUE};
