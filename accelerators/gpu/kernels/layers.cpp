@@ -136,8 +136,8 @@ Layer inOneRow(const Layer &layer)
 void addProduct(Schedule &schedule, const Layer &layer, bool weightsAreInOctets = false)
 {
     const Shape &shape = layer.result.shape;
-    const auto isHalves = [&](const View &view) {
-        return schedule.blocks()[view.block].element == DataType::Float16;
+    const auto isHalves = [&](const std::optional<View> &view) {
+        return view && schedule.blocks()[view->block].element == DataType::Float16;
     };
     const Product product{.pixels = elementCount(std::span(shape).first(kGroupAxis)),
                           .groups = shape[kGroupAxis],
@@ -147,7 +147,7 @@ void addProduct(Schedule &schedule, const Layer &layer, bool weightsAreInOctets 
                           .weightsAreInOctets = weightsAreInOctets,
                           .sourceBeginsAtOctets = beginsAtOctets(layer.source),
                           .isAllHalves = !layer.scales && isHalves(layer.source) &&
-                                         isHalves(*layer.weights) && isHalves(layer.result)};
+                                         isHalves(layer.weights) && isHalves(layer.result)};
     schedule.add(layer.toStep(methodsFor(product, layer.settings(), schedule.target())));
 }
 
