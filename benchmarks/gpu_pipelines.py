@@ -36,7 +36,8 @@ def play(model: Path, properties: str, streams: int) -> tuple[float, Array]:
 
 def measure(models: list[Path], streams: int, targets: Targets) -> None:
     print_heading("Pipelines", f"Frames a second, from one {WIDTH}×{HEIGHT} NV12 frame in the "
-                  "host's memory to JSON. The shift is the most pixels between a box and the CPU's.",
+                  "host's memory to JSON. The shift is the most pixels between a box and the "
+                  "CPU's.",
                   ["Model", "Properties", "Objects", "Shift", "One stream", f"{streams} streams"])
     for model in models:
         expected = None
