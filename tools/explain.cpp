@@ -1,15 +1,10 @@
 // onnxinfer explain.
-#include "engine/vision/convert/framing.h"
 #include "engine/vision/decode/picture_decoder.h"
-#include "engine/vision/decode/stitching/stitcher.h"
 #include "engine/vision/results/json.h"
 #include "tools/colour_trials.h"
 #include "tools/output.h"
+#include "tools/predictor.h"
 #include "tools/verbs.h"
-
-#if ONNXINFER_OVERLAY
-#include "engine/vision/draw/annotator.h"
-#endif
 
 #include <cmath>
 
@@ -18,16 +13,6 @@ namespace {
 
 /// Below this, the preprocessing is in doubt.
 constexpr float kSoundScore = 0.5f;
-
-std::pair<Tensor, vision::Mapping> convertPart(const vision::Frame &frame,
-                                               const vision::Window &part,
-                                               const vision::InputChoice &input)
-{
-    const Tensor tensor(input.tensor.type);
-    return {tensor, vision::Converter().convert(frame, part.pixels, part.orientation,
-                                                inputForPart(input, part).preprocessing,
-                                                input.format, tensor.bytes())};
-}
 
 /// With the normalisation and the colour order undone.
 Picture pictureIn(const Tensor &tensor, const vision::InputChoice &input)
@@ -50,40 +35,11 @@ Picture pictureIn(const Tensor &tensor, const vision::InputChoice &input)
 void writeInput(const std::filesystem::path &file, const Tensor &tensor,
                 const vision::InputChoice &input)
 {
-    writePng(file, pictureIn(tensor, input));
+    writePicture(file, pictureIn(tensor, input));
     const auto [least, most] = std::ranges::minmax(tensor.toVector<float>());
     fmt::print("\n{}: what the model saw, {} from {:.4g} to {:.4g}\n", file.string(),
                toString(tensor.type()), least, most);
 }
-
-Picture pictureFrom(TensorList outputs, const vision::ModelDescription &model,
-                    std::string_view family, const Picture &source, const vision::Rect &area,
-                    const Settings &settings)
-{
-    vision::PictureDecoder decoder(model, family);
-    const vision::Frame frame = source.frame();
-    const vision::PictureLayout layout = decoder.prepare(frame, area, vision::Orientation::Identity,
-                                                         vision::readInputSettings(settings));
-    Picture picture(layout.width, layout.height);
-    std::vector<uint8_t> values(picture.pixels.size() / 3 * layout.channels);
-    decoder.write(outputs, values.data(), ptrdiff_t(layout.width) * layout.channels);
-    for (size_t i = 0; i < picture.pixels.size(); ++i)
-        picture.pixels[i] = values[layout.channels == 1 ? i / 3 : i];
-    return picture;
-}
-
-#if ONNXINFER_OVERLAY
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the canvas draws on the copy.
-void writeAnnotated(const std::filesystem::path &file, Picture picture,
-                    const vision::Results &results)
-{
-    drawing::Canvas canvas(picture.frame(), {0, 0, picture.width, picture.height},
-                           vision::Orientation::Identity);
-    drawing::Annotator().draw(canvas, results, {0, 0, picture.width, picture.height});
-    writePng(file, picture);
-    fmt::print("{}: the picture, with what it found\n", file.string());
-}
-#endif
 
 void writeResults(const std::filesystem::path &folder, const Picture &picture,
                   const vision::Results &results)
@@ -91,9 +47,12 @@ void writeResults(const std::filesystem::path &folder, const Picture &picture,
     writeFile(folder / "result.json",
               toJson({.width = picture.width, .height = picture.height}, results) + "\n");
     const auto best = bestOf(results);
-#if ONNXINFER_OVERLAY
-    writeAnnotated(folder / "result.png", picture, results);
-#endif
+    if (kCanDraw) {
+        Picture drawn = picture;
+        draw(drawn, results);
+        writePicture(folder / "result.png", drawn);
+        fmt::print("{}: the picture, with what it found\n", (folder / "result.png").string());
+    }
     fmt::print("{}: what it found; objects: {}{}\n", (folder / "result.json").string(),
                results.objects.size(),
                best ? fmt::format(", best score: {:.2f} {}", best->score, best->label) : "");
@@ -104,66 +63,36 @@ void writeResults(const std::filesystem::path &folder, const Picture &picture,
 void explain(const ModelOptions &model, const ExplainOptions &options)
 {
     Stream stream(loadModel(model));
-    const auto setup = PictureSetup::of(stream);
-    if (!setup)
-        fail("the model takes {}, and not one picture; try onnxinfer run",
-             toString(stream.model().onnx().inputs()));
-    const vision::DecodeSettings decoding = vision::readDecodeSettings(setup->settings());
-    require(decoding.customDecoder.empty(), "{}; name one of ours with --decoder",
-            onlyInApplication(decoding.customDecoder));
+    Predictor predictor(stream);
+    const PictureSetup &setup = predictor.setup();
     const Picture picture = readPicture(options.picture);
-    vision::Framing framing = vision::readFraming(setup->settings());
-    // The picture then stands for an object's crop.
-    if (framing.region == vision::RegionKind::Objects)
-        framing = {};
-    const vision::Window area = areaOf(framing, {{0, 0, picture.width, picture.height}});
-    const vision::InputChoice input = setup->inputFor(
-        setup->settings(),
-        pictureFor(framing, vision::readInputSettings(setup->settings()).sides, area));
-    const std::vector<vision::Rect> tiles = tilesOf(framing, input, area);
-    printSettings(setup->settings().over({input.defaults, kGuessSource}));
+    const Sight sight = predictor.sightOf(picture);
+    printSettings(setup.settings().over({sight.input.defaults, kGuessSource}));
 
-    if (!setup->doubt().empty())
-        printWarning(setup->doubt());
-    const auto [tensor, mapping] = convertPart(picture.frame(), area, input);
+    if (!setup.doubt().empty())
+        printWarning(setup.doubt());
     createFolder(options.folder);
-    writeInput(options.folder / "input.png", tensor, input);
+    writeInput(options.folder / "input.png", sight.convert(sight.area).first, sight.input);
 
-    const vision::ModelDescription description = setup->describe(input);
-    vision::Decoder decoder(description, decoding);
-    const bool stitches = !tiles.empty() && decoder.family() != vision::kRawDecoder;
-    const vision::StitchRules rules = stitches ? decoder.stitchRules() : vision::StitchRules();
-    const std::vector<Tensor> outputs = setup->run(tensor);
-    if (vision::isPictureFamily(decoder.family())) {
+    const auto [results, made] = predictor.predict(sight);
+    if (made) {
         const std::filesystem::path file = options.folder / "result.png";
-        writePng(file, pictureFrom(outputs, description, decoder.family(), picture, area.pixels,
-                                   setup->settings()));
+        writePicture(file, *made);
         fmt::print("{}: what it made\n", file.string());
         return;
     }
-    vision::Results results{.inferred = true};
-    if (stitches) {
-        vision::Stitcher stitcher(area.pixels, int(tiles.size()));
-        decoder.decodePieces(outputs, mapping, stitcher.add(mapping));
-        for (const vision::Rect &tile : tiles) {
-            const auto [ofTile, toFrame] = convertPart(picture.frame(), {tile}, input);
-            decoder.decodePieces(setup->run(ofTile), toFrame, stitcher.add(toFrame));
-        }
-        std::move(stitcher).finish(rules, results);
-        fmt::print("It also saw {} tiles of {}x{}.\n", tiles.size(), tiles[0].width,
-                   tiles[0].height);
-    } else {
-        decoder.decode(outputs, mapping, std::nullopt, results);
-    }
+    const bool isDecoded = predictor.decoderFor(sight.input).family() != vision::kRawDecoder;
+    if (isDecoded && !sight.tiles.empty())
+        fmt::print("It also saw {} tiles of {}x{}.\n", sight.tiles.size(), sight.tiles[0].width,
+                   sight.tiles[0].height);
     writeResults(options.folder, picture, results);
 
-    const bool hasScores = decoder.family() != vision::kRawDecoder &&
-                           results.findings.embedding.empty() && results.findings.values.empty() &&
-                           !results.findings.mask;
-    const bool isInDoubt = !input.defaults.empty() || !setup->doubt().empty() ||
+    const bool hasScores = isDecoded && results.findings.embedding.empty() &&
+                           results.findings.values.empty() && !results.findings.mask;
+    const bool isInDoubt = !sight.input.defaults.empty() || !setup.doubt().empty() ||
                            bestOf(results).value_or(vision::Classification()).score < kSoundScore;
     if (hasScores && (isInDoubt || options.compare))
-        compareColours(*setup, picture);
+        compareColours(setup, picture);
 }
 
 } // namespace onnxinfer::tools

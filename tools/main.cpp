@@ -61,6 +61,15 @@ void addPictureFlags(CLI::App &verb, ModelOptions &options)
     }
 }
 
+void addFramingFlags(CLI::App &verb, ModelOptions &options)
+{
+    constexpr std::string_view names[] = {"region", "tile-size", "tile-overlap", "area"};
+    for (const Setting &setting : kSettings) {
+        if (std::ranges::count(names, setting.name) > 0)
+            addSetting(verb, setting, options)->group("Pictures");
+    }
+}
+
 void addModelFlags(CLI::App &verb, ModelOptions &options)
 {
     for (const Setting &setting : kSettings) {
@@ -120,8 +129,9 @@ int parseAndRun(int argc, char **argv)
     CLI::App app("Checks, runs and times ONNX models.", "onnxinfer");
     app.set_version_flag("--version", ONNXINFER_VERSION);
     app.require_subcommand(1);
-    app.footer(examples({"check model.onnx", "explain model.onnx photo.jpg --out seen",
-                         "bench model.onnx", "verify model.onnx --device gpu", "check --help"}));
+    app.footer(examples({"check model.onnx", "predict model.onnx photos --out drawn",
+                         "explain model.onnx photo.jpg --out seen", "bench model.onnx",
+                         "verify model.onnx --device gpu", "check --help"}));
     ModelOptions model;
 
     CheckOptions checkOptions;
@@ -146,11 +156,28 @@ int parseAndRun(int argc, char **argv)
     explainVerb.add_flag("--compare", explainOptions.compare,
                          "Compare the usual colour orders and ranges even if scores are high");
     addPictureFlags(explainVerb, model);
+    addFramingFlags(explainVerb, model);
     explainVerb.remove_option(explainVerb.get_option("--shape"));
     explainVerb.footer(
         examples({"explain model.onnx photo.jpg --out seen",
                   "explain model.onnx photo.jpg --out seen --color-order bgr --compare"}));
     explainVerb.callback([&] { explain(model, explainOptions); });
+
+    int status = 0;
+    PredictOptions predictOptions;
+    CLI::App &predictVerb = addVerb(app, "predict", "Print a line of JSON for each picture", model);
+    predictVerb
+        .add_option("PICTURES", predictOptions.pictures, "PNG or JPEG files, or folders of them")
+        ->required();
+    predictVerb.add_option("--out", predictOptions.folder,
+                           "A folder for the pictures, with their results drawn on them");
+    addPictureFlags(predictVerb, model);
+    addFramingFlags(predictVerb, model);
+    predictVerb.remove_option(predictVerb.get_option("--shape"));
+    predictVerb.footer("Exits with 3 if some pictures have an error in place of results.\n\n" +
+                       examples({"predict model.onnx photos > results.jsonl",
+                                 "predict model.onnx *.jpg --threshold 0.5 --out drawn"}));
+    predictVerb.callback([&] { status = predict(model, predictOptions); });
 
     RunVerbOptions runOptions;
     CLI::App &runVerb = addVerb(app, "run", "Run a model once and write its outputs", model);
@@ -173,7 +200,6 @@ int parseAndRun(int argc, char **argv)
                                "bench model.onnx --shape images=1x3x640x640 --device gpu --json"}));
     benchVerb.callback([&] { bench(model, benchOptions); });
 
-    int status = 0;
     VerifyOptions verifyOptions;
     CLI::App &verifyVerb =
         addVerb(app, "verify",

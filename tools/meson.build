@@ -1,10 +1,11 @@
-pixbuf_dep = dependency('gdk-pixbuf-2.0', include_type: 'system')
+picture_files_deps = [dependency('gdk-pixbuf-2.0', include_type: 'system'),
+                      dependency('libexif', include_type: 'system')]
 agreement_source = files('agreement.cpp')
 picture_files_source = files('picture_files.cpp')
 tensor_files_source = files('tensor_files.cpp')
 
 # Apart from the command, so that tests can give it back ends of their own.
-verification_deps = [providers_dep, json_dep, pixbuf_dep]
+verification_deps = [providers_dep, json_dep, picture_files_deps]
 verification_lib = static_library(
   'onnxinfer-verification', agreement_source, picture_files_source, tensor_files_source,
   'model_pair.cpp',
@@ -26,6 +27,8 @@ command_sources = files(
   'launch_line.cpp',
   'main.cpp',
   'picture_list.cpp',
+  'predict.cpp',
+  'predictor.cpp',
   'progress.cpp',
   'quantize.cpp',
   'quantize_report.cpp',

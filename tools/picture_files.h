@@ -28,6 +28,8 @@ struct Picture {
 /// Turned upright, if it says which way that is.
 Picture readPicture(const std::filesystem::path &file);
 
-void writePng(const std::filesystem::path &file, const Picture &picture);
+bool namesJpeg(const std::filesystem::path &file);
+/// As a JPEG if it is so named, and else as a PNG.
+void writePicture(const std::filesystem::path &file, const Picture &picture);
 
 } // namespace onnxinfer::tools

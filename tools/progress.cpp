@@ -31,4 +31,10 @@ void Progress::clear()
     lineLength_ = 0;
 }
 
+void Progress::clearFor(std::FILE *stream)
+{
+    if (isatty(fileno(stream)) != 0)
+        clear();
+}
+
 } // namespace onnxinfer::tools

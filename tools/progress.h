@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdio>
 #include <string>
 
 namespace onnxinfer::tools {
@@ -19,6 +20,8 @@ public:
     void show(std::string_view task, double done);
     /// Before anything else is printed.
     void clear();
+    /// The same, if `stream` is a terminal too.
+    void clearFor(std::FILE *stream);
 
 private:
     using Clock = std::chrono::steady_clock;

@@ -20,6 +20,13 @@ struct ExplainOptions {
     bool compare = false;
 };
 
+struct PredictOptions {
+    /// Files and folders.
+    std::vector<std::filesystem::path> pictures;
+    /// Empty if nothing is to be drawn.
+    std::filesystem::path folder;
+};
+
 struct RunVerbOptions {
     std::vector<std::filesystem::path> inputs;
     std::filesystem::path folder;
@@ -56,7 +63,8 @@ void run(const ModelOptions &model, const RunVerbOptions &options);
 void bench(const ModelOptions &model, const BenchOptions &options);
 void exportPartitions(const ModelOptions &model, const ExportOptions &options);
 void quantize(const ModelOptions &model, const QuantizeOptions &options);
-/// Returns the exit status.
+/// These two return the exit status.
+int predict(const ModelOptions &model, const PredictOptions &options);
 int verify(const ModelOptions &model, const VerifyOptions &options);
 
 } // namespace onnxinfer::tools

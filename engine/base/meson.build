@@ -2,6 +2,7 @@ base_sources = files(
   'cache.cpp',
   'error.cpp',
   'file.cpp',
+  'heap.cpp',
   'image_input.cpp',
   'interruption.cpp',
   'memory_quota.cpp',

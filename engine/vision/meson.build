@@ -89,6 +89,7 @@ vision_sources = files(
   'events/outline.cpp',
   'events/passage.cpp',
   'events/rules_file.cpp',
+  'exif_scanner.cpp',
   'geometry.cpp',
   'results/json.cpp',
   'results/label_filter.cpp',

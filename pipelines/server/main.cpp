@@ -1,8 +1,8 @@
 // onnxinfer-server: runs models on live cameras, and serves the results and the annotated video.
+#include "engine/base/heap.h"
 #include "pipelines/server/camera/trial.h"
 #include "pipelines/server/open_files.h"
 #include "pipelines/server/server.h"
-#include "pipelines/server/support/heap.h"
 
 #include <CLI/CLI.hpp>
 #include <glib-unix.h>

@@ -69,7 +69,6 @@ server_lib = static_library(
   'support/calendar.cpp',
   'support/encoder.cpp',
   'support/frames.cpp',
-  'support/heap.cpp',
   'support/line_writer.cpp',
   'support/log.cpp',
   'support/loss_report.cpp',

@@ -1,8 +1,8 @@
 #include "pipelines/server/server.h"
 
+#include "engine/base/heap.h"
 #include "pipelines/server/camera/trial.h"
 #include "pipelines/server/support/encoder.h"
-#include "pipelines/server/support/heap.h"
 #include "pipelines/server/support/names.h"
 
 #include <cstdlib>

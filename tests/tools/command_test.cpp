@@ -216,8 +216,8 @@ TEST_F(Command, AMissingDeviceIsAWarningUnlessFallbackIsOff)
 TEST_F(Command, WrongUsageIsStatus2AndNamesTheMistake)
 {
     expectFailure(2, "", {"--help"});
-    expectFailure(2, "shift.onnx", {"shift.onnx", "check, explain, run"});
-    expectFailure(2, "chek shift.onnx", {"chek", "check, explain, run"});
+    expectFailure(2, "shift.onnx", {"shift.onnx", "check, explain, predict"});
+    expectFailure(2, "chek shift.onnx", {"chek", "check, explain, predict"});
     expectFailure(2, "check", {"MODEL"});
     expectFailure(2, "check shift.onnx --fast", {"--fast"});
     expectFailure(2, "check shift.onnx --device tpu", {"tpu"});

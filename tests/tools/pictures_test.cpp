@@ -31,7 +31,7 @@ protected:
         tools::Picture picture(32, 16);
         for (size_t i = 0; i < picture.pixels.size() / 2; i += 3)
             picture.pixels[i] = 255;
-        tools::writePng(folder.path() / "flag.png", picture);
+        tools::writePicture(folder.path() / "flag.png", picture);
     }
 
     std::vector<int> pixelOf(const std::string &name, int x, int y) const

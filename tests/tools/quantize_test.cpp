@@ -21,9 +21,9 @@ protected:
         Command::SetUp();
         create_directories(folder.path() / "pictures/more");
         for (int i = 0; i < 20; ++i)
-            tools::writePng(folder.path() /
-                                fmt::format("pictures/{}{:02}.png", i % 2 ? "more/" : "", i),
-                            randomPicture());
+            tools::writePicture(folder.path() /
+                                    fmt::format("pictures/{}{:02}.png", i % 2 ? "more/" : "", i),
+                                randomPicture());
     }
 
     tools::Picture randomPicture()

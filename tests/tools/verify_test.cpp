@@ -387,7 +387,7 @@ TEST_F(Verify, TakesNoTieForAFault)
     };
     tools::Picture flat(8, 8);
     std::ranges::fill(flat.pixels, 200);
-    tools::writePng(folder.path() / "flat.png", flat);
+    tools::writePicture(folder.path() / "flat.png", flat);
     for (const char *settings : {"provider=slate", "device=cpu precision=bf16"}) {
         const auto report = verify(settings, {folder.path() / "flat.png"});
         EXPECT_EQ(report["verdict"], "right") << report.dump(1);
@@ -433,7 +433,7 @@ TEST_F(Verify, SaysWhetherDecodedResultsAgree)
     for (size_t i = 0; i < picture.pixels.size(); ++i)
         picture.pixels[i] = std::array{201, 200, 10}[i % 3];
     const std::vector files{folder.path() / "olive.png"};
-    tools::writePng(files[0], picture);
+    tools::writePicture(files[0], picture);
 
     auto report = verify("provider=slate decoder=classes", files, {{"x", {1, 3, 16, 24}}});
     EXPECT_EQ(report["verdict"], "right");

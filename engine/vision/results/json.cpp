@@ -24,7 +24,7 @@ constexpr std::string_view kLineKeys[] = {
     "angle",       "track_id", "predicted",  "tentative", "stationary", "zones",    "keypoints",
     "classes",     "text",     "text_score", "embedding", "values",     "mask",     "earlier",
     "skipped",     "events",   "type",       "rule",      "direction",  "dwell_ms", "counts",
-    "forward",     "backward", "inside",     "entered"};
+    "forward",     "backward", "inside",     "entered",   "file"};
 static_assert(std::size(kLineKeys) < 64);
 
 /// 0 for a name that is no key.
@@ -123,6 +123,7 @@ public:
         Json json = Json::object();
         addText(json, "source", stream.source);
         addText(json, "run", stream.run);
+        addText(json, "file", stream.file);
         add(json, "frame", frame_.number);
         add(json, "pts", frame_.pts ? Json(*frame_.pts) : Json());
         addText(json, "time", frame_.time);

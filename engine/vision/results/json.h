@@ -23,6 +23,8 @@ struct StreamRecord {
     std::string_view source;
     /// Changes whenever the numbers of frames and tracks begin again.
     std::string_view run;
+    /// Of a picture that came from no stream.
+    std::string_view file;
 };
 
 /// Some of a line's keys. A mask counts as one value, and a rule's name is no key.

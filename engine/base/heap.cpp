@@ -1,4 +1,4 @@
-#include "pipelines/server/support/heap.h"
+#include "engine/base/heap.h"
 
 #include <cstdlib>
 
@@ -6,13 +6,13 @@
 #include <malloc.h>
 #endif
 
-namespace onnxinfer::server {
+namespace onnxinfer {
 
 void tuneHeap()
 {
 #ifdef __GLIBC__
-    // Each connection has new threads, and glibc would spread them over eight arenas a core, each
-    // of which stays as large as it ever was.
+    // glibc would spread new threads over eight arenas a core, each of which stays as large as it
+    // ever was.
     if (!std::getenv("MALLOC_ARENA_MAX"))
         mallopt(M_ARENA_MAX, 1);
     // Left to itself the threshold rises until frames lie in the heap, among lasting objects.
@@ -30,4 +30,4 @@ void trimHeap()
 #endif
 }
 
-} // namespace onnxinfer::server
+} // namespace onnxinfer
