@@ -169,8 +169,9 @@ int parseAndRun(int argc, char **argv)
     predictVerb
         .add_option("PICTURES", predictOptions.pictures, "PNG or JPEG files, or folders of them")
         ->required();
-    predictVerb.add_option("--out", predictOptions.folder,
-                           "A folder for the pictures, with their results drawn on them");
+    predictVerb.add_option_function<std::string>(
+        "--out", [&](const std::string &folder) { predictOptions.folder = folder; },
+        "A folder for the pictures, with their results drawn on them");
     addPictureFlags(predictVerb, model);
     addFramingFlags(predictVerb, model);
     predictVerb.remove_option(predictVerb.get_option("--shape"));

@@ -22,6 +22,7 @@ command_sources = files(
   'bench.cpp',
   'check.cpp',
   'colour_trials.cpp',
+  'drawings.cpp',
   'explain.cpp',
   'export.cpp',
   'launch_line.cpp',

@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 namespace onnxinfer::tools {
 namespace {
@@ -55,9 +56,13 @@ Orientation orientationOf(GdkPixbuf *pixbuf, std::string_view contents)
     return scanner.takeOrientation();
 }
 
-/// gdk-pixbuf would fill the rest with grey, and say nothing.
-bool isJpegCutShort(std::string_view file)
+/// gdk-pixbuf would fill in the rest of these, and say nothing.
+bool isCutShort(std::string_view file)
 {
+    if (uint32_t size = 0; file.starts_with("BM") && file.size() >= 2 + sizeof(size)) {
+        std::memcpy(&size, &file[2], sizeof(size));
+        return file.size() < GUINT32_FROM_LE(size);
+    }
     if (!file.starts_with("\xff\xd8"))
         return false;
     // The segments before the pixels may hold a thumbnail, with an end of its own.
@@ -89,25 +94,53 @@ Picture turnedUpright(const GdkPixbuf *stored, Orientation orientation)
     return picture;
 }
 
-} // namespace
-
-Picture readPicture(const std::filesystem::path &file)
+/// Not from memory with a GdkPixbufLoader, which takes half a PNG for a whole one.
+Pixbuf decode(const std::filesystem::path &file)
 {
-    const std::string contents = readFile(file, "picture", kLargestFile);
-    require(!isJpegCutShort(contents), "the picture '{}' is cut short; copy it again",
-            file.string());
     int width = 0;
     int height = 0;
-    gdk_pixbuf_get_file_info(file.c_str(), &width, &height);
+    const bool isKnown = gdk_pixbuf_get_file_info(file.c_str(), &width, &height) != nullptr;
     require(int64_t{width} * height <= kMostPixels,
             "the picture '{}' has {}x{} pixels, and the limit is {}; scale it down", file.string(),
             width, height, kMostPixels);
 
     GError *error = nullptr;
-    const Pixbuf stored(gdk_pixbuf_new_from_file(file.c_str(), &error));
-    if (!stored)
-        fail("cannot read the picture '{}': {}; give a PNG or JPEG file", file.string(),
+    Pixbuf decoded(gdk_pixbuf_new_from_file(file.c_str(), &error));
+    if (!decoded)
+        fail("cannot read the picture '{}': {}{}", file.string(), OwnedError(error)->message,
+             isKnown ? "" : "; give a PNG or JPEG file");
+    return decoded;
+}
+
+std::string encode(const Picture &picture, bool asJpeg, const char *comment)
+{
+    const Pixbuf pixbuf(gdk_pixbuf_new_from_data(picture.pixels.data(), GDK_COLORSPACE_RGB, FALSE,
+                                                 8, picture.width, picture.height,
+                                                 picture.width * 3, nullptr, nullptr));
+    char *bytes = nullptr;
+    gsize size = 0;
+    GError *error = nullptr;
+    const char *option = asJpeg ? "quality" : comment ? "tEXt::Comment" : nullptr;
+    if (!gdk_pixbuf_save_to_buffer(pixbuf.get(), &bytes, &size, asJpeg ? "jpeg" : "png", &error,
+                                   option, asJpeg ? "92" : comment, nullptr))
+        fail("cannot encode a picture of {}x{}: {}", picture.width, picture.height,
              OwnedError(error)->message);
+    std::string contents(Handle<char, g_free>(bytes).get(), size);
+    // It has no option for a JPEG's comment, whose place is after the JFIF header.
+    constexpr size_t afterHeader = 20;
+    if (asJpeg && comment)
+        contents.insert(afterHeader,
+                        std::string{'\xff', '\xfe', 0, char(2 + std::strlen(comment))} + comment);
+    return contents;
+}
+
+} // namespace
+
+Picture readPicture(const std::filesystem::path &file)
+{
+    const std::string contents = readFile(file, "picture", kLargestFile);
+    require(!isCutShort(contents), "the picture '{}' is cut short; copy it again", file.string());
+    const Pixbuf stored = decode(file);
     return turnedUpright(stored.get(), orientationOf(stored.get(), contents));
 }
 
@@ -117,18 +150,20 @@ bool namesJpeg(const std::filesystem::path &file)
     return suffix == ".jpg" || suffix == ".jpeg";
 }
 
-void writePicture(const std::filesystem::path &file, const Picture &picture)
+void writePicture(const std::filesystem::path &file, const Picture &picture, const char *comment)
 {
-    const Pixbuf pixbuf(gdk_pixbuf_new_from_data(picture.pixels.data(), GDK_COLORSPACE_RGB, FALSE,
-                                                 8, picture.width, picture.height,
-                                                 picture.width * 3, nullptr, nullptr));
+    const std::string contents = encode(picture, namesJpeg(file), comment);
     GError *error = nullptr;
-    const bool isWritten =
-        namesJpeg(file)
-            ? gdk_pixbuf_save(pixbuf.get(), file.c_str(), "jpeg", &error, "quality", "92", nullptr)
-            : gdk_pixbuf_save(pixbuf.get(), file.c_str(), "png", &error, nullptr);
-    if (!isWritten)
+    if (!g_file_set_contents(file.c_str(), contents.data(), std::ssize(contents), &error))
         fail("cannot write '{}': {}", file.string(), OwnedError(error)->message);
+}
+
+bool hasComment(const std::filesystem::path &file, std::string_view comment)
+{
+    std::string head(256, '\0');
+    if (std::error_code missing; is_regular_file(file, missing))
+        std::ifstream(file, std::ios::binary).read(head.data(), std::ssize(head));
+    return head.find(comment) != std::string::npos;
 }
 
 } // namespace onnxinfer::tools

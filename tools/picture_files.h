@@ -29,7 +29,11 @@ struct Picture {
 Picture readPicture(const std::filesystem::path &file);
 
 bool namesJpeg(const std::filesystem::path &file);
-/// As a JPEG if it is so named, and else as a PNG.
-void writePicture(const std::filesystem::path &file, const Picture &picture);
+/// As a JPEG if it is so named, and else as a PNG. An earlier file or link of that name is replaced
+/// whole or not at all. `comment` is a few words, or null.
+void writePicture(const std::filesystem::path &file, const Picture &picture,
+                  const char *comment = nullptr);
+/// Whether writePicture() wrote the file with this one.
+bool hasComment(const std::filesystem::path &file, std::string_view comment);
 
 } // namespace onnxinfer::tools

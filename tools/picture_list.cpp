@@ -12,8 +12,9 @@ namespace {
 
 bool hasPicturesSuffix(const std::filesystem::path &file)
 {
-    constexpr std::string_view suffixes[] = {".avif", ".bmp", ".gif", ".heic", ".jpeg", ".jpg",
-                                             ".pgm",  ".png", ".ppm", ".tif",  ".tiff", ".webp"};
+    constexpr std::string_view suffixes[] = {".avif", ".bmp",  ".gif",  ".heic", ".heif", ".jfif",
+                                             ".jpe",  ".jpeg", ".jpg",  ".jxl",  ".pgm",  ".png",
+                                             ".ppm",  ".tif",  ".tiff", ".webp"};
     return std::ranges::count(suffixes, inLowerCase(file.extension().string())) > 0;
 }
 
@@ -41,6 +42,15 @@ void addPicturesIn(const std::filesystem::path &folder, std::vector<std::filesys
 
 } // namespace
 
+std::filesystem::path placeOf(const std::filesystem::path &path)
+{
+    std::error_code unknown;
+    const std::filesystem::path whole = absolute(path, unknown);
+    return is_directory(whole, unknown)
+               ? canonical(whole, unknown)
+               : weakly_canonical(whole.parent_path(), unknown) / whole.filename();
+}
+
 std::vector<std::filesystem::path>
 listPictures(std::span<const std::filesystem::path> named,
              const std::function<void(const std::string &)> &warn)
@@ -54,10 +64,7 @@ listPictures(std::span<const std::filesystem::path> named,
             files.push_back(path);
     }
     std::set<std::filesystem::path> seen;
-    std::erase_if(files, [&](const std::filesystem::path &file) {
-        const std::filesystem::path real = canonical(file, missing);
-        return !seen.insert(missing ? file : real).second;
-    });
+    std::erase_if(files, [&](const auto &file) { return !seen.insert(placeOf(file)).second; });
     return files;
 }
 

@@ -8,8 +8,11 @@
 
 namespace onnxinfer::tools {
 
-/// Each once. A folder gives, in the order of their names, the files at any depth that are not
-/// hidden and have a picture's suffix. `warn` hears of a folder that cannot be read.
+/// With its folder's links resolved, but not its own, which would change its name.
+std::filesystem::path placeOf(const std::filesystem::path &path);
+
+/// Each place once. A folder gives, in the order of their names, the files at any depth that are
+/// not hidden and have a picture's suffix. `warn` hears of a folder that cannot be read.
 std::vector<std::filesystem::path>
 listPictures(std::span<const std::filesystem::path> named,
              const std::function<void(const std::string &)> &warn);

@@ -23,8 +23,7 @@ struct ExplainOptions {
 struct PredictOptions {
     /// Files and folders.
     std::vector<std::filesystem::path> pictures;
-    /// Empty if nothing is to be drawn.
-    std::filesystem::path folder;
+    std::optional<std::filesystem::path> folder;
 };
 
 struct RunVerbOptions {

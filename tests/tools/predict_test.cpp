@@ -133,6 +133,15 @@ TEST_F(Predict, GoesOnPastWhatItCannotRead)
     expectWords(read("stderr"), {"cut.png", "notes.png", "gone.png"});
 }
 
+TEST_F(Predict, RefusesAVastPictureByItsHeader)
+{
+    save("vast.jpg");
+    std::string file = read("vast.jpg");
+    folder.write("vast.jpg", file.replace(file.find("\xff\xc0") + 5, 4, "\xea\x60\xea\x60"));
+    EXPECT_EQ(answersTo("vast.jpg", 3), Answers({{"vast.jpg", -1}}));
+    expectWords(read("stderr"), {"60000x60000 pixels", "limit"});
+}
+
 TEST_F(Predict, DrawsIntoFoldersLikeThoseThatItRead)
 {
     save("photos/day/1.jpg", 3);
@@ -155,14 +164,27 @@ TEST_F(Predict, DrawsIntoFoldersLikeThoseThatItRead)
 TEST_F(Predict, NeverDrawsOverAPicture)
 {
     save("photos/1.png");
+    save("photos/best/1.png");
     const std::string before = read("photos/1.png");
     create_directory_symlink("photos", folder.path() / "link");
     create_directories(folder.path() / "out");
-    create_symlink("../photos/1.png", folder.path() / "out/1.png");
-    for (const std::string arguments : {"photos --out photos", "photos/1.png --out link",
-                                        "photos --out out", "photos --out photos/new/.."})
+    create_hard_link(folder.path() / "photos/1.png", folder.path() / "out/1.png");
+    for (const std::string arguments :
+         {"photos --out photos", "photos/1.png --out link", "photos --out out",
+          "photos --out photos/new/..", "photos --out photos/best"})
         expectFailure(1, "predict corner.onnx " + arguments, {"replace"});
     EXPECT_EQ(read("photos/1.png"), before);
+    EXPECT_EQ(read("photos/best/1.png"), before);
+}
+
+TEST_F(Predict, ALinkIsAPictureOfItsOwnName)
+{
+    save("store/a.png", 2);
+    create_directories(folder.path() / "set");
+    create_symlink("../store/a.png", folder.path() / "set/1.png");
+    create_symlink("../store/a.png", folder.path() / "set/2.png");
+    EXPECT_EQ(answersTo("set --out drawn"), Answers({{"set/1.png", 2}, {"set/2.png", 2}}));
+    EXPECT_EQ(read("drawn/1.png"), read("drawn/2.png"));
 }
 
 TEST_F(Predict, WritesThePicturesThatAModelMakes)
@@ -176,8 +198,10 @@ TEST_F(Predict, WritesThePicturesThatAModelMakes)
     folder.write("negative.modelinfo",
                  "[onnxinfer]\ncolor-order=rgb\nscale=1/255\nmean=0\nstd=1\ndecoder=image\n");
     save("1.png");
+    save("2.jpg");
     expectFailure(1, "predict negative.onnx 1.png", {"makes pictures", "--out"});
-    succeed("predict negative.onnx 1.png --out made");
+    EXPECT_EQ(onnxinfer("predict negative.onnx 1.png 2.jpg --out made").status, 0);
+    EXPECT_TRUE(read("made/2.jpg.png").starts_with("\x89PNG"));
     const tools::Picture made = tools::readPicture(folder.path() / "made/1.png");
     EXPECT_EQ(std::vector(made.pixels.begin(), made.pixels.begin() + 3),
               std::vector<uint8_t>({0, 255, 255}));
@@ -197,6 +221,7 @@ TEST_F(Predict, RefusesOnceWhatIsNoPicturesFault)
     save("photos/1.png");
     create_directories(folder.path() / "none");
     expectFailure(1, "predict corner.onnx none", {"no picture", "none"});
+    expectFailure(1, "predict corner.onnx photos --out ''", {"cannot create"});
     expectFailure(1, "predict shift.onnx photos", {"not one picture"});
     expectFailure(1, "predict corner.onnx photos --decoder yolox", {"does not fit"});
     expectFailure(1, "predict corner.onnx photos --decoder raw", {"onnxinfer run"});
