@@ -15,7 +15,7 @@ installed=(
   libopencv-core-dev libopencv-imgproc-dev libcairo2-dev libpango1.0-dev liborc-0.4-dev libgdk-pixbuf-2.0-dev
   libgstreamer1.0-dev gstreamer1.0-{tools,plugins-base} libonnxruntime1.21 fonts-dejavu-core
   libcsv-dev libmosquitto-dev libyaml-dev libsoup-3.0-dev libgstrtspserver-1.0-0
-  libavformat-dev libsqlitecpp-dev libsqlite3-dev libturbojpeg0-dev libexif-dev
+  libavformat-dev libsqlitecpp-dev libsqlite3-dev libturbojpeg0-dev libexif-dev libdrm-dev
 )
 # Their dependencies would triple the root, so only the files that match are taken.
 unpacked=(libgstreamer-plugins-{base1.0-dev,bad1.0-dev,bad1.0-0} gstreamer1.0-plugins-bad
