@@ -122,18 +122,34 @@ void untile(const GstVideoInfo &stored, bool isInColumns, GstBuffer *frame, GstV
     }
 }
 
-void convert(const GstVideoInfo &stored, GstBuffer *frame, GstVideoFrame &plain)
+void moveSamples(const GstVideoFrame &from, GstVideoFrame &plain)
 {
-    MappedFrame from(stored, frame, GST_MAP_READ);
-    // The samples are only to be moved.
     GstStructure *options = gst_structure_new(
         "options", GST_VIDEO_CONVERTER_OPT_CHROMA_MODE, GST_TYPE_VIDEO_CHROMA_MODE,
         GST_VIDEO_CHROMA_MODE_NONE, GST_VIDEO_CONVERTER_OPT_DITHER_METHOD,
         GST_TYPE_VIDEO_DITHER_METHOD, GST_VIDEO_DITHER_NONE, nullptr);
     const Handle<GstVideoConverter, gst_video_converter_free> converter(
-        gst_video_converter_new(&from.get()->info, &plain.info, options));
-    require(converter != nullptr, "GStreamer cannot unpack {}", stored.finfo->name);
-    gst_video_converter_frame(converter.get(), from.get(), &plain);
+        gst_video_converter_new(&from.info, &plain.info, options));
+    require(converter != nullptr, "GStreamer cannot unpack {}", from.info.finfo->name);
+    gst_video_converter_frame(converter.get(), &from, &plain);
+}
+
+void convert(const GstVideoInfo &stored, GstBuffer *frame, GstVideoFrame &plain)
+{
+    MappedFrame mapped(stored, frame, GST_MAP_READ);
+    GstVideoFrame from = *mapped.get();
+    if (!g_str_has_prefix(stored.finfo->name, "MT2110") || from.info.width % 16 == 0)
+        return moveSamples(from, plain);
+
+    // GStreamer, as of 1.28, leaves out a row's last tile of these unless it is wanted whole.
+    from.info.width = GST_ROUND_UP_16(from.info.width);
+    const GstVideoInfo wide = inFormat(from.info, GST_VIDEO_FRAME_FORMAT(&plain));
+    const BufferPtr room(gst_buffer_new_allocate(nullptr, wide.size, nullptr));
+    MappedFrame mappedRoom(wide, room.get(), GST_MAP_READWRITE);
+    GstVideoFrame whole = *mappedRoom.get();
+    moveSamples(from, whole);
+    whole.info.width = plain.info.width;
+    gst_video_frame_copy(&plain, &whole);
 }
 
 } // namespace

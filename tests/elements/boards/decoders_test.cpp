@@ -139,10 +139,13 @@ std::vector<int> samplesOf(const GstVideoInfo &info, GstBuffer *frame, unsigned 
     const bool isDeep = gst_video_format_get_info(info.finfo->unpack_format)->bits > 8;
     std::vector<uint16_t> words(info.width * 4 + 64);
     const auto *bytes = reinterpret_cast<const uint8_t *>(words.data());
+    // It would leave out the last of these tiles.
+    const int width =
+        g_str_has_prefix(info.finfo->name, "MT2110") ? GST_ROUND_UP_16(info.width) : info.width;
     std::vector<int> samples;
     for (int y = 0; y < info.height; ++y) {
         info.finfo->unpack_func(info.finfo, GST_VIDEO_PACK_FLAG_NONE, words.data(),
-                                mapped.get()->data, mapped.get()->info.stride, 0, y, info.width);
+                                mapped.get()->data, mapped.get()->info.stride, 0, y, width);
         for (int i = 0; i < info.width * 4; ++i) {
             if (i % 4 > 0 && i % 4 <= int(colorComponents(*info.finfo)))
                 samples.push_back(isDeep ? words[i] >> (16 - bits) : bytes[i] >> (8 - bits));
