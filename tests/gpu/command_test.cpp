@@ -28,8 +28,9 @@ TEST_F(GpuCommand, CheckNamesTheHardwareAndWhyANodeIsNotOnIt)
         .node("Sin", {"square"}, {"y"})
         .output("y")
         .save(folder.path() / "wave.onnx");
+    // Which method it names is a matter of timing.
     expectWords(succeed("check wave.onnx --device gpu"),
-                {"The device is Posed Raspberry Pi 5", "run on gpu", "MatMul (tiled)", "run on cpu",
+                {"The device is Posed Raspberry Pi 5", "run on gpu", "MatMul (", "run on cpu",
                  "not on gpu: Vulkan's Sin is too imprecise", "device=gpu"});
 
     Json report = Json::parse(succeed("check wave.onnx --device gpu --json"));
