@@ -121,7 +121,7 @@ Status *record(const std::string &call, Vendor added)
 
 std::string refusalOf(std::string_view model)
 {
-    // ONNX Runtime's issue 13381.
+    // As ONNX Runtime's provider fails without trt_int8_enable.
     if (vendor == Vendor::TensorRt && !hasInt8 && model.find("QuantizeLinear") != std::string::npos)
         return "int8 is not configured in the builder";
     // TI's tidl_fsg_vtfr.md and examples/osrt_cpp/README.md.
