@@ -16,6 +16,7 @@
 namespace onnxinfer::tools {
 namespace {
 
+using namespace std::string_view_literals;
 using Pixbuf = Handle<GdkPixbuf, g_object_unref>;
 using OwnedError = Handle<GError, g_error_free>;
 using vision::Orientation;
@@ -33,7 +34,7 @@ std::optional<Orientation> orientationNumbered(int64_t exif)
 
 std::optional<Orientation> orientationInTiff(std::string_view tiff)
 {
-    const std::string block = std::string("Exif\0\0", 6).append(tiff);
+    const std::string block = std::string("Exif\0\0"sv).append(tiff);
     const Handle<ExifData, exif_data_unref> exif(
         exif_data_new_from_data(reinterpret_cast<const uint8_t *>(block.data()), block.size()));
     const ExifEntry *entry =
@@ -63,6 +64,9 @@ bool isCutShort(std::string_view file)
         std::memcpy(&size, &file[2], sizeof(size));
         return file.size() < GUINT32_FROM_LE(size);
     }
+    // A trailer ends it, though some writers pad that.
+    if (file.starts_with("GIF8"))
+        return !file.substr(0, file.find_last_not_of("\0\r\n "sv) + 1).ends_with("\0;"sv);
     if (!file.starts_with("\xff\xd8"))
         return false;
     // The segments before the pixels may hold a thumbnail, with an end of its own.

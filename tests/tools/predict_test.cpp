@@ -133,6 +133,19 @@ TEST_F(Predict, GoesOnPastWhatItCannotRead)
     expectWords(read("stderr"), {"cut.png", "notes.png", "gone.png"});
 }
 
+TEST_F(Predict, TellsAWholeGifFromOneThatIsCutShort)
+{
+    // One black pixel.
+    const std::string gif = "GIF89a\1\0\1\0\x80\0\0\0\0\0\xff\xff\xff"
+                            ",\0\0\0\0\1\0\1\0\0\2\2D\1\0;"s;
+    folder.write("whole.gif", gif);
+    folder.write("padded.gif", gif + "\0\n"s);
+    folder.write("cut.gif", gif.substr(0, gif.size() - 3));
+    EXPECT_EQ(onnxinfer("predict corner.onnx whole.gif padded.gif").status, 0);
+    EXPECT_EQ(answersTo("cut.gif", 3), Answers({{"cut.gif", -1}}));
+    expectWords(read("stderr"), {"cut short"});
+}
+
 TEST_F(Predict, RefusesAVastPictureByItsHeader)
 {
     save("vast.jpg");
