@@ -18,9 +18,10 @@ from page_site import CAMERA, LABEL, PREFIX, RULE, Proxy, Server, until
 
 # The centres of the first box and of what is bright in the picture under it, as fractions.
 BOX_AND_SQUARE = """
-    const box = document.querySelector('.stage .box')?.getBoundingClientRect();
-    if (!box) return null;
-    const canvas = document.querySelector('canvas');
+    const first = document.querySelector('.stage .box');
+    if (!first) return null;
+    const box = first.getBoundingClientRect();
+    const canvas = first.closest('.stage').querySelector('canvas');
     const {width, height} = canvas, area = canvas.getBoundingClientRect();
     const pixels = canvas.getContext('2d').getImageData(0, 0, width, height).data;
     let [x, y, count] = [0, 0, 0];
