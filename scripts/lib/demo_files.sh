@@ -15,25 +15,31 @@ hub_file() {
   echo "$file"
 }
 
-resnet18() {
-  local model=$demo_cache/resnet18.onnx weights
+# Prints the path of DETR, which is published as weights without a graph.
+detr() {
+  local repository=facebook/detr-resnet-50 description weights
+  local model=$demo_cache/$repository/detr-resnet-50.onnx
+  for description in config.json preprocessor_config.json; do
+    hub_file "$repository" "$description" >/dev/null || return
+  done
   if [[ ! -f $model ]]; then
-    weights=$(hub_file timm/resnet18.a1_in1k model.safetensors) || return
-    install_packages python3-onnx
-    system_python "$root/scripts/lib/resnet18_to_onnx.py" "$weights" "$model.part" &&
-      mv "$model.part" "$model" || return
+    weights=$(hub_file "$repository" model.safetensors) || return
+    install_packages python3-numpy python3-onnx
+    say "Writing DETR as ONNX"
+    system_python "$root/scripts/lib/detr_to_onnx.py" "$weights" "$model.part" &&
+      mv "$model.part" "$model" && rm "$weights" || return
   fi
-  echo "$model"
+  cp "$root/scripts/lib/demo_detr.modelinfo" "$model.modelinfo" && echo "$model"
 }
 
-# Prints the path of the best model that can be had.
+# Prints the path of the best detector that can be had.
 pretrained_model() {
   hub_file opencv/object_detection_yolox object_detection_yolox_2022nov.onnx && return
-  say "The object detector cannot be had; trying a face detector"
-  hub_file opencv/face_detection_yunet face_detection_yunet_2023mar.onnx && return
-  say "Neither detector can be had, so this demo classifies whole frames with ResNet-18, and" \
-    "draws no boxes. To see boxes, give it a detector's file: scripts/demo MODEL"
-  resnet18 || die "no model can be fetched; give one as the first argument"
+  say "YOLOX cannot be had; trying DETR, which is larger (170 MB, once)"
+  detr && return
+  say "DETR cannot be had either; trying a face detector"
+  hub_file opencv/face_detection_yunet face_detection_yunet_2023mar.onnx ||
+    die "no model can be fetched; give one as the first argument"
 }
 
 # Unpacked and not installed, because container images discard /usr/share/doc.
