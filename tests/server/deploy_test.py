@@ -1,5 +1,6 @@
-"""Holds the systemd unit and the StatefulSet against what the server needs."""
+"""Holds the systemd unit, the StatefulSet and the Containerfile against what the server needs."""
 
+import json
 import os
 import re
 import subprocess
@@ -81,6 +82,58 @@ class StatefulSet(unittest.TestCase):
         for folder in (variables["XDG_CACHE_HOME"], variables["HOME"], self.server["workingDir"],
                        "/tmp", "/var/lib/onnxinfer/recordings"):
             self.assertTrue(any(Path(folder).is_relative_to(mount) for mount in mounts), folder)
+
+
+class Containerfile(unittest.TestCase):
+    text = (DEPLOY / "Containerfile").read_text().replace("\\\n", "")
+    last_stage = text[text.rindex("\nFROM "):]
+    pod, server = StatefulSet.pod, StatefulSet.server
+
+    def values(self, instruction: str) -> list[str]:
+        return re.findall(f"^{instruction} (.*)$", self.last_stage, re.MULTILINE)
+
+    def test_it_runs_as_the_pods_user(self) -> None:
+        user = self.pod["securityContext"]
+        self.assertEqual(self.values("USER"), [f"{user['runAsUser']}:{user['runAsGroup']}"])
+        self.assertIn(f"--uid {user['runAsUser']} --gid {user['runAsGroup']} ", self.last_stage)
+
+    def test_it_has_the_pods_folders_and_ports(self) -> None:
+        self.assertCountEqual(self.values("ENV"), [f"{entry['name']}={entry['value']}"
+                                                   for entry in self.server["env"]
+                                                   if "value" in entry])
+        self.assertEqual(self.values("WORKDIR"), [self.server["workingDir"]])
+        self.assertEqual(self.values("VOLUME"), [mount["mountPath"]
+                                                 for mount in self.server["volumeMounts"]
+                                                 if mount["name"] == "recordings"])
+        self.assertCountEqual(self.values("EXPOSE")[0].split(),
+                              [str(port["containerPort"]) for port in self.server["ports"]])
+
+    def test_signals_reach_the_units_command(self) -> None:
+        # Only JSON's form has no shell in between.
+        command = json.loads(self.values("ENTRYPOINT")[0]) + json.loads(self.values("CMD")[0])
+        self.assertEqual([" ".join(command)], Unit().values("ExecStart"))
+        self.assertEqual(self.values("STOPSIGNAL"), ["SIGTERM"])
+
+    def test_it_installs_just_those_of_our_packages_that_the_server_needs(self) -> None:
+        control = (ROOT / "debian/control").read_text()
+        stanzas = dict(re.findall(r"^Package: (\S+)\n(.*?)^Description", control,
+                                  re.MULTILINE | re.DOTALL))
+        needed = ["onnxinfer-server"]
+        for package in needed:
+            needed += re.findall(r"(\S+) \(= \$\{binary:Version\}\)", stanzas[package])
+        self.assertCountEqual(re.findall(r"/packages/(\S+)_\*\.deb", self.last_stage), set(needed))
+
+    def test_build_folders_stay_out_of_the_context_and_sources_do_not(self) -> None:
+        patterns = (ROOT / ".dockerignore").read_text().splitlines()
+        for folder in (".git", "build", "build-*", "obj-*", "demo-output"):
+            self.assertIn(folder, patterns)
+        left_out = {path for pattern in patterns if not pattern.startswith(("#", "!", "**"))
+                    for path in ROOT.glob(pattern)}
+        left_out -= {path for pattern in patterns if pattern.startswith("!")
+                     for path in ROOT.glob(pattern[1:])}
+        for source in ("debian/control", "debian/source/format", "scripts/build-xnnpack", "docs"):
+            path = ROOT / source
+            self.assertTrue(left_out.isdisjoint([path, *path.parents]), source)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,10 @@
-# Three servers that share the cameras of one configuration. Needs Kubernetes 1.28, an image with
-# onnxinfer-server and the models, and the configuration, which is a Secret for its passwords:
+# Three servers that share the cameras of one configuration. Needs Kubernetes 1.28, and an image
+# that adds the models to the Containerfile's, unless you mount a volume with them at /models:
+#
+#   FROM onnxinfer-server
+#   COPY models /models
+#
+# The configuration is a Secret, for its passwords:
 #
 #   kubectl create secret generic onnxinfer-server --from-file=server.conf
 #
