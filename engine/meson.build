@@ -1,6 +1,7 @@
 subdir('base')
 subdir('settings')
 subdir('vision')
+subdir('audio')
 
 # Only the file reader sees ONNX's messages.
 onnx_proto_dep = declare_dependency(

@@ -1,5 +1,6 @@
 gst_version = '>= 1.22'
 gst_dep = dependency('gstreamer-1.0', version: gst_version, include_type: 'system')
+gst_audio_dep = dependency('gstreamer-audio-1.0', version: gst_version, include_type: 'system')
 gst_base_dep = dependency('gstreamer-base-1.0', version: gst_version, include_type: 'system')
 gst_tag_dep = dependency('gstreamer-tag-1.0', version: gst_version, include_type: 'system')
 gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version, include_type: 'system')

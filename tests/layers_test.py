@@ -33,6 +33,7 @@ MAY_INCLUDE = {
     "engine/vision/events": RESULTS,
     "engine/vision/draw": RESULTS,
     "engine/vision/redact": [*RESULTS, "engine/vision/draw"],
+    "engine/audio": RESULTS,
     "engine/stream": ["engine/"],
     "accelerators/cpu": RUNTIME,
     "accelerators/gpu": [*RUNTIME, *CONVERSION],

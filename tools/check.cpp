@@ -1,4 +1,5 @@
 // onnxinfer check. The report is built as JSON, and the text is a view of it.
+#include "engine/audio/front_end.h"
 #include "engine/onnx/operators/operators.h"
 #include "engine/settings/modelinfo.h"
 #include "engine/vision/convert/framing.h"
@@ -75,6 +76,20 @@ Settings addDecoder(Json &report, const vision::ModelDescription &model, const S
     }
 }
 
+/// By a run on silence, since the data may decide the outputs' shapes.
+vision::ModelDescription describeSound(Stream &stream, const audio::Recipe &recipe)
+{
+    const std::vector<float> silence(recipe.cutting.context + recipe.cutting.window);
+    NamedTensors inputs;
+    for (const Tensor &input : audio::inputsFor(recipe, silence))
+        inputs.push_back({recipe.inputs[inputs.size()].name, input});
+    std::vector<TensorInfo> outputs;
+    for (const auto &[name, tensor] : stream.run(inputs))
+        outputs.push_back({name, tensor.type()});
+    return {stream.model().name(), int(silence.size()), 1, std::move(outputs),
+            withSettings(stream.model().profile(), recipe.settings), true};
+}
+
 /// Throws if the decoder cannot join them.
 void addTiles(Json &report, const vision::ModelDescription &model, const Settings &settings)
 {
@@ -139,6 +154,7 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
              withTypes(model.inputs(), setup->typesWith(picture->tensor.type)))
             options.shapes.emplace(name, type.shape);
     }
+    const auto sound = chooseWindow(stream, options);
     const std::vector<TensorType> inputs = inputTypes(model, options);
     addPlan(report, stream, options);
     if (picture && !stream.hasState()) {
@@ -164,6 +180,9 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
         if (!setup->doubt().empty())
             report["doubt"] = setup->doubt();
         report["launch"] = videoLaunchLine(model, options.settings, report.value("decoder", ""));
+    } else if (sound) {
+        settings = sound->settings.over(addDecoder(report, describeSound(stream, *sound), sound->settings));
+        report["launch"] = soundLaunchLine(model, options.settings, report.value("decoder", ""));
     } else {
         report["launch"] = tensorLaunchLine(model, options.settings, inputs);
     }

@@ -41,10 +41,8 @@ std::string inferElement(const OnnxModel &model, const Settings &stated)
 
 constexpr std::string_view kRawSink = "filesink location=outputs.bin";
 
-} // namespace
-
-std::string videoLaunchLine(const OnnxModel &model, const Settings &stated,
-                            std::string_view decoder)
+std::string lineFrom(std::string_view file, const OnnxModel &model, const Settings &stated,
+                     std::string_view decoder)
 {
     const std::string decode = withProperties("tensordecode", stated, Setting::Owner::Decode);
     const std::string end =
@@ -53,9 +51,23 @@ std::string videoLaunchLine(const OnnxModel &model, const Settings &stated,
             ? decode +
                   " ! videoconvert ! vp8enc deadline=1 ! webmmux ! filesink location=result.webm"
             : decode + " ! tensorjson ! filesink location=results.jsonl";
-    return fmt::format("gst-launch-1.0 filesrc location=video.mp4 ! decodebin ! {} ! {} ! {}",
+    return fmt::format("gst-launch-1.0 filesrc location={} ! decodebin ! {} ! {} ! {}", file,
                        withProperties("tensorconvert", stated, Setting::Owner::Convert),
                        inferElement(model, stated), end);
+}
+
+} // namespace
+
+std::string videoLaunchLine(const OnnxModel &model, const Settings &stated,
+                            std::string_view decoder)
+{
+    return lineFrom("video.mp4", model, stated, decoder);
+}
+
+std::string soundLaunchLine(const OnnxModel &model, const Settings &stated,
+                            std::string_view decoder)
+{
+    return lineFrom("sound.wav", model, stated, decoder);
 }
 
 std::string tensorLaunchLine(const OnnxModel &model, const Settings &stated, TypeList inputs)

@@ -11,6 +11,9 @@ namespace onnxinfer::tools {
 std::string videoLaunchLine(const OnnxModel &model, const Settings &stated,
                             std::string_view decoder);
 
+std::string soundLaunchLine(const OnnxModel &model, const Settings &stated,
+                            std::string_view decoder);
+
 /// From a file of `inputs`, back to back.
 std::string tensorLaunchLine(const OnnxModel &model, const Settings &stated, TypeList inputs);
 

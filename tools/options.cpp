@@ -57,6 +57,17 @@ std::vector<TensorType> inputTypes(const OnnxModel &model, const ModelOptions &o
     return model.withAxesFixed(std::move(types));
 }
 
+std::optional<audio::Recipe> chooseWindow(const Stream &stream, ModelOptions &options)
+{
+    const audio::SoundModel model = stream.soundModel();
+    if (audio::takesSound(model, options.settings) != true)
+        return std::nullopt;
+    audio::Recipe recipe = audio::recipeFor(model, options.settings);
+    for (const auto &[name, type] : recipe.usualInputs())
+        options.shapes.emplace(name, type.shape);
+    return recipe;
+}
+
 Stream::Preparation prepare(Stream &stream, const ModelOptions &options, const Observer &observer)
 {
     const std::vector<TensorInfo> &inputs = stream.model().onnx().inputs();

@@ -30,6 +30,9 @@ loadModel(const ModelOptions &options, DeviceUse use = DeviceUse::Run,
 std::vector<TensorType> inputTypes(const OnnxModel &model, const ModelOptions &options);
 
 /// For inputTypes(). Its error points to --shape if a free axis may be to blame.
+/// For a model of sound: its recipe, whose shapes are added to those in `options`.
+std::optional<audio::Recipe> chooseWindow(const Stream &stream, ModelOptions &options);
+
 Stream::Preparation prepare(Stream &stream, const ModelOptions &options,
                             const Observer &observer = {});
 

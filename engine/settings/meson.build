@@ -26,6 +26,7 @@ settings_sources = files(
   'published/timm.cpp',
   'published/transformers_config.cpp',
   'published/transformers_processor.cpp',
+  'published/transformers_sound.cpp',
   'published/ultralytics.cpp',
   'settings.cpp',
   'statement.cpp',

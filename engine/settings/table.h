@@ -18,6 +18,7 @@ using Separates = Setting::Separates;
 using Verbs = Setting::Verbs;
 
 constexpr int kLongestSide = 32768;
+constexpr int kMostSamples = 1 << 24;
 constexpr int kHourMs = 3'600'000;
 
 // clang-format off
@@ -48,6 +49,18 @@ inline constexpr Option kRegions[] = {
     {"frame", "The whole frame"},
     {"objects", "Each object already found"},
     {"tiles", "Overlapping tiles, and the whole frame"},
+};
+inline constexpr Option kFeatures[] = {
+    {"auto", "As the model says, or samples if its input has no room for more"},
+    {"samples", "The samples themselves"},
+    {"whisper", "Log-mel frames, as Whisper makes them"},
+    {"kaldi", "Log-mel frames, as Kaldi's fbank makes them"},
+};
+inline constexpr Option kNormalizations[] = {
+    {"auto", "As the model says, else none"},
+    {"none", "Leave the values as they are"},
+    {"mean", "Subtract the window's mean"},
+    {"standard", "Subtract the window's mean, and divide by its standard deviation"},
 };
 inline constexpr Option kDevices[] = {
     {"auto", "The provider's device, or else a GPU where that is faster"},
@@ -95,6 +108,7 @@ inline constexpr Option kBlankPlaces[] = {{"first"}, {"last"}};
 inline constexpr Option kBoxEncodings[] = {{"xyxy"}, {"yxyx"}, {"xywh"}, {"cxcywh"}};
 inline constexpr Option kBoxUnits[] = {{"pixels"}, {"normalized"}};
 inline constexpr Option kPointUnits[] = {{"pixels"}, {"normalized"}, {"signed"}};
+inline constexpr Option kFrameWindows[] = {{"povey"}, {"hann"}, {"hamming"}};
 inline constexpr Option kOutputOrders[] = {{"rgb"}, {"bgr"}};
 
 constexpr Setting limit(const char *name, int Limits::*value, const char *help,
@@ -112,7 +126,7 @@ inline constexpr Setting kSettings[] = {
      .mayBeOpen = true, .choices = kColorOrders, .verbs = Verbs::OnPictures},
     {.name = "scale", .owner = Owner::Convert, .type = Number,
      .help = "A value is (pixel * scale - mean) / std. Unless set, 1/255, or 1 for a tensor of "
-             "integers",
+             "integers. For sound it multiplies the samples",
      .lowest = -FLT_MAX, .highest = FLT_MAX, .usual = 1.0 / 255, .verbs = Verbs::OnPictures},
     {.name = "mean", .owner = Owner::Convert, .type = Numbers,
      .help = "Subtracted after scale: one number, or one for each of the tensor's channels with "
@@ -180,6 +194,26 @@ inline constexpr Setting kSettings[] = {
      .highest = 0.9, .usual = 0.2},
     {.name = "area", .owner = Owner::Convert, .type = Numbers,
      .help = "The part to look at, as x,y,w,h in fractions of the upright frame; unless set, all"},
+    {.name = "sample-rate", .owner = Owner::Convert, .type = Integer,
+     .help = "The rate in Hz at which the model takes sound; 0 is as the model says",
+     .lowest = 1000, .highest = 384'000, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "window", .owner = Owner::Convert, .type = Integer,
+     .help = "The samples that each result is about, at sample-rate; 0 is as the model says",
+     .lowest = 1, .highest = kMostSamples, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "hop", .owner = Owner::Convert, .type = Integer,
+     .help = "The samples from one window's start to the next; 0 is as the model says, else a "
+             "window",
+     .lowest = 1, .highest = kMostSamples, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "context", .owner = Owner::Convert, .type = Integer,
+     .help = "The earlier samples that the model gets before each window; -1 is as the model "
+             "says, else none",
+     .highest = kMostSamples, .usual = -1, .mayBeOpen = true, .verbs = Verbs::OnPictures},
+    {.name = "features", .owner = Owner::Convert, .type = Choice,
+     .help = "What the model gets of a window of sound",
+     .mayBeOpen = true, .choices = kFeatures, .verbs = Verbs::OnPictures},
+    {.name = "normalize", .owner = Owner::Convert, .type = Choice,
+     .help = "How each window of sound is levelled by its own values, for each mel bin apart",
+     .mayBeOpen = true, .choices = kNormalizations, .verbs = Verbs::OnPictures},
 
     {.name = "model", .owner = Owner::Infer, .type = Text,
      .help = "The ONNX file. Set while playing, it loads aside and takes over between two frames",
@@ -396,6 +430,9 @@ inline constexpr Setting kSettings[] = {
     {.name = "unclip-ratio", .owner = Owner::Head, .type = Number, .highest = 10, .usual = 1.5},
     {.name = "blank", .owner = Owner::Head, .type = Choice, .choices = kBlankPlaces},
     {"steps-last", Owner::Head, Flag},
+    // Sound.
+    {.name = "mel-bins", .owner = Owner::Head, .type = Integer, .lowest = 4, .highest = 256},
+    {.name = "frame-window", .owner = Owner::Head, .type = Choice, .choices = kFrameWindows},
     // Pictures.
     {.name = "antialias-beyond", .owner = Owner::Head, .type = Number, .lowest = 1},
     {.name = "crop-rounding", .owner = Owner::Head, .type = Choice, .choices = kCropRoundings},

@@ -58,6 +58,12 @@ Feedback::Feedback(const OnnxModel &model, std::string_view pairs)
     std::ranges::sort(links_, {}, &Link::input);
 }
 
+Feedback::Feedback(const OnnxModel &model, const Settings &stated, const Settings &implied)
+    : Feedback(model, stated.over(implied).text("feedback").value_or(""))
+{
+    yieldsToCaller_ = !stated.has("feedback");
+}
+
 void Feedback::add(size_t output, size_t input)
 {
     const TensorInfo &from = model_.outputs()[output];
@@ -101,6 +107,8 @@ void Feedback::adaptTo(TypeList given)
 std::vector<TensorType> Feedback::complete(TypeList given) const
 {
     std::vector<TensorType> types = atStart(given);
+    if (yieldsToCaller_ && given.size() != streamInputs_.size())
+        return types;
     for (const Link &link : links_) {
         if (link.state && types.size() == model_.inputs().size())
             types[link.input] = link.state->type();
@@ -117,7 +125,7 @@ std::vector<Tensor> Feedback::complete(TensorList given) const
         if (leavesOut)
             tensors.insert(tensors.begin() + std::ptrdiff_t(link.input),
                            link.state ? *link.state : Tensor(types[link.input]));
-        else if (link.state && link.input < tensors.size())
+        else if (!yieldsToCaller_ && link.state && link.input < tensors.size())
             tensors[link.input] = *link.state;
     }
     return tensors;

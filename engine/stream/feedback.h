@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/onnx/model.h"
+#include "engine/settings/settings.h"
 
 namespace onnxinfer {
 
@@ -13,6 +14,9 @@ public:
     /// `pairs` is "output:input,output:input", or empty. Throws if they do not fit the model, which
     /// must outlive this.
     Feedback(const OnnxModel &model, std::string_view pairs);
+    /// The pairs of `stated`, or else those that the model's family has in `implied`. Nobody has
+    /// asked for those, so a caller who gives the state itself keeps it.
+    Feedback(const OnnxModel &model, const Settings &stated, const Settings &implied);
 
     bool isEmpty() const { return links_.empty(); }
     /// The inputs that are not fed back.
@@ -44,6 +48,7 @@ private:
     const OnnxModel &model_;
     std::vector<Link> links_; // In the order of the inputs.
     std::vector<TensorInfo> streamInputs_;
+    bool yieldsToCaller_ = false;
 };
 
 } // namespace onnxinfer

@@ -19,5 +19,6 @@ stream_sources = files(
   'turns.cpp',
 )
 stream_lib = static_library('onnxinfer-stream', stream_sources,
-                            dependencies: [engine_dep, glib_dep, vision_dep])
-stream_dep = declare_dependency(link_with: stream_lib, dependencies: [engine_dep, vision_dep])
+                            dependencies: [audio_dep, engine_dep, glib_dep, vision_dep])
+stream_dep = declare_dependency(link_with: stream_lib,
+                                dependencies: [audio_dep, engine_dep, vision_dep])

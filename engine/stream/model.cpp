@@ -1,5 +1,6 @@
 #include "engine/stream/model.h"
 
+#include "engine/audio/recipe.h"
 #include "engine/base/error.h"
 #include "engine/onnx/source.h"
 #include "engine/runtime/thread_pool.h"
@@ -210,8 +211,10 @@ std::shared_ptr<const PictureModel> Model::pictures() const
     if (pictures_)
         return *pictures_;
     const Runner &runner = *onDevice_->runner;
-    const auto plain = PictureModel::of(
-        onnx(), Feedback(onnx(), settings_.text("feedback").value_or("")), profile_);
+    const auto plain =
+        audio::speaksOfSound(settings_.over(profile_->published))
+            ? std::nullopt
+            : PictureModel::of(onnx(), Feedback(onnx(), settings_, profile_->published), profile_);
     return pictures_.emplace(
         plain ? std::make_shared<const PictureModel>(plain->withTrial(
                     runner.sharedModel(), request_.providers->openCpu(), settings_))

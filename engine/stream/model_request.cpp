@@ -1,5 +1,6 @@
 #include "engine/stream/model_request.h"
 
+#include "engine/audio/silero.h"
 #include "engine/onnx/facts.h"
 #include "engine/runtime/thread_pool.h"
 #include "engine/settings/carried.h"
@@ -67,6 +68,7 @@ std::shared_ptr<const ModelProfile> ModelRequest::profileOf(const OnnxModel &mod
     profile->facts = importer::factsOf(model.source());
     if (!addCarried(*profile))
         addPublished(*profile, file, model.outputs());
+    audio::recogniseSilero(*profile, model.outputs());
     return profile;
 }
 

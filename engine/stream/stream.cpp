@@ -77,13 +77,19 @@ public:
 
 Stream::Stream(std::shared_ptr<const Model> model, int batchSize, bool reuses)
     : model_(std::move(model)), runner_(model_->runner()),
-      feedback_(model_->onnx(), model_->settings().text("feedback").value_or("")),
+      feedback_(model_->onnx(), model_->settings(), model_->profile()->published),
       wantedBatchSize_(batchSize), batchSize_(reuses ? 1 : batchSize),
       reuse_(reuses && !hasState() ? std::make_unique<Reuse>(model_) : nullptr)
 {
 }
 
 Stream::~Stream() = default;
+
+audio::SoundModel Stream::soundModel() const
+{
+    return {model_->name(), inputs(), model_->profile(), hasState(),
+            model_->pictures() != nullptr};
+}
 
 LaneScheduler Stream::lanes(bool isLive) const
 {

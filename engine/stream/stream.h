@@ -1,6 +1,7 @@
 // The engine's front door: one series of runs of a Model, such as a camera's frames.
 #pragma once
 
+#include "engine/audio/recipe.h"
 #include "engine/base/interruption.h"
 #include "engine/stream/frame_tensors.h"
 #include "engine/stream/lane_scheduler.h"
@@ -106,6 +107,8 @@ public:
     const Model &model() const { return *model_; }
     /// The model's, without those that are fed back.
     const std::vector<TensorInfo> &inputs() const { return feedback_.streamInputs(); }
+    /// The model, as whoever has sound for it needs to know it.
+    audio::SoundModel soundModel() const;
     /// As far as the model allows.
     int batchSize() const { return batchSize_; }
     /// How its frames may share its threads.

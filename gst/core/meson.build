@@ -7,6 +7,7 @@ gst_core_sources = files(
   'frame_timer.cpp',
   'neighbours.cpp',
   'orientation_tags.cpp',
+  'sound.cpp',
   'tensor_caps.cpp',
   'tensor_groups.cpp',
   'tensors_meta.cpp',
@@ -15,7 +16,7 @@ gst_core_sources = files(
   'video_formats.cpp',
 )
 
-gst_core_deps = [gst_dep, gst_video_dep, gst_analytics_dep, vision_dep]
+gst_core_deps = [gst_dep, gst_audio_dep, gst_video_dep, gst_analytics_dep, vision_dep]
 gst_core_args = ['-DONNXINFER_TENSOR_META=@0@'.format(
   (gst_analytics_dep.found() and gst_analytics_dep.version().version_compare('>= 1.26')).to_int())]
 gst_core_lib = static_library('onnxinfer-gst-core', gst_core_sources, cpp_args: gst_core_args,

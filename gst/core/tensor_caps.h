@@ -9,7 +9,7 @@ namespace onnxinfer::gst {
 struct TensorCaps {
     std::vector<TensorInfo> tensors;
     Layout layout = Layout::Model;
-    /// The video that the tensors come from, or null.
+    /// The video or sound that the tensors come from, or null.
     CapsPtr source;
     /// For Layout::Quantised.
     Steps steps;

@@ -15,6 +15,7 @@ gst_elements_sources = files(
   'properties.cpp',
   'tensorconvert/convert_settings.cpp',
   'tensorconvert/selection.cpp',
+  'tensorconvert/sound_converter.cpp',
   'tensorconvert/tensorconvert.cpp',
   'tensordecode/foreign_tensors.cpp',
   'tensordecode/frame_consumer.cpp',

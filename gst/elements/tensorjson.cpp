@@ -2,7 +2,9 @@
 //
 //   ... ! tensordecode ! tensorjson ! filesink location=results.jsonl
 #include "engine/vision/results/json.h"
+#include "gst/core/caps_features.h"
 #include "gst/core/capture_time.h"
+#include "gst/core/sound.h"
 #include "gst/core/video.h"
 #include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
@@ -132,7 +134,7 @@ private:
 
     bool readCaps(GstEvent *event)
     {
-        state_.info = parseVideoSize(capsOf(event));
+        state_.info = isSound(capsOf(event)) ? GstVideoInfo() : parseVideoSize(capsOf(event));
         return gst_pad_has_current_caps(srcPad()) ||
                push(EventPtr(gst_event_new_caps(lineCaps().get())));
     }
@@ -243,9 +245,9 @@ constexpr ElementDefinition kTensorJson = {
     .name = "tensorjson",
     .typeName = "GstTensorJson",
     .longName = "Results as JSON Lines",
-    .classification = "Converter/Metadata/Video",
-    .description = "Writes what models found in each frame as one line of JSON",
-    .sinkCaps = anyVideoCaps,
+    .classification = "Converter/Metadata/Video/Audio",
+    .description = "Writes what models found in each frame, or window of sound, as one line of JSON",
+    .sinkCaps = [] { return joined(anyVideoCaps(), soundCaps()); },
     .srcCaps = lineCaps,
     .properties = [] { return propertiesOf(Setting::Owner::Json); },
     .kind = kindOf<TensorJson>(),

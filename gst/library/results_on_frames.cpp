@@ -1,6 +1,7 @@
 // OnnxInferResults on their way from a frame, and back to it or into JSON.
 #include "engine/vision/results/json.h"
 #include "gst/core/frame_sharing.h"
+#include "gst/core/sound.h"
 #include "gst/core/video.h"
 #include "gst/library/metas/results_meta.h"
 #include "gst/library/results_box.h"
@@ -12,6 +13,8 @@ namespace {
 
 std::optional<vision::Rect> pictureOf(GstBuffer *frame, const GstCaps *caps)
 {
+    if (isSound(caps))
+        return vision::Rect();
     if (caps)
         return frameWindow(parseVideoSize(caps), frame).picture;
     if (const auto stored = pictureOfResults(frame))

@@ -71,6 +71,18 @@ void requireNoneLostBetween(GstPad *sinkPad, GstPad *srcPad)
         requireNoneLostSince(sinkPad, {"tee", "tensoroverlay"});
 }
 
+void requireNoneRecut(GstPad *sinkPad)
+{
+    walk(sinkPad, [](const Neighbour &earlier) {
+        const std::string_view factory = factoryNameOf(earlier.element);
+        require(factory != "tensordecode",
+                "the sound is cut anew here, so the results of {} would be lost; give each model "
+                "of sound its own branch of a tee",
+                StringPtr(gst_element_get_name(earlier.element)).get());
+        return factory == "tee";
+    });
+}
+
 Warning lackOfResults(GstPad *sinkPad)
 {
     requireNoneLost(sinkPad);

@@ -10,6 +10,8 @@ void requireNoneLost(GstPad *sinkPad);
 
 /// The same for a stage that does not read them, if a later element would, and no other may have.
 void requireNoneLostBetween(GstPad *sinkPad, GstPad *srcPad);
+/// Throws if an earlier model's results on sound end at this tensorconvert, and nowhere else.
+void requireNoneRecut(GstPad *sinkPad);
 
 /// Like requireNoneLost(), and otherwise says that nothing gives any.
 Warning lackOfResults(GstPad *sinkPad);

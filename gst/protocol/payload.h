@@ -40,12 +40,14 @@ struct SourceFrame {
     int tileCount = 0;
     /// By object. Whoever finds that one was left out sets its flag, and it is offered again.
     std::map<int, std::shared_ptr<std::atomic<bool>>> dueFlags;
+    /// Only if `buffer` is sound: how long the window is that begins with it. `info` is then empty.
+    std::optional<GstClockTime> window;
 
     std::shared_ptr<SourceFrame> copy() const
     {
         return std::make_shared<SourceFrame>(SourceFrame{
             ref(buffer.get()), info, settings, orientation, skipped, userSettings, profile, domain,
-            stored, isUntried, subjects, regionLabels, framing, tileCount, dueFlags});
+            stored, isUntried, subjects, regionLabels, framing, tileCount, dueFlags, window});
     }
 
     PlacedFrame placed() const { return {info, buffer.get(), domain, stored}; }
@@ -82,9 +84,9 @@ struct Item {
 struct Payload {
     std::vector<Item> items;
     Layout layout = Layout::Model;
-    /// Null unless the tensors come from video.
+    /// Null unless the tensors come from video or sound.
     std::shared_ptr<const SourceFrame> source;
-    /// How they were made from it. Null if a model has made them.
+    /// How they were made from its pixels. Null if a model has made them.
     std::shared_ptr<const vision::InputChoice> recipe;
     /// They have not been made yet, and may never be needed. The items have no mappings.
     bool isDeferred = false;

@@ -12,6 +12,7 @@ namespace onnxinfer::gst {
 namespace {
 
 constexpr const char *kCapsQueryName = "onnxinfer-source-caps";
+constexpr const char *kSoundCapsQueryName = "onnxinfer-sound-caps";
 
 CapsPtr capsField(GstQuery *query, const char *name)
 {
@@ -115,6 +116,32 @@ bool answerRelayedCapsQuery(GstQuery *query, GstPad *videoPad)
     gst_structure_set(gst_query_writable_structure(query), "caps", GST_TYPE_CAPS, caps.get(),
                       nullptr);
     return true;
+}
+
+CapsPtr querySoundCaps(GstPad *tensorPad)
+{
+    const QueryPtr query = namedQuery(kSoundCapsQueryName);
+    gst_pad_peer_query(tensorPad, query.get());
+    return capsField(query.get(), "caps");
+}
+
+bool answerSoundCapsQuery(GstQuery *query, GstPad *soundPad)
+{
+    if (!isQueryNamed(query, kSoundCapsQueryName))
+        return false;
+    gst_structure_set(gst_query_writable_structure(query), "caps", GST_TYPE_CAPS,
+                      CapsPtr(gst_pad_peer_query_caps(soundPad, nullptr)).get(), nullptr);
+    return true;
+}
+
+void addToCapsAnswer(GstQuery *query, GstCaps *caps)
+{
+    GstCaps *filter = nullptr;
+    GstCaps *earlier = nullptr;
+    gst_query_parse_caps(query, &filter);
+    gst_query_parse_caps_result(query, &earlier);
+    CapsPtr added = filter ? intersection(caps, filter) : ref(caps);
+    gst_query_set_caps_result(query, earlier ? joined(ref(earlier), std::move(added)).get() : added.get());
 }
 
 FrameDemands queryFrameDemands(GstPad *tensorPad, bool needPool)

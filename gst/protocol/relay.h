@@ -1,4 +1,4 @@
-// Carries the video's own queries across the tensors, between tensorconvert and tensordecode.
+// Carries the video's or the sound's own queries across the tensors, between tensorconvert and tensordecode.
 #pragma once
 
 #include "gst/core/handles.h"
@@ -13,6 +13,14 @@ void relayCapsQuery(GstQuery *query, GstPad *tensorPad);
 bool isRelayedCapsQuery(GstQuery *query);
 /// At the far end: answers from the peer of `videoPad`. False if `query` is of another kind.
 bool answerRelayedCapsQuery(GstQuery *query, GstPad *videoPad);
+
+/// The sound that the element after tensordecode takes. Null if there is no such end.
+CapsPtr querySoundCaps(GstPad *tensorPad);
+/// As answerRelayedCapsQuery().
+bool answerSoundCapsQuery(GstQuery *query, GstPad *soundPad);
+
+/// Adds to the answer of a caps query what its filter admits of `caps`, in their own order.
+void addToCapsAnswer(GstQuery *query, GstCaps *caps);
 
 /// What the tensors' allocation query brings back about the frames.
 struct FrameDemands {

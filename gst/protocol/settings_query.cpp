@@ -6,6 +6,8 @@ namespace onnxinfer::gst {
 namespace {
 
 constexpr const char *kModelSettingsQuery = "onnxinfer-model-settings";
+constexpr const char *kSoundModelQuery = "onnxinfer-sound-model";
+constexpr const char *kMediumQuery = "onnxinfer-medium";
 constexpr const char *kPropertiesQuery = "onnxinfer-properties";
 constexpr const char *kInputDomainQuery = "onnxinfer-input-domain";
 constexpr const char *kModelDescriptionQuery = "onnxinfer-model-description";
@@ -38,6 +40,38 @@ void answerModelSettings(GstQuery *query, std::optional<vision::ModelSettings> s
 {
     setShared(gst_query_writable_structure(query), "answer",
               std::make_shared<const std::optional<vision::ModelSettings>>(std::move(settings)));
+}
+
+std::optional<SoundListener> querySoundModel(GstPad *tensorPad)
+{
+    return askPeer(tensorPad, kSoundModelQuery, std::optional<SoundListener>());
+}
+
+bool isSoundModelQuery(GstQuery *query)
+{
+    return isQueryNamed(query, kSoundModelQuery);
+}
+
+void answerSoundModel(GstQuery *query, SoundListener listener)
+{
+    setShared(gst_query_writable_structure(query), "answer",
+              std::make_shared<const std::optional<SoundListener>>(std::move(listener)));
+}
+
+std::optional<bool> queryIsSound(GstPad *tensorPad)
+{
+    return askPeer(tensorPad, kMediumQuery, std::optional<bool>());
+}
+
+bool isMediumQuery(GstQuery *query)
+{
+    return isQueryNamed(query, kMediumQuery);
+}
+
+void answerIsSound(GstQuery *query, std::optional<bool> isSound)
+{
+    setShared(gst_query_writable_structure(query), "answer",
+              std::make_shared<const std::optional<bool>>(isSound));
 }
 
 std::optional<Settings> queryProperties(GstPad *tensorPad)

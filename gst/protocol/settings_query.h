@@ -1,7 +1,8 @@
-// The query by which tensorconvert learns how the model wants its pictures. On the way, onnxinfer
-// asks both for what the user has stated, which tells the family and spares a trial.
+// The queries by which tensorconvert learns how the model wants its pictures or its sound. On the
+// way, onnxinfer asks both for what the user has stated, which tells the family and spares a trial.
 #pragma once
 
+#include "engine/audio/recipe.h"
 #include "engine/vision/convert/input_settings.h"
 #include "engine/vision/decode/decoder.h"
 #include "gst/memory/memory.h"
@@ -12,6 +13,22 @@ namespace onnxinfer::gst {
 std::optional<vision::ModelSettings> queryModelSettings(GstPad *tensorPad);
 bool isModelSettingsQuery(GstQuery *query);
 void answerModelSettings(GstQuery *query, std::optional<vision::ModelSettings> settings);
+
+struct SoundListener {
+    audio::SoundModel model;
+    /// The properties of its tensordecode.
+    Settings decoding;
+};
+
+/// Nothing until a model has loaded, of whatever kind.
+std::optional<SoundListener> querySoundModel(GstPad *tensorPad);
+bool isSoundModelQuery(GstQuery *query);
+void answerSoundModel(GstQuery *query, SoundListener listener);
+
+/// Asked of tensorconvert, upstream. Nothing while it may yet get either sound or video.
+std::optional<bool> queryIsSound(GstPad *tensorPad);
+bool isMediumQuery(GstQuery *query);
+void answerIsSound(GstQuery *query, std::optional<bool> isSound);
 
 /// Those of the tensorconvert or tensordecode beyond one of onnxinfer's pads, if there is one.
 std::optional<Settings> queryProperties(GstPad *tensorPad);

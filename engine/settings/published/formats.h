@@ -27,7 +27,16 @@ std::optional<Description> readTransformersConfig(const Document &file, const Su
 std::optional<Description> readTransformersProcessor(const Document &file, const Subject &model);
 std::optional<Description> readUltralyticsMetadata(const Document &file, const Subject &model);
 
-/// What Hugging Face's exporter calls a picture.
+/// For one of Hugging Face's models of sound: tensorconvert's settings by its feature extractor's
+/// file, in our own words. Throws as those above.
+std::string readTransformersExtractor(const Document &file, const TensorInfo &input);
+/// Its head and labels, unless the config is about other outputs.
+Description readTransformersSoundConfig(const Document &file, const ModelFacts &facts,
+                                        std::span<const TensorInfo> outputs);
+
+/// What Hugging Face's exporter calls samples, or frames that are made of them.
+constexpr std::string_view kHubSoundInputs[] = {"input_values", "input_features"};
+/// What it calls a picture.
 constexpr std::string_view kHubInput = "pixel_values";
 constexpr int kImageNetClasses = 1000;
 

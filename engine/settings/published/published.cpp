@@ -3,6 +3,7 @@
 #include "engine/base/file.h"
 #include "engine/settings/documents/pattern.h"
 #include "engine/settings/documents/text.h"
+#include "engine/settings/labels/forms.h"
 #include "engine/settings/metadata.h"
 #include "engine/settings/modelinfo.h"
 #include "engine/settings/precedence.h"
@@ -45,6 +46,8 @@ constexpr Format kHubProcessor = {.name = "preprocessor_config.json",
                                   .read = readTransformersProcessor,
                                   .mayLieAbove = true,
                                   .describesHead = false};
+
+constexpr Format kHubVocabulary = {.name = "vocab.json", .mayLieAbove = true};
 
 /// What came of a file that is there.
 struct Reading {
@@ -108,6 +111,14 @@ std::vector<std::filesystem::path> pathsOf(const Format &format, const std::file
     return paths;
 }
 
+std::string readCompanion(const std::filesystem::path &model, const std::filesystem::path &file)
+{
+    if (!liesInside(file.parent_path(), file) && !liesWithModel(model, file))
+        throw FileError(
+            fmt::format("'{}' is a link to a place outside its folder", file.string()));
+    return readFile(file, "file", kMaxTextBytes);
+}
+
 /// Nothing if there is no file of this format.
 std::optional<Reading> consult(const Format &format, const Subject &model)
 {
@@ -115,10 +126,7 @@ std::optional<Reading> consult(const Format &format, const Subject &model)
         if (std::error_code unknown; !exists(file, unknown))
             continue;
         try {
-            if (!liesInside(file.parent_path(), file) && !liesWithModel(model.file, file))
-                throw FileError(
-                    fmt::format("'{}' is a link to a place outside its folder", file.string()));
-            const std::string bytes = readFile(file, "file", kMaxTextBytes);
+            const std::string bytes = readCompanion(model.file, file);
             if (!hasMark(format, bytes))
                 continue;
             Reading reading = interpret(format, file, bytes, model);
@@ -153,9 +161,57 @@ std::vector<Reading> hubReadings(const Subject &model)
     return readings;
 }
 
+/// Adds what `read` makes of the file, if there is one. Where that fails, the user must state
+/// `keys`.
+void consultOnSound(const Format &format, const std::filesystem::path &model,
+                    std::vector<std::string_view> keys, std::vector<Reading> &readings,
+                    const auto &read)
+{
+    for (const std::filesystem::path &file : pathsOf(format, model)) {
+        if (std::error_code unknown; !exists(file, unknown))
+            continue;
+        Reading &reading = readings.emplace_back(Reading{file});
+        try {
+            read(parseJson(decodeText(readCompanion(model, file))), reading);
+        } catch (const Error &error) {
+            reading.obstacles.push_back(
+                {fmt::format("cannot use '{}': {}; mend or remove it", file.string(), error.what()),
+                 std::move(keys)});
+        }
+        return;
+    }
+}
+
+std::vector<Reading> soundReadings(const ModelFacts &facts, const std::filesystem::path &model,
+                                   const TensorInfo &input, std::span<const TensorInfo> outputs)
+{
+    std::vector<Reading> readings;
+    consultOnSound(kHubConfig, model, {"decoder", "labels-file"}, readings,
+                   [&](const Document &file, Reading &reading) {
+                       reading.description = readTransformersSoundConfig(file, facts, outputs);
+                   });
+    if (!readings.empty() && readings[0].description.head.starts_with("decoder=ctc")) {
+        consultOnSound(kHubVocabulary, model, {"labels-file"}, readings,
+                       [](const Document &file, Reading &reading) {
+                           reading.description.labels = label_files::readTree(file);
+                       });
+    }
+    consultOnSound(kHubProcessor, model, {"sample-rate", "features", "normalize"}, readings,
+                   [&](const Document &file, Reading &reading) {
+                       reading.input = {readTransformersExtractor(file, input), reading.source};
+                   });
+    return readings;
+}
+
 std::vector<Reading> readingsFor(const ModelFacts &facts, const std::filesystem::path &file,
                                  std::span<const TensorInfo> outputs)
 {
+    if (const auto sound =
+            std::ranges::find_first_of(facts.inputs, kHubSoundInputs, {}, &TensorInfo::name);
+        sound != facts.inputs.end()) {
+        std::error_code unknown;
+        return soundReadings(facts, absolute(file, unknown), *sound, outputs);
+    }
     const auto subject = Subject::of(file, facts, outputs);
     if (!subject)
         return {};
@@ -199,7 +255,7 @@ void addPublished(ModelProfile &profile, const std::filesystem::path &file,
 
 std::vector<std::filesystem::path> publishedPaths(const std::filesystem::path &file)
 {
-    std::vector formats{published::kHubConfig, published::kHubProcessor};
+    std::vector formats{published::kHubConfig, published::kHubProcessor, published::kHubVocabulary};
     std::ranges::copy(published::kSingleFiles, std::back_inserter(formats));
     std::vector<std::filesystem::path> paths;
     for (const published::Format &format : formats)

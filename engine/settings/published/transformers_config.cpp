@@ -122,4 +122,25 @@ std::optional<Description> readTransformersConfig(const Document &file, const Su
     return agrees ? std::optional(std::move(description)) : std::nullopt;
 }
 
+Description readTransformersSoundConfig(const Document &file, const ModelFacts &facts,
+                                        std::span<const TensorInfo> outputs)
+{
+    const auto architectures = valueOr<std::vector<std::string>>(file, "architectures", {});
+    const auto logits = std::ranges::find(outputs, "logits", &TensorInfo::name);
+    if (architectures.empty() || logits == outputs.end())
+        return {};
+    if (architectures[0].ends_with("ForCTC"))
+        return {.head = "decoder=ctc output=logits steps-last=false"};
+    if (!architectures[0].ends_with("ForAudioClassification") &&
+        !architectures[0].ends_with("ForSequenceClassification"))
+        return {};
+    Description description;
+    if (const Document &names = memberOf(file, "id2label"); !names.is_null())
+        description.labels = label_files::readTree(names);
+    description.head = fmt::format("{} output=logits",
+                                   classifierKeys(file, facts.heads.at(logits - outputs.begin()),
+                                                  std::ssize(description.labels)));
+    return description;
+}
+
 } // namespace onnxinfer::published

@@ -371,6 +371,11 @@ float Decoder::threshold() const
     return state_->filter.threshold;
 }
 
+bool Decoder::isSureOf(const Classification &kind) const
+{
+    return kind.score >= 0.5f || state_->filter.thresholdOf(kind.classId) > 0;
+}
+
 StitchRules Decoder::stitchRules() const
 {
     require(state_->finds != Finds::Nothing,

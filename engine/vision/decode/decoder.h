@@ -19,6 +19,8 @@ struct ModelDescription {
     std::vector<TensorInfo> outputs;
     /// Never null.
     std::shared_ptr<const ModelProfile> profile = std::make_shared<ModelProfile>();
+    /// The input is then one row, of as many samples as the window has.
+    bool isOfSound = false;
 
     bool operator==(const ModelDescription &) const = default;
 };
@@ -100,6 +102,8 @@ public:
     bool locates() const;
     /// The lowest score that it reports.
     float threshold() const;
+    /// Whether a class that it has reported has passed a threshold, or else is likelier than not.
+    bool isSureOf(const Classification &kind) const;
     /// Throws if its results are about one picture as a whole, and so cannot be joined.
     StitchRules stitchRules() const;
 

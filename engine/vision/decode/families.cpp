@@ -34,6 +34,8 @@ public:
     /// The first that the family has evidence for, or else the first that it can read.
     FamilyMatch match(const Family &family) const
     {
+        if (model_.isOfSound && !family.suitsSound)
+            return {family};
         FamilyMatch best{family, family.match(model_)};
         const auto isShown = [](const FamilyMatch &found, Evidence least) {
             return found.head && found.head->evidence() >= least;
@@ -57,18 +59,33 @@ private:
     std::optional<JoinedOutputs> joined_;
 };
 
-std::string familyNames()
+std::string familyNames(const ModelDescription &model)
 {
     std::vector<std::string_view> names;
-    for (const Family *family : kFamilies)
-        names.emplace_back(family->name);
+    for (const Family *family : kFamilies) {
+        if (!model.isOfSound || family->suitsSound)
+            names.emplace_back(family->name);
+    }
     return fmt::format("{}", fmt::join(names, ", "));
 }
 
 std::string describe(const ModelDescription &model)
 {
-    return fmt::format("the model '{}', which turns a {}x{} picture into {}", model.name,
-                       model.inputWidth, model.inputHeight, toString(model.outputs));
+    return fmt::format("the model '{}', which turns {} into {}", model.name,
+                       model.isOfSound
+                           ? fmt::format("{} samples", model.inputWidth)
+                           : fmt::format("a {}x{} picture", model.inputWidth, model.inputHeight),
+                       toString(model.outputs));
+}
+
+std::string adviceFor(const ModelDescription &model)
+{
+    if (!model.isOfSound)
+        return adviceOnFamily(model);
+    return fmt::format("For sound, set decoder to one of {}{}", familyNames(model),
+                       model.outputs.size() > 1
+                           ? ", and name the one to read with output=NAME in a .modelinfo"
+                           : "");
 }
 
 } // namespace
@@ -117,17 +134,19 @@ FamilyMatch chooseFamily(const ModelDescription &model, std::string_view name)
         const bool isShown = matches[0].evidence() > Evidence::OnlyIfNamed;
         if (!isShown || matches[1].evidence() == matches[0].evidence()) {
             fail("{} decoder fits {}. {}", isShown ? "more than one" : "no", describe(model),
-                 adviceOnFamily(model));
+                 adviceFor(model));
         }
         match = std::move(matches[0]);
     } else {
         const auto *family = std::ranges::find(kFamilies, name, &Family::name);
         if (family == std::end(kFamilies))
-            fail("there is no decoder called '{}'; choose auto or one of {}", name, familyNames());
+            fail("there is no decoder called '{}'; choose auto or one of {}", name, familyNames(model));
+        require(!model.isOfSound || (*family)->suitsSound, "decoder={} is for pictures. {}", name,
+                adviceFor(model));
         match = Arrangements(model).match(**family);
         if (!match.head) {
             fail("decoder={} does not fit {}: it expects {}. {}", name, describe(model),
-                 (*family)->expectation(model), adviceOnFamily(model));
+                 (*family)->expectation(model), adviceFor(model));
         }
     }
     match.head->specialise(match.family);

@@ -157,6 +157,8 @@ struct Family {
     bool suppressesAcrossClasses = false;
     /// Whether it also reads outputs that are split by stride, once they are joined.
     bool readsJoined = false;
+    /// Whether its results mean something for a window of sound too.
+    bool suitsSound = false;
 };
 
 } // namespace onnxinfer::vision

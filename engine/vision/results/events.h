@@ -44,8 +44,11 @@ struct RuleCounts {
 };
 
 struct Event {
-    enum class Type : uint8_t { Appear, Disappear, Cross, Enter, Exit, Loiter, Crowd };
+    enum class Type : uint8_t { Appear, Disappear, Cross, Enter, Exit, Loiter, Crowd, Sound };
     enum class Direction : uint8_t { Forward, Backward };
+
+    /// In place of a track's id, for a sound.
+    static constexpr int64_t kNoTrack = -1;
 
     Type type = Type::Appear;
     int64_t trackId = 0;
@@ -61,7 +64,7 @@ struct Event {
 
 /// As in the JSON, in the order of Event::Type.
 inline constexpr std::array kEventTypeNames{"appear", "disappear", "cross", "enter",
-                                            "exit",   "loiter",    "crowd"};
+                                            "exit",   "loiter",    "crowd", "sound"};
 
 inline const char *nameOf(Event::Type type)
 {

@@ -24,7 +24,7 @@ constexpr std::string_view kLineKeys[] = {
     "angle",       "track_id", "predicted",  "tentative", "stationary", "zones",    "keypoints",
     "classes",     "text",     "text_score", "embedding", "values",     "mask",     "earlier",
     "skipped",     "events",   "type",       "rule",      "direction",  "dwell_ms", "counts",
-    "forward",     "backward", "inside",     "entered",   "file"};
+    "forward",     "backward", "inside",     "entered",   "file", "duration"};
 static_assert(std::size(kLineKeys) < 64);
 
 /// 0 for a name that is no key.
@@ -126,6 +126,7 @@ public:
         addText(json, "file", stream.file);
         add(json, "frame", frame_.number);
         add(json, "pts", frame_.pts ? Json(*frame_.pts) : Json());
+        add(json, "duration", results_.duration);
         addText(json, "time", frame_.time);
         if (frame_.width > 0) {
             add(json, "width", frame_.width);

@@ -94,6 +94,8 @@ struct Results {
     /// How the frame was turned for the first model, and so which way is up.
     std::optional<Orientation> orientation;
     std::vector<Stage> stages;
+    /// Only for sound: the nanoseconds that they are about, from their buffer's start.
+    std::optional<uint64_t> duration;
 
     /// These two are for our elements alone, and nothing that a user reads shows them. Candidates
     /// are boxes under their threshold, with neither ids nor findings.

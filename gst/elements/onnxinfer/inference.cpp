@@ -96,7 +96,7 @@ public:
         mappedOutput_.reset();
         const ModelAnnouncement &model = inference_.announcement_;
         for (Item &item : results_) {
-            if (model.inputWidth > 0 && given_.source && !given_.recipe)
+            if (model.inputWidth > 0 && given_.source && !given_.source->window && !given_.recipe)
                 rescale(item.mapping, model.inputWidth, model.inputHeight);
         }
         gst_buffer_copy_into(output_.get(), input_.get(), GST_BUFFER_COPY_METADATA, 0, -1);

@@ -28,6 +28,7 @@ void InputOffer::make(const Inference *inference)
     const std::scoped_lock lock(mutex_);
     caps_ = std::move(all);
     pictureModel_ = inference ? inference->pictureModel() : nullptr;
+    soundModel_ = inference ? std::optional(inference->stream().soundModel()) : std::nullopt;
     inputDomain_ = std::move(domain);
 }
 
@@ -47,6 +48,12 @@ std::shared_ptr<const PictureModel> InputOffer::pictureModel() const
 {
     const std::scoped_lock lock(mutex_);
     return pictureModel_;
+}
+
+std::optional<audio::SoundModel> InputOffer::soundModel() const
+{
+    const std::scoped_lock lock(mutex_);
+    return soundModel_;
 }
 
 Domain InputOffer::chooseInputDomain(const Domain &frames)

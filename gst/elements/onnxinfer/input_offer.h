@@ -15,6 +15,7 @@ public:
 
     CapsPtr caps() const;
     std::shared_ptr<const PictureModel> pictureModel() const;
+    std::optional<audio::SoundModel> soundModel() const;
 
     /// `frames` is the one that the frames lie in. The model is to follow them.
     Domain chooseInputDomain(const Domain &frames);
@@ -25,6 +26,7 @@ private:
     mutable std::mutex mutex_; // Guards what follows.
     CapsPtr caps_ = tensorCapsInAnyMemory();
     std::shared_ptr<const PictureModel> pictureModel_;
+    std::optional<audio::SoundModel> soundModel_;
     Domain inputDomain_;
     Domain framesDomain_;
 };

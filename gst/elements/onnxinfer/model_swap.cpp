@@ -4,6 +4,7 @@
 #include "engine/runtime/thread_pool.h"
 #include "gst/core/caps_features.h"
 #include "gst/protocol/settings_query.h"
+#include "gst/protocol/sound_tensors.h"
 
 #include <pthread.h>
 
@@ -19,6 +20,20 @@ CapsPtr capsToCome(const Inference &inference, GstPad *sinkPad)
                                          GST_CAPS_INTERSECT_FIRST));
     return CapsPtr(gst_caps_fixate(gst_caps_is_empty(caps.get()) ? gst_caps_copy(offered.get())
                                                                  : caps.release()));
+}
+
+/// Only tensorconvert can cut the sound for another model, so until it does, none is heard.
+Refit refitSound(const SourceFrame &original, const Inference &inference, GstPad *srcPad,
+                 bool asSample)
+{
+    const audio::Recipe recipe =
+        audio::recipeFor(inference.stream().soundModel(),
+                         original.userSettings->over(queryProperties(srcPad).value_or(Settings())));
+    const std::shared_ptr<SourceFrame> source = original.copy();
+    source->skipped = !asSample;
+    const std::vector<float> silence(recipe.cutting.context + recipe.cutting.window);
+    BufferPool pool;
+    return {tensorsOfWindow(source, recipe, silence, pool), {recipe.usualInputs()}};
 }
 
 } // namespace
@@ -88,6 +103,8 @@ void ModelSwap::cancel()
 Refit refit(const Payload &payload, const Inference &inference, GstPad *sinkPad, GstPad *srcPad,
             bool asSample)
 {
+    if (payload.source->window)
+        return refitSound(*payload.source, inference, srcPad, asSample);
     const auto &model = inference.pictureModel();
     const vision::ModelSettings ofModel =
         model ? model->settingsFor(*payload.source->userSettings, queryProperties(srcPad))

@@ -4,6 +4,7 @@
 #include "engine/base/interruption.h"
 #include "engine/onnx/input_steps.h"
 #include "gst/core/neighbours.h"
+#include "gst/core/sound.h"
 #include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
 #include "gst/elements/onnxinfer/infer_stats.h"
@@ -45,14 +46,16 @@ std::string_view pictureAdvice(const Inference &inference, const Feed &feed)
                : "";
 }
 
-/// Zero unless the tensors come from video of a stated rate.
-Clock::duration periodOf(const TensorCaps &caps)
+/// Zero unless the tensors come from sound, or from video of a stated rate.
+Clock::duration periodOf(const GstCaps *tensors)
 {
     int frames = 0;
     int seconds = 0;
-    if (caps.source)
-        gst_structure_get_fraction(gst_caps_get_structure(caps.source.get(), 0), "framerate",
-                                   &frames, &seconds);
+    if (const CapsPtr source = sourceCapsOf(tensors)) {
+        gst_structure_get_fraction(
+            gst_caps_get_structure(isSound(source.get()) ? tensors : source.get(), 0), "framerate",
+            &frames, &seconds);
+    }
     return std::chrono::nanoseconds(
         frames > 0 ? gst_util_uint64_scale_int(GST_SECOND, seconds, frames) : 0);
 }
@@ -68,6 +71,7 @@ private:
     struct State {
         CapsPtr caps;
         TensorCaps input;
+        Clock::duration period{};
         /// What the model is prepared for and downstream has been told about.
         std::optional<Feed> announced;
         /// What downstream has been told. Also for the task that pushes, unless that is drained.
@@ -173,8 +177,7 @@ private:
 
     GstFlowReturn submit(Backlog::Entry frame)
     {
-        if (state_->lag.hasFallenBehind(frame.buffer.get(), periodOf(state_->input),
-                                        frame.arrival) &&
+        if (state_->lag.hasFallenBehind(frame.buffer.get(), state_->period, frame.arrival) &&
             time_.budget().count() == 0 && time_.isLive().value_or(false))
             warn({ONNX_INFER_WARNING_FALLING_BEHIND,
                   fmt::format("the live source '{}' makes frames faster than the model '{}' takes "
@@ -244,6 +247,12 @@ private:
             return false;
         if (isModelSettingsQuery(query)) {
             answerModelSettings(query, modelSettings());
+            return true;
+        }
+        if (isSoundModelQuery(query)) {
+            auto model = offer_.soundModel();
+            if (model)
+                answerSoundModel(query, {std::move(*model), queryProperties(srcPad()).value_or(Settings())});
             return true;
         }
         if (isRequestToFinish(query)) {
@@ -317,6 +326,8 @@ private:
 
     bool isForAnotherModel(const Payload &payload) const
     {
+        if (payload.source && payload.source->window)
+            return payload.source->profile != inference_->model().profile();
         return payload.recipe && payload.source->profile != inference_->announcement().profile;
     }
 
@@ -349,7 +360,7 @@ private:
         Pacing pacing = inference_->pacing(live);
         time_.promise(inference_->promisedLatency(), pacing.batchTimeout);
         pacing.budget = time_.budget();
-        pacing.period = periodOf(state_->input);
+        pacing.period = state_->period;
         queue_.schedule(std::move(pacing), inference_->model().turns());
     }
 
@@ -390,7 +401,8 @@ private:
             std::unique_ptr<Inference> next = load(asked, outdated);
             if (const Domain domain = offer_.betterDomainFor(*next))
                 next->stream().moveTo(domain);
-            Refit sample = payload.recipe ? refit(payload, *next, sinkPad(), srcPad(), true)
+            const bool isOurs = payload.recipe || (payload.source && payload.source->window);
+            Refit sample = isOurs ? refit(payload, *next, sinkPad(), srcPad(), true)
                                           : Refit{ref(given.get()), feed};
             next->warm(sample.feed, std::move(sample.buffer));
             return next;
@@ -443,6 +455,7 @@ private:
         const std::vector<TensorInfo> &streamed = inference_->stream().inputs();
         state_->input = parseTensorCaps(caps, tensorCountOf(caps) == all.size() ? all : streamed);
         state_->caps = ref(caps);
+        state_->period = periodOf(caps);
         require(state_->swapped || state_->input.layout != Layout::Quantised ||
                     importer::findInputSteps(inference_->model().onnx().source()) ==
                         state_->input.steps,
@@ -495,7 +508,7 @@ private:
             return std::nullopt;
         } catch (const Error &error) {
             fail("{}{}", error.what(),
-                 state_->input.source ? pictureAdvice(*inference_, feed) : "");
+                 state_->input.source && !isSound(state_->input.source.get()) ? pictureAdvice(*inference_, feed) : "");
         }
     }
 

@@ -1,4 +1,4 @@
-// tensorconvert: video -> the input tensors of the model downstream.
+// tensorconvert: video or sound -> the input tensors of the model downstream.
 //
 //   ... ! decodebin ! tensorconvert ! onnxinfer model=m.onnx ! ...
 #include "engine/vision/results/label_filter.h"
@@ -9,6 +9,7 @@
 #include "gst/elements/elements.h"
 #include "gst/elements/tensorconvert/convert_settings.h"
 #include "gst/elements/tensorconvert/selection.h"
+#include "gst/elements/tensorconvert/sound_converter.h"
 #include "gst/library/metas/exif.h"
 #include "gst/memory/memory.h"
 #include "gst/protocol/frame_converter.h"
@@ -99,11 +100,14 @@ private:
         vision::Vocabulary regionLabels;
         FrameConverter converter;
         BufferPool copies;
+        /// Set while the stream is of sound, for which nothing else here counts.
+        std::optional<SoundConverter> sound;
     };
 
     void start() override
     {
         state_ = std::make_unique<State>();
+        latency_ = 0;
         watchExif(element());
         properties().takeChanged();
         state_->settings = readConvertSettings(properties().asSettings(), {});
@@ -114,6 +118,8 @@ private:
     GstFlowReturn chain(BufferPtr frame) override
     {
         State &state = *state_;
+        if (state.sound)
+            return takeSound(*state.sound, frame.get());
         require(
             state.videoCaps != nullptr,
             "data came without caps; put decodebin before tensorconvert, or set the source's caps");
@@ -156,8 +162,66 @@ private:
         return push(std::move(tensors));
     }
 
+    GstFlowReturn takeSound(SoundConverter &converter, GstBuffer *sound)
+    {
+        const bool isChanged = properties().takeChanged();
+        if (gst_pad_check_reconfigure(srcPad()) || isChanged) {
+            SoundPlan plan;
+            try {
+                plan = SoundPlan::of(srcPad(), properties().asSettings(), converter.plan().sound.get());
+            } catch (const Error &error) {
+                warnOnce({ONNX_INFER_WARNING_SETTINGS_REFUSED,
+                      fmt::format("keeping the earlier settings: {}", error.what())});
+                return converter.add(sound);
+            }
+            if (!follow(std::move(plan)))
+                return GST_FLOW_FLUSHING;
+        }
+        return converter.add(sound);
+    }
+
+    /// Returns false if flushing.
+    bool follow(SoundPlan plan)
+    {
+        std::optional<SoundConverter> &converter = state_->sound;
+        for (const auto &[name, entry] : plan.recipe.settings.entries())
+            inform(fmt::format("{}={}, from {}", name, entry.text, entry.source));
+        const CapsPtr caps = plan.tensorCaps();
+        if (latency_.exchange(plan.latency()) != plan.latency())
+            gst_element_post_message(element(), gst_message_new_latency(GST_OBJECT(element())));
+        if (converter)
+            converter->follow(std::move(plan));
+        else
+            converter.emplace(std::move(plan), [this](BufferPtr tensors) { return push(std::move(tensors)); });
+        return pushCaps(caps.get());
+    }
+
+    /// Returns whether the event is the caps of sound.
+    bool watchSound(GstEvent *event)
+    {
+        // A flush begins on another thread, and after a stop there is no state.
+        if (!hasFlag(event, GST_EVENT_TYPE_SERIALIZED))
+            return false;
+        std::optional<SoundConverter> &converter = state_->sound;
+        const bool isCaps = GST_EVENT_TYPE(event) == GST_EVENT_CAPS;
+        if (isCaps && isSound(capsOf(event)))
+            return true;
+        if (converter)
+            converter->watch(event);
+        if (isCaps) {
+            converter.reset();
+            latency_ = 0;
+        }
+        return false;
+    }
+
     bool sinkEvent(EventPtr event) override
     {
+        if (watchSound(event.get())) {
+            requireNoneRecut(sinkPad());
+            properties().takeChanged();
+            return follow(SoundPlan::of(srcPad(), properties().asSettings(), capsOf(event.get())));
+        }
         switch (GST_EVENT_TYPE(event.get())) {
         case GST_EVENT_STREAM_START:
             setTag(vision::Orientation::Identity);
@@ -166,6 +230,9 @@ private:
             break;
         case GST_EVENT_FLUSH_STOP: state_->selector = {}; break;
         case GST_EVENT_CAPS:
+            require(expectsSound(srcPad(), properties().asSettings()) != true,
+                    "this is video, but the model or these properties are for sound; link the "
+                    "stream's sound to tensorconvert");
             requireReadable(capsOf(event.get()), sinkPad());
             state_->info = parseVideoCaps(capsOf(event.get()));
             state_->stored = storedFormatOf(capsOf(event.get()));
@@ -191,8 +258,19 @@ private:
     bool sinkQuery(GstQuery *query) override
     {
         switch (GST_QUERY_TYPE(query)) {
-        case GST_QUERY_CAPS: relayCapsQuery(query, srcPad()); return true;
+        case GST_QUERY_CAPS: {
+            // By this, decodebin's right pad is linked where a file has both.
+            const Settings user = properties().asSettings();
+            const std::optional<bool> isForSound = expectsSound(srcPad(), user);
+            if (isForSound != true)
+                relayCapsQuery(query, srcPad());
+            if (isForSound != false)
+                addToCapsAnswer(query, welcomeSoundCaps(srcPad(), user).get());
+            return true;
+        }
         case GST_QUERY_ALLOCATION: {
+            if (state_->sound)
+                return true;
             gboolean needPool = FALSE;
             gst_query_parse_allocation(query, nullptr, &needPool);
             const FrameDemands demands = queryFrameDemands(srcPad(), needPool);
@@ -213,7 +291,28 @@ private:
             answerProperties(query, properties().asSettings());
             return true;
         }
+        if (isMediumQuery(query)) {
+            const CapsPtr caps(gst_pad_get_current_caps(sinkPad()));
+            answerIsSound(query, caps ? isSound(caps.get()) : expectsSound(srcPad(), properties().asSettings()));
+            return true;
+        }
+        if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY)
+            return answerLatency(query);
         return answerRelayedCapsQuery(query, sinkPad()) || ChainElement::srcQuery(query);
+    }
+
+    bool answerLatency(GstQuery *query) const
+    {
+        if (!gst_pad_peer_query(sinkPad(), query))
+            return false;
+        gboolean isLive = FALSE;
+        GstClockTime least = 0;
+        GstClockTime most = 0;
+        gst_query_parse_latency(query, &isLive, &least, &most);
+        const GstClockTime own = latency_;
+        gst_query_set_latency(query, isLive, least + own,
+                              GST_CLOCK_TIME_IS_VALID(most) ? most + own : most);
+        return true;
     }
 
     /// Whether it is better left to onnxinfer, which converts a few items at a time.
@@ -414,6 +513,7 @@ private:
     }
 
     std::unique_ptr<State> state_; // Only for the streaming thread.
+    std::atomic<GstClockTime> latency_ = 0;
 };
 
 } // namespace
@@ -421,10 +521,10 @@ private:
 constexpr ElementDefinition kTensorConvert = {
     .name = "tensorconvert",
     .typeName = "GstTensorConvert",
-    .longName = "Video to tensors",
-    .classification = "Filter/Converter/Video",
-    .description = "Resizes, converts and normalises video for the model downstream",
-    .sinkCaps = [] { return joined(sourceVideoCaps(), refusableVideoCaps()); },
+    .longName = "Video or sound to tensors",
+    .classification = "Filter/Converter/Video/Audio",
+    .description = "Resizes, converts and normalises video, or cuts sound, for the model downstream",
+    .sinkCaps = [] { return joined(joined(sourceVideoCaps(), refusableVideoCaps()), soundCaps()); },
     .srcCaps = tensorCapsInAnyMemory,
     .properties = convertProperties,
     .kind = kindOf<TensorConvert>(),

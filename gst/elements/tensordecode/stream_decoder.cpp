@@ -50,7 +50,7 @@ std::optional<Decoded> StreamDecoder::decode(GstBuffer *tensors, const Payload &
                 "a buffer holds {} tensors, but its caps name {}", item.slots.size(),
                 outputs.size());
         prepare(item.mapping.inputWidth, item.mapping.inputHeight,
-                withTypes(outputs, item.types()));
+                withTypes(outputs, item.types()), source.window.has_value());
         if (!item.isTile)
             growing.subjects.insert(item.objectId);
         if (!decoding_ || !accepts(source)) {
@@ -114,7 +114,7 @@ void StreamDecoder::decodeItem(const MappedBuffer &tensors, const Item &item,
         if (decoding_->pictures)
             decoded.picture = decoding_->pictures->make(source, values);
     } else if (description_) {
-        const bool isWholeFrame = !item.objectId && item.rect == visibleRect(source);
+        const bool isWholeFrame = !source.window && !item.objectId && item.rect == visibleRect(source);
         RawOutputs raw(*description_, values, item.mapping, item.objectId, isWholeFrame);
         if (decoding_->custom) {
             const vision::Rect picture = frameWindow(source.info, source.buffer.get()).picture;
@@ -150,8 +150,25 @@ void StreamDecoder::finish(const SourceFrame &source, Frame &frame)
         if (isLeftOut && subject && source.dueFlags.contains(*subject))
             *source.dueFlags.at(*subject) = true;
     }
+    results.duration = source.window;
+    if (source.window && results.inferred)
+        results.events = soundEvents(source.buffer.get(), *source.window, results.findings);
     endStage(results, std::move(stage));
     hasFinishedFrame_ |= (!frame.subjects.empty() && !frame.isUndecoded) || lacksTiles;
+}
+
+std::vector<vision::Event> StreamDecoder::soundEvents(GstBuffer *sound, GstClockTime window, const vision::Findings &heard)
+{
+    using Duration = audio::Onsets::Duration;
+    // Each stretch of text is news.
+    if (heard.text && !heard.text->empty())
+        return {{vision::Event::Type::Sound, vision::Event::kNoTrack, "speech"}};
+    std::vector<std::string> labels;
+    for (const vision::Classification &kind : heard.classes) {
+        if (!decoding_->results || decoding_->results->isSureOf(kind))
+            labels.push_back(kind.label.empty() ? std::to_string(kind.classId) : kind.label);
+    }
+    return onsets_.update(labels, Duration(GST_BUFFER_PTS(sound)), Duration(window));
 }
 
 vision::Stage StreamDecoder::stageOf(const SourceFrame &source, const Frame &frame) const
@@ -186,7 +203,7 @@ bool StreamDecoder::accepts(const SourceFrame &source)
     return !isGuessed;
 }
 
-void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs)
+void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs, bool isOfSound)
 {
     if (!model_)
         fail("no model has run on these tensors; put onnxinfer before tensordecode");
@@ -205,7 +222,7 @@ void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorI
     const vision::ModelDescription description{
         model_->name, inputWidth, inputHeight,
         withFreeAxes(std::move(outputs), model_->sizedByData),
-        withProperties_ ? withProperties_ : profile_};
+        withProperties_ ? withProperties_ : profile_, isOfSound};
     if (description_ != description)
         makeDecoding(description);
 }

@@ -1,6 +1,7 @@
 // Decodes a stream's tensors while its model and tensordecode's properties change.
 #pragma once
 
+#include "engine/audio/onsets.h"
 #include "engine/stream/staging.h"
 #include "engine/vision/decode/custom_finisher.h"
 #include "engine/vision/decode/stitching/stitcher.h"
@@ -47,6 +48,8 @@ public:
     void wantCandidates(bool areWanted) { wantsCandidates_ = areWanted; }
     /// After a flush.
     void forgetParts() { unfinished_.reset(); }
+    /// When time jumps, after which any sound is a new one.
+    void forgetSounds() { onsets_ = {}; }
 
     /// False until a decoder has been chosen.
     bool makesPictures() const { return decoding_ && decoding_->pictures; }
@@ -81,8 +84,10 @@ private:
     void decodeItem(const MappedBuffer &tensors, const Item &item, const SourceFrame &source,
                     Frame &frame);
     void finish(const SourceFrame &source, Frame &frame);
+    /// Those of a window that the model has heard.
+    std::vector<vision::Event> soundEvents(GstBuffer *sound, GstClockTime window, const vision::Findings &heard);
     vision::Stage stageOf(const SourceFrame &source, const Frame &frame) const;
-    void prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs);
+    void prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs, bool isOfSound = false);
     /// Throws if the settings do not fit the model.
     std::unique_ptr<Decoding> decodingFor(const vision::ModelDescription &model,
                                           const vision::DecodeSettings &settings);
@@ -112,6 +117,7 @@ private:
     bool hasWarnedOfTiles_ = false;
     bool wantsCandidates_ = false;
     std::optional<Frame> unfinished_;
+    audio::Onsets onsets_;
     Staging staging_;
 };
 

@@ -1,9 +1,10 @@
-// tensordecode: a model's outputs -> the original video, with results on it.
+// tensordecode: a model's outputs -> the original video or sound, with results on it.
 //
 //   ... ! onnxinfer model=m.onnx ! tensordecode labels-file=coco80.txt ! tensoroverlay ! ...
 #include "engine/vision/track/recollection.h"
 #include "gst/core/caps_features.h"
 #include "gst/core/frame_timer.h"
+#include "gst/core/sound.h"
 #include "gst/core/tensor_groups.h"
 #include "gst/elements/chain_element.h"
 #include "gst/elements/elements.h"
@@ -11,6 +12,7 @@
 #include "gst/elements/tensordecode/frame_consumer.h"
 #include "gst/elements/tensordecode/stream_decoder.h"
 #include "gst/memory/memory.h"
+#include "gst/protocol/event_message.h"
 #include "gst/protocol/lost_results.h"
 #include "gst/protocol/relay.h"
 #include "gst/protocol/settings_query.h"
@@ -96,6 +98,8 @@ private:
         // They hold the frame, and would make it read-only.
         payload = {};
         tensors.reset();
+        if (decoded.results.duration)
+            return pushSound(std::move(frame), std::move(decoded));
         if (decoded.picture) {
             frame.reset();
             decoded.picture->attach(std::move(decoded.results), srcPad());
@@ -114,15 +118,34 @@ private:
         return push(std::move(frame));
     }
 
+    GstFlowReturn pushSound(BufferPtr sound, Decoded decoded)
+    {
+        sound = makeWritable(std::move(sound));
+        postEvents(element(), decoded.results.events, state_->timer.timeOf(sound.get()));
+        writeResults(sound.get(), std::move(decoded.results), {}, srcPad());
+        for (const RawOutputs &outputs : decoded.raw)
+            outputs.attachTo(sound.get(), {});
+        return push(std::move(sound));
+    }
+
+    bool hasSound() const { return isSound(state_->input.source.get()); }
+
     bool sinkEvent(EventPtr event) override
     {
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS)
             return setCaps(capsOf(event.get()));
         if (GST_EVENT_TYPE(event.get()) == GST_EVENT_FLUSH_STOP)
             state_->decoder.forgetParts();
-        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT)
+        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_SEGMENT) {
             state_->timer.setSegment(event.get());
+            state_->decoder.forgetSounds();
+        }
         if (const auto model = parseModelEvent(event.get())) {
+            if (hasSound()) {
+                // Its windows tell their lengths and their outputs' shapes.
+                state_->decoder.setModel({.name = model->name, .profile = model->profile}, {});
+                return true;
+            }
             setModel(*model);
             return !state_->input.source || state_->decoder.makesPictures() ||
                    sendCaps(state_->consumer.caps());
@@ -141,6 +164,11 @@ private:
         require(state_->input.source != nullptr,
                 "these tensors do not come from video, so there is no frame to put results "
                 "on; put tensorconvert before onnxinfer, or read them with an appsink");
+        if (hasSound()) {
+            return pushCaps(state_->input.source.get(),
+                            "put audioconvert ! audioresample after tensordecode, and no element "
+                            "that is for video");
+        }
         describeOutput();
         state_->timer.setFrameRate(state_->input.source.get());
         // The first caps wait for the model, whose outputs they may have to list.
@@ -251,15 +279,17 @@ private:
             return true;
         }
         // It is about the model before this element, and there is none.
-        if (isModelSettingsQuery(query))
+        if (isModelSettingsQuery(query) || isSoundModelQuery(query))
             return false;
+        if (answerSoundCapsQuery(query, srcPad()))
+            return true;
         if (isRelayedCapsQuery(query))
             return passesVideoOn() && answerRelayedCapsQuery(query, srcPad());
         if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS)
             return answerForForeignVideo(query);
         if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION)
             return ChainElement::sinkQuery(query);
-        if (!state_->input.source || state_->foreignVideo)
+        if (!state_->input.source || state_->foreignVideo || hasSound())
             return false;
         if (!passesVideoOn() || !state_->consumer.takesSourceMemory()) {
             answerFrameDemands(query, {});
@@ -273,17 +303,20 @@ private:
 
     bool srcQuery(GstQuery *query) override
     {
-        if (isPropertiesQuery(query))
+        if (isPropertiesQuery(query) || isMediumQuery(query))
             return false;
         if (isFindingsQuery(query))
-            return passesVideoOn() &&
+            return (passesVideoOn() || queryIsSound(sinkPad()) == true) &&
                    properties().asSettings().text("decoder") != vision::kRawDecoder;
         if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS)
             return ChainElement::srcQuery(query);
-        if (passesVideoOn())
+        const std::optional<bool> isOfSound = queryIsSound(sinkPad());
+        if (isOfSound != true && passesVideoOn())
             relayCapsQuery(query, sinkPad());
-        else
+        else if (isOfSound != true)
             answerCapsQuery(query, sourceVideoCaps().get());
+        if (isOfSound != false)
+            addToCapsAnswer(query, soundCaps().get());
         return true;
     }
 
@@ -297,10 +330,10 @@ constexpr ElementDefinition kTensorDecode = {
     .name = "tensordecode",
     .typeName = "GstTensorDecode",
     .longName = "Tensor decoder",
-    .classification = "Filter/Analyzer/Video",
-    .description = "Puts what a model found on the frame that it saw, as metadata",
+    .classification = "Filter/Analyzer/Video/Audio",
+    .description = "Puts what a model found on the frame or the sound that it was given, as metadata",
     .sinkCaps = decodableCaps,
-    .srcCaps = sourceVideoCaps,
+    .srcCaps = [] { return joined(sourceVideoCaps(), soundCaps()); },
     .properties = decodeProperties,
     .kind = kindOf<TensorDecode>(),
 };

@@ -9,29 +9,13 @@
 #include "gst/elements/transform_element.h"
 #include "gst/library/metas/results_meta.h"
 #include "gst/protocol/closing_event.h"
+#include "gst/protocol/event_message.h"
 #include "gst/protocol/lost_results.h"
 
 #include <utility>
 
 namespace onnxinfer::gst {
 namespace {
-
-/// With the keys of the JSON.
-GstStructure *messageFor(const vision::Event &event, GstClockTime time)
-{
-    GstStructure *fields =
-        gst_structure_new("onnxinfer-event", "type", G_TYPE_STRING, nameOf(event.type), "track_id",
-                          G_TYPE_INT64, gint64{event.trackId}, "label", G_TYPE_STRING,
-                          StringPtr(g_utf8_make_valid(event.label.c_str(), -1)).get(), "pts",
-                          G_TYPE_UINT64, time, nullptr);
-    if (!event.rule.empty())
-        gst_structure_set(fields, "rule", G_TYPE_STRING, event.rule.c_str(), nullptr);
-    if (event.direction)
-        gst_structure_set(fields, "direction", G_TYPE_STRING, nameOf(*event.direction), nullptr);
-    if (event.dwellMs)
-        gst_structure_set(fields, "dwell_ms", G_TYPE_INT64, gint64{*event.dwellMs}, nullptr);
-    return fields;
-}
 
 class TensorEvents : public TransformElement {
 public:
@@ -82,7 +66,7 @@ private:
         state_.monitor.update(*results,
                               fromUprightFractions(orientation, picture.width, picture.height),
                               context.seconds);
-        post(std::span(results->events).subspan(earlier));
+        postEvents(element(), std::span(results->events).subspan(earlier), state_.time);
 
         frame = writableFrame(std::move(frame));
         writeRemarks(frame.get(), std::move(*results), picture, srcPad());
@@ -172,21 +156,12 @@ private:
         return *state_.isFromFile;
     }
 
-    void post(std::span<const vision::Event> events)
-    {
-        for (const vision::Event &event : events) {
-            gst_element_post_message(
-                element(),
-                gst_message_new_element(GST_OBJECT(element()), messageFor(event, state_.time)));
-        }
-    }
-
     vision::Results endTracks(vision::Results results)
     {
         const size_t earlier = results.events.size();
         state_.monitor.endTracks();
         state_.monitor.report(results);
-        post(std::span(results.events).subspan(earlier));
+        postEvents(element(), std::span(results.events).subspan(earlier), state_.time);
         return results;
     }
 

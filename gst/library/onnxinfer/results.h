@@ -70,14 +70,14 @@ typedef struct {
 
 /**
  * OnnxInferEvent:
- * @type: "appear", "disappear", "cross", "enter", "exit", "loiter" or "crowd"
- * @track_id: the track that it happened to
- * @label: that track's, or empty
+ * @type: "appear", "disappear", "cross", "enter", "exit", "loiter", "crowd" or "sound"
+ * @track_id: the track that it happened to, or -1 for a sound
+ * @label: that track's or sound's, or empty
  * @rule: the name of the line or zone, or empty
  * @direction: "forward" or "backward" for a crossing, and otherwise empty
  * @dwell_ms: how long it has been in the zone or, when it disappears, in view; otherwise -1
  *
- * A copy of one event from tensorevents. Like #OnnxInferObject, it has interned strings and may
+ * A copy of one event. Like #OnnxInferObject, it has interned strings and may
  * grow.
  */
 typedef struct {

@@ -106,7 +106,7 @@ public:
     ClassesHead(const ModelDescription &model, int output)
         : output_(output), classCount_(int(model.outputs[output].type.count())),
           evidence_(classesEvidence(model, output)), input_(classifierInput(model, output)),
-          readsLines_(isLineClassifier(model, output)),
+          readsLines_(isLineClassifier(model, output)), isOfSound_(model.isOfSound),
           isSure_(isUltralyticsClassifier(model) || readsLines_ ||
                   isDigitClassifier(model, output)),
           areIndependent_(statedActivation(model)
@@ -125,6 +125,8 @@ public:
     {
         if (readsLines_ || isImageNetCount(classCount_))
             family.freeSize = readsLines_ ? "width=192 height=48" : "width=224 height=224";
+        if (isOfSound_)
+            family.builtinLabels = LabelSet::None;
         if (areIndependent_ && classCount_ > 1) {
             family.threshold = 0.5f;
             family.maxDetections = classCount_;
@@ -147,6 +149,7 @@ private:
     Evidence evidence_;
     std::string input_;
     bool readsLines_;
+    bool isOfSound_;
     bool isSure_;
     bool areIndependent_;
     Normaliser normaliser_;
@@ -176,6 +179,7 @@ extern constexpr Family kClasses = {
     .task = Task::Classify,
     .maxDetections = 5,
     .builtinLabels = LabelSet::ImageNet,
+    .suitsSound = true,
 };
 
 } // namespace onnxinfer::vision

@@ -36,9 +36,27 @@ std::vector<std::string> ownAlphabet(const ModelDescription &model, int classCou
         return model.profile->labels;
     // PaddleOCR's for English. EasyOCR has as many in another order, and reads grey.
     if (const auto picture = declaredPicture(model);
-        classCount == 97 && picture && picture->channels() == 3)
+        classCount == 97 && picture && picture->channels() == 3 && !model.isOfSound)
         return charactersIn({"0~", "!/", "  "});
-    return classCount == 37 ? charactersIn({"09", "az"}) : std::vector<std::string>();
+    return classCount == 37 && !model.isOfSound ? charactersIn({"09", "az"}) : std::vector<std::string>();
+}
+
+/// Hugging Face's vocabularies list the blank, as their padding.
+std::optional<int> placeOfPadding(std::span<const std::string> alphabet)
+{
+    constexpr std::string_view kNames[] = {"<pad>", "[PAD]"};
+    const auto padding = std::ranges::find_first_of(alphabet, kNames);
+    return padding != alphabet.end() ? std::optional(int(padding - alphabet.begin()))
+                                     : std::nullopt;
+}
+
+/// Such a vocabulary has a bar between words, and may leave a sentence's ends to another file.
+std::vector<std::string> spelledOut(std::vector<std::string> tokens, int classCount)
+{
+    tokens.resize(classCount);
+    for (std::string &token : tokens)
+        token = token == "|" ? " " : token == "<s>" || token == "</s>" ? "" : token;
+    return tokens;
 }
 
 /// How the scores lie in the output.
@@ -105,6 +123,8 @@ public:
                 "the alphabet has {} characters, but the model '{}' has {} besides the blank; set "
                 "labels-file to those that it was trained with, one a line",
                 alphabet.size(), model_.name, layout_.classes - 1);
+        if (placeOfPadding(alphabet))
+            return spelledOut(std::move(alphabet), layout_.classes);
         if (missing == 2)
             alphabet.emplace_back(" ");
         if (missing > 0)
@@ -115,6 +135,8 @@ public:
     Findings summarise(Outputs outputs, const Filter &filter,
                        std::span<const std::string> names) override
     {
+        if (!std::exchange(hasSeenAlphabet_, true))
+            blank_ = placeOfPadding(names).value_or(blank_);
         std::string text;
         float total = 0;
         int characters = 0;
@@ -167,6 +189,7 @@ private:
     Evidence evidence_;
     Normaliser normaliser_;
     int blank_ = 0;
+    bool hasSeenAlphabet_ = false;
     std::vector<float> gathered_;
 };
 
@@ -180,7 +203,7 @@ Evidence ctcEvidence(const ModelDescription &model, const StepLayout &layout)
     const bool isLine =
         model.inputHeight <= kTallestLine &&
         (model.inputWidth >= 3 * model.inputHeight || (picture && picture->width() == kFreeAxis));
-    if (!isLine || layout.steps > model.inputWidth / 2 || layout.steps < model.inputWidth / 16)
+    if (model.isOfSound || !isLine || layout.steps > model.inputWidth / 2 || layout.steps < model.inputWidth / 16)
         return Evidence::OnlyIfNamed;
     if (usesAny(model, {"LSTM", "GRU"}) ||
         (layout.stepsLast && headWidthsOf(model, layout.output).contains(layout.classes)) ||
@@ -221,11 +244,12 @@ std::string describeCtc(const ModelDescription & /*model*/)
 
 extern constexpr Family kCtc = {
     .name = "ctc",
-    .description = "The text of one line",
+    .description = "The text of one line, or of speech",
     .match = matchCtc,
     .expectation = describeCtc,
     .keys = "labels-file, blank, steps-last",
     .finds = Finds::Nothing,
+    .suitsSound = true,
 };
 
 } // namespace onnxinfer::vision

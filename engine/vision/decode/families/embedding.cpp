@@ -120,6 +120,7 @@ extern constexpr Family kEmbedding = {
     .expectation = describeEmbedding,
     .keys = "output",
     .finds = Finds::Nothing,
+    .suitsSound = true,
 };
 
 } // namespace onnxinfer::vision

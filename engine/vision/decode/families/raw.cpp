@@ -76,6 +76,7 @@ extern constexpr Family kRaw = {
     .expectation = expectRaw,
     .task = Task::Classify,
     .readsBytes = true,
+    .suitsSound = true,
 };
 
 } // namespace onnxinfer::vision

@@ -95,6 +95,7 @@ extern constexpr Family kValues = {
     .keys = "output",
     .task = Task::Classify,
     .readsBytes = true,
+    .suitsSound = true,
 };
 
 } // namespace onnxinfer::vision

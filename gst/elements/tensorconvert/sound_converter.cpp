@@ -1,0 +1,152 @@
+#include "gst/elements/tensorconvert/sound_converter.h"
+
+#include "gst/core/caps_features.h"
+#include "gst/protocol/relay.h"
+#include "gst/protocol/sound_tensors.h"
+
+namespace onnxinfer::gst {
+namespace {
+
+/// Networks and containers move timestamps by less.
+constexpr GstClockTimeDiff kLongestJitter = 100 * GST_MSECOND;
+
+/// Those that a caps filter asks for.
+std::vector<TensorInfo> tensorsWantedAfter(GstPad *srcPad)
+{
+    const CapsPtr peer(gst_pad_peer_query_caps(srcPad, anyTensorCaps().get()));
+    require(!gst_caps_is_empty(peer.get()),
+            "the next element takes no tensors in system memory; put onnxinfer after tensorconvert");
+    const TensorInfo unnamed{"sound", {DataType::Float32}};
+    return gst_structure_has_field(gst_caps_get_structure(peer.get(), 0), "shapes")
+               ? parseTensorCaps(peer.get(), {&unnamed, 1}).tensors
+               : std::vector<TensorInfo>();
+}
+
+} // namespace
+
+std::optional<bool> expectsSound(GstPad *srcPad, const Settings &user)
+{
+    if (const auto listener = querySoundModel(srcPad))
+        return audio::takesSound(listener->model, user);
+    if (audio::speaksOfSound(user))
+        return true;
+    // Pipelines are linked before their models are loaded.
+    GstState state = GST_STATE_NULL;
+    gst_element_get_state(GST_PAD_PARENT(srcPad), &state, nullptr, 0);
+    return state == GST_STATE_NULL ? std::nullopt : std::optional(false);
+}
+
+CapsPtr welcomeSoundCaps(GstPad *srcPad, const Settings &user)
+{
+    std::optional<int> rate = user.integer("sample-rate");
+    try {
+        if (const auto listener = querySoundModel(srcPad))
+            rate = audio::recipeFor(listener->model, user.over(listener->decoding)).rate;
+    } catch (const Error &) {
+        rate.reset(); // It is reported once the sound has come.
+    }
+    CapsPtr caps = rate ? soundCapsNearest(*rate) : soundCaps();
+    const CapsPtr far = querySoundCaps(srcPad);
+    // With nothing in common, the caps are let in so that tensordecode can say what is wrong.
+    return far && gst_caps_can_intersect(caps.get(), far.get()) ? intersection(caps.get(), far.get())
+                                                                : std::move(caps);
+}
+
+SoundPlan SoundPlan::of(GstPad *srcPad, const Settings &user, GstCaps *sound)
+{
+    const auto listener = querySoundModel(srcPad);
+    const int ownRate = parseSoundCaps(sound).rate;
+    SoundPlan plan{
+        ref(sound),
+        listener ? audio::recipeFor(listener->model, user.over(listener->decoding))
+                 : audio::recipeWithoutModel(tensorsWantedAfter(srcPad), user, ownRate),
+        readConvertSettings(user, {.profile = listener ? listener->model.profile : nullptr})};
+    require(plan.settings.framing.region == vision::RegionKind::Frame,
+            "sound has neither objects nor tiles; leave region unset");
+    return plan;
+}
+
+CapsPtr SoundPlan::tensorCaps() const
+{
+    CapsPtr caps = makeTensorCaps(recipe.inputs, Layout::Model, sound.get());
+    gst_caps_set_simple(caps.get(), "framerate", GST_TYPE_FRACTION, recipe.rate, recipe.cutting.hop,
+                        nullptr);
+    return caps;
+}
+
+GstClockTime SoundPlan::latency() const
+{
+    return gst_util_uint64_scale_int(audio::Cutter(recipe.cutting).delay(), GST_SECOND, recipe.rate);
+}
+
+void SoundConverter::follow(SoundPlan plan)
+{
+    if (plan.recipe.rate != plan_.recipe.rate || plan.recipe.cutting != plan_.recipe.cutting ||
+        !gst_caps_is_equal(plan.sound.get(), plan_.sound.get()))
+        finish();
+    plan_ = std::move(plan);
+}
+
+GstFlowReturn SoundConverter::add(GstBuffer *sound)
+{
+    const GstClockTime time = GST_BUFFER_PTS_IS_VALID(sound) ? GST_BUFFER_PTS(sound) : end_;
+    if (std::abs(GST_CLOCK_DIFF(end_, time)) > kLongestJitter) {
+        if (const GstFlowReturn flow = finish(); flow != GST_FLOW_OK)
+            return flow;
+    }
+    Stretch &stretch = stretch_ ? *stretch_
+                                : stretch_.emplace(Stretch{{parseSoundCaps(plan_.sound.get()), plan_.recipe.rate, time},
+                                                           audio::Cutter(plan_.recipe.cutting)});
+    stretch.cutter.add(stretch.reader.read(sound));
+    end_ = stretch.reader.end();
+    return pushWindows(stretch, false);
+}
+
+GstFlowReturn SoundConverter::finish()
+{
+    std::optional<Stretch> last = std::exchange(stretch_, std::nullopt);
+    if (!last)
+        return GST_FLOW_OK;
+    last->cutter.add(last->reader.finish());
+    return pushWindows(*last, true);
+}
+
+void SoundConverter::watch(GstEvent *event)
+{
+    switch (GST_EVENT_TYPE(event)) {
+    case GST_EVENT_FLUSH_STOP:
+        stretch_.reset();
+        selector_ = {};
+        end_ = 0;
+        break;
+    case GST_EVENT_STREAM_START:
+    case GST_EVENT_CAPS:
+    case GST_EVENT_SEGMENT:
+    case GST_EVENT_SEGMENT_DONE:
+    case GST_EVENT_GAP:
+    case GST_EVENT_EOS: finish(); break;
+    default: break;
+    }
+}
+
+GstFlowReturn SoundConverter::pushWindows(Stretch &stretch, bool hasEnded)
+{
+    const ConvertSettings &settings = plan_.settings;
+    while (const auto window = stretch.cutter.next(hasEnded)) {
+        auto source = std::make_shared<SourceFrame>(SourceFrame{
+            .buffer = stretch.reader.takeUpTo(window->next),
+            .userSettings = settings.user,
+            .profile = settings.profile,
+            .window = gst_util_uint64_scale_int_round(window->end - window->start, GST_SECOND,
+                                                      plan_.recipe.rate)});
+        source->skipped =
+            !selector_.admit({GST_BUFFER_PTS(source->buffer.get()), settings.interval, settings.rate});
+        // In a statement of its own, so that only the tensors hold the sound during the push.
+        BufferPtr tensors = tensorsOfWindow(std::move(source), plan_.recipe, window->samples, pool_);
+        if (const GstFlowReturn flow = push_(std::move(tensors)); flow != GST_FLOW_OK)
+            return flow;
+    }
+    return GST_FLOW_OK;
+}
+
+} // namespace onnxinfer::gst
