@@ -1,6 +1,8 @@
 // A GstMeta that holds one C++ value.
 #pragma once
 
+#include "gst/core/registered_names.h"
+
 #include <gst/gst.h>
 
 #include <exception>
@@ -44,8 +46,8 @@ public:
 
     static GType api()
     {
-        static const GType type =
-            gst_meta_api_type_register(Traits::kApiName, const_cast<const char **>(Traits::kTags));
+        static const GType type = gst_meta_api_type_register(
+            registeredName(Traits::kApiName), const_cast<const char **>(Traits::kTags));
         return type;
     }
 
@@ -59,8 +61,8 @@ private:
 
     static const GstMetaInfo *info()
     {
-        static const GstMetaInfo *const info =
-            gst_meta_register(api(), Traits::kName, sizeof(Meta), init, release, transform);
+        static const GstMetaInfo *const info = gst_meta_register(
+            api(), registeredName(Traits::kName), sizeof(Meta), init, release, transform);
         return info;
     }
 

@@ -7,6 +7,7 @@ gst_core_sources = files(
   'frame_timer.cpp',
   'neighbours.cpp',
   'orientation_tags.cpp',
+  'registered_names.cpp',
   'sound.cpp',
   'tensor_caps.cpp',
   'tensor_groups.cpp',

@@ -1,5 +1,7 @@
 #include "gst/core/neighbours.h"
 
+#include "gst/core/registered_names.h"
+
 #include <algorithm>
 
 namespace onnxinfer::gst {
@@ -47,7 +49,7 @@ bool walk(GstPad *pad, const std::function<bool(const Neighbour &)> &stopsAt)
 std::string_view factoryNameOf(GstElement *element)
 {
     GstElementFactory *factory = gst_element_get_factory(element);
-    return factory ? GST_OBJECT_NAME(factory) : "";
+    return plainName(factory ? GST_OBJECT_NAME(factory) : "");
 }
 
 bool isVideoDecoder(GstElementFactory *factory)

@@ -1,5 +1,6 @@
 #include "gst/core/tensors_meta.h"
 
+#include "gst/core/registered_names.h"
 #include "gst/core/tensor_groups.h"
 
 #if ONNXINFER_TENSOR_META
@@ -11,13 +12,13 @@ namespace {
 
 GstStructure *tensorsStructure(GstBuffer *frame)
 {
+    static const char *const name = registeredName(kTensorsMetaName);
     // Without tags, it passes through every element that copies metas.
     static const char *tags[] = {nullptr};
     [[maybe_unused]] static const GstMetaInfo *const info =
-        gst_meta_register_custom(kTensorsMetaName, tags, nullptr, nullptr, nullptr);
-    GstCustomMeta *meta = gst_buffer_get_custom_meta(frame, kTensorsMetaName);
-    return gst_custom_meta_get_structure(
-        meta ? meta : gst_buffer_add_custom_meta(frame, kTensorsMetaName));
+        gst_meta_register_custom(name, tags, nullptr, nullptr, nullptr);
+    GstCustomMeta *meta = gst_buffer_get_custom_meta(frame, name);
+    return gst_custom_meta_get_structure(meta ? meta : gst_buffer_add_custom_meta(frame, name));
 }
 
 /// Fills a field with a GstValueArray.

@@ -1,6 +1,7 @@
 #include "gst/elements/element.h"
 
 #include "engine/base/device_bytes.h"
+#include "gst/core/registered_names.h"
 
 namespace onnxinfer::gst {
 namespace {
@@ -148,13 +149,14 @@ bool registerElement(GstPlugin *plugin, const ElementDefinition &definition)
                             .class_data = &definition,
                             .instance_size = guint16(parent.instance_size),
                             .instance_init = ElementGlue::initInstance};
-    const GType type = g_type_register_static(parent.type, definition.typeName, &info, {});
+    const GType type =
+        g_type_register_static(parent.type, registeredName(definition.typeName), &info, {});
     g_type_set_qdata(type, ownData(), const_cast<ElementDefinition *>(&definition));
     if (definition.interface) {
         const GInterfaceInfo noMethods = {};
         g_type_add_interface_static(type, definition.interface(), &noMethods);
     }
-    return gst_element_register(plugin, definition.name, GST_RANK_NONE, type);
+    return gst_element_register(plugin, registeredName(definition.name), GST_RANK_NONE, type);
 }
 
 Element::Element(GstElement *element)

@@ -1,6 +1,7 @@
 #include "gst/elements/properties.h"
 
 #include "gst/core/handles.h"
+#include "gst/core/registered_names.h"
 
 #include <algorithm>
 
@@ -50,7 +51,7 @@ GType registerChoices(const Setting &setting, std::span<const Setting::Option> c
     auto *values = g_new0(GEnumValue, choices.size() + 1);
     for (size_t i = 0; i < choices.size(); ++i)
         values[i] = {int(i), choices[i].help, choices[i].name};
-    return g_enum_register_static(typeName.c_str(), values);
+    return g_enum_register_static(registeredName(typeName), values);
 }
 
 std::vector<GParamSpec *> propertiesOf(Setting::Owner owner,

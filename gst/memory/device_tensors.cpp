@@ -1,6 +1,7 @@
 #include "gst/memory/device_tensors.h"
 
 #include "engine/base/tensor.h"
+#include "gst/core/registered_names.h"
 
 #include <mutex>
 
@@ -89,9 +90,9 @@ void initAllocator(GTypeInstance *instance, void * /*klass*/)
 GstAllocator *tensorAllocator()
 {
     static auto *const allocator = static_cast<GstAllocator *>(gst_object_ref_sink(g_object_new(
-        g_type_register_static_simple(GST_TYPE_ALLOCATOR, "OnnxInferDeviceTensorAllocator",
-                                      sizeof(GstAllocatorClass), initAllocatorClass,
-                                      sizeof(GstAllocator), initAllocator, {}),
+        g_type_register_static_simple(
+            GST_TYPE_ALLOCATOR, registeredName("OnnxInferDeviceTensorAllocator"),
+            sizeof(GstAllocatorClass), initAllocatorClass, sizeof(GstAllocator), initAllocator, {}),
         nullptr)));
     return allocator;
 }

@@ -1,5 +1,7 @@
 #include "gst/protocol/shared_value.h"
 
+#include "gst/core/registered_names.h"
+
 namespace onnxinfer::gst {
 namespace {
 
@@ -8,7 +10,7 @@ using Shared = std::shared_ptr<const void>;
 GType sharedType()
 {
     static const GType type = g_boxed_type_register_static(
-        "OnnxInferShared",
+        registeredName("OnnxInferShared"),
         [](void *value) noexcept -> void * {
             return new (std::nothrow) Shared(*static_cast<Shared *>(value));
         },
