@@ -68,9 +68,22 @@ json_dep = dependency('nlohmann_json', include_type: 'system')
 protobuf_dep = dependency('protobuf', include_type: 'system')
 threads_dep = dependency('threads')
 
+# Other Python modules bring their own protobuf, ONNX and OpenCV, so a wheel shares none of these.
+is_wheel = get_option('wheel')
+if is_wheel
+  protobuf_prefix = run_command('scripts/build-protobuf', check: true).stdout().strip()
+  protobuf_dep = declare_dependency(
+    dependencies: [protobuf_dep.partial_dependency(compile_args: true, includes: true),
+                   cpp.find_library('protobuf', dirs: protobuf_prefix / 'lib', static: true)])
+endif
+
 subdir('engine')
 subdir('accelerators')
 subdir('gst')
+subdir('python')
+if is_wheel
+  subdir_done()
+endif
 subdir('tools')
 subdir('pipelines')
 subdir('scripts')

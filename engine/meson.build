@@ -4,9 +4,17 @@ subdir('vision')
 subdir('audio')
 
 # Only the file reader sees ONNX's messages.
-onnx_proto_dep = declare_dependency(
-  compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
-  dependencies: [cpp.find_library('onnx_proto'), protobuf_dep])
+if is_wheel
+  onnx_proto_dep = declare_dependency(
+    compile_args: '-DONNX_NAMESPACE=onnx',
+    include_directories: include_directories(protobuf_prefix / 'include', is_system: true),
+    dependencies: [cpp.find_library('onnx_proto', dirs: protobuf_prefix / 'lib', static: true),
+                   protobuf_dep])
+else
+  onnx_proto_dep = declare_dependency(
+    compile_args: ['-DONNX_ML=1', '-DONNX_NAMESPACE=onnx'],
+    dependencies: [cpp.find_library('onnx_proto'), protobuf_dep])
+endif
 
 engine_sources = files(
   'graph/graph.cpp',

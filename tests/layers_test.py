@@ -49,11 +49,13 @@ MAY_INCLUDE = {
     "tools": ["engine/", "accelerators/"],
     "pipelines/server": [*RESULTS, *CONVERSION, "engine/vision/events", "gst/core", "gst/library/"],
     "pipelines": [],
+    "python/native": ["engine/", "accelerators", "gst/"],
 }
 TOP_FOLDERS = {folder.split("/")[0] for folder in MAY_INCLUDE}
 # Other projects' headers, and the folders that may have them.
 ONLY_IN = {
-    "gst/": ("gst/", "pipelines/"),
+    "gst/": ("gst/", "pipelines/", "python/"),
+    "nanobind/": ("python/",),
     "volk": ("accelerators/gpu/", "gst/memory/"),
     "vulkan/": ("accelerators/gpu/", "gst/memory/"),
     "gst/vulkan/": ("gst/memory/",),

@@ -23,7 +23,8 @@ constexpr size_t kOutputKept = 1024;
 /// A process that is stuck in its driver cannot be killed, and is then left behind.
 constexpr int kKillMilliseconds = 1000;
 
-/// Relative to the plugin or the command, so that a tree can be moved.
+/// Relative to the plugin or the command, so that a tree can be moved. The Python package has it
+/// beside its module.
 std::string findWorker()
 {
     if (const char *named = std::getenv("ONNXINFER_NPU_WORKER"))
@@ -36,7 +37,7 @@ std::string findWorker()
         std::filesystem::canonical(isPlugin ? module.dli_fname : "/proc/self/exe", ignored)
             .parent_path();
     for (const char *place :
-         {isPlugin ? ONNXINFER_WORKER_FROM_PLUGIN : ONNXINFER_WORKER_FROM_COMMAND,
+         {isPlugin ? ONNXINFER_WORKER_FROM_PLUGIN : ONNXINFER_WORKER_FROM_COMMAND, ".",
           "../accelerators/npu"}) {
         if (const auto file = folder / place / "onnxinfer-npu-worker"; exists(file, ignored))
             return file;

@@ -114,9 +114,16 @@ vision_sources = files(
 
 # Debian has OpenCV's pkg-config file only in the package that brings all of its modules.
 opencv_dep = dependency('opencv4', required: false, include_type: 'system')
+opencv_libs = []
+foreach name : ['opencv_imgproc', 'opencv_core']
+  opencv_libs += is_wheel ? cpp.find_library(name, static: true) : cpp.find_library(name)
+endforeach
+# What the static ones may call, depending on how the distribution built them.
+foreach name : is_wheel ? ['tbb', 'z'] : []
+  opencv_libs += cpp.find_library(name, required: false)
+endforeach
 opencv_dep = declare_dependency(
-  dependencies: [opencv_dep.partial_dependency(compile_args: true, includes: true),
-                 cpp.find_library('opencv_imgproc'), cpp.find_library('opencv_core')],
+  dependencies: [opencv_dep.partial_dependency(compile_args: true, includes: true), opencv_libs],
   compile_args: opencv_dep.found() ? [] : ['-isystem', sys_root / 'usr/include/opencv4'])
 
 vision_deps = [settings_dep, highway_dep, json_dep, opencv_dep, glib_dep]

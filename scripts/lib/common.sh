@@ -86,3 +86,24 @@ logged() {
     die "'$1' failed; the whole log is in $log"
   }
 }
+
+# Unpacks the wheel NAME==VERSION into the cache, once, and prints its folder.
+fetch_wheel() (
+  local folder lock
+  folder=$cache/${1/==/-}-$(uname -m)
+  local work=$folder.work log=$folder.log
+  mkdir -p "$cache"
+  exec {lock}>"$folder.lock"
+  flock "$lock"
+  if [[ ! -d $folder ]]; then
+    install_packages python3-venv
+    rm -rf "$work" "$log"
+    say "Fetching $1"
+    logged "$log" system_python -m venv "$work/venv"
+    logged "$log" "$work/venv/bin/python" -m pip install --no-deps --no-compile \
+      --only-binary :all: --python-version 3.11 --target "$work/files" "$1"
+    mv "$work/files" "$folder"
+    rm -rf "$work"
+  fi
+  echo "$folder"
+)
