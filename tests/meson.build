@@ -24,6 +24,9 @@ subdir('library')
 subdir('installed')
 subdir('npu')
 subdir('pipelines')
+if have_python
+  subdir('python')
+endif
 if have_server
   subdir('server')
 endif
