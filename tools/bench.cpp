@@ -127,10 +127,12 @@ void printText(const Json &report)
 
 } // namespace
 
-void bench(const ModelOptions &model, const BenchOptions &options)
+void bench(ModelOptions model, const BenchOptions &options)
 {
     const Stopwatch loading;
     Stream stream(loadModel(model));
+    if (model.shapes.empty())
+        chooseWindow(stream, model);
     prepare(stream, model);
     const double loadTime = loading.milliseconds();
 

@@ -86,8 +86,12 @@ vision::ModelDescription describeSound(Stream &stream, const audio::Recipe &reci
     std::vector<TensorInfo> outputs;
     for (const auto &[name, tensor] : stream.run(inputs))
         outputs.push_back({name, tensor.type()});
-    return {stream.model().name(), int(silence.size()), 1, std::move(outputs),
-            withSettings(stream.model().profile(), recipe.settings), true};
+    return {stream.model().name(),
+            int(silence.size()),
+            1,
+            std::move(outputs),
+            withSettings(stream.model().profile(), recipe.settings),
+            true};
 }
 
 /// Throws if the decoder cannot join them.
@@ -181,7 +185,8 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
             report["doubt"] = setup->doubt();
         report["launch"] = videoLaunchLine(model, options.settings, report.value("decoder", ""));
     } else if (sound) {
-        settings = sound->settings.over(addDecoder(report, describeSound(stream, *sound), sound->settings));
+        settings = sound->settings.over(
+            addDecoder(report, describeSound(stream, *sound), sound->settings));
         report["launch"] = soundLaunchLine(model, options.settings, report.value("decoder", ""));
     } else {
         report["launch"] = tensorLaunchLine(model, options.settings, inputs);

@@ -59,7 +59,7 @@ struct VerifyOptions {
 void check(const ModelOptions &model, const CheckOptions &options);
 void explain(const ModelOptions &model, const ExplainOptions &options);
 void run(const ModelOptions &model, const RunVerbOptions &options);
-void bench(const ModelOptions &model, const BenchOptions &options);
+void bench(ModelOptions model, const BenchOptions &options);
 void exportPartitions(const ModelOptions &model, const ExportOptions &options);
 void quantize(const ModelOptions &model, const QuantizeOptions &options);
 /// These two return the exit status.

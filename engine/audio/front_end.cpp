@@ -65,7 +65,9 @@ std::vector<Tensor> inputsFor(const Recipe &recipe, std::span<const float> sampl
         const Tensor floats({DataType::Float32, type.shape});
         const std::span<float> values = floats.values<float>();
         switch (recipe.roles[inputs.size()]) {
-        case Recipe::Role::Sound: writeSound(recipe, framesOf(recipe, samples, length), values); break;
+        case Recipe::Role::Sound:
+            writeSound(recipe, framesOf(recipe, samples, length), values);
+            break;
         case Recipe::Role::Rate: values[0] = float(recipe.rate); break;
         case Recipe::Role::Mask: std::ranges::fill(values.first(unpadded), 1.0f); break;
         case Recipe::Role::Length: values[0] = float(unpadded); break;

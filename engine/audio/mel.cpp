@@ -157,7 +157,8 @@ std::vector<float> kaldiFrames(std::span<const float> samples, int rate, int bin
         const auto own = samples.subspan(frame * framing.step, framing.length);
         const double mean = std::accumulate(own.begin(), own.end(), 0.0) / framing.length;
         for (int i = 0; i < framing.length; ++i)
-            values[i] = weights[i] * (own[i] - mean - kPreEmphasis * (own[std::max(i - 1, 0)] - mean));
+            values[i] =
+                weights[i] * (own[i] - mean - kPreEmphasis * (own[std::max(i - 1, 0)] - mean));
     };
     const int length = int(std::bit_ceil(unsigned(framing.length)));
     return logPowers(framing.framesIn(std::ssize(samples)), length,

@@ -80,7 +80,8 @@ private:
                 "the model '{}' takes {}, and there is only sound to give it; if the others are "
                 "its state, set feedback on onnxinfer",
                 model_.name, toString(model_.inputs));
-        sound_ = model_.inputs[std::ranges::find(recipe_.roles, Role::Sound) - recipe_.roles.begin()];
+        sound_ =
+            model_.inputs[std::ranges::find(recipe_.roles, Role::Sound) - recipe_.roles.begin()];
         axes_ = longAxesOf(sound_.type.shape);
         // Frames and bins, without a batch.
         if (sound_.type.rank() == 2 && sound_.type.shape[1] != 1 && statedFeatures() &&
@@ -92,16 +93,20 @@ private:
                 model_.name, toString({&sound_, 1}));
     }
 
-    std::optional<Features> statedFeatures() const { return settings().choice<Features>("features"); }
+    std::optional<Features> statedFeatures() const
+    {
+        return settings().choice<Features>("features");
+    }
 
     void chooseFeatures()
     {
         recipe_.features = statedFeatures().value_or(Features::Samples);
         if (statedFeatures() && isOfSamples() != (axes_.size() == 1)) {
-            settings().refuse("features",
-                              fmt::format("but the model takes {}, which is the shape of {}",
-                                          toString({&sound_, 1}),
-                                          isOfSamples() ? "frames or of several channels" : "samples"));
+            settings().refuse(
+                "features",
+                fmt::format("but the model takes {}, which is the shape of {}",
+                            toString({&sound_, 1}),
+                            isOfSamples() ? "frames or of several channels" : "samples"));
         }
         const bool isWhisper = recipe_.features == Features::Whisper;
         recipe_.rate = settings().integer("sample-rate").value_or(isWhisper ? kWhisperRate : 0);
@@ -149,8 +154,8 @@ private:
             recipe_.features == Features::Kaldi || sound_.type.element == DataType::Int16;
         require(isFloat(sound_.type.element) || sound_.type.element == DataType::Int16 ||
                     settings().has("scale"),
-                "the model '{}' takes {}; set scale to what a sample of 1 is to become", model_.name,
-                toString({&sound_, 1}));
+                "the model '{}' takes {}; set scale to what a sample of 1 is to become",
+                model_.name, toString({&sound_, 1}));
         recipe_.scale = float(settings().number("scale").value_or(countsInIntegers ? 32768 : 1));
         recipe_.normalization =
             settings().choice<Normalization>("normalize").value_or(Normalization::None);
@@ -178,8 +183,9 @@ private:
         };
         const int first = likeness(axes_[0]);
         const int second = likeness(axes_[1]);
-        require(first > 0 || second > 0, "the model '{}' takes {}, which has no axis of {} mel bins",
-                model_.name, toString({&sound_, 1}),
+        require(first > 0 || second > 0,
+                "the model '{}' takes {}, which has no axis of {} mel bins", model_.name,
+                toString({&sound_, 1}),
                 stated ? std::to_string(*stated) : fmt::format("up to {}", kMostBins));
         recipe_.hasBinsFirst =
             first != second ? first > second : recipe_.features == Features::Whisper;
@@ -193,8 +199,9 @@ private:
     {
         const int64_t fixed = sound_.type.shape[timeAxis_];
         const int context = settings().integer("context").value_or(0);
-        const int64_t room = fixed != kFreeAxis ? recipe_.framing.samplesFor(fixed)
-                                                : int64_t{kLongWindowSeconds} * recipe_.rate + context;
+        const int64_t room = fixed != kFreeAxis
+                                 ? recipe_.framing.samplesFor(fixed)
+                                 : int64_t{kLongWindowSeconds} * recipe_.rate + context;
         require(room - context > 0 && room - context <= table::kMostSamples,
                 "the model '{}' takes {}, which after a context of {} leaves no window of 1 to {} "
                 "samples",
@@ -205,8 +212,9 @@ private:
             settings().refuse("window", fmt::format("but a frame has {}", recipe_.framing.length));
         // Frames are padded by custom, but a model of samples would hear the silence as sound.
         if (fixed != kFreeAxis && (isOfSamples() ? length != fixed : length > fixed)) {
-            settings().refuse("window", fmt::format("but the model takes {}, which is a window of {}",
-                                                    toString({&sound_, 1}), room - context));
+            settings().refuse("window",
+                              fmt::format("but the model takes {}, which is a window of {}",
+                                          toString({&sound_, 1}), room - context));
         }
 
         const bool isElastic =
@@ -224,7 +232,8 @@ private:
         for (size_t i = 0; i < model_.inputs.size(); ++i) {
             const Role role = recipe_.roles[i];
             Shape &shape =
-                recipe_.inputs.emplace_back(role == Role::Sound ? sound_ : model_.inputs[i]).type.shape;
+                recipe_.inputs.emplace_back(role == Role::Sound ? sound_ : model_.inputs[i])
+                    .type.shape;
             std::ranges::replace(shape, kFreeAxis, 1);
             if (role == Role::Sound || role == Role::Mask)
                 shape[role == Role::Sound ? timeAxis_ : 1] = sound_.type.shape[timeAxis_];
@@ -294,8 +303,8 @@ Recipe recipeWithoutModel(std::vector<TensorInfo> wanted, const Settings &user, 
         wanted = {{"sound", {DataType::Float32, shape}}};
     }
     // State is what keeps a recipe to one shape.
-    return recipeFor({.name = "in the caps", .inputs = wanted, .profile = profile, .hasState = true},
-                     user);
+    return recipeFor(
+        {.name = "in the caps", .inputs = wanted, .profile = profile, .hasState = true}, user);
 }
 
 } // namespace onnxinfer::audio

@@ -37,9 +37,9 @@ void recogniseSilero(ModelProfile &profile, std::span<const TensorInfo> outputs)
     const std::vector<TensorInfo> &inputs = profile.facts.inputs;
     const auto *version = std::ranges::find_if(kVersions, [&](const Version &known) {
         const auto isItsOwn = [&](const TensorInfo &input) {
-            return input.name == "input" ? input.type.rank() == 2
-                                         : input.name == "sr" ||
-                                               fits({2, 1, known.stateWidth}, input.type.shape);
+            return input.name == "input"
+                       ? input.type.rank() == 2
+                       : input.name == "sr" || fits({2, 1, known.stateWidth}, input.type.shape);
         };
         return namesOf(inputs) == known.inputs && namesOf(outputs) == known.outputs &&
                std::ranges::all_of(inputs, isItsOwn);

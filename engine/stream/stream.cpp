@@ -87,8 +87,7 @@ Stream::~Stream() = default;
 
 audio::SoundModel Stream::soundModel() const
 {
-    return {model_->name(), inputs(), model_->profile(), hasState(),
-            model_->pictures() != nullptr};
+    return {model_->name(), inputs(), model_->profile(), hasState(), model_->pictures() != nullptr};
 }
 
 LaneScheduler Stream::lanes(bool isLive) const

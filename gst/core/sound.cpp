@@ -31,9 +31,9 @@ GstAudioConverter *converterToMono(GstAudioInfo from, int rate)
 {
     GstAudioInfo to;
     gst_audio_info_set_format(&to, GST_AUDIO_FORMAT_F32, rate, 1, nullptr);
-    GstStructure *options = gst_structure_new(
-        "options", GST_AUDIO_CONVERTER_OPT_RESAMPLER_METHOD, GST_TYPE_AUDIO_RESAMPLER_METHOD,
-        GST_AUDIO_RESAMPLER_METHOD_KAISER, nullptr);
+    GstStructure *options = gst_structure_new("options", GST_AUDIO_CONVERTER_OPT_RESAMPLER_METHOD,
+                                              GST_TYPE_AUDIO_RESAMPLER_METHOD,
+                                              GST_AUDIO_RESAMPLER_METHOD_KAISER, nullptr);
     gst_audio_resampler_options_set_quality(GST_AUDIO_RESAMPLER_METHOD_KAISER,
                                             GST_AUDIO_RESAMPLER_QUALITY_DEFAULT, from.rate, rate,
                                             options);
@@ -59,7 +59,8 @@ CapsPtr soundCapsNearest(int rate)
     gst_caps_set_simple(mono.get(), "channels", G_TYPE_INT, 1, nullptr);
     CapsPtr exact(gst_caps_copy(mono.get()));
     gst_caps_set_simple(exact.get(), "format", G_TYPE_STRING, GST_AUDIO_NE(F32), nullptr);
-    return joined(joined(joined(std::move(exact), std::move(mono)), std::move(atRate)), soundCaps());
+    return joined(joined(joined(std::move(exact), std::move(mono)), std::move(atRate)),
+                  soundCaps());
 }
 
 bool isSound(const GstCaps *caps)
@@ -83,8 +84,9 @@ SoundReader::SoundReader(const GstAudioInfo &info, int rate, GstClockTime start)
     : info_(info), rate_(rate), start_(start), converter_(converterToMono(info, rate)),
       planes_(isInterleaved(info) ? 1 : info.channels)
 {
-    require(converter_ != nullptr, "cannot mix {} channels into one; put audioconvert before "
-                                   "tensorconvert",
+    require(converter_ != nullptr,
+            "cannot mix {} channels into one; put audioconvert before "
+            "tensorconvert",
             info.channels);
 }
 
@@ -98,8 +100,9 @@ void SoundReader::convert(void **planes, size_t frames)
     samples_.resize(gst_audio_converter_get_out_frames(converter_.get(), frames));
     void *output = samples_.data();
     // Even too few for one new sample must go in.
-    require(frames == 0 || gst_audio_converter_samples(converter_.get(), GST_AUDIO_CONVERTER_FLAG_NONE,
-                                                       planes, frames, &output, samples_.size()),
+    require(frames == 0 ||
+                gst_audio_converter_samples(converter_.get(), GST_AUDIO_CONVERTER_FLAG_NONE, planes,
+                                            frames, &output, samples_.size()),
             "cannot convert the sound");
     // One of them would spoil a model's state for good.
     std::ranges::replace_if(samples_, [](float sample) { return !std::isfinite(sample); }, 0);
@@ -122,7 +125,7 @@ std::span<const float> SoundReader::read(GstBuffer *sound)
     const Handle<GstAudioBuffer, gst_audio_buffer_unmap> mapping(&mapped);
 
     const size_t stride = info_.bpf / planes_.size();
-    for (size_t i = 0; std::vector<std::byte> &plane : planes_) {
+    for (size_t i = 0; std::vector<std::byte> & plane : planes_) {
         const auto *bytes = static_cast<const std::byte *>(mapped.planes[i++]);
         plane.erase(plane.begin(), plane.begin() + ptrdiff_t((framesTaken_ - firstHeld_) * stride));
         plane.insert(plane.end(), bytes, bytes + mapped.n_samples * stride);
@@ -136,7 +139,12 @@ std::span<const float> SoundReader::read(GstBuffer *sound)
 
 std::span<const float> SoundReader::finish()
 {
-    convert(nullptr, gst_audio_converter_get_max_latency(converter_.get()));
+    // The converter's own silence, for null planes, fills only part of its buffer.
+    const size_t frames = gst_audio_converter_get_max_latency(converter_.get());
+    std::vector<std::byte> silence(frames * info_.bpf);
+    if (frames > 0)
+        gst_audio_format_info_fill_silence(info_.finfo, silence.data(), silence.size());
+    convert(std::vector<void *>(planes_.size(), silence.data()).data(), frames);
     // Rounded up, so that the last of them takes all of the original with it.
     const uint64_t total = gst_util_uint64_scale_int_ceil(framesRead_, rate_, info_.rate);
     samples_.resize(total - std::min(samplesGiven_, total));

@@ -38,7 +38,6 @@ public:
     GstClockTime end() const { return timeOf(framesRead_); }
 
 private:
-    /// Null `planes` are silence.
     void convert(void **planes, size_t frames);
     GstClockTime timeOf(uint64_t frame) const;
 

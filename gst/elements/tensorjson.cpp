@@ -246,7 +246,8 @@ constexpr ElementDefinition kTensorJson = {
     .typeName = "GstTensorJson",
     .longName = "Results as JSON Lines",
     .classification = "Converter/Metadata/Video/Audio",
-    .description = "Writes what models found in each frame, or window of sound, as one line of JSON",
+    .description =
+        "Writes what models found in each frame, or window of sound, as one line of JSON",
     .sinkCaps = [] { return joined(anyVideoCaps(), soundCaps()); },
     .srcCaps = lineCaps,
     .properties = [] { return propertiesOf(Setting::Owner::Json); },

@@ -10,6 +10,7 @@
 namespace onnxinfer::gst {
 
 /// Each as the element message onnxinfer-event, with the keys of the JSON.
-void postEvents(GstElement *element, std::span<const vision::Event> events, GstClockTime streamTime);
+void postEvents(GstElement *element, std::span<const vision::Event> events,
+                GstClockTime streamTime);
 
 } // namespace onnxinfer::gst

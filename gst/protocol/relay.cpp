@@ -141,7 +141,8 @@ void addToCapsAnswer(GstQuery *query, GstCaps *caps)
     gst_query_parse_caps(query, &filter);
     gst_query_parse_caps_result(query, &earlier);
     CapsPtr added = filter ? intersection(caps, filter) : ref(caps);
-    gst_query_set_caps_result(query, earlier ? joined(ref(earlier), std::move(added)).get() : added.get());
+    gst_query_set_caps_result(query,
+                              earlier ? joined(ref(earlier), std::move(added)).get() : added.get());
 }
 
 FrameDemands queryFrameDemands(GstPad *tensorPad, bool needPool)

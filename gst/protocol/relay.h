@@ -1,4 +1,5 @@
-// Carries the video's or the sound's own queries across the tensors, between tensorconvert and tensordecode.
+// Carries the video's or the sound's own queries across the tensors, between tensorconvert and
+// tensordecode.
 #pragma once
 
 #include "gst/core/handles.h"

@@ -90,15 +90,16 @@ void Fleet::renewView(Member &member)
 
 void Fleet::startCamera(Member &member)
 {
-    if (journal_.archive() && !member.config.analysis.track)
+    if (journal_.archive() && !member.config.analysis.track && !member.config.analysis.hears())
         say("camera '{}' has track=false, so it has no events to record", member.config.name);
     const auto recorder = std::make_shared<CameraRecorder>(
         journal_, member.view, redactionOf(member.config.analysis), bitrateKbps_);
     const auto takeResults =
-        [this, recorder, view = member.view](const Frame &frame,
-                                             const std::shared_ptr<const CameraResults> &results) {
+        [this, recorder, view = member.view, sees = member.config.analysis.sees()](
+            const Frame &frame, const std::shared_ptr<const CameraResults> &results) {
             recorder->takeFrame(frame, *results);
-            results_.send(*results);
+            if (sees)
+                results_.send(*results);
             view->show(frame, results);
         };
     const auto takeClosing = [this, recorder](const CameraResults &results) {
@@ -107,6 +108,10 @@ void Fleet::startCamera(Member &member)
         if (!results.results.rules.empty())
             results_.send(results);
     };
+    const auto takeSound = [this, recorder](const CameraResults &results) {
+        recorder->takeSound(results);
+        results_.send(results);
+    };
     const auto setUp = [feed = member.feed, view = member.view](bool isUp) {
         feed->setLive(isUp);
         view->setUp(isUp);
@@ -114,7 +119,7 @@ void Fleet::startCamera(Member &member)
     member.camera = std::make_unique<Camera>(
         member.config, journal_.tallyOf(member.config.name), recorder->cameraTape(),
         Camera::Listener{std::bind_front(&VideoFeed::push, member.feed), takeResults, takeClosing,
-                         setUp});
+                         takeSound, setUp});
 }
 
 void Fleet::tend()

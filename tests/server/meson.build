@@ -4,8 +4,8 @@ server_test = executable(
   'api_test.cpp', 'broker_test.cpp', 'clients_test.cpp', 'clips_test.cpp', 'command_test.cpp',
   'config_test.cpp', 'events_test.cpp', 'faults_test.cpp', 'key_frames_test.cpp', 'loss_test.cpp',
   'mqtt_events_test.cpp', 'mqtt_state_test.cpp', 'pictures_test.cpp', 'reload_test.cpp',
-  'results_test.cpp', 'safety_test.cpp', 'store_test.cpp', 'tls_test.cpp', 'video_test.cpp',
-  'webhook_test.cpp',
+  'results_test.cpp', 'safety_test.cpp', 'sound_test.cpp', 'store_test.cpp', 'tls_test.cpp',
+  'video_test.cpp', 'webhook_test.cpp',
   dependencies: [server_dep, test_support_dep])
 
 test('server', server_test,

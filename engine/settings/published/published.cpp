@@ -114,8 +114,7 @@ std::vector<std::filesystem::path> pathsOf(const Format &format, const std::file
 std::string readCompanion(const std::filesystem::path &model, const std::filesystem::path &file)
 {
     if (!liesInside(file.parent_path(), file) && !liesWithModel(model, file))
-        throw FileError(
-            fmt::format("'{}' is a link to a place outside its folder", file.string()));
+        throw FileError(fmt::format("'{}' is a link to a place outside its folder", file.string()));
     return readFile(file, "file", kMaxTextBytes);
 }
 

@@ -51,7 +51,8 @@ std::string readTransformersExtractor(const Document &file, const TensorInfo &in
     else if (extractor == "ASTFeatureExtractor")
         features = ofSpectrogramTransformer(file);
     else
-        fail("its feature extractor '{:.60}' is none of Wav2Vec2's, Whisper's and AST's", extractor);
+        fail("its feature extractor '{:.60}' is none of Wav2Vec2's, Whisper's and AST's",
+             extractor);
     return fmt::format("sample-rate={} {}", rate, features);
 }
 

@@ -140,7 +140,8 @@ FamilyMatch chooseFamily(const ModelDescription &model, std::string_view name)
     } else {
         const auto *family = std::ranges::find(kFamilies, name, &Family::name);
         if (family == std::end(kFamilies))
-            fail("there is no decoder called '{}'; choose auto or one of {}", name, familyNames(model));
+            fail("there is no decoder called '{}'; choose auto or one of {}", name,
+                 familyNames(model));
         require(!model.isOfSound || (*family)->suitsSound, "decoder={} is for pictures. {}", name,
                 adviceFor(model));
         match = Arrangements(model).match(**family);

@@ -24,7 +24,7 @@ constexpr std::string_view kLineKeys[] = {
     "angle",       "track_id", "predicted",  "tentative", "stationary", "zones",    "keypoints",
     "classes",     "text",     "text_score", "embedding", "values",     "mask",     "earlier",
     "skipped",     "events",   "type",       "rule",      "direction",  "dwell_ms", "counts",
-    "forward",     "backward", "inside",     "entered",   "file", "duration"};
+    "forward",     "backward", "inside",     "entered",   "file",       "duration"};
 static_assert(std::size(kLineKeys) < 64);
 
 /// 0 for a name that is no key.

@@ -252,7 +252,8 @@ private:
         if (isSoundModelQuery(query)) {
             auto model = offer_.soundModel();
             if (model)
-                answerSoundModel(query, {std::move(*model), queryProperties(srcPad()).value_or(Settings())});
+                answerSoundModel(
+                    query, {std::move(*model), queryProperties(srcPad()).value_or(Settings())});
             return true;
         }
         if (isRequestToFinish(query)) {
@@ -403,7 +404,7 @@ private:
                 next->stream().moveTo(domain);
             const bool isOurs = payload.recipe || (payload.source && payload.source->window);
             Refit sample = isOurs ? refit(payload, *next, sinkPad(), srcPad(), true)
-                                          : Refit{ref(given.get()), feed};
+                                  : Refit{ref(given.get()), feed};
             next->warm(sample.feed, std::move(sample.buffer));
             return next;
         });
@@ -508,7 +509,9 @@ private:
             return std::nullopt;
         } catch (const Error &error) {
             fail("{}{}", error.what(),
-                 state_->input.source && !isSound(state_->input.source.get()) ? pictureAdvice(*inference_, feed) : "");
+                 state_->input.source && !isSound(state_->input.source.get())
+                     ? pictureAdvice(*inference_, feed)
+                     : "");
         }
     }
 

@@ -14,8 +14,9 @@ constexpr GstClockTimeDiff kLongestJitter = 100 * GST_MSECOND;
 std::vector<TensorInfo> tensorsWantedAfter(GstPad *srcPad)
 {
     const CapsPtr peer(gst_pad_peer_query_caps(srcPad, anyTensorCaps().get()));
-    require(!gst_caps_is_empty(peer.get()),
-            "the next element takes no tensors in system memory; put onnxinfer after tensorconvert");
+    require(
+        !gst_caps_is_empty(peer.get()),
+        "the next element takes no tensors in system memory; put onnxinfer after tensorconvert");
     const TensorInfo unnamed{"sound", {DataType::Float32}};
     return gst_structure_has_field(gst_caps_get_structure(peer.get(), 0), "shapes")
                ? parseTensorCaps(peer.get(), {&unnamed, 1}).tensors
@@ -48,8 +49,9 @@ CapsPtr welcomeSoundCaps(GstPad *srcPad, const Settings &user)
     CapsPtr caps = rate ? soundCapsNearest(*rate) : soundCaps();
     const CapsPtr far = querySoundCaps(srcPad);
     // With nothing in common, the caps are let in so that tensordecode can say what is wrong.
-    return far && gst_caps_can_intersect(caps.get(), far.get()) ? intersection(caps.get(), far.get())
-                                                                : std::move(caps);
+    return far && gst_caps_can_intersect(caps.get(), far.get())
+               ? intersection(caps.get(), far.get())
+               : std::move(caps);
 }
 
 SoundPlan SoundPlan::of(GstPad *srcPad, const Settings &user, GstCaps *sound)
@@ -76,7 +78,8 @@ CapsPtr SoundPlan::tensorCaps() const
 
 GstClockTime SoundPlan::latency() const
 {
-    return gst_util_uint64_scale_int(audio::Cutter(recipe.cutting).delay(), GST_SECOND, recipe.rate);
+    return gst_util_uint64_scale_int(audio::Cutter(recipe.cutting).delay(), GST_SECOND,
+                                     recipe.rate);
 }
 
 void SoundConverter::follow(SoundPlan plan)
@@ -94,9 +97,11 @@ GstFlowReturn SoundConverter::add(GstBuffer *sound)
         if (const GstFlowReturn flow = finish(); flow != GST_FLOW_OK)
             return flow;
     }
-    Stretch &stretch = stretch_ ? *stretch_
-                                : stretch_.emplace(Stretch{{parseSoundCaps(plan_.sound.get()), plan_.recipe.rate, time},
-                                                           audio::Cutter(plan_.recipe.cutting)});
+    Stretch &stretch =
+        stretch_
+            ? *stretch_
+            : stretch_.emplace(Stretch{{parseSoundCaps(plan_.sound.get()), plan_.recipe.rate, time},
+                                       audio::Cutter(plan_.recipe.cutting)});
     stretch.cutter.add(stretch.reader.read(sound));
     end_ = stretch.reader.end();
     return pushWindows(stretch, false);
@@ -133,16 +138,17 @@ GstFlowReturn SoundConverter::pushWindows(Stretch &stretch, bool hasEnded)
 {
     const ConvertSettings &settings = plan_.settings;
     while (const auto window = stretch.cutter.next(hasEnded)) {
-        auto source = std::make_shared<SourceFrame>(SourceFrame{
-            .buffer = stretch.reader.takeUpTo(window->next),
-            .userSettings = settings.user,
-            .profile = settings.profile,
-            .window = gst_util_uint64_scale_int_round(window->end - window->start, GST_SECOND,
-                                                      plan_.recipe.rate)});
-        source->skipped =
-            !selector_.admit({GST_BUFFER_PTS(source->buffer.get()), settings.interval, settings.rate});
+        auto source = std::make_shared<SourceFrame>(
+            SourceFrame{.buffer = stretch.reader.takeUpTo(window->next),
+                        .userSettings = settings.user,
+                        .profile = settings.profile,
+                        .window = gst_util_uint64_scale_int_round(window->end - window->start,
+                                                                  GST_SECOND, plan_.recipe.rate)});
+        source->skipped = !selector_.admit(
+            {GST_BUFFER_PTS(source->buffer.get()), settings.interval, settings.rate});
         // In a statement of its own, so that only the tensors hold the sound during the push.
-        BufferPtr tensors = tensorsOfWindow(std::move(source), plan_.recipe, window->samples, pool_);
+        BufferPtr tensors =
+            tensorsOfWindow(std::move(source), plan_.recipe, window->samples, pool_);
         if (const GstFlowReturn flow = push_(std::move(tensors)); flow != GST_FLOW_OK)
             return flow;
     }

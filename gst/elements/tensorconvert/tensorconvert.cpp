@@ -168,10 +168,11 @@ private:
         if (gst_pad_check_reconfigure(srcPad()) || isChanged) {
             SoundPlan plan;
             try {
-                plan = SoundPlan::of(srcPad(), properties().asSettings(), converter.plan().sound.get());
+                plan = SoundPlan::of(srcPad(), properties().asSettings(),
+                                     converter.plan().sound.get());
             } catch (const Error &error) {
                 warnOnce({ONNX_INFER_WARNING_SETTINGS_REFUSED,
-                      fmt::format("keeping the earlier settings: {}", error.what())});
+                          fmt::format("keeping the earlier settings: {}", error.what())});
                 return converter.add(sound);
             }
             if (!follow(std::move(plan)))
@@ -192,7 +193,8 @@ private:
         if (converter)
             converter->follow(std::move(plan));
         else
-            converter.emplace(std::move(plan), [this](BufferPtr tensors) { return push(std::move(tensors)); });
+            converter.emplace(std::move(plan),
+                              [this](BufferPtr tensors) { return push(std::move(tensors)); });
         return pushCaps(caps.get());
     }
 
@@ -293,7 +295,8 @@ private:
         }
         if (isMediumQuery(query)) {
             const CapsPtr caps(gst_pad_get_current_caps(sinkPad()));
-            answerIsSound(query, caps ? isSound(caps.get()) : expectsSound(srcPad(), properties().asSettings()));
+            answerIsSound(query, caps ? isSound(caps.get())
+                                      : expectsSound(srcPad(), properties().asSettings()));
             return true;
         }
         if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY)
@@ -523,7 +526,8 @@ constexpr ElementDefinition kTensorConvert = {
     .typeName = "GstTensorConvert",
     .longName = "Video or sound to tensors",
     .classification = "Filter/Converter/Video/Audio",
-    .description = "Resizes, converts and normalises video, or cuts sound, for the model downstream",
+    .description =
+        "Resizes, converts and normalises video, or cuts sound, for the model downstream",
     .sinkCaps = [] { return joined(joined(sourceVideoCaps(), refusableVideoCaps()), soundCaps()); },
     .srcCaps = tensorCapsInAnyMemory,
     .properties = convertProperties,

@@ -49,8 +49,8 @@ std::optional<Decoded> StreamDecoder::decode(GstBuffer *tensors, const Payload &
         require(item.slots.size() == outputs.size(),
                 "a buffer holds {} tensors, but its caps name {}", item.slots.size(),
                 outputs.size());
-        prepare(item.mapping.inputWidth, item.mapping.inputHeight,
-                withTypes(outputs, item.types()), source.window.has_value());
+        prepare(item.mapping.inputWidth, item.mapping.inputHeight, withTypes(outputs, item.types()),
+                source.window.has_value());
         if (!item.isTile)
             growing.subjects.insert(item.objectId);
         if (!decoding_ || !accepts(source)) {
@@ -114,7 +114,8 @@ void StreamDecoder::decodeItem(const MappedBuffer &tensors, const Item &item,
         if (decoding_->pictures)
             decoded.picture = decoding_->pictures->make(source, values);
     } else if (description_) {
-        const bool isWholeFrame = !source.window && !item.objectId && item.rect == visibleRect(source);
+        const bool isWholeFrame =
+            !source.window && !item.objectId && item.rect == visibleRect(source);
         RawOutputs raw(*description_, values, item.mapping, item.objectId, isWholeFrame);
         if (decoding_->custom) {
             const vision::Rect picture = frameWindow(source.info, source.buffer.get()).picture;
@@ -157,7 +158,8 @@ void StreamDecoder::finish(const SourceFrame &source, Frame &frame)
     hasFinishedFrame_ |= (!frame.subjects.empty() && !frame.isUndecoded) || lacksTiles;
 }
 
-std::vector<vision::Event> StreamDecoder::soundEvents(GstBuffer *sound, GstClockTime window, const vision::Findings &heard)
+std::vector<vision::Event> StreamDecoder::soundEvents(GstBuffer *sound, GstClockTime window,
+                                                      const vision::Findings &heard)
 {
     using Duration = audio::Onsets::Duration;
     // Each stretch of text is news.
@@ -203,7 +205,8 @@ bool StreamDecoder::accepts(const SourceFrame &source)
     return !isGuessed;
 }
 
-void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs, bool isOfSound)
+void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs,
+                            bool isOfSound)
 {
     if (!model_)
         fail("no model has run on these tensors; put onnxinfer before tensordecode");
@@ -220,9 +223,12 @@ void StreamDecoder::prepare(int inputWidth, int inputHeight, std::vector<TensorI
         }
     }
     const vision::ModelDescription description{
-        model_->name, inputWidth, inputHeight,
+        model_->name,
+        inputWidth,
+        inputHeight,
         withFreeAxes(std::move(outputs), model_->sizedByData),
-        withProperties_ ? withProperties_ : profile_, isOfSound};
+        withProperties_ ? withProperties_ : profile_,
+        isOfSound};
     if (description_ != description)
         makeDecoding(description);
 }

@@ -85,9 +85,11 @@ private:
                     Frame &frame);
     void finish(const SourceFrame &source, Frame &frame);
     /// Those of a window that the model has heard.
-    std::vector<vision::Event> soundEvents(GstBuffer *sound, GstClockTime window, const vision::Findings &heard);
+    std::vector<vision::Event> soundEvents(GstBuffer *sound, GstClockTime window,
+                                           const vision::Findings &heard);
     vision::Stage stageOf(const SourceFrame &source, const Frame &frame) const;
-    void prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs, bool isOfSound = false);
+    void prepare(int inputWidth, int inputHeight, std::vector<TensorInfo> outputs,
+                 bool isOfSound = false);
     /// Throws if the settings do not fit the model.
     std::unique_ptr<Decoding> decodingFor(const vision::ModelDescription &model,
                                           const vision::DecodeSettings &settings);

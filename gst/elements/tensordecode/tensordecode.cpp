@@ -331,7 +331,8 @@ constexpr ElementDefinition kTensorDecode = {
     .typeName = "GstTensorDecode",
     .longName = "Tensor decoder",
     .classification = "Filter/Analyzer/Video/Audio",
-    .description = "Puts what a model found on the frame or the sound that it was given, as metadata",
+    .description =
+        "Puts what a model found on the frame or the sound that it was given, as metadata",
     .sinkCaps = decodableCaps,
     .srcCaps = [] { return joined(sourceVideoCaps(), soundCaps()); },
     .properties = decodeProperties,

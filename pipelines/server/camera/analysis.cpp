@@ -18,44 +18,6 @@ constexpr uint64_t kMostWaitingFrames = 8;
 /// How far a frame's time may lie before its arrival.
 constexpr GstClockTimeDiff kMostJitter = 100 * GST_MSECOND;
 
-Handle<GstStructure, gst_structure_free> statsOf(GstElement *infer)
-{
-    GstStructure *fields = nullptr;
-    g_object_get(infer, "stats", &fields, nullptr);
-    return Handle<GstStructure, gst_structure_free>(fields);
-}
-
-ModelStats readStats(const std::string &name, const GstStructure *fields)
-{
-    ModelStats stats{name};
-    if (!fields)
-        return stats;
-    const auto text = [&](const char *field) {
-        const char *value = gst_structure_get_string(fields, field);
-        return value ? value : "";
-    };
-    const auto count = [&](const char *field) {
-        guint64 value = 0;
-        gst_structure_get_uint64(fields, field, &value);
-        return value;
-    };
-    stats.device = text("device");
-    stats.hardware = text("hardware");
-    stats.inferred = count("inferred");
-    stats.skipped = count("skipped");
-    stats.late = count("late");
-    stats.lateCrops = count("late-crops");
-    stats.batched = count("batched");
-    stats.fallbacks = count("fallbacks");
-    stats.repeated = count("repeated");
-    gst_structure_get_double(fields, "computed", &stats.computed);
-    gst_structure_get_double(fields, "computed-share", &stats.computedShare);
-    gst_structure_get_double(fields, "latency-p50-ms", &stats.latencyP50Ms);
-    gst_structure_get_double(fields, "latency-p90-ms", &stats.latencyP90Ms);
-    gst_structure_get_double(fields, "latency-p99-ms", &stats.latencyP99Ms);
-    return stats;
-}
-
 /// The sink reads no pixels, so nobody need copy them into a plainer layout for it.
 GstPadProbeReturn acceptAnyLayout(GstPad * /*pad*/, GstPadProbeInfo *info, void * /*data*/)
 {
@@ -116,27 +78,15 @@ Analysis::Analysis(const AnalysisConfig &config, RuleKeeper &rules, Listener lis
     source_ = pipeline_.add("appsrc");
     g_object_set(source_, "is-live", TRUE, "format", GST_FORMAT_TIME, "max-bytes", guint64{0},
                  "min-latency", gint64{kMostJitter}, nullptr);
-    for (Stage &stage : stagesOf(config)) {
-        GstElement *element = pipeline_.append(stage.element.c_str());
-        applySettings(stage.settings, element);
-        stages_.emplace_back(element, std::move(stage));
-    }
+    GstElement *last = nullptr;
+    for (Stage &stage : stagesOf(config))
+        last = chain_.add(pipeline_, std::move(stage));
+    expectsResults_ = last != nullptr;
     addSink();
     // Redaction comes last, and must know what the masks have removed.
-    watchFrames<&Analysis::applyRules>(config.isRedacted() ? stages_.back().first : sink_);
+    watchFrames<&Analysis::applyRules>(config.isRedacted() ? last : sink_);
     watchFrames<&Analysis::deliver>(sink_);
     pipeline_.setState(GST_STATE_PLAYING);
-}
-
-void Analysis::adjust(const AnalysisConfig &config)
-{
-    std::vector<Stage> wanted = stagesOf(config);
-    for (size_t i = 0; i < stages_.size(); ++i) {
-        auto &[element, stage] = stages_[i];
-        resetSettings(stage.settingsDroppedBy(wanted.at(i)), element);
-        applySettings(wanted[i].settingsBeyond(stage), element);
-        stage = std::move(wanted[i]);
-    }
 }
 
 // Not an appsink, which would keep the last frame from its pool.
@@ -185,7 +135,7 @@ void Analysis::deliver(GstPad *pad, GstPadProbeInfo *info)
     GstBuffer *frame = gst_pad_probe_info_get_buffer(info);
     auto [caps, tags, view] = FrameOnPad(pad, frame);
     view.moment = momentOf(GST_BUFFER_PTS(frame));
-    listener_.frame(view, gst_element_get_base_time(source_) + GST_BUFFER_PTS(frame));
+    listener_.frame(view, origin() + GST_BUFFER_PTS(frame));
 
     const GstVideoInfo size = gst::parseVideoSize(caps.get());
     vision::FrameRecord record{
@@ -199,7 +149,7 @@ void Analysis::deliver(GstPad *pad, GstPadProbeInfo *info)
         record.pts = pts;
 
     auto results = gst::readResults(frame, gst::frameWindow(size, frame).picture);
-    if (!results && !std::exchange(hasLackedResults_, true)) {
+    if (!results && std::exchange(expectsResults_, false)) {
         GST_ELEMENT_WARNING(sink_, STREAM, FAILED,
                             ("a frame came without results, so its line lists nothing"), (nullptr));
     }
@@ -211,7 +161,7 @@ void Analysis::deliver(GstPad *pad, GstPadProbeInfo *info)
 // each connection, drifts, and jumps.
 GstClockTime Analysis::arrivalOf(GstClockTime sourceTime)
 {
-    const GstClockTimeDiff now = GST_CLOCK_DIFF(gst_element_get_base_time(source_), systemTime());
+    const GstClockTimeDiff now = GST_CLOCK_DIFF(origin(), systemTime());
     GstClockTimeDiff time = now;
     if (sourceTime < GstClockTime(G_MAXINT64 / 4)) {
         const GstClockTimeDiff expected = GstClockTimeDiff(sourceTime) + offset_;
@@ -243,37 +193,6 @@ bool Analysis::push(Frame frame)
 void Analysis::finish()
 {
     gst_app_src_end_of_stream(GST_APP_SRC(source_));
-}
-
-Stage Analysis::stageOf(GstMessage *message) const
-{
-    for (const auto &[element, stage] : stages_) {
-        if (GST_MESSAGE_SRC(message) == GST_OBJECT(element))
-            return stage;
-    }
-    return {};
-}
-
-std::vector<ModelStats> Analysis::stats() const
-{
-    std::vector<ModelStats> all;
-    for (const auto &[element, stage] : stages_) {
-        if (stage.element == "onnxinfer")
-            all.push_back(readStats(stage.model, statsOf(element).get()));
-    }
-    return all;
-}
-
-std::vector<FileStamp> Analysis::files() const
-{
-    std::vector<FileStamp> all;
-    for (const auto &[element, stage] : stages_) {
-        const auto fields = stage.element == "onnxinfer" ? statsOf(element) : nullptr;
-        const GValue *paths = fields ? gst_structure_get_value(fields.get(), "files") : nullptr;
-        for (unsigned i = 0; paths && i < gst_value_array_get_size(paths); ++i)
-            all.emplace_back(g_value_get_string(gst_value_array_get_value(paths, i)));
-    }
-    return all;
 }
 
 } // namespace onnxinfer::server

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "engine/vision/results/json.h"
+#include "pipelines/server/camera/chain.h"
 #include "pipelines/server/camera/rule_keeper.h"
-#include "pipelines/server/camera/stages.h"
 #include "pipelines/server/support/frames.h"
 #include "pipelines/server/support/pipeline.h"
 
@@ -12,25 +12,6 @@
 #include <deque>
 
 namespace onnxinfer::server {
-
-/// The `stats` of one onnxinfer.
-struct ModelStats {
-    std::string name;
-    std::string device;
-    std::string hardware;
-    uint64_t inferred = 0;
-    uint64_t skipped = 0;
-    uint64_t late = 0;
-    uint64_t lateCrops = 0;
-    uint64_t batched = 0;
-    uint64_t repeated = 0;
-    double computed = 0;
-    double computedShare = 1;
-    uint64_t fallbacks = 0;
-    double latencyP50Ms = 0;
-    double latencyP90Ms = 0;
-    double latencyP99Ms = 0;
-};
 
 /// It outlasts a camera's connections, so models stay loaded and track ids never repeat.
 class Analysis {
@@ -47,7 +28,7 @@ public:
     Analysis(const AnalysisConfig &config, RuleKeeper &rules, Listener listener);
 
     /// Takes the settings of a configuration for which canAdjust() holds.
-    void adjust(const AnalysisConfig &config);
+    void adjust(const AnalysisConfig &config) { chain_.adjust(stagesOf(config)); }
 
     /// From one thread at a time. Returns false, having dropped the frame, if too many are waiting.
     bool push(Frame frame);
@@ -62,11 +43,9 @@ public:
     {
         return pipeline_.nextMessage(patience);
     }
-    /// Empty if the message is from none of them.
-    Stage stageOf(GstMessage *message) const;
-    std::vector<ModelStats> stats() const;
-    /// Of the models that have loaded.
-    std::vector<FileStamp> files() const;
+    const Chain &chain() const { return chain_; }
+    /// The moment from which its lines' `pts` count.
+    GstClockTime origin() const { return gst_element_get_base_time(source_); }
 
 private:
     template <void (Analysis::*Take)(GstPad *, GstPadProbeInfo *)>
@@ -79,7 +58,7 @@ private:
 
     RuleKeeper &rules_;
     const Listener listener_;
-    std::vector<std::pair<GstElement *, Stage>> stages_;
+    Chain chain_;
     GstElement *source_ = nullptr;
     GstElement *sink_ = nullptr;
     GstClockTimeDiff offset_ = 0;
@@ -91,7 +70,7 @@ private:
     // These three are only for the sink's thread.
     GstClockTime lastRuled_ = 0;
     uint64_t framesDelivered_ = 0;
-    bool hasLackedResults_ = false;
+    bool expectsResults_ = true;
     Pipeline pipeline_; // Last, so that its threads end first.
 };
 

@@ -75,9 +75,11 @@ void Camera::run(const std::stop_token &stop)
         run_ = StringPtr(g_uuid_string_random()).get();
         try {
             serve(stop);
+            hearing_.reset();
             announceEnd(rules_.endAllTracks());
             return;
         } catch (const std::exception &error) {
+            hearing_.reset();
             reportDown(error.what());
             announceEnd(rules_.endAllTracks());
             backoff_.pause(stop);
@@ -116,6 +118,13 @@ void Camera::serve(const std::stop_token &stop)
         outputs.frame = std::bind_front(&FrameRepeater::push, &repeater_);
     analysis_ = takeAdjustment().value_or(analysis_);
     Analysis analysis(analysis_, rules_, std::move(outputs));
+    const auto passOnSound = [this, run = run_](vision::FrameRecord record,
+                                                vision::Results results) {
+        const std::scoped_lock lock(resultsMutex_);
+        listener_.sound({name_, run, std::move(record), std::move(results)});
+    };
+    if (analysis_.hears())
+        hearing_.emplace(analysis_, analysis.origin(), passOnSound);
     while (!stop.stop_requested()) {
         handleMessages(analysis);
         const Clock::time_point start = Clock::now();
@@ -152,12 +161,17 @@ void Camera::pauseAfterFailure(const std::stop_token &stop)
 
 std::optional<std::string> Camera::connect(Analysis &analysis, const std::stop_token &stop)
 {
-    const Capture::Listener listener{[&](const Frame &frame) {
-                                         lastFrame_ = Clock::now();
-                                         dropped_ += !analysis.push(frame);
-                                     },
-                                     [&] { ++dropped_; },
-                                     [&](unsigned count) { lostPackets_ += count; }};
+    Capture::Listener listener{[&](const Frame &frame) {
+                                   lastFrame_ = Clock::now();
+                                   dropped_ += !analysis.push(frame);
+                               },
+                               [&] { ++dropped_; }, [&](unsigned count) { lostPackets_ += count; }};
+    if (hearing_) {
+        listener.sound = [this, &hearing = *hearing_](GstBuffer *sound, GstCaps *caps,
+                                                      GstClockTime moment) {
+            droppedSound_ += !hearing.push(sound, caps, moment);
+        };
+    }
     while (true) {
         Capture capture(source_, shunnedDecoders_, tape_, listener);
         auto failure = watch(capture, analysis, stop);
@@ -191,10 +205,13 @@ std::optional<std::string> Camera::watch(Capture &capture, Analysis &analysis,
         }
         if (const auto lack = capture.checkKeyFrames())
             reportWarning(*lack);
+        if (const auto lack = capture.checkSound())
+            reportWarning(*lack);
         switch (message ? GST_MESSAGE_TYPE(message.get()) : GST_MESSAGE_UNKNOWN) {
         case GST_MESSAGE_ERROR:
             if (capture.isAboutSound(message.get())) {
-                reportWarning("clips have no sound: " + describeMessage(message.get()));
+                reportWarning((hearing_ ? "its sound is lost: " : "clips have no sound: ") +
+                              describeMessage(message.get()));
                 break;
             }
             refusals_ = isRefusal(message.get()) ? refusals_ + 1 : 0;
@@ -212,26 +229,38 @@ std::optional<std::string> Camera::watch(Capture &capture, Analysis &analysis,
     return std::nullopt;
 }
 
-bool Camera::handleMessages(Analysis &analysis, std::chrono::milliseconds patience)
+bool Camera::readMessages(auto &pipeline, std::chrono::milliseconds patience)
 {
-    if (auto wanted = takeAdjustment()) {
-        analysis_ = std::move(*wanted);
-        analysis.adjust(analysis_);
-    }
-    endTracksIfAway(analysis);
     bool hasEnded = false;
-    for (; const MessagePtr message = analysis.nextMessage(patience); patience = {}) {
+    for (; const MessagePtr message = pipeline.nextMessage(patience); patience = {}) {
         if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS) {
             hasEnded = true;
             continue;
         }
-        const std::string model = analysis.stageOf(message.get()).model;
+        const std::string model = pipeline.chain().stageOf(message.get()).model;
         const std::string text = (model.empty() ? "" : fmt::format("model '{}': ", model)) +
                                  describeMessage(message.get());
         require(GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_WARNING, "{}", text);
         reportWarning(text);
     }
-    std::vector<ModelStats> models = analysis.stats();
+    return hasEnded;
+}
+
+bool Camera::handleMessages(Analysis &analysis, std::chrono::milliseconds patience)
+{
+    if (auto wanted = takeAdjustment()) {
+        analysis_ = std::move(*wanted);
+        analysis.adjust(analysis_);
+        if (hearing_)
+            hearing_->adjust(analysis_);
+    }
+    endTracksIfAway(analysis);
+    const bool hasEnded = readMessages(analysis, patience);
+    std::vector<ModelStats> models = analysis.chain().stats();
+    if (hearing_) {
+        readMessages(*hearing_, {});
+        std::ranges::move(hearing_->chain().stats(), std::back_inserter(models));
+    }
     reportLosses(models);
     const std::scoped_lock lock(mutex_);
     models_ = std::move(models);
@@ -249,6 +278,13 @@ void Camera::drain(Analysis &analysis)
             return;
         }
     }
+    if (!hearing_)
+        return;
+    hearing_->finish();
+    while (!readMessages(*hearing_, kRound)) {
+        if (Clock::now() > deadline + kDrainPatience)
+            return say("camera '{}': its last sound took too long, and has no results", name_);
+    }
 }
 
 void Camera::reportLosses(const std::vector<ModelStats> &models)
@@ -260,6 +296,7 @@ void Camera::reportLosses(const std::vector<ModelStats> &models)
     const std::string camera = fmt::format("camera '{}'", name_);
     follow(camera, "packets", lostPackets_, "they come late or never, so pictures are damaged");
     follow(camera, "frames", dropped_, "there is no time to decode or convert them");
+    follow(camera, "pieces of sound", droppedSound_, "its models of sound are too slow for them");
     for (const ModelStats &model : models) {
         const std::string stage = fmt::format("model '{}' of {}", model.name, camera);
         constexpr const char *kLate = "it has no time for them within max-latency-ms";

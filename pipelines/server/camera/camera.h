@@ -5,6 +5,7 @@
 #include "pipelines/server/camera/camera_results.h"
 #include "pipelines/server/camera/decoding.h"
 #include "pipelines/server/camera/frame_repeater.h"
+#include "pipelines/server/camera/hearing.h"
 #include "pipelines/server/clips/tape.h"
 #include "pipelines/server/support/loss_report.h"
 
@@ -36,6 +37,8 @@ public:
         /// The events of tracks that end with the run, or because the camera is away. Never at the
         /// same time as `results`.
         std::function<void(const CameraResults &)> closing;
+        /// Those of a window of sound. Never at the same time as the others.
+        std::function<void(const CameraResults &)> sound;
         std::function<void(bool)> up;
     };
 
@@ -71,6 +74,8 @@ private:
                                      const std::stop_token &stop);
     /// Throws if it has failed, and returns whether it has ended.
     bool handleMessages(Analysis &analysis, std::chrono::milliseconds patience = {});
+    /// The same for one pipeline.
+    bool readMessages(auto &pipeline, std::chrono::milliseconds patience);
     void drain(Analysis &analysis);
 
     void reportLosses(const std::vector<ModelStats> &models);
@@ -90,6 +95,7 @@ private:
     std::atomic<int> refusals_ = 0;
     std::atomic<uint64_t> frames_ = 0;
     std::atomic<uint64_t> dropped_ = 0;
+    std::atomic<uint64_t> droppedSound_ = 0;
     std::atomic<uint64_t> lostPackets_ = 0;
     std::atomic<uint64_t> reconnects_ = 0;
     std::atomic<Clock::time_point> lastFrame_;
@@ -102,6 +108,8 @@ private:
     AnalysisConfig analysis_;
     /// Frames and tracks are numbered anew with each analysis.
     std::string run_;
+    /// Beside the analysis, if there are models of sound.
+    std::optional<Hearing> hearing_;
     Backoff backoff_;
     DecoderNames shunnedDecoders_;
     std::string lastReason_;

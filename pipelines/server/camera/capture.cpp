@@ -46,15 +46,6 @@ GQuark arrivalKey()
     return kKey;
 }
 
-/// Any later pad finds `next` taken, and stays unlinked.
-void linkFirstPad(GstElement *element, GstElement *next)
-{
-    const auto link = [](GstElement *, GstPad *pad, GstElement *target) {
-        gst_pad_link(pad, sinkPadOf(target).get());
-    };
-    connectSignal(element, "pad-added", +link, next);
-}
-
 /// Enough for a photo's metadata.
 std::string startOf(const std::string &file)
 {
@@ -118,8 +109,11 @@ Capture::Capture(SourceConfig config, DecoderNames shunned, std::shared_ptr<Tape
 {
     if (tape_)
         tape_->interrupt();
-    if (tape_ && config_.recordSound)
-        sound_.emplace(tape_, origin_);
+    if (listener_.sound)
+        soundDecoder_.emplace(origin_, config_.address.kind == Address::Kind::File,
+                              listener_.sound);
+    if (const auto soundTape = config_.recordSound ? tape_ : nullptr; soundTape || soundDecoder_)
+        sound_.emplace(soundTape, origin_, soundDecoder_ ? &*soundDecoder_ : nullptr);
     const char *location = config_.address.location.c_str();
     switch (config_.address.kind) {
     case Address::Kind::Rtsp: addRtspSource(); break;
@@ -136,6 +130,8 @@ Capture::Capture(SourceConfig config, DecoderNames shunned, std::shared_ptr<Tape
     gst::watchExif(decoder_);
     if (tape_ && config_.address.kind != Address::Kind::Rtsp)
         recordFromDecoders();
+    if (sound_ && config_.address.kind != Address::Kind::Rtsp)
+        sound_->searchIn(decoder_);
     if (config_.decode == Decode::KeyFrames)
         skipAllButKeyFrames();
     const GstPadProbeCallback noteData = [](GstPad *, GstPadProbeInfo *, void *self) {
@@ -303,8 +299,6 @@ void Capture::recordFromDecoders()
         }
     };
     connectSignal(decoder_, "element-added", +attach, this);
-    if (sound_)
-        sound_->searchIn(decoder_);
 }
 
 void Capture::skipAllButKeyFrames()
@@ -401,6 +395,22 @@ std::optional<std::string> Capture::checkTimeout() const
     if (isUndecodable())
         return "data comes, but no frame can be decoded from it";
     return std::nullopt;
+}
+
+std::optional<std::string> Capture::checkSound()
+{
+    constexpr GstClockTime kPatience = 3 * GST_SECOND;
+    if (!soundDecoder_)
+        return std::nullopt;
+    if (const MessagePtr message = soundDecoder_->nextMessage();
+        message && GST_MESSAGE_TYPE(message.get()) != GST_MESSAGE_EOS)
+        return "cannot decode its sound: " + describeMessage(message.get());
+    if (!hasDelivered_ || soundDecoder_->hasHeard())
+        return std::nullopt;
+    firstFrame_ = firstFrame_.value_or(systemTime());
+    if (systemTime() < *firstFrame_ + kPatience)
+        return std::nullopt;
+    return "no sound has come for its models of sound; turn the camera's microphone on";
 }
 
 std::optional<std::string> Capture::checkKeyFrames() const

@@ -42,6 +42,8 @@ public:
         /// For each frame that the decoder had no time for.
         std::function<void()> dropped;
         std::function<void(unsigned)> packetsLost;
+        /// Without it, the sound is not decoded.
+        SoundDecoder::Listener sound;
     };
 
     /// The coded stream and its sound go on `tape`, which may be null.
@@ -59,6 +61,8 @@ public:
     std::optional<std::string> checkTimeout() const;
     /// A warning, if only key frames are decoded and there seem to be none.
     std::optional<std::string> checkKeyFrames() const;
+    /// A warning, if there are models of sound and they get none.
+    std::optional<std::string> checkSound();
 
 private:
     void addFileSource();
@@ -80,6 +84,7 @@ private:
     /// The moment at which the running time is 0.
     const GstClockTime origin_ = systemTime();
     Decoding decoding_;
+    std::optional<SoundDecoder> soundDecoder_;
     std::optional<SoundBranch> sound_;
     std::atomic<Clock::time_point> lastData_ = Clock::now();
     std::atomic<Clock::time_point> lastFrame_ = Clock::now();
@@ -91,6 +96,7 @@ private:
     LateFrameFilter lateFrames_;         // Only for the decoder's thread.
     std::string orientation_;            // Only for the sink's thread.
     KeyFrameWatch keyFrames_;
+    std::optional<GstClockTime> firstFrame_; // Only for checkSound().
     bool isOnePicture_ = false;
     /// The last error was not the camera's or the network's.
     bool hasFailedWithin_ = false;

@@ -28,8 +28,14 @@ std::string encodingOf(const GstCaps *caps)
 
 void SoundBranch::record(GstPad *pad)
 {
-    if (!isRecording_.exchange(true))
+    if (tape_ && !isRecording_.exchange(true))
         recordFrom(pad, {tape_, TapeInput::Kind::Sound, origin_});
+}
+
+void SoundBranch::hear(GstPad *pad)
+{
+    if (decoder_)
+        decoder_->listenAt(pad);
 }
 
 void SoundBranch::searchIn(GstElement *decodebin)
@@ -41,6 +47,8 @@ void SoundBranch::searchIn(GstElement *decodebin)
                 GST_IS_GHOST_PAD(pad) ? gst_ghost_pad_get_target(GST_GHOST_PAD(pad)) : nullptr);
             if (const auto format = TrackFormat::of(caps); real && format && format->isSound())
                 self->record(real.get());
+            if (real && gst::toString(caps).starts_with("audio/"))
+                self->hear(real.get());
         });
         return TRUE;
     };
@@ -51,7 +59,10 @@ void SoundBranch::addParserTo(Pipeline &pipeline)
 {
     parser_ = pipeline.add("parsebin");
     const auto take = [](GstElement *, GstPad *pad, SoundBranch *self) {
-        guarded([&] { self->record(pad); });
+        guarded([&] {
+            self->record(pad);
+            self->hear(pad);
+        });
     };
     connectSignal(parser_, "pad-added", +take, this);
 }
@@ -61,17 +72,17 @@ bool SoundBranch::select(GstElement *source, int stream, const GstCaps *caps)
     constexpr std::string_view kEncodings[] = {"PCMU",          "PCMA",      "MPA",
                                                "MPEG4-GENERIC", "MP4A-LATM", "OPUS"};
     const std::string encoding = encodingOf(caps);
-    int earlier = -1;
-    if (std::ranges::count(kEncodings, encoding) > 0)
-        return chosenStream_.compare_exchange_strong(earlier, stream) || earlier == stream;
-    if (chosenStream_ < 0) {
+    const bool fitsClips = std::ranges::count(kEncodings, encoding) > 0;
+    if (tape_ && !fitsClips && chosenStream_ < 0) {
         GST_ELEMENT_WARNING(source, STREAM, FORMAT,
                             ("clips cannot hold its sound, which is %s; set the camera to AAC or "
                              "G.711, or set record-sound=false",
                              encoding.c_str()),
                             (nullptr));
     }
-    return false;
+    int earlier = -1;
+    return (fitsClips || decoder_) &&
+           (chosenStream_.compare_exchange_strong(earlier, stream) || earlier == stream);
 }
 
 void SoundBranch::takePackets(GstPad *pad)

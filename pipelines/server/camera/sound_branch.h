@@ -1,6 +1,7 @@
-// The way from a camera's sound to its tape. The sound is never decoded.
+// The way from a camera's sound to its tape, and to its models.
 #pragma once
 
+#include "pipelines/server/camera/sound_decoder.h"
 #include "pipelines/server/clips/tape.h"
 #include "pipelines/server/support/pipeline.h"
 
@@ -8,12 +9,12 @@
 
 namespace onnxinfer::server {
 
-/// Takes the first stream that a clip can hold. It must outlive the pipeline's threads.
+/// Takes the first stream that it has a use for. It must outlive the pipeline's threads.
 class SoundBranch {
 public:
-    /// `origin` is the moment at which the running time is 0.
-    SoundBranch(std::shared_ptr<Tape> tape, GstClockTime origin)
-        : tape_(std::move(tape)), origin_(origin)
+    /// `origin` is the moment at which the running time is 0. `tape` or `decoder` may be null.
+    SoundBranch(std::shared_ptr<Tape> tape, GstClockTime origin, SoundDecoder *decoder)
+        : tape_(std::move(tape)), origin_(origin), decoder_(decoder)
     {
     }
 
@@ -30,9 +31,11 @@ public:
 
 private:
     void record(GstPad *pad);
+    void hear(GstPad *pad);
 
     const std::shared_ptr<Tape> tape_;
     const GstClockTime origin_;
+    SoundDecoder *const decoder_;
     GstElement *parser_ = nullptr;
     std::atomic<int> chosenStream_ = -1;
     std::atomic<bool> isRecording_ = false;

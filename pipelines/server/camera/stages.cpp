@@ -42,19 +42,37 @@ bool canBeTakenBack(const ElementSetting &setting)
             !declared->isModelInfoKey);
 }
 
-} // namespace
-
-std::vector<Stage> stagesOf(const AnalysisConfig &config)
+std::vector<Stage> stagesOfModels(const AnalysisConfig &config, bool ofSound)
 {
     std::vector<Stage> stages;
     for (const ModelConfig &model : config.models) {
+        if (config.modelsOfSound.contains(model.name) != ofSound)
+            continue;
         ElementSettings settings = model.settings;
+        // A late window is better than none.
+        if (ofSound && model.hasUsualLatency)
+            std::erase_if(settings, [](const ElementSetting &setting) {
+                return setting.property == "max-latency-ms";
+            });
         if (needsOwnName(model, config.models))
             settings.push_back({"onnxinfer", "model-name", model.name});
         for (const char *element : kModelElements)
             stages.push_back({element, settings, model.name});
     }
-    if (config.track)
+    return stages;
+}
+
+} // namespace
+
+std::vector<Stage> soundStagesOf(const AnalysisConfig &config)
+{
+    return stagesOfModels(config, true);
+}
+
+std::vector<Stage> stagesOf(const AnalysisConfig &config)
+{
+    std::vector<Stage> stages = stagesOfModels(config, false);
+    if (config.track && config.sees())
         stages.push_back({"tensortrack", config.tracker});
     if (config.isRedacted())
         stages.push_back({"tensorredact", config.redaction});
@@ -87,7 +105,8 @@ bool canAdjust(const AnalysisConfig &from, const AnalysisConfig &to)
                std::ranges::all_of(next.settingsBeyond(stage), isAdjustable) &&
                std::ranges::all_of(stage.settingsDroppedBy(next), canBeTakenBack);
     };
-    return from.files == to.files && std::ranges::equal(stagesOf(from), stagesOf(to), canBecome);
+    return from.files == to.files && std::ranges::equal(stagesOf(from), stagesOf(to), canBecome) &&
+           std::ranges::equal(soundStagesOf(from), soundStagesOf(to), canBecome);
 }
 
 } // namespace onnxinfer::server

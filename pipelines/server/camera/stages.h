@@ -1,4 +1,4 @@
-// The elements that a camera's frames pass, in order.
+// The elements that a camera's frames and sound pass, in order.
 #pragma once
 
 #include "pipelines/server/config/config.h"
@@ -19,6 +19,8 @@ struct Stage {
 };
 
 std::vector<Stage> stagesOf(const AnalysisConfig &config);
+/// Those of each model of sound, which all hear it side by side.
+std::vector<Stage> soundStagesOf(const AnalysisConfig &config);
 
 /// Whether running elements can go from one to the other, and so keep their tracks.
 bool canAdjust(const AnalysisConfig &from, const AnalysisConfig &to);

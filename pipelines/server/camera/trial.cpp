@@ -1,6 +1,7 @@
 #include "pipelines/server/camera/trial.h"
 
 #include "pipelines/server/camera/analysis.h"
+#include "pipelines/server/camera/hearing.h"
 
 #include <algorithm>
 
@@ -15,6 +16,16 @@ void pushGreyFrame(Analysis &analysis)
     const BufferPtr buffer(gst_buffer_new_allocate(nullptr, kBytes, nullptr));
     gst_buffer_memset(buffer.get(), 0, 128, kBytes);
     analysis.push({buffer.get(), caps.get()});
+}
+
+void pushSilence(Hearing &hearing)
+{
+    constexpr size_t kBytes = 1600;
+    const CapsPtr caps(
+        gst_caps_from_string("audio/x-raw,format=S8,layout=interleaved,rate=16000,channels=1"));
+    const BufferPtr buffer(gst_buffer_new_allocate(nullptr, kBytes, nullptr));
+    gst_buffer_memset(buffer.get(), 0, 0, kBytes);
+    hearing.push(buffer.get(), caps.get(), 0);
 }
 
 /// The line of the longest of a stage's keys that `complaint` names, or else its first key's.
@@ -58,36 +69,72 @@ std::set<std::string> labelsIn(const std::vector<vision::Rule> &rules)
     return labels;
 }
 
-/// Returns the files of its models, unless it fails.
-std::vector<FileStamp> tryChain(const Config &config, const CameraConfig &camera,
-                                Problems &problems, Problems &warnings, const std::stop_token &stop)
-{
-    AnalysisConfig chain = camera.analysis;
-    // Or else a slow model would let the frame pass, and prove nothing.
-    for (ModelConfig &model : chain.models)
-        model.settings.push_back({"onnxinfer", "max-latency-ms", "0"});
-    RuleKeeper rules(chain.rules, std::make_shared<Tally>());
-    Analysis analysis(chain, rules, {[](const auto &...) {}, [](const auto &...) {}});
-    pushGreyFrame(analysis);
-    analysis.finish();
-    while (!stop.stop_requested()) {
-        const MessagePtr message = analysis.nextMessage(std::chrono::milliseconds(100));
-        if (!message)
-            continue;
-        if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS)
-            return analysis.files();
-        const Stage stage = analysis.stageOf(message.get());
-        const std::string complaint = describeMessage(message.get());
-        const int line =
-            lineToBlame(groupToBlame(config, camera, stage, complaint), stage, complaint);
-        if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR) {
-            problems.add(line, complaint);
-            break;
+/// The trial of one camera's chain.
+struct ChainTrial {
+    /// Notes in the camera's configuration what its models are.
+    void run()
+    {
+        AnalysisConfig chain = camera.analysis;
+        // Or else a slow model would let the frame pass, and prove nothing.
+        for (ModelConfig &model : chain.models)
+            model.settings.push_back({"onnxinfer", "max-latency-ms", "0"});
+        const auto ignore = [](const auto &...) {};
+        // Side by side, any models load. It holds them, so that they need not load again.
+        AnalysisConfig apart = chain;
+        for (const ModelConfig &model : chain.models)
+            apart.modelsOfSound.insert(model.name);
+        const Hearing loaded(apart, 0, ignore);
+        camera.analysis.modelsOfSound = chain.modelsOfSound = loaded.chain().modelsOfSound();
+        if (!chain.sees() && chain.hears() && (chain.isRedacted() || !chain.rules.empty())) {
+            problems.add(config.cameraGroups.at(camera.name).line,
+                         "its models are all of sound, so its rules or its redaction would "
+                         "have no objects; add a model of pictures");
+            return;
         }
-        warnings.add(line, "warning: " + complaint);
+        if (chain.hears()) {
+            Hearing hearing(chain, 0, ignore);
+            pushSilence(hearing);
+            if (!finish(hearing))
+                return;
+        }
+        RuleKeeper rules(chain.rules, std::make_shared<Tally>());
+        Analysis analysis(chain, rules, {ignore, ignore});
+        pushGreyFrame(analysis);
+        finish(analysis);
     }
-    return {};
-}
+
+    /// Returns whether it came to its end.
+    bool finish(auto &pipeline)
+    {
+        pipeline.finish();
+        while (!stop.stop_requested()) {
+            const MessagePtr message = pipeline.nextMessage(std::chrono::milliseconds(100));
+            if (!message)
+                continue;
+            if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_EOS) {
+                std::ranges::move(pipeline.chain().files(),
+                                  std::back_inserter(camera.analysis.files));
+                return true;
+            }
+            const Stage stage = pipeline.chain().stageOf(message.get());
+            const std::string complaint = describeMessage(message.get());
+            const int line =
+                lineToBlame(groupToBlame(config, camera, stage, complaint), stage, complaint);
+            if (GST_MESSAGE_TYPE(message.get()) == GST_MESSAGE_ERROR) {
+                problems.add(line, complaint);
+                break;
+            }
+            warnings.add(line, "warning: " + complaint);
+        }
+        return false;
+    }
+
+    const Config &config;
+    CameraConfig &camera;
+    Problems &problems;
+    Problems &warnings;
+    const std::stop_token &stop;
+};
 
 } // namespace
 
@@ -106,12 +153,14 @@ Problems tryModels(const std::filesystem::path &file, Config &config,
         const auto same = std::ranges::find_if(proven, [&](const AnalysisConfig &other) {
             return other.models == chain.models && other.track == chain.track &&
                    other.tracker == chain.tracker && other.redaction == chain.redaction &&
+                   (other.sees() || chain.rules.empty()) &&
                    labelsIn(other.rules) == labelsIn(chain.rules);
         });
         if (same != proven.end()) {
             chain.files = same->files;
+            chain.modelsOfSound = same->modelsOfSound;
         } else {
-            chain.files = tryChain(config, camera, problems, warnings, stop);
+            ChainTrial{config, camera, problems, warnings, stop}.run();
             proven.push_back(chain);
         }
     }

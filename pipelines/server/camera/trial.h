@@ -7,9 +7,9 @@
 
 namespace onnxinfer::server {
 
-/// Runs a grey frame through each different chain of the cameras, except those in `proven` whose
-/// files are unchanged, and notes each chain's files in `config`. Throws as Config::load() does,
-/// and returns the warnings.
+/// Runs a grey frame and silence through each different chain of the cameras, except those in
+/// `proven` whose files are unchanged, and notes what each chain's models are in `config`. Throws
+/// as Config::load() does, and returns the warnings.
 Problems tryModels(const std::filesystem::path &file, Config &config,
                    std::vector<AnalysisConfig> proven = {}, const std::stop_token &stop = {});
 

@@ -2,6 +2,7 @@
 
 #include "pipelines/server/support/frames.h"
 #include "pipelines/server/support/parameter_sets.h"
+#include "pipelines/server/support/pipeline.h"
 
 #include <fmt/ranges.h>
 
@@ -79,20 +80,7 @@ private:
 
 void recordFrom(GstPad *pad, TapeInput input)
 {
-    const GstPadProbeCallback probe = [](GstPad *tapped, GstPadProbeInfo *info, void *data) {
-        auto &tap = *static_cast<Tap *>(data);
-        guarded([&] {
-            if (info->type & GST_PAD_PROBE_TYPE_BUFFER)
-                return tap.take(tapped, gst_pad_probe_info_get_buffer(info));
-            GstBufferList *list = gst_pad_probe_info_get_buffer_list(info);
-            for (unsigned i = 0; i < gst_buffer_list_length(list); ++i)
-                tap.take(tapped, gst_buffer_list_get(list, i));
-        });
-        return GST_PAD_PROBE_OK;
-    };
-    gst_pad_add_probe(
-        pad, GstPadProbeType(GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST), probe,
-        new Tap(std::move(input)), [](void *tap) { delete static_cast<Tap *>(tap); });
+    tapBuffers(pad, std::bind_front(&Tap::take, std::make_shared<Tap>(std::move(input))));
 }
 
 std::optional<GstClockTime> momentIn(const GstSegment &segment, GstClockTime time,

@@ -40,7 +40,8 @@ ModelConfig readModel(GroupReader &reader)
     reader.demand("model", "FILE.onnx");
     ModelConfig model{reader.group().name,
                       readElementSettings(reader, {kModelElements.begin(), kModelElements.end()})};
-    if (!reader.group().find("max-latency-ms"))
+    model.hasUsualLatency = !reader.group().find("max-latency-ms");
+    if (model.hasUsualLatency)
         model.settings.push_back({"onnxinfer", "max-latency-ms", kDefaultMaxLatencyMs});
     return model;
 }

@@ -7,6 +7,7 @@
 #include "pipelines/server/config/shard.h"
 
 #include <array>
+#include <set>
 
 namespace onnxinfer::server {
 
@@ -35,20 +36,25 @@ struct ModelConfig {
 
     std::string name;
     ElementSettings settings;
+    /// Whether max-latency-ms is only the server's default, which is meant for video.
+    bool hasUsualLatency = false;
 };
 
 struct AnalysisConfig {
     bool operator==(const AnalysisConfig &) const = default;
 
     bool isRedacted() const { return !redaction.empty(); }
+    bool sees() const { return modelsOfSound.size() < models.size(); }
+    bool hears() const { return !modelsOfSound.empty(); }
 
     std::vector<ModelConfig> models;
     bool track = true;
     ElementSettings tracker;
     std::vector<vision::Rule> rules;
     ElementSettings redaction;
-    /// What the models are made of, which only tryModels() can tell.
+    /// Only tryModels() can tell what the models are made of, and the names of those of sound.
     std::vector<FileStamp> files;
+    std::set<std::string> modelsOfSound;
 };
 
 struct CameraConfig {

@@ -11,7 +11,8 @@ constexpr std::chrono::milliseconds kLookInterval(100);
 
 void BoardMirror::observe(const CameraResults &results)
 {
-    if (config_.homeAssistant)
+    // A window of sound has no objects to count.
+    if (config_.homeAssistant && !results.results.duration)
         headcounts_.observe(results);
 }
 

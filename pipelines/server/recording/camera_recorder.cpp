@@ -41,6 +41,30 @@ void CameraRecorder::takeFrame(const Frame &frame, const CameraResults &results)
     report(&frame, results);
 }
 
+void CameraRecorder::takeSound(const CameraResults &results)
+{
+    if (results.results.events.empty())
+        return;
+    const std::shared_ptr<const Scene> scene = journal_.wantsSnapshots() ? view_->scene() : nullptr;
+    const auto still = scene ? std::make_shared<Still>(Still{{scene, &scene->picture}}) : nullptr;
+    // Before the first frame, the tape has nothing.
+    const Cue cue = cue_.width > 0 ? cue_ : Cue();
+    std::vector<Notice> notices;
+    for (const vision::Event &event : results.results.events) {
+        notices.push_back(
+            {.event = {.time = parseTime(results.frame.time).value_or(calendarTime()),
+                       .kind = {results.camera, nameOf(event.type), event.label},
+                       .run = results.run,
+                       .trackId = event.trackId,
+                       .appearance = {.text = results.results.findings.text.value_or("")},
+                       .redaction = redaction_},
+             .still = still,
+             .cue = cue,
+             .view = view_});
+    }
+    journal_.add(std::move(notices));
+}
+
 void CameraRecorder::encode(const Frame &frame)
 {
     try {

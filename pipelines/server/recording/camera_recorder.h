@@ -20,6 +20,8 @@ public:
     void takeFrame(const Frame &frame, const CameraResults &results);
     /// The events of tracks that end for want of frames. They belong to the last frame.
     void takeClosing(const CameraResults &results) { report(nullptr, results); }
+    /// The events of a window of sound. They belong to the newest frame.
+    void takeSound(const CameraResults &results);
 
 private:
     void encode(const Frame &frame);

@@ -17,6 +17,33 @@ ObjectPtr<GstPad> sinkPadOf(GstElement *element)
     return ObjectPtr<GstPad>(gst_element_get_static_pad(element, "sink"));
 }
 
+void linkFirstPad(GstElement *element, GstElement *next)
+{
+    const auto link = [](GstElement *, GstPad *pad, GstElement *target) {
+        gst_pad_link(pad, sinkPadOf(target).get());
+    };
+    connectSignal(element, "pad-added", +link, next);
+}
+
+void tapBuffers(GstPad *pad, std::function<void(GstPad *, GstBuffer *)> take)
+{
+    using Take = decltype(take);
+    const GstPadProbeCallback probe = [](GstPad *tapped, GstPadProbeInfo *info, void *data) {
+        const Take &show = *static_cast<Take *>(data);
+        guarded([&] {
+            if (info->type & GST_PAD_PROBE_TYPE_BUFFER)
+                return show(tapped, gst_pad_probe_info_get_buffer(info));
+            GstBufferList *list = gst_pad_probe_info_get_buffer_list(info);
+            for (unsigned i = 0; i < gst_buffer_list_length(list); ++i)
+                show(tapped, gst_buffer_list_get(list, i));
+        });
+        return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(
+        pad, GstPadProbeType(GST_PAD_PROBE_TYPE_BUFFER | GST_PAD_PROBE_TYPE_BUFFER_LIST), probe,
+        new Take(std::move(take)), [](void *data) { delete static_cast<Take *>(data); });
+}
+
 std::string describeMessage(GstMessage *message)
 {
     ErrorSlot error;

@@ -4,6 +4,7 @@
 #include "pipelines/server/support/glib.h"
 
 #include <chrono>
+#include <functional>
 
 namespace onnxinfer::server {
 
@@ -11,6 +12,12 @@ namespace onnxinfer::server {
 ObjectPtr<GstElement> makeElement(const char *factory);
 
 ObjectPtr<GstPad> sinkPadOf(GstElement *element);
+
+/// Any later pad finds `next` taken, and stays unlinked.
+void linkFirstPad(GstElement *element, GstElement *next);
+
+/// Shows `take` each buffer that passes the pad, alone or in a list. The pad keeps it.
+void tapBuffers(GstPad *pad, std::function<void(GstPad *, GstBuffer *)> take);
 
 /// The gist of an error or a warning, redacted.
 std::string describeMessage(GstMessage *message);

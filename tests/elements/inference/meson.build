@@ -43,6 +43,11 @@ test('outside-back-end',
                 dependencies: [pipeline_test_dep, gst_elements_dep, providers_dep]),
      env: element_test_env, protocol: 'gtest', suite: 'elements', timeout: 60)
 
+test('sound', executable('sound-test', 'front_end_test.cpp', 'sound_test.cpp',
+                         dependencies: [pipeline_test_dep, audio_dep]),
+     env: element_test_env + {'ONNXINFER_PLUGIN': gst_plugin.full_path()},
+     depends: gst_plugin, protocol: 'gtest', suite: 'elements', timeout: 120)
+
 # Apart, since scripts/test-threads runs these.
 glib_ordering = static_library('glib-ordering', 'glib_ordering.cpp', dependencies: gst_dep,
                                build_by_default: false)

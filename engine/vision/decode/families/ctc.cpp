@@ -38,7 +38,8 @@ std::vector<std::string> ownAlphabet(const ModelDescription &model, int classCou
     if (const auto picture = declaredPicture(model);
         classCount == 97 && picture && picture->channels() == 3 && !model.isOfSound)
         return charactersIn({"0~", "!/", "  "});
-    return classCount == 37 && !model.isOfSound ? charactersIn({"09", "az"}) : std::vector<std::string>();
+    return classCount == 37 && !model.isOfSound ? charactersIn({"09", "az"})
+                                                : std::vector<std::string>();
 }
 
 /// Hugging Face's vocabularies list the blank, as their padding.
@@ -203,7 +204,8 @@ Evidence ctcEvidence(const ModelDescription &model, const StepLayout &layout)
     const bool isLine =
         model.inputHeight <= kTallestLine &&
         (model.inputWidth >= 3 * model.inputHeight || (picture && picture->width() == kFreeAxis));
-    if (model.isOfSound || !isLine || layout.steps > model.inputWidth / 2 || layout.steps < model.inputWidth / 16)
+    if (model.isOfSound || !isLine || layout.steps > model.inputWidth / 2 ||
+        layout.steps < model.inputWidth / 16)
         return Evidence::OnlyIfNamed;
     if (usesAny(model, {"LSTM", "GRU"}) ||
         (layout.stepsLast && headWidthsOf(model, layout.output).contains(layout.classes)) ||

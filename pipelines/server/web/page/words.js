@@ -33,6 +33,7 @@ export function sentenceFor({ type, label, rule }) {
       exit: `left ${rule}`,
       loiter: `is loitering in ${rule}`,
       crowd: `made a crowd in ${rule}`,
+      sound: 'was heard',
     }[type] ?? type;
   return `${capitalised(label ?? 'something')} ${deed}`;
 }

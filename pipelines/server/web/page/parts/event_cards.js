@@ -99,7 +99,7 @@ export function recentEvents(camera, signal) {
     ),
     cards.element,
   );
-  const types = ['appear', 'cross', 'enter', 'loiter', 'crowd']
+  const types = ['appear', 'cross', 'enter', 'loiter', 'crowd', 'sound']
     .map((type) => `&type=${type}`)
     .join('');
   poll(

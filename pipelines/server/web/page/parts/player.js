@@ -100,7 +100,7 @@ function factsOf(event) {
     Stayed: event.dwell_ms !== undefined && duration(event.dwell_ms),
     Text: event.text,
     Score: event.score && `${Math.round(event.score * 100)}%`,
-    Track: event.track_id,
+    Track: event.track_id >= 0 && event.track_id,
   };
   return html(
     'dl.facts',
