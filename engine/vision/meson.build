@@ -118,10 +118,13 @@ opencv_libs = []
 foreach name : ['opencv_imgproc', 'opencv_core']
   opencv_libs += is_wheel ? cpp.find_library(name, static: true) : cpp.find_library(name)
 endforeach
-# What the static ones may call, depending on how the distribution built them.
-foreach name : is_wheel ? ['tbb', 'z'] : []
-  opencv_libs += cpp.find_library(name, required: false)
-endforeach
+if is_wheel
+  # The static core needs what the shared one does, and that differs between distributions.
+  opencv_needs = run_command(
+    'sh', '-c', 'objdump -p "$("$@" -print-file-name=libopencv_core.so)" | sed -n "s/ *NEEDED */-l:/p"',
+    'sh', cpp.cmd_array(), check: true).stdout().split()
+  opencv_libs += declare_dependency(link_args: opencv_needs)
+endif
 opencv_dep = declare_dependency(
   dependencies: [opencv_dep.partial_dependency(compile_args: true, includes: true), opencv_libs],
   compile_args: opencv_dep.found() ? [] : ['-isystem', sys_root / 'usr/include/opencv4'])

@@ -13,6 +13,7 @@ _PACKAGES = {
     r"libgstanalytics-": "libgstreamer-plugins-bad1.0-0",
     r"libgst": "gstreamer1.0-plugins-base",
     r"libg(lib|object|module|io)-": "libglib2.0-0",
+    r"libz\.": "zlib1g",
 }
 
 
