@@ -31,3 +31,25 @@ nanobind_lib = static_library(
 
 subdir('native')
 subdir('onnxinfer')
+
+# Whoever passes the wheel on must pass on the notices of what is linked into it.
+if is_wheel
+  notices_dir = package_python.get_install_dir() / 'onnxinfer/licences'
+  foreach folder : [xnnpack_prefix / 'licences', protobuf_prefix / 'licences']
+    if fs.is_dir(folder)
+      install_subdir(folder, strip_directory: true, install_dir: notices_dir,
+                     install_tag: 'python-runtime')
+    endif
+  endforeach
+  nanobind_version = run_command(package_python, '-m', 'nanobind', '--version', check: true)
+  notices = {'nanobind': '@0@-@1@.dist-info/licenses/LICENSE'.format(
+    nanobind_dir, nanobind_version.stdout().strip())}
+  foreach package : ['libonnx-dev', 'libopencv-core-dev', 'nlohmann-json3-dev']
+    notices += {package: '/usr/share/doc' / package / 'copyright'}
+  endforeach
+  foreach name, file : notices
+    if fs.is_file(file)
+      install_data(file, rename: name, install_dir: notices_dir, install_tag: 'python-runtime')
+    endif
+  endforeach
+endif
