@@ -24,11 +24,23 @@ library_sources = files(
   'results_on_frames.cpp',
   'warnings.cpp',
 )
+library_args = gst_core_args + ['-DG_LOG_DOMAIN="OnnxInfer"']
+
+# A link to a shared library would leave a run path in the wheel's module. That stops a Python with
+# libraries of its own, as conda's, from giving the same GLib to the module and to what it needs.
+if is_wheel
+  public_library = static_library('onnxinfer-1.0', library_sources, cpp_args: library_args,
+                                  dependencies: [gst_core_dep, gst_tag_dep])
+  library_dep = declare_dependency(link_with: public_library, dependencies: gst_core_dep,
+                                   include_directories: '.')
+  subdir_done()
+endif
+
 library_exports = configure_file(input: 'exports.map.in', output: 'exports.map',
                                  configuration: {'VERSION': meson.project_version()})
 public_library = shared_library(
   'onnxinfer-1.0', library_sources, version: meson.project_version(),
-  cpp_args: gst_core_args + ['-DG_LOG_DOMAIN="OnnxInfer"'],
+  cpp_args: library_args,
   dependencies: [gst_core_dep, gst_tag_dep, unwinder_dep],
   # It registers types, which cannot be taken back.
   link_args: ['-Wl,-z,nodelete', '-Wl,--gc-sections',
