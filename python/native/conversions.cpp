@@ -21,7 +21,7 @@ nb::dlpack::dtype dtypeOf(DataType type)
 
 nb::str toText(std::string_view text)
 {
-    PyObject *decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace");
+    PyObject *decoded = PyUnicode_DecodeUTF8(text.data(), Py_ssize_t(text.size()), "replace");
     if (!decoded)
         throw nb::python_error();
     return nb::steal<nb::str>(decoded);

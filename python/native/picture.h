@@ -4,6 +4,7 @@
 #include "engine/base/tensor.h"
 #include "gst/core/video.h"
 
+#include <atomic>
 #include <mutex>
 
 namespace onnxinfer::python {

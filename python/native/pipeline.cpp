@@ -3,6 +3,8 @@
 #include "python/native/elements.h"
 #include "python/native/missing_plugins.h"
 
+#include <utility>
+
 namespace onnxinfer::python {
 namespace {
 

@@ -2,6 +2,8 @@
 
 #include "accelerators/providers.h"
 
+#include <utility>
+
 namespace onnxinfer::python {
 
 SharedStream::SharedStream(const std::filesystem::path &file, const Settings &settings)

@@ -3,7 +3,9 @@
 
 #include "gst/core/handles.h"
 
+#include <atomic>
 #include <functional>
+#include <optional>
 
 namespace onnxinfer::python {
 
