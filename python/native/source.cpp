@@ -81,7 +81,11 @@ void Source::onPadAdded(GstElement * /*decoder*/, GstPad *pad, Source *self) noe
         self->onLive_();
     }
     const gst::ObjectPtr<GstPad> input(gst_element_get_static_pad(self->queue_, "sink"));
-    gst_pad_link(pad, input.get());
+    if (gst_pad_link(pad, input.get()) == GST_PAD_LINK_NOFORMAT) {
+        GST_ELEMENT_ERROR(self->decoder_, STREAM, FORMAT,
+                          ("the model takes no such video; if it is for sound, use Model.run()"),
+                          (nullptr));
+    }
 }
 
 } // namespace onnxinfer::python

@@ -34,11 +34,14 @@ def interruptibly(work: Callable[[_native.Stop], _Result]) -> _Result:
     # Once the main thread has ended, as it has for an atexit function, so have the helpers.
     if threading.current_thread() is not main or not main.is_alive():
         return work(stop)
+    outcome = _helpers.submit(work, stop)
     try:
-        outcome = _helpers.submit(work, stop)
         while not wait([outcome], PATIENCE_MS / 1000).done:
             pass
+        return outcome.result()
     except BaseException:
         stop.request()
         raise
-    return outcome.result()
+    finally:
+        # A traceback would keep the result, and with it a camera open.
+        del outcome

@@ -10,7 +10,7 @@ from ._calls import PATIENCE_MS, interruptibly, refuse_after_fork
 from ._errors import Error, InferenceWarning
 from ._frame import Frame
 from ._keywords import encoded, owner_of, settings_from
-from ._source import locate
+from ._source import Source, locate
 
 # In the order that frames pass them. The first three are always there.
 _ELEMENTS = ["tensorconvert", "onnxinfer", "tensordecode", "tensortrack", "tensorevents",
@@ -28,9 +28,10 @@ class Stream(Iterator[Frame]):
 
     __module__ = "onnxinfer"
 
-    def __init__(self, pipeline: _native.Pipeline, description: str) -> None:
+    def __init__(self, pipeline: _native.Pipeline, source: Source, model: str) -> None:
         self._pipeline = pipeline
-        self._description = description
+        self._source = source
+        self._model = model
         self._finalizer = weakref.finalize(self, _close_in, os.getpid(), pipeline)
 
     def __iter__(self) -> "Stream":
@@ -45,6 +46,8 @@ class Stream(Iterator[Frame]):
                 self.close()
                 raise
             if isinstance(item, _native.Frame):
+                if self._source.is_one_picture:
+                    self.close()
                 return Frame(item)
             if item is not None:
                 warnings.warn(item, InferenceWarning, stacklevel=2)
@@ -64,7 +67,8 @@ class Stream(Iterator[Frame]):
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Stream of {self._description}{', closed' if self.closed else ''}>"
+        state = ", closed" if self.closed else ""
+        return f"<Stream of {self._source.name!r} through {self._model!r}{state}>"
 
 
 def stream(source: str | os.PathLike[str] | int, model: str | os.PathLike[str], *,
@@ -84,7 +88,7 @@ def stream(source: str | os.PathLike[str] | int, model: str | os.PathLike[str], 
         wanted.add("tensortrack")
     elements = [element for element in _ELEMENTS if element in wanted]
 
-    uri, name = locate(source)
-    pipeline = interruptibly(
-        lambda _: _native.Pipeline(encoded(uri), encoded(name), live, elements, settings))
-    return Stream(pipeline, f"{name!r} through {os.fspath(model)!r}")
+    place = locate(source)
+    uri, name = encoded(place.uri), encoded(place.name)
+    pipeline = interruptibly(lambda _: _native.Pipeline(uri, name, live, elements, settings))
+    return Stream(pipeline, place, os.fspath(model))

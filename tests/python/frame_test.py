@@ -47,6 +47,12 @@ class Pictures(PackageTest):
                 assert_allclose(frame.image, upright, atol=3)
                 assert_allclose(frame.boxes, [red_box(upright)], atol=1)
 
+    def test_a_photos_preview_is_no_frame(self):
+        photo, file = Image.fromarray(picture(0)), self.folder / "with-preview.jpg"
+        photo.save(file, "MPO", save_all=True, append_images=[photo.reduce(2)])
+        self.assertEqual([frame.image.shape for frame in onnxinfer.stream(file, self.model)],
+                         [(HEIGHT, WIDTH, 3)])
+
     def test_a_phones_video_is_upright_also_where_the_model_skips(self):
         turned = self.folder / "turned.mp4"
         # FFmpeg's own option for this differs between its versions.

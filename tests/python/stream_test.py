@@ -142,6 +142,10 @@ class Complaints(PackageTest):
             with self.subTest(message), self.assertRaisesRegex(onnxinfer.Error, message):
                 list(onnxinfer.stream(source, **{"model": self.model, **keywords}))
 
+    def test_a_model_for_sound_is_refused(self):
+        with self.assertRaisesRegex(onnxinfer.Error, "for sound"):
+            next(onnxinfer.stream(self.video, self.corpus("models/silero_vad_16k.onnx")))
+
     def test_a_warning_points_at_the_loop(self):
         with self.assertWarnsRegex(onnxinfer.InferenceWarning, "running on the CPU") as caught:
             frames = list(onnxinfer.stream(self.video, self.model, device="gpu"))
