@@ -23,6 +23,7 @@ FILES = {
     "best.onnx": "models/yolox_nano.onnx",
     "reader.onnx": "models/squeezenet_fp16.onnx",
     "colour.onnx": "models/squeezenet_fp16.onnx",
+    "silero_vad.onnx": "models/silero_vad_16k.onnx",
     "selfie.onnx": "models/deeplab_v3_257.onnx",
     "ultraface.onnx": "models/ultraface_rfb_320.onnx",
     "super_resolution.onnx": "models/super_resolution_x3.onnx",
@@ -65,6 +66,7 @@ class Manual(InstalledTest):
         (self.folder / "street.rules").write_text(rules[0])
         self.run_program("ffmpeg", "-i", CORPUS / "media/street.mp4", "-frames:v", "4",
                          "street.mp4")
+        self.run_program("ffmpeg", "-f", "lavfi", "-i", "sine=d=1", "talk.wav")
         env = self.env | {"DISPLAY": self.enterContext(self.screen())}
         commands = [command for page in PAGES for command in commands_in(page)]
         self.assertGreater(len(commands), 15)
