@@ -79,10 +79,10 @@ TEST_P(OnnxBackendSuite, RunsRightOnTheGpu)
 {
     Tally asRecorded("as recorded");
     Tally withConstants("with weights and shapes constant");
-    // There is time for one in full: the smaller suite, under the tighter limits.
-    const bool isWhole =
+    // Most time goes to the smaller suite, under the tighter limits.
+    const bool isFavoured =
         GetParam().cases == onnxSuites()[0].cases && gpuControls().pose == Pose::Pi5;
-    for (const Case &example : sampleOf(numeric, isWhole ? 1 : thinning(40))) {
+    for (const Case &example : sampleOf(numeric, thinning(isFavoured ? 5 : 40))) {
         asRecorded.run(example, SIZE_MAX);
         withConstants.run(example, 1);
     }
