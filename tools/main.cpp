@@ -61,13 +61,16 @@ void addPictureFlags(CLI::App &verb, ModelOptions &options)
     }
 }
 
+void addFlagGroup(CLI::App &verb, ModelOptions &options, const char *group,
+                  std::initializer_list<Key<>> keys)
+{
+    for (const Key<> key : keys)
+        addSetting(verb, *key, options)->group(group);
+}
+
 void addFramingFlags(CLI::App &verb, ModelOptions &options)
 {
-    constexpr std::string_view names[] = {"region", "tile-size", "tile-overlap", "area"};
-    for (const Setting &setting : kSettings) {
-        if (std::ranges::count(names, setting.name) > 0)
-            addSetting(verb, setting, options)->group("Pictures");
-    }
+    addFlagGroup(verb, options, "Pictures", {"region", "tile-size", "tile-overlap", "area"});
 }
 
 void addModelFlags(CLI::App &verb, ModelOptions &options)
@@ -142,6 +145,8 @@ int parseAndRun(int argc, char **argv)
     checkVerb.add_flag("--write-modelinfo", checkOptions.writeModelInfo,
                        "Draft a .modelinfo beside the model, with the settings in force");
     addPictureFlags(checkVerb, model);
+    addFlagGroup(checkVerb, model, "Sound",
+                 {"sample-rate", "window", "hop", "context", "features", "normalize"});
     checkVerb.footer(
         examples({"check model.onnx", "check model.onnx --device npu --provider vsinpu",
                   "check model.onnx --color-order bgr --scale 1 --write-modelinfo"}));

@@ -129,8 +129,8 @@ TEST_F(Manual, HasTheTablesProperties)
 
 TEST_F(Manual, DescribesEachKeyOfAHead)
 {
-    const std::string text =
-        textOf("decoders.md") + textOf("metadata.md") + textOf("configuration.md");
+    const std::string text = textOf("decoders.md") + textOf("metadata.md") +
+                             textOf("configuration.md") + textOf("sound.md");
     for (const Setting &setting : kSettings) {
         EXPECT_TRUE(setting.owner != Owner::Head ||
                     text.find(fmt::format("`{}`", setting.name)) != std::string::npos)
