@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -139,11 +140,17 @@ class Frame:
         """tensorjson's line, without the keys in `omit`."""
         return self._frame.to_json(omit.split(",") if isinstance(omit, str) else list(omit))
 
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Frame cannot be pickled or copied, but its parts can, such as image, "
+                        "objects and events")
+
     def __repr__(self) -> str:
         parts = [f"{count} {label or 'unnamed'}" for label, count in Counter(self.labels).items()]
         parts += [f"{best.label or best.class_id} {best.score:.2f}" for best in self.classes[:1]]
         if self.text is not None:
             parts.append(repr(self.text))
+        parts += [name for name in ("keypoints", "embedding", "values")
+                  if getattr(self.findings, name) is not None]
         if self.events:
             parts.append(f"{len(self.events)} event{'s' if len(self.events) > 1 else ''}")
         found = ", ".join(parts) or ("no objects" if self.inferred else "not inferred")

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sized
 
 import numpy as np
 
@@ -12,6 +12,18 @@ _ELSEWHERE = {
     "": "a key of the model's .modelinfo",
     "tensoroverlay": "for drawing; see Frame.plot()",
     "tensorjson": "for lines of JSON; see Frame.to_json()",
+}
+
+# Ultralytics' keywords, whose spelling would suggest the wrong ones of ours.
+_COUNTERPARTS = {
+    "agnostic_nms": "suppress",
+    "classes": "keep_labels",
+    "conf": "threshold",
+    "half": "precision",
+    "imgsz": "width",
+    "iou": "iou_threshold",
+    "max_det": "max_detections",
+    "vid_stride": "inference_interval",
 }
 
 
@@ -43,6 +55,17 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return " or ".join(map(repr, difflib.get_close_matches(name, list(known), n=2, cutoff=0)))
 
 
+def _refuse_no_labels(keyword: str, value: object) -> None:
+    """An empty text leaves a setting open, so a list of no labels would stand for all of them."""
+    if keyword.endswith("labels") and isinstance(value, Sized) and len(value) == 0:
+        raise ValueError(f"{keyword} is empty; name at least one label, or give None for all")
+
+
+def _suggestion(keyword: str, known: Collection[str]) -> str:
+    counterpart = _COUNTERPARTS.get(keyword)
+    return repr(counterpart) if counterpart in known else nearest(keyword, known)
+
+
 def settings_from(keywords: Mapping[str, object], function: str, elements: Collection[str],
                   own_keywords: Iterable[str] = ()) -> dict[str, bytes]:
     """`function` takes the properties of `elements`. None leaves a setting open."""
@@ -50,6 +73,7 @@ def settings_from(keywords: Mapping[str, object], function: str, elements: Colle
     for setting, keyword in names.items():
         owner = _native.SETTING_OWNERS.get(setting)
         if owner in elements:
+            _refuse_no_labels(keyword, keywords[keyword])
             continue
         if owner is not None:
             raise TypeError(f"{function}() takes no {keyword!r}, which is "
@@ -57,6 +81,6 @@ def settings_from(keywords: Mapping[str, object], function: str, elements: Colle
         known = [name.replace("-", "_") for name in _native.SETTING_OWNERS
                  if owner_of(name) in elements]
         raise TypeError(f"{function}() has no keyword {keyword!r}; did you mean "
-                        f"{nearest(keyword, [*known, *own_keywords])}?")
+                        f"{_suggestion(keyword, [*known, *own_keywords])}?")
     return {setting: _spelling(keywords[keyword]) for setting, keyword in names.items()
             if keywords[keyword] is not None}

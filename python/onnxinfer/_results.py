@@ -1,13 +1,22 @@
 """What models found. The names are those of tensorjson's lines, and coordinates are in the pixels
 of the upright frame."""
 
+import copyreg
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+
+
+def _as_pixels(mask: _native.Mask) -> Any:
+    return np.asarray, (mask.rasterise(),)
+
+
+# So that results can be copied, and sent to another process.
+copyreg.pickle(_native.Mask, _as_pixels)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,12 +44,14 @@ class Findings:
     embedding: NDArray[np.float32] | None
     values: NDArray[np.float32] | None
     """A regression's numbers."""
-    _mask: _native.Mask | None = field(default=None, repr=False)
+    _mask: _native.Mask | NDArray[np.bool_] | None = field(default=None, repr=False)
 
     @property
     def mask(self) -> NDArray[np.bool_] | None:
         """Height × width of the frame. It is computed each time."""
-        return self._mask.rasterise() if self._mask else None
+        if self._mask is None:
+            return None
+        return self._mask.rasterise() if isinstance(self._mask, _native.Mask) else self._mask.copy()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -20,12 +20,15 @@ class Source(NamedTuple):
     is_one_picture: bool = False
 
 
-def _has_previews(path: Path) -> bool:
-    """Whether it is a JPEG in the Multi-Picture Format, to which phones append gain maps too."""
+def _beginning_of(path: Path) -> bytes:
     with path.open("rb") as file:
-        if file.read(3) != b"\xff\xd8\xff":
-            return False
-        return re.search(rb"MPF\0(MM\0\*|II\*\0)", file.read(_LONGEST_METADATA)) is not None
+        return file.read(_LONGEST_METADATA)
+
+
+def _has_previews(beginning: bytes) -> bool:
+    """Whether it is a JPEG in the Multi-Picture Format, to which phones append gain maps too."""
+    return (beginning.startswith(b"\xff\xd8\xff")
+            and re.search(rb"MPF\0(MM\0\*|II\*\0)", beginning) is not None)
 
 
 def locate(source: str | os.PathLike[str] | int) -> Source:
@@ -41,9 +44,13 @@ def locate(source: str | os.PathLike[str] | int) -> Source:
     name, path = os.fspath(source), Path(source).absolute()
     try:
         mode = os.stat(name).st_mode
-        is_one_picture = stat.S_ISREG(mode) and _has_previews(path)
+        beginning = _beginning_of(path) if stat.S_ISREG(mode) else b""
     except OSError as error:
         raise Error(f"cannot read '{name}': {error.strerror}") from None
     if stat.S_ISDIR(mode):
         raise Error(f"cannot read '{name}': it is a folder; name one of its files")
-    return Source(f"v4l2://{path}" if stat.S_ISCHR(mode) else path.as_uri(), name, is_one_picture)
+    if beginning.startswith((b"GIF87a", b"GIF89a")):
+        raise Error(f"cannot read '{name}': GStreamer may never signal the end of a GIF; "
+                    "convert it to a video or a PNG")
+    uri = f"v4l2://{path}" if stat.S_ISCHR(mode) else path.as_uri()
+    return Source(uri, name, _has_previews(beginning))

@@ -82,6 +82,8 @@ def stream(source: str | os.PathLike[str] | int, model: str | os.PathLike[str], 
     A `live` source drops the frames for which there is no time; any other waits. Unless you say,
     cameras are live and files are not.
     """
+    if not isinstance(model, (str, os.PathLike)):
+        raise TypeError(f"the model must be the path of an ONNX file, not {type(model).__name__}")
     settings = settings_from({"model": model, **properties}, "stream", _ELEMENTS, ["track", "live"])
     wanted = {*_ELEMENTS[:3], *map(owner_of, settings)}
     if track or "tensorevents" in wanted:

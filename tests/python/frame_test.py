@@ -1,6 +1,8 @@
 """What a frame holds."""
 
+import dataclasses
 import json
+import pickle
 import unittest
 
 import numpy as np
@@ -129,6 +131,21 @@ class Results(PackageTest):
         frame, line = self.both_results("deeplab_v3_257", "astronaut")
         self.assertTrue(frame.masks.any())
         assert_array_equal(frame.masks, [mask_of(each["mask"]) for each in line["objects"]])
+
+    def test_a_frames_parts_can_be_pickled_and_copied(self):
+        [frame] = onnxinfer.stream(self.corpus("media/astronaut.png"),
+                                   self.corpus("models/deeplab_v3_257.onnx"))
+        objects, findings = pickle.loads(pickle.dumps((frame.objects, frame.findings)))
+        assert_array_equal([each.mask for each in objects], frame.masks)
+        assert_array_equal(findings.mask, frame.findings.mask)
+        self.assertEqual(dataclasses.asdict(frame.objects[0])["label"], frame.labels[0])
+        with self.assertRaisesRegex(TypeError, "its parts can"):
+            pickle.dumps(frame)
+
+    def test_a_repr_tells_of_the_whole_frames_keypoints(self):
+        [frame] = onnxinfer.stream(self.corpus("media/astronaut.png"),
+                                   self.corpus("models/bodypix_050_s16.onnx"))
+        self.assertEqual(repr(frame), "<Frame 0, 512x512: keypoints>")
 
     def test_classes(self):
         frame, line = self.both_results("squeezenet_fp16", "chelsea")

@@ -115,6 +115,9 @@ class Keywords(PackageTest):
         for keywords, kind, message in [
                 ({"treshold": 0.5}, TypeError, "did you mean 'threshold'"),
                 ({"trak": True}, TypeError, "did you mean 'track'"),
+                ({"conf": 0.5}, TypeError, r"did you mean 'threshold'\?"),
+                ({"classes": [0]}, TypeError, r"did you mean 'keep_labels'\?"),
+                ({"keep_labels": []}, ValueError, "keep_labels is empty"),
                 ({"text_size": 20}, TypeError, r"plot\(\)"),
                 ({"threshold": 7}, onnxinfer.Error, "threshold is '7'"),
                 ({"threads": 1.5}, onnxinfer.Error, "whole number"),
@@ -123,6 +126,10 @@ class Keywords(PackageTest):
                 ({"model_name": "a\0b"}, ValueError, "null")]:
             with self.subTest(keywords), self.assertRaisesRegex(kind, message):
                 onnxinfer.stream(self.video, self.model, **keywords)
+
+    def test_the_model_is_a_path(self):
+        with self.assertRaisesRegex(TypeError, "path of an ONNX file, not Model"):
+            onnxinfer.stream(self.video, onnxinfer.Model(self.model))
 
 
 class Complaints(PackageTest):
@@ -141,6 +148,11 @@ class Complaints(PackageTest):
                 (self.video, {"decoder": "yunet"}, "yunet")]:
             with self.subTest(message), self.assertRaisesRegex(onnxinfer.Error, message):
                 list(onnxinfer.stream(source, **{"model": self.model, **keywords}))
+
+    def test_a_gif_is_refused_since_it_would_never_end(self):
+        Image.fromarray(picture(0)).save(self.folder / "square.gif")
+        with self.assertRaisesRegex(onnxinfer.Error, "GIF; convert it"):
+            onnxinfer.stream(self.folder / "square.gif", self.model)
 
     def test_a_model_for_sound_is_refused(self):
         with self.assertRaisesRegex(onnxinfer.Error, "for sound"):
