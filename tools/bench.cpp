@@ -131,13 +131,17 @@ void bench(ModelOptions model, const BenchOptions &options)
 {
     const Stopwatch loading;
     Stream stream(loadModel(model));
-    if (model.shapes.empty())
-        chooseWindow(stream, model);
+    const auto sound = model.shapes.empty() ? chooseWindow(stream, model) : std::nullopt;
     prepare(stream, model);
     const double loadTime = loading.milliseconds();
 
     const OnnxModel &onnx = stream.model().onnx();
-    PlainTensors tensors(randomInputs(onnx, inputTypes(onnx, model)));
+    std::vector<Tensor> inputs = randomInputs(onnx, inputTypes(onnx, model));
+    // A sample rate or a length must not be random.
+    for (const auto &[name, tensor] : sound ? noiseFor(*sound) : NamedTensors())
+        inputs[std::ranges::find(onnx.inputs(), name, &TensorInfo::name) - onnx.inputs().begin()] =
+            tensor;
+    PlainTensors tensors(std::move(inputs));
     std::vector<double> times;
     double firstRunTime = 0;
     for (int run = -kWarmUpRuns; run < options.runs; ++run) {

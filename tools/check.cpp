@@ -1,5 +1,4 @@
 // onnxinfer check. The report is built as JSON, and the text is a view of it.
-#include "engine/audio/front_end.h"
 #include "engine/onnx/operators/operators.h"
 #include "engine/settings/modelinfo.h"
 #include "engine/vision/convert/framing.h"
@@ -76,22 +75,14 @@ Settings addDecoder(Json &report, const vision::ModelDescription &model, const S
     }
 }
 
-/// By a run on silence, since the data may decide the outputs' shapes.
+/// By a run, since the data may decide the outputs' shapes.
 vision::ModelDescription describeSound(Stream &stream, const audio::Recipe &recipe)
 {
-    const std::vector<float> silence(recipe.cutting.context + recipe.cutting.window);
-    NamedTensors inputs;
-    for (const Tensor &input : audio::inputsFor(recipe, silence))
-        inputs.push_back({recipe.inputs[inputs.size()].name, input});
     std::vector<TensorInfo> outputs;
-    for (const auto &[name, tensor] : stream.run(inputs))
+    for (const auto &[name, tensor] : stream.run(noiseFor(recipe)))
         outputs.push_back({name, tensor.type()});
-    return {stream.model().name(),
-            int(silence.size()),
-            1,
-            std::move(outputs),
-            withSettings(stream.model().profile(), recipe.settings),
-            true};
+    return {stream.model().name(), recipe.cutting.context + recipe.cutting.window,          1,
+            std::move(outputs),    withSettings(stream.model().profile(), recipe.settings), true};
 }
 
 /// Throws if the decoder cannot join them.
@@ -108,7 +99,8 @@ void addWarning(Json &report, const std::string &warning)
     report["warnings"].push_back(warning);
 }
 
-void addPlan(Json &report, Stream &stream, const ModelOptions &options)
+void addPlan(Json &report, Stream &stream, const ModelOptions &options,
+             const std::optional<audio::Recipe> &sound)
 {
     const OnnxModel &model = stream.model().onnx();
     PartitionReport partitions;
@@ -118,8 +110,10 @@ void addPlan(Json &report, Stream &stream, const ModelOptions &options)
         {"inputs", tensorsJson(withTypes(model.inputs(), inputTypes(model, options)))},
         {"outputs", tensorsJson(prepared.outputs)}};
     std::vector<std::string> warnings = prepared.warnings;
-    if (auto doubt = prepared.dependsOnData ? tryOnZeros(stream, zeros(model, options), partitions)
-                                            : std::nullopt)
+    if (auto doubt =
+            prepared.dependsOnData
+                ? tryOnZeros(stream, sound ? noiseFor(*sound) : zeros(model, options), partitions)
+                : std::nullopt)
         warnings.push_back(std::move(*doubt));
     for (const std::string &warning : warnings)
         addWarning(report, warning);
@@ -160,7 +154,7 @@ Settings fillReport(Json &report, ModelOptions options, bool writeModelInfo)
     }
     const auto sound = chooseWindow(stream, options);
     const std::vector<TensorType> inputs = inputTypes(model, options);
-    addPlan(report, stream, options);
+    addPlan(report, stream, options, sound);
     if (picture && !stream.hasState()) {
         const Keeping keeping = stream.foreseeReuse(picture->tensor.type, picture->format);
         report["reuse"] = {{"share", keeping.share}, {"memory_mb", inMebibytes(keeping.bytes)}};

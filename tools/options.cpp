@@ -1,7 +1,9 @@
 #include "tools/options.h"
 
 #include "accelerators/providers.h"
+#include "engine/audio/front_end.h"
 #include "engine/base/error.h"
+#include "engine/base/noise.h"
 
 #include <charconv>
 
@@ -66,6 +68,16 @@ std::optional<audio::Recipe> chooseWindow(const Stream &stream, ModelOptions &op
     for (const auto &[name, type] : recipe.usualInputs())
         options.shapes.emplace(name, type.shape);
     return recipe;
+}
+
+NamedTensors noiseFor(const audio::Recipe &recipe)
+{
+    const Tensor samples =
+        noise({DataType::Float32, {recipe.cutting.context + recipe.cutting.window}});
+    NamedTensors inputs;
+    for (const Tensor &input : audio::inputsFor(recipe, samples.values<float>()))
+        inputs.push_back({recipe.inputs[inputs.size()].name, input});
+    return inputs;
 }
 
 Stream::Preparation prepare(Stream &stream, const ModelOptions &options, const Observer &observer)

@@ -32,6 +32,8 @@ std::vector<TensorType> inputTypes(const OnnxModel &model, const ModelOptions &o
 /// For inputTypes(). Its error points to --shape if a free axis may be to blame.
 /// For a model of sound: its recipe, whose shapes are added to those in `options`.
 std::optional<audio::Recipe> chooseWindow(const Stream &stream, ModelOptions &options);
+/// The inputs for a whole window of noise.
+NamedTensors noiseFor(const audio::Recipe &recipe);
 
 Stream::Preparation prepare(Stream &stream, const ModelOptions &options,
                             const Observer &observer = {});

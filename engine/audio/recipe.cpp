@@ -2,6 +2,7 @@
 
 #include "engine/audio/silero.h"
 #include "engine/base/error.h"
+#include "engine/base/image_input.h"
 #include "engine/settings/published/formats.h"
 
 namespace onnxinfer::audio {
@@ -278,7 +279,9 @@ std::optional<bool> takesSound(const SoundModel &model, const Settings &user)
     if (speaksOfSound(user.over(model.profile->settings).over(model.profile->published)))
         return true;
     const auto suggestsSound = [](const TensorInfo &input) {
-        return mentions(input, {"audio", "wave", "mel", "fbank", "spec", "feat", "input_values"});
+        const auto picture = findImageInput({&input, 1});
+        return !(picture && picture->channels() == 3) &&
+               mentions(input, {"audio", "wave", "mel", "fbank", "spec", "feat", "input_values"});
     };
     if (!model.fitsPictures || std::ranges::any_of(model.inputs, suggestsSound))
         return std::nullopt;

@@ -17,7 +17,7 @@ struct Version {
 };
 
 constexpr Version kVersions[] = {
-    {"input state", "output stateN", 128, "feedback=stateN:state window=512 hop=512 context=64"},
+    {"input state", "output stateN", 128, "feedback=stateN:state window=512 context=64"},
     {"c h input", "cn hn output", 64, "feedback=hn:h,cn:c"},
 };
 
@@ -65,17 +65,19 @@ Settings settingsOfSilero(const Settings &settings, const Settings &implied)
     const int context = implied.integer("context").value_or(0);
     if (settings.integer("sample-rate") != implied.integer("sample-rate"))
         settings.refuse("sample-rate", "but Silero is run at 16000, to which any sound is brought");
-    // The older one takes several lengths.
-    if (context == 0)
-        return settings;
-    const int window = implied.inForce<int>("window");
-    // Its own documents count the context as part of the input.
     const int stated = settings.inForce<int>("window");
+    // The older one, which has no context, takes several lengths.
+    const int window = context == 0 ? stated : implied.inForce<int>("window");
+    // Its own documents count the context as part of the input.
     if (stated != window && stated != window + context)
         settings.refuse("window", fmt::format("but Silero takes windows of {}", window));
-    if (settings.integer("context") != context)
+    if (settings.integer("context").value_or(0) != context)
         settings.refuse("context", fmt::format("but Silero takes {}", context));
-    return Settings(fmt::format("window={}", window), kSileroSource).over(settings);
+    if (settings.integer("hop").value_or(window) != window)
+        settings.refuse("hop", "but Silero must hear each sample once; leave it unset");
+    return stated == window
+               ? settings
+               : Settings(fmt::format("window={}", window), kSileroSource).over(settings);
 }
 
 } // namespace onnxinfer::audio

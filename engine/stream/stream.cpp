@@ -1,5 +1,6 @@
 #include "engine/stream/stream.h"
 
+#include "engine/audio/silero.h"
 #include "engine/base/error.h"
 #include "engine/runtime/thread_pool.h"
 #include "engine/stream/reuse/reuse.h"
@@ -224,6 +225,9 @@ Stream::Preparation Stream::plan(const Feed &feed, const Observer &observer)
                             .warnings = job.warnings(),
                             .leavesDeviceUnused = accelerator().device() != "cpu" && !usesDevice_ &&
                                                   !first.partitions().empty()};
+    // It has a branch for each sample rate, and a window fits only one of them.
+    if (audio::isSilero(*model_->profile()))
+        preparation.warnings.clear();
     runner.rest();
     preparation.batchObjection = chooseBatchSize(all, layout_);
     return preparation;

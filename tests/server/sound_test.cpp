@@ -86,6 +86,26 @@ TEST_F(CameraSound, RaisesEventsWithASnapshotAndAClip)
     }
 }
 
+TEST_F(CameraSound, IsHeardToItsEndWhenTheCameraGoes)
+{
+    ModelBuilder()
+        .input("x", {DataType::Float32, {1, 8000 * 600}})
+        .node("ReduceMax", {"x"}, {"y"}, {{"axes", Shape{1}}})
+        .output("y")
+        .save(folder.path() / "ear.onnx");
+    RtspCamera camera(
+        "videotestsrc is-live=true ! video/x-raw,format=I420,width=160,height=120 ! jpegenc ! "
+        "rtpjpegpay name=pay0 "
+        "audiotestsrc is-live=true ! alawenc ! rtppcmapay name=pay1");
+    RunningServer server(configure(kFinder + kEar + "decoder=classes\n" +
+                                   hearingCamera("gate", camera.uri(), "finder;ear")));
+    server.awaitMoreResults("gate", 30);
+    camera.kill();
+    const auto isOfSound = [](const nlohmann::json &line) { return line.contains("duration"); };
+    await("the last window",
+          [&] { return std::ranges::any_of(server.results("gate"), isOfSound); });
+}
+
 TEST_F(CameraSound, MistakesAreFoundBeforeTheServerStarts)
 {
     const auto complaint = [&](const std::string &text) {

@@ -63,6 +63,37 @@ TEST_F(Command, CheckSaysHowMuchCanBeReused)
     EXPECT_FALSE(Json::parse(succeed("check shift.onnx --json")).contains("reuse"));
 }
 
+TEST_F(Command, CheckAndBenchGiveAModelOfSoundItsWindowAndItsRate)
+{
+    // As in Silero, the branch for another rate cannot take this window.
+    const auto branchFor = [](const std::string &name, int64_t samples) {
+        ModelBuilder branch;
+        branch.constant(name + "Shape", Tensor::of<int64_t>({2}, {1, samples}))
+            .node("Reshape", {"input", name + "Shape"}, {name + "Row"})
+            .node("ReduceMax", {name + "Row"}, {name}, {{"axes", Shape{1}}})
+            .output(name);
+        return branch;
+    };
+    ModelBuilder()
+        .input("input", {DataType::Float32, {kFreeAxis, kFreeAxis}})
+        .input("state", {DataType::Float32, {2, 1, 128}})
+        .input("sr", {DataType::Int64, {}})
+        .constant("usual", Tensor::of<int64_t>({}, {16'000}))
+        .node("Equal", {"sr", "usual"}, {"isUsual"})
+        .node("If", {"isUsual"}, {"output"})
+        .subgraph("then_branch", branchFor("wide", 576))
+        .subgraph("else_branch", branchFor("narrow", 288))
+        .node("Identity", {"state"}, {"stateN"})
+        .output("output")
+        .output("stateN", {DataType::Float32, {2, 1, 128}})
+        .save(folder.path() / "vad.onnx");
+    expectWords(succeed("check vad.onnx"), {"planned as [1,576]", "context=64", "labels: speech",
+                                            "sound.wav ! decodebin ! tensorconvert ! onnxinfer"});
+    expectWords(succeed("bench vad.onnx --runs 1"), {"median"});
+    expectWords(succeed("check shift.onnx --sample-rate 8000 --hop 2"),
+                {"tensorconvert sample-rate=8000 hop=2 !"});
+}
+
 TEST_F(Command, CheckReportsARefusalInJsonToo)
 {
     folder.write("page.onnx", "<html>");

@@ -82,10 +82,9 @@ std::string adviceFor(const ModelDescription &model)
 {
     if (!model.isOfSound)
         return adviceOnFamily(model);
-    return fmt::format("For sound, set decoder to one of {}{}", familyNames(model),
-                       model.outputs.size() > 1
-                           ? ", and name the one to read with output=NAME in a .modelinfo"
-                           : "");
+    return fmt::format(
+        "For sound, set decoder to one of {}{}", familyNames(model),
+        !soleOutput(model) ? ", and name the one to read with output=NAME in a .modelinfo" : "");
 }
 
 } // namespace

@@ -10,6 +10,9 @@ namespace {
 /// Networks and containers move timestamps by less.
 constexpr GstClockTimeDiff kLongestJitter = 100 * GST_MSECOND;
 
+/// A queue beside us holds a second at most, and sinks in its branch wait for those in ours.
+constexpr GstClockTime kLongestPreroll = 200 * GST_MSECOND;
+
 /// Those that a caps filter asks for.
 std::vector<TensorInfo> tensorsWantedAfter(GstPad *srcPad)
 {
@@ -65,6 +68,10 @@ SoundPlan SoundPlan::of(GstPad *srcPad, const Settings &user, GstCaps *sound)
         readConvertSettings(user, {.profile = listener ? listener->model.profile : nullptr})};
     require(plan.settings.framing.region == vision::RegionKind::Frame,
             "sound has neither objects nor tiles; leave region unset");
+    require(!listener || !listener->model.hasState ||
+                (plan.settings.interval == 1 && plan.settings.rate.numerator == 0),
+            "this model's state needs each window of the sound; leave inference-interval and "
+            "inference-rate unset");
     return plan;
 }
 
@@ -74,6 +81,20 @@ CapsPtr SoundPlan::tensorCaps() const
     gst_caps_set_simple(caps.get(), "framerate", GST_TYPE_FRACTION, recipe.rate, recipe.cutting.hop,
                         nullptr);
     return caps;
+}
+
+std::vector<std::string> SoundPlan::unusedSettings() const
+{
+    constexpr std::string_view kUsed[] = {
+        "sample-rate",    "window", "hop",  "context", "features",
+        "normalize",      "scale",  "mean", "std",     "inference-interval",
+        "inference-rate", "region"};
+    std::vector<std::string> warnings;
+    for (const auto &[name, entry] : settings.user->entries()) {
+        if (std::ranges::count(kUsed, name) == 0)
+            warnings.push_back(fmt::format("{} has no effect on sound", name));
+    }
+    return warnings;
 }
 
 GstClockTime SoundPlan::latency() const
@@ -97,6 +118,8 @@ GstFlowReturn SoundConverter::add(GstBuffer *sound)
         if (const GstFlowReturn flow = finish(); flow != GST_FLOW_OK)
             return flow;
     }
+    if (!stretch_ && plan_.latency() > kLongestPreroll)
+        gst_pad_push_event(srcPad_, gst_event_new_gap(time, 0));
     Stretch &stretch =
         stretch_
             ? *stretch_
@@ -149,7 +172,8 @@ GstFlowReturn SoundConverter::pushWindows(Stretch &stretch, bool hasEnded)
         // In a statement of its own, so that only the tensors hold the sound during the push.
         BufferPtr tensors =
             tensorsOfWindow(std::move(source), plan_.recipe, window->samples, pool_);
-        if (const GstFlowReturn flow = push_(std::move(tensors)); flow != GST_FLOW_OK)
+        if (const GstFlowReturn flow = gst_pad_push(srcPad_, tensors.release());
+            flow != GST_FLOW_OK)
             return flow;
     }
     return GST_FLOW_OK;

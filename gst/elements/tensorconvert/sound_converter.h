@@ -6,8 +6,6 @@
 #include "gst/elements/tensorconvert/selection.h"
 #include "gst/protocol/settings_query.h"
 
-#include <functional>
-
 namespace onnxinfer::gst {
 
 /// Nothing if it may be either. These two are for any thread; `user` has the element's properties.
@@ -24,6 +22,9 @@ struct SoundPlan {
     /// From a window's start until it leaves.
     GstClockTime latency() const;
 
+    /// A warning for each property that is set, but is for pictures.
+    std::vector<std::string> unusedSettings() const;
+
     CapsPtr sound;
     audio::Recipe recipe;
     ConvertSettings settings;
@@ -33,9 +34,7 @@ struct SoundPlan {
 /// together they carry all of it.
 class SoundConverter {
 public:
-    using Push = std::function<GstFlowReturn(BufferPtr)>;
-
-    SoundConverter(SoundPlan plan, Push push) : plan_(std::move(plan)), push_(std::move(push)) {}
+    SoundConverter(SoundPlan plan, GstPad *srcPad) : plan_(std::move(plan)), srcPad_(srcPad) {}
 
     const SoundPlan &plan() const { return plan_; }
     /// If it cuts in another way, what is held leaves first.
@@ -56,7 +55,7 @@ private:
     GstFlowReturn pushWindows(Stretch &stretch, bool hasEnded);
 
     SoundPlan plan_;
-    Push push_;
+    GstPad *srcPad_;
     std::optional<Stretch> stretch_;
     /// For sound without timestamps.
     GstClockTime end_ = 0;

@@ -187,14 +187,15 @@ private:
         std::optional<SoundConverter> &converter = state_->sound;
         for (const auto &[name, entry] : plan.recipe.settings.entries())
             inform(fmt::format("{}={}, from {}", name, entry.text, entry.source));
+        for (const std::string &warning : plan.unusedSettings())
+            warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED, warning});
         const CapsPtr caps = plan.tensorCaps();
         if (latency_.exchange(plan.latency()) != plan.latency())
             gst_element_post_message(element(), gst_message_new_latency(GST_OBJECT(element())));
         if (converter)
             converter->follow(std::move(plan));
         else
-            converter.emplace(std::move(plan),
-                              [this](BufferPtr tensors) { return push(std::move(tensors)); });
+            converter.emplace(std::move(plan), srcPad());
         return pushCaps(caps.get());
     }
 
@@ -260,21 +261,13 @@ private:
     bool sinkQuery(GstQuery *query) override
     {
         switch (GST_QUERY_TYPE(query)) {
-        case GST_QUERY_CAPS: {
-            // By this, decodebin's right pad is linked where a file has both.
-            const Settings user = properties().asSettings();
-            const std::optional<bool> isForSound = expectsSound(srcPad(), user);
-            if (isForSound != true)
-                relayCapsQuery(query, srcPad());
-            if (isForSound != false)
-                addToCapsAnswer(query, welcomeSoundCaps(srcPad(), user).get());
-            return true;
-        }
+        case GST_QUERY_CAPS: answerSinkCaps(query); return true;
         case GST_QUERY_ALLOCATION: {
-            if (state_->sound)
-                return true;
+            GstCaps *caps = nullptr;
             gboolean needPool = FALSE;
-            gst_query_parse_allocation(query, nullptr, &needPool);
+            gst_query_parse_allocation(query, &caps, &needPool);
+            if (isSound(caps))
+                return true;
             const FrameDemands demands = queryFrameDemands(srcPad(), needPool);
             state_->framesHeld = answerSourceAllocation(query, demands);
             state_->isDeferred = demands.convertsItself;
@@ -302,6 +295,23 @@ private:
         if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY)
             return answerLatency(query);
         return answerRelayedCapsQuery(query, sinkPad()) || ChainElement::srcQuery(query);
+    }
+
+    /// A link asks without a filter, so of a file that has both, the model's medium is linked. A
+    /// source that offers only the other is let in, so that it can be told why that is wrong.
+    void answerSinkCaps(GstQuery *query)
+    {
+        GstCaps *offer = nullptr;
+        gst_query_parse_caps(query, &offer);
+        const auto lacks = [&](const CapsPtr &medium) {
+            return offer && !gst_caps_can_intersect(offer, medium.get());
+        };
+        const Settings user = properties().asSettings();
+        const std::optional<bool> isForSound = expectsSound(srcPad(), user);
+        if (isForSound != true || lacks(soundCaps()))
+            relayCapsQuery(query, srcPad());
+        if (isForSound != false || lacks(anyVideoCaps()))
+            addToCapsAnswer(query, welcomeSoundCaps(srcPad(), user).get());
     }
 
     bool answerLatency(GstQuery *query) const

@@ -128,7 +128,10 @@ void Camera::serve(const std::stop_token &stop)
     while (!stop.stop_requested()) {
         handleMessages(analysis);
         const Clock::time_point start = Clock::now();
-        if (connect(analysis, stop)) {
+        const bool hasFailed = connect(analysis, stop).has_value();
+        if (hearing_)
+            hearing_->interrupt();
+        if (hasFailed) {
             // The pause may be long.
             endTracksIfAway(analysis);
             pauseAfterFailure(stop);

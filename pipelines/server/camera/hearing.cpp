@@ -7,6 +7,8 @@
 
 #include <gst/app/gstappsrc.h>
 
+#include <utility>
+
 namespace onnxinfer::server {
 namespace {
 
@@ -56,7 +58,7 @@ bool Hearing::push(GstBuffer *sound, GstCaps *caps, GstClockTime moment)
 {
     const GstAudioInfo info = gst::parseSoundCaps(caps);
     const BufferPtr timed(gst_buffer_copy(sound));
-    GST_BUFFER_PTS(timed.get()) = moment - std::min(moment, origin_);
+    lastTime_ = GST_BUFFER_PTS(timed.get()) = moment - std::min(moment, origin_);
     const SamplePtr sample(gst_sample_new(timed.get(), caps, nullptr, nullptr));
     bool isTaken = true;
     for (GstElement *source : sources_) {
@@ -67,6 +69,14 @@ bool Hearing::push(GstBuffer *sound, GstCaps *caps, GstClockTime moment)
             isTaken = false;
     }
     return isTaken;
+}
+
+void Hearing::interrupt()
+{
+    if (const auto time = std::exchange(lastTime_, std::nullopt)) {
+        for (GstElement *source : sources_)
+            gst_element_send_event(source, gst_event_new_gap(*time, GST_CLOCK_TIME_NONE));
+    }
 }
 
 void Hearing::finish()

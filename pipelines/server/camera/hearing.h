@@ -21,6 +21,8 @@ public:
     /// From one thread at a time. `moment` is as a Frame's. Returns false if a model is so far
     /// behind that it does not get the sound.
     bool push(GstBuffer *sound, GstCaps *caps, GstClockTime moment);
+    /// The connection has ended, so the models get what is left of their windows.
+    void interrupt();
     /// The end of the stream follows the last result.
     void finish();
 
@@ -40,6 +42,8 @@ private:
     Chain chain_;
     /// One for each model.
     std::vector<GstElement *> sources_;
+    /// Of the last sound, unless it has been interrupted since.
+    std::optional<GstClockTime> lastTime_;
     Pipeline pipeline_; // Last, so that its threads end first.
 };
 

@@ -108,6 +108,20 @@ TEST(SoundRecipe, FindsTheBinsAndTheWindowInTheShape)
                 FieldsAre(Shape{1, 576, 1}, false, 512));
 }
 
+TEST(SoundRecipe, IsNotForColourPicturesWhateverTheirName)
+{
+    const auto isForSound = [](const Shape &shape) {
+        return takesSound({"m",
+                           {{"features", {DataType::Float32, shape}}},
+                           std::make_shared<ModelProfile>(),
+                           false,
+                           true},
+                          {});
+    };
+    EXPECT_EQ(isForSound({1, 3, 32, 32}), false);
+    EXPECT_EQ(isForSound({1, 1, 96, 64}), std::nullopt);
+}
+
 TEST(SoundRecipe, GuessesNothing)
 {
     const auto complaint = [](const Shape &shape, std::string_view settings) {

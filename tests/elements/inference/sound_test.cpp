@@ -233,6 +233,36 @@ TEST_F(Sound, AnotherModelHearsOnlyWhatWasCutForIt)
     EXPECT_EQ(lines.at(2).at("classes").at(0).at("model"), "finer");
 }
 
+TEST_F(Sound, ALongWindowDoesNotStallTheOtherBranchesOfATee)
+{
+    Pipeline pipeline(fmt::format(
+        "audiotestsrc num-buffers=50 samplesperbuffer=800 ! {} ! tee name=both ! queue ! fakesink "
+        "both. ! queue ! tensorconvert window=32000 ! appsink name=raw sync=false "
+        "wait-on-eos=false",
+        floatCaps(8000)));
+    std::vector<float> windows;
+    gather(pipeline, "raw", "sink", windows);
+    pipeline.run();
+    EXPECT_EQ(windows.size(), 64'000);
+}
+
+TEST_F(Sound, RowsOfScoresAreAveraged)
+{
+    folder.write("rows.modelinfo", "[onnxinfer]\nsample-rate=8000\ndecoder=classes\nlabels=a,b\n");
+    const std::string model = quoted(ModelBuilder()
+                                         .input("x", {DataType::Float32, {6}})
+                                         .constant("shape", Tensor::of<int64_t>({2}, {3, 2}))
+                                         .node("Reshape", {"x", "shape"}, {"rows"})
+                                         .node("Softmax", {"rows"}, {"y"})
+                                         .output("y")
+                                         .save(folder.path() / "rows.onnx"));
+    const Json lines =
+        heard(chain(model), std::vector{0.f, 1.f, 0.f, 0.f, 0.f, 0.f}, floatCaps(8000));
+    EXPECT_EQ(lines.at(0).at("classes").at(0).at("label"), "b");
+    EXPECT_NEAR(lines[0]["classes"][0].at("score"), (1 / (1 + std::exp(-1.0)) + 0.5 + 0.5) / 3,
+                1e-4);
+}
+
 TEST_F(Sound, MistakesAreNamed)
 {
     const Models models;
@@ -240,7 +270,6 @@ TEST_F(Sound, MistakesAreNamed)
     const auto complaint = [&](const std::string &line) {
         return heard(line, silence, floatCaps(8000)).dump();
     };
-    EXPECT_THAT(complaint(chain(models.colours())), mentions("give it video"));
     EXPECT_THAT(complaint(chain(models.echo({{DataType::Float32, {1, 800}}}))),
                 mentions("sample-rate=16000"));
     EXPECT_THAT(complaint(chain(meter(), "region=tiles")), mentions("leave region unset"));
@@ -250,8 +279,15 @@ TEST_F(Sound, MistakesAreNamed)
     EXPECT_THAT(complaint("tensorconvert ! onnxinfer model=" + meter() +
                           " ! tensordecode decoder=yolox ! "),
                 mentions("is for pictures", "classes"));
-    EXPECT_THAT(heard(chain(meter()), std::vector(12, 0.f), rgbCaps(4, 4)).dump(),
-                mentions("this is video"));
+    const auto errorOf = [](const std::string &line) {
+        Pipeline pipeline(line + kJsonSink);
+        pipeline.run();
+        return pipeline.errors;
+    };
+    EXPECT_THAT(errorOf("videotestsrc ! " + chain(meter())),
+                ElementsAre(mentions("this is video")));
+    EXPECT_THAT(errorOf("audiotestsrc ! " + chain(models.colours())),
+                ElementsAre(mentions("give it video")));
     EXPECT_THAT(heard(chain(meter()), std::vector(3, 0.f), floatCaps(8000, 2)).dump(),
                 mentions("rawaudioparse"));
 }
@@ -319,8 +355,11 @@ TEST_F(Sound, SileroNeedsNoPropertyAndAgreesWithOnnxRuntime)
                     Pointwise(DoubleNear(2e-4), recorded));
         EXPECT_EQ(lines.at(10).at("events").at(0).at("label"), "speech");
     }
-    EXPECT_THAT(heard(chain(quoted(silero), "window=400"), voice(800), floatCaps(16'000)).dump(),
-                mentions("windows of 512"));
+    for (const auto &[property, remedy] : {std::pair{"window=400", "windows of 512"},
+                                           {"hop=256", "each sample once"},
+                                           {"inference-interval=2", "needs each window"}})
+        EXPECT_THAT(heard(chain(quoted(silero), property), voice(800), floatCaps(16'000)).dump(),
+                    mentions(remedy));
 
     // An application that gives the state keeps it.
     Pipeline own(

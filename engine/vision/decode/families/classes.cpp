@@ -101,14 +101,29 @@ Evidence classesEvidence(const ModelDescription &model, int output)
                : Evidence::OnlyIfNamed;
 }
 
+/// A model of sound may score several stretches of a window, each in a row. 0 for another shape.
+int classCountOf(const ModelDescription &model, int output)
+{
+    const Shape &shape = model.outputs[output].type.shape;
+    if (isVector(shape))
+        return int(elementCount(shape));
+    if (!model.isOfSound || shape.size() < 2 || std::ranges::min(shape) <= 0 ||
+        elementCount(shape) != shape.back() * shape.end()[-2])
+        return 0;
+    const auto &widths = headWidthsOf(model, output);
+    return widths.contains(shape.end()[-2]) && !widths.contains(shape.back()) ? 0
+                                                                              : int(shape.back());
+}
+
 class ClassesHead : public Head {
 public:
     ClassesHead(const ModelDescription &model, int output)
-        : output_(output), classCount_(int(model.outputs[output].type.count())),
-          evidence_(classesEvidence(model, output)), input_(classifierInput(model, output)),
-          readsLines_(isLineClassifier(model, output)), isOfSound_(model.isOfSound),
-          isSure_(isUltralyticsClassifier(model) || readsLines_ ||
-                  isDigitClassifier(model, output)),
+        : output_(output), classCount_(classCountOf(model, output)),
+          evidence_(isVector(model.outputs[output].type.shape) ? classesEvidence(model, output)
+                                                               : Evidence::OnlyIfNamed),
+          input_(classifierInput(model, output)), readsLines_(isLineClassifier(model, output)),
+          isOfSound_(model.isOfSound), isSure_(isUltralyticsClassifier(model) || readsLines_ ||
+                                               isDigitClassifier(model, output)),
           areIndependent_(statedActivation(model)
                               ? statedActivation(model) == Activation::Sigmoid
                               : isLastMadeBy(model, output, {"Sigmoid", "QLinearSigmoid"})),
@@ -135,11 +150,17 @@ public:
 
     void propose(Outputs outputs, const Filter &filter, std::vector<Candidate> &candidates) override
     {
-        const std::span<const float> scores = outputs[output_];
-        const Normalisation probabilityOf = normaliser_.of(scores);
+        const size_t rows = outputs[output_].size() / classCount_;
+        means_.assign(classCount_, 0);
+        for (size_t row = 0; row < rows; ++row) {
+            const auto scores = outputs[output_].subspan(row * classCount_, classCount_);
+            const Normalisation probabilityOf = normaliser_.of(scores);
+            for (int i = 0; i < classCount_; ++i)
+                means_[i] += probabilityOf(scores[i]) / float(rows);
+        }
         for (int i = 0; i < classCount_; ++i) {
-            if (const float score = probabilityOf(scores[i]); filter.accepts(i, score))
-                candidates.push_back({i, i, score});
+            if (filter.accepts(i, means_[i]))
+                candidates.push_back({i, i, means_[i]});
         }
     }
 
@@ -153,19 +174,21 @@ private:
     bool isSure_;
     bool areIndependent_;
     Normaliser normaliser_;
+    std::vector<float> means_;
 };
 
 std::unique_ptr<Head> matchClasses(const ModelDescription &model)
 {
     const auto output = soleOutput(model);
-    if (!output || !isVector(model.outputs[*output].type.shape))
+    if (!output || classCountOf(model, *output) == 0)
         return nullptr;
     return std::make_unique<ClassesHead>(model, *output);
 }
 
-std::string describeClasses(const ModelDescription & /*model*/)
+std::string describeClasses(const ModelDescription &model)
 {
-    return "one output [1,classes], [classes] or [1,classes,1,1]";
+    return model.isOfSound ? "one output [1,classes], or [rows,classes] for the mean of the rows"
+                           : "one output [1,classes], [classes] or [1,classes,1,1]";
 }
 
 } // namespace
