@@ -262,9 +262,14 @@ TEST_F(Reusing, RunsInFullWhereTheLayersDoNotFit)
 
 TEST_F(Reusing, GivesItsMemoryToAStreamThatNeedsIt)
 {
-    const std::string model = blur() + " max-memory-mb=22 threads=1";
+    const std::string model = blur() + " max-memory-mb=18 threads=1";
     start(model);
+    // Apart from the others, or its working memory would count whenever its runs overlap theirs.
+    plain->setState(GST_STATE_NULL);
+    plain->set("infer", "max-memory-mb", "100");
+    plain->setState(GST_STATE_PLAYING);
     EXPECT_LT(play(3, [](int frame) { return Shot{.square = 10 * frame, .side = 512}; }).work, 2);
+    EXPECT_FALSE(reusing->hasWarned());
     Pipeline large(fmt::format("videotestsrc num-buffers=1 ! video/x-raw,format=GRAY8,width=960,"
                                "height=960 ! tensorconvert scale=1 fit=stretch ! onnxinfer "
                                "device=cpu model={} ! fakesink",
