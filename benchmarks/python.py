@@ -16,8 +16,9 @@ import onnxinfer
 from common import BUILD, Targets, exit_with, output_of, print_heading, print_row
 
 LEAST_SHARE = 0.9
-# Allocators settle within this, and a leak of 2 kB each time would pass it.
-MOST_GROWTH_MB = 2
+# A leak of 500 bytes each time would pass the first. The second finds what is mapped without
+# malloc, and allows for the scatter of the heap, which moves it by 5 MB either way.
+MOST_GROWTH = {"allocated megabytes": 0.5, "resident megabytes": 16, "threads": 0, "descriptors": 0}
 WARM_UP_EXITS = 100
 SIZES = ["768x576", "1920x1080"]
 REPEATS = 2
@@ -70,8 +71,15 @@ def compare_rates(footage: Path, model: Path, rounds: int, targets: Targets) -> 
                                  LEAST_SHARE)
 
 
+class HeapCounts(ctypes.Structure):
+    """The C library's mallinfo2."""
+    _fields_ = [(name, ctypes.c_size_t) for name in
+                "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keep".split()]
+
+
 class Holdings(NamedTuple):
-    megabytes: float
+    allocated: float
+    resident: float
     threads: int
     descriptors: int
 
@@ -80,10 +88,13 @@ def holdings() -> Holdings:
     # GLib keeps idle threads for 15 s, and the C library keeps freed memory.
     ctypes.CDLL("libglib-2.0.so.0").g_thread_pool_stop_unused_threads()
     time.sleep(1)
-    ctypes.CDLL(None).malloc_trim(0)
+    libc = ctypes.CDLL(None)
+    libc.malloc_trim(0)
+    libc.mallinfo2.restype = HeapCounts
+    heap = libc.mallinfo2()
     pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return Holdings(pages * os.sysconf("SC_PAGE_SIZE") / 1e6, len(os.listdir("/proc/self/task")),
-                    len(os.listdir("/proc/self/fd")))
+    return Holdings((heap.uordblks + heap.hblkhd) / 1e6, pages * os.sysconf("SC_PAGE_SIZE") / 1e6,
+                    len(os.listdir("/proc/self/task")), len(os.listdir("/proc/self/fd")))
 
 
 def leave_early(video: Path, model: Path, times: int) -> None:
@@ -95,14 +106,15 @@ def leave_early(video: Path, model: Path, times: int) -> None:
 
 def look_for_leaks(video: Path, model: Path, exits: int, targets: Targets) -> None:
     print_heading("Leaving the loop early", "After one to three frames, whose image is read.",
-                  ["Exits", "Resident MB", "Threads", "File descriptors"])
+                  ["Exits", "Allocated MB", "Resident MB", "Threads", "File descriptors"])
     leave_early(video, model, WARM_UP_EXITS)
     before = holdings()
     leave_early(video, model, exits)
     after = holdings()
     for count, held in ((WARM_UP_EXITS, before), (WARM_UP_EXITS + exits, after)):
-        print_row(count, f"{held.megabytes:.1f}", held.threads, held.descriptors)
-    for name, first, last, most in zip(Holdings._fields, before, after, (MOST_GROWTH_MB, 0, 0)):
+        print_row(count, f"{held.allocated:.2f}", f"{held.resident:.1f}",
+                  held.threads, held.descriptors)
+    for (name, most), first, last in zip(MOST_GROWTH.items(), before, after):
         targets.loss_within(f"More {name} after {exits} exits", last - first, most)
 
 
