@@ -280,7 +280,7 @@ std::optional<bool> takesSound(const SoundModel &model, const Settings &user)
         return true;
     const auto suggestsSound = [](const TensorInfo &input) {
         const auto picture = findImageInput({&input, 1});
-        return !(picture && picture->channels() == 3) &&
+        return (!picture || picture->channels() != 3) &&
                mentions(input, {"audio", "wave", "mel", "fbank", "spec", "feat", "input_values"});
     };
     if (!model.fitsPictures || std::ranges::any_of(model.inputs, suggestsSound))

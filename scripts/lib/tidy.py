@@ -78,6 +78,8 @@ def main() -> int:
 
     units = [((build / entry["file"]).resolve(), entry["command"])
              for entry in json.loads((build / "compile_commands.json").read_text())]
+    # Another project's sources, such as nanobind's, are compiled too.
+    units = [(unit, command) for unit, command in units if unit.is_relative_to(ROOT)]
     wanted = {source.resolve() for source in args.sources} or {unit for unit, _ in units}
     if unbuilt := wanted - {unit for unit, _ in units}:
         print("Not in this build, so not checked:", *sorted(unbuilt), file=sys.stderr)

@@ -27,8 +27,8 @@ std::string ofWhisper(const Document &file, int rate)
 
 std::string ofSpectrogramTransformer(const Document &file)
 {
-    const std::string frames = fmt::format("features=kaldi frame-window=hann scale=1 mel-bins={}",
-                                           valueOr(file, "num_mel_bins", 128));
+    std::string frames = fmt::format("features=kaldi frame-window=hann scale=1 mel-bins={}",
+                                     valueOr(file, "num_mel_bins", 128));
     if (!valueOr(file, "do_normalize", true))
         return frames;
     return fmt::format("{} mean={} std={}", frames, valueOr(file, "mean", -4.2677393),

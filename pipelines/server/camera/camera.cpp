@@ -124,7 +124,7 @@ void Camera::serve(const std::stop_token &stop)
         listener_.sound({name_, run, std::move(record), std::move(results)});
     };
     if (analysis_.hears())
-        hearing_.emplace(analysis_, analysis.origin(), passOnSound);
+        hearing_ = std::make_unique<Hearing>(analysis_, analysis.origin(), passOnSound);
     while (!stop.stop_requested()) {
         handleMessages(analysis);
         const Clock::time_point start = Clock::now();

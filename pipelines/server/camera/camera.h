@@ -109,7 +109,7 @@ private:
     /// Frames and tracks are numbered anew with each analysis.
     std::string run_;
     /// Beside the analysis, if there are models of sound.
-    std::optional<Hearing> hearing_;
+    std::unique_ptr<Hearing> hearing_;
     Backoff backoff_;
     DecoderNames shunnedDecoders_;
     std::string lastReason_;

@@ -50,6 +50,7 @@ void CameraRecorder::takeSound(const CameraResults &results)
     // Before the first frame, the tape has nothing.
     const Cue cue = cue_.width > 0 ? cue_ : Cue();
     std::vector<Notice> notices;
+    notices.reserve(results.results.events.size());
     for (const vision::Event &event : results.results.events) {
         notices.push_back(
             {.event = {.time = parseTime(results.frame.time).value_or(calendarTime()),
