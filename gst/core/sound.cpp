@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 namespace onnxinfer::gst {
 namespace {
@@ -11,6 +12,11 @@ namespace {
 bool isInterleaved(const GstAudioInfo &info)
 {
     return info.layout == GST_AUDIO_LAYOUT_INTERLEAVED;
+}
+
+auto formOf(const GstAudioInfo &info)
+{
+    return std::tuple(info.finfo, info.rate, info.channels, info.layout);
 }
 
 /// GStreamer mixes only channels that have places.
@@ -115,7 +121,7 @@ std::span<const float> SoundReader::read(GstBuffer *sound)
         return {};
     const GstAudioMeta *meta = gst_buffer_get_audio_meta(sound);
     require(meta || isInterleaved(info_), "sound that is not interleaved needs a GstAudioMeta");
-    require(!meta || gst_audio_info_is_equal(&meta->info, &info_),
+    require(!meta || formOf(meta->info) == formOf(info_),
             "a buffer's GstAudioMeta contradicts its caps");
     require(meta || size % info_.bpf == 0,
             "a buffer of {} bytes ends within a sample of {}; put rawaudioparse after the source",

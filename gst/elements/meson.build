@@ -16,6 +16,7 @@ gst_elements_sources = files(
   'tensorconvert/convert_settings.cpp',
   'tensorconvert/selection.cpp',
   'tensorconvert/sound_converter.cpp',
+  'tensorconvert/sound_plan.cpp',
   'tensorconvert/tensorconvert.cpp',
   'tensordecode/foreign_tensors.cpp',
   'tensordecode/frame_consumer.cpp',

@@ -1,8 +1,8 @@
 #include "gst/elements/tensorconvert/sound_converter.h"
 
-#include "gst/core/caps_features.h"
-#include "gst/protocol/relay.h"
 #include "gst/protocol/sound_tensors.h"
+
+#include <utility>
 
 namespace onnxinfer::gst {
 namespace {
@@ -13,102 +13,53 @@ constexpr GstClockTimeDiff kLongestJitter = 100 * GST_MSECOND;
 /// A queue beside us holds a second at most, and sinks in its branch wait for those in ours.
 constexpr GstClockTime kLongestPreroll = 200 * GST_MSECOND;
 
-/// Those that a caps filter asks for.
-std::vector<TensorInfo> tensorsWantedAfter(GstPad *srcPad)
-{
-    const CapsPtr peer(gst_pad_peer_query_caps(srcPad, anyTensorCaps().get()));
-    require(
-        !gst_caps_is_empty(peer.get()),
-        "the next element takes no tensors in system memory; put onnxinfer after tensorconvert");
-    const TensorInfo unnamed{"sound", {DataType::Float32}};
-    return gst_structure_has_field(gst_caps_get_structure(peer.get(), 0), "shapes")
-               ? parseTensorCaps(peer.get(), {&unnamed, 1}).tensors
-               : std::vector<TensorInfo>();
-}
-
 } // namespace
 
-std::optional<bool> expectsSound(GstPad *srcPad, const Settings &user)
+SoundConverter::SoundConverter(Host host, GstCaps *sound)
+    : host_(std::move(host)), plan_(planFor(sound))
 {
-    if (const auto listener = querySoundModel(srcPad))
-        return audio::takesSound(listener->model, user);
-    if (audio::speaksOfSound(user))
-        return true;
-    // Pipelines are linked before their models are loaded.
-    GstState state = GST_STATE_NULL;
-    gst_element_get_state(GST_PAD_PARENT(srcPad), &state, nullptr, 0);
-    return state == GST_STATE_NULL ? std::nullopt : std::optional(false);
 }
 
-CapsPtr welcomeSoundCaps(GstPad *srcPad, const Settings &user)
+SoundPlan SoundConverter::planFor(GstCaps *sound) const
 {
-    std::optional<int> rate = user.integer("sample-rate");
-    try {
-        if (const auto listener = querySoundModel(srcPad))
-            rate = audio::recipeFor(listener->model, user.over(listener->decoding)).rate;
-    } catch (const Error &) {
-        rate.reset(); // It is reported once the sound has come.
-    }
-    CapsPtr caps = rate ? soundCapsNearest(*rate) : soundCaps();
-    const CapsPtr far = querySoundCaps(srcPad);
-    // With nothing in common, the caps are let in so that tensordecode can say what is wrong.
-    return far && gst_caps_can_intersect(caps.get(), far.get())
-               ? intersection(caps.get(), far.get())
-               : std::move(caps);
+    return SoundPlan::of(host_.srcPad, host_.properties.asSettings(), sound);
 }
 
-SoundPlan SoundPlan::of(GstPad *srcPad, const Settings &user, GstCaps *sound)
+bool SoundConverter::announce()
 {
-    const auto listener = querySoundModel(srcPad);
-    const int ownRate = parseSoundCaps(sound).rate;
-    SoundPlan plan{
-        ref(sound),
-        listener ? audio::recipeFor(listener->model, user.over(listener->decoding))
-                 : audio::recipeWithoutModel(tensorsWantedAfter(srcPad), user, ownRate),
-        readConvertSettings(user, {.profile = listener ? listener->model.profile : nullptr})};
-    require(plan.settings.framing.region == vision::RegionKind::Frame,
-            "sound has neither objects nor tiles; leave region unset");
-    require(!listener || !listener->model.hasState ||
-                (plan.settings.interval == 1 && plan.settings.rate.numerator == 0),
-            "this model's state needs each window of the sound; leave inference-interval and "
-            "inference-rate unset");
-    return plan;
+    for (const auto &[name, entry] : plan_.recipe.settings.entries())
+        host_.inform(fmt::format("{}={}, from {}", name, entry.text, entry.source));
+    for (const std::string &warning : plan_.unusedSettings())
+        host_.warn({ONNX_INFER_WARNING_SETTING_UNUSED, warning});
+    return host_.announce(plan_.tensorCaps().get(), plan_.latency());
 }
 
-CapsPtr SoundPlan::tensorCaps() const
+bool SoundConverter::setCaps(GstCaps *sound)
 {
-    CapsPtr caps = makeTensorCaps(recipe.inputs, Layout::Model, sound.get());
-    gst_caps_set_simple(caps.get(), "framerate", GST_TYPE_FRACTION, recipe.rate, recipe.cutting.hop,
-                        nullptr);
-    return caps;
+    return follow(planFor(sound));
 }
 
-std::vector<std::string> SoundPlan::unusedSettings() const
-{
-    constexpr std::string_view kUsed[] = {
-        "sample-rate",    "window", "hop",  "context", "features",
-        "normalize",      "scale",  "mean", "std",     "inference-interval",
-        "inference-rate", "region"};
-    std::vector<std::string> warnings;
-    for (const auto &[name, entry] : settings.user->entries()) {
-        if (std::ranges::count(kUsed, name) == 0)
-            warnings.push_back(fmt::format("{} has no effect on sound", name));
-    }
-    return warnings;
-}
-
-GstClockTime SoundPlan::latency() const
-{
-    return gst_util_uint64_scale_int(audio::Cutter(recipe.cutting).delay(), GST_SECOND,
-                                     recipe.rate);
-}
-
-void SoundConverter::follow(SoundPlan plan)
+bool SoundConverter::follow(SoundPlan plan)
 {
     if (plan.recipe.rate != plan_.recipe.rate || plan.recipe.cutting != plan_.recipe.cutting ||
         !gst_caps_is_equal(plan.sound.get(), plan_.sound.get()))
         finish();
     plan_ = std::move(plan);
+    return announce();
+}
+
+GstFlowReturn SoundConverter::chain(GstBuffer *sound)
+{
+    std::optional<SoundPlan> plan;
+    const bool isChanged = host_.properties.takeChanged();
+    try {
+        if (gst_pad_check_reconfigure(host_.srcPad) || isChanged)
+            plan = planFor(plan_.sound.get());
+    } catch (const Error &error) {
+        host_.warn({ONNX_INFER_WARNING_SETTINGS_REFUSED,
+                    fmt::format("keeping the earlier settings: {}", error.what())});
+    }
+    return !plan || follow(std::move(*plan)) ? add(sound) : GST_FLOW_FLUSHING;
 }
 
 GstFlowReturn SoundConverter::add(GstBuffer *sound)
@@ -119,7 +70,7 @@ GstFlowReturn SoundConverter::add(GstBuffer *sound)
             return flow;
     }
     if (!stretch_ && plan_.latency() > kLongestPreroll)
-        gst_pad_push_event(srcPad_, gst_event_new_gap(time, 0));
+        gst_pad_push_event(host_.srcPad, gst_event_new_gap(time, 0));
     Stretch &stretch =
         stretch_
             ? *stretch_
@@ -172,7 +123,7 @@ GstFlowReturn SoundConverter::pushWindows(Stretch &stretch, bool hasEnded)
         // In a statement of its own, so that only the tensors hold the sound during the push.
         BufferPtr tensors =
             tensorsOfWindow(std::move(source), plan_.recipe, window->samples, pool_);
-        if (const GstFlowReturn flow = gst_pad_push(srcPad_, tensors.release());
+        if (const GstFlowReturn flow = gst_pad_push(host_.srcPad, tensors.release());
             flow != GST_FLOW_OK)
             return flow;
     }

@@ -101,7 +101,7 @@ private:
         FrameConverter converter;
         BufferPool copies;
         /// Set while the stream is of sound, for which nothing else here counts.
-        std::optional<SoundConverter> sound;
+        std::unique_ptr<SoundConverter> sound;
     };
 
     void start() override
@@ -119,7 +119,7 @@ private:
     {
         State &state = *state_;
         if (state.sound)
-            return takeSound(*state.sound, frame.get());
+            return state.sound->chain(frame.get());
         require(
             state.videoCaps != nullptr,
             "data came without caps; put decodebin before tensorconvert, or set the source's caps");
@@ -162,69 +162,31 @@ private:
         return push(std::move(tensors));
     }
 
-    GstFlowReturn takeSound(SoundConverter &converter, GstBuffer *sound)
+    bool setSoundCaps(GstCaps *caps)
     {
-        const bool isChanged = properties().takeChanged();
-        if (gst_pad_check_reconfigure(srcPad()) || isChanged) {
-            SoundPlan plan;
-            try {
-                plan = SoundPlan::of(srcPad(), properties().asSettings(),
-                                     converter.plan().sound.get());
-            } catch (const Error &error) {
-                warnOnce({ONNX_INFER_WARNING_SETTINGS_REFUSED,
-                          fmt::format("keeping the earlier settings: {}", error.what())});
-                return converter.add(sound);
-            }
-            if (!follow(std::move(plan)))
-                return GST_FLOW_FLUSHING;
-        }
-        return converter.add(sound);
-    }
-
-    /// Returns false if flushing.
-    bool follow(SoundPlan plan)
-    {
-        std::optional<SoundConverter> &converter = state_->sound;
-        for (const auto &[name, entry] : plan.recipe.settings.entries())
-            inform(fmt::format("{}={}, from {}", name, entry.text, entry.source));
-        for (const std::string &warning : plan.unusedSettings())
-            warnOnce({ONNX_INFER_WARNING_SETTING_UNUSED, warning});
-        const CapsPtr caps = plan.tensorCaps();
-        if (latency_.exchange(plan.latency()) != plan.latency())
-            gst_element_post_message(element(), gst_message_new_latency(GST_OBJECT(element())));
-        if (converter)
-            converter->follow(std::move(plan));
-        else
-            converter.emplace(std::move(plan), srcPad());
-        return pushCaps(caps.get());
-    }
-
-    /// Returns whether the event is the caps of sound.
-    bool watchSound(GstEvent *event)
-    {
-        // A flush begins on another thread, and after a stop there is no state.
-        if (!hasFlag(event, GST_EVENT_TYPE_SERIALIZED))
-            return false;
-        std::optional<SoundConverter> &converter = state_->sound;
-        const bool isCaps = GST_EVENT_TYPE(event) == GST_EVENT_CAPS;
-        if (isCaps && isSound(capsOf(event)))
-            return true;
-        if (converter)
-            converter->watch(event);
-        if (isCaps) {
-            converter.reset();
-            latency_ = 0;
-        }
-        return false;
+        requireNoneRecut(sinkPad());
+        if (state_->sound)
+            return state_->sound->setCaps(caps);
+        const auto announce = [this](GstCaps *tensors, GstClockTime latency) {
+            if (latency_.exchange(latency) != latency)
+                gst_element_post_message(element(), gst_message_new_latency(GST_OBJECT(element())));
+            return pushCaps(tensors);
+        };
+        state_->sound = std::make_unique<SoundConverter>(
+            SoundConverter::Host{srcPad(), properties(),
+                                 [this](const Warning &warning) { warnOnce(warning); },
+                                 [this](const std::string &message) { inform(message); }, announce},
+            caps);
+        return state_->sound->announce();
     }
 
     bool sinkEvent(EventPtr event) override
     {
-        if (watchSound(event.get())) {
-            requireNoneRecut(sinkPad());
-            properties().takeChanged();
-            return follow(SoundPlan::of(srcPad(), properties().asSettings(), capsOf(event.get())));
-        }
+        if (GST_EVENT_TYPE(event.get()) == GST_EVENT_CAPS && isSound(capsOf(event.get())))
+            return setSoundCaps(capsOf(event.get()));
+        // The others come on any thread.
+        if (hasFlag(event.get(), GST_EVENT_TYPE_SERIALIZED) && state_->sound)
+            state_->sound->watch(event.get());
         switch (GST_EVENT_TYPE(event.get())) {
         case GST_EVENT_STREAM_START:
             setTag(vision::Orientation::Identity);
@@ -233,6 +195,8 @@ private:
             break;
         case GST_EVENT_FLUSH_STOP: state_->selector = {}; break;
         case GST_EVENT_CAPS:
+            state_->sound.reset();
+            latency_ = 0;
             require(expectsSound(srcPad(), properties().asSettings()) != true,
                     "this is video, but the model or these properties are for sound; link the "
                     "stream's sound to tensorconvert");

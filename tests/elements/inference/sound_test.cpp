@@ -174,23 +174,39 @@ using Decodebin = Sound;
 TEST_F(Decodebin, GivesAModelItsOwnMediumOfAFileThatHasBoth)
 {
     const Models models;
-    for (const bool isSoundFirst : {true, false}) {
-        const std::string file = quoted(folder.path() / "both.mkv");
-        const std::string sound = "audiotestsrc num-buffers=2 samplesperbuffer=4410 ! mux. ";
-        const std::string video = testVideo(3) + " ! videoconvert ! jpegenc ! mux. ";
-        Pipeline((isSoundFirst ? sound + video : video + sound) +
-                 "matroskamux name=mux ! filesink location=" + file)
+    const std::string file = quoted(folder.path() / "both.mkv");
+    const std::string sound = "audiotestsrc num-buffers=2 samplesperbuffer=4410 ! mux. ";
+    const std::string video = testVideo(3) + " ! videoconvert ! jpegenc ! mux. ";
+    const std::string source = "filesrc location=" + file + " ! decodebin ! queue ! ";
+    const std::string hearing = source + chain(meter()) + kJsonSink;
+    const std::string seeing =
+        source + chain(models.colours(), "color-order=rgb scale=1 fit=stretch") + kJsonSink;
+    for (const std::string &streams : {sound + video, video + sound}) {
+        Pipeline(fmt::format("{} matroskamux name=mux ! filesink location={}", streams, file))
             .run();
-        const std::string source = "filesrc location=" + file + " ! decodebin ! queue ! ";
-        EXPECT_EQ(column(Pipeline(source + chain(meter()) + kJsonSink).run(), "/duration"),
-                  Json({kTenth, kTenth}));
-        EXPECT_EQ(column(Pipeline(source +
-                                  chain(models.colours(), "color-order=rgb scale=1 fit=stretch") +
-                                  kJsonSink)
-                             .run(),
-                         "/classes/0/class_id"),
-                  Json({0, 0, 0}));
+        EXPECT_EQ(column(Pipeline(hearing).run(), "/duration"), Json({kTenth, kTenth}));
+        EXPECT_EQ(column(Pipeline(seeing).run(), "/classes/0/class_id"), Json({0, 0, 0}));
     }
+}
+
+TEST_F(Sound, FollowsItsCapsAndItsPropertiesWhilePlaying)
+{
+    Pipeline pipeline(kSoundSource + chain(meter()) + kJsonSink);
+    pipeline.setState(GST_STATE_PLAYING);
+    pipeline.setCaps(floatCaps(8000));
+    pushSound(pipeline, std::vector(400, 0.25f));
+    pipeline.setCaps(floatCaps(8000, 2));
+    pushSound(pipeline, std::vector(1600, 0.5f));
+    EXPECT_EQ(pipeline.pullLine().at("duration"), kTenth / 2);
+    EXPECT_EQ(pipeline.pullLine().at("pts"), kTenth / 2);
+
+    for (const auto &[property, value, score] :
+         {std::tuple{"scale", "0.5", 0.25}, {"window", "7", 0.25}}) {
+        pipeline.set("convert", property, value);
+        pushSound(pipeline, std::vector(1600, 0.5f));
+        EXPECT_EQ(pipeline.pullLine().at("classes").at(0).at("score"), score);
+    }
+    EXPECT_TRUE(pipeline.hasWarned("keeping the earlier settings"));
 }
 
 TEST_F(Sound, NoWindowSpansAGapOrOutlivesASeek)
