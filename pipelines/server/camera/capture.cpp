@@ -384,8 +384,10 @@ bool Capture::isUndecodable() const
 
 std::string Capture::decoderToBlame() const
 {
-    return !hasDelivered_ && (hasFailedWithin_ || isUndecodable()) ? decoding_.hardwareDecoder()
-                                                                   : "";
+    // A file does not go silent, but the error is lost if all of it has been read by then.
+    const bool isOwnFault =
+        hasFailedWithin_ || isUndecodable() || config_.address.kind == Address::Kind::File;
+    return !hasDelivered_ && isOwnFault ? decoding_.hardwareDecoder() : "";
 }
 
 std::optional<std::string> Capture::checkTimeout() const
