@@ -53,7 +53,7 @@ TEST(GpuCorpus, UltraFaceInFloat16Arithmetic)
         return size_t(found - step.methods.begin()) % step.methods.size();
     };
     expectAgreement("ultraface_rfb_320", {}, 0.01, {.storesHalves = true, .chooseMethod = halves});
-    EXPECT_GT(steps, 10);
+    EXPECT_TRUE(IsSkipped() || steps > 10) << steps;
 }
 
 TEST(GpuCorpus, YuNet)

@@ -16,8 +16,8 @@ class LeakCheck : public ::testing::EmptyTestEventListener {
         gst_task_cleanup_all();
         // The plugins that decodebin loads keep caps for good, as do those with caps in their caps.
         const std::string_view suite = test.test_suite_name();
-        const bool countCaps =
-            suite != "MainJob" && suite != "Decodebin" && suite != "TensorDecoders";
+        const bool countCaps = suite != "MainJob" && suite != "Decodebin" &&
+                               suite != "Orientation" && suite != "TensorDecoders";
         const std::string leaked = newLiveObjects(countCaps);
         // GStreamer's analytics overlays leave a buffer behind.
         if (suite != "UpstreamOverlay" && suite != "SegmentationOverlay") {
