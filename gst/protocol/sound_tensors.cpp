@@ -8,18 +8,20 @@ BufferPtr tensorsOfWindow(std::shared_ptr<const SourceFrame> source, const audio
                           std::span<const float> samples, BufferPool &pool)
 {
     Payload payload{.source = std::move(source)};
-    BufferPtr tensors(gst_buffer_new());
+    std::vector<Tensor> inputs;
+    size_t size = 0;
     if (!payload.source->skipped) {
-        size_t size = 0;
+        inputs = audio::inputsFor(recipe, samples);
         // To a decoder it is one row, as long as the model takes it to be.
-        const vision::Rect row{
-            0, 0, int(recipe.framing.samplesFor(recipe.lengthFor(std::ssize(samples)))), 1};
-        const Item &item = payload.items.emplace_back(
-            Item{.slots = appendSlots(recipe.typesFor(std::ssize(samples)), size),
-                 .mapping = {.inputWidth = row.width, .inputHeight = 1, .region = row}});
-        tensors = pool.acquire(size);
-        for (size_t i = 0; const Tensor &input : audio::inputsFor(recipe, samples))
-            gst_buffer_fill(tensors.get(), item.slots[i++].offset, input.bytes(), input.byteSize());
+        const int width = int(recipe.framing.samplesFor(recipe.lengthFor(std::ssize(samples))));
+        payload.items.push_back(
+            {.slots = appendSlots(recipe.typesFor(std::ssize(samples)), size),
+             .mapping = {.inputWidth = width, .inputHeight = 1, .region = {0, 0, width, 1}}});
+    }
+    BufferPtr tensors = inputs.empty() ? BufferPtr(gst_buffer_new()) : pool.acquire(size);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+        gst_buffer_fill(tensors.get(), payload.items[0].slots[i].offset, inputs[i].bytes(),
+                        inputs[i].byteSize());
     }
     gst_buffer_copy_into(tensors.get(), payload.source->buffer.get(),
                          GstBufferCopyFlags(GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS), 0,
